@@ -1,0 +1,16 @@
+/* HOST:PORT as people write it. */
+#pragma once
+
+#include "base/error.h"
+
+#define ADDRESS_DEFAULT_INGEST "127.0.0.1:7450"
+#define ADDRESS_DEFAULT_HTTP "127.0.0.1:7451"
+
+/* Ready for getaddrinfo. */
+struct address {
+    char host[256];
+    char port[6];
+};
+
+/* Takes "name:7450", "10.0.0.1:7450" or "[::1]:7450". The error's code is "bad_address". */
+bool address_parse(const char *text, struct address *out, struct error *error);

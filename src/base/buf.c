@@ -1,0 +1,172 @@
+#include "base/buf.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void buf_free(struct buf *buf) {
+    free(buf->data);
+    *buf = (struct buf){0};
+}
+
+void buf_clear(struct buf *buf) {
+    buf->size = 0;
+    buf->failed = false;
+}
+
+static bool grow(struct buf *buf, size_t extra) {
+    uint8_t *data = NULL;
+    size_t capacity = buf->capacity < 64 ? 128 : buf->capacity * 2;
+    if (extra < SIZE_MAX / 4) {
+        capacity = capacity - buf->size < extra ? buf->size + extra : capacity;
+        data = realloc(buf->data, capacity);
+    }
+    if (!data) {
+        buf->failed = true;
+        return false;
+    }
+    buf->data = data;
+    buf->capacity = capacity;
+    return true;
+}
+
+bool buf_reserve(struct buf *buf, size_t extra) {
+    return !buf->failed && ((buf->data && buf->capacity - buf->size >= extra) || grow(buf, extra));
+}
+
+void *buf_extend(struct buf *buf, size_t size) {
+    if (!buf_reserve(buf, size)) {
+        return NULL;
+    }
+    buf->size += size;
+    return buf->data + buf->size - size;
+}
+
+void buf_drop_front(struct buf *buf, size_t size) {
+    buf->size -= size;
+    if (size && buf->size) {
+        memmove(buf->data, buf->data + size, buf->size);
+    }
+}
+
+void buf_put(struct buf *buf, const void *bytes, size_t size) {
+    void *room = size ? buf_extend(buf, size) : NULL;
+    if (room) {
+        memcpy(room, bytes, size);
+    }
+}
+
+void buf_puts(struct buf *buf, const char *text) {
+    buf_put(buf, text, strlen(text));
+}
+
+void buf_vprintf(struct buf *buf, const char *format, va_list arguments) {
+    char small[256];
+    va_list again;
+    va_copy(again, arguments);
+    int size = vsnprintf(small, sizeof small, format, arguments);
+    if (size < 0) {
+        buf->failed = true;
+    } else if ((size_t)size < sizeof small) {
+        buf_put(buf, small, (size_t)size);
+    } else if (buf_reserve(buf, (size_t)size + 1)) {
+        vsnprintf((char *)buf->data + buf->size, (size_t)size + 1, format, again);
+        buf->size += (size_t)size;
+    }
+    va_end(again);
+}
+
+void buf_printf(struct buf *buf, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(buf, format, arguments);
+    va_end(arguments);
+}
+
+void buf_put_u8(struct buf *buf, uint8_t value) {
+    buf_put(buf, &value, sizeof value);
+}
+
+void buf_put_u32(struct buf *buf, uint32_t value) {
+    buf_put(buf, &value, sizeof value);
+}
+
+void buf_put_u64(struct buf *buf, uint64_t value) {
+    buf_put(buf, &value, sizeof value);
+}
+
+void buf_put_f64(struct buf *buf, double value) {
+    buf_put(buf, &value, sizeof value);
+}
+
+void buf_put_varint(struct buf *buf, uint64_t value) {
+    if (!buf_reserve(buf, 10)) {
+        return;
+    }
+    for (; value >= 0x80; value >>= 7) {
+        buf->data[buf->size++] = (uint8_t)(value | 0x80);
+    }
+    buf->data[buf->size++] = (uint8_t)value;
+}
+
+const char *buf_text(struct buf *buf) {
+    if (!buf_reserve(buf, 1)) {
+        return "";
+    }
+    buf->data[buf->size] = '\0';
+    return (const char *)buf->data;
+}
+
+char *buf_take_text(struct buf *buf) {
+    buf_text(buf);
+    char *text = NULL;
+    if (!buf->failed) {
+        text = (char *)buf->data;
+        buf->data = NULL;
+    }
+    buf_free(buf);
+    return text;
+}
+
+const uint8_t *cursor_bytes(struct cursor *cursor, size_t size) {
+    if (cursor->failed || size > cursor->left) {
+        cursor->failed = true;
+        return NULL;
+    }
+    const uint8_t *bytes = cursor->at;
+    cursor->at += size;
+    cursor->left -= size;
+    return bytes;
+}
+
+uint8_t cursor_u8(struct cursor *cursor) {
+    const uint8_t *bytes = cursor_bytes(cursor, 1);
+    return bytes ? *bytes : 0;
+}
+
+uint32_t cursor_u32(struct cursor *cursor) {
+    const uint8_t *bytes = cursor_bytes(cursor, 4);
+    return bytes ? load_u32(bytes) : 0;
+}
+
+uint64_t cursor_u64(struct cursor *cursor) {
+    const uint8_t *bytes = cursor_bytes(cursor, 8);
+    return bytes ? load_u64(bytes) : 0;
+}
+
+double cursor_f64(struct cursor *cursor) {
+    const uint8_t *bytes = cursor_bytes(cursor, 8);
+    return bytes ? load_f64(bytes) : 0;
+}
+
+uint64_t cursor_varint(struct cursor *cursor) {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += 7) {
+        uint8_t byte = cursor_u8(cursor);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            return value;
+        }
+    }
+    cursor->failed = true;
+    return 0;
+}

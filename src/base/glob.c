@@ -1,0 +1,80 @@
+#include "base/glob.h"
+
+#include "base/text.h"
+
+/* The terminating NUL stops text_decode before it can read past the string. */
+static uint32_t take_character(const char **text) {
+    uint32_t code_point = (uint8_t)(*text)[0];
+    size_t length = text_decode(*text, 4, &code_point);
+    *text += length ? length : 1;
+    return code_point;
+}
+
+static uint32_t take_literal(const char **pattern) {
+    if ((*pattern)[0] == '\\' && (*pattern)[1]) {
+        ++*pattern;
+    }
+    return take_character(pattern);
+}
+
+/* Returns what follows the set that starts at `pattern`, or NULL if it is never closed. */
+static const char *match_set(const char *pattern, uint32_t character, bool *matches) {
+    bool negated = pattern[1] == '!' || pattern[1] == '^';
+    bool found = false;
+    pattern += negated ? 2 : 1;
+    do {
+        if (!*pattern) {
+            return NULL;
+        }
+        uint32_t low = take_literal(&pattern);
+        uint32_t high = low;
+        if (pattern[0] == '-' && pattern[1] && pattern[1] != ']') {
+            pattern++;
+            high = take_literal(&pattern);
+        }
+        found |= character >= low && character <= high;
+    } while (*pattern != ']');
+    *matches = found != negated;
+    return pattern + 1;
+}
+
+static bool match_one(const char **pattern, uint32_t character) {
+    bool matches = true;
+    const char *next = **pattern == '?'   ? *pattern + 1
+                       : **pattern == '[' ? match_set(*pattern, character, &matches)
+                                          : NULL;
+    if (!next) {
+        return **pattern && take_literal(pattern) == character;
+    }
+    *pattern = next;
+    return matches;
+}
+
+bool glob_match(const char *pattern, const char *text) {
+    /* Only the latest star is ever retried, so no pattern takes exponential time. */
+    const char *after_star = NULL;
+    const char *retry = NULL;
+    while (*text) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (!match_one(&pattern, take_character(&text))) {
+            if (!after_star) {
+                return false;
+            }
+            take_character(&retry);
+            pattern = after_star;
+            text = retry;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
+void glob_put_literal(struct buf *out, const char *text) {
+    for (; *text; text++) {
+        if (strchr("*?[\\", *text)) {
+            buf_put_u8(out, '\\');
+        }
+        buf_put(out, text, 1);
+    }
+}

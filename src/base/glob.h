@@ -1,0 +1,9 @@
+/* Shell globs on UTF-8. fnmatch follows the locale, which client and daemon need not share. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Case-sensitive: `*`, `?`, `[a-z]`, `[!a-z]`, and `\` before a literal. */
+bool glob_match(const char *pattern, const char *text);
+/* Appends the pattern that matches exactly `text`. */
+void glob_put_literal(struct buf *out, const char *text);

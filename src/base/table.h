@@ -1,0 +1,34 @@
+/* A hash table from 64-bit keys to 32-bit values, usually indices into the caller's array. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TABLE_NONE UINT32_MAX
+
+struct table_slot {
+    uint64_t key;
+    uint32_t value;
+    uint32_t generation; /* in use only while equal to the table's */
+};
+
+/* Starts as {0}. */
+struct table {
+    struct table_slot *slots;
+    uint32_t capacity;
+    uint32_t count;
+    uint32_t generation;
+};
+
+void table_free(struct table *table);
+/* Empties the table in constant time. */
+void table_clear(struct table *table);
+/* Makes room for `count` keys in all, so that putting them cannot fail. */
+bool table_reserve(struct table *table, size_t count);
+/* Adds or replaces. */
+bool table_put(struct table *table, uint64_t key, uint32_t value);
+uint32_t table_get(const struct table *table, uint64_t key);
+
+/* A well-mixed hash, the same on every host. Not cryptographic. */
+uint64_t hash_bytes(const void *bytes, size_t size);

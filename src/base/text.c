@@ -1,0 +1,166 @@
+#include "base/text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool is_surrogate(uint32_t code_point) {
+    return code_point >= 0xd800 && code_point <= 0xdfff;
+}
+
+size_t text_decode(const char *text, size_t size, uint32_t *code_point) {
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (size == 0) {
+        return 0;
+    }
+    if (bytes[0] < 0x80) {
+        *code_point = bytes[0];
+        return 1;
+    }
+    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || length > size) {
+        return 0;
+    }
+    uint32_t value = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    if (value < smallest[length] || value > 0x10ffff || is_surrogate(value)) {
+        return 0;
+    }
+    *code_point = value;
+    return length;
+}
+
+size_t text_valid_prefix(const char *text, size_t size) {
+    size_t at = 0;
+    for (;;) {
+        uint32_t code_point = 0;
+        size_t length = at < size ? text_decode(text + at, size - at, &code_point) : 0;
+        if (length == 0 || code_point == 0) {
+            return at;
+        }
+        at += length;
+    }
+}
+
+/* Besides C0 and C1: the line separators, and the marks that reorder the text around them. */
+static bool is_control(uint32_t c) {
+    return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||
+           (c >= 0x2066 && c <= 0x2069);
+}
+
+void text_put_printable(struct buf *out, const char *text) {
+    for (size_t left = strlen(text); left > 0;) {
+        uint32_t code_point = 0;
+        size_t length = text_decode(text, left, &code_point);
+        if (length == 0 || (length == 1 && is_control(code_point))) {
+            buf_printf(out, "\\x%02x", (uint8_t)*text);
+            length = 1;
+        } else if (is_control(code_point)) {
+            buf_printf(out, "\\u%04x", code_point);
+        } else {
+            buf_put(out, text, length);
+        }
+        text += length;
+        left -= length;
+    }
+}
+
+/* The host program's locale may print another decimal mark, even one of several bytes. */
+static void put_with_point(struct buf *out, const char *number) {
+    static const char plain[] = "0123456789+-einfa";
+    size_t whole = strspn(number, plain);
+    buf_put(out, number, whole);
+    if (number[whole]) {
+        buf_put_u8(out, '.');
+        buf_puts(out, number + whole + strcspn(number + whole, plain));
+    }
+}
+
+void text_put_number(struct buf *out, double value) {
+    char text[40];
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if (digits == 17 || strtod(text, NULL) == value) {
+            break;
+        }
+    }
+    put_with_point(out, text);
+}
+
+void text_put_rounded(struct buf *out, double value, int digits) {
+    char text[40];
+    /* People read 2500 more easily than 2.5e+03. */
+    if (fabs(value) >= pow(10, digits) - 0.5 && fabs(value) < 1e9) {
+        snprintf(text, sizeof text, "%.0f", value);
+    } else {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+    }
+    put_with_point(out, text);
+}
+
+static void put_code_point(struct buf *out, uint32_t c) {
+    static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
+    buf_put_u8(out, (uint8_t)(lead[more] | c >> (6 * more)));
+    while (more-- > 0) {
+        buf_put_u8(out, (uint8_t)(0x80 | ((c >> (6 * more)) & 0x3f)));
+    }
+}
+
+static uint32_t take_utf16_unit(struct cursor *in, bool big_endian) {
+    uint32_t first = cursor_u8(in);
+    uint32_t second = cursor_u8(in);
+    return big_endian ? first << 8 | second : second << 8 | first;
+}
+
+static bool convert_utf16(struct buf *text, bool big_endian, struct error *error) {
+    struct cursor in = {.at = text->data, .left = text->size};
+    struct buf out = {0};
+    while (in.left > 0 && !in.failed) {
+        uint32_t unit = take_utf16_unit(&in, big_endian);
+        if (is_surrogate(unit)) {
+            uint32_t low = take_utf16_unit(&in, big_endian);
+            in.failed |= unit >= 0xdc00 || low < 0xdc00 || low > 0xdfff;
+            unit = 0x10000 + ((unit & 0x3ff) << 10) + (low & 0x3ff);
+        }
+        put_code_point(&out, unit);
+    }
+    if (in.failed || out.failed) {
+        buf_free(&out);
+        return in.failed ? error_set(error, "bad_text", "broken UTF-16; save the file as UTF-8")
+                         : error_no_memory(error);
+    }
+    buf_free(text);
+    *text = out;
+    return true;
+}
+
+bool text_normalize(struct buf *text, struct error *error) {
+    if (text->size >= 2) {
+        const uint8_t *start = text->data;
+        bool little = (start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1]);
+        bool big = (start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1]);
+        if ((little || big) && !convert_utf16(text, big, error)) {
+            return false;
+        }
+    }
+    if (text->size >= 3 && memcmp(text->data, "\xef\xbb\xbf", 3) == 0) {
+        buf_drop_front(text, 3);
+    }
+    size_t valid = text_valid_prefix((const char *)text->data, text->size);
+    if (valid == text->size) {
+        return true;
+    }
+    size_t line = 1;
+    for (size_t i = 0; i < valid; i++) {
+        line += text->data[i] == '\n';
+    }
+    return error_set(error, "bad_text", "line %zu: byte 0x%02x is not text; save the file as UTF-8",
+                     line, text->data[valid]);
+}

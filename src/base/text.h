@@ -1,0 +1,17 @@
+/* UTF-8 text and numbers as text, whatever the process's locale. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Decodes one code point and returns its length in bytes, or 0 if the bytes are not UTF-8. */
+size_t text_decode(const char *text, size_t size, uint32_t *code_point);
+/* The length of the longest prefix that is UTF-8 without a NUL. */
+size_t text_valid_prefix(const char *text, size_t size);
+/* Appends text for a terminal or a one-line log: controls and invalid bytes become escapes. */
+void text_put_printable(struct buf *out, const char *text);
+/* Appends the shortest decimal that reads back to the same finite double. */
+void text_put_number(struct buf *out, double value);
+/* Appends `value` rounded to `digits` significant digits, for people. */
+void text_put_rounded(struct buf *out, double value, int digits);
+/* Rewrites a file's text as plain UTF-8: drops a byte-order mark and converts UTF-16. */
+bool text_normalize(struct buf *text, struct error *error);

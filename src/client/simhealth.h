@@ -1,0 +1,268 @@
+/*
+ * libsimhealth: judge a simulator's contacts in its own process, and stream them to simhealthd.
+ *
+ * Open a run, give it one frame for each world at each physics step, and close it. Every frame is
+ * judged before the call returns, by the same code as in the daemon, so the caller can freeze a
+ * world at the exact step. A thread of the library's own sends the frames in batches, reconnects,
+ * and resends what was not acknowledged. The library never waits for the network (except in
+ * simhealth_sync, simhealth_close and with `block_when_full`), prints, exits or raises a signal.
+ *
+ * Units are SI. Strings are UTF-8, at most 1,024 bytes, and copied. Calls on one run may come from
+ * several threads, but none during or after simhealth_close. In a forked child a run goes on
+ * judging locally and sends nothing. Functions that take a simhealth_error accept NULL for it.
+ */
+#ifndef SIMHEALTH_H
+#define SIMHEALTH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SIMHEALTH_API __attribute__((visibility("default")))
+
+typedef struct simhealth_run simhealth_run;
+
+/* Why a call returned false or NULL. `code` is a fixed name such as "bad_policy". */
+typedef struct {
+    char code[32];
+    char message[512];
+} simhealth_error;
+
+/* ---- What a simulator describes ---- */
+
+typedef enum {
+    SIMHEALTH_RIGID,
+    SIMHEALTH_STATIC,
+    SIMHEALTH_FLEX,
+} simhealth_kind;
+
+/* A geom, shape or cloth. Only `name` is required: leave the rest 0 where it is not known. */
+typedef struct {
+    const char *name;
+    const char *body;
+    simhealth_kind kind;
+    double thickness_m; /* its smallest width; used where a contact gives none */
+    double size_m;      /* its body's smallest extent */
+    double soft_m;      /* the depth over which its contacts are soft on purpose */
+    double mass_kg;     /* its body's; only used to explain a failure */
+} simhealth_part;
+
+/* Bits of simhealth_contact.fields. */
+enum {
+    SIMHEALTH_HAS_THICKNESS = 1 << 0,
+    SIMHEALTH_HAS_CLOSING = 1 << 1,
+    SIMHEALTH_HAS_NORMAL = 1 << 2,
+    SIMHEALTH_HAS_POS = 1 << 3,
+    SIMHEALTH_HAS_FORCE = 1 << 4,
+    SIMHEALTH_ACTIVE = 1 << 5,  /* the solver has a constraint for it */
+    SIMHEALTH_INACTIVE = 1 << 6 /* it has none; with neither bit, that is not known */
+};
+
+typedef struct {
+    uint32_t a; /* parts, by their index in the order of declaration */
+    uint32_t b;
+    uint32_t fields;    /* which of the members after dist_m are set; the others cost nothing */
+    double dist_m;      /* signed surface distance: negative when they overlap */
+    double thickness_m; /* the thinner part's width along the normal */
+    double closing_m_s; /* positive when approaching */
+    double normal[3];   /* from a to b */
+    double pos_m[3];
+    double force_n;
+} simhealth_contact;
+
+/* Flags, as bits. docs/rules.md says when each is raised. */
+enum {
+    SIMHEALTH_PEN_WARN = 1 << 0,
+    SIMHEALTH_PEN_FAIL = 1 << 1,
+    SIMHEALTH_START_PEN = 1 << 2,
+    SIMHEALTH_FAST_CONTACT = 1 << 3,
+    SIMHEALTH_TUNNEL = 1 << 4,
+    SIMHEALTH_DIVERGED = 1 << 5,
+    SIMHEALTH_OVERFLOW = 1 << 6,
+    SIMHEALTH_DATA_GAP = 1 << 7,
+    SIMHEALTH_FIT_WARN = 1 << 8,
+    SIMHEALTH_FIT_FAIL = 1 << 9
+};
+
+#define SIMHEALTH_NO_PART UINT32_MAX
+
+/* Something that only the simulator can know. */
+typedef struct {
+    uint32_t flag; /* one of SIMHEALTH_TUNNEL, _DIVERGED, _OVERFLOW and _DATA_GAP */
+    uint32_t a;    /* or SIMHEALTH_NO_PART */
+    uint32_t b;
+    const char *detail; /* or NULL */
+} simhealth_fault;
+
+/* A seated peg's lean, for a fit that the policy declares. Members not known are NAN. */
+typedef struct {
+    const char *name;
+    double lean_rad;
+    double direction_rad;
+    double axis[3]; /* the bore's, in the world */
+    double engagement_m;
+} simhealth_fit_reading;
+
+/* One world at one physics step. A frame earlier than the world's previous one implies a reset. */
+typedef struct {
+    uint32_t world;
+    double t_s;
+    const simhealth_contact *contacts;
+    size_t contact_count;
+    const simhealth_fault *faults;
+    size_t fault_count;
+    const simhealth_fit_reading *fits;
+    size_t fit_count;
+    /*
+     * Optional. Position, force and active state are shown only for the frame at which an episode
+     * fails, so they need not be worked out for any other. This is called for that frame, on a copy
+     * of its contacts, to add them. It must not call the library.
+     */
+    void (*describe)(void *context, simhealth_contact *contacts, size_t count);
+    void *describe_context;
+} simhealth_frame_data;
+
+/* ---- Opening and closing ---- */
+
+typedef struct {
+    const char *key;
+    const char *value;
+} simhealth_tag;
+
+/* Start from simhealth_default_options(). */
+typedef struct {
+    size_t struct_size; /* lets later versions add members */
+    const char *server; /* HOST:PORT; NULL judges locally and sends nothing */
+    const char *token;
+    const char *record_path; /* writes the stream to this file instead of to a server */
+    const char *name;        /* a label that many runs may share */
+    const char *run;         /* the unique id; made up if NULL */
+    const char *engine;
+    uint32_t worlds;
+    double dt_s;         /* the time between frames; 0 switches off the rules that need it */
+    const char *policy;  /* a JSON object */
+    const char *profile; /* replaces the policy's profile */
+    const simhealth_tag *tags;
+    size_t tag_count;
+    const simhealth_part *parts;
+    size_t part_count;
+    /*
+     * What is not yet acknowledged may take this much. Past it, frames are still judged but not
+     * kept: the daemon later gets the verdicts with DATA_GAP. Or, with block_when_full, the caller
+     * waits for room.
+     */
+    size_t buffer_bytes;
+    bool block_when_full;
+    /* Told of trouble, and of the daemon's warnings, from any thread. Must not call the library. */
+    void (*log)(void *context, const char *message);
+    void *log_context;
+} simhealth_options;
+
+/* One world and the standard policy. Server and token come from the environment, if set there. */
+static inline simhealth_options simhealth_default_options(void) {
+    const char *server = getenv("SIMHEALTH_SERVER");
+    simhealth_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    options.server = server && *server ? server : "127.0.0.1:7450";
+    options.token = getenv("SIMHEALTH_TOKEN");
+    options.worlds = 1;
+    options.buffer_bytes = (size_t)64 << 20;
+    return options;
+}
+
+typedef enum {
+    SIMHEALTH_LOCAL,      /* no server was asked for, or this is a forked child */
+    SIMHEALTH_CONNECTING, /* the first attempt has not ended */
+    SIMHEALTH_CONNECTED,  /* or recording */
+    SIMHEALTH_RETRYING,   /* the daemon cannot be reached just now */
+    SIMHEALTH_REFUSED     /* for good: the run goes on locally */
+} simhealth_link;
+
+/* How far the stream has got. */
+typedef struct {
+    simhealth_link link;
+    uint64_t seq;            /* messages given to the run */
+    uint64_t durable_seq;    /* those that the daemon has stored, or taken a verdict for */
+    uint64_t dropped_frames; /* judged here only, because the buffer was full */
+    size_t buffered_bytes;
+    simhealth_error trouble; /* the latest; its code is "" if there is none now */
+} simhealth_delivery;
+
+SIMHEALTH_API const char *simhealth_version(void);
+
+/* Fails only on bad options, an unwritable recording or no memory: never for a missing daemon. */
+SIMHEALTH_API simhealth_run *simhealth_open(const simhealth_options *options,
+                                            simhealth_error *error);
+/* Valid until the run is closed. */
+SIMHEALTH_API const char *simhealth_run_id(const simhealth_run *run);
+SIMHEALTH_API void simhealth_get_delivery(simhealth_run *run, simhealth_delivery *delivery);
+/*
+ * Waits until all so far is durable. False after `timeout_s`, or sooner if the run was refused or
+ * a fresh attempt to connect fails. `delivery` may be NULL.
+ */
+SIMHEALTH_API bool simhealth_sync(simhealth_run *run, double timeout_s,
+                                  simhealth_delivery *delivery);
+/*
+ * Ends the run and frees it, trying for at most `timeout_s` to deliver the rest. If that fails it
+ * returns false, and `delivery`, which may be NULL, says how much was not delivered and why.
+ */
+SIMHEALTH_API bool simhealth_close(simhealth_run *run, double timeout_s,
+                                   simhealth_delivery *delivery);
+
+/* ---- Frames and verdicts ---- */
+
+typedef enum {
+    SIMHEALTH_UNKNOWN,
+    SIMHEALTH_OK,
+    SIMHEALTH_DEGRADED,
+    SIMHEALTH_INVALID
+} simhealth_status;
+
+/* What the policy's `on_fail` asks of whoever steps the world, from its failure until a reset. */
+typedef enum {
+    SIMHEALTH_GO_ON,
+    SIMHEALTH_FREEZE, /* go back to the state of the frame before the failing one, and stop */
+    SIMHEALTH_RAISE   /* freeze, and report an error */
+} simhealth_action;
+
+typedef struct {
+    simhealth_status status;
+    simhealth_action action;
+    uint32_t flags;
+    uint32_t seen_flags;
+    bool just_failed; /* the latest frame is the one at which the episode failed */
+    uint64_t episode;
+    uint64_t frames;
+} simhealth_verdict;
+
+/* A call that fails has changed nothing. */
+
+/* Appends parts, or replaces those of the same name. */
+SIMHEALTH_API bool simhealth_set_parts(simhealth_run *run, const simhealth_part *parts,
+                                       size_t count, simhealth_error *error);
+/* Judges a frame and queues it. `verdict` may be NULL. An INVALID verdict is not an error. */
+SIMHEALTH_API bool simhealth_frame(simhealth_run *run, const simhealth_frame_data *frame,
+                                   simhealth_verdict *verdict, simhealth_error *error);
+/* Ends the world's episode. */
+SIMHEALTH_API bool simhealth_reset(simhealth_run *run, uint32_t world, simhealth_error *error);
+SIMHEALTH_API bool simhealth_get_verdict(simhealth_run *run, uint32_t world,
+                                         simhealth_verdict *verdict, simhealth_error *error);
+/* The World as JSON (docs/world.md). Release it with free(). */
+SIMHEALTH_API char *simhealth_world_json(simhealth_run *run, uint32_t world,
+                                         simhealth_error *error);
+/* Stores named bytes with the world's current episode. Equal content is sent only once. */
+SIMHEALTH_API bool simhealth_attach(simhealth_run *run, uint32_t world, const char *name,
+                                    const void *bytes, size_t size, simhealth_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

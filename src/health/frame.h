@@ -1,0 +1,72 @@
+/*
+ * One world's contacts at one step. Contacts stay packed as the binary encoding has them, so the
+ * daemon judges straight from its read buffer and the client from the bytes it is about to send.
+ */
+#pragma once
+
+#include "base/buf.h"
+#include "health/flag.h"
+
+/* A contact's optional fields. Those that hold doubles are packed in this order. */
+enum contact_field {
+    CONTACT_THICKNESS = 1 << 0,
+    CONTACT_CLOSING = 1 << 1,
+    CONTACT_NORMAL = 1 << 2,
+    CONTACT_POS = 1 << 3,
+    CONTACT_FORCE = 1 << 4,
+    CONTACT_ACTIVE = 1 << 5,
+    CONTACT_INACTIVE = 1 << 6,
+};
+
+#define CONTACT_ALL_FIELDS 0x7fU
+/* f64 dist_m, u24 a, u24 b, u16 fields. */
+#define CONTACT_RECORD_BYTES 16
+#define CONTACT_MAX_DETAIL_BYTES 72
+
+struct contact {
+    uint32_t a;
+    uint32_t b;
+    uint32_t fields;
+    double dist_m;
+    double thickness_m;
+    double closing_m_s;
+    double normal[3];
+    double pos_m[3];
+    double force_n;
+};
+
+struct fault {
+    enum flag flag;
+    uint32_t a; /* or PART_NONE */
+    uint32_t b;
+    const char *detail; /* not NUL-terminated */
+    uint32_t detail_size;
+};
+
+/* What is not given is NaN. */
+struct fit_reading {
+    uint32_t fit; /* its index in the policy */
+    double lean_rad;
+    double direction_rad;
+    double axis[3];
+    double engagement_m;
+};
+
+/* A view: it owns nothing. The judge checks every index and size in it. */
+struct frame {
+    uint32_t world;
+    uint32_t contact_count;
+    double t_s;
+    const uint8_t *records;
+    const uint8_t *details; /* the contacts' optional doubles, one contact after another */
+    size_t details_size;
+    const struct fault *faults;
+    uint32_t fault_count;
+    uint32_t reading_count;
+    const struct fit_reading *readings;
+};
+
+/* Writes the record, and the details at `details`. Returns the end of those. */
+uint8_t *contact_pack(const struct contact *contact, uint8_t *record, uint8_t *details);
+/* The reverse; fields that are absent are left unset. */
+const uint8_t *contact_unpack(const uint8_t *record, const uint8_t *details, struct contact *out);

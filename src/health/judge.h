@@ -1,0 +1,82 @@
+/*
+ * The judge of one run: a step function from frames to verdicts, with no I/O, clock or global.
+ * The client and the daemon each run one. A call that fails has changed nothing.
+ */
+#pragma once
+
+#include "health/frame.h"
+#include "health/world.h"
+
+#define JUDGE_MAX_WORLDS (1U << 20)
+
+/* Each may be NULL. They must not call back into the judge, or keep `world`. */
+struct judge_effects {
+    void *context;
+    /* The episode sees `flag` for the first time. */
+    void (*flag_seen)(void *context, const struct world *world, enum flag flag);
+    /* The episode has just turned INVALID. */
+    void (*failed)(void *context, const struct world *world);
+    /* Called before the world is cleared. */
+    void (*episode_ended)(void *context, const struct world *world, enum ended_by ended_by);
+};
+
+struct judge_totals {
+    uint64_t frames;
+    uint64_t contacts;
+};
+
+struct judge;
+
+/* Takes `policy`, even on failure. `dt_s` is 0 if it is not known. */
+struct judge *judge_new(struct policy *policy, uint32_t world_count, double dt_s,
+                        const struct judge_effects *effects, struct error *error);
+void judge_free(struct judge *judge);
+
+/* Appends parts, or replaces those of the same name. The strings are copied. */
+bool judge_set_parts(struct judge *judge, const struct part *parts, size_t count,
+                     struct error *error);
+/* Removes the latest appended parts, which no world may have seen, until `count` are left. */
+void judge_truncate_parts(struct judge *judge, uint32_t count);
+bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error);
+bool judge_reset(struct judge *judge, uint32_t world, struct error *error);
+/* Ends every episode that has a frame. The worlds keep their final state. */
+void judge_close(struct judge *judge);
+
+const struct policy *judge_policy(const struct judge *judge);
+const struct parts *judge_parts(const struct judge *judge);
+uint32_t judge_world_count(const struct judge *judge);
+double judge_dt_s(const struct judge *judge);
+/* NULL for a world that never had a frame. */
+const struct world *judge_world(const struct judge *judge, uint32_t world);
+struct world_names judge_names(const struct judge *judge);
+struct judge_totals judge_totals(const struct judge *judge);
+/* The heap that it holds, near enough for a budget, in constant time. */
+size_t judge_memory_bytes(const struct judge *judge);
+
+/* Visits what changed since the last such call. Either visitor may be NULL. */
+struct judge_visitor {
+    void *context;
+    void (*part)(void *context, uint32_t index, const struct part *part);
+    void (*world)(void *context, const struct world *world);
+};
+void judge_take_changes(struct judge *judge, const struct judge_visitor *visitor);
+
+/*
+ * Taking up a stored run: set its parts in index order, restore each world from its encoded form,
+ * set the totals, and drop the changes. No effect is called.
+ */
+bool judge_restore_world(struct judge *judge, const uint8_t *state, size_t size,
+                         struct error *error);
+void judge_set_totals(struct judge *judge, struct judge_totals totals);
+
+/*
+ * After lost frames, taking another judge's word for a world or for an episode that ended. They
+ * get DATA_GAP, and the effects are called for whatever is new. Repeating either changes nothing.
+ */
+bool judge_adopt_world(struct judge *judge, const uint8_t *state, size_t size, struct error *error);
+bool judge_adopt_episode(struct judge *judge, const uint8_t *state, size_t size,
+                         enum ended_by ended_by, struct error *error);
+/* The sender's side of that: gives its own world the same DATA_GAP. */
+void judge_mark_gap(struct judge *judge, uint32_t world);
+/* Records the failing frame again, once the sender has added the fields that are only shown. */
+void judge_amend_incident(struct judge *judge, const struct frame *frame);

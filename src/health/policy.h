@@ -1,0 +1,78 @@
+/* A run's policy: a profile, then the keys that replace its values. See docs/policy.md. */
+#pragma once
+
+#include "base/json.h"
+
+/* The longest name, tag, pattern, reason or detail. */
+#define NAME_MAX_BYTES 1024
+/* Each part is matched against every override and fit, and each world keeps every fit's state. */
+#define POLICY_MAX_OVERRIDES 1024
+#define POLICY_MAX_FITS 64
+
+enum on_fail {
+    ON_FAIL_FREEZE,
+    ON_FAIL_RAISE,
+    ON_FAIL_RECORD,
+};
+
+struct patterns {
+    const char **globs;
+    uint32_t count;
+};
+
+/* A value that the entry does not give is NaN, or -1 for thin_part. */
+struct override {
+    struct patterns patterns;
+    bool is_pair;
+    int thin_part;
+    double warn_m;
+    double limit_m;
+    double dwell_s;
+    const char *reason;
+};
+
+struct fit {
+    const char *name;
+    struct patterns peg;
+    struct patterns bore;
+    double peg_diameter_m;
+    double bore_diameter_m;
+    double engagement_m;
+    double axis[3];     /* as given: not zero, but of any length */
+    double peg_axis[3]; /* likewise */
+    double warn_ratio;
+    double fail_ratio;
+    double wall_m;
+};
+
+/* A length that is switched off is infinite, and hard_checks is then 0. */
+struct policy {
+    const char *profile;
+    double warn_m;
+    double limit_m;
+    double dwell_s;
+    uint32_t hard_checks;
+    uint32_t ignore;
+    bool thin_part;
+    bool world_clock;
+    bool trust_soft;
+    bool flex_fails;
+    enum on_fail on_fail;
+    struct override *overrides;
+    uint32_t override_count;
+    struct fit *fits;
+    uint32_t fit_count;
+    cJSON *source; /* owns the strings above */
+};
+
+/*
+ * `json` may be NULL for no keys. `profile`, unless NULL, replaces the one that `json` names.
+ * Errors ("bad_policy") name the key.
+ */
+struct policy *policy_from_json(const cJSON *json, const char *profile, struct error *error);
+struct policy *policy_from_text(const char *text, const char *profile, struct error *error);
+void policy_free(struct policy *policy);
+/* Every key, resolved. Equal policies give equal text, and it reads back to the same policy. */
+void policy_put_json(struct buf *out, const char *key, const struct policy *policy);
+/* The fit's index, or -1. */
+int policy_find_fit(const struct policy *policy, const char *name);

@@ -1,0 +1,83 @@
+/*
+ * One world's whole judge state for its current episode: clocks, seen flags, peak, failure, fits,
+ * timeline and the failing frame. An ended episode is a world as it was when it ended.
+ */
+#pragma once
+
+#include "health/flag.h"
+#include "health/parts.h"
+
+#define WORLD_FLAGGED_PAIRS 16
+
+struct world;
+
+enum ended_by {
+    ENDED_BY_RESET,
+    ENDED_BY_REWIND,
+    ENDED_BY_CLOSE,
+    ENDED_BY_COUNT,
+};
+
+extern const char *const ended_by_names[ENDED_BY_COUNT];
+
+/* What a store indexes and adds up. A peak that does not apply is NaN. */
+struct world_summary {
+    uint32_t world;
+    uint64_t episode;
+    uint64_t frames;
+    double t_s;
+    enum status status;
+    enum status worst_status;
+    uint32_t flags;
+    uint32_t seen_flags;
+    bool failed_at_latest_frame;
+    uint32_t failure_a; /* PART_NONE if there is no failure, or it names no part */
+    uint32_t failure_b;
+    double peak_penetration_m;
+    double peak_lean_ratio; /* the largest over its fits */
+    double peak_wall_penetration_m;
+};
+
+/* `a` and `b` are in the order in which a pair is named. */
+struct flagged_pair {
+    uint32_t a;
+    uint32_t b;
+    uint32_t flags;
+    double depth_m;
+};
+
+struct world_summary world_summarize(const struct world *world);
+/* The episode's deepest flagged pairs, deepest first. Returns their count. */
+size_t world_flagged_pairs(const struct world *world, struct flagged_pair out[WORLD_FLAGGED_PAIRS]);
+/* When the episode first saw a flag that it has seen. */
+double world_first_seen_s(const struct world *world, enum flag flag);
+
+/* Appends the versioned form that is stored, and sent in a gap. See proto/wire.md. */
+void world_encode(const struct world *world, struct buf *out);
+/* Safe on any bytes ("bad_state"). Free the result with world_free. */
+struct world *world_decode(const uint8_t *bytes, size_t size, struct error *error);
+void world_free(struct world *world);
+
+/* What turns a world's indices into words. A name need only stay valid until the next call. */
+struct world_names {
+    const struct policy *policy;
+    const char *(*part_name)(void *context, uint32_t index); /* NULL if there is none */
+    void *context;
+};
+
+/*
+ * These write members into an object that the caller has begun, so that it can add its own.
+ * docs/world.md describes them. For the World, a NULL `world` is one that never had a frame.
+ */
+void world_put_json(struct buf *out, uint32_t index, const struct world *world,
+                    const struct world_names *names);
+/* "failure": an object, or null. */
+void world_put_failure_json(struct buf *out, const struct world *world,
+                            const struct world_names *names);
+/* "world", "episode", "points": [{"t_s", "depth_m"}], and the peak's "warn_m", "limit_m" and
+ * "hard_depth_m". */
+void world_put_timeline_json(struct buf *out, const struct world *world,
+                             const struct world_names *names);
+/* "world", "episode", "t_s", "failure", "problem", "contact_count" and the deepest "contacts". */
+void world_put_incident_json(struct buf *out, const struct world *world,
+                             const struct world_names *names);

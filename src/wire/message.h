@@ -1,0 +1,124 @@
+/* The messages of the ingest socket, the same for both encodings. proto/wire.md is the spec. */
+#pragma once
+
+#include "health/judge.h"
+
+#define WIRE_MAX_BINARY_BYTES (16U << 20)
+#define WIRE_MAX_JSON_BYTES (4U << 20)
+#define WIRE_MAX_RUN_ID_BYTES 128
+#define WIRE_MAX_TAGS 256
+
+enum wire_encoding {
+    WIRE_UNDECIDED,
+    WIRE_JSON_LINES,
+    WIRE_BINARY,
+};
+
+enum wire_type {
+    WIRE_OPEN,
+    WIRE_PARTS,
+    WIRE_FRAME,
+    WIRE_RESET,
+    WIRE_HEALTH,
+    WIRE_SYNC,
+    WIRE_CLOSE,
+    WIRE_GAP,
+    WIRE_ATTACHMENT,
+};
+
+struct wire_tag {
+    const char *key;
+    const char *value;
+};
+
+struct wire_parts {
+    const struct part *items;
+    size_t count;
+};
+
+/* Strings that were not given are NULL. `run`, if given, is a valid id. */
+struct wire_open {
+    const char *name;
+    const char *run;
+    const char *engine;
+    const char *stream;
+    uint32_t worlds;
+    double dt_s; /* 0 if not given */
+    bool resume;
+    bool push;
+    const struct wire_tag *tags;
+    size_t tag_count;
+    const cJSON *policy; /* not yet checked; NULL if not given */
+    struct wire_parts parts;
+};
+
+/* A gap comes in pieces: parts, ended episodes and worlds, then one end. */
+enum wire_gap_piece {
+    WIRE_GAP_PARTS,
+    WIRE_GAP_EPISODE,
+    WIRE_GAP_WORLD,
+    WIRE_GAP_END,
+};
+
+struct wire_gap {
+    enum wire_gap_piece piece;
+    struct wire_parts parts;
+    const uint8_t *state;
+    size_t state_size;
+    enum ended_by ended_by;
+    uint64_t seq; /* with the end: the seq and totals to adopt */
+    struct judge_totals totals;
+};
+
+/*
+ * Pieces come in order, from offset 0 to total_size. An empty piece at offset total_size names
+ * content that this run has already sent whole under the same hash.
+ */
+struct wire_attachment {
+    uint32_t world;
+    uint64_t episode;
+    const char *name;
+    uint64_t hash; /* the sender's word for the content; not to be trusted across runs */
+    uint64_t total_size;
+    uint64_t offset;
+    const uint8_t *bytes;
+    size_t size;
+};
+
+/* Points into the reader and into the bytes that were read, until the next read. */
+struct wire_message {
+    enum wire_type type;
+    const char *token; /* or NULL */
+    /* For `parts`; and for a JSON frame, the parts that its new names append. */
+    struct wire_parts parts;
+    union {
+        struct wire_open open;
+        struct frame frame;
+        struct {
+            uint32_t world;
+        } reset;
+        struct {
+            uint32_t world;
+            const char *run; /* or NULL */
+        } health;
+        struct {
+            bool patient; /* content to wait for the next regular commit */
+        } sync;
+        struct wire_gap gap;
+        struct wire_attachment attachment;
+    };
+};
+
+bool wire_valid_run_id(const char *id);
+/* Makes up a valid id that starts with the date and time. */
+void wire_make_run_id(int64_t wall_us, uint64_t random, char id[WIRE_MAX_RUN_ID_BYTES + 1]);
+
+/* A new judge for an `open`, with its policy and parts. */
+struct judge *wire_open_judge(const struct wire_open *open, const struct judge_effects *effects,
+                              struct error *error);
+/*
+ * Gives a parts, frame, reset, gap or attachment message to the judge and moves *seq on. An
+ * attachment is only checked and counted. A refused message changes nothing.
+ */
+bool wire_apply(struct judge *judge, const struct wire_message *message, uint64_t *seq,
+                struct error *error);

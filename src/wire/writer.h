@@ -1,0 +1,34 @@
+/* From messages to bytes. No I/O. Failures show in `out->failed`. */
+#pragma once
+
+#include "wire/message.h"
+
+/* The first bytes of a binary stream, from the sender only. */
+void wire_put_preamble(struct buf *out);
+
+/*
+ * Brackets one JSON message or reply: write its members between the two calls. The object, its
+ * "type", and the newline or length prefix are supplied. WIRE_UNDECIDED is taken as JSON lines.
+ */
+size_t wire_begin_json(struct buf *out, enum wire_encoding encoding, const char *type);
+void wire_end_json(struct buf *out, enum wire_encoding encoding, size_t begun);
+
+/* `token` may be NULL. */
+void wire_put_open(struct buf *out, enum wire_encoding encoding, const struct wire_open *open,
+                   const char *token);
+/* Writes one message with as many of the parts as fit in it, and returns their count. */
+size_t wire_put_parts(struct buf *out, enum wire_encoding encoding, struct wire_parts parts);
+
+/* Binary only. */
+void wire_put_frame(struct buf *out, const struct frame *frame);
+void wire_put_reset(struct buf *out, uint32_t world);
+/* Parts that do not fit one piece are written as several. */
+void wire_put_gap(struct buf *out, const struct wire_gap *gap);
+void wire_put_attachment(struct buf *out, const struct wire_attachment *attachment);
+
+/*
+ * Reads the daemon's next reply from the front of `in`, and removes it. *reply is NULL until one
+ * is whole; free it with cJSON_Delete. False if the peer is not a simhealth daemon.
+ */
+bool wire_take_reply(struct buf *in, enum wire_encoding encoding, cJSON **reply,
+                     struct error *error);
