@@ -1,0 +1,40 @@
+/*
+ * Output for people and for programs. Whatever is formatted here has its control characters
+ * escaped, newlines too, so a user's text can never drive the terminal. Colour and the progress
+ * line appear on a terminal only.
+ */
+#pragma once
+
+#include "base/buf.h"
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_GOOD,
+    STYLE_WARN,
+    STYLE_BAD,
+};
+
+/* Part of a line on standard output. */
+void print_part(enum style style, const char *format, ...) PRINTF_LIKE(2);
+/* The same, ending the line. */
+void print_line(enum style style, const char *format, ...) PRINTF_LIKE(2);
+void print_newline(void);
+/* A paragraph after `lead`, such as "  - ". On a terminal it is wrapped, to hang under its start. */
+void print_wrapped(const char *lead, const char *format, ...) PRINTF_LIKE(2);
+/* Prints a JSON document and a newline, and frees it. */
+void print_json(struct buf *document);
+
+/* "simhealth: TEXT" on standard error. */
+void print_note(const char *format, ...) PRINTF_LIKE(1);
+/* Prints the error as a note, and returns its exit status: 3 for "unreachable", otherwise 2. */
+int print_error(const struct error *error);
+
+/* Replaces the progress line, at most ten times a second. Any other output erases it. */
+void print_progress(const char *format, ...) PRINTF_LIKE(1);
+
+/* The columns that text takes once printed. */
+size_t print_width(const char *text);
+/* For "OK", "DEGRADED", "INVALID" or a flag's name; dim for anything else. */
+enum style print_health_style(const char *word);
