@@ -1,0 +1,58 @@
+// Usage: node embed.mjs OUTPUT.c DEPFILE
+// Bundles the dashboard with the packages installed beside OUTPUT.c, as the table in assets.h.
+import { readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, dirname, extname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const CONTENT_TYPES = {
+  ".css": "text/css; charset=utf-8",
+  ".html": "text/html; charset=utf-8",
+  ".js": "text/javascript; charset=utf-8",
+  ".svg": "image/svg+xml",
+};
+
+const [output, depfile] = process.argv.slice(2);
+const app = join(dirname(fileURLToPath(import.meta.url)), "app");
+const packages = resolve(dirname(output), "node_modules");
+const esbuild = createRequire(resolve(output))("esbuild");
+const licence = readFileSync(join(packages, "uplot", "LICENSE"), "utf8");
+const notice = `/*! Includes uPlot.\n\n${licence}*/`;
+
+const bundle = await esbuild.build({
+  entryPoints: [
+    { in: join(app, "main.ts"), out: "app" },
+    { in: join(app, "styles", "main.css"), out: "app" },
+    join(app, "index.html"),
+    join(app, "icon.svg"),
+  ],
+  loader: { ".html": "copy", ".svg": "copy" },
+  alias: { uplot: join(packages, "uplot") },
+  banner: { js: notice, css: notice },
+  bundle: true,
+  minify: true,
+  target: "es2022",
+  outdir: dirname(output),
+  write: false,
+  metafile: true,
+  logLevel: "warning",
+});
+
+const arrays = bundle.outputFiles.map(({ contents }, index) => {
+  const bytes = contents.join(",").replace(/(?:\d+,){24}/g, "$&\n");
+  return `static const unsigned char file${index}[] = {\n${bytes}};\n`;
+});
+const rows = bundle.outputFiles.map(({ path }, index) => {
+  const route = `/${basename(path)}`.replace("/index.html", "/");
+  return `    {"${route}", "${CONTENT_TYPES[extname(path)]}", file${index}, sizeof file${index}},\n`;
+});
+writeFileSync(
+  output,
+  `#include "web/assets.h"\n${arrays.join("")}` +
+    `const struct web_asset web_assets[] = {\n${rows.join("")}};\n` +
+    `const size_t web_asset_count = ${rows.length};\n`,
+);
+
+const escape = (path) => path.replaceAll(" ", "\\ ");
+const inputs = Object.keys(bundle.metafile.inputs).filter((path) => !path.includes("node_modules"));
+writeFileSync(depfile, `${escape(output)}: ${inputs.map(escape).join(" ")}\n`);

@@ -1,0 +1,20 @@
+import js from "@eslint/js";
+import typescript from "typescript-eslint";
+
+// Names and tags come from users, so nothing may parse a string as HTML.
+const htmlSinks = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe"];
+
+export default [
+  js.configs.recommended,
+  { files: ["*.mjs"], languageOptions: { globals: { process: "readonly" } } },
+  ...typescript.config({
+    files: ["app/**/*.ts"],
+    extends: [typescript.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "no-restricted-properties": ["error", ...htmlSinks.map((property) => ({ property }))],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+    },
+  }),
+];
