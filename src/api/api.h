@@ -1,0 +1,50 @@
+/* The HTTP side: routes, the event stream, metrics and the dashboard's files, on its own threads. */
+#pragma once
+
+#include "api/tokens.h"
+#include "store/store.h"
+
+/* Each takes a descriptor and a thread. */
+#define API_MAX_CONNECTIONS 256
+
+/* A file of the dashboard. "/index.html" is also served at "/". */
+struct api_file {
+    const char *path;
+    const char *content_type;
+    const void *bytes;
+    size_t size;
+};
+
+/* For /metrics. Totals count from the daemon's start. */
+struct api_counters {
+    uint64_t connections;
+    uint64_t connections_total;
+    uint64_t refusals_total; /* error replies sent */
+    uint64_t received_bytes_total;
+    uint64_t frames_total;
+    uint64_t contacts_total;
+    uint64_t memory_bytes;
+    uint64_t memory_limit_bytes;
+};
+
+/* What it points to must outlive the api. */
+struct api_options {
+    struct store *store;
+    int socket; /* listening; the api closes it, even if it fails to start */
+    const struct tokens *tokens; /* NULL if none is needed */
+    /* Comma-separated lists, or NULL. */
+    const char *cors_origins; /* such as "https://grafana.example", or "*" */
+    const char *host_names;   /* that a loopback socket answers to besides loopback's own */
+    const struct api_file *files;
+    size_t file_count;
+    void *context;
+    void (*read_counters)(void *context, struct api_counters *out); /* from any thread */
+};
+
+struct api;
+
+struct api *api_start(const struct api_options *options, struct error *error);
+/* Wakes the event streams. Call it from any thread after each commit; it does not wait. */
+void api_notify(struct api *api);
+/* Ends the streams and waits for the requests in progress. Call it before store_close. */
+void api_stop(struct api *api);

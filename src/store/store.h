@@ -1,0 +1,136 @@
+/*
+ * The store, as the daemon uses it. Each connected run has a journal, which the loop thread fills
+ * without any SQL. A batch takes what the journals hold, and the one writer thread commits it in
+ * one transaction. docs/storage.md describes the file.
+ */
+#pragma once
+
+#include "health/judge.h"
+
+#define STORE_DEFAULT_MAX_BYTES (10ULL << 30)
+#define STORE_DEFAULT_ATTACHMENT_BYTES (256ULL << 20)
+
+struct store;
+struct store_batch;
+struct store_journal;
+
+struct store_options {
+    const char *path;
+    const char *vfs;           /* NULL for SQLite's own */
+    uint64_t max_bytes;        /* past this, the oldest episodes that never failed go; 0 is none */
+    int64_t max_age_s;         /* past this, any episode or unconnected run goes; 0 is none */
+    uint64_t attachment_bytes; /* for each run */
+    void *context;
+    /* On the writer thread, once for each store_submit. `error` is NULL if the batch is durable. */
+    void (*committed)(void *context, struct store_batch *batch, const struct error *error);
+    /* On the writer thread: a line for the log, about retention or checkpoints. May be NULL. */
+    void (*warn)(void *context, const char *message);
+};
+
+/*
+ * Creates or migrates the file, marks runs that a crash left live as disconnected, and starts the
+ * writer. Refuses untouched a file that is "in_use", "newer_schema", "foreign_file" or "corrupt".
+ */
+struct store *store_open(const struct store_options *options, struct error *error);
+/* Tries once more whatever was submitted, then stops. No other thread may still use the store. */
+void store_close(struct store *store);
+
+/* The numbers are stored. A live run that is silent reads as stale. */
+enum run_state {
+    RUN_LIVE,
+    RUN_DISCONNECTED,
+    RUN_CLOSED,
+};
+
+struct store_tag {
+    const char *key;
+    const char *value;
+};
+
+/* `name`, `engine` and `stream` may be NULL. */
+struct store_opening {
+    const char *name;
+    const char *engine;
+    const char *stream;
+    const struct store_tag *tags;
+    size_t tag_count;
+    int64_t at_us;
+};
+
+/* What store_claim found. The caller frees `judge` and `stream`. */
+struct store_claim {
+    struct store_journal *journal;
+    bool exists;
+    enum run_state state;
+    uint64_t seq;
+    char *stream;        /* or NULL */
+    struct judge *judge; /* as of `seq`, if `effects` were given; a closed run's has no worlds */
+};
+
+/*
+ * Blocks, so call it from a worker. Makes the journal for the run `id`, which cannot be deleted
+ * while that lives, and reads the run if it exists. `effects` is NULL if no judge is wanted. No
+ * batch that holds the run may be waiting.
+ */
+bool store_claim(struct store *store, const char *id, const struct judge_effects *effects,
+                 struct store_claim *out, struct error *error);
+/* Free it only once its last batch is durable. NULL is allowed. */
+void store_journal_free(struct store_journal *journal);
+
+/*
+ * Filling a journal. Everything is copied, and a lack of memory shows at store_batch_add. A run
+ * that does not exist starts with store_journal_open. Call the next two from the judge's effects.
+ */
+void store_journal_open(struct store_journal *journal, const struct store_opening *opening,
+                        const struct judge *judge);
+void store_journal_flag(struct store_journal *journal, const struct world *world, enum flag flag,
+                        int64_t at_us);
+void store_journal_episode(struct store_journal *journal, const struct world *world,
+                           enum ended_by ended_by, int64_t at_us);
+
+/* As in a wire attachment. A piece out of order or over quota is no error: the incident says so. */
+struct store_piece {
+    uint32_t world;
+    uint64_t episode;
+    const char *name;
+    uint64_t hash;
+    uint64_t total_size;
+    uint64_t offset;
+    const uint8_t *bytes;
+    size_t size;
+};
+void store_journal_piece(struct store_journal *journal, const struct store_piece *piece);
+/* What waits for the next batch. */
+size_t store_journal_bytes(const struct store_journal *journal);
+
+struct store_progress {
+    enum run_state state; /* a change logs run_opened, run_disconnected or run_closed */
+    uint64_t seq;
+    int64_t active_us; /* wall time of the sender's latest message */
+};
+
+struct store_batch *store_batch_new(void);
+void store_batch_free(struct store_batch *batch);
+/* Empties a batch for its next use. */
+void store_batch_clear(struct store_batch *batch);
+size_t store_batch_bytes(const struct store_batch *batch);
+/*
+ * Moves the journal's contents and the judge's changes into the batch, as of `progress->seq`. Call
+ * judge_close first for a closed run. False ("no_memory") means that something was lost: the batch
+ * is as it was, and the run must fall back to what is durable. For that, add it again with a NULL
+ * `judge`, which drops the journal's contents and records only `progress->state`.
+ */
+bool store_batch_add(struct store_batch *batch, struct store_journal *journal, struct judge *judge,
+                     const struct store_progress *progress, struct error *error);
+/*
+ * Hands the batch to the writer until `committed` is called; one batch at a time. One that failed
+ * left nothing behind: submit it again after a pause, with or without more added to it.
+ */
+void store_submit(struct store *store, struct store_batch *batch);
+
+/*
+ * Blocks, so call it from a worker. Writes a stored World's members into a begun object, and
+ * nothing on failure. `run` is an id, or a name for its newest run. "not_found" names what is not.
+ */
+bool store_put_world(struct store *store, const char *run, uint32_t world, struct buf *out,
+                     struct error *error);
