@@ -21,3 +21,9 @@ engine_dep = declare_dependency(
   compile_args: ['-isystem', mujoco_dir / 'include'],
   link_args: [mujoco_library, '-Wl,-rpath,' + import('fs').parent(mujoco_library)],
 )
+
+mujoco_sources = files()
+subdir('inspect')
+mujoco_uses = [collect_dep, engine_dep, threads_dep]
+mujoco_lib = static_library('mujoco-adapter', mujoco_sources, dependencies: mujoco_uses)
+mujoco_dep = declare_dependency(link_with: mujoco_lib, dependencies: mujoco_uses)

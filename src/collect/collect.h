@@ -1,0 +1,86 @@
+/*
+ * From an engine's arrays to a run's frames, with every correction that the engine needs.
+ *
+ * A run's parts are the model's geoms, in order, and then its flexes. Its worlds are either each an
+ * engine instance of their own, which is bound once and then stepped or observed, or all in one
+ * pool. Use a collector from one thread at a time. Indices read from arrays are checked.
+ */
+#pragma once
+
+#include "client/simhealth.h"
+#include "collect/arrays.h"
+#include "collect/engine.h"
+
+struct collector;
+
+struct collect_setup {
+    struct engine engine;
+    struct model_arrays model; /* names the parts; and a pool's worlds all use it */
+    bool no_replay;            /* keep no states to attach at a failure */
+    bool every_field;          /* fill in every field of every contact, needed or not */
+};
+
+/*
+ * Opens a run. Its parts come from the model, and so do `dt_s` and `engine` unless the options give
+ * them. The setup is copied.
+ */
+struct collector *collect_open(const struct collect_setup *setup, const simhealth_options *options,
+                               struct error *error);
+/* For verdicts, Worlds and delivery. Frames, resets and closing go through the collector. */
+simhealth_run *collect_run(const struct collector *collector);
+/* Frees the collector, and closes its run as simhealth_close does. */
+bool collect_close(struct collector *collector, double timeout_s, simhealth_delivery *delivery);
+
+/* Ends the world's episode, and lets it be stepped again. It leaves the engine's state alone. */
+bool collect_reset(struct collector *collector, uint32_t world, struct error *error);
+/*
+ * Takes up changes to the model's sizes, masses and softness at the world's next frame. That
+ * happens by itself at each episode's first frame.
+ */
+bool collect_refresh(struct collector *collector, uint32_t world, struct error *error);
+
+/* ---- Worlds that are engine instances ---- */
+
+struct collect_instance {
+    void *model; /* for the engine's functions */
+    void *data;
+    struct model_arrays model_arrays; /* the run's geoms and flexes, but perhaps other sizes */
+    struct data_arrays data_arrays;   /* with `time` and `warning` */
+};
+
+/* The instance is copied. Binding a world again ends its episode. */
+bool collect_bind(struct collector *collector, uint32_t world,
+                  const struct collect_instance *instance, struct error *error);
+
+/*
+ * Steps a world `steps` times and judges each step. At a failure it attaches a replay, and unless
+ * `on_fail` is `record` puts the world back to its last good state and stops. A frozen world is not
+ * stepped, and neither is one that met a fatal engine error (DIVERGED), until a reset. If the
+ * caller has turned the engine's time back, as mj_resetData does, that is a reset too.
+ *
+ * `verdict` is the latest; a failure is not an error.
+ */
+bool collect_step(struct collector *collector, uint32_t world, uint64_t steps,
+                  simhealth_verdict *verdict, struct error *error);
+/*
+ * The same for one step that the caller has just taken. A frozen world is put back again. A replay
+ * then holds the controls and forces of each step, but not an edit to qpos or qvel before it.
+ */
+bool collect_observe(struct collector *collector, uint32_t world, simhealth_verdict *verdict,
+                     struct error *error);
+/* Whether the world is frozen, or stopped by a fatal engine error. */
+bool collect_is_stopped(const struct collector *collector, uint32_t world);
+
+/* ---- Worlds that share one pool of contacts ---- */
+
+/*
+ * Judges one step of every world. `data` has a leading world axis, apart from `ncon` and the
+ * contacts, and is needed only during the call. A world's frames are whole multiples of `dt_s`
+ * apart, however coarse `time` has become; a `time` that went back is a reset.
+ *
+ * `reset`, unless NULL, is not 0 for each world that was reset before this step. `invalid`, unless
+ * NULL, is set to 1 for each world that is INVALID and to 0 for the others. Nothing can be put back
+ * here, so under `freeze` and `raise` a failed world's steps are ignored until its reset.
+ */
+bool collect_pool(struct collector *collector, const struct data_arrays *data, const uint8_t *reset,
+                  uint8_t *invalid, struct error *error);

@@ -1,0 +1,36 @@
+#include "collect/engine.h"
+
+#include <setjmp.h>
+#include <stddef.h>
+
+struct guard {
+    jmp_buf escape;
+    struct error *error;
+    struct guard *outer;
+};
+
+/* MuJoCo's error handler is given no context, so the way out has to be found through the thread. */
+static _Thread_local struct guard *innermost;
+
+bool engine_guard(void (*work)(void *context), void *context, struct error *error) {
+    struct guard guard;
+    guard.error = error;
+    guard.outer = innermost;
+    if (setjmp(guard.escape)) {
+        return false;
+    }
+    innermost = &guard;
+    work(context);
+    innermost = guard.outer;
+    return true;
+}
+
+void engine_fail(const char *message) {
+    struct guard *guard = innermost;
+    if (!guard) {
+        return;
+    }
+    innermost = guard->outer;
+    error_set(guard->error, "engine_error", "%s", message);
+    longjmp(guard->escape, 1);
+}

@@ -1,0 +1,49 @@
+/* Stepping a failure again from what was attached to its episode. See docs/replay.md. */
+#pragma once
+
+#include "base/json.h"
+#include "collect/collect.h"
+
+/* The attachments' names, which are also their names in a replay folder. */
+#define REPLAY_MODEL_NAME "model.mjb.zst"
+#define REPLAY_STATES_NAME "states.zst"
+
+struct replay_step {
+    double t_s;
+    double recorded_depth_m; /* of the frame's deepest contact */
+    double depth_m;          /* the same, from replay_run */
+    uint32_t flags;          /* likewise */
+};
+
+struct replay {
+    const char *engine; /* what recorded it: "mujoco 4.2.0" */
+    const cJSON *recorded_world;
+    struct replay_step *steps; /* oldest first; the last is the one that failed */
+    size_t step_count;
+    double *states; /* `state_size` numbers for each step: the state from which it was taken */
+    size_t state_size;
+    int state_signature;
+    cJSON *header; /* owns `engine` and `recorded_world` */
+
+    /* Set by replay_run. */
+    char *world_json;
+    bool recurred;  /* the same flag, rule and pair, at the same step */
+    bool identical; /* and every depth is equal bit for bit */
+};
+
+/* Unpacks an attachment into the empty buffer `out`. The model's gives an MJB file. */
+bool replay_unpack(const void *bytes, size_t size, struct buf *out, struct error *error);
+/* Reads the states attachment. Safe on any bytes ("bad_replay"). */
+struct replay *replay_read(const void *bytes, size_t size, struct error *error);
+void replay_free(struct replay *replay);
+
+/* Call before loading the model. The error ("wrong_engine") says which release to install. */
+bool replay_check_engine(const struct replay *replay, const char *engine_name, struct error *error);
+/* Steps and judges the states on an instance of the attached model, whose data it overwrites. */
+bool replay_run(struct replay *replay, const struct engine *engine,
+                const struct collect_instance *instance, struct error *error);
+/*
+ * After replay_run, writes members into an object that the caller has begun: "engine", "recurred",
+ * "identical" and "steps": [{"t_s", "depth_m", "recorded_depth_m", "flags"}].
+ */
+void replay_put_json(struct buf *out, const struct replay *replay);
