@@ -1,0 +1,614 @@
+openapi: 3.1.0
+info:
+  title: simhealth
+  version: "1"
+  description: >
+    Health and history of simulator runs. Later releases may add fields to any object. An unknown,
+    repeated or malformed parameter is a 400 that names it; an empty one counts as absent. Wall
+    times are RFC 3339 in UTC. docs/http.md is the manual, and docs/world.md explains the World.
+servers:
+  - url: http://127.0.0.1:7451
+security:
+  - {}
+  - token: []
+
+paths:
+  /v1/runs:
+    get:
+      summary: Runs, newest first
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/tag"
+        - $ref: "#/components/parameters/flag"
+        - {name: worst_status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+        - {name: since, in: query, description: Opened at or after this time or date., schema: {type: string}}
+        - {name: until, in: query, description: Opened before this time or date., schema: {type: string}}
+        - name: search
+          in: query
+          description: Text within the id, name, engine or a tag as KEY:VALUE, ignoring ASCII case.
+          schema: {type: string}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs, next_cursor]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+                  next_cursor: {$ref: "#/components/schemas/Text"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}:
+    parameters: [$ref: "#/components/parameters/run"]
+    get:
+      summary: One run
+      responses:
+        "200":
+          description: The run.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Delete a run and all its history
+      description: Needs a write token. A connected run is refused with 409 `run_connected`.
+      responses:
+        "200":
+          description: The run is gone.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [deleted]
+                properties: {deleted: {type: string, description: Its id.}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/worlds:
+    get:
+      summary: Worlds, in order
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - $ref: "#/components/parameters/flag"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [worlds, next_cursor]
+                properties:
+                  worlds: {type: array, items: {$ref: "#/components/schemas/World"}}
+                  next_cursor: {$ref: "#/components/schemas/Text"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/grid:
+    get:
+      summary: Every world's status, one letter each
+      parameters: [$ref: "#/components/parameters/run"]
+      responses:
+        "200":
+          description: Letter number w is world w's, out of U (UNKNOWN), O (OK), D (DEGRADED) and I (INVALID).
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, worst_status, ever_status]
+                properties:
+                  status: {type: string, pattern: "^[UODI]+$", description: Now.}
+                  worst_status: {type: string, pattern: "^[UODI]+$", description: Since the reset.}
+                  ever_status: {type: string, pattern: "^[UODI]+$", description: In any episode.}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/worlds/{world}:
+    get:
+      summary: One World, now or in a given episode
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/world"
+        - $ref: "#/components/parameters/episode"
+      responses:
+        "200":
+          description: The World. An ended episode that was asked for by number has an Episode's fields too.
+          content:
+            application/json:
+              schema:
+                anyOf: [$ref: "#/components/schemas/Episode", $ref: "#/components/schemas/World"]
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/worlds/{world}/timeline:
+    get:
+      summary: Depth over an episode
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/world"
+        - $ref: "#/components/parameters/episode"
+      responses:
+        "200":
+          description: Thinned so that peaks survive.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Timeline"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/worlds/{world}/incident:
+    get:
+      summary: The frame at which an episode failed
+      description: >
+        Without `episode`, the world's latest episode that failed. One that did not fail is a 404
+        `no_incident`.
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/world"
+        - $ref: "#/components/parameters/episode"
+      responses:
+        "200":
+          description: The incident.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/worlds/{world}/attachment:
+    get:
+      summary: An attachment's bytes, as the incident links to them
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/world"
+        - {name: episode, in: query, required: true, schema: {type: integer, minimum: 0}}
+        - {name: name, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: What the sender attached.
+          content: {application/octet-stream: {}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/episodes:
+    get:
+      summary: Ended episodes, oldest first
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - {name: world, in: query, schema: {type: integer, minimum: 0}}
+        - $ref: "#/components/parameters/flag"
+        - name: worst_status
+          in: query
+          description: INVALID gives the failed episodes.
+          schema: {$ref: "#/components/schemas/Status"}
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [episodes, next_cursor]
+                properties:
+                  episodes: {type: array, items: {$ref: "#/components/schemas/Episode"}}
+                  next_cursor: {$ref: "#/components/schemas/Text"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/pairs:
+    get:
+      summary: Flagged pairs, by failed episodes and then by depth
+      description: Episodes that are still going count too.
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [pairs, next_cursor]
+                properties:
+                  pairs: {type: array, items: {$ref: "#/components/schemas/Pair"}}
+                  next_cursor: {$ref: "#/components/schemas/Text"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/trend:
+    get:
+      summary: Flagged episodes over the course of a run
+      parameters: [$ref: "#/components/parameters/run"]
+      responses:
+        "200":
+          description: Ended episodes in the order of their ends, in buckets of one size but for the last.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [buckets]
+                properties:
+                  buckets:
+                    type: array
+                    maxItems: 128
+                    items:
+                      type: object
+                      required: [first, episodes, flagged, failed, ended_at]
+                      properties:
+                        first: {type: integer, description: How many episodes ended before this bucket.}
+                        episodes: {type: integer}
+                        flagged: {type: integer, description: Those that saw any flag.}
+                        failed: {type: integer, description: Those of them that were INVALID.}
+                        ended_at: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/tags:
+    get:
+      summary: The tag keys in use, in order
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tags, next_cursor]
+                properties:
+                  tags:
+                    type: array
+                    items:
+                      type: object
+                      required: [key, runs]
+                      properties: {key: {type: string}, runs: {type: integer}}
+                  next_cursor: {$ref: "#/components/schemas/Text"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/events:
+    get:
+      summary: The ordered log
+      parameters:
+        - $ref: "#/components/parameters/runFilter"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page. An empty one is the end for now.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [events, next_cursor]
+                properties:
+                  events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+                  next_cursor: {type: string, description: The last event's id; poll with it.}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/events/stream:
+    get:
+      summary: The log as server-sent events
+      description: >
+        Each has `id` and, as `data`, an Event; there is no `event` line. The stream starts after
+        `Last-Event-ID`, else after `cursor` (0 for the whole log), else at the present. A comment
+        is sent at once, and after every 5 quiet seconds.
+      parameters:
+        - $ref: "#/components/parameters/runFilter"
+        - $ref: "#/components/parameters/cursor"
+        - {name: Last-Event-ID, in: header, schema: {type: integer, minimum: 0}}
+      responses:
+        "200":
+          description: The stream.
+          content: {text/event-stream: {}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/compare:
+    get:
+      summary: A metric's worst and mean over worlds, by one or two tags
+      description: Runs without one of the tags, and worlds without the metric, are left out.
+      parameters:
+        - name: metric
+          in: query
+          required: true
+          schema: {enum: [lean_ratio, wall_penetration_m, penetration_m, invalid_share]}
+        - {name: rows, in: query, required: true, description: "A tag key, `name` or `engine`.", schema: {type: string}}
+        - {name: cols, in: query, description: Likewise., schema: {type: string}}
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/tag"
+      responses:
+        "200":
+          description: Labels that are numbers come first, in numeric order. Cells go row by row.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [metric, rows, cols, cells]
+                properties:
+                  metric: {type: string}
+                  rows: {type: array, items: {type: string}, description: "The labels, in order."}
+                  cols: {type: array, items: {type: string}, description: Empty without `cols`.}
+                  cells: {type: array, items: {$ref: "#/components/schemas/Cell"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/backup:
+    get:
+      summary: A consistent copy of the store
+      description: Needs a write token. The answer starts once the copy is made.
+      responses:
+        "200":
+          description: A file that `simhealthd --db` opens.
+          content: {application/vnd.sqlite3: {}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /healthz:
+    get:
+      summary: Whether commits succeed
+      security: []
+      responses:
+        "200":
+          description: They do. While they fail, the answer is a 503 `store_failing`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [status, version]
+                properties: {status: {const: ok}, version: {type: string}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /metrics:
+    get:
+      summary: Prometheus metrics
+      responses:
+        "200":
+          description: The text format.
+          content: {text/plain: {}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /:
+    get:
+      summary: The dashboard
+      security: []
+      responses:
+        "200":
+          description: Its page.
+          content: {text/html: {}}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: Needed if the daemon was given `--tokens`.}
+
+  parameters:
+    run: {name: run, in: path, required: true, description: "An id, or a name for its newest run.", schema: {type: string}}
+    runFilter: {name: run, in: query, description: "An id, or a name for its newest run.", schema: {type: string}}
+    world: {name: world, in: path, required: true, schema: {type: integer, minimum: 0}}
+    episode: {name: episode, in: query, description: The current one if absent., schema: {type: integer, minimum: 0}}
+    name: {name: name, in: query, description: Only runs of exactly this name., schema: {type: string}}
+    tag:
+      name: tag
+      in: query
+      description: KEY:VALUE. Up to 16, which must all match.
+      schema: {type: array, maxItems: 16, items: {type: string}}
+    flag: {name: flag, in: query, description: Only those that have seen it., schema: {$ref: "#/components/schemas/Flag"}}
+    order: {name: order, in: query, schema: {enum: [oldest, newest], default: oldest}}
+    limit:
+      name: limit
+      in: query
+      description: A page also ends once it is past 8 MiB.
+      schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
+    cursor: {name: cursor, in: query, description: The previous page's `next_cursor`., schema: {type: string}}
+
+  responses:
+    Error:
+      description: The status fits the code; docs/http.md lists both.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error:
+                type: object
+                required: [code, message]
+                properties: {code: {type: string}, message: {type: string}}
+
+  schemas:
+    Status: {enum: [UNKNOWN, OK, DEGRADED, INVALID]}
+    State: {enum: [live, stale, disconnected, closed]}
+    Flag:
+      enum: [DATA_GAP, DIVERGED, FAST_CONTACT, FIT_FAIL, FIT_WARN, OVERFLOW, PEN_FAIL, PEN_WARN, START_PEN, TUNNEL]
+    Flags: {type: array, items: {$ref: "#/components/schemas/Flag"}}
+    Time: {type: string, format: date-time}
+    Text: {type: [string, "null"]}
+    Number: {type: [number, "null"]}
+    Vector: {type: [array, "null"], minItems: 3, maxItems: 3, items: {$ref: "#/components/schemas/Number"}}
+
+    Run:
+      type: object
+      required: [id, name, tags, engine, policy, worlds, dt_s, opened_at, active_at, closed_at, state, status,
+                 worst_status, seen_flags, frames, contacts, seq, world_counts, episodes, episode_counts,
+                 flag_counts, first_failure]
+      properties:
+        id: {type: string}
+        name: {$ref: "#/components/schemas/Text"}
+        tags: {type: object, additionalProperties: {type: string}}
+        engine: {$ref: "#/components/schemas/Text"}
+        policy: {type: object, description: Resolved; see docs/policy.md.}
+        worlds: {type: integer}
+        dt_s: {$ref: "#/components/schemas/Number"}
+        opened_at: {$ref: "#/components/schemas/Time"}
+        active_at: {$ref: "#/components/schemas/Time", description: When the sender was last heard.}
+        closed_at: {type: [string, "null"], format: date-time}
+        state: {$ref: "#/components/schemas/State"}
+        status: {$ref: "#/components/schemas/Status", description: The worst of its worlds now.}
+        worst_status: {$ref: "#/components/schemas/Status", description: In any episode.}
+        seen_flags: {$ref: "#/components/schemas/Flags"}
+        frames: {type: integer}
+        contacts: {type: integer}
+        seq: {type: integer}
+        world_counts:
+          description: Worlds by their status now.
+          type: object
+          required: [UNKNOWN, OK, DEGRADED, INVALID]
+          additionalProperties: {type: integer}
+        episodes: {type: integer, description: "Ended episodes, pruned ones included."}
+        episode_counts:
+          description: Those by their worst status.
+          type: object
+          required: [OK, DEGRADED, INVALID]
+          additionalProperties: {type: integer}
+        flag_counts:
+          description: For each seen flag, the episodes that saw it, ended or not.
+          type: object
+          propertyNames: {$ref: "#/components/schemas/Flag"}
+          additionalProperties: {type: integer}
+        first_failure:
+          description: Its episode may still be going. `failure` and `problem` are the World's.
+          type: [object, "null"]
+          required: [world, episode, failure, problem]
+          properties:
+            world: {type: integer}
+            episode: {type: integer}
+            failure: {$ref: "#/components/schemas/Failure"}
+            problem: {type: string}
+
+    World:
+      type: object
+      required: [world, episode, t_s, frames, status, worst_status, frozen, flags, seen_flags, seen,
+                 max_penetration_m, peak_penetration_m, peak, pairs, clocks, failure, problem, advice,
+                 accepting_override, fits]
+      properties:
+        world: {type: integer}
+        episode: {type: integer}
+        t_s: {$ref: "#/components/schemas/Number"}
+        frames: {type: integer}
+        status: {$ref: "#/components/schemas/Status"}
+        worst_status: {$ref: "#/components/schemas/Status"}
+        frozen: {type: boolean}
+        flags: {$ref: "#/components/schemas/Flags"}
+        seen_flags: {$ref: "#/components/schemas/Flags"}
+        seen:
+          type: object
+          propertyNames: {$ref: "#/components/schemas/Flag"}
+          additionalProperties: {type: object, required: [first_t_s, last_t_s, checks, a, b, depth_m]}
+        max_penetration_m: {$ref: "#/components/schemas/Number"}
+        peak_penetration_m: {$ref: "#/components/schemas/Number"}
+        peak: {type: [object, "null"], required: [a, b, t_s]}
+        pairs: {type: array, items: {type: object, required: [a, b, depth_m, flags]}}
+        clocks: {type: array, items: {type: object, required: [a, b, elapsed_s, depth_m, limit_m]}}
+        failure: {$ref: "#/components/schemas/Failure"}
+        problem: {$ref: "#/components/schemas/Text"}
+        advice: {type: array, items: {type: object, required: [code, message]}}
+        accepting_override: {type: [object, "null"]}
+        fits:
+          type: array
+          items:
+            type: object
+            required: [name, allowed_lean_rad, lean_ratio, peak_lean_ratio, direction_rad, wall_penetration_m,
+                       patches, wall_ratio, one_row_ratio, row_switches]
+
+    Failure:
+      type: [object, "null"]
+      required: [flag, rule, a, b, t_s, depth_m, limit_m, hard_depth_m]
+
+    Episode:
+      allOf:
+        - $ref: "#/components/schemas/World"
+        - type: object
+          required: [id, ended_at, ended_by]
+          properties:
+            id: {type: integer, description: "Increases over the whole store, and is never used again."}
+            ended_at: {$ref: "#/components/schemas/Time"}
+            ended_by: {enum: [reset, rewind, close]}
+
+    Pair:
+      type: object
+      required: [a, b, flags, depth_m, episodes, failed_episodes, share, world, episode]
+      properties:
+        a: {type: string}
+        b: {type: string}
+        flags: {$ref: "#/components/schemas/Flags"}
+        depth_m: {$ref: "#/components/schemas/Number"}
+        episodes: {type: integer, description: Those with this pair among their 16 deepest flagged.}
+        failed_episodes: {type: integer, description: Those whose failure names this pair.}
+        share: {type: number, description: "`episodes` over all of the run's episodes."}
+        world: {type: integer, description: "With `episode`, the first that it failed, or else where it was deepest."}
+        episode: {type: integer}
+
+    Timeline:
+      type: object
+      required: [world, episode, points, warn_m, limit_m, hard_depth_m]
+      properties:
+        world: {type: integer}
+        episode: {type: integer}
+        points: {type: array, maxItems: 256, items: {type: object, required: [t_s, depth_m]}}
+        warn_m: {$ref: "#/components/schemas/Number"}
+        limit_m: {$ref: "#/components/schemas/Number"}
+        hard_depth_m: {$ref: "#/components/schemas/Number"}
+
+    Incident:
+      type: object
+      required: [run, world, episode, t_s, failure, problem, contact_count, contacts, attachments]
+      properties:
+        run: {type: string}
+        world: {type: integer}
+        episode: {type: integer}
+        t_s: {type: number}
+        failure: {$ref: "#/components/schemas/Failure"}
+        problem: {type: string}
+        contact_count: {type: integer}
+        contacts:
+          type: array
+          maxItems: 64
+          items:
+            type: object
+            required: [a, b, dist_m, depth_m, thickness_m, closing_m_s, normal, pos_m, force_n, active]
+            properties:
+              normal: {$ref: "#/components/schemas/Vector"}
+              pos_m: {$ref: "#/components/schemas/Vector"}
+        attachments:
+          type: array
+          items:
+            type: object
+            required: [name, size_bytes, state, url]
+            properties:
+              name: {type: string}
+              size_bytes: {type: integer}
+              state:
+                description: "`incomplete` is still arriving, or was cut short by lost data."
+                enum: [stored, incomplete, over_quota]
+              url: {$ref: "#/components/schemas/Text", description: A path from the root; null unless stored.}
+
+    Event:
+      type: object
+      required: [id, at, run, type]
+      properties:
+        id: {type: integer, description: "Increases, and is never used again."}
+        at: {$ref: "#/components/schemas/Time"}
+        run: {type: string}
+        type:
+          description: A resume after a disconnection logs `run_opened` again.
+          enum: [run_opened, run_disconnected, run_closed, flag]
+        world: {type: integer}
+        episode: {type: integer}
+        flag: {$ref: "#/components/schemas/Flag"}
+        t_s: {type: number}
+      if: {properties: {type: {const: flag}}}
+      then: {required: [world, episode, flag, t_s]}
+
+    Cell:
+      type: object
+      required: [row, col, runs, worlds, worst, mean, limit, past_limit]
+      properties:
+        row: {type: string}
+        col: {$ref: "#/components/schemas/Text"}
+        runs: {type: integer}
+        worlds: {type: integer}
+        worst: {type: number}
+        mean: {type: number}
+        limit:
+          $ref: "#/components/schemas/Number"
+          description: >
+            The smallest that its runs' policies give: a fit's `warn_ratio` or `wall_m`, the
+            policy's `limit_m`, or 0 for `invalid_share`.
+        past_limit: {type: boolean, description: A world is past its own run's limit.}
