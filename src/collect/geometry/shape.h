@@ -4,7 +4,7 @@
 #include "collect/geometry/mesh.h"
 #include "collect/geometry/pose.h"
 
-/* The numbers, and the meaning of `size`, are MuJoCo's. */
+/* The numbers are MuJoCo's. */
 enum shape_kind {
     SHAPE_PLANE,
     SHAPE_HEIGHTFIELD,
@@ -27,15 +27,15 @@ struct heightfield {
 /* A plain value, made by one of the functions below. It borrows its mesh or heightfield. */
 struct shape {
     enum shape_kind kind;
-    double inner_m; /* half the smallest width */
+    double inner_m; /* half the smallest width; for an SDF, half its mean thickness if less */
     double swing_m; /* how far turning by one radian can move its surface */
     double outer_m; /* the radius round the geom's origin that holds it */
-    double size[3];
+    double size[3]; /* half the sides of a box round the origin that holds it */
     const struct mesh *mesh;
     const struct heightfield *heightfield;
 };
 
-/* A plane, sphere, capsule, ellipsoid, cylinder or box. Any other kind reads as a plane. */
+/* A sphere, capsule, ellipsoid, cylinder or box with MuJoCo's `size`. Anything else is a plane. */
 struct shape shape_primitive(enum shape_kind kind, const double size[3]);
 /* SHAPE_MESH or SHAPE_SDF. The widths of either are those of the convex hull. */
 struct shape shape_mesh(enum shape_kind kind, const struct mesh *mesh);

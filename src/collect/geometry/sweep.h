@@ -36,11 +36,11 @@ struct sweep_step {
     const struct sweep_pair *deep;
     uint32_t deep_count;
     /*
-     * Gives the velocity of a geom's origin in the world, as of `poses`. It tells motion from a
+     * Gives a geom's velocity at its origin, in the world and as of `poses`. It tells motion from a
      * teleport, and is asked only about geoms that come near another at speed. Where it is NULL or
      * returns false (a mocap body), a jump counts as motion if the step before made a like one.
      */
-    bool (*velocity)(void *context, uint32_t geom, double out_m_s[3]);
+    bool (*velocity)(void *context, uint32_t geom, double linear_m_s[3], double angular_rad_s[3]);
     void *context;
 };
 

@@ -1,0 +1,41 @@
+/* A tree of boxes, which finds those that meet another box without trying them all. */
+#pragma once
+
+#include "base/buf.h"
+#include "collect/geometry/vec.h"
+
+struct box {
+    struct vec low;
+    struct vec high;
+};
+
+#define BOX_EMPTY ((struct box){vec_all(INFINITY), vec_all(-INFINITY)})
+
+static inline struct box box_round(struct vec centre, struct vec half) {
+    return (struct box){vec_sub(centre, half), vec_add(centre, half)};
+}
+
+static inline struct box box_between(struct vec a, struct vec b) {
+    return (struct box){vec_min(a, b), vec_max(a, b)};
+}
+
+static inline struct box box_join(struct box a, struct box b) {
+    return (struct box){vec_min(a.low, b.low), vec_max(a.high, b.high)};
+}
+
+struct tree_item {
+    struct box box;
+    uint32_t id;
+};
+
+/* Starts as {0}. */
+struct tree {
+    struct buf items; /* of struct tree_item: fill it, then build, which reorders them */
+    struct buf nodes;
+};
+
+void tree_free(struct tree *tree);
+/* `queries` is about how many will follow: for a few, sorting costs more than it saves. */
+bool tree_build(struct tree *tree, size_t queries);
+void tree_query(const struct tree *tree, struct box box, void (*visit)(void *context, uint32_t id),
+                void *context);
