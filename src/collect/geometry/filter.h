@@ -1,8 +1,7 @@
 /* Which geoms an engine lets collide, by MuJoCo's rules. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "base/table.h"
 
 struct filter_geom {
     uint32_t body;
@@ -32,3 +31,22 @@ struct filter_switches {
     bool (*refuses)(void *context, uint32_t a, uint32_t b);
     void *context;
 };
+
+struct filter {
+    struct filter_geom *geoms;
+    uint32_t geom_count;
+    struct table excluded_bodies;
+    struct table explicit_geoms;
+};
+
+/* False when out of memory. Free it either way. */
+bool filter_init(struct filter *filter, const struct filter_source *source);
+void filter_free(struct filter *filter);
+/* Whether the engine would push the two apart if they touched. */
+bool filter_allows(const struct filter *filter, const struct filter_switches *switches, uint32_t a,
+                   uint32_t b);
+
+/* The same for either order. */
+static inline uint64_t filter_pair_key(uint32_t a, uint32_t b) {
+    return a < b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
+}

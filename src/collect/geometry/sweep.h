@@ -58,6 +58,9 @@ struct sweep_world *sweep_world_new(const struct sweep *sweep);
 void sweep_free(struct sweep *sweep);
 void sweep_world_free(struct sweep_world *world);
 
+/* For filter_allows. */
+const struct filter *sweep_filter(const struct sweep *sweep);
+
 /* Forgets the past, so the next step only takes note of the poses: after any kind of reset. */
 void sweep_world_restart(struct sweep_world *world);
 

@@ -23,6 +23,16 @@ static inline struct box box_join(struct box a, struct box b) {
     return (struct box){vec_min(a.low, b.low), vec_max(a.high, b.high)};
 }
 
+static inline bool box_holds(struct box outer, struct box inner) {
+    return outer.low.x <= inner.low.x && outer.low.y <= inner.low.y && outer.low.z <= inner.low.z &&
+           outer.high.x >= inner.high.x && outer.high.y >= inner.high.y &&
+           outer.high.z >= inner.high.z;
+}
+
+static inline bool box_is_finite(struct box box) {
+    return isfinite(vec_dot(box.low, box.high));
+}
+
 struct tree_item {
     struct box box;
     uint32_t id;

@@ -1,0 +1,29 @@
+/* What two geoms did to each other in one step: when they went in, how deep, and how they left. */
+#pragma once
+
+#include "collect/geometry/motion.h"
+
+enum depth_class {
+    DEPTH_SUNK,    /* further in than a contact should be */
+    DEPTH_PIERCED, /* half of the thicker one's inner radius, or the middle of the thinner one */
+    DEPTH_BURIED,  /* the thinner one's whole cross-section */
+};
+
+/* Normals point out of `b`, towards `a`. */
+struct meeting {
+    double t_in;
+    double t_out;
+    struct vec way_in;  /* zero if it cannot be told */
+    struct vec way_out; /* only if it does not go on */
+    double in_depth_m;  /* how deep it already was at the step's start, and still is at its end */
+    double out_depth_m;
+    enum depth_class depth;
+    bool goes_on;
+};
+
+/*
+ * False if they were never more than in contact. `ongoing` says that their meeting in the step
+ * before went on; there is then always a meeting, whose way in is not worked out again.
+ */
+bool meeting_find(const struct motion *a, const struct motion *b, bool ongoing,
+                  struct meeting *out);

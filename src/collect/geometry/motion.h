@@ -1,0 +1,46 @@
+/* How a geom moved in one step: what is kept of its past, and its path from there to the present.
+ */
+#pragma once
+
+#include "collect/geometry/sweep.h"
+#include "collect/geometry/tree.h"
+
+/* All that a world keeps for a moving geom. */
+struct track {
+    double pos[3];
+    float x_axis[3];
+    float z_axis[3];
+    float travel_m[3];  /* in the step that led here */
+    float turn_squared; /* likewise: the squared chords of its axes, added up */
+};
+
+/* Time runs from 0, the previous check, to 1, the present one. */
+struct motion {
+    const struct shape *shape;
+    struct pose end;
+    struct vec travel_m;
+    struct vec turn_rad; /* an axis in the world, as long as the angle */
+    struct vec bow_m;    /* the path's final heading, less its chord */
+};
+
+/*
+ * The gate that every moving geom passes at every step. Brings the tracks up to date, leaves their
+ * old values in `before`, and lists the places in `geoms` of those that moved far for their
+ * thickness. Returns how many it listed.
+ */
+uint32_t tracks_advance(struct track *tracks, struct track *before, const uint32_t *geoms,
+                        uint32_t count, const struct sweep_step *step, uint32_t *fast);
+/* Makes the step that led to these tracks count as no motion. */
+void tracks_forget_motion(struct track *tracks, uint32_t count);
+/* Holds the whole path of a geom, as seen from a frame that drifts by `drift_m` in the step. */
+struct box track_box(const struct track *track, const struct shape *shape, struct vec drift_m);
+
+struct motion motion_at_rest(const struct sweep_step *step, uint32_t geom);
+/* False for a jump that is not motion: a teleport by more than `slack_m`, or a pose that is NaN. */
+bool motion_since(const struct track *before, const struct sweep_step *step, uint32_t geom,
+                  double slack_m, struct motion *out);
+struct pose motion_pose(const struct motion *motion, double t);
+/* At least as far as turning and bowing move any of its surface in the step, along `direction`. */
+double motion_sway_along_m(const struct motion *motion, struct vec direction);
+/* The same in any direction. */
+double motion_sway_m(const struct motion *motion);

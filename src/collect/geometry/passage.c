@@ -1,0 +1,97 @@
+#include "collect/geometry/passage.h"
+
+#include <stdlib.h>
+
+/* Cosines between the ways in and out. A right angle is how things slide off an edge. */
+#define OTHER_SIDE (-0.25)
+#define ANOTHER_FACE 0.7
+/* A passage this short had at most one contact to stop it. */
+#define FEW_STEPS 2
+/* Meetings that follow each other within this share of a step are of geoms that adjoin. */
+#define ADJOINING 1e-3
+
+static int compare(double a, double b) {
+    return (a > b) - (a < b);
+}
+
+/* Within a pair of groups: the oldest, then the earliest, then the deepest. */
+static int compare_visits(const void *left, const void *right) {
+    const struct visit *a = left;
+    const struct visit *b = right;
+    if (a->groups != b->groups) {
+        return a->groups < b->groups ? -1 : 1;
+    }
+    int order = compare(b->passage.steps, a->passage.steps);
+    order = order != 0 ? order : compare(a->meeting.t_in, b->meeting.t_in);
+    order = order != 0 ? order : compare(b->meeting.in_depth_m, a->meeting.in_depth_m);
+    order = order != 0 ? order : compare(a->geoms.a, b->geoms.a);
+    return order != 0 ? order : compare(a->geoms.b, b->geoms.b);
+}
+
+static bool leaves_later(const struct meeting *a, const struct meeting *b) {
+    if (a->goes_on != b->goes_on) {
+        return a->goes_on;
+    }
+    return a->t_out != b->t_out ? a->t_out > b->t_out : a->out_depth_m > b->out_depth_m;
+}
+
+static bool continues(const struct visit *last, const struct visit *next) {
+    return next->groups == last->groups &&
+           (next->passage.steps > 0 || next->meeting.t_in <= last->meeting.t_out + ADJOINING);
+}
+
+static void deepen(struct passage *passage, const struct visit *visit) {
+    enum depth_class depth = visit->meeting.depth;
+    depth = visit->passage.depth > depth ? visit->passage.depth : depth;
+    if (passage->depth == DEPTH_SUNK && depth != DEPTH_SUNK) {
+        passage->named = visit->passage.named;
+    }
+    passage->depth = depth > passage->depth ? depth : passage->depth;
+}
+
+static bool has_crossed(const struct passage *passage, const struct visit *last) {
+    if (passage->depth == DEPTH_SUNK || vec_length(passage->way_in) == 0) {
+        return false;
+    }
+    double cosine = vec_dot(passage->way_in, last->meeting.way_out);
+    bool is_unchecked = passage->closing_m > 0 &&
+                        -vec_dot(last->travel_m, passage->way_in) > passage->closing_m / 2;
+    bool cut_a_corner = cosine < ANOTHER_FACE && passage->depth == DEPTH_BURIED &&
+                        passage->steps <= FEW_STEPS && is_unchecked;
+    return cosine < OTHER_SIDE || cut_a_corner;
+}
+
+/* Judges the passage that begins with the first visit. Returns how many visits it has. */
+static size_t judge_passage(const struct visit *visits, size_t count, struct buf *open_pairs,
+                            struct buf *crossings) {
+    struct passage passage = visits[0].passage;
+    passage.steps++;
+    const struct visit *last = &visits[0];
+    size_t taken = 0;
+    for (; taken < count && (taken == 0 || continues(last, &visits[taken])); taken++) {
+        deepen(&passage, &visits[taken]);
+        last = leaves_later(&visits[taken].meeting, &last->meeting) ? &visits[taken] : last;
+    }
+    for (size_t i = 0; i < taken; i++) {
+        if (visits[i].meeting.goes_on) {
+            buf_put(open_pairs, &(struct open_pair){visits[i].geoms, passage},
+                    sizeof(struct open_pair));
+        }
+    }
+    if (!last->meeting.goes_on && has_crossed(&passage, last)) {
+        struct sweep_crossing crossing = {passage.named.a, passage.named.b, passage.speed_m_s,
+                                          passage.steps};
+        buf_put(crossings, &crossing, sizeof crossing);
+    }
+    return taken;
+}
+
+void passages_judge(struct visit *visits, size_t count, struct buf *open_pairs,
+                    struct buf *crossings) {
+    if (count > 1) {
+        qsort(visits, count, sizeof *visits, compare_visits);
+    }
+    for (size_t at = 0; at < count;) {
+        at += judge_passage(&visits[at], count - at, open_pairs, crossings);
+    }
+}
