@@ -14,25 +14,27 @@ const CONTENT_TYPES = {
 
 const [output, depfile] = process.argv.slice(2);
 const app = join(dirname(fileURLToPath(import.meta.url)), "app");
-const packages = resolve(dirname(output), "node_modules");
+const folder = resolve(dirname(output));
 const esbuild = createRequire(resolve(output))("esbuild");
-const licence = readFileSync(join(packages, "uplot", "LICENSE"), "utf8");
-const notice = `/*! Includes uPlot.\n\n${licence}*/`;
+const notice = (name) =>
+  `/*! Includes ${name}.\n\n${readFileSync(join(folder, "node_modules", name, "LICENSE"), "utf8")}*/`;
 
 const bundle = await esbuild.build({
   entryPoints: [
-    { in: join(app, "main.ts"), out: "app" },
+    { in: join(app, "main.tsx"), out: "app" },
     { in: join(app, "styles", "main.css"), out: "app" },
     join(app, "index.html"),
     join(app, "icon.svg"),
   ],
   loader: { ".html": "copy", ".svg": "copy" },
-  alias: { uplot: join(packages, "uplot") },
-  banner: { js: notice, css: notice },
+  // An alias resolves from the working folder, never from what the linter installed in the source.
+  absWorkingDir: folder,
+  alias: { preact: "preact", uplot: "uplot" },
+  banner: { js: notice("preact") + notice("uplot"), css: notice("uplot") },
   bundle: true,
   minify: true,
   target: "es2022",
-  outdir: dirname(output),
+  outdir: folder,
   write: false,
   metafile: true,
   logLevel: "warning",
@@ -53,6 +55,6 @@ writeFileSync(
     `const size_t web_asset_count = ${rows.length};\n`,
 );
 
-const escape = (path) => path.replaceAll(" ", "\\ ");
+const escape = (path) => resolve(folder, path).replaceAll(" ", "\\ ");
 const inputs = Object.keys(bundle.metafile.inputs).filter((path) => !path.includes("node_modules"));
-writeFileSync(depfile, `${escape(output)}: ${inputs.map(escape).join(" ")}\n`);
+writeFileSync(depfile, `${output}: ${inputs.map(escape).join(" ")}\n`);

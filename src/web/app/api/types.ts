@@ -1,0 +1,188 @@
+// The parts of proto/openapi.yaml that the dashboard reads.
+export type Status = "UNKNOWN" | "OK" | "DEGRADED" | "INVALID";
+export type RunState = "live" | "stale" | "disconnected" | "closed";
+export type Page<Plural extends string, Row> = Record<Plural, Row[]> & {
+  next_cursor: string | null;
+};
+
+/** Null where it does not apply, is switched off or is not finite. */
+type Measure = number | null;
+
+export interface Parts {
+  a: string | null;
+  b: string | null;
+}
+
+export interface Override {
+  parts?: string[];
+  pair?: string[];
+  reason?: string | null;
+}
+
+export interface DeclaredFit {
+  name: string;
+  peg: string[];
+  bore: string[];
+  peg_diameter_m: number;
+  bore_diameter_m: number;
+  engagement_m: number;
+  warn_ratio: number;
+  fail_ratio: number;
+}
+
+export interface Policy {
+  profile: string;
+  dwell_s: number;
+  overrides: Override[];
+  fits: DeclaredFit[];
+}
+
+export interface Failure extends Parts {
+  flag: string;
+  rule: string;
+  t_s: number;
+  depth_m: Measure;
+  limit_m: Measure;
+  hard_depth_m: Measure;
+  reason?: string | null;
+  detail?: string | null;
+  fit?: string | null;
+  lean_ratio?: Measure;
+}
+
+export interface Run {
+  id: string;
+  name: string | null;
+  tags: Record<string, string>;
+  engine: string | null;
+  policy: Policy;
+  worlds: number;
+  dt_s: Measure;
+  opened_at: string;
+  active_at: string;
+  closed_at: string | null;
+  state: RunState;
+  status: Status;
+  worst_status: Status;
+  seen_flags: string[];
+  frames: number;
+  contacts: number;
+  seq: number;
+  world_counts: Record<Status, number>;
+  episodes: number;
+  episode_counts: Record<Exclude<Status, "UNKNOWN">, number>;
+  flag_counts: Record<string, number>;
+  first_failure: { world: number; episode: number; failure: Failure; problem: string } | null;
+}
+
+export interface SeenFlag extends Parts {
+  first_t_s: number;
+  last_t_s: number;
+  checks: number;
+  depth_m: Measure;
+  detail?: string | null;
+}
+
+export interface Fit {
+  name: string;
+  warn_ratio: number;
+  fail_ratio: number;
+  wall_m: number;
+  allowed_lean_rad: Measure;
+  lean_ratio: Measure;
+  peak_lean_ratio: Measure;
+  direction_rad: Measure;
+  wall_penetration_m: Measure;
+  peak_wall_penetration_m: Measure;
+  wall_ratio: Measure;
+  one_row_ratio: Measure;
+  row_switches: number;
+  patches: { rows: number; deepest_m: number; mean_m: number }[] | null;
+}
+
+export interface World {
+  world: number;
+  episode: number;
+  t_s: Measure;
+  frames: number;
+  status: Status;
+  worst_status: Status;
+  frozen: boolean;
+  flags: string[];
+  seen: Record<string, SeenFlag>;
+  max_penetration_m: Measure;
+  peak_penetration_m: Measure;
+  peak: (Parts & { t_s: number }) | null;
+  pairs: (Parts & { depth_m: Measure; flags: string[] })[];
+  clocks: (Parts & { elapsed_s: number; depth_m: Measure; limit_m: Measure })[];
+  failure: Failure | null;
+  problem: string | null;
+  advice: { code: string; message: string }[];
+  accepting_override: Override | null;
+  fits: Fit[];
+  ended_at?: string;
+  ended_by?: "reset" | "rewind" | "close";
+}
+
+/** One letter for each world: its status now, since its reset, and in any episode. */
+export type Grid = Record<"status" | "worst_status" | "ever_status", string>;
+
+export interface FlaggedPair extends Parts {
+  flags: string[];
+  depth_m: Measure;
+  episodes: number;
+  failed_episodes: number;
+  share: number;
+  world: number;
+  episode: number;
+}
+
+export interface Bucket {
+  first: number;
+  episodes: number;
+  flagged: number;
+  failed: number;
+}
+
+export interface Timeline {
+  points: { t_s: number; depth_m: number }[];
+  warn_m: Measure;
+  limit_m: Measure;
+  hard_depth_m: Measure;
+}
+
+export interface Contact extends Parts {
+  dist_m: Measure;
+  depth_m: Measure;
+  thickness_m: Measure;
+  closing_m_s: Measure;
+  force_n: Measure;
+  normal: Measure[] | null;
+  pos_m: Measure[] | null;
+  active: boolean | null;
+}
+
+export interface Incident {
+  t_s: number;
+  contact_count: number;
+  contacts: Contact[];
+  attachments: { name: string; state: "stored" | "incomplete" | "over_quota" }[];
+}
+
+export interface Cell {
+  row: string;
+  col: string | null;
+  runs: number;
+  worlds: number;
+  worst: number;
+  mean: number;
+  limit: Measure;
+  past_limit: boolean;
+}
+
+export interface Comparison {
+  metric: string;
+  rows: string[];
+  cols: string[];
+  cells: Cell[];
+}

@@ -1,0 +1,103 @@
+import type { JSX, TargetedPointerEvent } from "preact";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import type { Status } from "../api/types";
+import { count } from "../format";
+import { useObservable } from "../observable";
+import { useWidth } from "../parts/size";
+import { STATUS_WORDS } from "../parts/status";
+import { theme } from "../shell/theme";
+import { cellStatuses, layOut, paint, worstOf, type Layout } from "./cells";
+
+interface Props {
+  /** A status letter for each world from `firstWorld` on. */
+  letters: string;
+  firstWorld: number;
+  /** Where a cell leads, given its first and last world. */
+  link: (first: number, last: number) => string;
+}
+
+function nextWorst(statuses: Status[], after: number): number {
+  const worst = worstOf(statuses.map((status) => status.charAt(0)).join(""));
+  const later = statuses.indexOf(worst, after + 1);
+  return later < 0 ? statuses.indexOf(worst) : later;
+}
+
+function cellAfterKey(
+  key: string,
+  cell: number,
+  layout: Layout,
+  statuses: Status[],
+): number | null {
+  if (key === "n") return nextWorst(statuses, cell);
+  const targets: Partial<Record<string, number>> = {
+    ArrowLeft: cell - 1,
+    ArrowRight: cell + 1,
+    ArrowUp: cell - layout.columns,
+    ArrowDown: cell + layout.columns,
+    Home: 0,
+    End: layout.cells - 1,
+  };
+  const target = targets[key];
+  if (target === undefined) return null;
+  return target >= 0 && target < layout.cells ? target : cell;
+}
+
+/** A canvas of cells under one link, which moves to the cell that is pointed at or keyed to. */
+export function WorldGrid({ letters, firstWorld, link }: Props): JSX.Element {
+  const host = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const width = useWidth(host);
+  const colours = useObservable(theme);
+  const layout = useMemo(() => layOut(letters.length, width || 320), [letters.length, width]);
+  const statuses = useMemo(() => cellStatuses(letters, layout), [letters, layout]);
+  const [chosen, setChosen] = useState(0);
+  useEffect(() => {
+    if (canvas.current) paint(canvas.current, layout, statuses, firstWorld);
+  }, [layout, statuses, firstWorld, colours]);
+
+  const { columns, rows, pitch, worldsPerCell } = layout;
+  const cell = Math.min(chosen, layout.cells - 1);
+  const first = firstWorld + cell * worldsPerCell;
+  const last = Math.min(first + worldsPerCell, firstWorld + letters.length) - 1;
+  const word = STATUS_WORDS[statuses[cell] ?? "UNKNOWN"];
+  const reading =
+    first === last ? `World ${first}: ${word}` : `Worlds ${first} to ${last}: ${word}`;
+
+  const point = (event: TargetedPointerEvent<HTMLElement>): void => {
+    const { left, top } = event.currentTarget.getBoundingClientRect();
+    const column = Math.min(Math.floor((event.clientX - left) / pitch), columns - 1);
+    const under = Math.floor((event.clientY - top) / pitch) * columns + column;
+    if (under >= 0 && under < layout.cells) setChosen(under);
+  };
+  const press = (event: KeyboardEvent): void => {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const target = cellAfterKey(event.key, cell, layout, statuses);
+    if (target === null) return;
+    event.preventDefault();
+    setChosen(target);
+  };
+  const left = (cell % columns) * pitch;
+  const top = Math.floor(cell / columns) * pitch;
+  const size = { width: `${columns * pitch}px`, height: `${rows * pitch}px` };
+  return (
+    <div ref={host} class="world-grid">
+      <div class="cells" style={size} onPointerMove={point} onPointerDown={point}>
+        <canvas ref={canvas} style={size} aria-hidden="true" />
+        <a
+          class={left > width / 2 ? "cursor flipped" : "cursor"}
+          style={{ translate: `${left}px ${top}px`, width: `${pitch}px`, height: `${pitch}px` }}
+          href={link(first, last)}
+          aria-describedby="grid-help"
+          onKeyDown={press}
+        >
+          <span aria-live="polite">{reading}</span>
+        </a>
+      </div>
+      <p id="grid-help" class={worldsPerCell > 1 ? "muted" : "unseen"}>
+        {worldsPerCell > 1
+          ? `Each cell is the worst of ${count(worldsPerCell)} worlds. Open one to zoom in.`
+          : "Arrow keys move between worlds, and n finds the next with the worst status."}
+      </p>
+    </div>
+  );
+}

@@ -1,0 +1,92 @@
+// A status always shows as a shape and a word as well as a colour. Liveness never borrows those.
+import type { JSX } from "preact";
+import type { RunState, Status } from "../api/types";
+
+export const STATUSES_WORST_FIRST = ["INVALID", "DEGRADED", "OK", "UNKNOWN"] as const;
+
+export const STATUS_WORDS: Record<Status, string> = {
+  INVALID: "INVALID",
+  DEGRADED: "DEGRADED",
+  OK: "OK",
+  UNKNOWN: "No data",
+};
+
+/** Strokes in a 12 by 12 box, shared with the grid's canvas. */
+export const STATUS_SHAPES: Record<Status, string> = {
+  INVALID: "M3 3l6 6M9 3l-6 6",
+  DEGRADED: "M6 2.4l3.9 6.8h-7.8z",
+  OK: "M2.5 6.4l2.4 2.4 4.6-5.3",
+  UNKNOWN: "M3.5 6h5",
+};
+
+export const STATE_MEANINGS: Record<RunState, string> = {
+  live: "Connected and sending",
+  stale: "Connected, but silent for a while: its status may be out of date",
+  disconnected: "The connection ended without a close: its status is the last one known",
+  closed: "Ended by its simulator",
+};
+
+/** What each flag means, for people, and the status whose colour it takes. */
+export const FLAGS: Record<string, { status: Status; meaning: string } | undefined> = {
+  PEN_FAIL: { status: "INVALID", meaning: "A pair overlapped too deeply or for too long" },
+  TUNNEL: { status: "INVALID", meaning: "One part passed through another" },
+  DIVERGED: { status: "INVALID", meaning: "The simulation blew up" },
+  FIT_FAIL: { status: "INVALID", meaning: "A peg kept leaning further than its bore allows" },
+  PEN_WARN: { status: "DEGRADED", meaning: "A contact was past its warning depth or its limit" },
+  START_PEN: { status: "DEGRADED", meaning: "The episode began with parts overlapping" },
+  FAST_CONTACT: { status: "DEGRADED", meaning: "Parts closed too fast for the time step" },
+  OVERFLOW: { status: "DEGRADED", meaning: "The engine dropped contacts or constraints" },
+  DATA_GAP: { status: "DEGRADED", meaning: "Some frames never arrived" },
+  FIT_WARN: { status: "DEGRADED", meaning: "A peg leaned too far or pressed into its wall" },
+};
+
+export function StatusShape({ status }: { status: Status }): JSX.Element {
+  return (
+    <svg class={`shape ${status}`} viewBox="0 0 12 12" aria-hidden="true">
+      <path d={STATUS_SHAPES[status]} />
+    </svg>
+  );
+}
+
+export function StatusBadge({ status }: { status: Status }): JSX.Element {
+  return (
+    <span class={`badge ${status}`}>
+      <StatusShape status={status} />
+      {STATUS_WORDS[status]}
+    </span>
+  );
+}
+
+export function Liveness({ state }: { state: RunState }): JSX.Element {
+  return (
+    <span class={`liveness ${state}`} title={STATE_MEANINGS[state]}>
+      {state}
+    </span>
+  );
+}
+
+export function flagStatus(name: string): Status {
+  return FLAGS[name]?.status ?? "DEGRADED";
+}
+
+export function Flag({ name }: { name: string }): JSX.Element {
+  return (
+    <span class={`flag ${flagStatus(name)}`} title={FLAGS[name]?.meaning}>
+      {name}
+    </span>
+  );
+}
+
+/** Failures come first. */
+export function Flags({ names }: { names: string[] }): JSX.Element {
+  const rank = (name: string): number => (flagStatus(name) === "INVALID" ? 0 : 1);
+  return (
+    <span class="chips">
+      {[...names]
+        .sort((a, b) => rank(a) - rank(b))
+        .map((name) => (
+          <Flag key={name} name={name} />
+        ))}
+    </span>
+  );
+}

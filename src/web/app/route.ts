@@ -1,0 +1,57 @@
+// Views and their filters live after the '#', so the page works under any proxy prefix.
+import { Observable } from "./observable";
+
+export type Params = Record<string, string | number | string[] | null | undefined>;
+
+export interface Route {
+  path: string;
+  query: URLSearchParams;
+}
+
+function readRoute(): Route {
+  const [, path = "", query = ""] = /^#?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+  return { path: path.replace(/\/$/, "") || "/runs", query: new URLSearchParams(query) };
+}
+
+export const route = new Observable(readRoute());
+addEventListener("hashchange", () => route.set(readRoute()));
+
+/** `path` with `params` laid over `base`. An empty value removes its key. */
+export function withQuery(path: string, params: Params, base?: URLSearchParams): string {
+  const query = new URLSearchParams(base);
+  for (const [key, value] of Object.entries(params)) {
+    query.delete(key);
+    for (const item of [value ?? []].flat()) if (item !== "") query.append(key, String(item));
+  }
+  const text = query.toString();
+  return text ? `${path}?${text}` : path;
+}
+
+/** A link to this view with some of its parameters changed. */
+export function hereWith(params: Params): string {
+  return `#${withQuery(route.value.path, params, route.value.query)}`;
+}
+
+/** Changes this view's parameters without adding a history entry for each keystroke. */
+export function setParams(params: Params): void {
+  history.replaceState(history.state, "", hereWith(params));
+  route.set(readRoute());
+}
+
+export function runsLink(filters: Params = {}): string {
+  return `#${withQuery("/runs", filters)}`;
+}
+
+export function compareLink(params: Params): string {
+  return `#${withQuery("/compare", params)}`;
+}
+
+export function runLink(run: string): string {
+  return `#/runs/${encodeURIComponent(run)}`;
+}
+
+/** Without `episode`, the link follows whichever episode the world is in. */
+export function episodeLink(run: string, world: number, episode?: number): string {
+  const latest = `${runLink(run)}/worlds/${world}`;
+  return episode === undefined ? latest : `${latest}/episodes/${episode}`;
+}

@@ -1,0 +1,83 @@
+import type { JSX } from "preact";
+import type { Cell, Comparison } from "../../api/types";
+import { ABSENT, count, plural } from "../../format";
+import { StatusShape } from "../../parts/status";
+import { Table, type Column } from "../../parts/Table";
+import { Name } from "../../parts/text";
+import { route, runsLink } from "../../route";
+import type { Metric } from "./metrics";
+
+const MOST_ROWS = 500;
+const MOST_COLUMNS = 24;
+
+export interface Axes {
+  rows: string;
+  cols: string;
+}
+
+/** The run list, filtered to the runs behind a cell. */
+function runsBehind(cell: Cell, axes: Axes): string {
+  const { query } = route.value;
+  const filters = { name: query.get("name"), search: "", tag: query.getAll("tag") };
+  const labels = [[axes.rows, cell.row] as const, [axes.cols, cell.col] as const];
+  for (const [key, label] of labels) {
+    if (label === null) continue;
+    if (key === "name") filters.name = label;
+    else if (key === "engine") filters.search = label;
+    else filters.tag.push(`${key}:${label}`);
+  }
+  return runsLink({ ...filters, tag: [...new Set(filters.tag)] });
+}
+
+interface Props {
+  comparison: Comparison;
+  axes: Axes;
+  metric: Metric;
+}
+
+export function CompareTable({ comparison, axes, metric }: Props): JSX.Element {
+  const { rows, cols, cells } = comparison;
+  const byPlace = new Map(cells.map((cell) => [JSON.stringify([cell.row, cell.col]), cell]));
+  const largest = cells.reduce((most, cell) => Math.max(most, cell.worst), 0) || 1;
+
+  const figures = (row: string, col: string | null): JSX.Element => {
+    const cell = byPlace.get(JSON.stringify([row, col]));
+    if (!cell) return <span class="muted">{ABSENT} no data</span>;
+    const limit = cell.limit === null ? "" : `; limit ${metric.format(cell.limit)}`;
+    return (
+      <a
+        class={cell.past_limit ? "figures past" : "figures"}
+        href={runsBehind(cell, axes)}
+        title={`${plural(cell.runs, "run")}, ${plural(cell.worlds, "world")}${limit}`}
+      >
+        <b>{metric.format(cell.worst)}</b>
+        {cell.past_limit && <StatusShape status="DEGRADED" />}
+        {cell.past_limit && <span class="unseen">past its limit</span>}
+        <span class="meter" style={{ "--share": cell.worst / largest }} />
+        <small class="muted">
+          mean {metric.format(cell.mean)} of {count(cell.worlds)}
+        </small>
+      </a>
+    );
+  };
+  const shownCols = cols.length === 0 ? [null] : cols.slice(0, MOST_COLUMNS);
+  const columns: Column<string>[] = [
+    { title: <Name text={axes.rows} />, class: "label", cell: (row) => <Name text={row} /> },
+    ...shownCols.map((col) => ({
+      title: <Name text={col === null ? metric.name : `${axes.cols} ${col}`} />,
+      cell: (row: string) => figures(row, col),
+    })),
+  ];
+  return (
+    <>
+      <Table label="Comparison" columns={columns} rows={rows.slice(0, MOST_ROWS)} rowKey={String} />
+      {(rows.length > MOST_ROWS || cols.length > MOST_COLUMNS) && (
+        <p class="card-body muted">
+          At most {MOST_ROWS} rows and {MOST_COLUMNS} columns are shown, of {count(rows.length)} and{" "}
+          {count(shownCols[0] === null ? 1 : cols.length)}. <code>simhealth compare</code> prints
+          them all.
+        </p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,68 @@
+import type { JSX } from "preact";
+import { useRunPart } from "../../api/run";
+import type { Failure, Page, Run, World } from "../../api/types";
+import { length, ratio, seconds } from "../../format";
+import { Copyable } from "../../parts/Copyable";
+import { Facts, type Fact } from "../../parts/layout";
+import { Flag } from "../../parts/status";
+import { Name, Pair } from "../../parts/text";
+import { episodeLink } from "../../route";
+
+function particulars(failure: Failure): Fact[] {
+  const { a, depth_m, limit_m, hard_depth_m, fit, lean_ratio, reason, detail } = failure;
+  const optional: [value: unknown, fact: Fact][] = [
+    [a, ["Pair", <Pair of={failure} />]],
+    [depth_m, ["Depth", length(depth_m)]],
+    [limit_m, ["Limit", length(limit_m)]],
+    [hard_depth_m, ["Hard depth", length(hard_depth_m)]],
+    [fit, ["Fit", <Name text={fit ?? ""} />]],
+    [lean_ratio, ["Lean ratio", ratio(lean_ratio)]],
+    [reason, ["Override's reason", reason]],
+    [detail, ["The source says", detail]],
+  ];
+  return [
+    ["Flag", <Flag name={failure.flag} />],
+    ["Rule", <code>{failure.rule}</code>],
+    ["At", seconds(failure.t_s)],
+    ...optional.filter(([value]) => value !== null && value !== undefined).map(([, fact]) => fact),
+  ];
+}
+
+export function Diagnosis({ world, failure }: { world: World; failure: Failure }): JSX.Element {
+  return (
+    <section class="card diagnosis" aria-label="What went wrong">
+      <p class="sentence">{world.problem}</p>
+      <Facts look="list" facts={particulars(failure)} />
+      {world.advice.length > 0 && (
+        <div class="card-body">
+          <h3>What to try</h3>
+          <ol>
+            {world.advice.map(({ code, message }) => (
+              <li key={code}>{message}</li>
+            ))}
+          </ol>
+        </div>
+      )}
+      {world.accepting_override && (
+        <details>
+          <summary>If this overlap is intended, add this to the policy's overrides</summary>
+          <Copyable label="Accepting override" text={JSON.stringify(world.accepting_override)} />
+        </details>
+      )}
+    </section>
+  );
+}
+
+/** Leads from an episode that did not fail to the same world's latest one that did. */
+export function LastFailure({ run, world }: { run: Run; world: number }): JSX.Element | null {
+  const params = { world, worst_status: "INVALID", order: "newest", limit: 1 };
+  const last = useRunPart<Page<"episodes", World>>(run, "episodes", params).data?.episodes[0];
+  if (!last) return null;
+  return (
+    <a class="callout" href={episodeLink(run.id, world, last.episode)}>
+      <span class="muted">This world last failed in episode {last.episode}</span>
+      <span class="sentence">{last.problem}</span>
+      <span class="go">Open that episode ›</span>
+    </a>
+  );
+}

@@ -1,0 +1,117 @@
+import type { JSX } from "preact";
+import { useRunPart } from "../../api/run";
+import type { Incident, Run, Timeline, World } from "../../api/types";
+import { DepthChart } from "../../charts/DepthChart";
+import { count, length, seconds } from "../../format";
+import { Card, Empty, Facts, Loaded, type Fact } from "../../parts/layout";
+import { Missing } from "../../parts/Missing";
+import { Flags, StatusBadge } from "../../parts/status";
+import { Pair } from "../../parts/text";
+import { WithRun } from "../../parts/WithRun";
+import { useTitle } from "../../shell/title";
+import { latestWord } from "../run/words";
+import { Contacts } from "./Contacts";
+import { Diagnosis, LastFailure } from "./Diagnosis";
+import { EpisodeHeading } from "./EpisodeHeading";
+import { Fits } from "./Fits";
+import { Clocks, FlaggedPairs } from "./pairs";
+import { Replay } from "./Replay";
+import { SeenFlags } from "./SeenFlags";
+
+function totals(run: Run, world: World): Fact[] {
+  const when = world.ended_at ? "at the end" : latestWord(run);
+  const peak = world.peak && (
+    <>
+      <Pair of={world.peak} /> at {seconds(world.peak.t_s)}
+    </>
+  );
+  return [
+    [`Status ${when}`, <StatusBadge status={world.status} />, <Flags names={world.flags} />],
+    ["Peak depth", length(world.peak_penetration_m), peak],
+    [`Depth ${when}`, length(world.max_penetration_m)],
+    ["Simulated time", seconds(world.t_s), `${count(world.frames)} checks`],
+  ];
+}
+
+function Judged({ run, world }: { run: Run; world: World }): JSX.Element {
+  const { episode, failure } = world;
+  const base = `worlds/${world.world}`;
+  const timeline = useRunPart<Timeline>(run, `${base}/timeline`, { episode });
+  const incident = useRunPart<Incident>(run, failure && `${base}/incident`, { episode });
+  const linesFor = world.peak && (
+    <>
+      lines for <Pair of={world.peak} />
+    </>
+  );
+  return (
+    <>
+      {failure && (
+        <div class="columns lead">
+          <Diagnosis world={world} failure={failure} />
+          <Replay run={run} world={world} incident={incident} />
+        </div>
+      )}
+      <Facts look="tiles" facts={totals(run, world)} />
+      <Card title="Depth over time" note={linesFor}>
+        <Loaded from={timeline}>
+          {(data) => <DepthChart timeline={data} failedAtS={failure?.t_s ?? null} />}
+        </Loaded>
+      </Card>
+      <SeenFlags world={world} startS={timeline.data?.points[0]?.t_s ?? 0} />
+      {world.fits.length > 0 && <Fits fits={world.fits} />}
+      {failure && <Contacts incident={incident} failure={failure} />}
+      <div class="columns">
+        <Clocks world={world} />
+        <FlaggedPairs world={world} />
+      </div>
+    </>
+  );
+}
+
+interface Place {
+  world: number;
+  /** Without it, the view follows the world from one episode to the next. */
+  episode?: number;
+}
+
+function EpisodePage({ run, world, episode }: Place & { run: Run }): JSX.Element {
+  const latest = useRunPart<World>(run, `worlds/${world}`);
+  const numbered = useRunPart<World>(run, episode === undefined ? null : `worlds/${world}`, {
+    episode,
+  });
+  const shown = episode === undefined ? latest : numbered;
+  useTitle(`World ${world} · ${run.name || run.id}`);
+
+  if (shown.refusal?.status === 404)
+    return <Missing message={shown.refusal.message} run={run.id} />;
+  return (
+    <Loaded from={shown}>
+      {(data) => (
+        <>
+          <EpisodeHeading
+            run={run}
+            world={data}
+            latestEpisode={latest.data?.episode ?? data.episode}
+            following={episode === undefined}
+          />
+          {!data.failure && run.first_failure && <LastFailure run={run} world={world} />}
+          {data.frames > 0 ? (
+            <Judged run={run} world={data} />
+          ) : (
+            <div class="card">
+              <Empty>This episode has had no frames, so nothing is known of its health.</Empty>
+            </div>
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function EpisodeView({ idOrName, ...place }: Place & { idOrName: string }): JSX.Element {
+  return (
+    <WithRun idOrName={idOrName}>
+      {(run) => <EpisodePage key={run.id} run={run} {...place} />}
+    </WithRun>
+  );
+}
