@@ -33,6 +33,13 @@ bool buf_reserve(struct buf *buf, size_t extra) {
     return !buf->failed && ((buf->data && buf->capacity - buf->size >= extra) || grow(buf, extra));
 }
 
+bool buf_try_reserve(struct buf *buf, size_t extra) {
+    bool failed = buf->failed;
+    bool reserved = buf_reserve(buf, extra);
+    buf->failed = failed;
+    return reserved;
+}
+
 void *buf_extend(struct buf *buf, size_t size) {
     if (!buf_reserve(buf, size)) {
         return NULL;

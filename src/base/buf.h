@@ -26,6 +26,8 @@ void buf_free(struct buf *buf);
 void buf_clear(struct buf *buf);
 /* Makes room for `extra` more bytes. */
 bool buf_reserve(struct buf *buf, size_t extra);
+/* The same, but a failure is not remembered: the contents are still whole. */
+bool buf_try_reserve(struct buf *buf, size_t extra);
 /* Adds `size` unset bytes and returns them, or NULL. Pointers go stale at the next addition. */
 void *buf_extend(struct buf *buf, size_t size);
 void buf_drop_front(struct buf *buf, size_t size);

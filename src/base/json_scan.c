@@ -270,10 +270,6 @@ static void describe_problem(const char *text, const struct scan *scan, struct e
     }
 }
 
-static int compare_keys(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool refuse_key(const char *key, struct error *error) {
     return error_set(error, "bad_json", "the key \"%.100s\" appears twice in one object", key);
 }
@@ -288,12 +284,9 @@ static bool check_keys_by_sorting(const cJSON *object, struct error *error) {
     for (const cJSON *item = object->child; item; item = item->next) {
         keys[i++] = item->string;
     }
-    qsort(keys, i, sizeof *keys, compare_keys);
-    while (--i > 0 && strcmp(keys[i - 1], keys[i]) != 0) {
-    }
-    bool unique = i == 0 || refuse_key(keys[i], error);
+    const char *twice = text_find_repeated(keys, i);
     free(keys);
-    return unique;
+    return !twice || refuse_key(twice, error);
 }
 
 static bool check_own_keys(const cJSON *object, struct error *error) {

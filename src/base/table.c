@@ -80,6 +80,10 @@ uint32_t table_get(const struct table *table, uint64_t key) {
     return slot->generation == table->generation ? slot->value : TABLE_NONE;
 }
 
+size_t table_memory_bytes(const struct table *table) {
+    return table->capacity * sizeof *table->slots;
+}
+
 uint64_t hash_bytes(const void *bytes, size_t size) {
     const uint8_t *at = bytes;
     uint64_t hash = mix(size + 1);

@@ -29,6 +29,7 @@ bool table_reserve(struct table *table, size_t count);
 /* Adds or replaces. */
 bool table_put(struct table *table, uint64_t key, uint32_t value);
 uint32_t table_get(const struct table *table, uint64_t key);
+size_t table_memory_bytes(const struct table *table);
 
 /* A well-mixed hash, the same on every host. Not cryptographic. */
 uint64_t hash_bytes(const void *bytes, size_t size);

@@ -48,6 +48,29 @@ size_t text_valid_prefix(const char *text, size_t size) {
     }
 }
 
+bool text_check(const char *key, const char *text, size_t max_bytes, struct error *error) {
+    size_t size = text ? strnlen(text, max_bytes + 1) : 0;
+    if (size > max_bytes) {
+        return error_set(error, "bad_field", "%.100s is longer than %zu bytes", key, max_bytes);
+    }
+    return text_valid_prefix(text, size) == size ||
+           error_set(error, "bad_field", "%.100s is not UTF-8", key);
+}
+
+static int compare_texts(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+const char *text_find_repeated(const char **texts, size_t count) {
+    qsort(texts, count, sizeof *texts, compare_texts);
+    for (size_t i = 1; i < count; i++) {
+        if (strcmp(texts[i - 1], texts[i]) == 0) {
+            return texts[i];
+        }
+    }
+    return NULL;
+}
+
 /* Besides C0 and C1: the line separators, and the marks that reorder the text around them. */
 static bool is_control(uint32_t c) {
     return c < 0x20 || (c >= 0x7f && c < 0xa0) || (c >= 0x2028 && c <= 0x202e) ||

@@ -39,6 +39,7 @@ enum status {
 };
 
 extern const char *const flag_names[FLAG_COUNT];
+extern const enum flag flags_by_name[FLAG_COUNT];
 extern const char *const status_names[STATUS_COUNT];
 
 struct buf;

@@ -70,3 +70,21 @@ struct frame {
 uint8_t *contact_pack(const struct contact *contact, uint8_t *record, uint8_t *details);
 /* The reverse; fields that are absent are left unset. */
 const uint8_t *contact_unpack(const uint8_t *record, const uint8_t *details, struct contact *out);
+
+static inline uint32_t record_a(const uint8_t *record) {
+    return load_u32(record + 8) & 0xffffff;
+}
+
+static inline uint32_t record_b(const uint8_t *record) {
+    return load_u32(record + 11) & 0xffffff;
+}
+
+static inline uint32_t record_fields(const uint8_t *record) {
+    return load_u32(record + 12) >> 16;
+}
+
+static inline size_t contact_detail_bytes(uint32_t fields) {
+    /* The doubles that each set of the first four fields holds, a hex digit each. */
+    size_t doubles = (UINT64_C(0x8776544354432110) >> (fields & 15) * 4) & 15;
+    return 8 * (doubles + ((fields & CONTACT_FORCE) != 0));
+}

@@ -46,6 +46,8 @@ const struct policy *judge_policy(const struct judge *judge);
 const struct parts *judge_parts(const struct judge *judge);
 uint32_t judge_world_count(const struct judge *judge);
 double judge_dt_s(const struct judge *judge);
+/* Refuses a world that the run does not have. */
+bool judge_check_world(const struct judge *judge, uint32_t world, struct error *error);
 /* NULL for a world that never had a frame. */
 const struct world *judge_world(const struct judge *judge, uint32_t world);
 struct world_names judge_names(const struct judge *judge);

@@ -8,12 +8,16 @@
 /* Each part is matched against every override and fit, and each world keeps every fit's state. */
 #define POLICY_MAX_OVERRIDES 1024
 #define POLICY_MAX_FITS 64
+#define POLICY_MAX_PATTERNS 1024
 
 enum on_fail {
     ON_FAIL_FREEZE,
     ON_FAIL_RAISE,
     ON_FAIL_RECORD,
+    ON_FAIL_COUNT,
 };
+
+extern const char *const on_fail_names[ON_FAIL_COUNT];
 
 struct patterns {
     const char **globs;
@@ -76,3 +80,5 @@ void policy_free(struct policy *policy);
 void policy_put_json(struct buf *out, const char *key, const struct policy *policy);
 /* The fit's index, or -1. */
 int policy_find_fit(const struct policy *policy, const char *name);
+/* The lean at which the peg touches both walls; NaN if it could turn right round. */
+double fit_allowed_lean_rad(const struct fit *fit, double engagement_m);

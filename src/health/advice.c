@@ -1,0 +1,133 @@
+/* What to try after a failure, from the evidence that the world kept. */
+#include "health/words.h"
+
+#include "base/glob.h"
+
+#include <math.h>
+
+/* Soft contacts give way in proportion to the load over the lighter body's mass. */
+#define SUSPECT_MASS_RATIO 50
+/* A frozen world may not have reached its resting depth. */
+#define ACCEPTING_MARGIN 1.5
+
+static void put_entry(struct buf *out, const char *code, struct buf *text) {
+    json_begin_object(out, NULL);
+    json_put_string(out, "code", code);
+    words_finish(out, "message", text);
+    json_end_object(out);
+}
+
+static void put_fixed_entry(struct buf *out, const char *code, const char *message) {
+    struct buf text = {0};
+    buf_puts(&text, message);
+    put_entry(out, code, &text);
+}
+
+static void advise_on_depth(struct buf *out, const struct world *world,
+                            const struct world_names *names) {
+    const struct failure *failure = world->failure;
+    const struct overlap *overlap = &failure->overlap;
+    struct buf text = {0};
+    bool from_the_start = failure->dwell.since_ns == world->start_ns;
+    if (from_the_start) {
+        words_put(&text, names,
+                  "%p and %p already overlap in the first frame: move them apart in the start pose",
+                  overlap->pair.a, overlap->pair.b);
+        put_entry(out, "start_pose", &text);
+    }
+    if (failure->mass_ratio >= SUSPECT_MASS_RATIO) {
+        words_put(&text, names,
+                  "%p is %n times as heavy as %p, which it presses on: bring the mass ratio down",
+                  failure->heavy_on_light.a, failure->mass_ratio, failure->heavy_on_light.b);
+        put_entry(out, "mass_ratio", &text);
+    }
+    if (!from_the_start) {
+        words_put(&text, names,
+                  "make the contact between %p and %p stiffer, with a smaller step to keep it "
+                  "stable (in MuJoCo, a shorter solref time, down to twice the step)",
+                  overlap->pair.a, overlap->pair.b);
+        put_entry(out, "stiffer_contact", &text);
+    }
+    if (isfinite(names->policy->limit_m) && overlap->depth_m <= overlap->thickness_m / 2) {
+        put_fixed_entry(out, "training_profile",
+                        "if centimetre dips are acceptable, as when learning with soft contacts, "
+                        "use the training profile: it fails a part only once it is half buried");
+    }
+}
+
+static void advise_on_failure(struct buf *out, const struct world *world,
+                              const struct world_names *names) {
+    switch (world->failure->flag) {
+    case FLAG_PEN_FAIL:
+        advise_on_depth(out, world, names);
+        break;
+    case FLAG_TUNNEL:
+        put_fixed_entry(out, "smaller_step",
+                        "use a smaller step and a stiffer contact, or a thicker wall, so that the "
+                        "parts stop before either reaches the other's middle");
+        break;
+    case FLAG_FIT_FAIL:
+        put_fixed_entry(
+            out, "stiffer_contact",
+            "make the contact between peg and bore stiffer, with a smaller step to keep "
+            "it stable, and check the declared diameters against the model");
+        break;
+    default:
+        put_fixed_entry(out, "smaller_step",
+                        "use a smaller step or an implicit integrator, and look for gains, "
+                        "stiffnesses or forces that are too large for the masses they move");
+    }
+}
+
+static double deepest_of_pair_m(const struct world *world, const struct overlap *overlap) {
+    for (int i = 0; i < world->pair_count; i++) {
+        if (pair_key(world->pairs[i]) == pair_key(overlap->pair)) {
+            return fmax(world->pair_depth_m[i], overlap->depth_m);
+        }
+    }
+    return overlap->depth_m;
+}
+
+static void put_literal_pattern(struct buf *out, const char *name) {
+    struct buf pattern = {0};
+    glob_put_literal(&pattern, name ? name : "");
+    words_finish(out, NULL, &pattern);
+}
+
+static void put_accepting_override(struct buf *out, const struct world *world,
+                                   const struct world_names *names) {
+    const struct overlap *overlap = &world->failure->overlap;
+    double limit_m = ceil(deepest_of_pair_m(world, overlap) * ACCEPTING_MARGIN * 1e3) / 1e3;
+    json_begin_object(out, "accepting_override");
+    json_begin_array(out, "pair");
+    put_literal_pattern(out, names_part(names, overlap->pair.a));
+    put_literal_pattern(out, names_part(names, overlap->pair.b));
+    json_end_array(out);
+    json_put_number(out, "warn_m", limit_m);
+    json_put_number(out, "limit_m", limit_m);
+    /* With room to spare, since thickness changes with the normal. */
+    if (overlap->thickness_m / 2 < 2 * limit_m) {
+        json_put_bool(out, "thin_part", false);
+    }
+    json_put_string(out, "reason", "overlap by design");
+    json_end_object(out);
+}
+
+void world_put_advice(struct buf *out, const struct world *world, const struct world_names *names) {
+    /* After an overflow the rest is only a symptom. */
+    bool overflowed = world_overflow_cause(world) != NULL;
+    json_begin_array(out, "advice");
+    if (overflowed) {
+        put_fixed_entry(out, "more_memory",
+                        "give the engine more room for contacts and constraints (in MuJoCo, "
+                        "<size memory=\"...\"/>)");
+    } else if (world->failure) {
+        advise_on_failure(out, world, names);
+    }
+    json_end_array(out);
+    if (!overflowed && world->failure && world->failure->flag == FLAG_PEN_FAIL) {
+        put_accepting_override(out, world, names);
+    } else {
+        json_put_null(out, "accepting_override");
+    }
+}

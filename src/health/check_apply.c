@@ -1,0 +1,156 @@
+/* Writing a finished check into its world. */
+#include "health/check.h"
+
+#include <stdlib.h>
+
+/* What a check needs from the heap. Most need nothing. */
+struct allocated {
+    struct failure *failure;
+    char *details[FLAG_COUNT];
+};
+
+static enum flag lowest_flag(uint32_t flags) {
+    return (enum flag)__builtin_ctz(flags);
+}
+
+static bool allocate(const struct check *check, uint32_t raised, struct world *world,
+                     struct allocated *out) {
+    const struct world *before = check->before;
+    uint32_t seen_flags = raised | (before ? before->seen_flags : 0);
+    bool whole =
+        world_reserve(world, (size_t)__builtin_popcount(seen_flags), check->deep_pair_count);
+    if (whole && raised & FLAGS_INVALID && !(before && before->failure)) {
+        out->failure = failure_new(check, raised);
+        whole = out->failure != NULL;
+    }
+    for (uint32_t left = raised & FLAGS_REPORTABLE; whole && left; left &= left - 1) {
+        enum flag flag = lowest_flag(left);
+        const struct fault *fault = check->hits[flag].fault;
+        const struct seen *seen = before ? world_seen(before, flag) : NULL;
+        if (fault && !(seen && seen->detail)) {
+            out->details[flag] = strndup(fault->detail, fault->detail_size);
+            whole = out->details[flag] != NULL;
+        }
+    }
+    for (int flag = 0; !whole && flag < FLAG_COUNT; flag++) {
+        free(out->details[flag]);
+    }
+    if (!whole) {
+        failure_free(out->failure);
+    }
+    return whole;
+}
+
+static void begin_episode(struct check *check, struct world *world) {
+    if (world->frames > 0) {
+        judge_end_episode(check->judge, world, ENDED_BY_REWIND);
+    }
+    world->start_ns = world->peak_ns = check->t_ns;
+    timeline_start(&world->timeline, check->judge->dt_ns);
+}
+
+static void note_depth(const struct check *check, struct world *world) {
+    world->max_depth_m = check->depth_m;
+    timeline_note(&world->timeline, check->t_ns - world->start_ns, check->depth_m);
+    if (check->depth_m > world->peak.depth_m) {
+        world->peak = check_overlap_at(check, check->deepest);
+        world->peak_ns = check->t_ns;
+        world->peak_warn_m =
+            parts_rule(&check->judge->parts, world->peak.pair.a, world->peak.pair.b).warn_m;
+    }
+}
+
+static void note_flag(const struct check *check, struct world *world, enum flag flag) {
+    const struct overlap *overlap =
+        flag == FLAG_PEN_FAIL ? &check->deepest_pen_fail : &check->hits[flag].overlap;
+    struct seen *seen = world_see(world, flag);
+    seen->last_ns = check->t_ns;
+    seen->checks++;
+    bool unnamed = seen->pair.a == PART_NONE && seen->pair.b == PART_NONE;
+    if (unnamed || overlap->depth_m > larger(seen->depth_m, -1)) {
+        seen->pair = overlap->pair;
+        seen->depth_m = overlap->depth_m;
+    }
+}
+
+static void note_pairs(const struct check *check, struct world *world, uint32_t raised) {
+    struct flagged_pair *flagged = check->judge->scratch.flagged;
+    for (size_t i = 0; i < check->flagged_count; i++) {
+        flagged[i].flags &= raised;
+        if (flagged[i].flags) {
+            world_flag_pair(world, &flagged[i]);
+        }
+    }
+    /* Faults and fits name one pair each, which the contacts' list does not have. */
+    uint32_t others = FLAGS_REPORTABLE | FLAG_BIT(FLAG_FIT_WARN) | FLAG_BIT(FLAG_FIT_FAIL);
+    for (uint32_t left = raised & others; left; left &= left - 1) {
+        const struct overlap *named = &check->hits[lowest_flag(left)].overlap;
+        if (named->pair.a != PART_NONE && named->pair.b != PART_NONE) {
+            world_flag_pair(world, &(struct flagged_pair){named->pair.a, named->pair.b,
+                                                          FLAG_BIT(lowest_flag(left)),
+                                                          larger(named->depth_m, 0)});
+        }
+    }
+}
+
+static void write_check(struct check *check, struct world *world, uint32_t raised) {
+    struct judge *judge = check->judge;
+    world->frames++;
+    world->t_ns = check->t_ns;
+    world->flags = (uint16_t)((world->flags & ~FLAGS_FOR_ONE_CHECK) | raised);
+    note_depth(check, world);
+    for (uint32_t left = raised; left; left &= left - 1) {
+        note_flag(check, world, lowest_flag(left));
+    }
+    if (raised) {
+        note_pairs(check, world, raised);
+    }
+    world->clock_count = (uint32_t)check->deep_pair_count;
+    for (size_t i = 0; i < check->deep_pair_count; i++) {
+        world->clocks[i] = judge->scratch.deep_pairs[i].clock;
+        world->shared_dwell = check->shared_dwell;
+    }
+    if (judge->policy->fit_count) {
+        memcpy(world->fits, judge->scratch.fits, world->fit_count * sizeof *world->fits);
+    }
+    judge->totals.frames++;
+    judge->totals.contacts += check->frame->contact_count;
+    judge_touch(judge, world);
+}
+
+static bool apply_with_news(struct check *check, struct world *world, uint32_t raised,
+                            struct error *error) {
+    struct judge *judge = check->judge;
+    struct allocated allocated = {0};
+    judge->world_bytes -= world_memory_bytes(world);
+    bool whole = allocate(check, raised, world, &allocated);
+    judge->world_bytes += world_memory_bytes(world);
+    if (!whole) {
+        return error_no_memory(error);
+    }
+    if (!check->before) {
+        begin_episode(check, world);
+    }
+    uint32_t seen_before = world->seen_flags;
+    judge->world_bytes -= world_memory_bytes(world);
+    write_check(check, world, raised);
+    world->failure = allocated.failure ? allocated.failure : world->failure;
+    for (int flag = 0; flag < FLAG_COUNT; flag++) {
+        if (allocated.details[flag]) {
+            world_see(world, (enum flag)flag)->detail = allocated.details[flag];
+        }
+    }
+    judge->world_bytes += world_memory_bytes(world);
+    judge_announce(judge, world, seen_before);
+    return true;
+}
+
+bool check_apply(struct check *check, struct world *world, struct error *error) {
+    uint32_t raised = check->met & ~check->judge->policy->ignore;
+    if (!check->before || raised & (~world->seen_flags | FLAGS_REPORTABLE) ||
+        (check->deep_pair_count && check->deep_pair_count > world->clock_capacity)) {
+        return apply_with_news(check, world, raised, error);
+    }
+    write_check(check, world, raised);
+    return true;
+}

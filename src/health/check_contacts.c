@@ -1,0 +1,259 @@
+/* The rules that look at one contact or fault at a time. */
+#include "health/check.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+bool check_hit(struct check *check, enum flag flag, struct pair pair, double depth_m) {
+    struct hit *hit = &check->hits[flag];
+    if (!(check->met & FLAG_BIT(flag))) {
+        check->met |= FLAG_BIT(flag);
+        hit->fault = NULL;
+    } else if (!(depth_m > larger(hit->overlap.depth_m, -1))) {
+        return false;
+    }
+    hit->overlap = (struct overlap){pair, depth_m, NAN, NAN, NAN};
+    return true;
+}
+
+static bool refuse_contacts(const struct check *check, struct error *error) {
+    const struct frame *frame = check->frame;
+    uint32_t part_count = check->judge->parts.count;
+    for (uint32_t i = 0; i < frame->contact_count; i++) {
+        const uint8_t *record = frame->records + (size_t)i * CONTACT_RECORD_BYTES;
+        bool bad_a = record_a(record) >= part_count;
+        if (bad_a || record_b(record) >= part_count) {
+            return error_set(error, "bad_field", "contacts[%u]: %s is part %u, but the run has %u",
+                             i, bad_a ? "a" : "b", bad_a ? record_a(record) : record_b(record),
+                             part_count);
+        }
+        if (record_fields(record) & ~CONTACT_ALL_FIELDS) {
+            return error_set(error, "bad_field", "contacts[%u]: unknown bits in fields", i);
+        }
+    }
+    return error_set(error, "bad_message", "the contacts' fields do not match the frame's length");
+}
+
+bool check_survey(struct check *check, bool *needs_closer_look, struct error *error) {
+    const struct frame *frame = check->frame;
+    uint32_t all_fields = 0;
+    uint32_t parts_needed = 0;
+    size_t details_size = 0;
+    double lowest_m = 0;
+    bool finite = true;
+    check->deepest = 0;
+    for (uint32_t i = 0; i < frame->contact_count; i++) {
+        const uint8_t *record = frame->records + (size_t)i * CONTACT_RECORD_BYTES;
+        double dist_m = load_f64(record);
+        uint32_t highest =
+            record_a(record) > record_b(record) ? record_a(record) : record_b(record);
+        parts_needed = highest >= parts_needed ? highest + 1 : parts_needed;
+        all_fields |= record_fields(record);
+        details_size += contact_detail_bytes(record_fields(record));
+        if (!isfinite(dist_m)) {
+            finite = false;
+        } else if (dist_m < lowest_m) {
+            lowest_m = dist_m;
+            check->deepest = i;
+        }
+    }
+    if (parts_needed > check->judge->parts.count || all_fields & ~CONTACT_ALL_FIELDS ||
+        details_size != frame->details_size) {
+        return refuse_contacts(check, error);
+    }
+    check->depth_m = 0 - lowest_m;
+    *needs_closer_look = !finite || check->depth_m > check->judge->parts.quiet_m ||
+                         all_fields & (CONTACT_THICKNESS | CONTACT_CLOSING);
+    return true;
+}
+
+static bool reserve_scratch(struct scratch *scratch, size_t contacts) {
+    if (contacts <= scratch->capacity) {
+        return true;
+    }
+    size_t capacity = contacts + contacts / 4 + 8;
+    free(scratch->flagged);
+    free(scratch->deep_pairs);
+    free(scratch->normals);
+    /* A pair can be listed for its contact, its normal and its clock. */
+    scratch->flagged = malloc(3 * capacity * sizeof *scratch->flagged);
+    scratch->deep_pairs = malloc(capacity * sizeof *scratch->deep_pairs);
+    scratch->normals = malloc(capacity * sizeof *scratch->normals);
+    bool reserved = scratch->flagged && scratch->deep_pairs && scratch->normals &&
+                    table_reserve(&scratch->deep_pair_by_key, capacity);
+    scratch->capacity = reserved ? capacity : 0;
+    return reserved;
+}
+
+static struct overlap overlap_of(const struct parts *parts, const struct contact *contact,
+                                 const struct pair_rule *rule) {
+    double thickness_m =
+        rule_thickness_m(rule, contact->fields & CONTACT_THICKNESS ? contact->thickness_m : NAN);
+    return (struct overlap){
+        .pair = pair_named(parts, contact->a, contact->b),
+        .depth_m = -contact->dist_m,
+        .thickness_m = thickness_m,
+        .limit_m = rule_limit_m(rule, thickness_m),
+        .hard_depth_m = rule->flex ? INFINITY
+                                   : parts_hard_depth_m(parts, contact->a, contact->b,
+                                                        rule->limit_m, thickness_m),
+    };
+}
+
+struct overlap check_overlap_at(const struct check *check, uint32_t index) {
+    const uint8_t *record = check->frame->records;
+    const uint8_t *details = check->frame->details;
+    for (; index > 0; index--, record += CONTACT_RECORD_BYTES) {
+        details += contact_detail_bytes(record_fields(record));
+    }
+    struct contact contact;
+    contact_unpack(record, details, &contact);
+    struct pair_rule rule = parts_rule(&check->judge->parts, contact.a, contact.b);
+    return overlap_of(&check->judge->parts, &contact, &rule);
+}
+
+static void note_normal(struct check *check, uint32_t index, const struct contact *contact) {
+    struct scratch *scratch = &check->judge->scratch;
+    struct deep_pair *deep = &scratch->deep_pairs[index];
+    struct deep_normal *noted = &scratch->normals[check->normal_count];
+    if (!direction_of(contact->normal, contact->a < contact->b ? 1 : -1, noted->normal)) {
+        return;
+    }
+    noted->deep_pair = index;
+    check->normal_count++;
+    if (-contact->dist_m > deep->normal_depth_m) {
+        deep->normal_depth_m = -contact->dist_m;
+        memcpy(deep->normal, noted->normal, sizeof deep->normal);
+    }
+}
+
+static void note_past_limit(struct check *check, const uint8_t *record, const uint8_t *details) {
+    struct judge *judge = check->judge;
+    struct contact contact;
+    contact_unpack(record, details, &contact);
+    struct pair_rule rule = parts_resolve(&judge->parts, contact.a, contact.b);
+    if (rule.flex && !judge->policy->flex_fails) {
+        return;
+    }
+    struct overlap overlap = overlap_of(&judge->parts, &contact, &rule);
+    struct scratch *scratch = &judge->scratch;
+    uint32_t index = table_get(&scratch->deep_pair_by_key, pair_key(overlap.pair));
+    if (index == TABLE_NONE) {
+        index = (uint32_t)check->deep_pair_count++;
+        table_put(&scratch->deep_pair_by_key, pair_key(overlap.pair), index);
+        scratch->deep_pairs[index] = (struct deep_pair){.dwell_ns = nanoseconds_of(rule.dwell_s)};
+    }
+    struct deep_pair *deep = &scratch->deep_pairs[index];
+    if (overlap.depth_m > deep->deepest.depth_m) {
+        deep->deepest = overlap;
+    }
+    if (overlap.depth_m > larger(overlap.hard_depth_m, deep->deepest_past_hard.depth_m)) {
+        deep->deepest_past_hard = overlap;
+    }
+    if (contact.fields & CONTACT_NORMAL && !rule.flex && contact.a != contact.b) {
+        note_normal(check, index, &contact);
+    }
+}
+
+static void flag_contact(struct check *check, const uint8_t *record, uint32_t flags) {
+    struct pair pair = pair_named(&check->judge->parts, record_a(record), record_b(record));
+    double depth_m = -load_f64(record);
+    if (flags & FLAG_BIT(FLAG_PEN_WARN)) {
+        check_hit(check, FLAG_PEN_WARN, pair, depth_m);
+        if (!check->before) {
+            check_hit(check, FLAG_START_PEN, pair, depth_m);
+            flags |= FLAG_BIT(FLAG_START_PEN);
+        }
+    }
+    if (flags & FLAG_BIT(FLAG_FAST_CONTACT)) {
+        check_hit(check, FLAG_FAST_CONTACT, pair, depth_m);
+    }
+    check->judge->scratch.flagged[check->flagged_count++] =
+        (struct flagged_pair){pair.a, pair.b, flags, depth_m};
+}
+
+static void check_overlapping(struct check *check, const uint8_t *record, const uint8_t *details,
+                              double given_thickness_m) {
+    double depth_m = -load_f64(record);
+    uint32_t fields = record_fields(record);
+    struct pair_rule rule = parts_resolve(&check->judge->parts, record_a(record), record_b(record));
+    double thickness_m = rule_thickness_m(&rule, given_thickness_m);
+    uint32_t flags = depth_m > rule.warn_m ? FLAG_BIT(FLAG_PEN_WARN) : 0;
+    if (depth_m > rule_limit_m(&rule, thickness_m)) {
+        flags = FLAG_BIT(FLAG_PEN_WARN);
+        note_past_limit(check, record, details);
+    }
+    if (fields & CONTACT_CLOSING) {
+        double closing_m_s = load_f64(details + contact_detail_bytes(fields & CONTACT_THICKNESS));
+        flags |=
+            closing_m_s * check->judge->dt_s > thickness_m / 2 ? FLAG_BIT(FLAG_FAST_CONTACT) : 0;
+    }
+    if (flags) {
+        flag_contact(check, record, flags);
+    }
+}
+
+bool check_contacts(struct check *check, struct error *error) {
+    const struct frame *frame = check->frame;
+    const struct parts *parts = &check->judge->parts;
+    if (!reserve_scratch(&check->judge->scratch, frame->contact_count)) {
+        return error_no_memory(error);
+    }
+    table_clear(&check->judge->scratch.deep_pair_by_key);
+    const uint8_t *details = frame->details;
+    for (uint32_t i = 0; i < frame->contact_count; i++) {
+        const uint8_t *record = frame->records + (size_t)i * CONTACT_RECORD_BYTES;
+        double depth_m = -load_f64(record);
+        uint32_t fields = record_fields(record);
+        double thickness_m = fields & CONTACT_THICKNESS ? load_f64(details) : NAN;
+        if (thickness_m < 0) {
+            return error_set(error, "bad_field", "contacts[%u]: thickness_m must not be negative",
+                             i);
+        }
+        if (!isfinite(depth_m)) {
+            struct pair pair = pair_named(parts, record_a(record), record_b(record));
+            if (check_hit(check, FLAG_DIVERGED, pair, NAN)) {
+                check->hits[FLAG_DIVERGED].rule = RULE_NOT_FINITE;
+            }
+        } else if (depth_m >
+                   (fields & (CONTACT_THICKNESS | CONTACT_CLOSING) ? 0 : parts->quiet_m)) {
+            check_overlapping(check, record, details, thickness_m);
+        }
+        details += contact_detail_bytes(fields);
+    }
+    return true;
+}
+
+static bool check_fault(const struct fault *fault, uint32_t part_count, struct error *error) {
+    if ((unsigned)fault->flag >= FLAG_COUNT || !(FLAG_BIT(fault->flag) & FLAGS_REPORTABLE)) {
+        return error_set(error, "bad_field", "flag must be TUNNEL, DIVERGED, OVERFLOW or DATA_GAP");
+    }
+    bool bad_a = fault->a >= part_count && fault->a != PART_NONE;
+    if (bad_a || (fault->b >= part_count && fault->b != PART_NONE)) {
+        return error_set(error, "bad_field", "%s is part %u, but the run has %u", bad_a ? "a" : "b",
+                         bad_a ? fault->a : fault->b, part_count);
+    }
+    return (fault->detail_size <= NAME_MAX_BYTES &&
+            text_valid_prefix(fault->detail, fault->detail_size) == fault->detail_size) ||
+           error_set(error, "bad_field", "detail must be at most %d bytes of UTF-8",
+                     NAME_MAX_BYTES);
+}
+
+bool check_faults(struct check *check, struct error *error) {
+    const struct parts *parts = &check->judge->parts;
+    for (uint32_t i = 0; i < check->frame->fault_count; i++) {
+        const struct fault *fault = &check->frame->faults[i];
+        if (!check_fault(fault, parts->count, error)) {
+            return error_context(error, "faults[%u]", i);
+        }
+        struct hit *hit = &check->hits[fault->flag];
+        if (check_hit(check, fault->flag, pair_named(parts, fault->a, fault->b), NAN)) {
+            hit->rule = RULE_REPORTED;
+        }
+        if (!hit->fault && fault->detail_size) {
+            hit->fault = fault;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,120 @@
+/* The record of an episode's first INVALID flag, with the evidence from its frame. */
+#include "health/check.h"
+
+#include <stdlib.h>
+
+void failure_free(struct failure *failure) {
+    if (failure) {
+        free(failure->detail);
+        free(failure->kept);
+        free(failure);
+    }
+}
+
+/* A distance that is not a number explains the most, so it sorts as the deepest. */
+static double sort_distance_m(const struct contact *contact) {
+    return isfinite(contact->dist_m) ? contact->dist_m : -INFINITY;
+}
+
+static void name_static_second(struct contact *contact, const struct parts *parts) {
+    struct pair named = pair_named(parts, contact->a, contact->b);
+    for (int axis = 0; axis < 3 && named.a != contact->a; axis++) {
+        contact->normal[axis] = 0 - contact->normal[axis];
+    }
+    contact->a = named.a;
+    contact->b = named.b;
+}
+
+bool failure_keep_frame(struct failure *failure, const struct frame *frame,
+                        const struct parts *parts) {
+    uint32_t room =
+        frame->contact_count < INCIDENT_CONTACTS ? frame->contact_count : INCIDENT_CONTACTS;
+    /* One spare, for the contact that falls off the end. */
+    struct contact *kept = calloc(room + 1, sizeof *kept);
+    if (!kept) {
+        return false;
+    }
+    const uint8_t *details = frame->details;
+    for (uint32_t i = 0; i < frame->contact_count; i++) {
+        struct contact contact = {0};
+        details =
+            contact_unpack(frame->records + (size_t)i * CONTACT_RECORD_BYTES, details, &contact);
+        name_static_second(&contact, parts);
+        uint32_t at = i < room ? i : room;
+        for (; at > 0 && sort_distance_m(&contact) < sort_distance_m(&kept[at - 1]); at--) {
+            kept[at] = kept[at - 1];
+        }
+        kept[at] = contact;
+    }
+    free(failure->kept);
+    failure->kept = kept;
+    failure->kept_count = room;
+    failure->contact_count = frame->contact_count;
+    return true;
+}
+
+static double moving_mass_kg(const struct parts *parts, uint32_t index) {
+    return parts->limits[index].is_static ? 0 : parts_at(parts, index)->mass_kg;
+}
+
+static void weigh_neighbours(struct failure *failure, const struct check *check) {
+    const struct parts *parts = &check->judge->parts;
+    struct pair failed = failure->overlap.pair;
+    for (uint32_t i = 0; i < check->frame->contact_count; i++) {
+        const uint8_t *record = check->frame->records + (size_t)i * CONTACT_RECORD_BYTES;
+        struct pair pair = {record_a(record), record_b(record)};
+        if (moving_mass_kg(parts, pair.a) < moving_mass_kg(parts, pair.b)) {
+            pair = (struct pair){pair.b, pair.a};
+        }
+        double light_kg = moving_mass_kg(parts, pair.b);
+        if (light_kg > 0 && load_f64(record) < 0 && (pair.b == failed.a || pair.b == failed.b) &&
+            moving_mass_kg(parts, pair.a) / light_kg > larger(failure->mass_ratio, 0)) {
+            failure->mass_ratio = moving_mass_kg(parts, pair.a) / light_kg;
+            failure->heavy_on_light = pair;
+        }
+    }
+}
+
+static enum flag first_in_order(uint32_t raised) {
+    static const enum flag order[] = {FLAG_DIVERGED, FLAG_TUNNEL, FLAG_PEN_FAIL};
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        if (raised & FLAG_BIT(order[i])) {
+            return order[i];
+        }
+    }
+    return FLAG_FIT_FAIL;
+}
+
+struct failure *failure_new(const struct check *check, uint32_t raised) {
+    const struct parts *parts = &check->judge->parts;
+    enum flag flag = first_in_order(raised);
+    const struct hit *hit = &check->hits[flag];
+    struct pair pair = hit->overlap.pair;
+    struct failure *failure = malloc(sizeof *failure);
+    if (!failure) {
+        return NULL;
+    }
+    bool timed = flag == FLAG_PEN_FAIL || flag == FLAG_FIT_FAIL;
+    *failure = (struct failure){
+        .flag = flag,
+        .rule = hit->rule,
+        .t_ns = check->t_ns,
+        .frame = (check->before ? check->before->frames : 0) + 1,
+        .overlap = hit->overlap,
+        .dwell = timed ? hit->dwell : (struct dwell){check->t_ns, 0},
+        .reason_override = pair.a == PART_NONE || pair.b == PART_NONE
+                               ? -1
+                               : parts_rule(parts, pair.a, pair.b).reason_override,
+        .fit = flag == FLAG_FIT_FAIL ? hit->fit : -1,
+        .lean_ratio = flag == FLAG_FIT_FAIL ? hit->lean_ratio : NAN,
+        .detail = hit->fault ? strndup(hit->fault->detail, hit->fault->detail_size) : NULL,
+        .heavy_on_light = NO_PAIR,
+        .mass_ratio = NAN,
+    };
+    if ((hit->fault && !failure->detail) || !failure_keep_frame(failure, check->frame, parts)) {
+        failure_free(failure);
+        return NULL;
+    }
+    weigh_neighbours(failure, check);
+    return failure;
+}

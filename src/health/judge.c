@@ -1,0 +1,257 @@
+#include "health/check.h"
+
+#include <stdlib.h>
+
+#define MIN_DT_S 1e-9
+#define MAX_DT_S 1e9
+
+static size_t page_count(const struct judge *judge) {
+    return (judge->world_count + WORLDS_PER_PAGE - 1) / WORLDS_PER_PAGE;
+}
+
+static size_t page_slots(const struct judge *judge) {
+    return judge->world_count < WORLDS_PER_PAGE ? judge->world_count : WORLDS_PER_PAGE;
+}
+
+static bool check_settings(uint32_t world_count, double dt_s, struct error *error) {
+    if (world_count < 1 || world_count > JUDGE_MAX_WORLDS) {
+        return error_set(error, "bad_field", "worlds must be from 1 to %u", JUDGE_MAX_WORLDS);
+    }
+    return dt_s == 0 || (dt_s >= MIN_DT_S && dt_s <= MAX_DT_S) ||
+           error_set(error, "bad_field", "dt_s must be from 1e-9 to 1e9 seconds");
+}
+
+struct judge *judge_new(struct policy *policy, uint32_t world_count, double dt_s,
+                        const struct judge_effects *effects, struct error *error) {
+    if (!check_settings(world_count, dt_s, error)) {
+        policy_free(policy);
+        return NULL;
+    }
+    struct judge *judge = calloc(1, sizeof *judge);
+    if (!judge) {
+        policy_free(policy);
+        error_no_memory(error);
+        return NULL;
+    }
+    judge->policy = policy;
+    judge->world_count = world_count;
+    judge->dt_s = dt_s;
+    judge->dt_ns = nanoseconds_of(dt_s);
+    judge->gap_ns = dt_s > 0 ? judge->dt_ns * 3 / 2 : INT64_MAX;
+    judge->effects = effects ? *effects : (struct judge_effects){0};
+    parts_init(&judge->parts, policy);
+    judge->pages = calloc(page_count(judge), sizeof(struct world **));
+    judge->scratch.fits = calloc(policy->fit_count + 1, sizeof *judge->scratch.fits);
+    if (!judge->pages || !judge->scratch.fits) {
+        judge_free(judge);
+        error_no_memory(error);
+        return NULL;
+    }
+    return judge;
+}
+
+void judge_free(struct judge *judge) {
+    if (!judge) {
+        return;
+    }
+    for (size_t page = 0; judge->pages && page < page_count(judge); page++) {
+        for (size_t slot = 0; judge->pages[page] && slot < page_slots(judge); slot++) {
+            world_free(judge->pages[page][slot]);
+        }
+        free(judge->pages[page]);
+    }
+    free(judge->pages);
+    free(judge->scratch.flagged);
+    free(judge->scratch.deep_pairs);
+    free(judge->scratch.normals);
+    free(judge->scratch.fits);
+    buf_free(&judge->scratch.walls);
+    table_free(&judge->scratch.deep_pair_by_key);
+    parts_close(&judge->parts);
+    policy_free(judge->policy);
+    free(judge);
+}
+
+bool judge_set_parts(struct judge *judge, const struct part *parts, size_t count,
+                     struct error *error) {
+    return parts_set(&judge->parts, parts, count, error);
+}
+
+void judge_truncate_parts(struct judge *judge, uint32_t count) {
+    parts_truncate(&judge->parts, count);
+}
+
+struct world *judge_find_world(const struct judge *judge, uint32_t index) {
+    struct world **page = index < judge->world_count ? judge->pages[index / WORLDS_PER_PAGE] : NULL;
+    return page ? page[index % WORLDS_PER_PAGE] : NULL;
+}
+
+bool judge_check_world(const struct judge *judge, uint32_t world, struct error *error) {
+    return world < judge->world_count ||
+           error_set(error, "bad_field", "world is %u, but the run has worlds 0 to %u", world,
+                     judge->world_count - 1);
+}
+
+struct world *judge_make_world(struct judge *judge, uint32_t index, struct error *error) {
+    struct world ***page = &judge->pages[index / WORLDS_PER_PAGE];
+    if (!*page) {
+        *page = calloc(page_slots(judge), sizeof(struct world *));
+        judge->world_bytes += *page ? page_slots(judge) * sizeof(struct world *) : 0;
+    }
+    struct world *world = *page ? world_new(index, judge->policy->fit_count) : NULL;
+    if (!world) {
+        error_no_memory(error);
+        return NULL;
+    }
+    judge->world_bytes += world_memory_bytes(world);
+    (*page)[index % WORLDS_PER_PAGE] = world;
+    return world;
+}
+
+static bool examine(struct check *check, struct error *error) {
+    bool needs_closer_look = false;
+    /* Faults come first: the source knows more of a blow-up than a distance that is not finite. */
+    if (!check_survey(check, &needs_closer_look, error) ||
+        (check->frame->fault_count && !check_faults(check, error)) ||
+        (needs_closer_look && !check_contacts(check, error))) {
+        return false;
+    }
+    if (check->before && check->t_ns - check->before->t_ns > check->judge->gap_ns) {
+        check_hit(check, FLAG_DATA_GAP, NO_PAIR, NAN);
+    }
+    if (check->deep_pair_count) {
+        check_clocks(check);
+    }
+    return !(check->judge->policy->fit_count | check->frame->reading_count) ||
+           check_fits(check, error);
+}
+
+bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error) {
+    if (!judge_check_world(judge, frame->world, error)) {
+        return false;
+    }
+    if (!(fabs(frame->t_s) <= seconds_of(MAX_TIME_NS))) {
+        return error_set(error, "bad_field", "t_s must be finite, and within 4e9 seconds of 0");
+    }
+    struct world *world = judge_find_world(judge, frame->world);
+    /* Not zeroed: that would cost more than most checks do. */
+    struct check check;
+    check.judge = judge;
+    check.frame = frame;
+    check.t_ns = nanoseconds_of(frame->t_s);
+    check.before = world && world->frames > 0 && check.t_ns >= world->t_ns ? world : NULL;
+    check.met = 0;
+    check.flagged_count = check.deep_pair_count = check.normal_count = 0;
+    if (!examine(&check, error)) {
+        return false;
+    }
+    world = world ? world : judge_make_world(judge, frame->world, error);
+    return world && check_apply(&check, world, error);
+}
+
+void judge_announce(const struct judge *judge, const struct world *world, uint32_t seen_before) {
+    const struct judge_effects *effects = &judge->effects;
+    for (int flag = 0; flag < FLAG_COUNT; flag++) {
+        if (effects->flag_seen && world->seen_flags & ~seen_before & FLAG_BIT(flag)) {
+            effects->flag_seen(effects->context, world, (enum flag)flag);
+        }
+    }
+    if (effects->failed && world->failure && !(seen_before & FLAGS_INVALID)) {
+        effects->failed(effects->context, world);
+    }
+}
+
+void judge_end_episode(struct judge *judge, struct world *world, enum ended_by ended_by) {
+    if (judge->effects.episode_ended) {
+        judge->effects.episode_ended(judge->effects.context, world, ended_by);
+    }
+    if (ended_by != ENDED_BY_CLOSE) {
+        judge->world_bytes -= world_memory_bytes(world);
+        world_clear(world);
+        judge->world_bytes += world_memory_bytes(world);
+        world->episode++;
+        judge_touch(judge, world);
+    }
+}
+
+bool judge_reset(struct judge *judge, uint32_t world, struct error *error) {
+    struct world *found = judge_find_world(judge, world);
+    if (found && found->frames > 0) {
+        judge_end_episode(judge, found, ENDED_BY_RESET);
+    }
+    return judge_check_world(judge, world, error);
+}
+
+void judge_close(struct judge *judge) {
+    for (uint32_t index = 0; index < judge->world_count; index++) {
+        struct world *world = judge_find_world(judge, index);
+        if (world && world->frames > 0) {
+            judge_end_episode(judge, world, ENDED_BY_CLOSE);
+        }
+    }
+}
+
+void judge_take_changes(struct judge *judge, const struct judge_visitor *visitor) {
+    struct parts *parts = &judge->parts;
+    for (size_t at = 0; at < parts->changed.size; at += sizeof(uint32_t)) {
+        uint32_t index = load_u32(parts->changed.data + at);
+        parts->entries[index].changed = false;
+        if (visitor && visitor->part) {
+            visitor->part(visitor->context, index, parts_at(parts, index));
+        }
+    }
+    buf_clear(&parts->changed);
+    for (struct world *world = judge->first_changed; world; world = world->next_changed) {
+        world->changed = false;
+        if (visitor && visitor->world) {
+            visitor->world(visitor->context, world);
+        }
+    }
+    judge->first_changed = NULL;
+}
+
+const struct policy *judge_policy(const struct judge *judge) {
+    return judge->policy;
+}
+
+const struct parts *judge_parts(const struct judge *judge) {
+    return &judge->parts;
+}
+
+uint32_t judge_world_count(const struct judge *judge) {
+    return judge->world_count;
+}
+
+double judge_dt_s(const struct judge *judge) {
+    return judge->dt_s;
+}
+
+const struct world *judge_world(const struct judge *judge, uint32_t world) {
+    return judge_find_world(judge, world);
+}
+
+static const char *part_name(void *context, uint32_t index) {
+    const struct parts *parts = context;
+    return index < parts->count ? parts_at(parts, index)->name : NULL;
+}
+
+struct world_names judge_names(const struct judge *judge) {
+    return (struct world_names){judge->policy, part_name, (void *)&judge->parts};
+}
+
+struct judge_totals judge_totals(const struct judge *judge) {
+    return judge->totals;
+}
+
+void judge_set_totals(struct judge *judge, struct judge_totals totals) {
+    judge->totals = totals;
+}
+
+size_t judge_memory_bytes(const struct judge *judge) {
+    const struct scratch *scratch = &judge->scratch;
+    size_t for_each_contact =
+        3 * sizeof *scratch->flagged + sizeof *scratch->deep_pairs + sizeof *scratch->normals;
+    return sizeof *judge + page_count(judge) * sizeof(struct world **) + judge->world_bytes +
+           parts_memory_bytes(&judge->parts) + scratch->capacity * for_each_contact +
+           table_memory_bytes(&scratch->deep_pair_by_key) + scratch->walls.capacity;
+}

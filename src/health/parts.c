@@ -1,0 +1,305 @@
+#include "health/parts_table.h"
+
+#include "base/glob.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
+/* A body larger than this may sink by a tenth of its size. */
+#define LARGE_BODY_M 0.2
+
+enum {
+    FITS_FIRST = 1,
+    FITS_SECOND = 2,
+};
+
+const char *const part_kind_names[PART_KIND_COUNT] = {"rigid", "static", "flex"};
+
+void parts_init(struct parts *parts, const struct policy *policy) {
+    *parts = (struct parts){.policy = policy, .quiet_m = smaller(policy->warn_m, policy->limit_m)};
+    for (uint32_t i = 0; i < policy->override_count; i++) {
+        parts->quiet_m = smaller(policy->overrides[i].warn_m, parts->quiet_m);
+        parts->quiet_m = smaller(policy->overrides[i].limit_m, parts->quiet_m);
+    }
+}
+
+void parts_close(struct parts *parts) {
+    for (uint32_t i = 0; i < parts->count; i++) {
+        free(parts->entries[i].matches);
+    }
+    free(parts->entries);
+    free(parts->limits);
+    table_free(&parts->by_name_hash);
+    buf_free(&parts->changed);
+}
+
+uint32_t parts_count(const struct parts *parts) {
+    return parts->count;
+}
+
+const struct part *parts_at(const struct parts *parts, uint32_t index) {
+    return &parts->entries[index].part;
+}
+
+static uint64_t hash_name(const char *name) {
+    return hash_bytes(name, strlen(name));
+}
+
+uint32_t parts_find(const struct parts *parts, const char *name) {
+    uint32_t index = table_get(&parts->by_name_hash, hash_name(name));
+    while (index != PART_NONE && strcmp(parts->entries[index].part.name, name) != 0) {
+        index = parts->entries[index].next_with_hash;
+    }
+    return index;
+}
+
+static uint32_t matches_at(const struct part_entry *entry, uint32_t rule) {
+    return entry->matches[rule / 4] >> (rule % 4 * 2) & 3;
+}
+
+bool part_fits_any(const struct part *part, const char *const *globs, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (glob_match(globs[i], part->name) || (part->body && glob_match(globs[i], part->body))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint32_t match_rule(const struct policy *policy, uint32_t rule, const struct part *part) {
+    if (rule >= policy->override_count) {
+        const struct fit *fit = &policy->fits[rule - policy->override_count];
+        return part_fits_any(part, fit->peg.globs, fit->peg.count) * FITS_FIRST |
+               part_fits_any(part, fit->bore.globs, fit->bore.count) * FITS_SECOND;
+    }
+    const struct patterns *patterns = &policy->overrides[rule].patterns;
+    if (!policy->overrides[rule].is_pair) {
+        return part_fits_any(part, patterns->globs, patterns->count) * FITS_FIRST;
+    }
+    return part_fits_any(part, patterns->globs, 1) * FITS_FIRST |
+           part_fits_any(part, patterns->globs + 1, 1) * FITS_SECOND;
+}
+
+static size_t match_bytes(const struct policy *policy) {
+    return (policy->override_count + policy->fit_count + 3) / 4;
+}
+
+static size_t entry_bytes(const struct policy *policy, const struct part *part) {
+    return match_bytes(policy) + strlen(part->name) + (part->body ? strlen(part->body) : 0) + 2;
+}
+
+static bool entry_init(struct part_entry *entry, const struct policy *policy,
+                       const struct part *part) {
+    uint8_t *block = calloc(1, entry_bytes(policy, part));
+    if (!block) {
+        return false;
+    }
+    *entry = (struct part_entry){.part = *part, .matches = block};
+    for (uint32_t rule = 0; rule < policy->override_count + policy->fit_count; rule++) {
+        block[rule / 4] |= (uint8_t)(match_rule(policy, rule, part) << (rule % 4 * 2));
+    }
+    char *name = (char *)block + match_bytes(policy);
+    size_t name_size = strlen(part->name) + 1;
+    entry->part.name = memcpy(name, part->name, name_size);
+    if (part->body) {
+        entry->part.body = memcpy(name + name_size, part->body, strlen(part->body) + 1);
+    }
+    return true;
+}
+
+static struct part_limits limits_of(const struct policy *policy, const struct part_entry *entry) {
+    const struct part *part = &entry->part;
+    double soft_m = policy->trust_soft ? part->soft_m : 0;
+    struct part_limits limits = {
+        .warn_m = larger(policy->warn_m, soft_m),
+        .limit_m = larger(policy->limit_m, soft_m),
+        .thickness_m = part->thickness_m > 0 ? part->thickness_m : INFINITY,
+        .is_static = part->kind == PART_STATIC,
+        .flex = part->kind == PART_FLEX,
+    };
+    for (uint32_t i = 0; i < policy->override_count; i++) {
+        limits.overridden |= matches_at(entry, i) != 0;
+    }
+    return limits;
+}
+
+static bool check_amount(const char *key, double value, struct error *error) {
+    return (value >= 0 && isfinite(value)) ||
+           error_set(error, "bad_field", "%s must be finite and not negative", key);
+}
+
+static bool check_part(const struct part *part, struct error *error) {
+    if (!part->name || !*part->name) {
+        return error_set(error, "bad_field", "name is missing or empty");
+    }
+    if ((unsigned)part->kind >= PART_KIND_COUNT) {
+        return error_set(error, "bad_field", "kind must be rigid, static or flex");
+    }
+    return text_check("name", part->name, NAME_MAX_BYTES, error) &&
+           text_check("body", part->body, NAME_MAX_BYTES, error) &&
+           (part->thickness_m == INFINITY ||
+            check_amount("thickness_m", part->thickness_m, error)) &&
+           check_amount("size_m", part->size_m, error) &&
+           check_amount("soft_m", part->soft_m, error) &&
+           check_amount("mass_kg", part->mass_kg, error);
+}
+
+static bool check_parts(const struct part *given, size_t count, struct error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (!check_part(&given[i], error)) {
+            return error_context(error, "parts[%zu]", i);
+        }
+    }
+    const char **names = malloc(count * sizeof *names);
+    if (!names) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        names[i] = given[i].name;
+    }
+    const char *twice = text_find_repeated(names, count);
+    free(names);
+    return !twice ||
+           error_set(error, "bad_field", "parts: the name \"%.100s\" appears twice", twice);
+}
+
+static bool make_room(struct parts *parts, const struct part *given, size_t count,
+                      struct error *error) {
+    size_t total = parts->count;
+    for (size_t i = 0; i < count; i++) {
+        total += parts_find(parts, given[i].name) == PART_NONE;
+    }
+    if (total > PARTS_MAX) {
+        return error_set(error, "too_large", "a run may have at most %u parts", PARTS_MAX);
+    }
+    if (total > parts->capacity) {
+        size_t capacity = total + parts->capacity / 2;
+        struct part_entry *entries = realloc(parts->entries, capacity * sizeof *entries);
+        parts->entries = entries ? entries : parts->entries;
+        struct part_limits *limits = realloc(parts->limits, capacity * sizeof *limits);
+        parts->limits = limits ? limits : parts->limits;
+        if (!entries || !limits) {
+            return error_no_memory(error);
+        }
+        parts->capacity = (uint32_t)capacity;
+    }
+    return (table_reserve(&parts->by_name_hash, parts->by_name_hash.count + total - parts->count) &&
+            buf_try_reserve(&parts->changed, count * sizeof(uint32_t))) ||
+           error_no_memory(error);
+}
+
+static void release_entry(struct parts *parts, struct part_entry *entry) {
+    parts->text_bytes -= entry_bytes(parts->policy, &entry->part);
+    free(entry->matches);
+}
+
+static void install(struct parts *parts, struct part_entry entry) {
+    uint32_t index = parts_find(parts, entry.part.name);
+    if (index == PART_NONE) {
+        uint64_t hash = hash_name(entry.part.name);
+        index = parts->count++;
+        entry.next_with_hash = table_get(&parts->by_name_hash, hash);
+        table_put(&parts->by_name_hash, hash, index);
+    } else {
+        entry.next_with_hash = parts->entries[index].next_with_hash;
+        entry.changed = parts->entries[index].changed;
+        release_entry(parts, &parts->entries[index]);
+    }
+    if (!entry.changed) {
+        entry.changed = true;
+        buf_put_u32(&parts->changed, index);
+    }
+    parts->entries[index] = entry;
+    parts->limits[index] = limits_of(parts->policy, &entry);
+    parts->quiet_m = smaller(parts->limits[index].thickness_m / 2, parts->quiet_m);
+    parts->text_bytes += entry_bytes(parts->policy, &entry.part);
+}
+
+bool parts_set(struct parts *parts, const struct part *given, size_t count, struct error *error) {
+    if (count == 0) {
+        return true;
+    }
+    if (!check_parts(given, count, error) || !make_room(parts, given, count, error)) {
+        return false;
+    }
+    /* Everything is allocated before the first part changes. */
+    struct part_entry *entries = calloc(count, sizeof *entries);
+    size_t ready = 0;
+    while (entries && ready < count && entry_init(&entries[ready], parts->policy, &given[ready])) {
+        ready++;
+    }
+    for (size_t i = 0; i < ready; i++) {
+        if (ready == count) {
+            install(parts, entries[i]);
+        } else {
+            free(entries[i].matches);
+        }
+    }
+    free(entries);
+    return ready == count || error_no_memory(error);
+}
+
+void parts_truncate(struct parts *parts, uint32_t count) {
+    while (parts->count > count) {
+        struct part_entry *entry = &parts->entries[--parts->count];
+        table_put(&parts->by_name_hash, hash_name(entry->part.name), entry->next_with_hash);
+        release_entry(parts, entry);
+    }
+    while (parts->changed.size &&
+           load_u32(parts->changed.data + parts->changed.size - 4) >= count) {
+        parts->changed.size -= 4;
+    }
+}
+
+size_t parts_memory_bytes(const struct parts *parts) {
+    return parts->capacity * (sizeof *parts->entries + sizeof *parts->limits) + parts->text_bytes +
+           table_memory_bytes(&parts->by_name_hash) + parts->changed.capacity;
+}
+
+static double given_or(double given, double otherwise) {
+    return isnan(given) ? otherwise : given;
+}
+
+void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
+                           struct pair_rule *rule) {
+    for (uint32_t i = 0; i < parts->policy->override_count; i++) {
+        const struct override *override = &parts->policy->overrides[i];
+        uint32_t first = matches_at(&parts->entries[a], i);
+        uint32_t second = matches_at(&parts->entries[b], i);
+        bool as_pair = (first & FITS_FIRST && second & FITS_SECOND) ||
+                       (first & FITS_SECOND && second & FITS_FIRST);
+        if (override->is_pair ? !as_pair : !(first | second)) {
+            continue;
+        }
+        rule->warn_m = given_or(override->warn_m, rule->warn_m);
+        rule->limit_m = given_or(override->limit_m, rule->limit_m);
+        rule->dwell_s = given_or(override->dwell_s, rule->dwell_s);
+        rule->thin_part = override->thin_part < 0 ? rule->thin_part : override->thin_part;
+        if (override->reason) {
+            rule->reason_override = (int16_t)i;
+        }
+    }
+}
+
+struct pair_rule parts_rule(const struct parts *parts, uint32_t a, uint32_t b) {
+    return parts_resolve(parts, a, b);
+}
+
+static double moving_size_m(const struct part *part) {
+    return part->kind == PART_STATIC ? INFINITY : part->size_m;
+}
+
+double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double limit_m,
+                          double thickness_m) {
+    double size_m = smaller(moving_size_m(parts_at(parts, a)), moving_size_m(parts_at(parts, b)));
+    bool is_large = size_m > LARGE_BODY_M && isfinite(size_m);
+    return smaller(thickness_m, larger(2 * limit_m, is_large ? size_m / 10 : 0));
+}
+
+bool parts_in_peg(const struct parts *parts, uint32_t index, uint32_t fit) {
+    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & FITS_FIRST;
+}
+
+bool parts_in_bore(const struct parts *parts, uint32_t index, uint32_t fit) {
+    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & FITS_SECOND;
+}

@@ -1,0 +1,356 @@
+#include "health/policy.h"
+
+#include "health/flag.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Keeps every time within a signed 64-bit count of nanoseconds. */
+#define MAX_DWELL_S 1e9
+
+const char *const on_fail_names[ON_FAIL_COUNT] = {"freeze", "raise", "record"};
+
+static const char *const profile_names[] = {"standard", "precision", "training"};
+
+static struct policy profile_values(int profile) {
+    struct policy policy = {
+        .profile = profile_names[profile],
+        .warn_m = 0.001,
+        .limit_m = 0.01,
+        .thin_part = true,
+        .dwell_s = 0.1,
+        .hard_checks = 4,
+        .trust_soft = true,
+        .flex_fails = true,
+        .on_fail = ON_FAIL_FREEZE,
+    };
+    if (strcmp(policy.profile, "precision") == 0) {
+        policy.trust_soft = false;
+        policy.on_fail = ON_FAIL_RAISE;
+    } else if (strcmp(policy.profile, "training") == 0) {
+        policy.warn_m = policy.limit_m = INFINITY;
+        policy.hard_checks = 0;
+        policy.flex_fails = false;
+        policy.ignore = FLAG_BIT(FLAG_FAST_CONTACT);
+        policy.on_fail = ON_FAIL_RECORD;
+    }
+    return policy;
+}
+
+static bool refuse(const char *key, const char *why, struct error *error) {
+    return error_set(error, "bad_policy", "%s %s", key, why);
+}
+
+/* `known` lists the keys, each followed by ", " or the end. */
+static bool check_keys(const cJSON *object, const char *known, struct error *error) {
+    if (!cJSON_IsObject(object)) {
+        return error_set(error, "bad_policy", "must be a JSON object");
+    }
+    for (const cJSON *item = object->child; item; item = item->next) {
+        const char *key = known;
+        size_t size = strcspn(key, ",");
+        while (size != strlen(item->string) || memcmp(key, item->string, size) != 0) {
+            if (!key[size]) {
+                return error_set(error, "bad_policy", "unknown key \"%.100s\"; the keys are %s",
+                                 item->string, known);
+            }
+            key += size + 2;
+            size = strcspn(key, ",");
+        }
+    }
+    return true;
+}
+
+enum amount {
+    MAY_BE_ZERO = 1,
+    MAY_BE_OFF = 2, /* null reads as infinite */
+    REQUIRED = 4,
+};
+
+static bool read_amount(const cJSON *object, const char *key, unsigned may, double *out,
+                        struct error *error) {
+    const cJSON *item = json_get(object, key);
+    if (!item) {
+        if (may & MAY_BE_OFF && cJSON_GetObjectItemCaseSensitive(object, key)) {
+            *out = INFINITY;
+        }
+        return !(may & REQUIRED) || refuse(key, "is missing", error);
+    }
+    if (!json_read_number(item, out, error)) {
+        return false;
+    }
+    if (*out < 0) {
+        return refuse(key, "must not be negative", error);
+    }
+    if (*out == 0 && !(may & MAY_BE_ZERO)) {
+        return refuse(
+            key, may & MAY_BE_OFF ? "must not be 0; null switches it off" : "must not be 0", error);
+    }
+    return isfinite(*out) || may & MAY_BE_OFF || refuse(key, "must be finite", error);
+}
+
+/* The keys that a policy and an override share. */
+static bool read_limits(const cJSON *object, double *warn_m, double *limit_m, double *dwell_s,
+                        struct error *error) {
+    return read_amount(object, "warn_m", MAY_BE_ZERO | MAY_BE_OFF, warn_m, error) &&
+           read_amount(object, "limit_m", MAY_BE_OFF, limit_m, error) &&
+           read_amount(object, "dwell_s", MAY_BE_ZERO, dwell_s, error) &&
+           (!(*dwell_s > MAX_DWELL_S) || refuse("dwell_s", "must be at most 1e9", error));
+}
+
+static bool read_hard_checks(const cJSON *object, uint32_t *out, struct error *error) {
+    double checks = *out;
+    if (!read_amount(object, "hard_checks", MAY_BE_OFF, &checks, error)) {
+        return false;
+    }
+    checks = isinf(checks) ? 0 : checks;
+    if (checks != floor(checks) || checks > INT32_MAX) {
+        return refuse("hard_checks", "must be a whole number up to 2147483647", error);
+    }
+    *out = (uint32_t)checks;
+    return true;
+}
+
+static bool read_ignore(const cJSON *list, uint32_t *out, struct error *error) {
+    if (!list) {
+        return true;
+    }
+    if (!cJSON_IsArray(list)) {
+        return refuse("ignore", "must be an array of flags", error);
+    }
+    *out = 0;
+    for (const cJSON *item = list->child; item; item = item->next) {
+        int flag = -1;
+        if (!json_read_choice(item, flag_names, FLAG_COUNT, &flag, error)) {
+            return error_context(error, "ignore");
+        }
+        *out |= flag < 0 ? 0 : FLAG_BIT(flag);
+    }
+    return true;
+}
+
+static bool read_patterns(const cJSON *object, const char *key, struct patterns *out,
+                          struct error *error) {
+    const cJSON *list = json_get(object, key);
+    int count = cJSON_IsArray(list) ? cJSON_GetArraySize(list) : 0;
+    if (count == 0 || count > POLICY_MAX_PATTERNS) {
+        return refuse(key, "must be an array of 1 to 1024 patterns", error);
+    }
+    out->globs = calloc((size_t)count, sizeof *out->globs);
+    if (!out->globs) {
+        return error_no_memory(error);
+    }
+    for (const cJSON *item = list->child; item; item = item->next) {
+        if (!cJSON_IsString(item) || strlen(item->valuestring) > NAME_MAX_BYTES) {
+            return refuse(key, "must hold strings of at most 1024 bytes", error);
+        }
+        out->globs[out->count++] = item->valuestring;
+    }
+    return true;
+}
+
+static bool read_override(const cJSON *json, struct override *out, struct error *error) {
+    *out = (struct override){.warn_m = NAN, .limit_m = NAN, .dwell_s = NAN, .thin_part = -1};
+    if (!check_keys(json, "parts, pair, warn_m, limit_m, dwell_s, thin_part, reason", error)) {
+        return false;
+    }
+    out->is_pair = json_get(json, "pair") != NULL;
+    if (out->is_pair == (json_get(json, "parts") != NULL)) {
+        return error_set(error, "bad_policy", "needs exactly one of parts and pair");
+    }
+    if (out->is_pair && cJSON_GetArraySize(json_get(json, "pair")) != 2) {
+        return refuse("pair", "must be an array of two patterns", error);
+    }
+    const cJSON *thin_item = json_get(json, "thin_part");
+    bool thin_part = false;
+    if (!json_read_bool(thin_item, &thin_part, error)) {
+        return false;
+    }
+    out->thin_part = thin_item ? thin_part : -1;
+    return read_patterns(json, out->is_pair ? "pair" : "parts", &out->patterns, error) &&
+           read_limits(json, &out->warn_m, &out->limit_m, &out->dwell_s, error) &&
+           json_read_string(json_get(json, "reason"), NAME_MAX_BYTES, &out->reason, error);
+}
+
+static bool read_axis(const cJSON *object, const char *key, double axis[3], struct error *error) {
+    if (!json_read_vector(json_get(object, key), axis, error)) {
+        return false;
+    }
+    return isnormal(axis[0] * axis[0] + axis[1] * axis[1] + axis[2] * axis[2]) ||
+           refuse(key, "must be finite and not zero", error);
+}
+
+static bool read_fit_values(const cJSON *json, struct fit *fit, struct error *error) {
+    return read_patterns(json, "peg", &fit->peg, error) &&
+           read_patterns(json, "bore", &fit->bore, error) &&
+           read_amount(json, "peg_diameter_m", REQUIRED, &fit->peg_diameter_m, error) &&
+           read_amount(json, "bore_diameter_m", REQUIRED, &fit->bore_diameter_m, error) &&
+           read_amount(json, "engagement_m", REQUIRED, &fit->engagement_m, error) &&
+           read_axis(json, "axis", fit->axis, error) &&
+           read_axis(json, "peg_axis", fit->peg_axis, error) &&
+           read_amount(json, "warn_ratio", MAY_BE_ZERO, &fit->warn_ratio, error) &&
+           read_amount(json, "fail_ratio", MAY_BE_ZERO, &fit->fail_ratio, error) &&
+           read_amount(json, "wall_m", MAY_BE_ZERO, &fit->wall_m, error) &&
+           (fit->bore_diameter_m > fit->peg_diameter_m ||
+            refuse("bore_diameter_m", "must be larger than peg_diameter_m", error));
+}
+
+static bool read_fit(const cJSON *json, struct fit *fit, struct error *error) {
+    *fit = (struct fit){.axis = {0, 0, 1},
+                        .peg_axis = {0, 0, 1},
+                        .warn_ratio = 1.05,
+                        .fail_ratio = 1.08,
+                        .wall_m = 0.00005};
+    if (!check_keys(json,
+                    "name, peg, bore, peg_diameter_m, bore_diameter_m, engagement_m, axis, "
+                    "peg_axis, warn_ratio, fail_ratio, wall_m",
+                    error) ||
+        !json_read_string(json_get(json, "name"), NAME_MAX_BYTES, &fit->name, error)) {
+        return false;
+    }
+    if (!fit->name || !*fit->name) {
+        return refuse("name", "is missing", error);
+    }
+    return read_fit_values(json, fit, error) || error_context(error, "fit \"%.100s\"", fit->name);
+}
+
+/* Zeroed room for the entries of an optional list; NULL on failure. */
+static void *new_entries(const cJSON *list, int max, size_t entry_size, struct error *error) {
+    if (list && (!cJSON_IsArray(list) || cJSON_GetArraySize(list) > max)) {
+        error_set(error, "bad_policy", "%s must be an array of at most %d objects", list->string,
+                  max);
+        return NULL;
+    }
+    void *entries = calloc((size_t)cJSON_GetArraySize(list) + 1, entry_size);
+    if (!entries) {
+        error_no_memory(error);
+    }
+    return entries;
+}
+
+static bool read_overrides(const cJSON *list, struct policy *policy, struct error *error) {
+    policy->overrides = new_entries(list, POLICY_MAX_OVERRIDES, sizeof *policy->overrides, error);
+    if (!policy->overrides) {
+        return false;
+    }
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+        uint32_t index = policy->override_count++;
+        if (!read_override(item, &policy->overrides[index], error)) {
+            return error_context(error, "overrides[%u]", index);
+        }
+    }
+    return true;
+}
+
+static bool read_fits(const cJSON *list, struct policy *policy, struct error *error) {
+    policy->fits = new_entries(list, POLICY_MAX_FITS, sizeof *policy->fits, error);
+    if (!policy->fits) {
+        return false;
+    }
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+        uint32_t index = policy->fit_count++;
+        struct fit *fit = &policy->fits[index];
+        if (!read_fit(item, fit, error)) {
+            return error_context(error, "fits[%u]", index);
+        }
+        if (policy_find_fit(policy, fit->name) != (int)index) {
+            return error_set(error, "bad_policy", "two fits are named \"%.100s\"", fit->name);
+        }
+    }
+    return true;
+}
+
+static bool read_choices(const cJSON *json, struct policy *policy, struct error *error) {
+    static const char *const clock_names[] = {"pair", "world"};
+    int clock = 0;
+    int on_fail = policy->on_fail;
+    bool read =
+        json_read_choice(json_get(json, "clock"), clock_names, 2, &clock, error) &&
+        json_read_choice(json_get(json, "on_fail"), on_fail_names, ON_FAIL_COUNT, &on_fail, error);
+    policy->world_clock = clock == 1;
+    policy->on_fail = (enum on_fail)on_fail;
+    return read && json_read_bool(json_get(json, "thin_part"), &policy->thin_part, error) &&
+           json_read_bool(json_get(json, "trust_soft"), &policy->trust_soft, error) &&
+           json_read_bool(json_get(json, "flex_fails"), &policy->flex_fails, error);
+}
+
+static bool read_policy(const cJSON *given, const char *profile_name, struct policy *policy,
+                        struct error *error) {
+    const cJSON chosen = {
+        .type = cJSON_String, .string = "profile", .valuestring = (char *)profile_name};
+    int profile = 0;
+    if ((given && !check_keys(given,
+                              "profile, warn_m, limit_m, thin_part, dwell_s, hard_checks, clock, "
+                              "trust_soft, flex_fails, ignore, on_fail, overrides, fits",
+                              error)) ||
+        !json_read_choice(profile_name ? &chosen : json_get(given, "profile"), profile_names,
+                          COUNT_OF(profile_names), &profile, error)) {
+        return false;
+    }
+    *policy = profile_values(profile);
+    policy->source = cJSON_Duplicate(given, true);
+    const cJSON *json = policy->source;
+    return (json || !given || error_no_memory(error)) &&
+           read_limits(json, &policy->warn_m, &policy->limit_m, &policy->dwell_s, error) &&
+           read_hard_checks(json, &policy->hard_checks, error) &&
+           read_choices(json, policy, error) &&
+           read_ignore(json_get(json, "ignore"), &policy->ignore, error) &&
+           read_overrides(json_get(json, "overrides"), policy, error) &&
+           read_fits(json_get(json, "fits"), policy, error);
+}
+
+static struct policy *refuse_policy(struct error *error) {
+    if (!error_is(error, "no_memory")) {
+        error_set(error, "bad_policy", "policy: %s", error->message);
+    }
+    return NULL;
+}
+
+struct policy *policy_from_json(const cJSON *json, const char *profile, struct error *error) {
+    struct policy *policy = calloc(1, sizeof *policy);
+    if (!policy) {
+        error_no_memory(error);
+        return NULL;
+    }
+    if (!read_policy(json, profile, policy, error)) {
+        policy_free(policy);
+        return refuse_policy(error);
+    }
+    return policy;
+}
+
+struct policy *policy_from_text(const char *text, const char *profile, struct error *error) {
+    cJSON *json = text ? json_parse(text, strlen(text), error) : NULL;
+    if (text && !json) {
+        return refuse_policy(error);
+    }
+    struct policy *policy = policy_from_json(json, profile, error);
+    cJSON_Delete(json);
+    return policy;
+}
+
+void policy_free(struct policy *policy) {
+    if (!policy) {
+        return;
+    }
+    for (uint32_t i = 0; i < policy->override_count; i++) {
+        free(policy->overrides[i].patterns.globs);
+    }
+    for (uint32_t i = 0; i < policy->fit_count; i++) {
+        free(policy->fits[i].peg.globs);
+        free(policy->fits[i].bore.globs);
+    }
+    free(policy->overrides);
+    free(policy->fits);
+    cJSON_Delete(policy->source);
+    free(policy);
+}
+
+int policy_find_fit(const struct policy *policy, const char *name) {
+    for (uint32_t i = 0; i < policy->fit_count; i++) {
+        if (strcmp(policy->fits[i].name, name) == 0) {
+            return (int)i;
+        }
+    }
+    return -1;
+}

@@ -1,0 +1,123 @@
+/* The sentence that says what went wrong. */
+#include "health/words.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+static void put_length(struct buf *out, double length_m) {
+    bool tiny = length_m < 1e-4;
+    text_put_rounded(out, length_m * (tiny ? 1e6 : 1e3), 3);
+    buf_puts(out, tiny ? " µm" : " mm");
+}
+
+static void put_argument(struct buf *out, const struct world_names *names, char kind,
+                         va_list *arguments) {
+    if (kind == 'p' || kind == 's') {
+        const char *text = kind == 's' ? va_arg(*arguments, const char *)
+                                       : names_part(names, va_arg(*arguments, uint32_t));
+        buf_puts(out, text ? text : "another part");
+    } else if (kind == 'l') {
+        put_length(out, va_arg(*arguments, double));
+    } else {
+        text_put_rounded(out, va_arg(*arguments, double), kind == 't' ? 6 : 4);
+        buf_puts(out, kind == 't' ? " s" : "");
+    }
+}
+
+void words_put(struct buf *out, const struct world_names *names, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    for (const char *mark = strchr(format, '%'); mark; mark = strchr(format, '%')) {
+        buf_put(out, format, (size_t)(mark - format));
+        put_argument(out, names, mark[1], &arguments);
+        format = mark + 2;
+    }
+    va_end(arguments);
+    buf_puts(out, format);
+}
+
+void words_finish(struct buf *out, const char *key, struct buf *text) {
+    json_put_string(out, key, text->size ? buf_text(text) : NULL);
+    out->failed |= text->failed;
+    buf_free(text);
+}
+
+static void describe_reported(struct buf *out, const struct failure *failure,
+                              const struct world_names *names) {
+    struct pair pair = failure->overlap.pair;
+    if (failure->flag != FLAG_TUNNEL) {
+        words_put(out, names, "the simulation diverged");
+    } else if (pair.a == PART_NONE) {
+        words_put(out, names, "a part passed through %p", pair.b);
+    } else {
+        words_put(out, names, "%p passed through %p", pair.a, pair.b);
+    }
+    words_put(out, names, " at t = %t", seconds_of(failure->t_ns));
+    if (failure->detail) {
+        words_put(out, names, ": %s", failure->detail);
+    }
+}
+
+static void describe_failure(struct buf *out, const struct failure *failure,
+                             const struct world_names *names) {
+    const struct overlap *overlap = &failure->overlap;
+    uint32_t a = overlap->pair.a;
+    uint32_t b = overlap->pair.b;
+    double elapsed_s = seconds_of(failure->t_ns - failure->dwell.since_ns);
+    switch (failure->rule) {
+    case RULE_DWELL:
+        words_put(out, names,
+                  names->policy->world_clock
+                      ? "%p is %l into %p, past its %l limit, and some pair has been past its "
+                        "limit for %t"
+                      : "%p is %l into %p and has been past its %l limit for %t",
+                  a, overlap->depth_m, b, overlap->limit_m, elapsed_s);
+        break;
+    case RULE_HARD_DEPTH:
+        words_put(out, names, "%p is %l into %p and has been past its %l hard depth for %n check%s",
+                  a, overlap->depth_m, b, overlap->hard_depth_m, (double)failure->dwell.hard_run,
+                  failure->dwell.hard_run == 1 ? "" : "s");
+        break;
+    case RULE_REVERSED_NORMAL:
+        words_put(out, names, "%p passed through %p at t = %t: their contact reversed at %l deep",
+                  a, b, seconds_of(failure->t_ns), overlap->depth_m);
+        break;
+    case RULE_NOT_FINITE:
+        words_put(out, names,
+                  "the simulation diverged at t = %t: the distance between %p and %p is not finite",
+                  seconds_of(failure->t_ns), a, b);
+        break;
+    case RULE_LEAN:
+        words_put(out, names,
+                  "the peg of fit %s leans %n times as far as its clearance allows, and has been "
+                  "past its limit for %t",
+                  names_fit(names, failure->fit), failure->lean_ratio, elapsed_s);
+        break;
+    default:
+        describe_reported(out, failure, names);
+    }
+}
+
+const struct seen *world_overflow_cause(const struct world *world) {
+    const struct seen *overflow = world_seen(world, FLAG_OVERFLOW);
+    return overflow && !(world->failure && world->failure->t_ns < overflow->first_ns) ? overflow
+                                                                                      : NULL;
+}
+
+void world_put_problem(struct buf *out, const struct world *world,
+                       const struct world_names *names) {
+    struct buf text = {0};
+    const struct seen *overflow = world_overflow_cause(world);
+    if (overflow) {
+        words_put(&text, names,
+                  "an overflow made the engine drop contacts or constraints at t = %t",
+                  seconds_of(overflow->first_ns));
+        words_put(&text, names, overflow->detail ? " (%s)" : "", overflow->detail);
+        buf_puts(&text, world->failure ? "; after that, " : "");
+    }
+    if (world->failure) {
+        describe_failure(&text, world->failure, names);
+    }
+    words_finish(out, "problem", &text);
+}

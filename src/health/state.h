@@ -1,0 +1,174 @@
+/* The inside of `struct world`, for src/health alone. Amounts that do not apply are NaN. */
+#pragma once
+
+#include "health/frame.h"
+#include "health/timeline.h"
+#include "health/world.h"
+
+#define STATE_VERSION 1
+/* Any two such times differ by less than a signed 64-bit count of nanoseconds can hold. */
+#define MAX_TIME_NS INT64_C(4000000000000000000)
+#define INCIDENT_CONTACTS 64
+#define FIT_PATCHES_SHOWN 16
+
+/* In the order in which it is named: a static part second. Either may be PART_NONE. */
+struct pair {
+    uint32_t a;
+    uint32_t b;
+};
+
+#define NO_PAIR ((struct pair){PART_NONE, PART_NONE})
+
+/* The same for both orders. */
+static inline uint64_t pair_key(struct pair pair) {
+    uint64_t forward = (uint64_t)pair.a << 32 | pair.b;
+    uint64_t backward = (uint64_t)pair.b << 32 | pair.a;
+    return forward < backward ? forward : backward;
+}
+
+static inline double seconds_of(int64_t t_ns) {
+    return (double)t_ns / 1e9;
+}
+
+struct seen {
+    int64_t first_ns;
+    int64_t last_ns;
+    uint64_t checks;
+    struct pair pair;
+    double depth_m;
+    char *detail;
+};
+
+/* How long, and for how many checks in a row past the hard depth. */
+struct dwell {
+    int64_t since_ns;
+    uint32_t hard_run;
+};
+
+/* A pair that is past its limit. */
+struct clock {
+    struct pair pair;
+    int64_t since_ns;
+    double depth_m;
+    double limit_m;
+    uint32_t hard_run;
+    float normal[3]; /* from the lower part index to the higher; zero if there is none */
+};
+
+/* The numbers are stored. */
+enum rule {
+    RULE_DWELL,
+    RULE_HARD_DEPTH,
+    RULE_REVERSED_NORMAL,
+    RULE_NOT_FINITE,
+    RULE_REPORTED,
+    RULE_LEAN,
+    RULE_COUNT,
+};
+
+/* A contact, and what it was held to. */
+struct overlap {
+    struct pair pair;
+    double depth_m;
+    double thickness_m;
+    double limit_m;
+    double hard_depth_m;
+};
+
+struct failure {
+    enum flag flag;
+    enum rule rule;
+    int64_t t_ns;
+    uint64_t frame; /* the world's count of frames, once it had this one */
+    struct overlap overlap;
+    struct dwell dwell;
+    int32_t reason_override;
+    int32_t fit;
+    double lean_ratio;
+    char *detail;
+    /* The most unequal touching masses at the failing pair. */
+    struct pair heavy_on_light;
+    double mass_ratio;
+    /* The failing frame. */
+    uint32_t contact_count;
+    uint32_t kept_count;
+    struct contact *kept;
+};
+
+struct patch {
+    uint32_t rows;
+    double deepest_m;
+    double mean_m;
+};
+
+struct fit_state {
+    double peak_lean_ratio;
+    double peak_wall_penetration_m;
+    uint64_t row_switches;
+    /* The rest is about the latest check. */
+    double allowed_lean_rad;
+    double lean_ratio;
+    double direction_rad;
+    double wall_penetration_m;
+    double wall_ratio;
+    double one_row_ratio;
+    bool leaning; /* past fail_ratio, since since_ns */
+    int64_t since_ns;
+    uint32_t opposed_rows; /* of the two opposed patches together; 0 without two */
+    uint32_t patch_count;
+    struct patch patches[FIT_PATCHES_SHOWN];
+};
+
+/* Members that every check touches come first. A reset keeps the arrays' memory. */
+struct world {
+    uint64_t frames;
+    int64_t t_ns;
+    int64_t start_ns;
+    double max_depth_m;
+    uint16_t flags;
+    uint16_t seen_flags;
+    uint32_t clock_count;
+    struct world *next_changed;
+    bool changed;
+    uint8_t seen_count;
+    uint8_t seen_capacity;
+    uint8_t pair_count;
+    uint32_t index;
+    struct overlap peak;
+    struct timeline timeline;
+
+    uint64_t episode;
+    int64_t peak_ns;
+    double peak_warn_m;
+    struct seen *seen; /* in the order in which the flags were first seen */
+    uint8_t seen_slot[FLAG_COUNT];
+    uint32_t clock_capacity;
+    struct clock *clocks;
+    struct dwell shared_dwell; /* for `clock: "world"`, while there are clocks */
+    struct failure *failure;
+    struct fit_state *fits;
+    uint32_t fit_count;
+
+    /* The deepest flagged pairs, deepest first. */
+    struct pair pairs[WORLD_FLAGGED_PAIRS];
+    double pair_depth_m[WORLD_FLAGGED_PAIRS];
+    uint16_t pair_flags[WORLD_FLAGGED_PAIRS];
+};
+
+struct world *world_new(uint32_t index, uint32_t fit_count);
+/* Clears the episode, but not its number. */
+void world_clear(struct world *world);
+bool world_reserve(struct world *world, size_t seen_count, size_t clock_count);
+/* The flag's entry, begun at the world's latest time if it is new. Room must be reserved. */
+struct seen *world_see(struct world *world, enum flag flag);
+void world_flag_pair(struct world *world, const struct flagged_pair *flagged);
+size_t world_memory_bytes(const struct world *world);
+/* Whether every index in the world exists. */
+bool world_fits_run(const struct world *world, const struct policy *policy, uint32_t part_count);
+
+void fit_state_clear(struct fit_state *state);
+void failure_free(struct failure *failure);
+
+static inline const struct seen *world_seen(const struct world *world, enum flag flag) {
+    return world->seen_flags & FLAG_BIT(flag) ? &world->seen[world->seen_slot[flag]] : NULL;
+}

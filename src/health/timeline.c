@@ -1,0 +1,111 @@
+#include "health/timeline.h"
+
+#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The nearest tick, so that rounding in a simulator's clock does not move a frame. */
+static uint64_t tick_at(const struct timeline *timeline, int64_t t_ns) {
+    uint64_t tick_ns = (uint64_t)timeline->tick_ns;
+    return tick_ns ? ((uint64_t)t_ns + tick_ns / 2) / tick_ns : 0;
+}
+
+static int offset_shift(int level) {
+    return level > 8 ? level - 8 : 0;
+}
+
+static uint8_t offset_of(uint64_t tick, int level) {
+    return (uint8_t)((tick & ((UINT64_C(1) << level) - 1)) >> offset_shift(level));
+}
+
+static uint64_t peak_tick(const struct timeline *timeline, int bucket) {
+    return (uint64_t)bucket << timeline->level | (uint64_t)timeline->offset[bucket]
+                                                     << offset_shift(timeline->level);
+}
+
+static void set_open_until(struct timeline *timeline) {
+    uint64_t ticks = (uint64_t)(timeline->count + 1) << timeline->level;
+    int64_t end_ns = 0;
+    if (timeline->tick_ns == 0) {
+        timeline->open_until_ns = 1;
+    } else if (__builtin_mul_overflow(ticks, timeline->tick_ns, &end_ns)) {
+        timeline->open_until_ns = INT64_MAX;
+    } else {
+        timeline->open_until_ns = end_ns - timeline->tick_ns / 2;
+    }
+}
+
+void timeline_start(struct timeline *timeline, int64_t tick_ns) {
+    timeline->tick_ns = tick_ns;
+    timeline->level = timeline->count = 0;
+    timeline->open_peak_ns = 0;
+    timeline->open_depth_m = TIMELINE_EMPTY;
+    set_open_until(timeline);
+}
+
+static void merge_neighbours(struct timeline *timeline) {
+    for (int left = 0; left < timeline->count; left += 2) {
+        int kept = left + (left + 1 < timeline->count &&
+                           timeline->depth_m[left + 1] > timeline->depth_m[left]);
+        timeline->offset[left / 2] = offset_of(peak_tick(timeline, kept), timeline->level + 1);
+        timeline->depth_m[left / 2] = timeline->depth_m[kept];
+    }
+    timeline->count = (uint8_t)((timeline->count + 1) / 2);
+    timeline->level++;
+}
+
+void timeline_advance(struct timeline *timeline, int64_t t_ns) {
+    timeline->tick_ns = timeline->tick_ns ? timeline->tick_ns : t_ns;
+    double depth_m = timeline->open_depth_m;
+    timeline->depth_m[timeline->count] = depth_m < FLT_MAX ? (float)depth_m : FLT_MAX;
+    timeline->offset[timeline->count++] =
+        offset_of(tick_at(timeline, timeline->open_peak_ns), timeline->level);
+    timeline->open_depth_m = TIMELINE_EMPTY;
+
+    uint64_t tick = tick_at(timeline, t_ns);
+    while (tick >> timeline->level >= TIMELINE_BUCKETS) {
+        merge_neighbours(timeline);
+    }
+    /* The last merge always leaves this tick in a bucket of its own. */
+    while (timeline->count < tick >> timeline->level) {
+        timeline->offset[timeline->count] = 0;
+        timeline->depth_m[timeline->count++] = TIMELINE_EMPTY;
+    }
+    set_open_until(timeline);
+}
+
+bool timeline_resume(struct timeline *timeline, int64_t t_ns) {
+    if (timeline->tick_ns < 0 || timeline->level > 57 || (timeline->tick_ns == 0 && t_ns > 0) ||
+        timeline->open_peak_ns < 0 || timeline->open_peak_ns > t_ns ||
+        tick_at(timeline, t_ns) >> timeline->level != timeline->count) {
+        return false;
+    }
+    set_open_until(timeline);
+    return true;
+}
+
+/* The decimal that the float stands for: 0.0187, not 0.018699999898672104. */
+static double widen(float value) {
+    char text[32];
+    snprintf(text, sizeof text, "%.6g", (double)value);
+    return strtod(text, NULL);
+}
+
+int timeline_points(const struct timeline *timeline, struct timeline_point peak,
+                    struct timeline_point out[TIMELINE_BUCKETS]) {
+    uint64_t peak_bucket = tick_at(timeline, peak.t_ns) >> timeline->level;
+    int count = 0;
+    for (int bucket = 0; bucket < timeline->count; bucket++) {
+        double depth_m = widen(timeline->depth_m[bucket]);
+        if ((uint64_t)bucket == peak_bucket) {
+            out[count++] = peak;
+        } else if (depth_m >= 0) {
+            uint64_t t_ns = peak_tick(timeline, bucket) * (uint64_t)timeline->tick_ns;
+            out[count++] = (struct timeline_point){
+                t_ns < (uint64_t)timeline->open_peak_ns ? (int64_t)t_ns : timeline->open_peak_ns,
+                depth_m < peak.depth_m ? depth_m : peak.depth_m};
+        }
+    }
+    out[count++] = (struct timeline_point){timeline->open_peak_ns, timeline->open_depth_m};
+    return count;
+}

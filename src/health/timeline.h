@@ -1,0 +1,48 @@
+/*
+ * Depth over an episode, in constant space. Time is cut into equal buckets that each keep their
+ * deepest check; when they run out, neighbours merge and the buckets become twice as long.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* With five bytes each, this is a third of a live world and half of a stored episode. */
+#define TIMELINE_BUCKETS 96
+#define TIMELINE_EMPTY (-1.0F)
+
+/* Times are nanoseconds since the episode's first frame. */
+struct timeline {
+    /* The open bucket, which is all that most checks touch. */
+    int64_t open_until_ns;
+    int64_t open_peak_ns;
+    double open_depth_m;
+    int64_t tick_ns; /* the step; 0 until it is known */
+    uint8_t level;   /* a bucket is 2^level ticks */
+    uint8_t count;   /* closed buckets; the open one is the next */
+    float depth_m[TIMELINE_BUCKETS];
+    uint8_t offset[TIMELINE_BUCKETS]; /* where in its bucket the peak was, to a 256th */
+};
+
+struct timeline_point {
+    int64_t t_ns;
+    double depth_m;
+};
+
+/* `tick_ns` may be 0: the first interval between frames is then used. */
+void timeline_start(struct timeline *timeline, int64_t tick_ns);
+void timeline_advance(struct timeline *timeline, int64_t t_ns);
+/* After the other members were loaded: checks them against the latest time, and gets ready. */
+bool timeline_resume(struct timeline *timeline, int64_t t_ns);
+/* Returns the count. The point that holds `peak` is given its exact values. */
+int timeline_points(const struct timeline *timeline, struct timeline_point peak,
+                    struct timeline_point out[TIMELINE_BUCKETS]);
+
+static inline void timeline_note(struct timeline *timeline, int64_t t_ns, double depth_m) {
+    if (t_ns >= timeline->open_until_ns) {
+        timeline_advance(timeline, t_ns);
+    }
+    bool deeper = depth_m > timeline->open_depth_m;
+    timeline->open_peak_ns = deeper ? t_ns : timeline->open_peak_ns;
+    timeline->open_depth_m = deeper ? depth_m : timeline->open_depth_m;
+}

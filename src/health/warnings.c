@@ -1,0 +1,54 @@
+/* What is probably a mistake in a run's opening. */
+#include "health/parts_table.h"
+
+static bool any_part_fits(const struct parts *parts, const char *glob) {
+    for (uint32_t i = 0; i < parts->count; i++) {
+        if (part_fits_any(parts_at(parts, i), &glob, 1)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void PRINTF_LIKE(2) put_warning(struct buf *out, const char *format, ...) {
+    struct buf sentence = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&sentence, format, arguments);
+    va_end(arguments);
+    json_put_string(out, NULL, buf_text(&sentence));
+    out->failed |= sentence.failed;
+    buf_free(&sentence);
+}
+
+static void warn_of_unmatched(struct buf *out, const struct parts *parts, const char *list,
+                              uint32_t index, struct patterns patterns) {
+    for (uint32_t i = 0; i < patterns.count; i++) {
+        if (!any_part_fits(parts, patterns.globs[i])) {
+            put_warning(out, "%s[%u]: the pattern \"%s\" matches no declared part", list, index,
+                        patterns.globs[i]);
+            return;
+        }
+    }
+}
+
+void parts_put_warnings(struct buf *out, const char *key, const struct parts *parts, double dt_s) {
+    const struct policy *policy = parts->policy;
+    json_begin_array(out, key);
+    for (uint32_t i = 0; i < policy->override_count; i++) {
+        warn_of_unmatched(out, parts, "overrides", i, policy->overrides[i].patterns);
+    }
+    for (uint32_t i = 0; i < policy->fit_count; i++) {
+        const struct fit *fit = &policy->fits[i];
+        warn_of_unmatched(out, parts, "fits", i, fit->peg);
+        warn_of_unmatched(out, parts, "fits", i, fit->bore);
+        if (isnan(fit_allowed_lean_rad(fit, fit->engagement_m))) {
+            put_warning(out, "fits[%u]: \"%s\" is too loose for its engagement_m to limit the lean",
+                        i, fit->name);
+        }
+    }
+    if (dt_s == 0) {
+        put_warning(out, "no dt_s was given, so FAST_CONTACT and gap detection are off");
+    }
+    json_end_array(out);
+}

@@ -1,0 +1,27 @@
+/* A failure in words: what went wrong, and what to try. For src/health alone. */
+#pragma once
+
+#include "health/state.h"
+
+/*
+ * Appends `format`, in which each of these takes an argument:
+ *   %p  a part's index, for its name     %s  a string
+ *   %l  a length in metres, as mm or µm  %t  a time in seconds     %n  any other double
+ */
+void words_put(struct buf *out, const struct world_names *names, const char *format, ...);
+/* Writes the text as a JSON string, null if it is empty, and frees it. */
+void words_finish(struct buf *out, const char *key, struct buf *text);
+
+/* The engine dropped contacts before the failure, or without one. */
+const struct seen *world_overflow_cause(const struct world *world);
+/* Each writes its members of the World. */
+void world_put_problem(struct buf *out, const struct world *world, const struct world_names *names);
+void world_put_advice(struct buf *out, const struct world *world, const struct world_names *names);
+
+static inline const char *names_part(const struct world_names *names, uint32_t index) {
+    return index == PART_NONE ? NULL : names->part_name(names->context, index);
+}
+
+static inline const char *names_fit(const struct world_names *names, int32_t fit) {
+    return (uint32_t)fit < names->policy->fit_count ? names->policy->fits[fit].name : NULL;
+}

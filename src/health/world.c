@@ -1,0 +1,205 @@
+#include "health/state.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const ended_by_names[ENDED_BY_COUNT] = {"reset", "rewind", "close"};
+
+struct world *world_new(uint32_t index, uint32_t fit_count) {
+    struct world *world = calloc(1, sizeof *world);
+    if (!world) {
+        return NULL;
+    }
+    world->fits = fit_count ? calloc(fit_count, sizeof *world->fits) : NULL;
+    if (fit_count && !world->fits) {
+        free(world);
+        return NULL;
+    }
+    world->index = index;
+    world->fit_count = fit_count;
+    world_clear(world);
+    return world;
+}
+
+void world_clear(struct world *world) {
+    for (int i = 0; i < world->seen_count; i++) {
+        free(world->seen[i].detail);
+    }
+    failure_free(world->failure);
+    world->failure = NULL;
+    world->frames = 0;
+    world->flags = world->seen_flags = 0;
+    world->seen_count = world->pair_count = 0;
+    world->clock_count = 0;
+    world->t_ns = world->start_ns = world->peak_ns = 0;
+    world->max_depth_m = 0;
+    world->peak = (struct overlap){NO_PAIR, 0, NAN, NAN, NAN};
+    world->peak_warn_m = NAN;
+    for (uint32_t i = 0; i < world->fit_count; i++) {
+        fit_state_clear(&world->fits[i]);
+    }
+}
+
+void world_free(struct world *world) {
+    if (world) {
+        world_clear(world);
+        free(world->seen);
+        free(world->clocks);
+        free(world->fits);
+        free(world);
+    }
+}
+
+bool world_reserve(struct world *world, size_t seen_count, size_t clock_count) {
+    if (seen_count > world->seen_capacity) {
+        struct seen *seen = realloc(world->seen, seen_count * sizeof *seen);
+        if (!seen) {
+            return false;
+        }
+        world->seen = seen;
+        world->seen_capacity = (uint8_t)seen_count;
+    }
+    if (clock_count > world->clock_capacity) {
+        size_t capacity = (clock_count + 3) / 4 * 4;
+        struct clock *clocks = realloc(world->clocks, capacity * sizeof *clocks);
+        if (!clocks) {
+            return false;
+        }
+        world->clocks = clocks;
+        world->clock_capacity = (uint32_t)capacity;
+    }
+    return true;
+}
+
+struct seen *world_see(struct world *world, enum flag flag) {
+    if (!(world->seen_flags & FLAG_BIT(flag))) {
+        world->seen_flags |= FLAG_BIT(flag);
+        world->seen_slot[flag] = world->seen_count;
+        world->seen[world->seen_count++] =
+            (struct seen){.first_ns = world->t_ns, .pair = NO_PAIR, .depth_m = NAN};
+    }
+    return &world->seen[world->seen_slot[flag]];
+}
+
+void world_flag_pair(struct world *world, const struct flagged_pair *flagged) {
+    struct pair pair = {flagged->a, flagged->b};
+    uint64_t key = pair_key(pair);
+    uint16_t flags = (uint16_t)flagged->flags;
+    int at = 0;
+    while (at < world->pair_count && pair_key(world->pairs[at]) != key) {
+        at++;
+    }
+    if (at < world->pair_count) {
+        flags = world->pair_flags[at] |= flags;
+    } else if (at < WORLD_FLAGGED_PAIRS) {
+        world->pair_depth_m[world->pair_count++] = -1;
+    } else {
+        at--;
+    }
+    if (flagged->depth_m <= world->pair_depth_m[at]) {
+        return;
+    }
+    for (; at > 0 && flagged->depth_m > world->pair_depth_m[at - 1]; at--) {
+        world->pairs[at] = world->pairs[at - 1];
+        world->pair_depth_m[at] = world->pair_depth_m[at - 1];
+        world->pair_flags[at] = world->pair_flags[at - 1];
+    }
+    world->pairs[at] = pair;
+    world->pair_depth_m[at] = flagged->depth_m;
+    world->pair_flags[at] = flags;
+}
+
+size_t world_flagged_pairs(const struct world *world,
+                           struct flagged_pair out[WORLD_FLAGGED_PAIRS]) {
+    for (int i = 0; i < world->pair_count; i++) {
+        out[i] = (struct flagged_pair){world->pairs[i].a, world->pairs[i].b, world->pair_flags[i],
+                                       world->pair_depth_m[i]};
+    }
+    return world->pair_count;
+}
+
+double world_first_seen_s(const struct world *world, enum flag flag) {
+    const struct seen *seen = world_seen(world, flag);
+    return seen ? seconds_of(seen->first_ns) : NAN;
+}
+
+struct world_summary world_summarize(const struct world *world) {
+    bool begun = world->frames > 0;
+    const struct failure *failure = world->failure;
+    struct world_summary summary = {
+        .world = world->index,
+        .episode = world->episode,
+        .frames = world->frames,
+        .t_s = begun ? seconds_of(world->t_ns) : NAN,
+        .status = begun ? flags_status(world->flags) : STATUS_UNKNOWN,
+        .worst_status = begun ? flags_status(world->seen_flags) : STATUS_UNKNOWN,
+        .flags = world->flags,
+        .seen_flags = world->seen_flags,
+        .failed_at_latest_frame = failure && failure->frame == world->frames,
+        .failure_a = failure ? failure->overlap.pair.a : PART_NONE,
+        .failure_b = failure ? failure->overlap.pair.b : PART_NONE,
+        .peak_penetration_m = begun ? world->peak.depth_m : NAN,
+        .peak_lean_ratio = NAN,
+        .peak_wall_penetration_m = NAN,
+    };
+    for (uint32_t i = 0; i < world->fit_count; i++) {
+        summary.peak_lean_ratio = fmax(summary.peak_lean_ratio, world->fits[i].peak_lean_ratio);
+        summary.peak_wall_penetration_m =
+            fmax(summary.peak_wall_penetration_m, world->fits[i].peak_wall_penetration_m);
+    }
+    return summary;
+}
+
+static size_t text_bytes(const char *text) {
+    return text ? strlen(text) + 1 : 0;
+}
+
+size_t world_memory_bytes(const struct world *world) {
+    size_t bytes = sizeof *world + world->seen_capacity * sizeof *world->seen +
+                   world->clock_capacity * sizeof *world->clocks +
+                   world->fit_count * sizeof *world->fits;
+    for (int i = 0; i < world->seen_count; i++) {
+        bytes += text_bytes(world->seen[i].detail);
+    }
+    const struct failure *failure = world->failure;
+    if (failure) {
+        bytes += sizeof *failure + failure->kept_count * sizeof *failure->kept +
+                 text_bytes(failure->detail);
+    }
+    return bytes;
+}
+
+static bool may_name(struct pair pair, uint32_t part_count) {
+    return (pair.a < part_count || pair.a == PART_NONE) &&
+           (pair.b < part_count || pair.b == PART_NONE);
+}
+
+static bool names_parts(uint32_t a, uint32_t b, uint32_t part_count) {
+    return a < part_count && b < part_count;
+}
+
+static bool failure_fits_run(const struct failure *failure, const struct policy *policy,
+                             uint32_t part_count) {
+    bool fits = may_name(failure->overlap.pair, part_count) &&
+                may_name(failure->heavy_on_light, part_count) &&
+                failure->reason_override < (int32_t)policy->override_count &&
+                failure->fit < (int32_t)policy->fit_count;
+    for (uint32_t i = 0; i < failure->kept_count; i++) {
+        fits &= names_parts(failure->kept[i].a, failure->kept[i].b, part_count);
+    }
+    return fits;
+}
+
+bool world_fits_run(const struct world *world, const struct policy *policy, uint32_t part_count) {
+    bool fits = world->fit_count == policy->fit_count && may_name(world->peak.pair, part_count);
+    for (int i = 0; i < world->seen_count; i++) {
+        fits &= may_name(world->seen[i].pair, part_count);
+    }
+    for (int i = 0; i < world->pair_count; i++) {
+        fits &= names_parts(world->pairs[i].a, world->pairs[i].b, part_count);
+    }
+    for (uint32_t i = 0; i < world->clock_count; i++) {
+        fits &= names_parts(world->clocks[i].pair.a, world->clocks[i].pair.b, part_count);
+    }
+    return fits && (!world->failure || failure_fits_run(world->failure, policy, part_count));
+}

@@ -1,0 +1,252 @@
+/* The reverse of world_encode.c. The bytes may come from a peer, so every range is checked. */
+#include "health/judge.h"
+#include "health/state.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+
+#define ALL_FLAGS (FLAG_BIT(FLAG_COUNT) - 1)
+/* Leaves room to count on without overflow, in SQLite's signed integers too. */
+#define MAX_COUNT (UINT64_C(1) << 62)
+#define SMALLEST_CLOCK_BYTES 32
+
+struct decoder {
+    struct cursor in;
+    struct world *world;
+    bool no_memory;
+};
+
+static void require(struct decoder *decoder, bool condition) {
+    decoder->in.failed |= !condition;
+}
+
+static bool require_memory(struct decoder *decoder, bool allocated) {
+    decoder->no_memory |= !allocated;
+    require(decoder, allocated);
+    return allocated;
+}
+
+static uint64_t take_up_to(struct decoder *decoder, uint64_t max) {
+    uint64_t value = cursor_varint(&decoder->in);
+    require(decoder, value <= max);
+    return decoder->in.failed ? 0 : value;
+}
+
+static uint32_t take_u32(struct decoder *decoder) {
+    return (uint32_t)take_up_to(decoder, UINT32_MAX);
+}
+
+static void take_bytes(struct decoder *decoder, void *out, size_t size) {
+    const uint8_t *bytes = cursor_bytes(&decoder->in, size);
+    if (bytes) {
+        memcpy(out, bytes, size);
+    }
+}
+
+static struct pair take_pair(struct decoder *decoder) {
+    uint32_t a = (uint32_t)take_up_to(decoder, PARTS_MAX) - 1;
+    return (struct pair){a, (uint32_t)take_up_to(decoder, PARTS_MAX) - 1};
+}
+
+/* A time within the episode. */
+static int64_t take_time(struct decoder *decoder) {
+    const struct world *world = decoder->world;
+    return world->start_ns +
+           (int64_t)take_up_to(decoder, (uint64_t)(world->t_ns - world->start_ns));
+}
+
+static char *take_text(struct decoder *decoder) {
+    size_t size = take_up_to(decoder, NAME_MAX_BYTES);
+    const char *bytes = (const char *)cursor_bytes(&decoder->in, size);
+    if (!bytes || size == 0) {
+        return NULL;
+    }
+    require(decoder, text_valid_prefix(bytes, size) == size);
+    char *text = strndup(bytes, size);
+    require_memory(decoder, text != NULL);
+    return text;
+}
+
+static void take_overlap(struct decoder *decoder, struct overlap *overlap) {
+    overlap->pair = take_pair(decoder);
+    overlap->depth_m = cursor_f64(&decoder->in);
+    overlap->thickness_m = cursor_f64(&decoder->in);
+    overlap->limit_m = cursor_f64(&decoder->in);
+    overlap->hard_depth_m = cursor_f64(&decoder->in);
+}
+
+static void take_seen(struct decoder *decoder, uint32_t seen_flags) {
+    struct world *world = decoder->world;
+    if (!require_memory(decoder, world_reserve(world, (size_t)__builtin_popcount(seen_flags), 0))) {
+        return;
+    }
+    for (int flag = 0; flag < FLAG_COUNT; flag++) {
+        if (seen_flags & FLAG_BIT(flag)) {
+            struct seen *seen = world_see(world, (enum flag)flag);
+            seen->first_ns = take_time(decoder);
+            seen->last_ns = take_time(decoder);
+            seen->checks = take_up_to(decoder, MAX_COUNT);
+            seen->pair = take_pair(decoder);
+            seen->depth_m = cursor_f64(&decoder->in);
+            seen->detail = take_text(decoder);
+        }
+    }
+    world->pair_count = (uint8_t)take_up_to(decoder, WORLD_FLAGGED_PAIRS);
+    for (int i = 0; i < world->pair_count; i++) {
+        world->pairs[i] = take_pair(decoder);
+        world->pair_flags[i] = (uint16_t)take_up_to(decoder, ALL_FLAGS);
+        world->pair_depth_m[i] = cursor_f64(&decoder->in);
+        require(decoder, world->pair_depth_m[i] >= 0);
+    }
+}
+
+static void take_clocks(struct decoder *decoder) {
+    struct world *world = decoder->world;
+    size_t count = take_up_to(decoder, decoder->in.left / SMALLEST_CLOCK_BYTES);
+    if (count == 0 || !require_memory(decoder, world_reserve(world, 0, count))) {
+        return;
+    }
+    world->shared_dwell.since_ns = take_time(decoder);
+    world->shared_dwell.hard_run = take_u32(decoder);
+    for (; world->clock_count < count; world->clock_count++) {
+        struct clock *clock = &world->clocks[world->clock_count];
+        clock->pair = take_pair(decoder);
+        clock->since_ns = take_time(decoder);
+        clock->hard_run = take_u32(decoder);
+        clock->depth_m = cursor_f64(&decoder->in);
+        clock->limit_m = cursor_f64(&decoder->in);
+        take_bytes(decoder, clock->normal, sizeof clock->normal);
+        require(decoder, clock->depth_m > 0);
+    }
+}
+
+static void take_timeline(struct decoder *decoder) {
+    struct world *world = decoder->world;
+    struct timeline *timeline = &world->timeline;
+    timeline->tick_ns = (int64_t)take_up_to(decoder, INT64_MAX);
+    timeline->level = cursor_u8(&decoder->in);
+    timeline->open_peak_ns = take_time(decoder) - world->start_ns;
+    timeline->open_depth_m = cursor_f64(&decoder->in);
+    timeline->count = (uint8_t)take_up_to(decoder, TIMELINE_BUCKETS - 1);
+    take_bytes(decoder, timeline->depth_m, timeline->count * sizeof *timeline->depth_m);
+    take_bytes(decoder, timeline->offset, timeline->level ? timeline->count : 0);
+    require(decoder, timeline_resume(timeline, world->t_ns - world->start_ns));
+}
+
+static void take_fit(struct decoder *decoder, struct fit_state *fit) {
+    double *amounts[] = {&fit->peak_lean_ratio,  &fit->peak_wall_penetration_m,
+                         &fit->allowed_lean_rad, &fit->lean_ratio,
+                         &fit->direction_rad,    &fit->wall_penetration_m,
+                         &fit->wall_ratio,       &fit->one_row_ratio};
+    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
+        *amounts[i] = cursor_f64(&decoder->in);
+    }
+    fit->row_switches = take_up_to(decoder, MAX_COUNT);
+    fit->leaning = take_up_to(decoder, 1);
+    fit->since_ns = fit->leaning ? take_time(decoder) : 0;
+    fit->opposed_rows = take_u32(decoder);
+    fit->patch_count = (uint32_t)take_up_to(decoder, FIT_PATCHES_SHOWN);
+    for (uint32_t i = 0; i < fit->patch_count; i++) {
+        fit->patches[i].rows = take_u32(decoder);
+        fit->patches[i].deepest_m = cursor_f64(&decoder->in);
+        fit->patches[i].mean_m = cursor_f64(&decoder->in);
+    }
+}
+
+static void take_kept_contacts(struct decoder *decoder, struct failure *failure) {
+    failure->contact_count = take_u32(decoder);
+    size_t count = take_up_to(decoder, INCIDENT_CONTACTS);
+    failure->kept = calloc(count + 1, sizeof *failure->kept);
+    require_memory(decoder, failure->kept != NULL);
+    for (; failure->kept && failure->kept_count < count; failure->kept_count++) {
+        const uint8_t *record = cursor_bytes(&decoder->in, CONTACT_RECORD_BYTES);
+        const uint8_t *details =
+            record ? cursor_bytes(&decoder->in, contact_detail_bytes(record_fields(record))) : NULL;
+        if (details) {
+            contact_unpack(record, details, &failure->kept[failure->kept_count]);
+        }
+    }
+}
+
+static void take_failure(struct decoder *decoder) {
+    struct failure *failure = calloc(1, sizeof *failure);
+    require_memory(decoder, failure != NULL);
+    if (!failure) {
+        return;
+    }
+    decoder->world->failure = failure;
+    failure->flag = (enum flag)take_up_to(decoder, FLAG_COUNT - 1);
+    failure->rule = (enum rule)take_up_to(decoder, RULE_COUNT - 1);
+    failure->t_ns = take_time(decoder);
+    failure->frame = take_up_to(decoder, decoder->world->frames);
+    take_overlap(decoder, &failure->overlap);
+    failure->dwell.since_ns = take_time(decoder);
+    failure->dwell.hard_run = take_u32(decoder);
+    failure->reason_override = (int32_t)take_up_to(decoder, POLICY_MAX_OVERRIDES) - 1;
+    failure->fit = (int32_t)take_up_to(decoder, POLICY_MAX_FITS) - 1;
+    failure->lean_ratio = cursor_f64(&decoder->in);
+    failure->detail = take_text(decoder);
+    failure->heavy_on_light = take_pair(decoder);
+    failure->mass_ratio = cursor_f64(&decoder->in);
+    take_kept_contacts(decoder, failure);
+}
+
+static void take_episode(struct decoder *decoder) {
+    struct world *world = decoder->world;
+    int64_t start_ns = (int64_t)cursor_u64(&decoder->in);
+    require(decoder, start_ns >= -MAX_TIME_NS && start_ns <= MAX_TIME_NS);
+    world->start_ns = decoder->in.failed ? 0 : start_ns;
+    world->t_ns = MAX_TIME_NS;
+    world->t_ns = take_time(decoder);
+    world->flags = (uint16_t)take_up_to(decoder, ALL_FLAGS);
+    uint32_t seen_flags = (uint32_t)take_up_to(decoder, ALL_FLAGS);
+    require(decoder, ((world->flags ^ seen_flags) & (world->flags | ~FLAGS_FOR_ONE_CHECK)) == 0);
+    world->max_depth_m = cursor_f64(&decoder->in);
+    take_overlap(decoder, &world->peak);
+    require(decoder, world->peak.depth_m >= 0);
+    world->peak_ns = take_time(decoder);
+    world->peak_warn_m = cursor_f64(&decoder->in);
+    take_seen(decoder, seen_flags);
+    take_clocks(decoder);
+    take_timeline(decoder);
+    for (uint32_t i = 0; i < world->fit_count; i++) {
+        take_fit(decoder, &world->fits[i]);
+    }
+    if (seen_flags & FLAGS_INVALID) {
+        take_failure(decoder);
+    }
+}
+
+struct world *world_decode(const uint8_t *bytes, size_t size, struct error *error) {
+    struct decoder decoder = {.in = {.at = bytes, .left = size}};
+    uint8_t version = cursor_u8(&decoder.in);
+    if (version != STATE_VERSION) {
+        error_set(error, "bad_state", "a world's state has version %u; this release reads %u",
+                  version, STATE_VERSION);
+        return NULL;
+    }
+    uint32_t index = (uint32_t)take_up_to(&decoder, JUDGE_MAX_WORLDS - 1);
+    uint64_t episode = take_up_to(&decoder, MAX_COUNT);
+    struct world *world = world_new(index, (uint32_t)take_up_to(&decoder, POLICY_MAX_FITS));
+    if (!world) {
+        error_no_memory(error);
+        return NULL;
+    }
+    decoder.world = world;
+    world->episode = episode;
+    world->frames = take_up_to(&decoder, MAX_COUNT);
+    if (world->frames > 0) {
+        take_episode(&decoder);
+    }
+    if (!decoder.in.failed && decoder.in.left == 0) {
+        return world;
+    }
+    world_free(world);
+    if (decoder.no_memory) {
+        error_no_memory(error);
+    } else {
+        error_set(error, "bad_state", "a world's state is damaged");
+    }
+    return NULL;
+}
