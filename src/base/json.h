@@ -18,9 +18,12 @@
  * as null, and Infinity and -Infinity as infinite numbers. Errors ("bad_json") give the position.
  */
 cJSON *json_parse(const char *text, size_t size, struct error *error);
-/* Appends `number` as it is spelled in `text`, from which `root` was parsed. */
-void json_number_spelling(const char *text, size_t size, const cJSON *root, const cJSON *number,
-                          struct buf *out);
+/*
+ * Appends the numbers inside `node` as they are spelled in `text`, from which `root` was parsed,
+ * in order and each followed by a NUL.
+ */
+void json_number_spellings(const char *text, size_t size, const cJSON *root, const cJSON *node,
+                           struct buf *out);
 
 /* A member by its exact key; NULL if it is absent or null, or `object` is not an object. */
 const cJSON *json_get(const cJSON *object, const char *key);

@@ -19,8 +19,9 @@ struct scan {
     /* A copy with NaN and Infinity respelled, begun only when the first of them is met. */
     struct buf respelled;
     const char *copied_to;
-    /* For json_number_spelling: the numbers still to pass, and where to put the next one. */
+    /* For json_number_spellings: the numbers still to pass, and then those to copy. */
     size_t numbers_to_skip;
+    size_t numbers_to_spell;
     struct buf *spelling;
 };
 
@@ -167,8 +168,12 @@ static bool scan_number(struct scan *scan) {
         scan->at = start;
         return fail(scan, "a number is longer than 63 characters");
     }
-    if (scan->spelling && scan->numbers_to_skip-- == 0) {
+    if (scan->numbers_to_skip > 0) {
+        scan->numbers_to_skip--;
+    } else if (scan->numbers_to_spell > 0) {
+        scan->numbers_to_spell--;
         buf_put(scan->spelling, start, (size_t)(scan->at - start));
+        buf_put_u8(scan->spelling, 0);
     }
     return true;
 }
@@ -349,10 +354,11 @@ static bool count_numbers_before(const cJSON *node, const cJSON *wanted, size_t 
     return false;
 }
 
-void json_number_spelling(const char *text, size_t size, const cJSON *root, const cJSON *number,
-                          struct buf *out) {
+void json_number_spellings(const char *text, size_t size, const cJSON *root, const cJSON *node,
+                           struct buf *out) {
     struct scan scan = {.at = text, .end = text + size, .copied_to = text, .spelling = out};
-    count_numbers_before(root, number, &scan.numbers_to_skip);
+    count_numbers_before(root, node, &scan.numbers_to_skip);
+    count_numbers_before(node->child, NULL, &scan.numbers_to_spell);
     scan_document(&scan);
     buf_free(&scan.respelled);
 }

@@ -110,9 +110,14 @@ struct wire_message {
 };
 
 bool wire_valid_run_id(const char *id);
+bool wire_check_run_id(const char *id, struct error *error);
 /* Makes up a valid id that starts with the date and time. */
 void wire_make_run_id(int64_t wall_us, uint64_t random, char id[WIRE_MAX_RUN_ID_BYTES + 1]);
 
+/* Checks an `open`'s id, names and tags. The reader has done so for those that it returns. */
+bool wire_check_open(const struct wire_open *open, struct error *error);
+/* A fit's index by its name, or the error "unknown_fit". */
+bool wire_find_fit(const struct judge *judge, const char *name, uint32_t *fit, struct error *error);
 /* A new judge for an `open`, with its policy and parts. */
 struct judge *wire_open_judge(const struct wire_open *open, const struct judge_effects *effects,
                               struct error *error);

@@ -1,0 +1,20 @@
+/* The binary encoding's constants, for src/wire alone. */
+#pragma once
+
+/* No JSON text can start with this byte. */
+#define BINARY_MAGIC "\x89SHB"
+#define BINARY_MAGIC_BYTES 4
+#define BINARY_VERSION 1
+#define BINARY_PREAMBLE_BYTES 8
+/* Each message: a u32 length of the rest, a u8 kind, the body. */
+#define BINARY_LENGTH_BYTES 4
+/* u32 world, f64 t_s, u32 contact count, u32 size of the details. */
+#define BINARY_FRAME_HEAD_BYTES 20
+
+enum binary_kind {
+    BINARY_JSON = 1,
+    BINARY_FRAME = 2,
+    BINARY_RESET = 3,
+    BINARY_GAP = 4,
+    BINARY_ATTACHMENT = 5,
+};

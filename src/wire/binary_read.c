@@ -1,0 +1,154 @@
+/* The bodies of binary messages. */
+#include "wire/binary.h"
+#include "wire/decode.h"
+
+#include "base/text.h"
+
+/* Keeps sums of these within SQLite's signed integers. */
+#define MAX_COUNT (UINT64_C(1) << 53)
+
+static bool check_length(const struct cursor *in, const char *type, struct error *error) {
+    return (!in->failed && in->left == 0) ||
+           error_set(error, "bad_message", "a binary %s message is %s than its fields", type,
+                     in->failed ? "shorter" : "longer");
+}
+
+static bool decode_extras(struct wire_reader *reader, struct cursor *in, struct frame *frame,
+                          struct error *error) {
+    buf_clear(&reader->faults);
+    buf_clear(&reader->readings);
+    for (uint32_t left = cursor_u32(in); left > 0 && !in->failed; left--) {
+        struct fault fault = {.flag = (enum flag)cursor_u8(in)};
+        fault.a = cursor_u32(in);
+        fault.b = cursor_u32(in);
+        fault.detail_size = cursor_u32(in);
+        fault.detail = (const char *)cursor_bytes(in, fault.detail_size);
+        buf_put(&reader->faults, &fault, sizeof fault);
+    }
+    for (uint32_t left = cursor_u32(in); left > 0 && !in->failed; left--) {
+        struct fit_reading reading = {.fit = cursor_u32(in)};
+        reading.lean_rad = cursor_f64(in);
+        reading.direction_rad = cursor_f64(in);
+        for (int i = 0; i < 3; i++) {
+            reading.axis[i] = cursor_f64(in);
+        }
+        reading.engagement_m = cursor_f64(in);
+        buf_put(&reader->readings, &reading, sizeof reading);
+    }
+    reader_lend_extras(reader, frame);
+    return check_length(in, "frame", error) &&
+           (!(reader->faults.failed || reader->readings.failed) || error_no_memory(error));
+}
+
+bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t size,
+                         struct frame *frame, struct error *error) {
+    bool has_head = size >= BINARY_FRAME_HEAD_BYTES;
+    size_t records_size = has_head ? (size_t)load_u32(body + 12) * CONTACT_RECORD_BYTES : 0;
+    size_t details_size = has_head ? load_u32(body + 16) : 0;
+    size_t used = BINARY_FRAME_HEAD_BYTES + records_size + details_size;
+    if (used > size) {
+        return check_length(&(struct cursor){.failed = true}, "frame", error);
+    }
+    *frame = (struct frame){
+        .world = load_u32(body),
+        .t_s = load_f64(body + 4),
+        .contact_count = load_u32(body + 12),
+        .records = body + BINARY_FRAME_HEAD_BYTES,
+        .details = body + BINARY_FRAME_HEAD_BYTES + records_size,
+        .details_size = details_size,
+    };
+    return used == size ||
+           decode_extras(reader, &(struct cursor){body + used, size - used, false}, frame, error);
+}
+
+static bool decode_gap_parts(struct wire_reader *reader, struct cursor *in,
+                             struct wire_message *message, struct error *error) {
+    struct wire_message inner = {0};
+    if (!decode_json(reader, (const char *)in->at, in->left, NULL, &inner, error)) {
+        return false;
+    }
+    message->gap.parts = inner.parts;
+    return inner.type == WIRE_PARTS ||
+           error_set(error, "bad_message", "a gap's parts must be a parts message");
+}
+
+static bool decode_gap(struct wire_reader *reader, struct cursor *in, struct wire_message *message,
+                       struct error *error) {
+    struct wire_gap *gap = &message->gap;
+    gap->piece = (enum wire_gap_piece)cursor_u8(in);
+    switch (gap->piece) {
+    case WIRE_GAP_PARTS:
+        return decode_gap_parts(reader, in, message, error);
+    case WIRE_GAP_EPISODE:
+    case WIRE_GAP_WORLD:
+        gap->ended_by = gap->piece == WIRE_GAP_EPISODE ? (enum ended_by)cursor_u8(in) : 0;
+        gap->state_size = in->left;
+        gap->state = cursor_bytes(in, in->left);
+        break;
+    case WIRE_GAP_END:
+        gap->seq = cursor_u64(in);
+        gap->totals.frames = cursor_u64(in);
+        gap->totals.contacts = cursor_u64(in);
+        if ((gap->seq | gap->totals.frames | gap->totals.contacts) >= MAX_COUNT) {
+            return error_set(error, "bad_field", "a gap's seq and totals must be below 2^53");
+        }
+        break;
+    default:
+        return error_set(error, "bad_message", "unknown piece %u of a gap", gap->piece);
+    }
+    return check_length(in, "gap", error);
+}
+
+static bool decode_attachment(struct wire_reader *reader, struct cursor *in,
+                              struct wire_attachment *attachment, struct error *error) {
+    attachment->world = cursor_u32(in);
+    attachment->episode = cursor_u64(in);
+    attachment->hash = cursor_u64(in);
+    attachment->total_size = cursor_u64(in);
+    attachment->offset = cursor_u64(in);
+    size_t name_size = cursor_u32(in);
+    const char *name = (const char *)cursor_bytes(in, name_size);
+    attachment->size = in->left;
+    attachment->bytes = cursor_bytes(in, in->left);
+    if (!check_length(in, "attachment", error)) {
+        return false;
+    }
+    if (name_size == 0 || name_size > NAME_MAX_BYTES ||
+        text_valid_prefix(name, name_size) != name_size) {
+        return error_set(error, "bad_field", "an attachment's name must be 1 to %d bytes of UTF-8",
+                         NAME_MAX_BYTES);
+    }
+    if ((attachment->episode | attachment->total_size | attachment->offset) >= MAX_COUNT ||
+        attachment->offset + attachment->size > attachment->total_size) {
+        return error_set(error, "bad_field",
+                         "an attachment's episode, offset or size is out of range");
+    }
+    buf_put(&reader->text, name, name_size);
+    attachment->name = buf_text(&reader->text);
+    return !reader->text.failed || error_no_memory(error);
+}
+
+bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct judge *judge,
+                   struct wire_message *message, struct error *error) {
+    uint8_t kind = cursor_u8(in);
+    switch (kind) {
+    case BINARY_JSON:
+        return decode_json(reader, (const char *)in->at, in->left, judge, message, error);
+    case BINARY_FRAME:
+        message->type = WIRE_FRAME;
+        return judge ? decode_binary_frame(reader, in->at, in->left, &message->frame, error)
+                     : refuse_before_open("frame", error);
+    case BINARY_RESET:
+        message->type = WIRE_RESET;
+        message->reset.world = cursor_u32(in);
+        return check_length(in, "reset", error);
+    case BINARY_GAP:
+        message->type = WIRE_GAP;
+        return decode_gap(reader, in, message, error);
+    case BINARY_ATTACHMENT:
+        message->type = WIRE_ATTACHMENT;
+        return decode_attachment(reader, in, &message->attachment, error);
+    default:
+        return error_set(error, "bad_message", "unknown kind %u of binary message", kind);
+    }
+}

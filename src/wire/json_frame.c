@@ -1,0 +1,209 @@
+/* A JSON frame, packed as the binary encoding would have it. */
+#include "wire/decode.h"
+
+#include <math.h>
+
+struct decoder {
+    struct wire_reader *reader;
+    const struct judge *judge;
+    struct error *error;
+};
+
+/* The index that a new name will have, once the frame is accepted. */
+static bool stage_part(struct decoder *decoder, const char *name, uint32_t *index) {
+    struct wire_reader *reader = decoder->reader;
+    struct wire_parts staged = reader_parts(reader);
+    uint64_t key = hash_bytes(name, strlen(name));
+    uint32_t at = table_get(&reader->new_part_by_hash, key);
+    while (at != TABLE_NONE && strcmp(staged.items[at].name, name) != 0) {
+        at = table_get(&reader->new_part_by_hash, ++key);
+    }
+    if (at == TABLE_NONE) {
+        at = (uint32_t)staged.count;
+        buf_put(&reader->parts, &(struct part){.name = name}, sizeof(struct part));
+        if (reader->parts.failed || !table_put(&reader->new_part_by_hash, key, at)) {
+            return error_no_memory(decoder->error);
+        }
+    }
+    *index = parts_count(judge_parts(decoder->judge)) + at;
+    return true;
+}
+
+static bool read_part_reference(struct decoder *decoder, const cJSON *item, uint32_t *index) {
+    if (!item || item->type == cJSON_NULL) {
+        *index = PART_NONE;
+        return true;
+    }
+    if (item->type == cJSON_String) {
+        const char *name = item->valuestring;
+        *index = parts_find(judge_parts(decoder->judge), name);
+        if (*index != PART_NONE) {
+            return true;
+        }
+        if (*name && strlen(name) <= NAME_MAX_BYTES) {
+            return stage_part(decoder, name, index);
+        }
+    }
+    uint64_t number = 0;
+    bool is_index = json_read_integer(item, PARTS_MAX - 1, &number, decoder->error);
+    *index = (uint32_t)number;
+    return is_index || error_set(decoder->error, "bad_field",
+                                 "%s must be a part's index, or a name of 1 to %d bytes",
+                                 item->string, NAME_MAX_BYTES);
+}
+
+static bool read_optional(const cJSON *item, struct contact *contact, struct error *error) {
+    const char *key = item->string;
+    if (key[0] == 'n' && strcmp(key, "normal") == 0) {
+        contact->fields |= CONTACT_NORMAL;
+        return json_read_vector(item, contact->normal, error);
+    }
+    if (key[0] == 't' && strcmp(key, "thickness_m") == 0) {
+        contact->fields |= CONTACT_THICKNESS;
+        return json_read_number(item, &contact->thickness_m, error);
+    }
+    if (key[0] == 'c' && strcmp(key, "closing_m_s") == 0) {
+        contact->fields |= CONTACT_CLOSING;
+        return json_read_number(item, &contact->closing_m_s, error);
+    }
+    if (strcmp(key, "pos_m") == 0) {
+        contact->fields |= CONTACT_POS;
+        return json_read_vector(item, contact->pos_m, error);
+    }
+    if (strcmp(key, "force_n") == 0) {
+        contact->fields |= CONTACT_FORCE;
+        return json_read_number(item, &contact->force_n, error);
+    }
+    bool active = false;
+    if (strcmp(key, "active") == 0) {
+        contact->fields |= cJSON_IsTrue(item) ? CONTACT_ACTIVE : CONTACT_INACTIVE;
+        return json_read_bool(item, &active, error);
+    }
+    return true;
+}
+
+/* One pass over the members, since looking each up would cost as much as parsing them did. */
+static bool read_contact(struct decoder *decoder, const cJSON *json) {
+    struct contact contact;
+    contact.fields = 0;
+    contact.dist_m = NAN;
+    const cJSON *sides[2] = {NULL, NULL};
+    const cJSON *dist = NULL;
+    for (const cJSON *item = json->child; item; item = item->next) {
+        const char *key = item->string;
+        if ((key[0] == 'a' || key[0] == 'b') && !key[1]) {
+            sides[key[0] - 'a'] = item;
+        } else if (key[0] == 'd' && strcmp(key, "dist_m") == 0) {
+            dist = item;
+        } else if (item->type != cJSON_NULL && !read_optional(item, &contact, decoder->error)) {
+            return false;
+        }
+    }
+    if (!read_part_reference(decoder, sides[0], &contact.a) ||
+        !read_part_reference(decoder, sides[1], &contact.b) ||
+        !json_read_number(dist, &contact.dist_m, decoder->error)) {
+        return false;
+    }
+    if (contact.a == PART_NONE || contact.b == PART_NONE || !dist) {
+        return refuse_missing(contact.a == PART_NONE   ? "a"
+                              : contact.b == PART_NONE ? "b"
+                                                       : "dist_m",
+                              decoder->error);
+    }
+    uint8_t *record = buf_extend(&decoder->reader->records, CONTACT_RECORD_BYTES);
+    uint8_t *details = buf_extend(&decoder->reader->details, contact_detail_bytes(contact.fields));
+    if (!record || !details) {
+        return error_no_memory(decoder->error);
+    }
+    contact_pack(&contact, record, details);
+    return true;
+}
+
+static bool read_fault(struct decoder *decoder, const cJSON *json) {
+    struct fault fault = {.flag = FLAG_COUNT};
+    const char *flag = json_get_string(json, "flag");
+    if (!json_get(json, "flag")) {
+        return refuse_missing("flag", decoder->error);
+    }
+    if (!flag || !flag_parse(flag, &fault.flag) || !(FLAG_BIT(fault.flag) & FLAGS_REPORTABLE)) {
+        return error_set(decoder->error, "bad_field",
+                         "flag must be TUNNEL, DIVERGED, OVERFLOW or DATA_GAP, not \"%.100s\"",
+                         flag ? flag : "");
+    }
+    if (!read_part_reference(decoder, json_get(json, "a"), &fault.a) ||
+        !read_part_reference(decoder, json_get(json, "b"), &fault.b) ||
+        !json_read_string(json_get(json, "detail"), WIRE_MAX_JSON_BYTES, &fault.detail,
+                          decoder->error)) {
+        return false;
+    }
+    fault.detail_size = fault.detail ? (uint32_t)strlen(fault.detail) : 0;
+    buf_put(&decoder->reader->faults, &fault, sizeof fault);
+    return !decoder->reader->faults.failed || error_no_memory(decoder->error);
+}
+
+static bool read_reading(struct decoder *decoder, const cJSON *json) {
+    struct error *error = decoder->error;
+    struct fit_reading reading = {0, NAN, NAN, {NAN, NAN, NAN}, NAN};
+    const char *name = NULL;
+    if (!json_read_string(json_get(json, "name"), NAME_MAX_BYTES, &name, error)) {
+        return false;
+    }
+    if (!name || !cJSON_GetObjectItemCaseSensitive(json, "lean_rad")) {
+        return refuse_missing(name ? "lean_rad" : "name", error);
+    }
+    if (!wire_find_fit(decoder->judge, name, &reading.fit, error) ||
+        !json_read_number(json_get(json, "lean_rad"), &reading.lean_rad, error) ||
+        !json_read_number(json_get(json, "direction_rad"), &reading.direction_rad, error) ||
+        !json_read_vector(json_get(json, "axis"), reading.axis, error) ||
+        !json_read_number(json_get(json, "engagement_m"), &reading.engagement_m, error)) {
+        return false;
+    }
+    buf_put(&decoder->reader->readings, &reading, sizeof reading);
+    return !decoder->reader->readings.failed || error_no_memory(error);
+}
+
+static bool read_each(struct decoder *decoder, const cJSON *list,
+                      bool (*read_entry)(struct decoder *, const cJSON *)) {
+    if (!list) {
+        return true;
+    }
+    if (list->type != cJSON_Array) {
+        return error_set(decoder->error, "bad_field", "%s must be an array", list->string);
+    }
+    size_t index = 0;
+    for (const cJSON *item = list->child; item; item = item->next, index++) {
+        if (item->type != cJSON_Object) {
+            return error_set(decoder->error, "bad_field", "%s[%zu] must be an object", list->string,
+                             index);
+        }
+        if (!read_entry(decoder, item)) {
+            return error_context(decoder->error, "%s[%zu]", list->string, index);
+        }
+    }
+    return true;
+}
+
+bool decode_json_frame(struct wire_reader *reader, const struct judge *judge,
+                       struct wire_message *message, struct error *error) {
+    struct decoder decoder = {reader, judge, error};
+    struct frame *frame = &message->frame;
+    const cJSON *time = json_get(reader->json, "t_s");
+    const cJSON *contacts = json_get(reader->json, "contacts");
+    if (!time || !contacts) {
+        return refuse_missing(time ? "contacts" : "t_s, a finite number,", error);
+    }
+    if (!decode_json_world(reader->json, &frame->world, error) ||
+        !json_read_number(time, &frame->t_s, error) ||
+        !read_each(&decoder, contacts, read_contact) ||
+        !read_each(&decoder, json_get(reader->json, "faults"), read_fault) ||
+        !read_each(&decoder, json_get(reader->json, "fits"), read_reading)) {
+        return false;
+    }
+    frame->records = reader->records.data;
+    frame->contact_count = (uint32_t)(reader->records.size / CONTACT_RECORD_BYTES);
+    frame->details = reader->details.data;
+    frame->details_size = reader->details.size;
+    reader_lend_extras(reader, frame);
+    message->parts = reader_parts(reader);
+    return true;
+}

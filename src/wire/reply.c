@@ -1,0 +1,39 @@
+/* The sender's side: reading what the daemon answers. */
+#include "wire/binary.h"
+#include "wire/writer.h"
+
+static bool refuse_peer(struct error *error) {
+    return error_set(error, "bad_reply", "the answer is not from a simhealth ingest port");
+}
+
+bool wire_take_reply(struct buf *in, enum wire_encoding encoding, cJSON **reply,
+                     struct error *error) {
+    *reply = NULL;
+    if (in->size <= BINARY_LENGTH_BYTES) {
+        return true;
+    }
+    /* A daemon that refuses a connection before reading from it answers with a line. */
+    bool is_line = encoding != WIRE_BINARY || memcmp(in->data, "{\"ty", BINARY_LENGTH_BYTES) == 0;
+    size_t start = is_line ? 0 : BINARY_LENGTH_BYTES + 1;
+    size_t end = BINARY_LENGTH_BYTES + (size_t)load_u32(in->data);
+    if (is_line) {
+        const uint8_t *newline = memchr(in->data, '\n', in->size);
+        end = newline ? (size_t)(newline - in->data) + 1 : in->size + 1;
+    }
+    if (end <= start || end > WIRE_MAX_BINARY_BYTES ||
+        (is_line ? in->data[0] != '{' : in->data[BINARY_LENGTH_BYTES] != BINARY_JSON)) {
+        return refuse_peer(error);
+    }
+    if (end > in->size) {
+        return true;
+    }
+    *reply = json_parse((const char *)in->data + start, end - start, error);
+    buf_drop_front(in, end);
+    if (json_get_string(*reply, "type")) {
+        return true;
+    }
+    bool no_memory = !*reply && error_is(error, "no_memory");
+    cJSON_Delete(*reply);
+    *reply = NULL;
+    return !no_memory && refuse_peer(error);
+}
