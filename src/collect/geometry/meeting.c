@@ -19,7 +19,7 @@ struct solid {
 
 struct touch {
     double t;
-    struct vec normal; /* zero if they overlapped from the start */
+    struct vec normal; /* the latest that was known, with or without a touch */
 };
 
 static struct convex solid_at(struct solid solid, double t) {
@@ -59,10 +59,11 @@ static bool find_touch(struct solid a, struct solid b, bool backwards, struct to
                            motion_sway_along_m(a.motion, gap.normal) +
                            motion_sway_along_m(b.motion, gap.normal);
         if (!(closing_m > 0)) {
-            return false;
+            break;
         }
         elapsed += (gap.distance_m - tolerance / 2) / closing_m;
     }
+    *out = (struct touch){0, gap.normal};
     return false;
 }
 
@@ -76,68 +77,51 @@ static enum depth_class find_depth(const struct motion *a, const struct motion *
     const struct motion *thick = thin == a ? b : a;
     double half_m = thick->shape->inner_m / 2;
     struct solid middle = {thin, MIDDLE};
+    if (ever_touch(middle, (struct solid){thick, half_m})) {
+        return DEPTH_CORE;
+    }
     if (ever_touch(middle, (struct solid){thick, 0})) {
-        struct solid inside = {thick, lesser(thin->shape->inner_m, half_m)};
-        return ever_touch(middle, inside) ? DEPTH_BURIED : DEPTH_PIERCED;
+        struct solid inside = {thick, thin->shape->inner_m};
+        return inside.shrink_m < half_m && ever_touch(middle, inside) ? DEPTH_BURIED
+                                                                      : DEPTH_PIERCED;
     }
     bool pierced = ever_touch((struct solid){thin, 0}, (struct solid){thick, half_m});
     return pierced ? DEPTH_PIERCED : DEPTH_SUNK;
 }
 
-static struct gap gap_at(const struct motion *a, const struct motion *b, double t) {
-    struct convex first = solid_at((struct solid){a, 0}, t);
-    struct convex second = solid_at((struct solid){b, 0}, t);
-    return convex_signed_gap(&first, &second, tolerance_m(a, b));
+/* For two that overlap from the start. What was put in the middle of a wall came from no side. */
+static void guess_way_in(struct solid a, struct solid b, struct meeting *out) {
+    struct convex first = solid_at(a, 0);
+    struct convex second = solid_at(b, 0);
+    struct gap gap = convex_signed_gap(&first, &second, tolerance_m(a.motion, b.motion));
+    double other_way_m = convex_gap_along_m(&first, &second, vec_scale(gap.normal, -1));
+    out->in_depth_m = -gap.distance_m;
+    out->way_in = other_way_m < 1.25 * gap.distance_m ? gap.normal : vec_all(0);
 }
 
-static bool is_sunk_at_end(const struct motion *a, const struct motion *b) {
-    struct convex first = convex_of_shape(a->shape, &a->end, 0);
-    double depth_m = SUNK_SHARE * thinner_m(a, b);
-    struct convex second = convex_of_shape(b->shape, &b->end, depth_m);
-    struct gap gap = {0};
-    return !convex_find_gap(&first, &second, tolerance_m(a, b), &gap) || gap.distance_m < 0;
-}
-
-/* Something that was put in the middle of a wall came from neither side. */
-static bool is_in_the_middle(const struct motion *a, const struct motion *b, struct gap way_out) {
-    struct convex first = solid_at((struct solid){a, 0}, 0);
-    struct convex second = solid_at((struct solid){b, 0}, 0);
-    double other_way_m = convex_gap_along_m(&first, &second, vec_scale(way_out.normal, -1));
-    return other_way_m > 1.25 * way_out.distance_m;
-}
-
-/* Where the meeting began, or with `backwards` where it ended, and how deep they were there. */
-static struct touch find_edge(const struct motion *a, const struct motion *b, bool backwards,
-                              double *depth_m) {
-    struct touch edge = {.t = backwards ? 1 : 0};
-    struct gap gap = gap_at(a, b, edge.t);
-    edge.normal = gap.normal;
-    *depth_m = greater(-gap.distance_m, 0);
-    if (gap.distance_m > tolerance_m(a, b)) {
-        find_touch((struct solid){a, 0}, (struct solid){b, 0}, backwards, &edge);
-    } else if (!backwards && gap.distance_m < 0 && is_in_the_middle(a, b, gap)) {
-        edge.normal = vec_all(0);
-    }
-    return edge;
-}
-
+/*
+ * A meeting starts and ends where they are sunk, not where they touch. What slides on a tiled floor
+ * touches each tile at its side, but sinks in and comes out at the top.
+ */
 static bool meet_convex(const struct motion *a, const struct motion *b, bool ongoing,
                         struct meeting *out) {
-    out->depth = find_depth(a, b);
-    out->goes_on = is_sunk_at_end(a, b);
-    if (!ongoing && !out->goes_on && out->depth == DEPTH_SUNK) {
+    struct solid first = {a, SUNK_SHARE * thinner_m(a, b)};
+    struct solid second = {b, 0};
+    struct touch in = {0};
+    if (!ongoing && !find_touch(first, second, false, &in)) {
         return false;
     }
-    if (!ongoing) {
-        struct touch in = find_edge(a, b, false, &out->in_depth_m);
-        out->t_in = in.t;
-        out->way_in = in.normal;
+    out->t_in = in.t;
+    out->way_in = in.normal;
+    if (!ongoing && in.t == 0) {
+        guess_way_in(first, second, out);
     }
-    if (!out->goes_on) {
-        struct touch exit = find_edge(a, b, true, &out->out_depth_m);
-        out->t_out = exit.t;
-        out->way_out = exit.normal;
-    }
+    struct touch exit = {0};
+    find_touch(first, second, true, &exit);
+    out->t_out = exit.t;
+    out->way_out = exit.normal;
+    out->goes_on = exit.t == 1;
+    out->depth = find_depth(a, b);
     return true;
 }
 

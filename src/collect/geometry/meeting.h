@@ -7,6 +7,7 @@ enum depth_class {
     DEPTH_SUNK,    /* further in than a contact should be */
     DEPTH_PIERCED, /* half of the thicker one's inner radius, or the middle of the thinner one */
     DEPTH_BURIED,  /* the thinner one's whole cross-section */
+    DEPTH_CORE,    /* the thinner one's middle, by half of the thicker one's inner radius */
 };
 
 /* Normals point out of `b`, towards `a`. */
@@ -15,8 +16,7 @@ struct meeting {
     double t_out;
     struct vec way_in;  /* zero if it cannot be told */
     struct vec way_out; /* only if it does not go on */
-    double in_depth_m;  /* how deep it already was at the step's start, and still is at its end */
-    double out_depth_m;
+    double in_depth_m;  /* if they were already sunk at the step's start */
     enum depth_class depth;
     bool goes_on;
 };

@@ -29,10 +29,7 @@ static int compare_visits(const void *left, const void *right) {
 }
 
 static bool leaves_later(const struct meeting *a, const struct meeting *b) {
-    if (a->goes_on != b->goes_on) {
-        return a->goes_on;
-    }
-    return a->t_out != b->t_out ? a->t_out > b->t_out : a->out_depth_m > b->out_depth_m;
+    return a->goes_on != b->goes_on ? a->goes_on : a->t_out > b->t_out;
 }
 
 static bool continues(const struct visit *last, const struct visit *next) {
@@ -54,11 +51,11 @@ static bool has_crossed(const struct passage *passage, const struct visit *last)
         return false;
     }
     double cosine = vec_dot(passage->way_in, last->meeting.way_out);
-    bool is_unchecked = passage->closing_m > 0 &&
-                        -vec_dot(last->travel_m, passage->way_in) > passage->closing_m / 2;
-    bool cut_a_corner = cosine < ANOTHER_FACE && passage->depth == DEPTH_BURIED &&
-                        passage->steps <= FEW_STEPS && is_unchecked;
-    return cosine < OTHER_SIDE || cut_a_corner;
+    bool carried_on = passage->closing_m > 0 &&
+                      -vec_dot(last->travel_m, passage->way_in) > passage->closing_m / 2;
+    bool too_deep_to_slide_off = passage->depth == DEPTH_CORE ||
+                                 (passage->depth == DEPTH_BURIED && passage->steps <= FEW_STEPS);
+    return cosine < OTHER_SIDE || (cosine < ANOTHER_FACE && carried_on && too_deep_to_slide_off);
 }
 
 /* Judges the passage that begins with the first visit. Returns how many visits it has. */
