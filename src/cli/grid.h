@@ -14,6 +14,7 @@ struct grid {
 enum align {
     ALIGN_LEFT,
     ALIGN_RIGHT,
+    ALIGN_SUFFIX, /* left, and straight after the column before it */
 };
 
 /* Put the unit in the title. If every title is "", no heading is printed. */

@@ -1,0 +1,189 @@
+#include "cli/compare.h"
+
+#include "cli/commands.h"
+#include "cli/endpoint.h"
+#include "cli/http.h"
+#include "cli/world_view.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* So that 1.05 against 1.04 is within a tolerance of 0.01, however the subtraction rounds. */
+#define ROUNDING 1e-12
+
+const cJSON *compare_find_cell(const struct comparison *comparison, const char *row,
+                               const char *col) {
+    const cJSON *cell = NULL;
+    cJSON_ArrayForEach(cell, json_get(comparison->answer, "cells")) {
+        if (strcmp(view_text(cell, "row"), row) == 0 &&
+            (!col || strcmp(view_text(cell, "col"), col) == 0)) {
+            break;
+        }
+    }
+    return cell;
+}
+
+/* A baseline on a tag that is not in the table yet makes that tag the columns. */
+static bool place_baseline(struct comparison *comparison, const char *key, struct error *error) {
+    if (strcmp(key, comparison->row_key) == 0) {
+        return true;
+    }
+    comparison->col_key = comparison->col_key ? comparison->col_key : key;
+    return strcmp(key, comparison->col_key) == 0 ||
+           error_set(error, "bad_usage", "the tag of --baseline must be %s or %s, not %s",
+                     comparison->row_key, comparison->col_key, key);
+}
+
+static bool mark_cell(struct comparison *comparison, cJSON *cell, const cJSON *base) {
+    double before = json_get_number(base, "worst");
+    double rise = json_get_number(cell, "worst") - before;
+    bool regressed = rise > comparison->tolerance + ROUNDING * fabs(before);
+    comparison->regressions += regressed;
+    return cJSON_AddNumberToObject(cell, "baseline", before) &&
+           cJSON_AddBoolToObject(cell, "regressed", regressed);
+}
+
+/* A gate must not pass because there was nothing to hold to it. */
+static bool mark_regressions(struct comparison *comparison, const char *key, struct error *error) {
+    const char *value = comparison->baseline + strlen(key) + 1;
+    bool by_row = strcmp(key, comparison->row_key) == 0;
+    int baselines = 0;
+    int compared = 0;
+    int unmatched = 0;
+    cJSON *cell = NULL;
+    cJSON_ArrayForEach(cell, json_get(comparison->answer, "cells")) {
+        const cJSON *base = compare_find_cell(comparison, by_row ? value : view_text(cell, "row"),
+                                              by_row ? json_get_string(cell, "col") : value);
+        baselines += base == cell;
+        compared += base && base != cell;
+        unmatched += !base;
+        if (!mark_cell(comparison, cell, base)) {
+            return error_no_memory(error);
+        }
+    }
+    if (!baselines) {
+        return error_set(error, "no_baseline", "no run with %s has a %s", comparison->baseline,
+                         comparison->metric);
+    }
+    if (!compared) {
+        return error_set(error, "no_baseline", "there is nothing to compare with the baseline %s",
+                         comparison->baseline);
+    }
+    if (unmatched) {
+        print_note("no baseline for %d cell%s", unmatched, view_plural(unmatched));
+    }
+    return true;
+}
+
+static bool fetch(struct http *http, const struct args *args, struct comparison *comparison,
+                  struct error *error) {
+    http_path(http, "/v1/compare");
+    http_parameter(http, "metric", comparison->metric);
+    http_parameter(http, "rows", comparison->row_key);
+    http_parameter(http, "cols", comparison->col_key);
+    http_parameter(http, "name", args_text(args, "name"));
+    http_tag_parameters(http, args);
+    comparison->answer = http_get(http, error);
+    return comparison->answer != NULL;
+}
+
+static int report(const struct comparison *comparison, const struct args *args) {
+    bool empty = cJSON_GetArraySize(json_get(comparison->answer, "cells")) == 0;
+    if (args_has(args, "json") || args_is(args, "format", "json")) {
+        print_json_tree(comparison->answer);
+    } else if (args_is(args, "format", "csv")) {
+        compare_print_csv(comparison);
+    } else if (!empty) {
+        (args_is(args, "format", "markdown") ? compare_print_markdown
+                                             : compare_print_table)(comparison);
+    }
+    if (empty) {
+        print_note("no run has a %s together with the tag %s%s%s", comparison->metric,
+                   comparison->row_key, comparison->col_key ? " and the tag " : "",
+                   comparison->col_key ? comparison->col_key : "");
+    }
+    if (comparison->regressions) {
+        print_note("%d cell%s regressed against %s", comparison->regressions,
+                   view_plural(comparison->regressions), comparison->baseline);
+    }
+    return comparison->regressions ? EXIT_UNHEALTHY : EXIT_DONE;
+}
+
+static int compare(struct http *http, const struct args *args) {
+    struct comparison comparison = {
+        .metric = args_text(args, "metric"),
+        .row_key = args_text(args, "rows"),
+        .col_key = args_text(args, "cols"),
+        .baseline = args_text(args, "baseline"),
+        .tolerance = args_number(args, "tolerance"),
+    };
+    struct error error;
+    char *key = NULL;
+    bool ok = false;
+    if (comparison.baseline) {
+        key = strndup(comparison.baseline, strcspn(comparison.baseline, "="));
+        ok = key ? place_baseline(&comparison, key, &error) &&
+                       fetch(http, args, &comparison, &error) &&
+                       mark_regressions(&comparison, key, &error)
+                 : error_no_memory(&error);
+    } else if (args_has(args, "tolerance")) {
+        error_set(&error, "bad_usage", "--tolerance needs --baseline TAG=VALUE");
+    } else {
+        ok = fetch(http, args, &comparison, &error);
+    }
+    int status = ok ? report(&comparison, args) : print_error(&error);
+    cJSON_Delete(comparison.answer);
+    free(key);
+    return status;
+}
+
+static int run_compare(const struct args *args) {
+    return http_command(args, compare);
+}
+
+static const struct option compare_options[] = {
+    {.name = "metric",
+     .kind = OPTION_CHOICE,
+     .value = "lean_ratio|wall_penetration_m|penetration_m|invalid_share",
+     .help = "a world's peak value, or its share of failed episodes",
+     .required = true},
+    {.name = "rows",
+     .kind = OPTION_TEXT,
+     .value = "TAG",
+     .help = "a tag's key, or name or engine",
+     .required = true},
+    {.name = "cols", .kind = OPTION_TEXT, .value = "TAG", .help = "the same, for columns"},
+    {.name = "name", .kind = OPTION_TEXT, .value = "NAME", .help = "only runs of this name"},
+    {.name = "tag",
+     .kind = OPTION_PAIR,
+     .value = "KEY=VALUE",
+     .help = "only runs with this tag",
+     .repeats = true},
+    {.name = "baseline",
+     .kind = OPTION_PAIR,
+     .value = "TAG=VALUE",
+     .help = "exit 1 if a cell's worst is above that of this row or column"},
+    {.name = "tolerance",
+     .kind = OPTION_NUMBER,
+     .value = "X",
+     .help = "by more than X, in the metric's own unit: metres, or a ratio",
+     .fallback = "0"},
+    {.name = "format",
+     .kind = OPTION_CHOICE,
+     .value = "table|markdown|csv|json",
+     .help = "the form of the output",
+     .fallback = "table"},
+    {0},
+};
+
+const struct command compare_command = {
+    .name = "compare",
+    .summary = "compare a metric across runs, by their tags",
+    .description = "Groups runs by one or two tags, and prints each group's worst world and its "
+                   "mean over worlds. Cells past their policy's limit are marked.",
+    .example = "simhealth compare --metric lean_ratio --rows direction_deg --cols stiffness\n"
+               "simhealth compare --metric lean_ratio --rows direction_deg --cols engine \\\n"
+               "    --baseline 'engine=mujoco 3.15.0' --tolerance 0.005",
+    .options = {compare_options, endpoint_options},
+    .run = run_compare,
+};
