@@ -1,6 +1,7 @@
 /*
  * Picks the few pairs that are worth a close look: those that were deep in each other at the step
- * before, those that the engine says are now, and those that a fast geom's path comes near.
+ * before, those that the engine says are now, and those near any of these or near a fast geom's
+ * path.
  */
 #include "collect/geometry/sweep.h"
 
@@ -39,7 +40,8 @@ struct search {
     struct sweep *sweep;
     struct sweep_world *world;
     const struct sweep_step *step;
-    uint32_t fast_geom;
+    uint32_t geom; /* whose neighbours are being found */
+    bool is_sunk;  /* it is in a meeting already, and even slow neighbours may be part of that */
     bool failed;
 };
 
@@ -145,16 +147,13 @@ static bool can_cross(const struct search *search, uint32_t geom) {
            search->step->shapes[geom].kind != SHAPE_PLANE;
 }
 
-/* True only the first time in a step that it is asked about a pair that may cross. */
-static bool claim_pair(struct search *search, uint32_t a, uint32_t b) {
-    struct sweep *sweep = search->sweep;
-    uint64_t key = filter_pair_key(a, b);
-    if (!can_cross(search, a) || !can_cross(search, b) ||
-        !filter_allows(&sweep->filter, &search->step->switches, a, b) ||
-        table_get(&sweep->examined, key) != TABLE_NONE) {
+/* True only the first time in a step. A geom paired with itself stands for its neighbours. */
+static bool claim(struct search *search, uint32_t a, uint32_t b) {
+    struct table *examined = &search->sweep->examined;
+    if (table_get(examined, filter_pair_key(a, b)) != TABLE_NONE) {
         return false;
     }
-    search->failed |= !table_put(&sweep->examined, key, 0);
+    search->failed |= !table_put(examined, filter_pair_key(a, b), 0);
     return true;
 }
 
@@ -177,7 +176,9 @@ static struct passage begin_passage(const struct visit *visit, const struct moti
 
 /* `so_far` is the passage that the pair is already part of, or NULL. */
 static void examine(struct search *search, struct sweep_pair pair, const struct passage *so_far) {
-    if (!claim_pair(search, pair.a, pair.b)) {
+    if (!can_cross(search, pair.a) || !can_cross(search, pair.b) ||
+        !filter_allows(&search->sweep->filter, &search->step->switches, pair.a, pair.b) ||
+        !claim(search, pair.a, pair.b)) {
         return;
     }
     const struct filter_geom *geoms = search->sweep->filter.geoms;
@@ -218,12 +219,12 @@ static bool move_together(const struct search *search, uint32_t a, uint32_t b) {
 
 static void examine_neighbour(void *context, uint32_t geom) {
     struct search *search = context;
-    if (geom != search->fast_geom && !move_together(search, search->fast_geom, geom)) {
-        examine(search, (struct sweep_pair){search->fast_geom, geom}, NULL);
+    if (geom != search->geom && (search->is_sunk || !move_together(search, search->geom, geom))) {
+        examine(search, (struct sweep_pair){search->geom, geom}, NULL);
     }
 }
 
-/* Once in an episode, and only if something is fast: resets may move or resize fixed geoms. */
+/* Once in an episode, and only if it is needed: resets may move or resize fixed geoms. */
 static bool fit_fixed_tree(struct tree *tree, const struct sweep_step *step) {
     struct tree_item *items = (struct tree_item *)tree->items.data;
     bool grew = tree->nodes.size == 0;
@@ -249,33 +250,58 @@ static struct vec mean_travel_m(const struct search *search, uint32_t fast_count
     for (uint32_t i = 0; i < fast_count; i++) {
         sum = vec_add(sum, vec_of_floats(search->world->tracks[search->sweep->fast[i]].travel_m));
     }
-    return isfinite(vec_dot(sum, sum)) ? vec_scale(sum, 1.0 / fast_count) : vec_all(0);
+    return fast_count > 0 && isfinite(vec_dot(sum, sum)) ? vec_scale(sum, 1.0 / fast_count)
+                                                         : vec_all(0);
 }
 
-static struct box mover_box(const struct search *search, uint32_t place, struct vec drift_m) {
-    const struct shape *shape = &search->step->shapes[search->sweep->movers[place]];
-    struct box box = track_box(&search->world->tracks[place], shape, drift_m);
+static struct box mover_box(const struct search *search, uint32_t geom, struct vec drift_m) {
+    const struct track *track = &search->world->tracks[search->sweep->places[geom]];
+    struct box box = track_box(track, &search->step->shapes[geom], drift_m);
     return box_is_finite(box) ? box : BOX_EMPTY;
 }
 
-static bool examine_fast(struct search *search, uint32_t fast_count) {
+static bool build_trees(struct search *search, struct vec drift_m, size_t queries) {
     struct sweep *sweep = search->sweep;
-    struct vec drift_m = mean_travel_m(search, fast_count);
     buf_clear(&sweep->moving.items);
     for (uint32_t place = 0; place < sweep->mover_count; place++) {
-        struct tree_item item = {mover_box(search, place, drift_m), sweep->movers[place]};
+        uint32_t geom = sweep->movers[place];
+        struct tree_item item = {mover_box(search, geom, drift_m), geom};
         buf_put(&sweep->moving.items, &item, sizeof item);
     }
-    if (!tree_build(&sweep->moving, fast_count) ||
-        !(search->world->fixed_tree_fits || fit_fixed_tree(&sweep->fixed, search->step))) {
+    if (!search->world->fixed_tree_fits) {
+        search->world->fixed_tree_fits = fit_fixed_tree(&sweep->fixed, search->step);
+    }
+    return search->world->fixed_tree_fits && tree_build(&sweep->moving, queries);
+}
+
+static void examine_round(struct search *search, uint32_t geom, struct vec drift_m) {
+    struct sweep *sweep = search->sweep;
+    if (sweep->places[geom] != PLACE_FIXED && claim(search, geom, geom)) {
+        search->geom = geom;
+        tree_query(&sweep->fixed, mover_box(search, geom, vec_all(0)), examine_neighbour, search);
+        tree_query(&sweep->moving, mover_box(search, geom, drift_m), examine_neighbour, search);
+    }
+}
+
+static bool examine_neighbours(struct search *search, uint32_t fast_count) {
+    struct sweep *sweep = search->sweep;
+    size_t sunk_count = sweep->visits.size / sizeof(struct visit);
+    if (fast_count + sunk_count == 0) {
+        return true;
+    }
+    struct vec drift_m = mean_travel_m(search, fast_count);
+    if (!build_trees(search, drift_m, fast_count + sunk_count)) {
         return false;
     }
-    search->world->fixed_tree_fits = true;
+    search->is_sunk = true;
+    for (size_t i = 0; i < sunk_count; i++) {
+        struct sweep_pair pair = ((const struct visit *)sweep->visits.data)[i].geoms;
+        examine_round(search, pair.a, drift_m);
+        examine_round(search, pair.b, drift_m);
+    }
+    search->is_sunk = false;
     for (uint32_t i = 0; i < fast_count; i++) {
-        uint32_t place = sweep->fast[i];
-        search->fast_geom = sweep->movers[place];
-        tree_query(&sweep->fixed, mover_box(search, place, vec_all(0)), examine_neighbour, search);
-        tree_query(&sweep->moving, mover_box(search, place, drift_m), examine_neighbour, search);
+        examine_round(search, sweep->movers[sweep->fast[i]], drift_m);
     }
     return true;
 }
@@ -294,7 +320,7 @@ static bool find_crossings(struct search *search, uint32_t fast_count) {
     for (uint32_t i = 0; i < search->step->deep_count; i++) {
         examine(search, search->step->deep[i], NULL);
     }
-    if (fast_count > 0 && !examine_fast(search, fast_count)) {
+    if (!examine_neighbours(search, fast_count)) {
         return false;
     }
     passages_judge((struct visit *)sweep->visits.data, sweep->visits.size / sizeof(struct visit),
