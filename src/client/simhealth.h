@@ -120,9 +120,10 @@ typedef struct {
     const simhealth_fit_reading *fits;
     size_t fit_count;
     /*
-     * Optional. Position, force and active state are shown only for the frame at which an episode
-     * fails, so they need not be worked out for any other. This is called for that frame, on a copy
-     * of its contacts, to add them. It must not call the library.
+     * Optional. Position, force, active state and the normals of shallow contacts are shown only
+     * for the frame at which an episode fails, so they need not be worked out for any other. This
+     * is called for that frame, on a copy of its contacts, to add them. What could change the
+     * verdict is ignored. It must not call the library.
      */
     void (*describe)(void *context, simhealth_contact *contacts, size_t count);
     void *describe_context;

@@ -285,6 +285,11 @@ struct pair_rule parts_rule(const struct parts *parts, uint32_t a, uint32_t b) {
     return parts_resolve(parts, a, b);
 }
 
+double parts_limit_m(const struct parts *parts, uint32_t a, uint32_t b, double thickness_m) {
+    struct pair_rule rule = parts_resolve(parts, a, b);
+    return rule_limit_m(&rule, rule_thickness_m(&rule, thickness_m));
+}
+
 static double moving_size_m(const struct part *part) {
     return part->kind == PART_STATIC ? INFINITY : part->size_m;
 }

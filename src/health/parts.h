@@ -45,6 +45,8 @@ const struct part *parts_at(const struct parts *parts, uint32_t index);
 /* The index, or PART_NONE. */
 uint32_t parts_find(const struct parts *parts, const char *name);
 struct pair_rule parts_rule(const struct parts *parts, uint32_t a, uint32_t b);
+/* The limit for one of their contacts. `thickness_m` is its own, or NaN. */
+double parts_limit_m(const struct parts *parts, uint32_t a, uint32_t b, double thickness_m);
 /* Whether the part belongs to the peg, or to the bore, of the policy's fit number `fit`. */
 bool parts_in_peg(const struct parts *parts, uint32_t index, uint32_t fit);
 bool parts_in_bore(const struct parts *parts, uint32_t index, uint32_t fit);

@@ -15,7 +15,7 @@ bool wire_take_reply(struct buf *in, enum wire_encoding encoding, cJSON **reply,
     /* A daemon that refuses a connection before reading from it answers with a line. */
     bool is_line = encoding != WIRE_BINARY || memcmp(in->data, "{\"ty", BINARY_LENGTH_BYTES) == 0;
     size_t start = is_line ? 0 : BINARY_LENGTH_BYTES + 1;
-    size_t end = BINARY_LENGTH_BYTES + (size_t)load_u32(in->data);
+    size_t end = wire_binary_size(in->data);
     if (is_line) {
         const uint8_t *newline = memchr(in->data, '\n', in->size);
         end = newline ? (size_t)(newline - in->data) + 1 : in->size + 1;

@@ -26,6 +26,10 @@ static void end_binary(struct buf *out, size_t begun) {
     }
 }
 
+size_t wire_binary_size(const uint8_t *message) {
+    return BINARY_LENGTH_BYTES + (size_t)load_u32(message);
+}
+
 static void begin_object(struct buf *out, const char *type) {
     buf_put_u8(out, '{');
     json_put_string(out, "type", type);

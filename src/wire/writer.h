@@ -22,6 +22,8 @@ size_t wire_put_parts(struct buf *out, enum wire_encoding encoding, struct wire_
 /* Binary only. */
 void wire_put_frame(struct buf *out, const struct frame *frame);
 void wire_put_reset(struct buf *out, uint32_t world);
+/* The whole size of the binary message that starts at `message`. */
+size_t wire_binary_size(const uint8_t *message);
 /* Parts that do not fit one piece are written as several. */
 void wire_put_gap(struct buf *out, const struct wire_gap *gap);
 void wire_put_attachment(struct buf *out, const struct wire_attachment *attachment);

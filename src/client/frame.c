@@ -1,0 +1,185 @@
+/* From the caller's structs to a packed frame, which is then both judged and sent. */
+#include "client/run.h"
+
+#include <math.h>
+
+#define MAX_ENTRIES (WIRE_MAX_BINARY_BYTES / CONTACT_RECORD_BYTES)
+
+/* The public structs and bits are the internal ones under other names. */
+#define SAME_PLACE(member) (offsetof(simhealth_contact, member) == offsetof(struct contact, member))
+_Static_assert(sizeof(simhealth_contact) == sizeof(struct contact) && SAME_PLACE(a) &&
+                   SAME_PLACE(b) && SAME_PLACE(fields) && SAME_PLACE(dist_m) &&
+                   SAME_PLACE(thickness_m) && SAME_PLACE(closing_m_s) && SAME_PLACE(normal) &&
+                   SAME_PLACE(pos_m) && SAME_PLACE(force_n),
+               "simhealth_contact is struct contact");
+_Static_assert((int)SIMHEALTH_HAS_NORMAL == CONTACT_NORMAL &&
+                   (int)SIMHEALTH_INACTIVE == CONTACT_INACTIVE &&
+                   SIMHEALTH_FIT_FAIL == FLAG_BIT(FLAG_FIT_FAIL),
+               "the public bits are the internal ones");
+
+static bool refuse_size(struct error *error) {
+    return error_set(error, "too_large", "the frame is past the limit of 16 MiB");
+}
+
+static bool pack_contacts(const simhealth_frame_data *data, uint8_t *records, struct frame *frame,
+                          struct error *error) {
+    uint8_t *details = records + data->contact_count * CONTACT_RECORD_BYTES;
+    frame->records = records;
+    frame->details = details;
+    for (size_t i = 0; i < data->contact_count; i++) {
+        struct contact contact;
+        memcpy(&contact, &data->contacts[i], sizeof contact);
+        /* The judge checks these too, but could not once packing has cut them short. */
+        if ((contact.a | contact.b) >= PARTS_MAX || contact.fields & ~CONTACT_ALL_FIELDS) {
+            return error_set(error, "bad_field", "contacts[%zu]: %s", i,
+                             contact.fields & ~CONTACT_ALL_FIELDS ? "unknown bits in fields"
+                                                                  : "a or b is not a part's index");
+        }
+        details = contact_pack(&contact, records + i * CONTACT_RECORD_BYTES, details);
+    }
+    frame->details_size = (size_t)(details - frame->details);
+    return true;
+}
+
+static struct fault convert_fault(const simhealth_fault *given) {
+    bool one_bit = given->flag && !(given->flag & (given->flag - 1));
+    return (struct fault){
+        .flag = one_bit ? (enum flag)__builtin_ctz(given->flag) : FLAG_COUNT,
+        .a = given->a,
+        .b = given->b,
+        .detail = given->detail,
+        .detail_size = given->detail ? (uint32_t)strnlen(given->detail, NAME_MAX_BYTES + 1) : 0,
+    };
+}
+
+static bool convert_reading(const simhealth_run *run, const simhealth_fit_reading *given,
+                            struct fit_reading *out, struct error *error) {
+    *out = (struct fit_reading){.lean_rad = given->lean_rad,
+                                .direction_rad = given->direction_rad,
+                                .axis = {given->axis[0], given->axis[1], given->axis[2]},
+                                .engagement_m = given->engagement_m};
+    return wire_find_fit(run->judge, given->name ? given->name : "", &out->fit, error);
+}
+
+/* The frame points into run->packed. */
+static bool pack_frame(simhealth_run *run, const simhealth_frame_data *data, struct frame *frame,
+                       struct error *error) {
+    if ((data->contact_count | data->fault_count | data->fit_count) >= MAX_ENTRIES) {
+        return refuse_size(error);
+    }
+    if ((data->contact_count && !data->contacts) || (data->fault_count && !data->faults) ||
+        (data->fit_count && !data->fits)) {
+        return error_set(error, "bad_field", "contacts, faults or fits is NULL, but not its count");
+    }
+    size_t faults_size = data->fault_count * sizeof(struct fault);
+    size_t readings_size = data->fit_count * sizeof(struct fit_reading);
+    size_t contacts_size = data->contact_count * (CONTACT_RECORD_BYTES + CONTACT_MAX_DETAIL_BYTES);
+    if (!buf_try_reserve(&run->packed, faults_size + readings_size + contacts_size)) {
+        return error_no_memory(error);
+    }
+    struct fault *faults = (struct fault *)run->packed.data;
+    struct fit_reading *readings = (struct fit_reading *)(run->packed.data + faults_size);
+    *frame = (struct frame){.world = data->world,
+                            .t_s = data->t_s,
+                            .contact_count = (uint32_t)data->contact_count,
+                            .faults = faults,
+                            .fault_count = (uint32_t)data->fault_count,
+                            .readings = readings,
+                            .reading_count = (uint32_t)data->fit_count};
+    for (size_t i = 0; i < data->fault_count; i++) {
+        faults[i] = convert_fault(&data->faults[i]);
+    }
+    for (size_t i = 0; i < data->fit_count; i++) {
+        if (!convert_reading(run, &data->fits[i], &readings[i], error)) {
+            return false;
+        }
+    }
+    return pack_contacts(data, run->packed.data + faults_size + readings_size, frame, error);
+}
+
+static bool encode_frame(const struct frame *frame, struct buf *out, struct error *error) {
+    buf_clear(out);
+    wire_put_frame(out, frame);
+    return out->failed ? error_no_memory(error)
+                       : out->size <= WIRE_MAX_BINARY_BYTES || refuse_size(error);
+}
+
+/* The daemon judges the described frame, and must reach the verdict that was reached without. */
+static simhealth_contact keep_only_shown(const simhealth_run *run, const simhealth_frame_data *data,
+                                         simhealth_contact judged,
+                                         const simhealth_contact *described) {
+    double thickness_m = judged.fields & CONTACT_THICKNESS ? judged.thickness_m : NAN;
+    double limit_m = parts_limit_m(judge_parts(run->judge), judged.a, judged.b, thickness_m);
+    uint32_t harmless = CONTACT_FORCE | CONTACT_ACTIVE | CONTACT_INACTIVE;
+    if (data->fit_count == 0 || judged.dist_m >= 0) {
+        harmless |= -judged.dist_m > limit_m ? CONTACT_POS : CONTACT_POS | CONTACT_NORMAL;
+    }
+    uint32_t added = described->fields & harmless & ~judged.fields;
+    if (added & CONTACT_NORMAL) {
+        memcpy(judged.normal, described->normal, sizeof judged.normal);
+    }
+    if (added & CONTACT_POS) {
+        memcpy(judged.pos_m, described->pos_m, sizeof judged.pos_m);
+    }
+    if (added & CONTACT_FORCE) {
+        judged.force_n = described->force_n;
+    }
+    judged.fields |= added;
+    return judged;
+}
+
+/* If this fails, the frame goes out as it was judged. */
+static void describe_failing_frame(simhealth_run *run, const simhealth_frame_data *data) {
+    simhealth_contact *contacts = malloc(data->contact_count * sizeof *contacts);
+    if (!contacts) {
+        return;
+    }
+    memcpy(contacts, data->contacts, data->contact_count * sizeof *contacts);
+    data->describe(data->describe_context, contacts, data->contact_count);
+    for (size_t i = 0; i < data->contact_count; i++) {
+        contacts[i] = keep_only_shown(run, data, data->contacts[i], &contacts[i]);
+    }
+    simhealth_frame_data described = *data;
+    described.contacts = contacts;
+    struct frame frame;
+    struct buf message = {0};
+    struct error ignored;
+    if (pack_frame(run, &described, &frame, &ignored) && encode_frame(&frame, &message, &ignored)) {
+        judge_amend_incident(run->judge, &frame);
+        buf_free(&run->message);
+        run->message = message;
+    } else {
+        buf_free(&message);
+    }
+    free(contacts);
+}
+
+static bool judge_and_send(simhealth_run *run, const simhealth_frame_data *data,
+                           simhealth_verdict *verdict, struct error *error) {
+    struct frame frame;
+    stream_admit(run);
+    if (!pack_frame(run, data, &frame, error) || !encode_frame(&frame, &run->message, error) ||
+        !judge_frame(run->judge, &frame, error)) {
+        return false;
+    }
+    *verdict = run_verdict(run, data->world);
+    if (verdict->just_failed && data->describe && data->contact_count) {
+        describe_failing_frame(run, data);
+    }
+    stream_put(run, CHUNK_BATCH, &run->message, 1);
+    run->dropped_frames += run->gap.open && stream_is_live(run);
+    if (verdict->just_failed && run->has_sender && run->link == SIMHEALTH_CONNECTED) {
+        sender_wake(run);
+    }
+    return true;
+}
+
+bool simhealth_frame(simhealth_run *run, const simhealth_frame_data *frame,
+                     simhealth_verdict *verdict, simhealth_error *error) {
+    struct error cause;
+    simhealth_verdict unwanted;
+    run_lock(run);
+    bool judged = judge_and_send(run, frame, verdict ? verdict : &unwanted, &cause);
+    run_unlock(run);
+    return judged || client_export_error(&cause, error);
+}

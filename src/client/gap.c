@@ -1,0 +1,156 @@
+/*
+ * Riding out an outage that outlasts the buffer. Frames are then judged but not kept. What they
+ * led to is sent instead: the episodes that ended, and each changed world as it now stands.
+ */
+#include "client/run.h"
+
+/* Beside the buffer, whatever its size. The second half is only for failures. */
+#define KEPT_BYTES ((size_t)64 << 20)
+
+void gap_open(simhealth_run *run, bool every_world) {
+    run->gap.every_world |= every_world;
+    if (!run->gap.open) {
+        run->gap.open = true;
+        run->gap.after_seq = run->seq;
+        judge_take_changes(run->judge, NULL);
+    }
+}
+
+bool gap_has_room(const simhealth_run *run, bool for_a_failure) {
+    return run->gap.kept_bytes < (for_a_failure ? KEPT_BYTES : KEPT_BYTES / 2);
+}
+
+static void append(struct gap *gap, struct keepsake *keepsake) {
+    keepsake->next = NULL;
+    *(gap->first ? &gap->last->next : &gap->first) = keepsake;
+    gap->last = keepsake;
+}
+
+bool gap_keep(simhealth_run *run, const struct buf *bytes, uint64_t seq,
+              uint32_t attachment_pieces) {
+    struct keepsake *keepsake = bytes->failed ? NULL : malloc(sizeof *keepsake + bytes->size);
+    if (!keepsake) {
+        return false;
+    }
+    *keepsake = (struct keepsake){NULL, seq, attachment_pieces, bytes->size};
+    memcpy(keepsake->bytes, bytes->data, bytes->size);
+    run->gap.kept_bytes += sizeof *keepsake + keepsake->size;
+    append(&run->gap, keepsake);
+    return true;
+}
+
+static void put_state(struct buf *out, const struct world *world, struct wire_gap piece) {
+    struct buf state = {0};
+    buf_reserve(&state, 1024);
+    world_encode(world, &state);
+    piece.state = state.data;
+    piece.state_size = state.size;
+    wire_put_gap(out, &piece);
+    out->failed |= state.failed;
+    buf_free(&state);
+}
+
+void gap_keep_episode(void *context, const struct world *world, enum ended_by ended_by) {
+    simhealth_run *run = context;
+    if (run->has_sender && stream_is_live(run) &&
+        gap_has_room(run, world_summarize(world).status == STATUS_INVALID)) {
+        struct buf piece = {0};
+        put_state(&piece, world,
+                  (struct wire_gap){.piece = WIRE_GAP_EPISODE, .ended_by = ended_by});
+        gap_keep(run, &piece, run->seq + 1, 0);
+        buf_free(&piece);
+    }
+}
+
+void gap_release(struct gap *gap, uint64_t durable_seq) {
+    while (gap->first && gap->first->seq <= durable_seq) {
+        struct keepsake *keepsake = gap->first;
+        gap->first = keepsake->next;
+        gap->kept_bytes -= sizeof *keepsake + keepsake->size;
+        free(keepsake);
+    }
+}
+
+static void put_all_parts(struct buf *out, const struct parts *parts) {
+    struct buf list = {0};
+    for (uint32_t i = 0; i < parts_count(parts); i++) {
+        buf_put(&list, parts_at(parts, i), sizeof(struct part));
+    }
+    struct wire_parts all = {(const struct part *)list.data, list.size / sizeof(struct part)};
+    wire_put_gap(out, &(struct wire_gap){.piece = WIRE_GAP_PARTS, .parts = all});
+    out->failed |= list.failed;
+    buf_free(&list);
+}
+
+static void list_world(void *context, const struct world *world) {
+    buf_put_u32(context, world_summarize(world).world);
+}
+
+static void put_worlds(struct buf *out, simhealth_run *run) {
+    struct buf list = {0};
+    if (run->gap.every_world) {
+        for (uint32_t index = 0; index < judge_world_count(run->judge); index++) {
+            if (judge_world(run->judge, index)) {
+                buf_put_u32(&list, index);
+            }
+        }
+    } else {
+        judge_take_changes(run->judge,
+                           &(struct judge_visitor){.context = &list, .world = list_world});
+    }
+    for (size_t at = 0; at < list.size; at += sizeof(uint32_t)) {
+        uint32_t index = load_u32(list.data + at);
+        judge_mark_gap(run->judge, index);
+        put_state(out, judge_world(run->judge, index), (struct wire_gap){.piece = WIRE_GAP_WORLD});
+    }
+    out->failed |= list.failed;
+    buf_free(&list);
+}
+
+/* Attachments that the gap swallowed go out again, as new messages after it. */
+static void requeue_attachments(simhealth_run *run, uint64_t after_seq) {
+    struct keepsake *swallowed = NULL;
+    struct keepsake **swallowed_end = &swallowed;
+    struct keepsake *next = run->gap.first;
+    run->gap.first = NULL;
+    for (struct keepsake *keepsake = next; keepsake; keepsake = next) {
+        next = keepsake->next;
+        if (keepsake->attachment_pieces && keepsake->seq > after_seq) {
+            keepsake->next = NULL;
+            *swallowed_end = keepsake;
+            swallowed_end = &keepsake->next;
+        } else {
+            append(&run->gap, keepsake);
+        }
+    }
+    for (struct keepsake *keepsake = swallowed; keepsake; keepsake = next) {
+        next = keepsake->next;
+        struct buf bytes = {.data = keepsake->bytes, .size = keepsake->size};
+        stream_put(run, CHUNK_ATTACHMENT, &bytes, keepsake->attachment_pieces);
+        keepsake->seq = run->seq;
+        append(&run->gap, keepsake);
+    }
+}
+
+void gap_close(simhealth_run *run) {
+    struct gap *gap = &run->gap;
+    struct buf out = {0};
+    put_all_parts(&out, judge_parts(run->judge));
+    for (const struct keepsake *keepsake = gap->first; keepsake; keepsake = keepsake->next) {
+        if (!keepsake->attachment_pieces && keepsake->seq > gap->after_seq) {
+            buf_put(&out, keepsake->bytes, keepsake->size);
+        }
+    }
+    put_worlds(&out, run);
+    wire_put_gap(&out, &(struct wire_gap){.piece = WIRE_GAP_END,
+                                          .seq = run->seq,
+                                          .totals = judge_totals(run->judge)});
+    bool queued = !out.failed &&
+                  outbox_add(&run->outbox, CHUNK_GAP, out.data, out.size, gap->after_seq, run->seq);
+    buf_free(&out);
+    /* The list of changed worlds is spent either way. */
+    gap->open = gap->every_world = !queued;
+    if (queued) {
+        requeue_attachments(run, gap->after_seq);
+    }
+}

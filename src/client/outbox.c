@@ -1,0 +1,124 @@
+#include "client/outbox.h"
+
+#include "wire/writer.h"
+
+#include <stdlib.h>
+
+/* Large enough that waking the sender and one send cost little beside the steps that filled it. */
+#define BATCH_BYTES ((size_t)128 << 10)
+/* Fresh pages would cost the simulator more than filling them does. */
+#define MAX_SPARES 32
+
+void outbox_init(struct outbox *outbox, size_t limit_bytes) {
+    *outbox = (struct outbox){.batch_bytes =
+                                  limit_bytes / 4 < BATCH_BYTES ? limit_bytes / 4 : BATCH_BYTES};
+}
+
+static void free_chunks(struct chunk *chunk) {
+    while (chunk) {
+        struct chunk *next = chunk->next;
+        free(chunk);
+        chunk = next;
+    }
+}
+
+void outbox_clear(struct outbox *outbox) {
+    free_chunks(outbox->head);
+    free_chunks(outbox->spares);
+    *outbox = (struct outbox){.batch_bytes = outbox->batch_bytes};
+}
+
+static struct chunk *add_chunk(struct outbox *outbox, enum chunk_kind kind, size_t size,
+                               uint64_t seq_before) {
+    size_t capacity =
+        kind == CHUNK_BATCH && size < outbox->batch_bytes ? outbox->batch_bytes : size;
+    struct chunk *chunk = capacity == outbox->batch_bytes ? outbox->spares : NULL;
+    if (chunk) {
+        outbox->spares = chunk->next;
+        outbox->spare_count--;
+    } else {
+        chunk = malloc(sizeof *chunk + capacity);
+    }
+    if (!chunk) {
+        return NULL;
+    }
+    *chunk = (struct chunk){.kind = kind, .seq_before = seq_before, .capacity = capacity};
+    if (outbox->tail) {
+        outbox->tail->next = chunk;
+    } else {
+        outbox->head = outbox->unsent = chunk;
+    }
+    outbox->tail = chunk;
+    return chunk;
+}
+
+bool outbox_add(struct outbox *outbox, enum chunk_kind kind, const uint8_t *bytes, size_t size,
+                uint64_t seq_before, uint64_t seq_after) {
+    struct chunk *chunk = outbox->tail;
+    if (!chunk || kind != CHUNK_BATCH || chunk->kind != kind ||
+        chunk->capacity - chunk->size < size) {
+        chunk = add_chunk(outbox, kind, size, seq_before);
+    }
+    if (!chunk) {
+        return false;
+    }
+    memcpy(chunk->bytes + chunk->size, bytes, size);
+    chunk->size += size;
+    chunk->seq_after = seq_after;
+    outbox->buffered_bytes += kind == CHUNK_BATCH ? size : 0;
+    return true;
+}
+
+struct outbox_span outbox_next(struct outbox *outbox) {
+    struct chunk *chunk = outbox->unsent;
+    if (!chunk) {
+        return (struct outbox_span){0};
+    }
+    if (outbox->unsent_offset == chunk->size && chunk->next) {
+        chunk = outbox->unsent = chunk->next;
+        outbox->unsent_offset = 0;
+    }
+    return (struct outbox_span){chunk->bytes + outbox->unsent_offset,
+                                chunk->size - outbox->unsent_offset, chunk->seq_after};
+}
+
+void outbox_mark_sent(struct outbox *outbox, size_t size) {
+    outbox->unsent_offset += size;
+}
+
+static void release_head(struct outbox *outbox) {
+    struct chunk *chunk = outbox->head;
+    outbox->head = chunk->next;
+    outbox->tail = chunk->next ? outbox->tail : NULL;
+    outbox->buffered_bytes -= chunk->kind == CHUNK_BATCH ? chunk->size : 0;
+    if (outbox->unsent == chunk) {
+        outbox->unsent = chunk->next;
+        outbox->unsent_offset = 0;
+    }
+    if (chunk->capacity == outbox->batch_bytes && outbox->spare_count < MAX_SPARES) {
+        chunk->next = outbox->spares;
+        outbox->spares = chunk;
+        outbox->spare_count++;
+    } else {
+        free(chunk);
+    }
+}
+
+void outbox_release(struct outbox *outbox, uint64_t durable_seq) {
+    while (outbox->head && outbox->head->seq_after <= durable_seq &&
+           (outbox->head != outbox->unsent || outbox->unsent_offset == outbox->head->size)) {
+        release_head(outbox);
+    }
+}
+
+void outbox_rewind(struct outbox *outbox, uint64_t durable_seq) {
+    outbox->unsent = NULL;
+    outbox_release(outbox, durable_seq);
+    struct chunk *chunk = outbox->unsent = outbox->head;
+    outbox->unsent_offset = 0;
+    if (chunk && chunk->kind != CHUNK_GAP) {
+        for (uint64_t seq = chunk->seq_before; seq < durable_seq; seq++) {
+            outbox->unsent_offset += wire_binary_size(chunk->bytes + outbox->unsent_offset);
+        }
+    }
+}

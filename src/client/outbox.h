@@ -1,0 +1,54 @@
+/*
+ * The messages that the daemon has not acknowledged, oldest first, in chunks that never move: the
+ * sender writes from one without the lock while the simulator appends to it.
+ */
+#pragma once
+
+#include "base/buf.h"
+
+enum chunk_kind {
+    CHUNK_BATCH,      /* small messages, each one step of seq; only these count as buffered */
+    CHUNK_ATTACHMENT, /* the pieces of one attachment, each one step */
+    CHUNK_GAP,        /* taken whole or not at all */
+};
+
+struct chunk {
+    struct chunk *next;
+    enum chunk_kind kind;
+    uint64_t seq_before;
+    uint64_t seq_after;
+    size_t size;
+    size_t capacity;
+    uint8_t bytes[];
+};
+
+struct outbox {
+    struct chunk *head;
+    struct chunk *tail;
+    struct chunk *unsent; /* NULL only if there is no chunk */
+    size_t unsent_offset;
+    size_t batch_bytes;
+    size_t buffered_bytes;
+    struct chunk *spares;
+    size_t spare_count;
+};
+
+/* Whole messages that are ready to be written. */
+struct outbox_span {
+    const uint8_t *bytes;
+    size_t size;
+    uint64_t seq_after;
+};
+
+void outbox_init(struct outbox *outbox, size_t limit_bytes);
+/* Frees everything; the outbox can still be used. */
+void outbox_clear(struct outbox *outbox);
+bool outbox_add(struct outbox *outbox, enum chunk_kind kind, const uint8_t *bytes, size_t size,
+                uint64_t seq_before, uint64_t seq_after);
+/* The size is 0 if all was sent. The bytes stay valid until they are marked as sent. */
+struct outbox_span outbox_next(struct outbox *outbox);
+void outbox_mark_sent(struct outbox *outbox, size_t size);
+/* Frees what is both sent and durable. */
+void outbox_release(struct outbox *outbox, uint64_t durable_seq);
+/* For a new connection: everything after `durable_seq` is unsent again. */
+void outbox_rewind(struct outbox *outbox, uint64_t durable_seq);

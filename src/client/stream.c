@@ -1,0 +1,80 @@
+/* Where a judged message goes: into the outbox, into a recording, or into a gap. */
+#include "client/run.h"
+
+bool stream_is_live(const simhealth_run *run) {
+    return run->link != SIMHEALTH_LOCAL && run->link != SIMHEALTH_REFUSED;
+}
+
+static bool is_full(const simhealth_run *run) {
+    return run->outbox.buffered_bytes >= run->buffer_bytes;
+}
+
+void stream_admit(simhealth_run *run) {
+    if (!is_full(run) || !stream_is_live(run) || run->gap.open) {
+        return;
+    }
+    sender_wake(run);
+    while (run->block_when_full && is_full(run) && stream_is_live(run)) {
+        pthread_cond_wait(&run->progress, &run->lock);
+    }
+    if (!run->block_when_full) {
+        gap_open(run, false);
+    }
+}
+
+void stream_put(simhealth_run *run, enum chunk_kind kind, const struct buf *bytes, uint32_t count) {
+    if (!stream_is_live(run) || run->gap.open) {
+        run->seq += count;
+        return;
+    }
+    if (!run->has_sender) {
+        run->seq += count;
+        recorder_put(run, bytes);
+        return;
+    }
+    const struct chunk *filling = run->outbox.tail;
+    if (bytes->failed ||
+        !outbox_add(&run->outbox, kind, bytes->data, bytes->size, run->seq, run->seq + count)) {
+        gap_open(run, true);
+    } else if (filling && filling != run->outbox.tail && run->link == SIMHEALTH_CONNECTED) {
+        sender_wake(run);
+    }
+    run->seq += count;
+}
+
+void stream_put_parts(simhealth_run *run, struct wire_parts parts) {
+    while (parts.count > 0) {
+        buf_clear(&run->message);
+        size_t count =
+            stream_is_live(run) ? wire_put_parts(&run->message, WIRE_BINARY, parts) : parts.count;
+        stream_put(run, CHUNK_BATCH, &run->message, 1);
+        parts = (struct wire_parts){parts.items + count, parts.count - count};
+    }
+}
+
+void stream_acknowledge(simhealth_run *run, uint64_t durable_seq) {
+    run->durable_seq = durable_seq;
+    outbox_release(&run->outbox, durable_seq);
+    gap_release(&run->gap, durable_seq);
+    pthread_cond_broadcast(&run->progress);
+}
+
+void stream_resume(simhealth_run *run, uint64_t durable_seq) {
+    if (durable_seq < run->durable_seq) {
+        /* The daemon has lost what it acknowledged, so the frames at hand no longer follow on. */
+        outbox_clear(&run->outbox);
+        table_clear(&run->sent_attachments);
+        gap_open(run, true);
+        run->gap.after_seq = durable_seq;
+    }
+    outbox_rewind(&run->outbox, durable_seq);
+    stream_acknowledge(run, durable_seq);
+}
+
+void stream_give_up(simhealth_run *run, const struct error *why) {
+    run->link = SIMHEALTH_REFUSED;
+    run->trouble = *why;
+    outbox_clear(&run->outbox);
+    gap_release(&run->gap, UINT64_MAX);
+    pthread_cond_broadcast(&run->progress);
+}
