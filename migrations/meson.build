@@ -1,0 +1,4 @@
+# A released migration never changes: add the next number.
+migrations_source = custom_target('migrations',
+  input: ['0001_history.sql'], output: 'migrations.c',
+  command: [find_program('python3'), files('embed.py'), '@OUTPUT@', '@INPUT@'])

@@ -1,4 +1,5 @@
-/* The HTTP side: routes, the event stream, metrics and the dashboard's files, on its own threads. */
+/* The HTTP side: routes, the event stream, metrics and the dashboard's files, on its own threads.
+ */
 #pragma once
 
 #include "api/tokens.h"
@@ -7,7 +8,7 @@
 /* Each takes a descriptor and a thread. */
 #define API_MAX_CONNECTIONS 256
 
-/* A file of the dashboard. "/index.html" is also served at "/". */
+/* A file of the dashboard, served at exactly this path and without a token. */
 struct api_file {
     const char *path;
     const char *content_type;
@@ -30,7 +31,7 @@ struct api_counters {
 /* What it points to must outlive the api. */
 struct api_options {
     struct store *store;
-    int socket; /* listening; the api closes it, even if it fails to start */
+    int socket;                  /* listening; the api closes it, even if it fails to start */
     const struct tokens *tokens; /* NULL if none is needed */
     /* Comma-separated lists, or NULL. */
     const char *cors_origins; /* such as "https://grafana.example", or "*" */

@@ -1,0 +1,63 @@
+#include "api/server.h"
+
+static const struct {
+    const char *code;
+    unsigned status;
+} statuses[] = {
+    {"bad_parameter", MHD_HTTP_BAD_REQUEST},
+    {"unauthorized", MHD_HTTP_UNAUTHORIZED},
+    {"forbidden", MHD_HTTP_FORBIDDEN},
+    {"bad_host", MHD_HTTP_FORBIDDEN},
+    {"not_found", MHD_HTTP_NOT_FOUND},
+    {"no_incident", MHD_HTTP_NOT_FOUND},
+    {"method_not_allowed", MHD_HTTP_METHOD_NOT_ALLOWED},
+    {"run_connected", MHD_HTTP_CONFLICT},
+    {"busy", MHD_HTTP_SERVICE_UNAVAILABLE},
+    {"no_memory", MHD_HTTP_SERVICE_UNAVAILABLE},
+    {"shutting_down", MHD_HTTP_SERVICE_UNAVAILABLE},
+    {"store_failing", MHD_HTTP_SERVICE_UNAVAILABLE},
+    {"no_space", MHD_HTTP_INSUFFICIENT_STORAGE},
+};
+
+void answer_add_header(struct answer answer, const char *name, const char *value) {
+    if (answer.response) {
+        MHD_add_response_header(answer.response, name, value);
+    }
+}
+
+struct answer answer_with(struct MHD_Response *response, const char *content_type) {
+    struct answer answer = {MHD_HTTP_OK, response};
+    answer_add_header(answer, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+    return answer;
+}
+
+struct answer answer_text(struct buf *body, const char *content_type) {
+    struct MHD_Response *response =
+        body->failed
+            ? NULL
+            : MHD_create_response_from_buffer(body->size, body->data, MHD_RESPMEM_MUST_FREE);
+    if (!response) {
+        buf_free(body);
+    }
+    return answer_with(response, content_type);
+}
+
+struct answer answer_error(const struct error *error) {
+    struct buf body = {0};
+    json_begin_object(&body, NULL);
+    json_begin_object(&body, "error");
+    json_put_string(&body, "code", error->code);
+    json_put_string(&body, "message", error->message);
+    buf_puts(&body, "}}\n");
+    struct answer answer = answer_text(&body, "application/json");
+    answer.status = MHD_HTTP_INTERNAL_SERVER_ERROR;
+    for (size_t i = 0; i < COUNT_OF(statuses); i++) {
+        if (error_is(error, statuses[i].code)) {
+            answer.status = statuses[i].status;
+        }
+    }
+    if (answer.status == MHD_HTTP_UNAUTHORIZED) {
+        answer_add_header(answer, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    }
+    return answer;
+}

@@ -1,0 +1,87 @@
+/* Prometheus text. No label holds a user's text, so the series are the same few for any store. */
+#include "api/server.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+static void put_head(struct buf *out, const char *name, const char *help) {
+    const char *suffix = strrchr(name, '_');
+    buf_printf(out, "# HELP simhealth_%s %s\n# TYPE simhealth_%s %s\n", name, help, name,
+               suffix && strcmp(suffix, "_total") == 0 ? "counter" : "gauge");
+}
+
+static void put_one(struct buf *out, const char *name, const char *help, uint64_t value) {
+    put_head(out, name, help);
+    buf_printf(out, "simhealth_%s %" PRIu64 "\n", name, value);
+}
+
+static void put_by_label(struct buf *out, const char *name, const char *help, const char *label,
+                         const char *const *label_values, const uint64_t *values, size_t count) {
+    put_head(out, name, help);
+    for (size_t i = 0; i < count; i++) {
+        buf_printf(out, "simhealth_%s{%s=\"%s\"} %" PRIu64 "\n", name, label, label_values[i],
+                   values[i]);
+    }
+}
+
+static void put_ingest(struct buf *out, const struct api_counters *counters) {
+    put_one(out, "frames_total", "Frames judged.", counters->frames_total);
+    put_one(out, "contacts_total", "Contacts judged.", counters->contacts_total);
+    put_one(out, "received_bytes_total", "Bytes read from the ingest port.",
+            counters->received_bytes_total);
+    put_one(out, "connections", "Open ingest connections.", counters->connections);
+    put_one(out, "connections_total", "Ingest connections accepted.", counters->connections_total);
+    put_one(out, "refusals_total", "Error replies on the ingest port.", counters->refusals_total);
+    put_one(out, "memory_bytes", "Memory counted against the budget.", counters->memory_bytes);
+    put_one(out, "memory_limit_bytes", "The memory budget.", counters->memory_limit_bytes);
+}
+
+static void put_activity(struct buf *out, const struct store_activity *activity) {
+    put_by_label(out, "episodes_total", "Ended episodes, by worst status.", "status",
+                 status_names + STATUS_OK, activity->episodes + STATUS_OK,
+                 STATUS_COUNT - STATUS_OK);
+    put_by_label(out, "flags_total", "Episodes that saw each flag.", "flag", flag_names,
+                 activity->flags, FLAG_COUNT);
+    put_one(out, "store_failing", "1 while commits fail.", activity->failing);
+    put_one(out, "commits_total", "Commits that succeeded.", activity->commits);
+    put_one(out, "commit_failures_total", "Commits that failed.", activity->commit_failures);
+    put_head(out, "commit_seconds_total", "Time spent in commits.");
+    buf_puts(out, "simhealth_commit_seconds_total ");
+    text_put_number(out, (double)activity->commit_ns / 1e9);
+    buf_puts(out, "\n");
+    put_one(out, "wal_bytes", "Length of the write-ahead log.", activity->wal_bytes);
+    put_one(out, "pruned_episodes_total", "Episodes removed by retention.",
+            activity->pruned_episodes);
+}
+
+static void put_census(struct buf *out, const struct store_census *census) {
+    put_by_label(out, "runs", "Stored runs, by state.", "state", run_state_names, census->runs,
+                 RUN_STATE_COUNT);
+    put_by_label(out, "worlds", "Worlds of connected runs, by status.", "status", status_names,
+                 census->connected_worlds, STATUS_COUNT);
+    put_one(out, "store_bytes", "Pages in use in the store.", census->used_bytes);
+    put_one(out, "store_limit_bytes", "Where pruning starts, or 0.", census->max_bytes);
+}
+
+struct answer handle_metrics(struct api *api) {
+    struct buf out = {0};
+    put_head(&out, "build_info", "The daemon's version.");
+    buf_puts(&out, "simhealth_build_info{version=\"" SIMHEALTH_VERSION "\"} 1\n");
+    struct api_counters counters = {0};
+    api->options.read_counters(api->options.context, &counters);
+    put_ingest(&out, &counters);
+    struct store_activity activity = store_activity(api->options.store);
+    put_activity(&out, &activity);
+    /* With a disk that cannot be read, the rest is what says so. */
+    struct store_census census;
+    struct error error;
+    if (store_census(api->options.store, &census, &error)) {
+        put_census(&out, &census);
+    }
+    pthread_mutex_lock(&api->mutex);
+    int streams = api->streams;
+    pthread_mutex_unlock(&api->mutex);
+    put_one(&out, "event_streams", "Open event streams.", (uint64_t)streams);
+    return answer_text(&out, "text/plain; version=0.0.4; charset=utf-8");
+}

@@ -1,0 +1,306 @@
+#include "api/request.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define PAGED " limit cursor"
+#define RUN "/v1/runs/{run}"
+#define WORLD RUN "/worlds/{world}"
+
+static const struct route routes[] = {
+    {"GET", "/v1/runs", "name tag flag worst_status state since until search" PAGED, ROLE_READ,
+     ACTION_ASK, ask_runs},
+    {"GET", RUN, "", ROLE_READ, ACTION_ASK, ask_run},
+    {"DELETE", RUN, "", ROLE_WRITE, ACTION_DELETE, NULL},
+    {"GET", RUN "/worlds", "status flag" PAGED, ROLE_READ, ACTION_ASK, ask_worlds},
+    {"GET", RUN "/grid", "", ROLE_READ, ACTION_ASK, ask_grid},
+    {"GET", RUN "/episodes", "world flag worst_status order" PAGED, ROLE_READ, ACTION_ASK,
+     ask_episodes},
+    {"GET", RUN "/pairs", "limit cursor", ROLE_READ, ACTION_ASK, ask_pairs},
+    {"GET", RUN "/trend", "", ROLE_READ, ACTION_ASK, ask_trend},
+    {"GET", WORLD, "episode", ROLE_READ, ACTION_ASK, ask_world},
+    {"GET", WORLD "/timeline", "episode", ROLE_READ, ACTION_ASK, ask_timeline},
+    {"GET", WORLD "/incident", "episode", ROLE_READ, ACTION_ASK, ask_incident},
+    {"GET", WORLD "/attachment", "episode! name!", ROLE_READ, ACTION_ATTACHMENT, NULL},
+    {"GET", "/v1/tags", "limit cursor", ROLE_READ, ACTION_ASK, ask_tags},
+    {"GET", "/v1/events", "run order" PAGED, ROLE_READ, ACTION_ASK, ask_events},
+    {"GET", "/v1/events/stream", "run cursor", ROLE_READ, ACTION_STREAM, NULL},
+    {"GET", "/v1/compare", "metric! rows! cols name tag", ROLE_READ, ACTION_ASK, ask_compare},
+    {"GET", "/v1/backup", "", ROLE_WRITE, ACTION_BACKUP, NULL},
+    {"GET", "/healthz", "", ROLE_NONE, ACTION_HEALTH, NULL},
+    {"GET", "/metrics", "", ROLE_READ, ACTION_METRICS, NULL},
+};
+
+enum kind {
+    KIND_TEXT,
+    KIND_TAG,
+    KIND_NUMBER, /* from `min` to `max` */
+    KIND_CHOICE, /* one of `max` names */
+    KIND_TIME,
+};
+
+struct parameter {
+    const char *name;
+    enum kind kind;
+    size_t offset;
+    int64_t min;
+    int64_t max;
+    const char *const *names;
+};
+
+static const char *const order_names[] = {[ORDER_OLDEST] = "oldest", [ORDER_NEWEST] = "newest"};
+
+#define AT(field) .offset = offsetof(struct query, field)
+
+static const struct parameter parameters[] = {
+    {"run", KIND_TEXT, AT(run)},
+    {"name", KIND_TEXT, AT(name)},
+    {"search", KIND_TEXT, AT(search)},
+    {"rows", KIND_TEXT, AT(rows)},
+    {"cols", KIND_TEXT, AT(cols)},
+    {"tag", KIND_TAG, AT(tags)},
+    {"world", KIND_NUMBER, AT(world), .max = INT64_MAX},
+    {"episode", KIND_NUMBER, AT(episode), .max = INT64_MAX},
+    {"cursor", KIND_NUMBER, AT(cursor), .max = INT64_MAX},
+    {"limit", KIND_NUMBER, AT(limit), .min = 1, .max = 1000},
+    {"flag", KIND_CHOICE, AT(flag), .max = FLAG_COUNT, .names = flag_names},
+    {"status", KIND_CHOICE, AT(status), .max = STATUS_COUNT, .names = status_names},
+    {"worst_status", KIND_CHOICE, AT(worst_status), .max = STATUS_COUNT, .names = status_names},
+    {"state", KIND_CHOICE, AT(state), .max = RUN_STATE_COUNT, .names = run_state_names},
+    {"metric", KIND_CHOICE, AT(metric), .max = METRIC_COUNT, .names = metric_names},
+    {"order", KIND_CHOICE, AT(order), .max = COUNT_OF(order_names), .names = order_names},
+    {"since", KIND_TIME, AT(since_us)},
+    {"until", KIND_TIME, AT(until_us)},
+};
+
+#define refuse(error, ...) error_set(error, "bad_parameter", __VA_ARGS__)
+
+static bool read_number(const struct parameter *parameter, const char *text, int64_t *out,
+                        struct error *error) {
+    size_t digits = strspn(text, "0123456789");
+    int64_t value = digits && digits <= 18 && !text[digits] ? strtoll(text, NULL, 10) : -1;
+    if (value >= parameter->min && value <= parameter->max) {
+        *out = value;
+        return true;
+    }
+    if (parameter->max == INT64_MAX) {
+        return refuse(error, "%s must be a whole number from 0, not \"%s\"", parameter->name, text);
+    }
+    return refuse(error, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",
+                  parameter->name, parameter->min, parameter->max, text);
+}
+
+static bool read_choice(const struct parameter *parameter, const char *text, int64_t *out,
+                        struct error *error) {
+    struct buf choices = {0};
+    for (int64_t i = 0; i < parameter->max; i++) {
+        if (strcmp(text, parameter->names[i]) == 0) {
+            *out = i;
+            return true;
+        }
+    }
+    for (int64_t i = 0; i < parameter->max; i++) {
+        buf_printf(&choices, "%s%s", i ? ", " : "", parameter->names[i]);
+    }
+    refuse(error, "%s must be one of %s, not \"%s\"", parameter->name, buf_text(&choices), text);
+    buf_free(&choices);
+    return false;
+}
+
+static bool read_time(const struct parameter *parameter, char *text, int64_t *out,
+                      struct error *error) {
+    /* The "+" of an offset that was not escaped has become a space. */
+    size_t size = strlen(text);
+    if (size > strlen("2000-01-01T00:00:00") + 5 && text[size - 6] == ' ') {
+        text[size - 6] = '+';
+    }
+    return clock_parse(text, out) ||
+           refuse(error, "%s must be a time like 2026-01-31T12:00:00Z or a date, not \"%s\"",
+                  parameter->name, text);
+}
+
+static bool add_tag(struct query *query, const char *text, struct error *error) {
+    if (!strchr(text, ':')) {
+        return refuse(error, "tag must be KEY:VALUE, not \"%s\"", text);
+    }
+    if (query->tag_count == QUERY_MAX_TAGS) {
+        return refuse(error, "tag may be given at most %d times", QUERY_MAX_TAGS);
+    }
+    query->tags[query->tag_count++] = text;
+    return true;
+}
+
+static const struct parameter *find_parameter(const char *name, size_t size) {
+    for (size_t i = 0; i < COUNT_OF(parameters); i++) {
+        if (strlen(parameters[i].name) == size && memcmp(parameters[i].name, name, size) == 0) {
+            return &parameters[i];
+        }
+    }
+    return NULL;
+}
+
+static uint32_t bit_of(const struct parameter *parameter) {
+    return parameter ? 1U << (parameter - parameters) : 0;
+}
+
+bool request_set(struct query *query, const char *name, char *text, struct error *error) {
+    const struct parameter *parameter = find_parameter(name, strlen(name));
+    void *field = (char *)query + parameter->offset;
+    switch (parameter->kind) {
+    case KIND_TAG:
+        return add_tag(query, text, error);
+    case KIND_NUMBER:
+        return read_number(parameter, text, field, error);
+    case KIND_CHOICE:
+        return read_choice(parameter, text, field, error);
+    case KIND_TIME:
+        return read_time(parameter, text, field, error);
+    default:
+        *(const char **)field = text;
+        return true;
+    }
+}
+
+/* `what` names the text in an error. */
+static bool decode(char *text, bool plus_is_space, const char *what, struct error *error) {
+    char *out = text;
+    for (const char *in = text; *in; in++) {
+        if (*in != '%') {
+            *out++ = (char)(plus_is_space && *in == '+' ? ' ' : *in);
+        } else if (isxdigit((uint8_t)in[1]) && isxdigit((uint8_t)in[2])) {
+            *out++ = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
+            in += 2;
+        } else {
+            return refuse(error, "%s has a %% without two hex digits; write %%25 for one", what);
+        }
+    }
+    *out = '\0';
+    size_t size = (size_t)(out - text);
+    return text_valid_prefix(text, size) == size ||
+           refuse(error, "%s must be UTF-8 without a NUL", what);
+}
+
+struct parameter_sets {
+    uint32_t allowed;
+    uint32_t required;
+    uint32_t given;
+};
+
+static struct parameter_sets sets_of(const struct route *route) {
+    struct parameter_sets sets = {0};
+    for (const char *at = route->parameters; *at; at += strspn(at, " !")) {
+        size_t size = strcspn(at, " !");
+        uint32_t bit = bit_of(find_parameter(at, size));
+        at += size;
+        sets.allowed |= bit;
+        sets.required |= *at == '!' ? bit : 0;
+    }
+    return sets;
+}
+
+static bool refuse_unknown(const char *name, uint32_t allowed, struct error *error) {
+    struct buf known = {0};
+    for (size_t i = 0; i < COUNT_OF(parameters); i++) {
+        if (allowed & bit_of(&parameters[i])) {
+            buf_printf(&known, "%s%s", known.size ? ", " : "", parameters[i].name);
+        }
+    }
+    refuse(error, "unknown parameter \"%s\"; this route takes %s", name,
+           allowed ? buf_text(&known) : "none");
+    buf_free(&known);
+    return false;
+}
+
+static bool read_pair(char *pair, struct parameter_sets *sets, struct query *query,
+                      struct error *error) {
+    const char *name = pair;
+    char *value = strchr(pair, '=');
+    if (value) {
+        *value++ = '\0';
+    }
+    if (!decode(pair, true, "a parameter's name", error)) {
+        return false;
+    }
+    const struct parameter *parameter = find_parameter(name, strlen(name));
+    if (!parameter || !(sets->allowed & bit_of(parameter))) {
+        return refuse_unknown(name, sets->allowed, error);
+    }
+    if (!value || !*value) {
+        return true;
+    }
+    if (sets->given & bit_of(parameter) && parameter->kind != KIND_TAG) {
+        return refuse(error, "%s is given twice", name);
+    }
+    sets->given |= bit_of(parameter);
+    return decode(value, true, name, error) && request_set(query, name, value, error);
+}
+
+static bool read_query_string(char *text, struct request *out, struct error *error) {
+    struct parameter_sets sets = sets_of(out->route);
+    for (char *pair; (pair = strsep(&text, "&"));) {
+        if (*pair && !read_pair(pair, &sets, &out->query, error)) {
+            return false;
+        }
+    }
+    uint32_t missing = sets.required & ~sets.given;
+    return !missing || refuse(error, "%s is required", parameters[__builtin_ctz(missing)].name);
+}
+
+/* The segments of a path that stand for {run} and {world}, or NULL. */
+struct captures {
+    char *run;
+    char *world;
+};
+
+static bool matches(const char *pattern, char *path, struct captures *out) {
+    *out = (struct captures){0};
+    while (*pattern) {
+        if (*pattern == '{' && *path && *path != '/') {
+            *(pattern[1] == 'r' ? &out->run : &out->world) = path;
+            pattern += strcspn(pattern, "/");
+            path += strcspn(path, "/");
+        } else if (*pattern++ != *path++) {
+            return false;
+        }
+    }
+    return *path == '\0';
+}
+
+static bool read_segment(char *segment, const char *name, struct query *query,
+                         struct error *error) {
+    if (!segment) {
+        return true;
+    }
+    segment[strcspn(segment, "/")] = '\0';
+    return decode(segment, false, name, error) && request_set(query, name, segment, error);
+}
+
+bool request_parse(const char *method, char *target, struct request *out, struct error *error) {
+    *out = (struct request){.query = query_defaults};
+    char *path = strsep(&target, "?");
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        struct captures captures;
+        if (!matches(route->path, path, &captures)) {
+            continue;
+        }
+        if (strcmp(route->method, method) == 0) {
+            out->route = route;
+            return read_segment(captures.run, "run", &out->query, error) &&
+                   read_segment(captures.world, "world", &out->query, error) &&
+                   read_query_string(target, out, error);
+        }
+        size_t size = strlen(out->allowed_methods);
+        snprintf(out->allowed_methods + size, sizeof out->allowed_methods - size, "%s%s",
+                 size ? ", " : "", route->method);
+    }
+    if (out->allowed_methods[0]) {
+        return error_set(error, "method_not_allowed", "this route takes %s, not %s",
+                         out->allowed_methods, method);
+    }
+    return error_set(error, "not_found", "there is no route %s", path);
+}

@@ -1,0 +1,205 @@
+/* libmicrohttpd's side: starting, stopping, and the way of a request to its handler. */
+#include "api/server.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* For a peer that sends or reads nothing. */
+#define IDLE_TIMEOUT_S 30
+#define THREAD_STACK_BYTES (512U << 10)
+
+#define CONTENT_POLICY                                                                             \
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "              \
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+struct exchange {
+    bool headers_seen;
+    char target[]; /* as it was sent: once decoded, a "/" in a run's name would split the path */
+};
+
+static void *begin_exchange(void *api, const char *target, struct MHD_Connection *connection) {
+    (void)api;
+    (void)connection;
+    size_t size = strlen(target ? target : "") + 1;
+    struct exchange *exchange = calloc(1, sizeof *exchange + size);
+    if (exchange && target) {
+        memcpy(exchange->target, target, size);
+    }
+    return exchange;
+}
+
+static void end_exchange(void *api, struct MHD_Connection *connection, void **exchange,
+                         enum MHD_RequestTerminationCode how) {
+    (void)api;
+    (void)connection;
+    (void)how;
+    free(*exchange);
+    *exchange = NULL;
+}
+
+static const char *header(struct MHD_Connection *connection, const char *name) {
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+static struct answer answer_bytes(const void *bytes, size_t size, const char *content_type) {
+    return answer_with(MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_PERSISTENT),
+                       content_type);
+}
+
+/* Other origins may only read. */
+static struct answer answer_preflight(void) {
+    struct answer answer = answer_bytes("", 0, "text/plain");
+    answer.status = MHD_HTTP_NO_CONTENT;
+    answer_add_header(answer, "Access-Control-Allow-Methods", "GET");
+    answer_add_header(answer, "Access-Control-Allow-Headers", "Authorization, Last-Event-ID");
+    answer_add_header(answer, "Access-Control-Max-Age", "600");
+    return answer;
+}
+
+static bool read_last_event_id(struct MHD_Connection *connection, struct request *request,
+                               struct error *error) {
+    const char *id = header(connection, "Last-Event-ID");
+    if (request->route->action != ACTION_STREAM || !id || !*id) {
+        return true;
+    }
+    char text[32];
+    snprintf(text, sizeof text, "%s", id);
+    return request_set(&request->query, "cursor", text, error) ||
+           error_context(error, "Last-Event-ID");
+}
+
+static struct answer route(struct api *api, struct MHD_Connection *connection, const char *method,
+                           char *target) {
+    struct request request;
+    struct error error;
+    bool ok = request_parse(method, target, &request, &error) &&
+              read_last_event_id(connection, &request, &error);
+    if (request.route) {
+        ok &= access_check_role(api, header(connection, MHD_HTTP_HEADER_AUTHORIZATION),
+                                request.route->role, &error);
+    }
+    if (ok) {
+        return handle_request(api, &request);
+    }
+    struct answer answer = answer_error(&error);
+    if (answer.status == MHD_HTTP_METHOD_NOT_ALLOWED) {
+        answer_add_header(answer, MHD_HTTP_HEADER_ALLOW, request.allowed_methods);
+    }
+    return answer;
+}
+
+static struct answer respond(struct api *api, struct MHD_Connection *connection, const char *method,
+                             const char *path, char *target) {
+    struct error error;
+    if (!access_check_host(api, header(connection, MHD_HTTP_HEADER_HOST), &error)) {
+        return answer_error(&error);
+    }
+    if (strcmp(method, "OPTIONS") == 0 && access_allows_origin(api, header(connection, "Origin"))) {
+        return answer_preflight();
+    }
+    bool reads = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
+    for (size_t i = 0; reads && i < api->options.file_count; i++) {
+        const struct api_file *file = &api->options.files[i];
+        if (strcmp(file->path, path) == 0) {
+            return answer_bytes(file->bytes, file->size, file->content_type);
+        }
+    }
+    return route(api, connection, reads ? "GET" : method, target);
+}
+
+static void add_common_headers(struct api *api, struct MHD_Connection *connection,
+                               struct answer answer) {
+    answer_add_header(answer, "Cache-Control", "no-store");
+    answer_add_header(answer, "Content-Security-Policy", CONTENT_POLICY);
+    answer_add_header(answer, "X-Content-Type-Options", "nosniff");
+    answer_add_header(answer, "Referrer-Policy", "no-referrer");
+    const char *origin = header(connection, "Origin");
+    if (access_allows_origin(api, origin)) {
+        answer_add_header(answer, "Access-Control-Allow-Origin", origin);
+        answer_add_header(answer, "Vary", "Origin");
+    }
+}
+
+static enum MHD_Result on_request(void *api, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *body,
+                                  size_t *body_size, void **context) {
+    (void)version;
+    (void)body;
+    struct exchange *exchange = *context;
+    if (!exchange) {
+        return MHD_NO;
+    }
+    /* An answer before the request's end would cost the connection. No route takes a body. */
+    if (!exchange->headers_seen || *body_size) {
+        exchange->headers_seen = true;
+        *body_size = 0;
+        return MHD_YES;
+    }
+    struct answer answer = respond(api, connection, method, path, exchange->target);
+    if (!answer.response) {
+        return MHD_NO;
+    }
+    add_common_headers(api, connection, answer);
+    enum MHD_Result result = MHD_queue_response(connection, answer.status, answer.response);
+    MHD_destroy_response(answer.response);
+    return result;
+}
+
+struct api *api_start(const struct api_options *options, struct error *error) {
+    struct api *api = calloc(1, sizeof *api);
+    if (!api) {
+        close(options->socket);
+        error_no_memory(error);
+        return NULL;
+    }
+    api->options = *options;
+    api->loopback = access_is_loopback(options->socket);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&api->committed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&api->mutex, NULL);
+    /* clang-format off */
+    api->server = MHD_start_daemon(
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
+        on_request, api,
+        MHD_OPTION_LISTEN_SOCKET, options->socket,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)API_MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
+        MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,
+        MHD_OPTION_URI_LOG_CALLBACK, begin_exchange, api,
+        MHD_OPTION_NOTIFY_COMPLETED, end_exchange, api,
+        MHD_OPTION_END);
+    /* clang-format on */
+    if (!api->server) {
+        error_set(error, "no_memory", "cannot start the HTTP server: %s", strerror(errno));
+        api_stop(api);
+        return NULL;
+    }
+    return api;
+}
+
+void api_notify(struct api *api) {
+    pthread_mutex_lock(&api->mutex);
+    api->commits++;
+    pthread_cond_broadcast(&api->committed);
+    pthread_mutex_unlock(&api->mutex);
+}
+
+void api_stop(struct api *api) {
+    if (!api) {
+        return;
+    }
+    pthread_mutex_lock(&api->mutex);
+    api->stopping = true;
+    pthread_cond_broadcast(&api->committed);
+    pthread_mutex_unlock(&api->mutex);
+    store_refuse_requests(api->options.store);
+    MHD_stop_daemon(api->server);
+    pthread_cond_destroy(&api->committed);
+    pthread_mutex_destroy(&api->mutex);
+    free(api);
+}

@@ -1,0 +1,103 @@
+/*
+ * Server-sent events. A stream pulls from the stored log as fast as its reader takes it, so a slow
+ * reader misses nothing and holds only a few events in the daemon.
+ */
+#include "api/server.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+/* The other connections stay free for ordinary requests. */
+#define MAX_STREAMS (API_MAX_CONNECTIONS / 2)
+/* Only a write shows that the reader has gone. */
+#define HEARTBEAT_NS 5000000000LL
+#define STREAM_BLOCK_BYTES (32U << 10)
+
+struct stream {
+    struct api *api;
+    struct store_follower follower;
+    struct buf unsent;
+};
+
+/* Gives false if the api is stopping. Waits only if *commits is still the latest. */
+static bool await_commit(struct api *api, uint64_t *commits, int64_t deadline_ns) {
+    struct timespec deadline = {deadline_ns / 1000000000, deadline_ns % 1000000000};
+    pthread_mutex_lock(&api->mutex);
+    while (!api->stopping && api->commits == *commits &&
+           pthread_cond_timedwait(&api->committed, &api->mutex, &deadline) == 0) {
+    }
+    *commits = api->commits;
+    bool stopping = api->stopping;
+    pthread_mutex_unlock(&api->mutex);
+    return !stopping;
+}
+
+static bool refill(struct stream *stream) {
+    int64_t heartbeat_ns = clock_monotonic_ns() + HEARTBEAT_NS;
+    uint64_t commits = UINT64_MAX;
+    while (!stream->unsent.size) {
+        struct error error;
+        if (!await_commit(stream->api, &commits, heartbeat_ns) ||
+            !store_next_events(stream->api->options.store, &stream->follower, &stream->unsent,
+                               &error)) {
+            return false;
+        }
+        if (!stream->unsent.size && clock_monotonic_ns() >= heartbeat_ns) {
+            buf_puts(&stream->unsent, ": heartbeat\n\n");
+        }
+    }
+    return true;
+}
+
+static ssize_t read_stream(void *context, uint64_t offset, char *out, size_t room) {
+    (void)offset;
+    struct stream *stream = context;
+    if (!refill(stream)) {
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    }
+    size_t size = stream->unsent.size < room ? stream->unsent.size : room;
+    memcpy(out, stream->unsent.data, size);
+    buf_drop_front(&stream->unsent, size);
+    return (ssize_t)size;
+}
+
+static int count_streams(struct api *api, int change) {
+    pthread_mutex_lock(&api->mutex);
+    int count = api->streams += change;
+    pthread_mutex_unlock(&api->mutex);
+    return count;
+}
+
+static void free_stream(void *context) {
+    struct stream *stream = context;
+    count_streams(stream->api, -1);
+    buf_free(&stream->unsent);
+    free(stream);
+}
+
+struct answer handle_stream(struct api *api, const struct query *query) {
+    struct stream *stream = calloc(1, sizeof *stream);
+    if (!stream) {
+        return (struct answer){0};
+    }
+    stream->api = api;
+    struct error error;
+    bool ok = count_streams(api, 1) <= MAX_STREAMS
+                  ? store_follow(api->options.store, query, &stream->follower, &error)
+                  : error_set(&error, "busy", "%d event streams are open already", MAX_STREAMS);
+    if (!ok) {
+        free_stream(stream);
+        return answer_error(&error);
+    }
+    buf_puts(&stream->unsent, ": connected\n\n");
+    struct MHD_Response *response = MHD_create_response_from_callback(
+        MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream, stream, free_stream);
+    if (!response) {
+        free_stream(stream);
+    }
+    struct answer answer = answer_with(response, "text/event-stream");
+    /* Asks a proxy in front not to hold events back. */
+    answer_add_header(answer, "X-Accel-Buffering", "no");
+    return answer;
+}

@@ -1,0 +1,147 @@
+#include "store/file.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define APPLICATION_ID 0x53696d48 /* "SimH" */
+#define APPLICATION_ID_AT 68
+/* A larger file would hold up the start for too long, so only its small tables are checked. */
+#define WHOLE_CHECK_BYTES (256 << 20)
+#define BUSY_TIMEOUT_MS 250
+#define READER_BUSY_TIMEOUT_MS 5000
+
+static bool check_header(int fd, struct error *error) {
+    static const char magic[] = "SQLite format 3";
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return error_set(error, "foreign_file", "it is not a regular file");
+    }
+    uint8_t header[100] = {0};
+    ssize_t size = pread(fd, header, sizeof header, 0);
+    if (size < 0) {
+        return error_set(error, "bad_file", "cannot read it: %s", strerror(errno));
+    }
+    if (size > 0 && memcmp(header, magic, sizeof magic) != 0) {
+        return error_set(error, "foreign_file", "it is not a simhealth database, or is corrupt");
+    }
+    if (size > 0 && ntohl(load_u32(header + APPLICATION_ID_AT)) != APPLICATION_ID) {
+        return error_set(error, "foreign_file",
+                         "it is not a simhealth database, but another program's");
+    }
+    return true;
+}
+
+int store_file_lock(const char *path, struct error *error) {
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0644);
+    if (fd < 0) {
+        error_set(error, "bad_file", "cannot open it for writing: %s", strerror(errno));
+        return -1;
+    }
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
+        if (check_header(fd, error)) {
+            return fd;
+        }
+    } else if (errno == EWOULDBLOCK) {
+        error_set(error, "in_use", "it is in use by another simhealthd");
+    } else {
+        error_set(error, "bad_file", "cannot lock it: %s", strerror(errno));
+    }
+    close(fd);
+    return -1;
+}
+
+uint64_t store_file_used_bytes(struct db *db) {
+    int64_t pages = db_integer(db, "PRAGMA page_count") - db_integer(db, "PRAGMA freelist_count");
+    return (uint64_t)(pages * db_integer(db, "PRAGMA page_size"));
+}
+
+static void expect_ok(struct db *db, const char *check) {
+    struct rows rows = db_query(db, check);
+    const char *verdict = rows_next(rows) ? rows_text(rows, 0) : NULL;
+    if (verdict && strcmp(verdict, "ok") != 0) {
+        const char *last_line = strrchr(verdict, '\n');
+        db_fail(db, "corrupt", "the file is corrupt (%s)", last_line ? last_line + 1 : verdict);
+    }
+}
+
+static bool check_contents(struct db *db, struct error *error) {
+    int64_t version = db_integer(db, "PRAGMA user_version");
+    if (version < 0) {
+        db_fail(db, "corrupt", "the file is corrupt (its schema version is negative)");
+    } else if (version > migration_count) {
+        db_fail(db, "newer_schema",
+                "it has a newer schema (version %lld) than this simhealthd knows (%d); upgrade it",
+                (long long)version, migration_count);
+    }
+    if (store_file_used_bytes(db) <= WHOLE_CHECK_BYTES) {
+        expect_ok(db, "PRAGMA quick_check(1)");
+    } else {
+        expect_ok(db, "PRAGMA quick_check(runs)");
+        expect_ok(db, "PRAGMA quick_check(progress)");
+    }
+    return db_end(db, error);
+}
+
+bool store_file_migrate(struct db *db, const char *const *steps, int count, struct error *error) {
+    int64_t version = db_integer(db, "PRAGMA user_version");
+    if (version < count) {
+        db_exec(db, "BEGIN IMMEDIATE");
+        for (; version < count; version++) {
+            db_exec(db, steps[version]);
+        }
+        char stamp[96];
+        snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+                 APPLICATION_ID, count);
+        db_exec(db, stamp);
+    }
+    return db_end(db, error) || error_context(error, "cannot set up its tables");
+}
+
+static bool has_wal(const struct db *db) {
+    return access(sqlite3_filename_wal(sqlite3_db_filename(db->handle, "main")), F_OK) == 0;
+}
+
+static bool start_wal(struct db *db, struct error *error) {
+    struct rows rows = db_query(db, "PRAGMA journal_mode = WAL");
+    const char *mode = rows_next(rows) ? rows_text(rows, 0) : NULL;
+    if (!mode || strcmp(mode, "wal") != 0) {
+        db_fail(db, "bad_file", "its file system does not support a write-ahead log");
+    }
+    return db_end(db, error);
+}
+
+bool store_file_open_writer(struct db *db, const char *path, const char *vfs, struct error *error) {
+    if (!db_open(db, path, SQLITE_OPEN_READWRITE, vfs, error)) {
+        return false;
+    }
+    sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
+    /* Closing would otherwise move a refused file's log into it. */
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_wal(db), NULL);
+    if (!check_contents(db, error)) {
+        return false;
+    }
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    char settings[256];
+    snprintf(settings, sizeof settings,
+             "PRAGMA page_size = %d; PRAGMA journal_size_limit = %d; PRAGMA synchronous = FULL;"
+             "PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = OFF",
+             STORE_PAGE_BYTES, 2 * STORE_WAL_BYTES);
+    db_exec(db, settings);
+    /* In this order, so that a new file's header names its owner without the help of a log. */
+    return store_file_migrate(db, migrations, migration_count, error) && start_wal(db, error);
+}
+
+bool store_file_open_reader(struct db *db, const char *path, const char *vfs, struct error *error) {
+    if (!db_open(db, path, SQLITE_OPEN_READONLY, vfs, error)) {
+        return false;
+    }
+    sqlite3_busy_timeout(db->handle, READER_BUSY_TIMEOUT_MS);
+    /* After a first read it needs no more descriptors, and it never needs disk space. */
+    db_exec(db, "PRAGMA temp_store = MEMORY; SELECT * FROM counters");
+    return db_end(db, error);
+}

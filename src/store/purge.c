@@ -1,0 +1,102 @@
+#include "store/purge.h"
+
+#include "store/attachments.h"
+#include "store/contents.h"
+#include "store/marks.h"
+#include "store/run.h"
+
+#define ROWS_PER_STEP 4096
+#define ATTACHED_EPISODES_PER_STEP 256
+
+/* Holds off claims of the run until `allow_claims`. A closed run's claim writes nothing. */
+static bool hold_claims(struct store *store, const struct run *run) {
+    pthread_mutex_lock(&store->mutex);
+    bool is_free = run->state == RUN_CLOSED || !store_is_claimed(store, run->id);
+    store->deleting_id = is_free ? run->id : NULL;
+    pthread_mutex_unlock(&store->mutex);
+    return is_free;
+}
+
+static void allow_claims(struct store *store) {
+    pthread_mutex_lock(&store->mutex);
+    store->deleting_id = NULL;
+    pthread_cond_broadcast(&store->change);
+    pthread_mutex_unlock(&store->mutex);
+}
+
+bool purge_begin(struct store *store, const char *id, struct error *error) {
+    struct db *db = &store->writer;
+    struct run run;
+    db_run(db, "BEGIN IMMEDIATE");
+    if (!run_find(db, id, &run)) {
+        db_fail(db, "not_found", "no run has the id \"%s\"", id);
+    } else if (!hold_claims(store, &run)) {
+        db_fail(db, "run_connected", "run \"%s\" is still connected; stop its sender first", id);
+    }
+    db_run(db, "UPDATE runs SET id = NULL, name = NULL WHERE key = ?", DB_INT(run.key));
+    db_run(db, "DELETE FROM progress WHERE run = ?", DB_INT(run.key));
+    db_run(db, "DELETE FROM tags WHERE run = ?", DB_INT(run.key));
+    bool ok = db_end(db, error);
+    allow_claims(store);
+    return ok;
+}
+
+/* Each of these returns whether it left any of its rows. */
+
+static bool purge_marked(struct db *db, int64_t run, int kind, const char *delete_by_id) {
+    struct mark_scan scan = marks_scan(db, run, kind, kind, false, 0);
+    bool more = true;
+    int64_t id;
+    for (int count = 0; (count < ROWS_PER_STEP || scan.bits) && (more = marks_next(&scan, &id));
+         count++) {
+        db_run(db, delete_by_id, DB_INT(id));
+    }
+    db_run(db, "DELETE FROM marks WHERE run = ? AND kind = ? AND word <= ?", DB_INT(run),
+           DB_INT(kind), DB_INT(scan.word));
+    return more;
+}
+
+static bool purge_attachments(struct db *db, int64_t run) {
+    for (int count = 0; count < ATTACHED_EPISODES_PER_STEP; count++) {
+        struct rows row =
+            db_query(db, "SELECT world, episode FROM attachments WHERE run = ?", DB_INT(run));
+        if (!rows_next(row)) {
+            return false;
+        }
+        attachments_remove(db, run, rows_integer(row, 0), rows_integer(row, 1));
+    }
+    return true;
+}
+
+#define DELETE_SOME(table, key, of_run)                                                            \
+    "DELETE FROM " table " WHERE (" key ") IN"                                                     \
+    " (SELECT " key " FROM " table " WHERE " of_run " LIMIT ?2)"
+#define OF_RUNS_WORLDS "key >= ?1 << 20 AND key < (?1 + 1) << 20"
+_Static_assert(JUDGE_MAX_WORLDS == 1 << 20, "stored keys depend on it");
+
+static bool purge_tables(struct db *db, int64_t run) {
+    static const char *const deletes[] = {
+        DELETE_SOME("episodes_by_world", "run, segment, world, episode", "run = ?1"),
+        DELETE_SOME("marks", "run, kind, word", "run = ?1"),
+        DELETE_SOME("pairs", "run, pair", "run = ?1"),
+        DELETE_SOME("parts", "run, number", "run = ?1"),
+        DELETE_SOME("trends", "run", "run = ?1"),
+        DELETE_SOME("worlds", "key", OF_RUNS_WORLDS),
+        DELETE_SOME("tallies", "key", OF_RUNS_WORLDS),
+    };
+    int rows_left = ROWS_PER_STEP;
+    for (size_t i = 0; i < COUNT_OF(deletes) && rows_left > 0; i++) {
+        rows_left -= db_run(db, deletes[i], DB_INT(run), DB_INT(rows_left));
+    }
+    return rows_left == 0;
+}
+
+bool purge_step(struct db *db) {
+    int64_t run = db_integer(db, "SELECT key FROM runs WHERE id IS NULL");
+    if (run && !purge_marked(db, run, MARK_EVENT, "DELETE FROM events WHERE id = ?") &&
+        !purge_marked(db, run, MARK_EPISODE, "DELETE FROM episodes WHERE id = ?") &&
+        !purge_attachments(db, run) && !purge_tables(db, run)) {
+        db_run(db, "DELETE FROM runs WHERE key = ?", DB_INT(run));
+    }
+    return contents_purge(db) || run;
+}

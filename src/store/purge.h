@@ -1,0 +1,9 @@
+/* Deleting a run: it disappears at once, and its rows go in steps that fit between commits. */
+#pragma once
+
+#include "store/internal.h"
+
+/* Errors include "not_found" and "run_connected". */
+bool purge_begin(struct store *store, const char *id, struct error *error);
+/* One step, in the caller's transaction. False if nothing was left. */
+bool purge_step(struct db *db);
