@@ -1,0 +1,54 @@
+#include "daemon/budget.h"
+
+#define MIB (1024.0 * 1024.0)
+
+static size_t held_bytes(const struct connection *connection) {
+    if (connection->phase != PHASE_READING) {
+        return 0;
+    }
+    return sizeof *connection + connection->tail.capacity + connection->output.bytes.capacity +
+           wire_reader_memory_bytes(connection->reader) +
+           (connection->run ? run_memory_bytes(connection->run) : 0);
+}
+
+void budget_charge(struct connection *connection) {
+    size_t bytes = held_bytes(connection);
+    counter_add(&connection->server->counters.memory_bytes,
+                (uint64_t)bytes - connection->charged_bytes);
+    connection->charged_bytes = bytes;
+}
+
+static struct connection *find_largest(struct connection *connection) {
+    struct connection *largest = connection;
+    struct connection *each = NULL;
+    LIST_FOREACH(each, &connection->server->connections, in_server) {
+        largest = each->charged_bytes > largest->charged_bytes ? each : largest;
+    }
+    return largest;
+}
+
+void budget_enforce(struct connection *connection) {
+    struct server *server = connection->server;
+    budget_charge(connection);
+    while (server->counters.memory_bytes > server->config->max_memory_bytes) {
+        struct connection *largest = find_largest(connection);
+        struct error error;
+        error_set(&error, "memory_limit",
+                  "the daemon is past its max-memory of %.0f MiB, and this connection holds the "
+                  "most, %.1f MiB",
+                  (double)server->config->max_memory_bytes / MIB,
+                  (double)largest->charged_bytes / MIB);
+        connection_refuse(largest, &error);
+        connection_update(largest);
+    }
+}
+
+bool budget_admit(const struct run *run, struct error *error) {
+    const struct server *server = run->server;
+    uint64_t budget = server->config->max_memory_bytes;
+    size_t needed = run_memory_bytes(run);
+    return server->counters.memory_bytes + needed <= budget - budget / 8 ||
+           error_set(error, "memory_limit",
+                     "the daemon's max-memory of %.0f MiB has no room for this run's %.1f MiB",
+                     (double)budget / MIB, (double)needed / MIB);
+}

@@ -1,0 +1,239 @@
+#include "daemon/commit.h"
+
+#include "daemon/connection.h"
+
+/* Regular commits that take long are spaced out, to keep the writer this much of the time free. */
+#define INTERVAL_PER_DURATION 5
+#define MAX_INTERVAL_MS 1000
+/* A passing fault is ridden out. After this many, waiting senders are told. */
+#define FAILURES_BEFORE_TROUBLE 3
+/* What may wait for the writer: an equal share of the total for each run, within these bounds. */
+#define BACKLOG_BYTES (32U << 20)
+#define MIN_RUN_BACKLOG_BYTES (32U << 10)
+#define MAX_RUN_BACKLOG_BYTES (4U << 20)
+
+static void on_timer(uv_timer_t *timer);
+
+static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+static void schedule(struct committer *committer) {
+    const struct run *first = TAILQ_FIRST(&committer->changed);
+    if (first && !committer->batch) {
+        uint64_t now_ms = uv_now(&committer->server->loop);
+        bool due = first->urgent || committer->regular_ms <= now_ms;
+        uv_timer_start(&committer->timer, on_timer, due ? 0 : committer->regular_ms - now_ms, 0);
+    }
+}
+
+static size_t allowed_backlog(const struct run *run) {
+    return clamp(BACKLOG_BYTES / run->server->run_count, MIN_RUN_BACKLOG_BYTES,
+                 MAX_RUN_BACKLOG_BYTES);
+}
+
+bool commit_is_behind(const struct run *run) {
+    size_t bytes = store_journal_bytes(run->journal);
+    return bytes >= MIN_RUN_BACKLOG_BYTES && bytes >= allowed_backlog(run);
+}
+
+void commit_soon(struct run *run) {
+    struct committer *committer = &run->server->committer;
+    if (!run->changed) {
+        bool first = TAILQ_EMPTY(&committer->changed);
+        run->changed = true;
+        TAILQ_INSERT_TAIL(&committer->changed, run, in_queue);
+        if (first) {
+            schedule(committer);
+        }
+    }
+    if (store_journal_bytes(run->journal) >= allowed_backlog(run) / 2) {
+        commit_hurry(run);
+    }
+}
+
+void commit_hurry(struct run *run) {
+    struct committer *committer = &run->server->committer;
+    if (run->changed && !run->urgent) {
+        run->urgent = true;
+        TAILQ_REMOVE(&committer->changed, run, in_queue);
+        TAILQ_INSERT_HEAD(&committer->changed, run, in_queue);
+        schedule(committer);
+    }
+}
+
+uint64_t commit_ticket(const struct run *run) {
+    return run->batched_ticket + run->changed;
+}
+
+static void fail_waiters(struct run *run, const struct error *error) {
+    while (!LIST_EMPTY(&run->waiters)) {
+        connection_revoke(LIST_FIRST(&run->waiters), run, error);
+    }
+}
+
+/* Part of what the run accepted is lost, so its sender must go on from what is durable. */
+static void fall_back(struct run *run, const struct error *error) {
+    log_line(LOG_WARNING, "fell back to its last commit run=%s: %s", run->id, error->message);
+    if (run->owner) {
+        connection_revoke(run->owner, run, error);
+    }
+    fail_waiters(run, error);
+    judge_free(run->judge);
+    run->judge = NULL;
+    run->progress.seq = run->batched_seq;
+    run->progress.state = RUN_DISCONNECTED;
+}
+
+static bool add_to_batch(struct committer *committer, struct run *run) {
+    struct error error;
+    while (!store_batch_add(committer->batch, run->journal, run->judge, &run->progress, &error)) {
+        if (!run->judge) {
+            return false;
+        }
+        fall_back(run, &error);
+    }
+    TAILQ_REMOVE(&committer->changed, run, in_queue);
+    run->changed = run->urgent = false;
+    run->batched_ticket++;
+    run->batched_seq = run->progress.seq;
+    run->next_in_batch = committer->batched;
+    committer->batched = run;
+    return true;
+}
+
+static void fill_batch(struct committer *committer) {
+    committer->started_ms = uv_now(&committer->server->loop);
+    committer->batch_is_regular = committer->regular_ms <= committer->started_ms;
+    for (;;) {
+        struct run *run = TAILQ_FIRST(&committer->changed);
+        if (!run || !(run->urgent || committer->batch_is_regular) ||
+            !add_to_batch(committer, run)) {
+            return;
+        }
+    }
+}
+
+static void drop_batch(struct committer *committer) {
+    store_batch_free(committer->batch);
+    committer->batch = NULL;
+    committer->batched = NULL;
+}
+
+static void on_timer(uv_timer_t *timer) {
+    struct committer *committer = timer->data;
+    if (committer->batch) {
+        store_submit(committer->server->store, committer->batch);
+        return;
+    }
+    committer->batch = store_batch_new();
+    if (committer->batch) {
+        fill_batch(committer);
+    }
+    if (!committer->batched) {
+        drop_batch(committer);
+        uv_timer_start(timer, on_timer, COMMIT_INTERVAL_MS, 0);
+        return;
+    }
+    store_submit(committer->server->store, committer->batch);
+    for (struct run *run = committer->batched; run; run = run->next_in_batch) {
+        if (run->owner && run->owner->stalled) {
+            connection_resume(run->owner);
+        }
+    }
+}
+
+static void settle(struct run *run) {
+    run->durable_ticket = run->batched_ticket;
+    run->durable_seq = run->batched_seq;
+    struct connection *next = NULL;
+    for (struct connection *each = LIST_FIRST(&run->waiters); each; each = next) {
+        next = LIST_NEXT(each, in_waiters);
+        connection_release(each);
+    }
+    if (!run->owner && !run->changed) {
+        run_free(run);
+    }
+}
+
+static void on_success(struct committer *committer) {
+    api_notify(committer->server->api);
+    if (committer->failures > 0) {
+        log_line(LOG_INFO, "the store takes commits again");
+        committer->failures = 0;
+    }
+    if (committer->batch_is_regular) {
+        uint64_t took_ms = uv_now(&committer->server->loop) - committer->started_ms;
+        committer->regular_ms = committer->started_ms + clamp(took_ms * INTERVAL_PER_DURATION,
+                                                              COMMIT_INTERVAL_MS, MAX_INTERVAL_MS);
+    }
+    struct run *next = committer->batched;
+    drop_batch(committer);
+    while (next) {
+        struct run *run = next;
+        next = run->next_in_batch;
+        settle(run);
+    }
+    schedule(committer);
+}
+
+/* The batch is kept and tried again, so nothing that was accepted is lost when the disk recovers.
+ */
+static void on_failure(struct committer *committer) {
+    if (committer->failures++ == 0) {
+        log_line(LOG_ERROR, "cannot commit, and will keep trying: %s", committer->outcome.message);
+    }
+    error_set(&committer->trouble, "store_unavailable", "the daemon cannot write its store: %s",
+              committer->outcome.message);
+    if (committer_trouble(committer)) {
+        for (struct run *run = committer->batched; run; run = run->next_in_batch) {
+            fail_waiters(run, &committer->trouble);
+        }
+        struct run *next = NULL;
+        for (struct run *run = TAILQ_FIRST(&committer->changed); run; run = next) {
+            next = TAILQ_NEXT(run, in_queue);
+            fail_waiters(run, &committer->trouble);
+        }
+    }
+    const struct server *server = committer->server;
+    if (server->stopping && LIST_EMPTY(&server->connections) && committer_trouble(committer)) {
+        committer->has_given_up = true;
+        return;
+    }
+    uint64_t pause_ms = clamp(committer->failures * COMMIT_INTERVAL_MS, 0, MAX_INTERVAL_MS);
+    uv_timer_start(&committer->timer, on_timer, pause_ms, 0);
+}
+
+static void on_done(uv_async_t *async) {
+    struct committer *committer = async->data;
+    if (atomic_exchange(&committer->has_outcome, false)) {
+        if (committer->outcome.code) {
+            on_failure(committer);
+        } else {
+            on_success(committer);
+        }
+        server_check_stopped(committer->server);
+    }
+}
+
+int committer_init(struct committer *committer, struct server *server) {
+    committer->server = server;
+    committer->timer.data = committer->done.data = committer;
+    TAILQ_INIT(&committer->changed);
+    uv_timer_init(&server->loop, &committer->timer);
+    return uv_async_init(&server->loop, &committer->done, on_done);
+}
+
+void committer_report(struct committer *committer, const struct error *error) {
+    committer->outcome = error ? *error : (struct error){0};
+    committer->has_outcome = true;
+    uv_async_send(&committer->done);
+}
+
+const struct error *committer_trouble(const struct committer *committer) {
+    return committer->failures >= FAILURES_BEFORE_TROUBLE ? &committer->trouble : NULL;
+}
+
+void committer_stop(struct committer *committer) {
+    drop_batch(committer);
+}

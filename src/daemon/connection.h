@@ -1,0 +1,82 @@
+/*
+ * One sender's socket. Each turn of the loop reads it once, into the buffer that all connections
+ * share, and keeps only what is left unjudged. Nothing here frees a connection before the turn
+ * ends.
+ */
+#pragma once
+
+#include "daemon/output.h"
+#include "daemon/run.h"
+#include "daemon/server.h"
+#include "daemon/socket.h"
+#include "wire/reader.h"
+
+#define CONNECTION_READ_BYTES (256U << 10)
+/* A tail up to this size is copied in front of the next read. A larger one is read onto. */
+#define CONNECTION_COPIED_TAIL_BYTES (64U << 10)
+#define CONNECTION_BUFFER_BYTES (CONNECTION_COPIED_TAIL_BYTES + CONNECTION_READ_BYTES)
+
+enum connection_phase {
+    PHASE_READING,
+    /* Closing with input unread would reset the stream, and the sender could miss its error. */
+    PHASE_FLUSHING,  /* input is thrown away while the last replies go out */
+    PHASE_LINGERING, /* likewise, until the sender closes too */
+    PHASE_CLOSED,
+};
+
+struct connection {
+    struct server *server;
+    struct run *run; /* the run that it owns, or NULL */
+    struct wire_reader *reader;
+    struct buf tail;
+    struct output output;
+    size_t reply_start;
+    size_t reply_begun;
+    struct run *awaited; /* the run that its held replies wait for, or NULL */
+    enum connection_phase phase;
+    enum role role; /* ROLE_NONE before the first message */
+    bool welcome;   /* false if it is one too many */
+    bool push;
+    bool run_closed;
+    bool working;    /* a worker is reading the store for it */
+    bool stalled;    /* reading has stopped, and the tail may hold whole messages */
+    bool at_end;     /* the sender has no more */
+    bool unwritable; /* the sender has gone, but what it sent is still read */
+    int fd;
+    int polled_events;
+    uint64_t progress_ms; /* its latest message, its latest reply read, or its change of phase */
+    uint64_t read_ms;
+    size_t charged_bytes; /* its share of the memory budget */
+    LIST_ENTRY(connection) in_server;
+    LIST_ENTRY(connection) in_waiters;
+    uv_poll_t poll;
+    char peer[SOCKET_NAME_SIZE];
+};
+
+/* Takes `fd`. */
+void connection_start(struct server *server, int fd, const struct sockaddr_storage *peer,
+                      bool welcome);
+/* Whether to stop before the next message, until connection_resume. */
+bool connection_must_wait(const struct connection *connection);
+/* Goes on with the messages that had to wait. Not to be called while another is being read. */
+void connection_resume(struct connection *connection);
+/* Sends what may be sent, and closes or polls as its state asks. Call it after any change. */
+void connection_update(struct connection *connection);
+/* Applies the time-outs. */
+void connection_sweep(struct connection *connection);
+
+/* The rest is in reply.c. */
+
+/* Write a reply's members between these two. */
+struct buf *connection_begin_reply(struct connection *connection, const char *type);
+void connection_end_reply(struct connection *connection);
+/* Later replies wait until all that `run` has accepted is durable. */
+void connection_hold(struct connection *connection, struct run *run);
+/* Sends the replies whose commit is done. */
+void connection_release(struct connection *connection);
+/* Drops the held replies, whose commit will not come, and sends `error` in their place. */
+void connection_revoke(struct connection *connection, struct run *run, const struct error *error);
+/* Takes no more messages, and lets go of its run. */
+void connection_finish(struct connection *connection);
+/* The same, with an error as the last reply. Does nothing if it has already finished. */
+void connection_refuse(struct connection *connection, const struct error *error);

@@ -1,0 +1,96 @@
+#include "daemon/listener.h"
+
+#include "daemon/connection.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define ACCEPTS_PER_TURN 64
+/* More than this wait in the kernel's queue. */
+#define MAX_UNWELCOME 16
+/* An HTTP connection may also hold the store's file and its log open. */
+#define KEPT_DESCRIPTORS (3 * API_MAX_CONNECTIONS + 64 + MAX_UNWELCOME)
+
+/* Simulators must never take the descriptors that the store and HTTP need. */
+static uint64_t find_capacity(uint64_t wanted) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) {
+        return wanted;
+    }
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    uint64_t descriptors = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? limit.rlim_max : limit.rlim_cur;
+    uint64_t room =
+        descriptors / 2 > KEPT_DESCRIPTORS ? descriptors - KEPT_DESCRIPTORS : descriptors / 2;
+    if (room >= wanted) {
+        return wanted;
+    }
+    log_line(LOG_WARNING,
+             "the limit of %" PRIu64 " open files leaves room for %" PRIu64
+             " connections; raise it to reach max-connections",
+             descriptors, room);
+    return room;
+}
+
+static void pause_accepting(struct listener *listener) {
+    listener->paused = true;
+    uv_poll_stop(&listener->poll);
+}
+
+/* False if there is nothing more to do for now. */
+static bool accept_one(struct listener *listener) {
+    struct server *server = listener->server;
+    bool welcome = server->counters.connections - listener->unwelcome < listener->capacity;
+    if (!welcome && listener->unwelcome == MAX_UNWELCOME) {
+        pause_accepting(listener);
+        return false;
+    }
+    struct sockaddr_storage peer = {0};
+    socklen_t size = sizeof peer;
+    int fd = accept4(listener->fd, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd >= 0) {
+        listener->has_complained = false;
+        connection_start(server, fd, &peer, welcome);
+        return true;
+    }
+    if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+        if (!listener->has_complained) {
+            log_line(LOG_WARNING, "new connections must wait: %s", strerror(errno));
+        }
+        listener->has_complained = true;
+        pause_accepting(listener);
+    }
+    return false;
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events) {
+    (void)events;
+    struct listener *listener = poll->data;
+    if (status < 0) {
+        pause_accepting(listener);
+        return;
+    }
+    for (int i = 0; i < ACCEPTS_PER_TURN && accept_one(listener); i++) {
+    }
+}
+
+int listener_init(struct listener *listener, struct server *server, int fd) {
+    *listener = (struct listener){.server = server, .fd = fd, .poll.data = listener};
+    listener->capacity = find_capacity(server->config->max_connections);
+    int status = uv_poll_init_socket(&server->loop, &listener->poll, fd);
+    return status ? status : uv_poll_start(&listener->poll, UV_READABLE, on_readable);
+}
+
+void listener_resume(struct listener *listener) {
+    if (listener->paused) {
+        listener->paused = false;
+        uv_poll_start(&listener->poll, UV_READABLE, on_readable);
+    }
+}
+
+void listener_close(struct listener *listener) {
+    listener->paused = false;
+    uv_close((uv_handle_t *)&listener->poll, NULL);
+    close(listener->fd);
+}

@@ -1,0 +1,24 @@
+/* One line for each event, on stderr, from any thread. Control characters are escaped. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+enum log_level {
+    LOG_INFO,
+    LOG_WARNING,
+    LOG_ERROR,
+};
+
+void log_line(enum log_level level, const char *format, ...) PRINTF_LIKE(2);
+
+/* Keeps a peer from flooding the log. Starts as {0}, and belongs to one thread. */
+struct log_limit {
+    int64_t second;
+    uint32_t lines;
+    uint64_t skipped;
+};
+
+/* Whether there is room for another line this second. Says how many were skipped before it. */
+bool log_allowed(struct log_limit *limit);

@@ -1,0 +1,171 @@
+/* simhealthd: reads its settings, opens both ports and the store, and serves until a signal. */
+#include "daemon/server.h"
+#include "daemon/socket.h"
+#include "web/assets.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define EXIT_USAGE 2
+/* Blocks this large are mapped one by one, so that a large commit gives its memory back. */
+#define MAPPED_BYTES (1 << 20)
+#define MEMORY_RETRY_US 10000
+
+static void on_committed(void *context, struct store_batch *batch, const struct error *error) {
+    (void)batch;
+    struct server *server = context;
+    committer_report(&server->committer, error);
+}
+
+static void on_store_warning(void *context, const char *message) {
+    (void)context;
+    log_line(LOG_WARNING, "%s", message);
+}
+
+static void read_counters(void *context, struct api_counters *out) {
+    const struct server *server = context;
+    const struct counters *counters = &server->counters;
+    *out = (struct api_counters){
+        .connections = counters->connections,
+        .connections_total = counters->connections_total,
+        .refusals_total = counters->refusals_total,
+        .received_bytes_total = counters->received_bytes_total,
+        .frames_total = counters->frames_total,
+        .contacts_total = counters->contacts_total,
+        .memory_bytes = counters->memory_bytes,
+        .memory_limit_bytes = server->config->max_memory_bytes,
+    };
+}
+
+static struct store *open_store(struct server *server, struct error *error) {
+    const struct config *config = server->config;
+    struct store_options options = {
+        .path = config->db,
+        .max_bytes = config->max_store_bytes,
+        .max_age_s = (int64_t)config->max_age_s,
+        .attachment_bytes = config->max_attachment_bytes,
+        .context = server,
+        .committed = on_committed,
+        .warn = on_store_warning,
+    };
+    return store_open(&options, error);
+}
+
+static bool serve_store(struct server *server, struct store *store, int http_socket,
+                        struct error *error) {
+    struct api_file *files = calloc(web_asset_count, sizeof *files);
+    if (!files) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < web_asset_count; i++) {
+        const struct web_asset *asset = &web_assets[i];
+        files[i] = (struct api_file){asset->path, asset->content_type, asset->bytes, asset->size};
+    }
+    struct api_options options = {
+        .store = store,
+        .socket = http_socket,
+        .tokens = server->tokens,
+        .cors_origins = server->config->cors_origins,
+        .host_names = server->config->host_names,
+        .files = files,
+        .file_count = web_asset_count,
+        .context = server,
+        .read_counters = read_counters,
+    };
+    struct api *api = api_start(&options, error);
+    bool ok = api != NULL;
+    if (ok) {
+        char ingest[SOCKET_NAME_SIZE];
+        char http[SOCKET_NAME_SIZE];
+        log_line(LOG_INFO, "listening ingest=%s http=%s version=%s db=%s",
+                 socket_name(server->listener.fd, ingest), socket_name(http_socket, http),
+                 SIMHEALTH_VERSION, server->config->db);
+        ok = server_run(server, store, api) ||
+             error_set(error, "store_unavailable",
+                       "stopped without storing what was not yet acknowledged");
+        api_stop(api);
+    }
+    free(files);
+    return ok;
+}
+
+static int listen_at(const struct config *config, const char *flag, const char *address,
+                     struct error *error) {
+    int fd = socket_listen(address, !config->tokens && !config->no_auth, error);
+    if (fd < 0) {
+        error_context(error, "cannot listen on %s (%s)", address, flag);
+    }
+    return fd;
+}
+
+/* The ports come first, so that a mistake in one leaves no new database behind. */
+static bool serve(const struct config *config, const struct tokens *tokens, struct error *error) {
+    int ingest_socket = listen_at(config, "--listen", config->listen, error);
+    int http_socket = ingest_socket < 0 ? -1 : listen_at(config, "--http", config->http, error);
+    struct server server;
+    if (http_socket < 0 || !server_init(&server, config, tokens, ingest_socket, error)) {
+        return false;
+    }
+    struct store *store = open_store(&server, error);
+    bool ok = store && serve_store(&server, store, http_socket, error);
+    if (store) {
+        store_close(store);
+    }
+    server_close(&server);
+    return ok;
+}
+
+/* libuv aborts if it cannot grow its table of descriptors. */
+static void *realloc_patiently(void *block, size_t size) {
+    void *grown = NULL;
+    while (!(grown = realloc(block, size))) {
+        usleep(MEMORY_RETRY_US);
+    }
+    return grown;
+}
+
+static int run(const struct config *config, struct error *error) {
+    signal(SIGPIPE, SIG_IGN);
+    /* A file size limit then fails the write, like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+    mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
+    uv_replace_allocator(malloc, realloc_patiently, calloc, free);
+    struct tokens *tokens = config->tokens ? tokens_load(config->tokens, error) : NULL;
+    if (config->tokens && !tokens) {
+        return EXIT_USAGE;
+    }
+    bool ok = serve(config, tokens, error);
+    tokens_free(tokens);
+    if (ok) {
+        log_line(LOG_INFO, "stopped");
+        return EXIT_SUCCESS;
+    }
+    return error_is(error, "needs_tokens") ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+static int act(const struct config *config, struct error *error) {
+    if (config->action == CONFIG_SERVE) {
+        return run(config, error);
+    }
+    struct buf text = {0};
+    if (config->action == CONFIG_HELP) {
+        config_put_help(&text);
+    } else {
+        buf_puts(&text, "simhealthd " SIMHEALTH_VERSION "\n");
+    }
+    fputs(buf_text(&text), stdout);
+    buf_free(&text);
+    return EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    struct config config;
+    struct error error;
+    int status = config_load(&config, argc, argv, &error) ? act(&config, &error) : EXIT_USAGE;
+    if (status != EXIT_SUCCESS) {
+        log_line(LOG_ERROR, "%s", error.message);
+    }
+    config_free(&config);
+    return status;
+}

@@ -1,0 +1,54 @@
+/*
+ * A run in memory. It lives from its `open` until it has no connection and all that it accepted is
+ * durable. A resume in that time takes over the same judge.
+ */
+#pragma once
+
+#include "store/store.h"
+#include "wire/message.h"
+
+#include <sys/queue.h>
+
+struct run {
+    char id[WIRE_MAX_RUN_ID_BYTES + 1]; /* first, so that an id can stand for a run as a key */
+    struct server *server;
+    struct connection *owner;        /* or NULL */
+    LIST_HEAD(, connection) waiters; /* those that hold replies until it is durable */
+    struct store_journal *journal;   /* NULL while a worker looks the run up */
+    struct judge *judge;             /* NULL once it must fall back to what is durable */
+    char *stream;
+    struct store_progress progress;
+    struct judge_totals counted; /* what the server's counters already include */
+    uint64_t failure_ms;         /* when a failure last brought a commit forward */
+    bool registered;
+
+    /* The committer's. Tickets count the batches that this run has been in. */
+    TAILQ_ENTRY(run) in_queue;
+    struct run *next_in_batch;
+    bool changed;
+    bool urgent;
+    uint64_t batched_ticket;
+    uint64_t durable_ticket;
+    uint64_t batched_seq;
+    uint64_t durable_seq;
+};
+
+/* A run as `open` describes it, which is not yet registered under its id. */
+struct run *run_new(struct server *server, const struct wire_open *open, struct error *error);
+void run_free(struct run *run);
+bool run_register(struct run *run, struct error *error);
+struct run *run_find(struct server *server, const char *id);
+/* Frees every run, whether or not it is durable. */
+void run_free_all(struct server *server);
+
+/* What a judge for this run must call. */
+struct judge_effects run_effects(struct run *run);
+/* Whether it has been looked up, and its judge can be relied on. */
+bool run_is_ready(const struct run *run);
+size_t run_memory_bytes(const struct run *run);
+
+void run_attach(struct run *run, struct connection *owner);
+/* Parts the run from its owner, as RUN_DISCONNECTED or RUN_CLOSED. */
+void run_detach(struct run *run, enum run_state state);
+/* Call it after a read that brought the run messages; `changed` if any was given to the judge. */
+void run_note_activity(struct run *run, bool changed);

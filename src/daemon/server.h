@@ -1,0 +1,59 @@
+/* What the daemon's parts share. Unless a comment says otherwise, only the loop thread uses it. */
+#pragma once
+
+#include "api/api.h"
+#include "daemon/commit.h"
+#include "daemon/config.h"
+#include "daemon/listener.h"
+#include "daemon/log.h"
+
+#include <stdatomic.h>
+
+/* The loop thread writes these, and HTTP threads read them. See struct api_counters. */
+struct counters {
+    _Atomic uint64_t connections;
+    _Atomic uint64_t connections_total;
+    _Atomic uint64_t refusals_total;
+    _Atomic uint64_t received_bytes_total;
+    _Atomic uint64_t frames_total;
+    _Atomic uint64_t contacts_total;
+    _Atomic uint64_t memory_bytes;
+};
+
+struct server {
+    const struct config *config;
+    const struct tokens *tokens; /* NULL if none is needed */
+    struct store *store;
+    struct api *api;
+    uv_loop_t loop;
+    uv_timer_t sweep;
+    uv_signal_t signals[2];
+    struct listener listener;
+    struct committer committer;
+    LIST_HEAD(, connection) connections;
+    void *runs; /* a tsearch tree, by id */
+    size_t run_count;
+    uint8_t *read_buffer; /* every connection's, in turn */
+    int64_t now_us;       /* wall time of the read that is being judged */
+    bool has_freed_runs;  /* since memory was last returned to the system */
+    bool stopping;
+    uint64_t stop_by_ms;
+    struct log_limit log_limit;
+    struct counters counters;
+};
+
+/* There is one writer, so this needs no locked instruction. A negative amount wraps round. */
+static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount) {
+    uint64_t value = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, value + amount, memory_order_relaxed);
+}
+
+/* Sets up the loop. Connections are accepted, and signals seen, once server_run is called. */
+bool server_init(struct server *server, const struct config *config, const struct tokens *tokens,
+                 int ingest_socket, struct error *error);
+/* Serves until a signal. False if the store could not take what was last accepted. */
+bool server_run(struct server *server, struct store *store, struct api *api);
+/* Call it once the store is closed. */
+void server_close(struct server *server);
+/* Ends server_run if it is stopping and nothing is left to do. */
+void server_check_stopped(struct server *server);

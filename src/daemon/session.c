@@ -1,0 +1,123 @@
+#include "daemon/session.h"
+
+#include <inttypes.h>
+
+bool session_turn_away(const struct connection *connection, struct error *error) {
+    return error_set(error, "too_many_connections",
+                     "the daemon is at its limit of %" PRIu64 " connections",
+                     connection->server->listener.capacity);
+}
+
+void session_acknowledge(struct connection *connection, struct run *run, const char *type) {
+    connection_hold(connection, run);
+    json_put_integer(connection_begin_reply(connection, type), "seq", (int64_t)run->progress.seq);
+    connection_end_reply(connection);
+}
+
+static bool authorize(struct connection *connection, const struct wire_message *message,
+                      struct error *error) {
+    if (connection->role == ROLE_NONE) {
+        connection->role = tokens_role(connection->server->tokens, message->token);
+    }
+    if (connection->role == ROLE_NONE) {
+        return error_set(error, "unauthorized",
+                         message->token ? "the token is not one of this daemon's"
+                                        : "this daemon needs a \"token\" in the first message");
+    }
+    return connection->role == ROLE_WRITE || message->type == WIRE_HEALTH ||
+           error_set(error, "forbidden", "a read token may only ask for health");
+}
+
+static bool apply(struct run *run, const struct wire_message *message, struct error *error) {
+    if (!wire_apply(run->judge, message, &run->progress.seq, error)) {
+        return false;
+    }
+    if (message->type == WIRE_ATTACHMENT) {
+        const struct wire_attachment *from = &message->attachment;
+        struct store_piece piece = {from->world,      from->episode, from->name,  from->hash,
+                                    from->total_size, from->offset,  from->bytes, from->size};
+        store_journal_piece(run->journal, &piece);
+    }
+    run_note_activity(run, true);
+    return true;
+}
+
+static bool act_on_run(struct connection *connection, const struct wire_message *message,
+                       struct error *error) {
+    struct run *run = connection->run;
+    switch (message->type) {
+    case WIRE_SYNC:
+        session_acknowledge(connection, run, "ack");
+        if (!message->sync.patient) {
+            commit_hurry(run);
+        }
+        run_note_activity(run, false);
+        return true;
+    case WIRE_CLOSE:
+        run_detach(run, RUN_CLOSED);
+        session_acknowledge(connection, run, "closed");
+        connection->run_closed = true;
+        return true;
+    default:
+        return apply(run, message, error);
+    }
+}
+
+static bool act(struct connection *connection, const struct wire_message *message,
+                struct error *error) {
+    if (!authorize(connection, message, error)) {
+        return false;
+    }
+    if (connection->run_closed || (connection->run && message->type == WIRE_OPEN)) {
+        return error_set(error, connection->run ? "already_open" : "not_open",
+                         "one connection carries one run, and this one's is already %s",
+                         connection->run ? "open" : "closed");
+    }
+    if (message->type == WIRE_OPEN) {
+        return session_open(connection, &message->open, error);
+    }
+    if (message->type == WIRE_HEALTH) {
+        return session_health(connection, message->health.run, message->health.world, error);
+    }
+    return connection->run ? act_on_run(connection, message, error)
+                           : error_set(error, "not_open", "no run is open; send \"open\" first");
+}
+
+static bool apply_frames(struct connection *connection, struct wire_input *input,
+                         struct error *error) {
+    struct run *run = connection->run;
+    uint64_t before = run->progress.seq;
+    bool ok = wire_apply_frames(connection->reader, input, run->judge, &run->progress.seq, error);
+    if (run->progress.seq != before) {
+        run_note_activity(run, true);
+    }
+    return ok;
+}
+
+bool session_read(struct connection *connection, struct wire_input *input, struct error *error) {
+    while (connection->phase == PHASE_READING) {
+        if (connection->output.bytes.failed) {
+            return error_no_memory(error);
+        }
+        connection->stalled = connection_must_wait(connection);
+        if (connection->stalled) {
+            return true;
+        }
+        if (connection->run && !apply_frames(connection, input, error)) {
+            return false;
+        }
+        struct wire_message message;
+        const struct judge *judge = connection->run ? connection->run->judge : NULL;
+        enum wire_result result = wire_read(connection->reader, input, judge, &message, error);
+        if (!connection->welcome && wire_reader_encoding(connection->reader) != WIRE_UNDECIDED) {
+            return session_turn_away(connection, error);
+        }
+        if (result == WIRE_NEED_MORE) {
+            return !connection->output.bytes.failed || error_no_memory(error);
+        }
+        if (result == WIRE_REFUSED || !act(connection, &message, error)) {
+            return false;
+        }
+    }
+    return true;
+}

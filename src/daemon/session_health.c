@@ -1,0 +1,80 @@
+/* `health`: from memory for a run that is there, else from the store. */
+#include "daemon/job.h"
+#include "daemon/session.h"
+
+#include <stdlib.h>
+
+struct health_job {
+    struct job job;
+    uint32_t world;
+    struct buf object;
+    char run[];
+};
+
+static bool read_world(struct job *job, struct store *store, struct error *error) {
+    struct health_job *health = (struct health_job *)job;
+    json_begin_object(&health->object, NULL);
+    return store_put_world(store, health->run, health->world, &health->object, error) &&
+           (!health->object.failed || error_no_memory(error));
+}
+
+static bool answer_world(struct job *job, struct error *error) {
+    (void)error;
+    const struct buf *object = &((struct health_job *)job)->object;
+    struct buf *out = connection_begin_reply(job->connection, "health");
+    /* The members, without their opening brace, go after the reply's own. */
+    buf_put_u8(out, ',');
+    buf_put(out, object->data + 1, object->size - 1);
+    connection_end_reply(job->connection);
+    return true;
+}
+
+static void free_job(struct job *job) {
+    buf_free(&((struct health_job *)job)->object);
+    free(job);
+}
+
+static bool ask_store(struct connection *connection, const char *run, uint32_t world,
+                      struct error *error) {
+    size_t size = strlen(run) + 1;
+    struct health_job *health = calloc(1, sizeof *health + size);
+    if (!health) {
+        return error_no_memory(error);
+    }
+    health->job = (struct job){.read = read_world, .answer = answer_world, .free = free_job};
+    health->world = world;
+    memcpy(health->run, run, size);
+    job_start(&health->job, connection);
+    return true;
+}
+
+static bool ask_judge(struct connection *connection, const struct run *run, uint32_t world,
+                      struct error *error) {
+    uint32_t count = judge_world_count(run->judge);
+    if (world >= count) {
+        return error_set(error, "not_found", "world: run %s has no world %u; its last is %u",
+                         run->id, world, count - 1);
+    }
+    struct world_names names = judge_names(run->judge);
+    world_put_json(connection_begin_reply(connection, "health"), world,
+                   judge_world(run->judge, world), &names);
+    connection_end_reply(connection);
+    return true;
+}
+
+bool session_health(struct connection *connection, const char *run, uint32_t world,
+                    struct error *error) {
+    struct run *own = connection->run;
+    if (own) {
+        /* The answer must not sit behind a patient sync. */
+        if (connection->awaited) {
+            commit_hurry(own);
+        }
+        run_note_activity(own, false);
+    } else if (!run) {
+        return error_set(error, "not_open", "no run is open; send \"open\" first, or give \"run\"");
+    }
+    const struct run *asked = run ? run_find(connection->server, run) : own;
+    return asked && run_is_ready(asked) ? ask_judge(connection, asked, world, error)
+                                        : ask_store(connection, run, world, error);
+}

@@ -1,0 +1,230 @@
+/* `open`: a new run, or taking up one that is still in memory or only in the store. */
+#include "base/clock.h"
+#include "daemon/budget.h"
+#include "daemon/job.h"
+#include "daemon/session.h"
+
+#include <stdlib.h>
+
+struct open_job {
+    struct job job;
+    struct run *run; /* until it is attached */
+    bool resume;
+    struct store_claim claim;
+    struct store_opening opening;
+    struct store_tag tags[]; /* and then the text that `opening` points to */
+};
+
+static bool refuse_taken_id(const struct run *run, struct error *error) {
+    return error_set(error, "run_exists",
+                     "run: the id %s is in use; choose another, or set \"resume\" to go on with it",
+                     run->id);
+}
+
+static bool check_policy(const struct judge *wanted, const struct judge *actual, bool *same,
+                         struct error *error) {
+    struct buf a = {0};
+    struct buf b = {0};
+    policy_put_json(&a, NULL, judge_policy(wanted));
+    policy_put_json(&b, NULL, judge_policy(actual));
+    *same = strcmp(buf_text(&a), buf_text(&b)) == 0;
+    bool ok = !a.failed && !b.failed;
+    buf_free(&a);
+    buf_free(&b);
+    return ok || error_no_memory(error);
+}
+
+/* Whether `wanted` describes the run that has this stream and judge. */
+static bool check_resume(const struct run *wanted, const char *stream, const struct judge *judge,
+                         struct error *error) {
+    bool same_policy = false;
+    if (!check_policy(wanted->judge, judge, &same_policy, error)) {
+        return false;
+    }
+    const char *field = NULL;
+    if (strcmp(wanted->stream ? wanted->stream : "", stream ? stream : "") != 0) {
+        field = "stream";
+    } else if (judge_world_count(wanted->judge) != judge_world_count(judge)) {
+        field = "worlds";
+    } else if (!same_policy) {
+        field = "policy";
+    }
+    return !field || error_set(error, "resume_mismatch",
+                               "%s: run %s was opened with another value; open a new run instead",
+                               field, wanted->id);
+}
+
+/* The reply waits for a commit, so its seq is durable and the run is there for HTTP. */
+static void start_run(struct connection *connection, struct run *run) {
+    run_attach(run, connection);
+    commit_hurry(run);
+    connection_hold(connection, run);
+    struct buf *out = connection_begin_reply(connection, "opened");
+    json_put_string(out, "run", run->id);
+    json_put_integer(out, "seq", (int64_t)run->progress.seq);
+    parts_put_warnings(out, "warnings", judge_parts(run->judge), judge_dt_s(run->judge));
+    connection_end_reply(connection);
+}
+
+static void answer_closed(struct connection *connection, struct run *run) {
+    session_acknowledge(connection, run, "closed");
+    connection_finish(connection);
+}
+
+static bool take_over(struct connection *connection, const struct run *wanted, struct run *run,
+                      struct error *error) {
+    if (!run_is_ready(run)) {
+        return error_set(error, "busy", "run %s is being read from the store; try again", run->id);
+    }
+    if (!check_resume(wanted, run->stream, run->judge, error)) {
+        return false;
+    }
+    if (run->progress.state == RUN_CLOSED) {
+        answer_closed(connection, run);
+        return true;
+    }
+    struct connection *older = run->owner;
+    if (older) {
+        struct error superseded;
+        error_set(&superseded, "superseded", "a newer connection has resumed run %s", run->id);
+        connection_refuse(older, &superseded);
+        connection_update(older);
+    } else if (!budget_admit(run, error)) {
+        return false;
+    }
+    start_run(connection, run);
+    return true;
+}
+
+static bool read_claim(struct job *job, struct store *store, struct error *error) {
+    struct open_job *open = (struct open_job *)job;
+    struct judge_effects effects = run_effects(open->run);
+    return store_claim(store, open->run->id, open->resume ? &effects : NULL, &open->claim, error);
+}
+
+static bool restore(struct open_job *open, struct error *error) {
+    struct run *run = open->run;
+    struct store_claim *claim = &open->claim;
+    if (!open->resume) {
+        return refuse_taken_id(run, error);
+    }
+    if (!check_resume(run, claim->stream, claim->judge, error)) {
+        return false;
+    }
+    judge_free(run->judge);
+    run->judge = claim->judge;
+    claim->judge = NULL;
+    run->progress.seq = run->batched_seq = run->durable_seq = claim->seq;
+    return true;
+}
+
+static bool answer_claim(struct job *job, struct error *error) {
+    struct open_job *open = (struct open_job *)job;
+    struct run *run = open->run;
+    if (open->claim.exists && !restore(open, error)) {
+        return false;
+    }
+    if (open->claim.exists && open->claim.state == RUN_CLOSED) {
+        answer_closed(job->connection, run);
+        return true;
+    }
+    if (!budget_admit(run, error)) {
+        return false;
+    }
+    run->journal = open->claim.journal;
+    open->claim.journal = NULL;
+    open->run = NULL;
+    if (!open->claim.exists) {
+        open->opening.at_us = clock_wall_us();
+        store_journal_open(run->journal, &open->opening, run->judge);
+    }
+    start_run(job->connection, run);
+    return true;
+}
+
+static void free_job(struct job *job) {
+    struct open_job *open = (struct open_job *)job;
+    if (open->run) {
+        run_free(open->run);
+    }
+    store_journal_free(open->claim.journal);
+    judge_free(open->claim.judge);
+    free(open->claim.stream);
+    free(open);
+}
+
+static size_t text_size(const char *text) {
+    return text ? strlen(text) + 1 : 0;
+}
+
+static const char *copy_text(char **room, const char *text) {
+    if (!text) {
+        return NULL;
+    }
+    const char *copy = *room;
+    *room = stpcpy(*room, text) + 1;
+    return copy;
+}
+
+/* Copies what it needs of the message, which is gone after this turn. */
+static struct open_job *new_job(struct run *run, const struct wire_open *message) {
+    size_t size = sizeof(struct open_job) + text_size(message->name) + text_size(message->engine);
+    for (size_t i = 0; i < message->tag_count; i++) {
+        size += sizeof(struct store_tag) + text_size(message->tags[i].key) +
+                text_size(message->tags[i].value);
+    }
+    struct open_job *open = calloc(1, size);
+    if (!open) {
+        return NULL;
+    }
+    open->job = (struct job){.read = read_claim, .answer = answer_claim, .free = free_job};
+    open->run = run;
+    open->resume = message->resume;
+    open->opening = (struct store_opening){
+        .stream = run->stream, .tags = open->tags, .tag_count = message->tag_count};
+    char *room = (char *)(open->tags + message->tag_count);
+    open->opening.name = copy_text(&room, message->name);
+    open->opening.engine = copy_text(&room, message->engine);
+    for (size_t i = 0; i < message->tag_count; i++) {
+        open->tags[i].key = copy_text(&room, message->tags[i].key);
+        open->tags[i].value = copy_text(&room, message->tags[i].value);
+    }
+    return open;
+}
+
+/* Takes `run`. */
+static bool look_up(struct connection *connection, struct run *run, const struct wire_open *message,
+                    struct error *error) {
+    if (budget_admit(run, error) && run_register(run, error)) {
+        struct open_job *open = new_job(run, message);
+        if (open) {
+            job_start(&open->job, connection);
+            return true;
+        }
+        error_no_memory(error);
+    }
+    run_free(run);
+    return false;
+}
+
+bool session_open(struct connection *connection, const struct wire_open *open,
+                  struct error *error) {
+    const struct error *trouble = committer_trouble(&connection->server->committer);
+    if (trouble) {
+        *error = *trouble;
+        return false;
+    }
+    struct run *wanted = run_new(connection->server, open, error);
+    if (!wanted) {
+        return false;
+    }
+    connection->push = open->push;
+    struct run *run = run_find(connection->server, wanted->id);
+    if (!run) {
+        return look_up(connection, wanted, open, error);
+    }
+    bool ok =
+        open->resume ? take_over(connection, wanted, run, error) : refuse_taken_id(run, error);
+    run_free(wanted);
+    return ok;
+}
