@@ -1,0 +1,119 @@
+/*
+ * A made-up simulator on the real client library, whose frames depend only on world and step. It
+ * takes lines of COMMAND NUMBER, and answers each with how far its stream has got.
+ *
+ *   step N    N steps of every world        pace N    sleep N microseconds after each step
+ *   jam W     from now on, world W is buried and never reset
+ *   sync S    wait S seconds at most        close S   likewise, then exit
+ */
+#include "client/simhealth.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define DT_S 0.00125
+#define CYCLE_STEPS 200
+
+struct simulator {
+    simhealth_run *run;
+    uint32_t worlds;
+    uint64_t step;
+    uint64_t pace_us;
+    uint64_t jammed_world;
+};
+
+/* Each cycle holds one pair past its limit for 60 to 99 steps, where 81 fail the world. */
+static double depth_m(uint32_t world, uint64_t step) {
+    uint64_t cycle = step / CYCLE_STEPS;
+    uint64_t held_steps = 60 + (cycle * 7 + (uint64_t)world * 13) % 40;
+    uint64_t at = step % CYCLE_STEPS;
+    return at >= 20 && at < 20 + held_steps ? 0.011 + 1e-5 * (double)at : 1e-6 * (double)at;
+}
+
+static bool step_world(const struct simulator *simulator, uint32_t world, simhealth_error *error) {
+    bool jammed = world == simulator->jammed_world;
+    uint64_t step = simulator->step + (uint64_t)world * 37;
+    if (!jammed && step % (2 * CYCLE_STEPS) == 0 && !simhealth_reset(simulator->run, world, error)) {
+        return false;
+    }
+    simhealth_contact contacts[] = {
+        {.a = 1, .b = 0, .dist_m = jammed ? -0.05 : -depth_m(world, step)},
+        {.a = 2, .b = 0, .dist_m = -0.0001},
+    };
+    simhealth_frame_data frame = {
+        .world = world, .t_s = (double)step * DT_S, .contacts = contacts, .contact_count = 2};
+    return simhealth_frame(simulator->run, &frame, NULL, error);
+}
+
+static void advance(struct simulator *simulator, uint64_t steps) {
+    for (uint64_t end = simulator->step + steps; simulator->step < end; simulator->step++) {
+        for (uint32_t world = 0; world < simulator->worlds; world++) {
+            simhealth_error error;
+            if (!step_world(simulator, world, &error)) {
+                fprintf(stderr, "sender: %s\n", error.message);
+                exit(EXIT_FAILURE);
+            }
+        }
+        if (simulator->pace_us) {
+            usleep(simulator->pace_us);
+        }
+    }
+}
+
+static void obey(struct simulator *simulator, const char *command, uint64_t number) {
+    simhealth_delivery delivery;
+    bool ok = true;
+    if (strcmp(command, "step") == 0) {
+        advance(simulator, number);
+    } else if (strcmp(command, "pace") == 0) {
+        simulator->pace_us = number;
+    } else if (strcmp(command, "jam") == 0) {
+        simulator->jammed_world = number;
+    } else if (strcmp(command, "sync") == 0) {
+        ok = simhealth_sync(simulator->run, (double)number, NULL);
+    }
+    if (strcmp(command, "close") == 0) {
+        ok = simhealth_close(simulator->run, (double)number, &delivery);
+        simulator->run = NULL;
+    } else {
+        simhealth_get_delivery(simulator->run, &delivery);
+    }
+    printf("{\"ok\":%s,\"seq\":%" PRIu64 ",\"durable_seq\":%" PRIu64 ",\"dropped_frames\":%" PRIu64
+           ",\"trouble\":\"%s\"}\n",
+           ok ? "true" : "false", delivery.seq, delivery.durable_seq, delivery.dropped_frames,
+           delivery.trouble.code);
+    fflush(stdout);
+}
+
+int main(int argc, char **argv) {
+    static const simhealth_part parts[] = {
+        {.name = "table", .kind = SIMHEALTH_STATIC}, {.name = "tool"}, {.name = "cube"}};
+    if (argc != 5) {
+        fputs("Usage: sender RUN WORLDS BUFFER_BYTES BLOCK\n", stderr);
+        return EXIT_FAILURE;
+    }
+    simhealth_options options = simhealth_default_options();
+    options.run = argv[1];
+    options.worlds = (uint32_t)strtoul(argv[2], NULL, 10);
+    options.buffer_bytes = strtoull(argv[3], NULL, 10);
+    options.block_when_full = argv[4][0] == '1';
+    options.dt_s = DT_S;
+    options.policy = "{\"on_fail\": \"record\"}";
+    options.parts = parts;
+    options.part_count = 3;
+    simhealth_error error;
+    struct simulator simulator = {.worlds = options.worlds, .jammed_world = UINT64_MAX};
+    simulator.run = simhealth_open(&options, &error);
+    if (!simulator.run) {
+        fprintf(stderr, "sender: %s\n", error.message);
+        return EXIT_FAILURE;
+    }
+    char line[64];
+    while (simulator.run && fgets(line, sizeof line, stdin)) {
+        char *number = line + strcspn(line, " \n");
+        *number++ = '\0';
+        obey(&simulator, line, strtoull(number, NULL, 10));
+    }
+    return simulator.run ? EXIT_FAILURE : EXIT_SUCCESS;
+}
