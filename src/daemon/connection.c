@@ -13,7 +13,7 @@
 #define JSON_READ_BYTES (32U << 10)
 /* A sender with this much unread is not read from. */
 #define MAX_OUTPUT_BYTES (256U << 10)
-/* One too many waits this long for the first bytes, which say how to encode the refusal. */
+/* One too many gets only this long to read its refusal. */
 #define UNWELCOME_MS 1000
 /* When stopping, a sender that has been quiet for this long cannot be hurt by a reset. */
 #define QUIET_MS 50
@@ -70,7 +70,14 @@ void connection_start(struct server *server, int fd, const struct sockaddr_stora
     LIST_INSERT_HEAD(&server->connections, connection, in_server);
     counter_add(&server->counters.connections, 1);
     counter_add(&server->counters.connections_total, 1);
-    server->listener.unwelcome += !welcome;
+    if (!welcome) {
+        struct error error;
+        error_set(&error, "too_many_connections",
+                  "the daemon is at its limit of %" PRIu64 " connections",
+                  server->listener.capacity);
+        server->listener.unwelcome++;
+        connection_refuse(connection, &error);
+    }
     connection_update(connection);
 }
 
@@ -268,14 +275,10 @@ void connection_sweep(struct connection *connection) {
         return;
     }
     struct error error;
-    if (connection->welcome) {
-        error_set(&error, "timeout", "%s for %" PRIu64 " s",
-                  output_ready(&connection->output) > 0 ? "no reply was read"
-                                                        : "no run is open, and no message came",
-                  connection->server->config->timeout_s);
-    } else {
-        session_turn_away(connection, &error);
-    }
+    error_set(&error, "timeout", "%s for %" PRIu64 " s",
+              output_ready(&connection->output) > 0 ? "no reply was read"
+                                                    : "no run is open, and no message came",
+              connection->server->config->timeout_s);
     connection_refuse(connection, &error);
     connection_update(connection);
 }

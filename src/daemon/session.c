@@ -1,13 +1,5 @@
 #include "daemon/session.h"
 
-#include <inttypes.h>
-
-bool session_turn_away(const struct connection *connection, struct error *error) {
-    return error_set(error, "too_many_connections",
-                     "the daemon is at its limit of %" PRIu64 " connections",
-                     connection->server->listener.capacity);
-}
-
 void session_acknowledge(struct connection *connection, struct run *run, const char *type) {
     connection_hold(connection, run);
     json_put_integer(connection_begin_reply(connection, type), "seq", (int64_t)run->progress.seq);
@@ -109,9 +101,6 @@ bool session_read(struct connection *connection, struct wire_input *input, struc
         struct wire_message message;
         const struct judge *judge = connection->run ? connection->run->judge : NULL;
         enum wire_result result = wire_read(connection->reader, input, judge, &message, error);
-        if (!connection->welcome && wire_reader_encoding(connection->reader) != WIRE_UNDECIDED) {
-            return session_turn_away(connection, error);
-        }
         if (result == WIRE_NEED_MORE) {
             return !connection->output.bytes.failed || error_no_memory(error);
         }

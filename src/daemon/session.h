@@ -8,8 +8,6 @@
  * False if one is refused.
  */
 bool session_read(struct connection *connection, struct wire_input *input, struct error *error);
-/* The error for a connection that is one too many. Returns false. */
-bool session_turn_away(const struct connection *connection, struct error *error);
 /* Replies with `type` and the run's seq, once that is durable. */
 void session_acknowledge(struct connection *connection, struct run *run, const char *type);
 
