@@ -1,0 +1,3 @@
+install_data('simhealthd.service', install_dir: 'lib/systemd/system')
+# An example only: installing again must not overwrite an operator's settings.
+install_data('simhealthd.conf', install_dir: get_option('datadir') / 'simhealth')
