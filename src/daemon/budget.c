@@ -8,7 +8,7 @@ static size_t held_bytes(const struct connection *connection) {
     }
     return sizeof *connection + connection->tail.capacity + connection->output.bytes.capacity +
            wire_reader_memory_bytes(connection->reader) +
-           (connection->run ? run_memory_bytes(connection->run) : 0);
+           (connection->run ? live_memory_bytes(connection->run) : 0);
 }
 
 void budget_charge(struct connection *connection) {
@@ -43,10 +43,10 @@ void budget_enforce(struct connection *connection) {
     }
 }
 
-bool budget_admit(const struct run *run, struct error *error) {
+bool budget_admit(const struct live_run *run, struct error *error) {
     const struct server *server = run->server;
     uint64_t budget = server->config->max_memory_bytes;
-    size_t needed = run_memory_bytes(run);
+    size_t needed = live_memory_bytes(run);
     return server->counters.memory_bytes + needed <= budget - budget / 8 ||
            error_set(error, "memory_limit",
                      "the daemon's max-memory of %.0f MiB has no room for this run's %.1f MiB",

@@ -19,7 +19,7 @@ static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high) {
 }
 
 static void schedule(struct committer *committer) {
-    const struct run *first = TAILQ_FIRST(&committer->changed);
+    const struct live_run *first = TAILQ_FIRST(&committer->changed);
     if (first && !committer->batch) {
         uint64_t now_ms = uv_now(&committer->server->loop);
         bool due = first->urgent || committer->regular_ms <= now_ms;
@@ -27,17 +27,17 @@ static void schedule(struct committer *committer) {
     }
 }
 
-static size_t allowed_backlog(const struct run *run) {
+static size_t allowed_backlog(const struct live_run *run) {
     return clamp(BACKLOG_BYTES / run->server->run_count, MIN_RUN_BACKLOG_BYTES,
                  MAX_RUN_BACKLOG_BYTES);
 }
 
-bool commit_is_behind(const struct run *run) {
+bool commit_is_behind(const struct live_run *run) {
     size_t bytes = store_journal_bytes(run->journal);
     return bytes >= MIN_RUN_BACKLOG_BYTES && bytes >= allowed_backlog(run);
 }
 
-void commit_soon(struct run *run) {
+void commit_soon(struct live_run *run) {
     struct committer *committer = &run->server->committer;
     if (!run->changed) {
         bool first = TAILQ_EMPTY(&committer->changed);
@@ -52,7 +52,7 @@ void commit_soon(struct run *run) {
     }
 }
 
-void commit_hurry(struct run *run) {
+void commit_hurry(struct live_run *run) {
     struct committer *committer = &run->server->committer;
     if (run->changed && !run->urgent) {
         run->urgent = true;
@@ -62,18 +62,18 @@ void commit_hurry(struct run *run) {
     }
 }
 
-uint64_t commit_ticket(const struct run *run) {
+uint64_t commit_ticket(const struct live_run *run) {
     return run->batched_ticket + run->changed;
 }
 
-static void fail_waiters(struct run *run, const struct error *error) {
+static void fail_waiters(struct live_run *run, const struct error *error) {
     while (!LIST_EMPTY(&run->waiters)) {
         connection_revoke(LIST_FIRST(&run->waiters), run, error);
     }
 }
 
 /* Part of what the run accepted is lost, so its sender must go on from what is durable. */
-static void fall_back(struct run *run, const struct error *error) {
+static void fall_back(struct live_run *run, const struct error *error) {
     log_line(LOG_WARNING, "fell back to its last commit run=%s: %s", run->id, error->message);
     if (run->owner) {
         connection_revoke(run->owner, run, error);
@@ -85,7 +85,7 @@ static void fall_back(struct run *run, const struct error *error) {
     run->progress.state = RUN_DISCONNECTED;
 }
 
-static bool add_to_batch(struct committer *committer, struct run *run) {
+static bool add_to_batch(struct committer *committer, struct live_run *run) {
     struct error error;
     while (!store_batch_add(committer->batch, run->journal, run->judge, &run->progress, &error)) {
         if (!run->judge) {
@@ -106,7 +106,7 @@ static void fill_batch(struct committer *committer) {
     committer->started_ms = uv_now(&committer->server->loop);
     committer->batch_is_regular = committer->regular_ms <= committer->started_ms;
     for (;;) {
-        struct run *run = TAILQ_FIRST(&committer->changed);
+        struct live_run *run = TAILQ_FIRST(&committer->changed);
         if (!run || !(run->urgent || committer->batch_is_regular) ||
             !add_to_batch(committer, run)) {
             return;
@@ -136,14 +136,14 @@ static void on_timer(uv_timer_t *timer) {
         return;
     }
     store_submit(committer->server->store, committer->batch);
-    for (struct run *run = committer->batched; run; run = run->next_in_batch) {
+    for (struct live_run *run = committer->batched; run; run = run->next_in_batch) {
         if (run->owner && run->owner->stalled) {
             connection_resume(run->owner);
         }
     }
 }
 
-static void settle(struct run *run) {
+static void settle(struct live_run *run) {
     run->durable_ticket = run->batched_ticket;
     run->durable_seq = run->batched_seq;
     struct connection *next = NULL;
@@ -152,7 +152,7 @@ static void settle(struct run *run) {
         connection_release(each);
     }
     if (!run->owner && !run->changed) {
-        run_free(run);
+        live_free(run);
     }
 }
 
@@ -167,10 +167,10 @@ static void on_success(struct committer *committer) {
         committer->regular_ms = committer->started_ms + clamp(took_ms * INTERVAL_PER_DURATION,
                                                               COMMIT_INTERVAL_MS, MAX_INTERVAL_MS);
     }
-    struct run *next = committer->batched;
+    struct live_run *next = committer->batched;
     drop_batch(committer);
     while (next) {
-        struct run *run = next;
+        struct live_run *run = next;
         next = run->next_in_batch;
         settle(run);
     }
@@ -186,11 +186,11 @@ static void on_failure(struct committer *committer) {
     error_set(&committer->trouble, "store_unavailable", "the daemon cannot write its store: %s",
               committer->outcome.message);
     if (committer_trouble(committer)) {
-        for (struct run *run = committer->batched; run; run = run->next_in_batch) {
+        for (struct live_run *run = committer->batched; run; run = run->next_in_batch) {
             fail_waiters(run, &committer->trouble);
         }
-        struct run *next = NULL;
-        for (struct run *run = TAILQ_FIRST(&committer->changed); run; run = next) {
+        struct live_run *next = NULL;
+        for (struct live_run *run = TAILQ_FIRST(&committer->changed); run; run = next) {
             next = TAILQ_NEXT(run, in_queue);
             fail_waiters(run, &committer->trouble);
         }

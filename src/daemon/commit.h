@@ -12,10 +12,10 @@
 
 #define COMMIT_INTERVAL_MS 100
 
-struct run;
+struct live_run;
 struct server;
 
-TAILQ_HEAD(run_queue, run);
+TAILQ_HEAD(run_queue, live_run);
 
 struct committer {
     struct server *server;
@@ -23,7 +23,7 @@ struct committer {
     uv_async_t done;
     struct run_queue changed; /* the urgent runs come first */
     struct store_batch *batch;
-    struct run *batched;
+    struct live_run *batched;
     bool batch_is_regular;
     uint64_t started_ms;
     uint64_t regular_ms; /* when the next regular commit is due */
@@ -46,10 +46,10 @@ const struct error *committer_trouble(const struct committer *committer);
 void committer_stop(struct committer *committer);
 
 /* The run has changed, and goes into the next regular commit. */
-void commit_soon(struct run *run);
+void commit_soon(struct live_run *run);
 /* If it has changed, it goes into a commit as soon as the writer is free. */
-void commit_hurry(struct run *run);
+void commit_hurry(struct live_run *run);
 /* What the run has accepted is durable once its durable_ticket reaches this. */
-uint64_t commit_ticket(const struct run *run);
+uint64_t commit_ticket(const struct live_run *run);
 /* Whether the run holds so much for the writer that its sender must wait. */
-bool commit_is_behind(const struct run *run);
+bool commit_is_behind(const struct live_run *run);

@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "daemon/live.h"
 #include "daemon/output.h"
-#include "daemon/run.h"
 #include "daemon/server.h"
 #include "daemon/socket.h"
 #include "wire/reader.h"
@@ -26,13 +26,13 @@ enum connection_phase {
 
 struct connection {
     struct server *server;
-    struct run *run; /* the run that it owns, or NULL */
+    struct live_run *run; /* the run that it owns, or NULL */
     struct wire_reader *reader;
     struct buf tail;
     struct output output;
     size_t reply_start;
     size_t reply_begun;
-    struct run *awaited; /* the run that its held replies wait for, or NULL */
+    struct live_run *awaited; /* the run that its held replies wait for, or NULL */
     enum connection_phase phase;
     enum role role; /* ROLE_NONE before the first message */
     bool welcome;   /* false if it is one too many */
@@ -71,11 +71,12 @@ void connection_sweep(struct connection *connection);
 struct buf *connection_begin_reply(struct connection *connection, const char *type);
 void connection_end_reply(struct connection *connection);
 /* Later replies wait until all that `run` has accepted is durable. */
-void connection_hold(struct connection *connection, struct run *run);
+void connection_hold(struct connection *connection, struct live_run *run);
 /* Sends the replies whose commit is done. */
 void connection_release(struct connection *connection);
 /* Drops the held replies, whose commit will not come, and sends `error` in their place. */
-void connection_revoke(struct connection *connection, struct run *run, const struct error *error);
+void connection_revoke(struct connection *connection, struct live_run *run,
+                       const struct error *error);
 /* Takes no more messages, and lets go of its run. */
 void connection_finish(struct connection *connection);
 /* The same, with an error as the last reply. Does nothing if it has already finished. */

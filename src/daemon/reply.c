@@ -19,7 +19,7 @@ void connection_end_reply(struct connection *connection) {
     }
 }
 
-void connection_hold(struct connection *connection, struct run *run) {
+void connection_hold(struct connection *connection, struct live_run *run) {
     uint64_t ticket = commit_ticket(run);
     if (ticket > run->durable_ticket) {
         output_hold(&connection->output, ticket);
@@ -51,7 +51,7 @@ void connection_finish(struct connection *connection) {
         connection->phase = PHASE_FLUSHING;
         connection->progress_ms = uv_now(&connection->server->loop);
         if (connection->run) {
-            run_detach(connection->run, RUN_DISCONNECTED);
+            live_detach(connection->run, RUN_DISCONNECTED);
         }
     }
 }
@@ -92,7 +92,7 @@ void connection_refuse(struct connection *connection, const struct error *error)
     if (connection->phase != PHASE_READING) {
         return;
     }
-    struct run *run = connection->run ? connection->run : connection->awaited;
+    struct live_run *run = connection->run ? connection->run : connection->awaited;
     connection_finish(connection);
     /* The error's seq is a promise like any other. */
     if (run) {
@@ -101,7 +101,8 @@ void connection_refuse(struct connection *connection, const struct error *error)
     put_error(connection, error, run ? run->progress.seq : 0);
 }
 
-void connection_revoke(struct connection *connection, struct run *run, const struct error *error) {
+void connection_revoke(struct connection *connection, struct live_run *run,
+                       const struct error *error) {
     output_revoke(&connection->output);
     stop_waiting(connection);
     connection_finish(connection);

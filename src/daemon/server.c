@@ -88,7 +88,7 @@ bool server_run(struct server *server, struct store *store, struct api *api) {
     uv_run(&server->loop, UV_RUN_DEFAULT);
     bool all_durable = server->run_count == 0;
     committer_stop(&server->committer);
-    run_free_all(server);
+    live_free_all(server);
     return all_durable;
 }
 

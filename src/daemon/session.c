@@ -1,6 +1,6 @@
 #include "daemon/session.h"
 
-void session_acknowledge(struct connection *connection, struct run *run, const char *type) {
+void session_acknowledge(struct connection *connection, struct live_run *run, const char *type) {
     connection_hold(connection, run);
     json_put_integer(connection_begin_reply(connection, type), "seq", (int64_t)run->progress.seq);
     connection_end_reply(connection);
@@ -20,7 +20,7 @@ static bool authorize(struct connection *connection, const struct wire_message *
            error_set(error, "forbidden", "a read token may only ask for health");
 }
 
-static bool apply(struct run *run, const struct wire_message *message, struct error *error) {
+static bool apply(struct live_run *run, const struct wire_message *message, struct error *error) {
     if (!wire_apply(run->judge, message, &run->progress.seq, error)) {
         return false;
     }
@@ -30,23 +30,23 @@ static bool apply(struct run *run, const struct wire_message *message, struct er
                                     from->total_size, from->offset,  from->bytes, from->size};
         store_journal_piece(run->journal, &piece);
     }
-    run_note_activity(run, true);
+    live_note_activity(run, true);
     return true;
 }
 
 static bool act_on_run(struct connection *connection, const struct wire_message *message,
                        struct error *error) {
-    struct run *run = connection->run;
+    struct live_run *run = connection->run;
     switch (message->type) {
     case WIRE_SYNC:
         session_acknowledge(connection, run, "ack");
         if (!message->sync.patient) {
             commit_hurry(run);
         }
-        run_note_activity(run, false);
+        live_note_activity(run, false);
         return true;
     case WIRE_CLOSE:
-        run_detach(run, RUN_CLOSED);
+        live_detach(run, RUN_CLOSED);
         session_acknowledge(connection, run, "closed");
         connection->run_closed = true;
         return true;
@@ -77,11 +77,11 @@ static bool act(struct connection *connection, const struct wire_message *messag
 
 static bool apply_frames(struct connection *connection, struct wire_input *input,
                          struct error *error) {
-    struct run *run = connection->run;
+    struct live_run *run = connection->run;
     uint64_t before = run->progress.seq;
     bool ok = wire_apply_frames(connection->reader, input, run->judge, &run->progress.seq, error);
     if (run->progress.seq != before) {
-        run_note_activity(run, true);
+        live_note_activity(run, true);
     }
     return ok;
 }

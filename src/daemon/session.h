@@ -9,7 +9,7 @@
  */
 bool session_read(struct connection *connection, struct wire_input *input, struct error *error);
 /* Replies with `type` and the run's seq, once that is durable. */
-void session_acknowledge(struct connection *connection, struct run *run, const char *type);
+void session_acknowledge(struct connection *connection, struct live_run *run, const char *type);
 
 /* Each of these may leave the connection `working`, and resume it when the store has answered. */
 bool session_open(struct connection *connection, const struct wire_open *open, struct error *error);

@@ -48,7 +48,7 @@ static bool ask_store(struct connection *connection, const char *run, uint32_t w
     return true;
 }
 
-static bool ask_judge(struct connection *connection, const struct run *run, uint32_t world,
+static bool ask_judge(struct connection *connection, const struct live_run *run, uint32_t world,
                       struct error *error) {
     uint32_t count = judge_world_count(run->judge);
     if (world >= count) {
@@ -64,17 +64,17 @@ static bool ask_judge(struct connection *connection, const struct run *run, uint
 
 bool session_health(struct connection *connection, const char *run, uint32_t world,
                     struct error *error) {
-    struct run *own = connection->run;
+    struct live_run *own = connection->run;
     if (own) {
         /* The answer must not sit behind a patient sync. */
         if (connection->awaited) {
             commit_hurry(own);
         }
-        run_note_activity(own, false);
+        live_note_activity(own, false);
     } else if (!run) {
         return error_set(error, "not_open", "no run is open; send \"open\" first, or give \"run\"");
     }
-    const struct run *asked = run ? run_find(connection->server, run) : own;
-    return asked && run_is_ready(asked) ? ask_judge(connection, asked, world, error)
-                                        : ask_store(connection, run, world, error);
+    const struct live_run *asked = run ? live_find(connection->server, run) : own;
+    return asked && live_is_ready(asked) ? ask_judge(connection, asked, world, error)
+                                         : ask_store(connection, run, world, error);
 }

@@ -8,14 +8,14 @@
 
 struct open_job {
     struct job job;
-    struct run *run; /* until it is attached */
+    struct live_run *run; /* until it is attached */
     bool resume;
     struct store_claim claim;
     struct store_opening opening;
     struct store_tag tags[]; /* and then the text that `opening` points to */
 };
 
-static bool refuse_taken_id(const struct run *run, struct error *error) {
+static bool refuse_taken_id(const struct live_run *run, struct error *error) {
     return error_set(error, "run_exists",
                      "run: the id %s is in use; choose another, or set \"resume\" to go on with it",
                      run->id);
@@ -35,8 +35,8 @@ static bool check_policy(const struct judge *wanted, const struct judge *actual,
 }
 
 /* Whether `wanted` describes the run that has this stream and judge. */
-static bool check_resume(const struct run *wanted, const char *stream, const struct judge *judge,
-                         struct error *error) {
+static bool check_resume(const struct live_run *wanted, const char *stream,
+                         const struct judge *judge, struct error *error) {
     bool same_policy = false;
     if (!check_policy(wanted->judge, judge, &same_policy, error)) {
         return false;
@@ -55,8 +55,8 @@ static bool check_resume(const struct run *wanted, const char *stream, const str
 }
 
 /* The reply waits for a commit, so its seq is durable and the run is there for HTTP. */
-static void start_run(struct connection *connection, struct run *run) {
-    run_attach(run, connection);
+static void start_run(struct connection *connection, struct live_run *run) {
+    live_attach(run, connection);
     commit_hurry(run);
     connection_hold(connection, run);
     struct buf *out = connection_begin_reply(connection, "opened");
@@ -66,14 +66,14 @@ static void start_run(struct connection *connection, struct run *run) {
     connection_end_reply(connection);
 }
 
-static void answer_closed(struct connection *connection, struct run *run) {
+static void answer_closed(struct connection *connection, struct live_run *run) {
     session_acknowledge(connection, run, "closed");
     connection_finish(connection);
 }
 
-static bool take_over(struct connection *connection, const struct run *wanted, struct run *run,
-                      struct error *error) {
-    if (!run_is_ready(run)) {
+static bool take_over(struct connection *connection, const struct live_run *wanted,
+                      struct live_run *run, struct error *error) {
+    if (!live_is_ready(run)) {
         return error_set(error, "busy", "run %s is being read from the store; try again", run->id);
     }
     if (!check_resume(wanted, run->stream, run->judge, error)) {
@@ -98,12 +98,12 @@ static bool take_over(struct connection *connection, const struct run *wanted, s
 
 static bool read_claim(struct job *job, struct store *store, struct error *error) {
     struct open_job *open = (struct open_job *)job;
-    struct judge_effects effects = run_effects(open->run);
+    struct judge_effects effects = live_effects(open->run);
     return store_claim(store, open->run->id, open->resume ? &effects : NULL, &open->claim, error);
 }
 
 static bool restore(struct open_job *open, struct error *error) {
-    struct run *run = open->run;
+    struct live_run *run = open->run;
     struct store_claim *claim = &open->claim;
     if (!open->resume) {
         return refuse_taken_id(run, error);
@@ -120,7 +120,7 @@ static bool restore(struct open_job *open, struct error *error) {
 
 static bool answer_claim(struct job *job, struct error *error) {
     struct open_job *open = (struct open_job *)job;
-    struct run *run = open->run;
+    struct live_run *run = open->run;
     if (open->claim.exists && !restore(open, error)) {
         return false;
     }
@@ -145,7 +145,7 @@ static bool answer_claim(struct job *job, struct error *error) {
 static void free_job(struct job *job) {
     struct open_job *open = (struct open_job *)job;
     if (open->run) {
-        run_free(open->run);
+        live_free(open->run);
     }
     store_journal_free(open->claim.journal);
     judge_free(open->claim.judge);
@@ -167,7 +167,7 @@ static const char *copy_text(char **room, const char *text) {
 }
 
 /* Copies what it needs of the message, which is gone after this turn. */
-static struct open_job *new_job(struct run *run, const struct wire_open *message) {
+static struct open_job *new_job(struct live_run *run, const struct wire_open *message) {
     size_t size = sizeof(struct open_job) + text_size(message->name) + text_size(message->engine);
     for (size_t i = 0; i < message->tag_count; i++) {
         size += sizeof(struct store_tag) + text_size(message->tags[i].key) +
@@ -193,9 +193,9 @@ static struct open_job *new_job(struct run *run, const struct wire_open *message
 }
 
 /* Takes `run`. */
-static bool look_up(struct connection *connection, struct run *run, const struct wire_open *message,
-                    struct error *error) {
-    if (budget_admit(run, error) && run_register(run, error)) {
+static bool look_up(struct connection *connection, struct live_run *run,
+                    const struct wire_open *message, struct error *error) {
+    if (budget_admit(run, error) && live_register(run, error)) {
         struct open_job *open = new_job(run, message);
         if (open) {
             job_start(&open->job, connection);
@@ -203,7 +203,7 @@ static bool look_up(struct connection *connection, struct run *run, const struct
         }
         error_no_memory(error);
     }
-    run_free(run);
+    live_free(run);
     return false;
 }
 
@@ -214,17 +214,17 @@ bool session_open(struct connection *connection, const struct wire_open *open,
         *error = *trouble;
         return false;
     }
-    struct run *wanted = run_new(connection->server, open, error);
+    struct live_run *wanted = live_new(connection->server, open, error);
     if (!wanted) {
         return false;
     }
     connection->push = open->push;
-    struct run *run = run_find(connection->server, wanted->id);
+    struct live_run *run = live_find(connection->server, wanted->id);
     if (!run) {
         return look_up(connection, wanted, open, error);
     }
     bool ok =
         open->resume ? take_over(connection, wanted, run, error) : refuse_taken_id(run, error);
-    run_free(wanted);
+    live_free(wanted);
     return ok;
 }

@@ -9,7 +9,7 @@
 
 #include <sys/queue.h>
 
-struct run {
+struct live_run {
     char id[WIRE_MAX_RUN_ID_BYTES + 1]; /* first, so that an id can stand for a run as a key */
     struct server *server;
     struct connection *owner;        /* or NULL */
@@ -23,8 +23,8 @@ struct run {
     bool registered;
 
     /* The committer's. Tickets count the batches that this run has been in. */
-    TAILQ_ENTRY(run) in_queue;
-    struct run *next_in_batch;
+    TAILQ_ENTRY(live_run) in_queue;
+    struct live_run *next_in_batch;
     bool changed;
     bool urgent;
     uint64_t batched_ticket;
@@ -34,21 +34,21 @@ struct run {
 };
 
 /* A run as `open` describes it, which is not yet registered under its id. */
-struct run *run_new(struct server *server, const struct wire_open *open, struct error *error);
-void run_free(struct run *run);
-bool run_register(struct run *run, struct error *error);
-struct run *run_find(struct server *server, const char *id);
+struct live_run *live_new(struct server *server, const struct wire_open *open, struct error *error);
+void live_free(struct live_run *run);
+bool live_register(struct live_run *run, struct error *error);
+struct live_run *live_find(struct server *server, const char *id);
 /* Frees every run, whether or not it is durable. */
-void run_free_all(struct server *server);
+void live_free_all(struct server *server);
 
 /* What a judge for this run must call. */
-struct judge_effects run_effects(struct run *run);
+struct judge_effects live_effects(struct live_run *run);
 /* Whether it has been looked up, and its judge can be relied on. */
-bool run_is_ready(const struct run *run);
-size_t run_memory_bytes(const struct run *run);
+bool live_is_ready(const struct live_run *run);
+size_t live_memory_bytes(const struct live_run *run);
 
-void run_attach(struct run *run, struct connection *owner);
+void live_attach(struct live_run *run, struct connection *owner);
 /* Parts the run from its owner, as RUN_DISCONNECTED or RUN_CLOSED. */
-void run_detach(struct run *run, enum run_state state);
+void live_detach(struct live_run *run, enum run_state state);
 /* Call it after a read that brought the run messages; `changed` if any was given to the judge. */
-void run_note_activity(struct run *run, bool changed);
+void live_note_activity(struct live_run *run, bool changed);

@@ -1,4 +1,4 @@
-#include "daemon/run.h"
+#include "daemon/live.h"
 
 #include "base/clock.h"
 #include "daemon/connection.h"
@@ -13,16 +13,16 @@
 #define LARGE_RUN_BYTES (1U << 20)
 
 static void on_flag_seen(void *context, const struct world *world, enum flag flag) {
-    struct run *run = context;
+    struct live_run *run = context;
     store_journal_flag(run->journal, world, flag, run->server->now_us);
 }
 
 static void on_episode_ended(void *context, const struct world *world, enum ended_by ended_by) {
-    struct run *run = context;
+    struct live_run *run = context;
     store_journal_episode(run->journal, world, ended_by, run->server->now_us);
 }
 
-static void push_verdict(struct run *run, const struct world *world) {
+static void push_verdict(struct live_run *run, const struct world *world) {
     struct world_summary summary = world_summarize(world);
     struct world_names names = judge_names(run->judge);
     struct buf *out = connection_begin_reply(run->owner, "verdict");
@@ -33,7 +33,7 @@ static void push_verdict(struct run *run, const struct world *world) {
 }
 
 static void on_failed(void *context, const struct world *world) {
-    struct run *run = context;
+    struct live_run *run = context;
     if (run->owner && run->owner->push) {
         push_verdict(run, world);
     }
@@ -46,11 +46,11 @@ static void on_failed(void *context, const struct world *world) {
     }
 }
 
-struct judge_effects run_effects(struct run *run) {
+struct judge_effects live_effects(struct live_run *run) {
     return (struct judge_effects){run, on_flag_seen, on_failed, on_episode_ended};
 }
 
-static void set_id(struct run *run, const char *given) {
+static void set_id(struct live_run *run, const char *given) {
     if (given) {
         snprintf(run->id, sizeof run->id, "%s", given);
         return;
@@ -60,21 +60,22 @@ static void set_id(struct run *run, const char *given) {
     wire_make_run_id(clock_wall_us(), random, run->id);
 }
 
-struct run *run_new(struct server *server, const struct wire_open *open, struct error *error) {
-    struct run *run = calloc(1, sizeof *run);
+struct live_run *live_new(struct server *server, const struct wire_open *open,
+                          struct error *error) {
+    struct live_run *run = calloc(1, sizeof *run);
     if (!run) {
         error_no_memory(error);
         return NULL;
     }
     run->server = server;
     set_id(run, open->run);
-    struct judge_effects effects = run_effects(run);
+    struct judge_effects effects = live_effects(run);
     run->judge = wire_open_judge(open, &effects, error);
     run->stream = open->stream ? strdup(open->stream) : NULL;
     if (run->judge && (run->stream || !open->stream || error_no_memory(error))) {
         return run;
     }
-    run_free(run);
+    live_free(run);
     return NULL;
 }
 
@@ -82,46 +83,46 @@ static int compare_ids(const void *a, const void *b) {
     return strcmp(a, b);
 }
 
-void run_free(struct run *run) {
+void live_free(struct live_run *run) {
     struct server *server = run->server;
     if (run->registered) {
         tdelete(run, &server->runs, compare_ids);
         server->run_count--;
     }
-    server->has_freed_runs |= run_memory_bytes(run) >= LARGE_RUN_BYTES;
+    server->has_freed_runs |= live_memory_bytes(run) >= LARGE_RUN_BYTES;
     store_journal_free(run->journal);
     judge_free(run->judge);
     free(run->stream);
     free(run);
 }
 
-bool run_register(struct run *run, struct error *error) {
+bool live_register(struct live_run *run, struct error *error) {
     run->registered = tsearch(run, &run->server->runs, compare_ids) != NULL;
     run->server->run_count += run->registered;
     return run->registered || error_no_memory(error);
 }
 
-struct run *run_find(struct server *server, const char *id) {
-    struct run **found = tfind(id, &server->runs, compare_ids);
+struct live_run *live_find(struct server *server, const char *id) {
+    struct live_run **found = tfind(id, &server->runs, compare_ids);
     return found ? *found : NULL;
 }
 
-void run_free_all(struct server *server) {
+void live_free_all(struct server *server) {
     while (server->runs) {
-        run_free(*(struct run **)server->runs);
+        live_free(*(struct live_run **)server->runs);
     }
 }
 
-bool run_is_ready(const struct run *run) {
+bool live_is_ready(const struct live_run *run) {
     return run->journal && run->judge;
 }
 
-size_t run_memory_bytes(const struct run *run) {
+size_t live_memory_bytes(const struct live_run *run) {
     return sizeof *run + (run->judge ? judge_memory_bytes(run->judge) : 0) +
            (run->journal ? store_journal_bytes(run->journal) : 0);
 }
 
-void run_attach(struct run *run, struct connection *owner) {
+void live_attach(struct live_run *run, struct connection *owner) {
     run->owner = owner;
     owner->run = run;
     run->counted = judge_totals(run->judge);
@@ -139,14 +140,14 @@ static void count_since(_Atomic uint64_t *counter, uint64_t before, uint64_t now
     counter_add(counter, now > before ? now - before : 0);
 }
 
-static void count_frames(struct run *run) {
+static void count_frames(struct live_run *run) {
     struct judge_totals totals = judge_totals(run->judge);
     count_since(&run->server->counters.frames_total, run->counted.frames, totals.frames);
     count_since(&run->server->counters.contacts_total, run->counted.contacts, totals.contacts);
     run->counted = totals;
 }
 
-void run_detach(struct run *run, enum run_state state) {
+void live_detach(struct live_run *run, enum run_state state) {
     count_frames(run);
     if (state == RUN_CLOSED) {
         judge_close(run->judge);
@@ -163,7 +164,7 @@ void run_detach(struct run *run, enum run_state state) {
     }
 }
 
-void run_note_activity(struct run *run, bool changed) {
+void live_note_activity(struct live_run *run, bool changed) {
     int64_t now_us = run->server->now_us;
     if (changed || llabs(now_us - run->progress.active_us) >= ACTIVITY_GRAIN_US) {
         run->progress.active_us = now_us;
