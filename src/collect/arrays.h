@@ -43,12 +43,14 @@ struct array {
     X(geom_conaffinity, 1, INTEGERS, false)                                                        \
     X(geom_dataid, 1, INTEGERS, false)                                                             \
     X(geom_solimp, 3, REALS, false)                                                                \
+    X(geom_gap, 1, REALS, false)                                                                   \
     X(body_weldid, 1, INTEGERS, true)                                                              \
     X(body_parentid, 1, INTEGERS, false)                                                           \
     X(body_rootid, 1, INTEGERS, false)                                                             \
     X(body_mocapid, 1, INTEGERS, false)                                                            \
     X(body_dofnum, 1, INTEGERS, false)                                                             \
     X(body_mass, 1, REALS, false)                                                                  \
+    X(dof_bodyid, 1, INTEGERS, false)                                                              \
     X(mesh_vertadr, 1, INTEGERS, false)                                                            \
     X(mesh_vertnum, 1, INTEGERS, false)                                                            \
     X(mesh_vert, 3, REALS, false)                                                                  \
@@ -71,6 +73,7 @@ struct array {
     X(flex_elem, 1, INTEGERS, false)                                                               \
     X(pair_geom1, 1, INTEGERS, false)                                                              \
     X(pair_geom2, 1, INTEGERS, false)                                                              \
+    X(pair_gap, 1, REALS, false)                                                                   \
     X(exclude_signature, 1, INTEGERS, false)                                                       \
     X(names, 1, INTEGERS, false) /* bytes, with a NUL after each name */                           \
     X(name_geomadr, 1, INTEGERS, false)                                                            \
@@ -84,14 +87,15 @@ struct array {
     X(time, 1, REALS, false)                                                                       \
     X(qpos, 1, REALS, false)                                                                       \
     X(qvel, 1, REALS, false)                                                                       \
-    X(geom_xpos, 3, REALS, true) /* both tightly packed, and of one type */                        \
-    X(geom_xmat, 9, REALS, true)                                                                   \
-    X(xmat, 9, REALS, false)                                                                       \
+    X(geom_xpos, 3, REALS, true)                                                                   \
+    X(geom_xmat, 9, REALS, false) /* one of these two is required */                               \
+    X(geom_xquat, 4, REALS, false)                                                                 \
     X(cvel, 6, REALS, false)                                                                       \
     X(subtree_com, 3, REALS, false)                                                                \
     X(body_awake, 1, INTEGERS, false)                                                              \
     X(warning, 2, INTEGERS, false)  /* a row for each kind: lastinfo, then number */               \
     X(overflow, 1, INTEGERS, false) /* a pool's: not 0 once the world has dropped something */     \
+    X(diverged, 1, INTEGERS, false) /* likewise, once it has blown up */                           \
     X(ncon, 1, INTEGERS, true)      /* a pool's may be past its rows */
 
 /* Their rows are the room there is for contacts, whatever `ncon` says. */
@@ -100,6 +104,7 @@ struct array {
     X(geom, 2, INTEGERS, true)                                                                     \
     X(frame, 3, REALS, true)                                                                       \
     X(pos, 3, REALS, true)                                                                         \
+    X(includemargin, 1, REALS, false)                                                              \
     X(flex, 2, INTEGERS, false)                                                                    \
     X(elem, 2, INTEGERS, false)                                                                    \
     X(vert, 2, INTEGERS, false)                                                                    \
@@ -135,8 +140,7 @@ extern const struct array_field model_array_fields[];
 extern const struct array_field data_array_fields[];
 extern const struct array_field contact_array_fields[];
 
-/* Checks types, shapes and every index that the model holds. Errors ("bad_array") name the array.
- */
+/* Checks types and shapes. Errors ("bad_array") name the array. */
 bool model_arrays_check(const struct model_arrays *model, struct error *error);
 bool data_arrays_check(const struct data_arrays *data, const struct model_arrays *model,
                        struct error *error);
@@ -173,8 +177,20 @@ static inline int64_t array_integer(const struct array *array, uint32_t world, s
     return array->type == ARRAY_I64 ? ((const int64_t *)at)[column] : ((const uint8_t *)at)[column];
 }
 
-/* The first column, or `otherwise` if the array is absent. */
-static inline int64_t array_integer_or(const struct array *array, uint32_t world, size_t row,
+/* The first column, or `otherwise` if there is no such row. */
+static inline int64_t array_integer_or(const struct array *array, uint32_t world, int64_t row,
                                        int64_t otherwise) {
-    return array_has(array) ? array_integer(array, world, row, 0) : otherwise;
+    bool there = array_has(array) && (uint64_t)row < array->rows;
+    return there ? array_integer(array, world, (size_t)row, 0) : otherwise;
 }
+
+static inline double array_real_or(const struct array *array, uint32_t world, int64_t row,
+                                   double otherwise) {
+    bool there = array_has(array) && (uint64_t)row < array->rows;
+    return there ? array_real(array, world, (size_t)row, 0) : otherwise;
+}
+
+/* Whether its rows are all of `type`, with `columns` each and nothing between them. */
+bool array_is_packed(const struct array *array, enum array_type type, uint32_t columns);
+/* Mixes one world's contents into a hash. */
+uint64_t array_hash(const struct array *array, uint32_t world, uint64_t hash);

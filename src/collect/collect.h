@@ -32,12 +32,12 @@ simhealth_run *collect_run(const struct collector *collector);
 bool collect_close(struct collector *collector, double timeout_s, simhealth_delivery *delivery);
 
 /* Ends the world's episode, and lets it be stepped again. It leaves the engine's state alone. */
-bool collect_reset(struct collector *collector, uint32_t world, struct error *error);
+bool collect_reset(struct collector *collector, uint32_t index, struct error *error);
 /*
  * Takes up changes to the model's sizes, masses and softness at the world's next frame. That
  * happens by itself at each episode's first frame.
  */
-bool collect_refresh(struct collector *collector, uint32_t world, struct error *error);
+bool collect_refresh(struct collector *collector, uint32_t index, struct error *error);
 
 /* ---- Worlds that are engine instances ---- */
 
@@ -49,7 +49,7 @@ struct collect_instance {
 };
 
 /* The instance is copied. Binding a world again ends its episode. */
-bool collect_bind(struct collector *collector, uint32_t world,
+bool collect_bind(struct collector *collector, uint32_t index,
                   const struct collect_instance *instance, struct error *error);
 
 /*
@@ -60,16 +60,16 @@ bool collect_bind(struct collector *collector, uint32_t world,
  *
  * `verdict` is the latest; a failure is not an error.
  */
-bool collect_step(struct collector *collector, uint32_t world, uint64_t steps,
+bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
                   simhealth_verdict *verdict, struct error *error);
 /*
  * The same for one step that the caller has just taken. A frozen world is put back again. A replay
  * then holds the controls and forces of each step, but not an edit to qpos or qvel before it.
  */
-bool collect_observe(struct collector *collector, uint32_t world, simhealth_verdict *verdict,
+bool collect_observe(struct collector *collector, uint32_t index, simhealth_verdict *verdict,
                      struct error *error);
 /* Whether the world is frozen, or stopped by a fatal engine error. */
-bool collect_is_stopped(const struct collector *collector, uint32_t world);
+bool collect_is_stopped(const struct collector *collector, uint32_t index);
 
 /* ---- Worlds that share one pool of contacts ---- */
 

@@ -25,12 +25,20 @@ bool engine_guard(void (*work)(void *context), void *context, struct error *erro
     return true;
 }
 
-void engine_fail(const char *message) {
+static void escape(const char *code, const char *message) {
     struct guard *guard = innermost;
     if (!guard) {
         return;
     }
     innermost = guard->outer;
-    error_set(guard->error, "engine_error", "%s", message);
+    error_set(guard->error, code, "%s", message);
     longjmp(guard->escape, 1);
+}
+
+void engine_fail(const char *message) {
+    escape("engine_error", message);
+}
+
+void engine_interrupt(void) {
+    escape("interrupted", "the step was interrupted");
 }

@@ -7,10 +7,10 @@
 
 /*
  * The functions are MuJoCo's own, mj_step for `step` and so on, with the model and data left
- * opaque. A pool needs none of them, and of the numbers only the three disable bits.
+ * opaque. A pool needs none of them, and of the numbers only the first three disable bits.
  */
 struct engine {
-    const char *name; /* "mujoco 4.2.0" */
+    const char *name; /* "mujoco 4.2.0": the release decides what is corrected, and what replays */
 
     void (*step)(const void *model, void *data);
     void (*forward)(const void *model, void *data);
@@ -24,6 +24,8 @@ struct engine {
     /* mj_sizeModel returns a 32-bit int in older releases, so only the low half is read. */
     int (*size_model)(const void *model);
     void (*save_model)(const void *model, const char *path, void *buffer, int64_t size);
+    /* Optional: whether the user's mjcb_contactfilter refuses the pair. Rarely asked. */
+    bool (*refuses)(const void *model, void *data, int a, int b);
 
     int state_integration; /* mjSTATE_INTEGRATION */
     int state_user;        /* mjSTATE_USER */
@@ -37,6 +39,7 @@ struct engine {
     int disable_constraint;
     int disable_contact;
     int disable_filterparent;
+    int disable_autoreset;
     int enable_sleep;
     int enable_speculative;
 };
@@ -48,3 +51,5 @@ struct engine {
 bool engine_guard(void (*work)(void *context), void *context, struct error *error);
 /* For the engine's fatal error handler. It returns only if this thread is inside no guard. */
 void engine_fail(const char *message);
+/* The same with the code "interrupted", for what is no fault of the simulation's. */
+void engine_interrupt(void);

@@ -12,6 +12,9 @@
 
 #define MUJOCO_NO_KEYFRAME (-1)
 
+/* The functions here call it themselves. It also loads the plugins that came with MuJoCo. */
+void mujoco_take_over(void);
+
 /* This build's MuJoCo. */
 const struct engine *mujoco_engine(void);
 
@@ -28,6 +31,8 @@ bool mujoco_find_keyframe(const mjModel *model, const char *name, int *keyframe,
                           struct error *error);
 /* Data at the keyframe, with time 0 and nothing computed yet. Free it with mj_deleteData. */
 mjData *mujoco_make_data(const mjModel *model, int keyframe, struct error *error);
+/* Puts data back to that. */
+bool mujoco_restart(const mjModel *model, mjData *data, int keyframe, struct error *error);
 /* mj_forward, inside a guard. */
 bool mujoco_forward(const mjModel *model, mjData *data, struct error *error);
 

@@ -31,8 +31,8 @@ bool simulation_close(struct simulation *simulation, double timeout_s,
  */
 bool simulation_step(struct simulation *simulation, uint32_t *running, struct error *error);
 /* Starts the world's next episode, from the keyframe and with new noise. */
-bool simulation_reset(struct simulation *simulation, uint32_t world, struct error *error);
+bool simulation_reset(struct simulation *simulation, uint32_t index, struct error *error);
 
 /* For simhealth_world_json, simhealth_get_verdict and the like. */
 simhealth_run *simulation_run(const struct simulation *simulation);
-mjData *simulation_data(const struct simulation *simulation, uint32_t world);
+mjData *simulation_data(const struct simulation *simulation, uint32_t index);

@@ -1,0 +1,110 @@
+/*
+ * A part declares a lower bound on its widths, and the judge uses that where a contact gives none.
+ * So a contact that passes against the bound passes against its exact thickness too, and only the
+ * others are measured.
+ */
+#include "collect/contacts.h"
+
+#include <math.h>
+
+bool contacts_find_part(const struct scenery *scenery, const struct contact_arrays *arrays,
+                        uint32_t row, size_t side, uint32_t *part, struct error *error) {
+    int64_t geom = array_integer(&arrays->geom, 0, row, side);
+    if ((uint64_t)geom < scenery->geom_count) {
+        *part = (uint32_t)geom;
+        return true;
+    }
+    int64_t flex = array_has(&arrays->flex) ? array_integer(&arrays->flex, 0, row, side) : -1;
+    if (geom < 0 && (uint64_t)flex < scenery->part_count - scenery->geom_count) {
+        *part = scenery->geom_count + (uint32_t)flex;
+        return true;
+    }
+    return error_set(error, "bad_array", "contact %u names geom %lld, and there are %u", row,
+                     (long long)geom, scenery->geom_count);
+}
+
+bool contacts_read(const struct snapshot *snapshot, simhealth_contact *contacts,
+                   struct error *error) {
+    const struct contact_arrays *arrays = &snapshot->data->contact;
+    for (size_t i = 0; i < snapshot->row_count; i++) {
+        uint32_t row = snapshot_row(snapshot, i);
+        simhealth_contact *contact = &contacts[i];
+        contact->fields = 0;
+        contact->dist_m = array_real(&arrays->dist, 0, row, 0);
+        if (!contacts_find_part(snapshot->scenery, arrays, row, 0, &contact->a, error) ||
+            !contacts_find_part(snapshot->scenery, arrays, row, 1, &contact->b, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void contacts_add_thickness(const struct snapshot *snapshot, const struct contact_needs *needs,
+                            simhealth_contact *contact) {
+    double bound_a_m = 2 * needs->half_thickness_m[contact->a];
+    double bound_b_m = 2 * needs->half_thickness_m[contact->b];
+    double width_m = lesser(snapshot_width_m(snapshot, contact->a, contact->normal, bound_a_m),
+                            snapshot_width_m(snapshot, contact->b, contact->normal, bound_b_m));
+    if (isfinite(width_m) && isfinite(lesser(bound_a_m, bound_b_m))) {
+        /* Rounding must not take it under the bound. */
+        contact->thickness_m = greater(width_m, lesser(bound_a_m, bound_b_m));
+        contact->fields |= SIMHEALTH_HAS_THICKNESS;
+    }
+}
+
+static bool read_vector(const struct array *array, uint32_t row, double out[3]) {
+    array_reals(array, 0, row, 3, out);
+    return isfinite(out[0] + out[1] + out[2]);
+}
+
+static void add_judged_fields(const struct snapshot *snapshot, const struct contact_needs *needs,
+                              uint32_t row, simhealth_contact *contact) {
+    if (read_vector(&snapshot->data->contact.frame, row, contact->normal)) {
+        contact->fields |= SIMHEALTH_HAS_NORMAL;
+        contacts_add_thickness(snapshot, needs, contact);
+    }
+    if (snapshot_closing_m_s(snapshot, row, contact->a, contact->b, &contact->closing_m_s) &&
+        isfinite(contact->closing_m_s)) {
+        contact->fields |= SIMHEALTH_HAS_CLOSING;
+    }
+}
+
+void contacts_add_all(const struct snapshot *snapshot, const struct contact_needs *needs,
+                      size_t index, simhealth_contact *contact) {
+    const struct contact_arrays *arrays = &snapshot->data->contact;
+    uint32_t row = snapshot_row(snapshot, index);
+    add_judged_fields(snapshot, needs, row, contact);
+    if (read_vector(&arrays->pos, row, contact->pos_m)) {
+        contact->fields |= SIMHEALTH_HAS_POS;
+    }
+    if (array_has(&arrays->efc_address)) {
+        bool active = array_integer(&arrays->efc_address, 0, row, 0) >= 0;
+        contact->fields |= active ? SIMHEALTH_ACTIVE : SIMHEALTH_INACTIVE;
+    }
+}
+
+static bool may_flag(const struct snapshot *snapshot, const struct contact_needs *needs,
+                     uint32_t row, const simhealth_contact *contact) {
+    double half_m =
+        lesser(needs->half_thickness_m[contact->a], needs->half_thickness_m[contact->b]);
+    if (-contact->dist_m > lesser(half_m, needs->smallest_limit_m)) {
+        return true;
+    }
+    double closing_m_s;
+    return needs->fast_dt_s > 0 &&
+           snapshot_closing_m_s(snapshot, row, contact->a, contact->b, &closing_m_s) &&
+           closing_m_s * needs->fast_dt_s > half_m;
+}
+
+void contacts_add_needed(const struct snapshot *snapshot, const struct contact_needs *needs,
+                         const struct fit_readings *fits, simhealth_contact *contacts) {
+    for (size_t i = 0; i < snapshot->row_count; i++) {
+        simhealth_contact *contact = &contacts[i];
+        bool touching = contact->dist_m < 0;
+        if (needs->every_field || (touching && fit_readings_include(fits, contact))) {
+            contacts_add_all(snapshot, needs, i, contact);
+        } else if (touching && may_flag(snapshot, needs, snapshot_row(snapshot, i), contact)) {
+            add_judged_fields(snapshot, needs, snapshot_row(snapshot, i), contact);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+executable('bench-step', 'step.c', dependencies: mujoco_dep)

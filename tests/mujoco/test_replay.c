@@ -1,0 +1,248 @@
+#include "rig.h"
+
+#include "base/file.h"
+#include "mujoco/playback.h"
+#include "support/random.h"
+#include "wire/reader.h"
+
+#include <stdio.h>
+#include <unistd.h>
+#include <zstd.h>
+
+struct recording {
+    char path[64];
+    struct rig rig;
+    struct playback_files files;
+    cJSON *failure;
+};
+
+static void start(struct recording *recording, const char *policy, mjModel *model) {
+    *recording = (struct recording){.path = "/tmp/simhealth-replay-XXXXXX"};
+    close(mkstemp(recording->path));
+    recording->rig = (struct rig){.policy = policy, .record_path = recording->path};
+    rig_open(&recording->rig, model);
+}
+
+/* Closes the run, and takes the attachments out of its stream. */
+static void finish(struct recording *recording) {
+    recording->failure = cJSON_Duplicate(rig_get(&recording->rig, "failure"), true);
+    cr_assert(recording->failure, "it did not fail");
+    rig_close(&recording->rig);
+    struct buf stream = {0};
+    struct error error;
+    cr_assert(file_read(recording->path, 1 << 28, &stream, &error));
+    unlink(recording->path);
+    struct wire_reader *reader = wire_reader_new();
+    struct wire_input input = {stream.data, stream.size, true};
+    struct wire_message message;
+    struct judge *judge = NULL;
+    while (wire_read(reader, &input, judge, &message, &error) == WIRE_MESSAGE) {
+        if (message.type == WIRE_OPEN) {
+            judge = wire_open_judge(&message.open, NULL, &error);
+        } else if (message.type == WIRE_ATTACHMENT) {
+            bool model = strcmp(message.attachment.name, REPLAY_MODEL_NAME) == 0;
+            buf_put(model ? &recording->files.model : &recording->files.states,
+                    message.attachment.bytes, message.attachment.size);
+        }
+    }
+    judge_free(judge);
+    wire_reader_free(reader);
+    buf_free(&stream);
+}
+
+static void discard(struct recording *recording) {
+    buf_free(&recording->files.model);
+    buf_free(&recording->files.states);
+    cJSON_Delete(recording->failure);
+}
+
+static void record_stack(struct recording *recording) {
+    start(recording, NULL, rig_compile(STACK_SCENE, 0.05, 500.0));
+    rig_run(&recording->rig, 1);
+    finish(recording);
+}
+
+/* Returns how many steps the replay has. */
+static size_t assert_recurs(struct recording *recording) {
+    struct error error;
+    struct replay *replay = playback_run(&recording->files, &error);
+    cr_assert(replay, "%s", error.message);
+    cr_assert(replay->recurred && replay->identical, "recurred: %d, as %s", replay->recurred,
+              replay->world_json);
+    cJSON *world = json_parse(replay->world_json, strlen(replay->world_json), &error);
+    struct buf then = {0};
+    struct buf now = {0};
+    json_put_tree(&then, NULL, recording->failure);
+    json_put_tree(&now, NULL, json_get(world, "failure"));
+    cr_assert_str_eq(buf_text(&now), buf_text(&then));
+    cr_assert_eq(!json_get(json_get(world, "seen"), "START_PEN"),
+                 !json_get(json_get(replay->recorded_world, "seen"), "START_PEN"));
+    size_t steps = replay->step_count;
+    buf_free(&then);
+    buf_free(&now);
+    cJSON_Delete(world);
+    replay_free(replay);
+    discard(recording);
+    return steps;
+}
+
+Test(replay, the_crushed_stack_recurs_bit_for_bit) {
+    struct recording recording;
+    record_stack(&recording);
+    cr_assert_eq(assert_recurs(&recording), 100);
+}
+
+Test(replay, each_kind_of_failure_recurs) {
+    const char *scenes[] = {"servo_press", "spawn_overlap", "tunnel_no_contact", "hidden_autoreset",
+                            "arena_overflow"};
+    for (size_t i = 0; i < COUNT_OF(scenes); i++) {
+        struct recording recording;
+        start(&recording, NULL, rig_scene(scenes[i]));
+        rig_run(&recording.rig, 2);
+        finish(&recording);
+        assert_recurs(&recording);
+    }
+}
+
+/* With RK4 the depth depends on the step's controls and warm start, not on qpos alone. */
+Test(replay, controls_and_forces_may_change_at_every_step) {
+    for (int observed = 0; observed < 2; observed++) {
+        struct recording recording;
+        struct rig *rig = &recording.rig;
+        mjModel *model = rig_scene("servo_press");
+        model->opt.integrator = mjINT_RK4;
+        model->opt.timestep = 0.0005;
+        start(&recording, NULL, model);
+        uint64_t random = 3;
+        for (int step = 0; step < 4000 && rig->verdict.action == SIMHEALTH_GO_ON; step++) {
+            rig->data->ctrl[0] = random_between(&random, -0.08, -0.04);
+            rig->data->xfrc_applied[8] = random_between(&random, -5, 5);
+            observed ? rig_step_and_observe(rig) : rig_step(rig, 1);
+        }
+        assert_text(rig, "failure.rule", "dwell");
+        finish(&recording);
+        cr_assert_eq(assert_recurs(&recording), 202, "the whole dwell is kept");
+    }
+}
+
+Test(replay, a_later_episode_replays_on_its_edited_model) {
+    struct recording recording;
+    start(&recording, RECORD_POLICY, rig_compile(SLIDING_PLATE, 0.047, 0.05));
+    rig_step(&recording.rig, 150);
+    recording.rig.model->geom_size[5] = 0.07;
+    mj_resetData(recording.rig.model, recording.rig.data);
+    rig_step(&recording.rig, 150);
+    finish(&recording);
+    cr_assert_eq(assert_recurs(&recording), 4);
+}
+
+Test(replay, a_body_that_sleeps_too_deep_recurs) {
+    struct recording recording;
+    mjModel *model = rig_compile(SLIDING_PLATE, 0.035, 0.05);
+    model->opt.enableflags |= mjENBL_SLEEP;
+    start(&recording, NULL, model);
+    rig_step(&recording.rig, 50);
+    cr_assert_eq(recording.rig.data->ncon, 0);
+    rig_step(&recording.rig, 50);
+    finish(&recording);
+    assert_recurs(&recording);
+}
+
+static void repack(const struct buf *plain, size_t size, struct buf *out) {
+    buf_clear(out);
+    cr_assert(buf_reserve(out, ZSTD_compressBound(size)));
+    out->size = ZSTD_compress(out->data, out->capacity, plain->data, size, 1);
+}
+
+Test(replay, another_release_is_named_and_an_altered_state_is_noticed) {
+    struct recording recording;
+    struct error error;
+    struct buf plain = {0};
+    record_stack(&recording);
+    struct buf *states = &recording.files.states;
+    cr_assert(replay_unpack(states->data, states->size, &plain, &error));
+    struct replay *replay = replay_read(states->data, states->size, &error);
+    double lifted_m = 1;
+    memcpy(plain.data + plain.size - (replay->state_size - 10) * sizeof(double), &lifted_m,
+           sizeof lifted_m);
+    replay_free(replay);
+    repack(&plain, plain.size, states);
+    replay = playback_run(&recording.files, &error);
+    cr_assert(replay && !replay->identical);
+    replay_free(replay);
+
+    char *release = memmem(plain.data, plain.size, "mujoco ", 7);
+    release[7] = '9';
+    repack(&plain, plain.size, states);
+    cr_assert_null(playback_run(&recording.files, &error));
+    cr_assert_str_eq(error.code, "wrong_engine");
+    assert_mentions(error.message, "pip install mujoco==9.");
+    buf_free(&plain);
+    discard(&recording);
+}
+
+Test(replay, damaged_states_are_refused_or_replayed_but_never_trusted) {
+    struct recording recording;
+    struct error error;
+    struct buf plain = {0};
+    start(&recording, NULL, rig_scene("spawn_overlap"));
+    rig_run(&recording.rig, 1);
+    finish(&recording);
+    struct buf *states = &recording.files.states;
+    cr_assert(replay_unpack(states->data, states->size, &plain, &error));
+    for (size_t size = 0; size < states->size; size += 7) {
+        cr_assert_null(replay_read(states->data, size, &error));
+        cr_assert_str_eq(error.code, "bad_replay");
+    }
+    for (size_t size = 0; size < plain.size; size += 13) {
+        repack(&plain, size, states);
+        cr_assert_null(replay_read(states->data, states->size, &error));
+    }
+    uint64_t random = 5;
+    int refused = 0;
+    for (int trial = 0; trial < 200; trial++) {
+        uint8_t *byte = plain.data + random_below(&random, trial % 2 ? 200 : (uint32_t)plain.size);
+        uint8_t was = *byte;
+        *byte = (uint8_t)(trial % 4 == 1 ? '0' + random_below(&random, 10) : random_next(&random));
+        repack(&plain, plain.size, states);
+        *byte = was;
+        struct replay *replay = playback_run(&recording.files, &error);
+        refused += !replay;
+        replay_free(replay);
+    }
+    cr_assert(refused > 50 && refused < 200, "%d", refused);
+    buf_free(&plain);
+    discard(&recording);
+}
+
+Test(replay, the_folder_holds_what_the_viewer_needs) {
+    struct recording recording;
+    struct error error;
+    record_stack(&recording);
+    char folder[] = "/tmp/simhealth-folder-XXXXXX";
+    cr_assert(mkdtemp(folder) && chdir(folder) == 0);
+    cr_assert(playback_write_folder(&recording.files, "a/b", &error), "%s", error.message);
+    cr_assert_not(playback_write_folder(&recording.files, "a/b/view.py", &error));
+    assert_mentions(error.message, "Not a directory");
+    cr_assert_eq(chdir("a/b"), 0);
+
+    mjModel *model = mujoco_load("model.mjb", &error);
+    struct buf npy = {0};
+    cr_assert(model && file_read("states.npy", 1 << 20, &npy, &error));
+    size_t state_bytes = (size_t)mj_stateSize(model, mjSTATE_INTEGRATION) * sizeof(double);
+    size_t start = 10 + npy.data[8];
+    cr_assert(start % 64 == 0 && npy.data[start - 1] == '\n');
+    cr_assert_eq(npy.size, start + 100 * state_bytes);
+    assert_near(load_f64(npy.data + npy.size - state_bytes),
+                json_get_number(recording.failure, "t_s"), 1e-9);
+
+    const char *names[] = {REPLAY_MODEL_NAME, REPLAY_STATES_NAME, "model.mjb", "states.npy",
+                           "view.py"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        cr_assert_eq(unlink(names[i]), 0, "%s", names[i]);
+    }
+    cr_assert(chdir(folder) == 0 && rmdir("a/b") == 0 && rmdir("a") == 0 && rmdir(folder) == 0);
+    buf_free(&npy);
+    mj_deleteModel(model);
+    discard(&recording);
+}
