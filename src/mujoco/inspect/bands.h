@@ -1,0 +1,31 @@
+/* Where a pair's margin and gap come from, and the distances that they set, in any release. */
+#pragma once
+
+#include <mujoco/mujoco.h>
+#include <stdbool.h>
+
+enum band {
+    BAND_ACTIVE,
+    BAND_INACTIVE,
+    BAND_OUTSIDE,
+    BAND_BOUNDARY,
+};
+
+extern const char *const band_names[];
+
+struct bands {
+    int release;
+    int pair;            /* the explicit pair that supplies the numbers, or -1 for the geoms */
+    bool overridden;     /* margin_m is o_margin */
+    double own_margin_m; /* what it would be otherwise */
+    double margin_m;
+    double gap_m;
+    double adhesion_n;   /* unless 0, the gap is active too */
+    double activation_m; /* a contact is active below this */
+    double detection_m;  /* and recorded within this */
+};
+
+/* `pair` is an explicit pair of the two geoms, or -1. */
+struct bands bands_of(const mjModel *model, int a, int b, int pair, int release);
+/* By distance alone. NaN, for a distance that cannot be measured, is outside. */
+enum band bands_place(const struct bands *bands, double distance_m);
