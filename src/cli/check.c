@@ -2,17 +2,20 @@
 #include "cli/print.h"
 #include "cli/trial.h"
 
+static void log_warning(void *context, const char *message) {
+    (void)context;
+    print_note("%s", message);
+}
+
 int check_main(const struct args *args) {
     simhealth_options options = simhealth_default_options();
     options.server = NULL;
     options.token = NULL;
+    options.log = log_warning;
 
     struct trial trial = {.args = args};
     struct error error;
     bool ok = trial_open(&trial, &options, &error);
-    if (ok) {
-        trial_print_warnings(&trial);
-    }
     while (ok && trial_goes_on(&trial)) {
         ok = trial_step(&trial, &error);
     }

@@ -1,9 +1,20 @@
 #include "cli/commands.h"
+#include "cli/explain.h"
 
 const struct command *const commands[] = {
-    &check_command,  &run_command,    &send_command,    &runs_command,
-    &show_command,   &events_command, &compare_command, &replay_command,
-    &export_command, &delete_command, &backup_command,  NULL,
+    &check_command,
+    &run_command,
+    &explain_command,
+    &send_command,
+    &runs_command,
+    &show_command,
+    &events_command,
+    &compare_command,
+    &replay_command,
+    &export_command,
+    &delete_command,
+    &backup_command,
+    NULL,
 };
 
 static const struct option common_options[] = {

@@ -4,9 +4,9 @@ private_dir = get_option('libdir') / 'simhealth'
 cli_uses = [wire_dep, dependency('libcurl')]
 cli_lib = static_library('cli',
   'args.c', 'backup.c', 'command.c', 'compare.c', 'compare_view.c', 'csv.c', 'delete.c',
-  'dispatch.c', 'endpoint.c', 'events.c', 'export.c', 'grid.c', 'help.c', 'http.c', 'interrupt.c',
-  'link.c', 'model_commands.c', 'print.c', 'recording.c', 'run_view.c', 'runs.c', 'send.c',
-  'show.c', 'suggest.c', 'world_view.c', 'worlds_view.c',
+  'dispatch.c', 'endpoint.c', 'events.c', 'explain_command.c', 'export.c', 'grid.c', 'help.c',
+  'http.c', 'interrupt.c', 'link.c', 'model_commands.c', 'print.c', 'recording.c', 'run_view.c',
+  'runs.c', 'send.c', 'show.c', 'suggest.c', 'world_view.c', 'worlds_view.c',
   dependencies: cli_uses)
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_uses)
 layers += {'cli': [cli_lib, cli_uses]}
@@ -23,3 +23,25 @@ executable('simhealth', 'main.c',
 
 subdir('describe')
 
+if not have_mujoco
+  subdir_done()
+endif
+
+executable('simhealth-model',
+  'check.c', 'model_main.c', 'replay.c', 'run.c', 'trial.c', 'trial_report.c',
+  'explain.c', 'explain_json.c', 'explain_names.c', 'explain_ruler.c', 'explain_text.c',
+  dependencies: [cli_dep, mujoco_dep],
+  install: true, install_dir: private_dir, install_rpath: '$ORIGIN')
+
+# The helper gets a MuJoCo of its own, since the one it was built with may be in a checkout.
+install_data(mujoco_library, install_dir: private_dir)
+foreach source, extra : {
+  fs.parent(mujoco_library) / 'plugin': ['*.so', 'plugin'],
+  fs.parent(mujoco_library) / '../bin/mujoco_plugin': ['*.so', 'plugin'],
+  fs.parent(mujoco_dir): ['*/mujoco_core-*/LICENSE*', 'mujoco-licenses'],
+}
+  found = run_command('find', source, '-maxdepth', '3', '-path', extra[0], check: false).stdout()
+  if found != ''
+    install_data(found.strip().split('\n'), install_dir: private_dir / extra[1])
+  endif
+endforeach

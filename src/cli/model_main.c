@@ -1,6 +1,7 @@
 /* simhealth-model: the private helper that carries out the commands that need MuJoCo. */
 #include "cli/commands.h"
 #include "cli/dispatch.h"
+#include "cli/explain.h"
 
 #include <assert.h>
 
@@ -10,6 +11,7 @@ static const struct {
 } mains[] = {
     {&check_command, check_main},
     {&run_command, run_main},
+    {&explain_command, explain_main},
     {&replay_command, replay_main},
 };
 

@@ -89,6 +89,8 @@ static bool read_options(struct stream *stream, struct error *error) {
     options->run = args_text(args, "run");
     options->record_path = args_text(args, "record");
     options->block_when_full = true;
+    options->log = log_message;
+    options->log_context = &stream->log;
     options->server = options->token = NULL;
     if (!options->record_path) {
         if (!endpoint_from_args(&stream->endpoint, args, error)) {
@@ -96,31 +98,19 @@ static bool read_options(struct stream *stream, struct error *error) {
         }
         options->server = stream->endpoint.server;
         options->token = stream->endpoint.token[0] ? stream->endpoint.token : NULL;
-        options->log = log_message;
-        options->log_context = &stream->log;
     }
     return read_tags(stream, error);
 }
 
-static bool explain_trouble(const struct stream *stream, const simhealth_delivery *delivery,
-                            struct error *error) {
-    if (stream->options.record_path || delivery->link == SIMHEALTH_REFUSED) {
-        return error_set(error, "refused", "%s", delivery->trouble.message);
-    }
-    if (delivery->trouble.code[0]) {
-        return error_set(error, "unreachable", "%s", delivery->trouble.message);
-    }
-    return error_set(error, "unreachable", "the daemon at %s does not answer",
-                     stream->options.server);
+static bool explain_trouble(const simhealth_delivery *delivery, struct error *error) {
+    bool refused = delivery->link == SIMHEALTH_REFUSED;
+    return error_set(error, refused ? "refused" : "unreachable", "%s", delivery->trouble.message);
 }
 
 static bool connect_first(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
-    if (stream->options.record_path) {
-        trial_print_warnings(&stream->trial);
-    } else if (!simhealth_sync(simulation_run(stream->trial.simulation), ENDPOINT_CONNECT_S,
-                               &delivery)) {
-        return explain_trouble(stream, &delivery, error);
+    if (!simhealth_sync(simulation_run(stream->trial.simulation), ENDPOINT_CONNECT_S, &delivery)) {
+        return explain_trouble(&delivery, error);
     }
     log_release(&stream->log);
     return true;
@@ -139,7 +129,7 @@ static bool drain(struct stream *stream, struct error *error) {
         bool hopeless = delivery.link == SIMHEALTH_REFUSED ||
                         (delivery.link == SIMHEALTH_RETRYING && interrupt_pending());
         if (hopeless || clock_monotonic_ns() > deadline_ns) {
-            return explain_trouble(stream, &delivery, error);
+            return explain_trouble(&delivery, error);
         }
         print_progress("Waiting for the daemon: %" PRIu64 " of %" PRIu64 " messages stored",
                        delivery.durable_seq, delivery.seq);
@@ -160,7 +150,7 @@ static bool close_run(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
     bool closed = simulation_close(stream->trial.simulation, CLOSE_S, &delivery);
     stream->trial.simulation = NULL;
-    return closed || explain_trouble(stream, &delivery, error);
+    return closed || explain_trouble(&delivery, error);
 }
 
 /* What was judged here is reported even if it could not all be stored. */

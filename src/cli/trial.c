@@ -84,20 +84,6 @@ void trial_free(struct trial *trial) {
     buf_free(&trial->policy);
 }
 
-void trial_print_warnings(const struct trial *trial) {
-    const struct judge *judge = client_judge(simulation_run(trial->simulation));
-    struct buf text = {0};
-    struct error ignored;
-    parts_put_warnings(&text, NULL, judge_parts(judge), judge_dt_s(judge));
-    cJSON *warnings = json_parse(buf_text(&text), text.size, &ignored);
-    const cJSON *warning = NULL;
-    cJSON_ArrayForEach(warning, warnings) {
-        print_note("warning: %s", warning->valuestring);
-    }
-    cJSON_Delete(warnings);
-    buf_free(&text);
-}
-
 bool trial_goes_on(const struct trial *trial) {
     return trial->steps_taken < trial->steps && trial->running > 0 && !interrupt_pending();
 }

@@ -27,8 +27,6 @@ struct trial {
 /* Adds the command line's worlds and policy to `options`, loads the model and opens the run. */
 bool trial_open(struct trial *trial, simhealth_options *options, struct error *error);
 void trial_free(struct trial *trial);
-/* Prints what the daemon would warn of, for a run that has none. */
-void trial_print_warnings(const struct trial *trial);
 
 /* False once the time is up, every world has stopped, or the user has interrupted. */
 bool trial_goes_on(const struct trial *trial);

@@ -22,11 +22,14 @@ static void put_choices(const struct option *option) {
 
 /* ---- The man page ---- */
 
+/* \& keeps a line that starts with a dot from being taken for a request. */
 static void man_text(const char *text) {
     printf("\\&");
     for (; *text; text++) {
         if (*text == '\'') {
             printf("\\(aq");
+        } else if (*text == '\n') {
+            printf("\n\\&");
         } else {
             printf("%s%c", *text == '-' || *text == '\\' ? "\\" : "", *text);
         }
@@ -58,7 +61,7 @@ static void man_command(const struct command *command) {
         man_text(buf_text(&text));
     }
     buf_free(&text);
-    printf(".PP\n.RS\n.EX\n");
+    printf(".PP\nFor example:\n.RS 2\n.EX\n");
     man_text(command->example);
     printf(".EE\n.RE\n");
 }
