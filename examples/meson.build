@@ -1,0 +1,1 @@
+executable('minimal', 'minimal.c', dependencies: simhealth_dep)
