@@ -1,5 +1,53 @@
-"""Contact health checks for physics simulators."""
+"""Contact health checks for physics simulators.
 
+with simhealth.watch(model, data, name="grasp") as w:
+    w.step(100)
+    print(w.health()["status"])
+
+Gymnasium, MuJoCo Warp and Newton each have a module: simhealth.gym, simhealth.warp and
+simhealth.newton. simhealth.Run takes any other engine's contacts, and simhealth.Client reads
+history.
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from . import _native
 from ._client import Client, QueryError
+from ._frames import Fault, FitReading, Part, Run
+from ._judged import DaemonWarning
+from ._options import Options
+from ._replay import replay
+from ._watch import Watch, watch
+from ._world import SimulationError, World
 
-__all__ = ["Client", "QueryError"]
+__version__ = _native.VERSION
+
+__all__ = [
+    "Client",
+    "DaemonWarning",
+    "Fault",
+    "FitReading",
+    "Options",
+    "Part",
+    "QueryError",
+    "Run",
+    "SimulationError",
+    "Watch",
+    "World",
+    "replay",
+    "watch",
+]
+
+if TYPE_CHECKING:
+    from . import gym as gym
+    from . import newton as newton
+    from . import warp as warp
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """Loads an engine's module at its first use, as each needs its engine installed."""
+        if name in ("gym", "newton", "warp"):
+            return importlib.import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,6 +11,7 @@ from http.client import HTTPException
 from typing import Any
 
 from ._options import Tags, tag_text
+from ._world import parse
 
 Row = dict[str, Any]
 
@@ -144,8 +145,7 @@ class Client:
             request.add_unredirected_header("Authorization", f"Bearer {self._token}")
         try:
             with self._opener().open(request, timeout=self._timeout_s) as response:
-                answer: Row = json.load(response)
-                return answer
+                return parse(response.read().decode())
         except urllib.error.HTTPError as refusal:
             raise _refused(refusal) from None
         except (OSError, HTTPException, json.JSONDecodeError, UnicodeDecodeError) as error:

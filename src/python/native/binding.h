@@ -1,0 +1,78 @@
+/*
+ * simhealth._native: the client and the collector as one Python type, on the stable ABI. It only
+ * converts and checks arguments; _native.pyi lists what it offers.
+ */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "base/buf.h"
+#include "collect/collect.h"
+
+#include <stdatomic.h>
+
+/* Bits of what a judging call returns. 0, the usual answer, needs no more work in Python. */
+enum outcome {
+    OUTCOME_INVALID = 1 << 0,
+    OUTCOME_RAISE = 1 << 1,
+    OUTCOME_MESSAGES = 1 << 2,
+};
+
+/* The library logs from threads that may not touch Python, so its messages wait in a list. */
+struct message {
+    struct message *older;
+    char text[];
+};
+
+struct run_object {
+    PyObject base;
+    simhealth_run *run;          /* NULL once closed */
+    struct collector *collector; /* NULL if the caller brings its own contacts */
+    uint32_t worlds;
+    PyObject *setup;     /* owns the arrays of the collector's model */
+    PyObject *instances; /* a list that owns each bound world's struct instance */
+    bool judging;        /* in a call during which other threads and callbacks may run */
+    unsigned syncing;    /* threads that wait for the daemon */
+    _Atomic(struct message *) messages;
+};
+
+/* Those that return bool or a pointer set a Python exception when they fail. */
+
+/* run.c */
+extern PyType_Spec run_spec;
+/* Raises the exception that fits an error, unless Python has one already. Returns NULL. */
+PyObject *raise_error(const struct error *error);
+PyObject *raise_public_error(const simhealth_error *error);
+bool run_is_open(const struct run_object *self);
+/* Open, and not in the middle of judging. */
+bool run_is_free(const struct run_object *self);
+/* Also that it has a collector. */
+bool run_can_collect(const struct run_object *self);
+bool run_has_world(const struct run_object *self, Py_ssize_t world);
+long run_outcome(struct run_object *self, const simhealth_verdict *verdict);
+
+/* views.c: views stay valid for as long as the caller keeps the arrays alive. */
+/* `object` has the axes world, row and column. None gives an absent array. */
+bool view_array(PyObject *object, const char *name, struct array *out);
+/* Each takes a dict by name. For data, that has the contacts' dict under "contact". */
+bool view_model(PyObject *arrays, struct model_arrays *out);
+bool view_data(PyObject *arrays, struct data_arrays *out);
+/* A tuple of the table's names. */
+PyObject *view_names(const struct array_field *fields);
+/* One byte for each world. */
+bool view_mask(PyObject *object, uint32_t worlds, int flags, Py_buffer *out);
+/* Empties `out`, and has `read` append each item of a list to it. */
+bool read_list(PyObject *list, bool (*read)(PyObject *item, struct buf *out), struct buf *out);
+
+/* step.c */
+PyObject *run_bind(PyObject *object, PyObject *arguments);
+PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t count);
+PyObject *run_observe(PyObject *object, PyObject *world);
+
+/* replay.c */
+PyObject *module_replay(PyObject *module, PyObject *arguments);
+
+/* frames.c */
+PyObject *run_frames(PyObject *object, PyObject *arguments);
+PyObject *run_pool(PyObject *object, PyObject *arguments);

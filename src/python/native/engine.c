@@ -1,0 +1,175 @@
+#include "python/native/engine.h"
+
+#include <stdio.h>
+
+/* An exception is set aside until the collector returns, as it may have to call Python again. */
+static _Thread_local struct {
+    PyObject *type;
+    PyObject *value;
+    PyObject *traceback;
+} raised;
+
+bool engine_raise_again(void) {
+    if (!raised.type) {
+        return false;
+    }
+    PyErr_Restore(raised.type, raised.value, raised.traceback);
+    raised.type = NULL;
+    return true;
+}
+
+/* Jumps back into the collector. No Python frame lies between, because the call has returned. */
+static void abandon(const struct instance *instance) {
+    bool fatal = PyErr_ExceptionMatches(instance->fatal_error);
+    if (raised.type) {
+        PyErr_Clear();
+    } else {
+        PyErr_Fetch(&raised.type, &raised.value, &raised.traceback);
+        PyErr_NormalizeException(&raised.type, &raised.value, &raised.traceback);
+    }
+    if (!fatal) {
+        engine_interrupt();
+        return;
+    }
+    char message[512];
+    PyObject *text = PyObject_Str(raised.value);
+    const char *utf8 = text ? PyUnicode_AsUTF8AndSize(text, NULL) : NULL;
+    snprintf(message, sizeof message, "%s", utf8 ? utf8 : "a fatal MuJoCo error");
+    Py_XDECREF(text);
+    PyErr_Clear();
+    engine_fail(message);
+}
+
+static void call(const struct instance *instance, PyObject *function) {
+    PyObject *result = PyObject_Call(function, instance->model_and_data, NULL);
+    if (!result) {
+        abandon(instance);
+    }
+    Py_XDECREF(result);
+}
+
+static void step(const void *model, void *Py_UNUSED(data)) {
+    const struct instance *instance = model;
+    call(instance, instance->step);
+}
+
+static void forward(const void *model, void *Py_UNUSED(data)) {
+    const struct instance *instance = model;
+    call(instance, instance->forward);
+}
+
+static void reset_data(const void *model, void *Py_UNUSED(data)) {
+    const struct instance *instance = model;
+    call(instance, instance->reset_data);
+}
+
+static double geom_distance(const void *model, void *Py_UNUSED(data), int a, int b, double reach_m,
+                            double *segment) {
+    const struct instance *instance = model;
+    double dist_m = reach_m;
+    double ends[6];
+    PyObject *result = PyObject_CallFunction(instance->geom_distance, "iid", a, b, reach_m);
+    bool ok = result && PyArg_ParseTuple(result, "ddddddd", &dist_m, &ends[0], &ends[1], &ends[2],
+                                         &ends[3], &ends[4], &ends[5]);
+    Py_XDECREF(result);
+    if (!ok) {
+        abandon(instance);
+    } else if (segment) {
+        memcpy(segment, ends, sizeof ends);
+    }
+    return dist_m;
+}
+
+static int state_size(const void *model, int signature) {
+    const struct instance *instance = model;
+    return instance->library.state_size(instance->model, signature);
+}
+
+static void get_state(const void *model, const void *Py_UNUSED(data), double *state,
+                      int signature) {
+    const struct instance *instance = model;
+    instance->library.get_state(instance->model, instance->data, state, signature);
+}
+
+static void set_state(const void *model, void *Py_UNUSED(data), const double *state,
+                      int signature) {
+    const struct instance *instance = model;
+    instance->library.set_state(instance->model, instance->data, state, signature);
+}
+
+static void contact_force(const void *model, const void *Py_UNUSED(data), int contact,
+                          double force[6]) {
+    const struct instance *instance = model;
+    instance->library.contact_force(instance->model, instance->data, contact, force);
+}
+
+static int size_model(const void *model) {
+    const struct instance *instance = model;
+    return instance->library.size_model(instance->model);
+}
+
+static void save_model(const void *model, const char *path, void *buffer, int64_t size) {
+    const struct instance *instance = model;
+    instance->library.save_model(instance->model, path, buffer, size);
+}
+
+static int number(PyObject *description, const char *name) {
+    PyObject *value = PyDict_GetItemString(description, name);
+    return value ? (int)PyLong_AsLong(value) : 0;
+}
+
+bool engine_from_dict(PyObject *description, struct engine *out) {
+    PyObject *name = PyDict_GetItemString(description, "name");
+    *out = (struct engine){
+        .name = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL,
+        .step = step,
+        .forward = forward,
+        .reset_data = reset_data,
+        .state_size = state_size,
+        .get_state = get_state,
+        .set_state = set_state,
+        .contact_force = contact_force,
+        .geom_distance = geom_distance,
+        .size_model = size_model,
+        .save_model = save_model,
+        .state_integration = number(description, "mjSTATE_INTEGRATION"),
+        .state_user = number(description, "mjSTATE_USER"),
+        .warn_contact_full = number(description, "mjWARN_CONTACTFULL"),
+        .warn_constraint_full = number(description, "mjWARN_CNSTRFULL"),
+        .warn_bad_qpos = number(description, "mjWARN_BADQPOS"),
+        .warn_bad_qvel = number(description, "mjWARN_BADQVEL"),
+        .warn_bad_qacc = number(description, "mjWARN_BADQACC"),
+        .disable_constraint = number(description, "mjDSBL_CONSTRAINT"),
+        .disable_contact = number(description, "mjDSBL_CONTACT"),
+        .disable_filterparent = number(description, "mjDSBL_FILTERPARENT"),
+        .disable_autoreset = number(description, "mjDSBL_AUTORESET"),
+        .enable_sleep = number(description, "mjENBL_SLEEP"),
+        .enable_speculative = number(description, "mjENBL_SPECULATIVE"),
+    };
+    return !PyErr_Occurred();
+}
+
+/* A converter for PyArg_ParseTuple, into an object pointer or a function pointer. */
+static int to_address(PyObject *object, void *out) {
+    void *address = PyLong_AsVoidPtr(object);
+    memcpy(out, &address, sizeof address);
+    return !PyErr_Occurred();
+}
+
+bool instance_init(struct instance *instance, PyObject *description) {
+    struct engine *library = &instance->library;
+    PyObject *model_arrays;
+    PyObject *data_arrays;
+    instance->description = description;
+    instance->bound.model = instance->bound.data = instance;
+    return PyArg_ParseTuple(description, "O!OOOOO(O&O&)(O&O&O&O&O&O&)OO", &PyTuple_Type,
+                            &instance->model_and_data, &instance->step, &instance->forward,
+                            &instance->reset_data, &instance->geom_distance,
+                            &instance->fatal_error, to_address, &instance->model, to_address,
+                            &instance->data, to_address, &library->state_size, to_address,
+                            &library->get_state, to_address, &library->set_state, to_address,
+                            &library->contact_force, to_address, &library->size_model, to_address,
+                            &library->save_model, &model_arrays, &data_arrays) &&
+           view_model(model_arrays, &instance->bound.model_arrays) &&
+           view_data(data_arrays, &instance->bound.data_arrays);
+}

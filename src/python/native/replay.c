@@ -1,0 +1,60 @@
+/* Stepping a recorded failure again. */
+#include "python/native/engine.h"
+
+#include "collect/replay.h"
+
+static PyObject *replay_to_json(const struct replay *replay) {
+    struct buf json = {0};
+    json_begin_object(&json, NULL);
+    replay_put_json(&json, replay);
+    json_put_raw(&json, "world", replay->world_json);
+    json_end_object(&json);
+    const char *text = buf_text(&json);
+    PyObject *result = json.failed ? PyErr_NoMemory() : PyUnicode_FromString(text);
+    buf_free(&json);
+    return result;
+}
+
+/* `load` turns the bytes of an MJB file into a _mujoco.Instance. */
+static PyObject *replay_on(struct replay *replay, const struct engine *engine,
+                           const struct buf *model, PyObject *load) {
+    PyObject *description =
+        PyObject_CallFunction(load, "y#", (const char *)model->data, (Py_ssize_t)model->size);
+    struct instance instance = {0};
+    PyObject *result = NULL;
+    if (description && instance_init(&instance, description)) {
+        struct error error;
+        bool ok = replay_run(replay, engine, &instance.bound, &error);
+        /* A fatal engine error may be the very failure that is replayed. */
+        if (engine_raise_again() && ok) {
+            PyErr_Clear();
+        }
+        result = ok ? replay_to_json(replay) : raise_error(&error);
+    }
+    Py_XDECREF(description);
+    return result;
+}
+
+PyObject *module_replay(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *states;
+    const char *packed_model;
+    Py_ssize_t states_size;
+    Py_ssize_t model_size;
+    PyObject *description;
+    PyObject *load;
+    struct engine engine;
+    if (!PyArg_ParseTuple(arguments, "y#y#O!O", &states, &states_size, &packed_model, &model_size,
+                          &PyDict_Type, &description, &load) ||
+        !engine_from_dict(description, &engine)) {
+        return NULL;
+    }
+    struct error error;
+    struct buf model = {0};
+    struct replay *replay = replay_read(states, (size_t)states_size, &error);
+    bool ok = replay && replay_check_engine(replay, engine.name, &error) &&
+              replay_unpack(packed_model, (size_t)model_size, &model, &error);
+    PyObject *result = ok ? replay_on(replay, &engine, &model, load) : raise_error(&error);
+    buf_free(&model);
+    replay_free(replay);
+    return result;
+}

@@ -1,0 +1,338 @@
+/* The Run type: opening, reading verdicts, and closing. */
+#include "python/native/engine.h"
+
+#include "client/inspect.h"
+
+PyObject *raise_error(const struct error *error) {
+    if (!PyErr_Occurred()) {
+        PyObject *type = PyExc_ValueError;
+        if (error_is(error, "no_memory")) {
+            type = PyExc_MemoryError;
+        } else if (error_is(error, "engine_error")) {
+            type = PyExc_RuntimeError;
+        }
+        PyErr_SetString(type, error->message);
+    }
+    return NULL;
+}
+
+PyObject *raise_public_error(const simhealth_error *error) {
+    struct error imported;
+    client_import_error(error, &imported);
+    return raise_error(&imported);
+}
+
+bool run_is_open(const struct run_object *self) {
+    if (!self->run) {
+        PyErr_SetString(PyExc_ValueError, "the run is closed");
+    }
+    return self->run != NULL;
+}
+
+static bool refuse_in_use(void) {
+    PyErr_SetString(PyExc_RuntimeError, "the run is in use by another thread, or by the step that "
+                                        "this callback was called from");
+    return false;
+}
+
+bool run_is_free(const struct run_object *self) {
+    return run_is_open(self) && (!self->judging || refuse_in_use());
+}
+
+bool run_can_collect(const struct run_object *self) {
+    if (self->run && !self->collector) {
+        PyErr_SetString(PyExc_TypeError, "the run has no model");
+        return false;
+    }
+    return run_is_free(self);
+}
+
+bool run_has_world(const struct run_object *self, Py_ssize_t world) {
+    if (world >= 0 && world < (Py_ssize_t)self->worlds) {
+        return true;
+    }
+    if (!PyErr_Occurred()) {
+        PyErr_Format(PyExc_IndexError, "world %zd is not one of the run's %u", world, self->worlds);
+    }
+    return false;
+}
+
+long run_outcome(struct run_object *self, const simhealth_verdict *verdict) {
+    return (verdict->status == SIMHEALTH_INVALID ? OUTCOME_INVALID : 0) |
+           (verdict->action == SIMHEALTH_RAISE ? OUTCOME_RAISE : 0) |
+           (atomic_load(&self->messages) ? OUTCOME_MESSAGES : 0);
+}
+
+/* It takes no lock, because a fork could leave one held for ever. */
+static void keep_message(void *context, const char *text) {
+    struct run_object *self = context;
+    size_t size = strlen(text) + 1;
+    struct message *message = malloc(sizeof *message + size);
+    if (message) {
+        memcpy(message->text, text, size);
+        message->older = atomic_load(&self->messages);
+        while (!atomic_compare_exchange_weak(&self->messages, &message->older, message)) {
+        }
+    }
+}
+
+/* Empties the list of messages, into `texts` unless that is NULL. */
+static bool take_messages(struct run_object *self, PyObject *texts) {
+    bool ok = texts != NULL;
+    struct message *message = atomic_exchange(&self->messages, NULL);
+    while (message) {
+        if (ok) {
+            Py_ssize_t size = (Py_ssize_t)strlen(message->text);
+            PyObject *text = PyUnicode_DecodeUTF8(message->text, size, "replace");
+            ok = text && PyList_Insert(texts, 0, text) == 0;
+            Py_XDECREF(text);
+        }
+        struct message *older = message->older;
+        free(message);
+        message = older;
+    }
+    return ok;
+}
+
+static PyObject *run_messages(PyObject *object, PyObject *Py_UNUSED(unused)) {
+    PyObject *texts = PyList_New(0);
+    if (!take_messages((struct run_object *)object, texts)) {
+        Py_CLEAR(texts);
+    }
+    return texts;
+}
+
+static bool read_tag(PyObject *item, struct buf *out) {
+    simhealth_tag tag;
+    if (!PyArg_ParseTuple(item, "ss", &tag.key, &tag.value)) {
+        return false;
+    }
+    buf_put(out, &tag, sizeof tag);
+    return true;
+}
+
+static bool read_part(PyObject *item, struct buf *out) {
+    simhealth_part part;
+    int kind;
+    if (!PyArg_ParseTuple(item, "szidddd", &part.name, &part.body, &kind, &part.thickness_m,
+                          &part.size_m, &part.soft_m, &part.mass_kg)) {
+        return false;
+    }
+    part.kind = (simhealth_kind)kind;
+    buf_put(out, &part, sizeof part);
+    return true;
+}
+
+static bool open_plain(struct run_object *self, const simhealth_options *options) {
+    simhealth_error error;
+    self->run = simhealth_open(options, &error);
+    return self->run || raise_public_error(&error);
+}
+
+static bool open_collector(struct run_object *self, const simhealth_options *options,
+                           PyObject *description) {
+    struct collect_setup setup = {0};
+    PyObject *engine;
+    PyObject *model;
+    PyObject *owner;
+    int replay;
+    if (!PyArg_ParseTuple(description, "O!OpO", &PyDict_Type, &engine, &model, &replay, &owner) ||
+        !engine_from_dict(engine, &setup.engine) || !view_model(model, &setup.model) ||
+        !(self->instances = PyList_New(self->worlds))) {
+        return false;
+    }
+    setup.no_replay = !replay;
+    self->setup = Py_NewRef(description);
+    struct error error;
+    self->collector = collect_open(&setup, options, &error);
+    self->run = self->collector ? collect_run(self->collector) : NULL;
+    return self->run || raise_error(&error);
+}
+
+static bool open_run(struct run_object *self, PyObject *arguments) {
+    simhealth_options options = simhealth_default_options();
+    const char *token;
+    Py_ssize_t buffer_bytes;
+    PyObject *tag_list;
+    PyObject *part_list;
+    PyObject *setup;
+    if (!PyArg_ParseTuple(arguments, "zzzzzzzzIdnO!O!O", &options.server, &token,
+                          &options.record_path, &options.name, &options.run, &options.engine,
+                          &options.policy, &options.profile, &options.worlds, &options.dt_s,
+                          &buffer_bytes, &PyList_Type, &tag_list, &PyList_Type, &part_list,
+                          &setup)) {
+        return false;
+    }
+    options.token = token ? token : options.token;
+    options.buffer_bytes = buffer_bytes > 0 ? (size_t)buffer_bytes : options.buffer_bytes;
+    options.log = keep_message;
+    options.log_context = self;
+    self->worlds = options.worlds;
+
+    struct buf tags = {0};
+    struct buf parts = {0};
+    bool ok = read_list(tag_list, read_tag, &tags) && read_list(part_list, read_part, &parts);
+    if (ok) {
+        options.tags = (const simhealth_tag *)tags.data;
+        options.tag_count = tags.size / sizeof *options.tags;
+        options.parts = (const simhealth_part *)parts.data;
+        options.part_count = parts.size / sizeof *options.parts;
+        ok = setup == Py_None ? open_plain(self, &options) : open_collector(self, &options, setup);
+    }
+    buf_free(&tags);
+    buf_free(&parts);
+    return ok;
+}
+
+static PyObject *run_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+    PyObject *object = PyType_GenericAlloc(type, 0);
+    if (object && !open_run((struct run_object *)object, arguments)) {
+        Py_CLEAR(object);
+    }
+    return object;
+}
+
+static bool close_run(struct run_object *self, double timeout_s, simhealth_delivery *delivery) {
+    simhealth_run *run = self->run;
+    struct collector *collector = self->collector;
+    self->run = NULL;
+    self->collector = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool delivered = collector ? collect_close(collector, timeout_s, delivery)
+                               : simhealth_close(run, timeout_s, delivery);
+    PyEval_RestoreThread(thread);
+    return delivered;
+}
+
+static void run_dealloc(PyObject *object) {
+    struct run_object *self = (struct run_object *)object;
+    if (self->run) {
+        close_run(self, 0, NULL);
+    }
+    take_messages(self, NULL);
+    Py_XDECREF(self->setup);
+    Py_XDECREF(self->instances);
+    PyTypeObject *type = Py_TYPE(object);
+    PyObject_Free(object);
+    Py_DECREF(type);
+}
+
+/* Whether all was delivered, and if not, why. */
+static PyObject *report(bool delivered, const simhealth_delivery *delivery) {
+    return Py_BuildValue("Ns", PyBool_FromLong(delivered), delivery->trouble.message);
+}
+
+static PyObject *run_close(PyObject *object, PyObject *arguments) {
+    struct run_object *self = (struct run_object *)object;
+    double timeout_s;
+    if (!PyArg_ParseTuple(arguments, "d", &timeout_s) || !run_is_free(self) ||
+        (self->syncing && !refuse_in_use())) {
+        return NULL;
+    }
+    simhealth_delivery delivery;
+    bool delivered = close_run(self, timeout_s, &delivery);
+    Py_CLEAR(self->setup);
+    Py_CLEAR(self->instances);
+    return report(delivered, &delivery);
+}
+
+static PyObject *run_sync(PyObject *object, PyObject *arguments) {
+    struct run_object *self = (struct run_object *)object;
+    double timeout_s;
+    if (!PyArg_ParseTuple(arguments, "d", &timeout_s) || !run_is_open(self)) {
+        return NULL;
+    }
+    simhealth_delivery delivery;
+    self->syncing++;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool delivered = simhealth_sync(self->run, timeout_s, &delivery);
+    PyEval_RestoreThread(thread);
+    self->syncing--;
+    return report(delivered, &delivery);
+}
+
+static PyObject *run_id(PyObject *object, PyObject *Py_UNUSED(unused)) {
+    struct run_object *self = (struct run_object *)object;
+    return run_is_open(self) ? PyUnicode_FromString(simhealth_run_id(self->run)) : NULL;
+}
+
+static PyObject *run_health(PyObject *object, PyObject *index) {
+    struct run_object *self = (struct run_object *)object;
+    Py_ssize_t world = PyNumber_AsSsize_t(index, PyExc_IndexError);
+    if (!run_has_world(self, world) || !run_is_open(self)) {
+        return NULL;
+    }
+    simhealth_error error;
+    char *json = simhealth_world_json(self->run, (uint32_t)world, &error);
+    PyObject *text = json ? PyUnicode_FromString(json) : raise_public_error(&error);
+    free(json);
+    return text;
+}
+
+static bool reset_world(struct run_object *self, uint32_t world) {
+    struct error error;
+    simhealth_error public_error;
+    if (self->collector) {
+        return collect_reset(self->collector, world, &error) || raise_error(&error);
+    }
+    return simhealth_reset(self->run, world, &public_error) || raise_public_error(&public_error);
+}
+
+static bool refresh_world(struct run_object *self, uint32_t world) {
+    struct error error;
+    return !self->collector || collect_refresh(self->collector, world, &error) ||
+           raise_error(&error);
+}
+
+static PyObject *for_masked(PyObject *object, PyObject *mask_object,
+                            bool (*apply)(struct run_object *self, uint32_t world)) {
+    struct run_object *self = (struct run_object *)object;
+    Py_buffer mask;
+    if (!run_is_free(self) || !view_mask(mask_object, self->worlds, PyBUF_SIMPLE, &mask)) {
+        return NULL;
+    }
+    bool ok = true;
+    for (uint32_t world = 0; ok && world < self->worlds; world++) {
+        ok = !((const uint8_t *)mask.buf)[world] || apply(self, world);
+    }
+    PyBuffer_Release(&mask);
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *run_reset(PyObject *object, PyObject *mask) {
+    return for_masked(object, mask, reset_world);
+}
+
+static PyObject *run_refresh(PyObject *object, PyObject *mask) {
+    return for_masked(object, mask, refresh_world);
+}
+
+static PyMethodDef methods[] = {
+    {"id", run_id, METH_NOARGS, NULL},
+    {"health", run_health, METH_O, NULL},
+    {"reset", run_reset, METH_O, NULL},
+    {"refresh", run_refresh, METH_O, NULL},
+    {"messages", run_messages, METH_NOARGS, NULL},
+    {"sync", run_sync, METH_VARARGS, NULL},
+    {"close", run_close, METH_VARARGS, NULL},
+    {"bind", run_bind, METH_VARARGS, NULL},
+    {"step", (PyCFunction)(void (*)(void))run_step, METH_FASTCALL, NULL},
+    {"observe", run_observe, METH_O, NULL},
+    {"pool", run_pool, METH_VARARGS, NULL},
+    {"frames", run_frames, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_new, run_new},
+    {Py_tp_dealloc, run_dealloc},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec run_spec = {
+    .name = "simhealth._native.Run",
+    .basicsize = sizeof(struct run_object),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE,
+    .slots = slots,
+};

@@ -1,0 +1,92 @@
+/* Binding, stepping and observing worlds that are MuJoCo instances. */
+#include "python/native/engine.h"
+
+#define CAPSULE_NAME "simhealth.instance"
+
+static void instance_free(PyObject *capsule) {
+    struct instance *instance = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
+    Py_DECREF(instance->description);
+    free(instance);
+}
+
+static bool can_judge(struct run_object *self, Py_ssize_t world) {
+    return run_has_world(self, world) && run_can_collect(self);
+}
+
+/* Ends a call into the collector that may have called the engine. */
+static bool finish(struct run_object *self, bool ok, const struct error *error) {
+    self->judging = false;
+    return !engine_raise_again() && (ok || raise_error(error));
+}
+
+PyObject *run_bind(PyObject *object, PyObject *arguments) {
+    struct run_object *self = (struct run_object *)object;
+    Py_ssize_t world;
+    PyObject *description;
+    if (!PyArg_ParseTuple(arguments, "nO", &world, &description) || !can_judge(self, world)) {
+        return NULL;
+    }
+    struct instance *instance = calloc(1, sizeof *instance);
+    if (!instance) {
+        return PyErr_NoMemory();
+    }
+    PyObject *capsule = instance_init(instance, description)
+                            ? PyCapsule_New(instance, CAPSULE_NAME, instance_free)
+                            : NULL;
+    if (!capsule) {
+        free(instance);
+        return NULL;
+    }
+    Py_INCREF(description);
+    struct error error;
+    self->judging = true;
+    bool bound = collect_bind(self->collector, (uint32_t)world, &instance->bound, &error);
+    if (bound) {
+        /* It takes over the reference, and cannot fail: the list has a place for each world. */
+        PyList_SetItem(self->instances, world, capsule);
+    } else {
+        Py_DECREF(capsule);
+    }
+    return finish(self, bound, &error) ? Py_NewRef(Py_None) : NULL;
+}
+
+PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
+    struct run_object *self = (struct run_object *)object;
+    if (count != 2) {
+        PyErr_SetString(PyExc_TypeError, "step takes a world and a number of steps");
+        return NULL;
+    }
+    Py_ssize_t steps = PyNumber_AsSsize_t(arguments[1], PyExc_OverflowError);
+    if (steps < 0) {
+        return PyErr_Occurred() ? NULL
+                                : PyErr_Format(PyExc_ValueError, "cannot take %zd steps", steps);
+    }
+    Py_ssize_t world = PyNumber_AsSsize_t(arguments[0], PyExc_IndexError);
+    simhealth_verdict verdict;
+    struct error error;
+    /* One step at a time, so that a signal's handler runs soon, and may close the run. */
+    do {
+        if (PyErr_Occurred() || PyErr_CheckSignals() < 0 || !can_judge(self, world)) {
+            return NULL;
+        }
+        self->judging = true;
+        bool ok = collect_step(self->collector, (uint32_t)world, steps > 0, &verdict, &error);
+        if (!finish(self, ok, &error)) {
+            return NULL;
+        }
+    } while (--steps > 0 && !collect_is_stopped(self->collector, (uint32_t)world));
+    return PyLong_FromLong(run_outcome(self, &verdict));
+}
+
+PyObject *run_observe(PyObject *object, PyObject *index) {
+    struct run_object *self = (struct run_object *)object;
+    Py_ssize_t world = PyNumber_AsSsize_t(index, PyExc_IndexError);
+    if (!can_judge(self, world)) {
+        return NULL;
+    }
+    simhealth_verdict verdict;
+    struct error error;
+    self->judging = true;
+    bool ok = collect_observe(self->collector, (uint32_t)world, &verdict, &error);
+    return finish(self, ok, &error) ? PyLong_FromLong(run_outcome(self, &verdict)) : NULL;
+}

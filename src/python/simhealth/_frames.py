@@ -1,0 +1,205 @@
+"""A run for any engine, from NumPy arrays."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, Required, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import Array, Mask, indices, shared, to_numpy
+from ._judged import Judged
+from ._options import Options
+
+_KINDS = ("rigid", "static", "flex")
+_NO_PART = 0xFFFFFFFF
+
+
+class Part(TypedDict, total=False):
+    """A geom, shape or cloth. `kind` is `rigid`, `static` or `flex`."""
+
+    name: Required[str]
+    body: str
+    kind: str
+    thickness_m: float
+    size_m: float
+    soft_m: float
+    mass_kg: float
+
+
+class Fault(TypedDict, total=False):
+    """What only the engine knows: TUNNEL, DIVERGED, OVERFLOW or DATA_GAP."""
+
+    flag: Required[str]
+    world: int
+    a: int
+    b: int
+    detail: str
+
+
+class FitReading(TypedDict, total=False):
+    """A seated peg's lean, for a fit that the policy declares."""
+
+    name: Required[str]
+    world: int
+    lean_rad: Required[float]
+    direction_rad: float
+    axis: Sequence[float]
+    engagement_m: float
+
+
+def _members(value: object, form: Any, *required: str) -> dict[str, Any]:
+    """Those that are not None, once the keys are checked against a TypedDict."""
+    if not isinstance(value, Mapping):
+        raise TypeError(f"a {form.__name__} must be a dict, not {type(value).__name__}")
+    members = {key: member for key, member in value.items() if member is not None}
+    for key in members:
+        if key not in form.__annotations__:
+            raise ValueError(f"a {form.__name__} has no {key!r}")
+    for key in required:
+        if key not in members:
+            raise ValueError(f"a {form.__name__} needs {key!r}")
+    return members
+
+
+def _part(value: Part | str) -> tuple[Any, ...]:
+    part = _members({"name": value} if isinstance(value, str) else value, Part, "name")
+    if not isinstance(part["name"], str) or not isinstance(part.get("body", ""), str):
+        raise TypeError(f"a part's name and body must be text: {value!r}")
+    if (kind := part.get("kind", "rigid")) not in _KINDS:
+        raise ValueError(f"a part's kind is one of {', '.join(_KINDS)}, not {kind!r}")
+    sizes = (part.get(key, 0.0) for key in ("thickness_m", "size_m", "soft_m", "mass_kg"))
+    return (part["name"], part.get("body"), _KINDS.index(kind), *sizes)
+
+
+def _reals(name: str, value: ArrayLike) -> Array:
+    array = to_numpy(value)
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array.astype(np.float64, copy=False)
+
+
+def _column(name: str, array: Array, count: int, order: Array | None) -> Array:
+    shape = (count, 3) if name in ("normal", "pos_m") else (count,)
+    if array.shape != shape and (count or array.size):
+        raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
+    array = array.reshape(shape)
+    return shared(np.require(array if order is None else array[order], requirements=["C", "A"]))
+
+
+class Run(Judged):
+    """A run whose contacts you bring yourself. Its parts are names, or dicts that say more.
+
+    Give `dt_s`, the time between frames, or FAST_CONTACT and DATA_GAP cannot be told.
+    """
+
+    def __init__(
+        self,
+        parts: Sequence[Part | str],
+        *,
+        worlds: int = 1,
+        dt_s: float | None = None,
+        engine: str | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        if isinstance(parts, str | Mapping):
+            raise TypeError("parts must be a list of names or dicts")
+        declared = [_part(part) for part in parts]
+        self._part_count = len(declared)
+        super().__init__(options, worlds, parts=declared, engine=engine, dt_s=dt_s or 0.0)
+
+    def frame(
+        self,
+        t_s: ArrayLike,
+        a: ArrayLike,
+        b: ArrayLike,
+        dist_m: ArrayLike,
+        *,
+        world: ArrayLike = 0,
+        thickness_m: ArrayLike | None = None,
+        closing_m_s: ArrayLike | None = None,
+        normal: ArrayLike | None = None,
+        pos_m: ArrayLike | None = None,
+        force_n: ArrayLike | None = None,
+        active: ArrayLike | None = None,
+        faults: Sequence[Fault] = (),
+        fits: Sequence[FitReading] = (),
+    ) -> Mask:
+        """Judges one step. The arrays have a row for each contact; `a` and `b` index the parts.
+
+        An integer `world` makes this a frame of that world. An array gives each contact's world, in
+        any order: then every world gets a frame, and `t_s` may have a time for each. NaN in an
+        optional array is a value that is not known.
+
+        Returns a mask of the worlds just judged that are INVALID. Freezing them is up to you.
+        """
+        given = {"a": indices("a", a, self._part_count), "b": indices("b", b, self._part_count)}
+        given_reals = {
+            "thickness_m": thickness_m,
+            "closing_m_s": closing_m_s,
+            "normal": normal,
+            "pos_m": pos_m,
+            "force_n": force_n,
+        }
+        arrays: dict[str, Array] = {**given, "dist_m": _reals("dist_m", dist_m)}
+        arrays |= {k: _reals(k, value) for k, value in given_reals.items() if value is not None}
+        if active is not None:
+            arrays["active"] = _reals("active", to_numpy(active) * 1) != 0
+        count = arrays["a"].size
+
+        owners = indices("world", world, self.worlds)
+        if owners.ndim == 0:
+            judged, order, ends = range(int(owners), int(owners) + 1), None, np.array([count])
+        else:
+            _column("world", owners, count, None)
+            judged, order = range(self.worlds), np.argsort(owners, kind="stable")
+            ends = np.bincount(owners, minlength=self.worlds).cumsum()
+
+        invalid = np.zeros(self.worlds, np.bool_)
+        outcome = self._native.frames(
+            judged[0],
+            _times(t_s, len(judged)),
+            shared(ends),
+            {name: _column(name, array, count, order) for name, array in arrays.items()},
+            self._reports(faults, fits, judged),
+            invalid,
+        )
+        self._attend(outcome, int(invalid.argmax()))
+        return invalid
+
+    def _reports(
+        self, faults: Sequence[Fault], fits: Sequence[FitReading], judged: range
+    ) -> dict[int, tuple[list[Any], list[Any]]]:
+        reports: dict[int, tuple[list[Any], list[Any]]] = defaultdict(lambda: ([], []))
+        for fault in (_members(each, Fault, "flag") for each in faults):
+            pair = (
+                int(indices(key, fault[key], self._part_count)) if key in fault else _NO_PART
+                for key in "ab"
+            )
+            reports[_world(fault, judged)][0].append((fault["flag"], *pair, fault.get("detail")))
+        for fit in (_members(each, FitReading, "name", "lean_rad") for each in fits):
+            reading = (
+                fit["name"],
+                fit["lean_rad"],
+                fit.get("direction_rad", math.nan),
+                tuple(fit.get("axis", [math.nan] * 3)),
+                fit.get("engagement_m", math.nan),
+            )
+            reports[_world(fit, judged)][1].append(reading)
+        return reports
+
+
+def _times(t_s: ArrayLike, frames: int) -> Array:
+    times = _reals("t_s", t_s)
+    if times.shape not in ((), (frames,)):
+        raise ValueError(f"t_s must be a number or have the shape ({frames},), not {times.shape}")
+    if not np.isfinite(times).all():
+        raise ValueError("t_s must be finite")
+    return shared(np.full(frames, times))
+
+
+def _world(report: dict[str, Any], judged: range) -> int:
+    if (world := report.get("world", judged[0])) not in judged:
+        raise IndexError(f"world {world} gets no frame in this call")
+    return int(world)

@@ -1,0 +1,145 @@
+"""What every kind of run shares: its verdicts, its warnings and its end."""
+
+import multiprocessing.util
+import os
+import sys
+import time
+import warnings
+from typing import Any, NoReturn, Self
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import world_mask
+from ._options import Options, open_native, server_of
+from ._world import SimulationError, World, parse
+
+_CLOSE_TIMEOUT_S = 5.0
+# The longest that a wait keeps Ctrl-C waiting.
+_SLICE_S = 0.25
+
+
+class DaemonWarning(RuntimeWarning):
+    """The daemon cannot be reached, or has something to say about a run. Judging goes on."""
+
+
+def _warn(text: str) -> None:
+    """Blames the first caller outside this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(f"simhealth: {text}", DaemonWarning, stacklevel=level)
+
+
+class _Stream:
+    """The part of a run that outlives its object, to be closed when that is dropped or at exit."""
+
+    # The runs of a vector environment meet the same trouble: it is told and waited for only once.
+    _open: "set[_Stream]" = set()  # noqa: RUF012
+    _timed_out_at: dict[str | None, float] = {}  # noqa: RUF012
+
+    def __init__(self, native: _native.Run, server: str | None) -> None:
+        self.native = native
+        self.server = server
+        self.told: set[str] = set()
+        self.delivered: bool | None = None
+        self._open.add(self)
+
+    def tell(self, texts: list[str]) -> None:
+        for text in texts:
+            peers = [self, *(s for s in tuple(self._open) if s.server == self.server)]
+            is_news = not any(text in stream.told for stream in peers)
+            for stream in peers:
+                stream.told.add(text)
+            if is_news:
+                _warn(text)
+
+    def close(self, timeout_s: float | None) -> bool:
+        if self.delivered is not None:
+            return self.delivered
+        started = time.monotonic()
+        if timeout_s is None:
+            stuck = started - self._timed_out_at.get(self.server, -1e9) < _CLOSE_TIMEOUT_S
+            timeout_s = 0.05 if stuck else _CLOSE_TIMEOUT_S
+        self.delivered, trouble = self.native.close(timeout_s)
+        self._open.discard(self)
+        if not self.delivered and time.monotonic() - started >= _CLOSE_TIMEOUT_S:
+            self._timed_out_at[self.server] = time.monotonic()
+        self.tell(self.native.messages())
+        if not self.delivered and not self.told:
+            self.tell([f"the end of the run did not reach {self.server}: {trouble or 'timed out'}"])
+        return self.delivered
+
+    def close_unattended(self) -> None:
+        try:
+            self.close(None)
+        except RuntimeError:  # At exit, a daemon thread may be in the middle of a step.
+            self.native.sync(_CLOSE_TIMEOUT_S)
+
+
+os.register_at_fork(after_in_child=_Stream._open.clear)
+
+
+class Judged:
+    """A run whose worlds are judged in this process, and streamed to the daemon."""
+
+    def __init__(self, options: Options, worlds: int, **source: Any) -> None:
+        self._native = open_native(options, worlds, **source)
+        self._stream = _Stream(self._native, server_of(options))
+        # Unlike atexit, this also runs as a multiprocessing worker ends, and not in a forked copy.
+        self._finalize = multiprocessing.util.Finalize(
+            self, self._stream.close_unattended, exitpriority=0
+        )
+        self.run = self._native.id()
+        """The run's id."""
+        self.worlds = int(worlds)
+        """How many worlds it has."""
+
+    def health(self, world: int = 0) -> World:
+        """A world's World, as of its latest frame."""
+        return parse(self._native.health(world))
+
+    def reset(self, worlds: ArrayLike | None = None) -> None:
+        """Ends the episode of every world, or of those in an index, a list or a boolean mask.
+
+        The engine's state is left alone: reset that yourself, before or after.
+        """
+        self._native.reset(world_mask(worlds, self.worlds))
+
+    def sync(self, timeout_s: float = 30.0) -> bool:
+        """Waits until the daemon has stored all so far. False if it cannot, or not in time."""
+        deadline = time.monotonic() + _seconds(timeout_s)
+        while True:
+            started = time.monotonic()
+            stored, _ = self._native.sync(max(0.0, min(_SLICE_S, deadline - started)))
+            self._stream.tell(self._native.messages())
+            if stored or time.monotonic() - started < _SLICE_S or time.monotonic() >= deadline:
+                return stored
+
+    def close(self, timeout_s: float | None = None) -> bool:
+        """Ends the run, waiting up to 5 s by default. False if not all of it was delivered."""
+        delivered = self._stream.close(None if timeout_s is None else _seconds(timeout_s))
+        self._finalize.cancel()
+        return delivered
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an open run cannot be copied or pickled; open one in each process")
+
+    def _attend(self, outcome: int, world: int) -> None:
+        """Acts on an outcome that is not 0."""
+        if outcome & _native.MESSAGES:
+            self._stream.tell(self._native.messages())
+        if outcome & _native.RAISE:
+            raise SimulationError(self.health(world))
+
+
+def _seconds(timeout_s: float) -> float:
+    if not timeout_s >= 0:
+        raise ValueError(f"timeout_s must be 0 or more, not {timeout_s}")
+    return timeout_s

@@ -1,0 +1,212 @@
+"""Describes the user's own MuJoCo to the collector, without its headers.
+
+Most arrays have NumPy views. The scalars that change at each step do not, nor does the room for
+contacts, so their places are found once, by marking them in a small model of our own.
+"""
+
+import ctypes
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._arrays import Array, Arrays, shared
+
+_FUNCTIONS = (
+    "mj_stateSize",
+    "mj_getState",
+    "mj_setState",
+    "mj_contactForce",
+    "mj_sizeModel",
+    "mj_saveModel",
+)
+_OPTIONS = {"timestep": np.float64, "disableflags": np.int32, "enableflags": np.int32}
+_SCALARS = {"time": np.float64, "ncon": np.int32}
+# A model and a data that agree on these were made for one another, as far as memory goes.
+_SIZES = ("nq", "nv", "nu", "na", "nbody", "njnt", "ngeom", "nsite", "nflex", "nsensordata", "neq")
+_PROBE = """<mujoco><size memory="1M"/><worldbody><geom type="plane" size="1 1 1"/>
+<body><freejoint/><geom type="box" size="1 1 1"/></body></worldbody></mujoco>"""
+
+
+class Instance(NamedTuple):
+    """A model and its data, in the order that native/engine.c reads."""
+
+    model_and_data: tuple[Any, Any]
+    step: Callable[..., None]
+    forward: Callable[..., None]
+    reset_data: Callable[..., None]
+    geom_distance: Callable[[int, int, float], tuple[float, ...]]
+    fatal_error: type[Exception]
+    addresses: tuple[int, int]
+    functions: tuple[int | None, ...]
+    model_arrays: Arrays
+    data_arrays: dict[str, Any]
+
+
+class _Layout(NamedTuple):
+    """Offsets in mjModel and mjData, and an mjContact as a NumPy record."""
+
+    options: dict[str, int]
+    scalars: dict[str, int]
+    arena: int
+    contact: np.dtype[Any]
+
+
+@functools.cache
+def library() -> Any:
+    """The mujoco module, imported at first use because only some users have it."""
+    try:
+        import mujoco
+    except ModuleNotFoundError as error:
+        error.add_note("simhealth needs MuJoCo for this: pip install mujoco")
+        raise
+    if tuple(int(part) for part in mujoco.mj_versionString().split(".")[:2]) < (3, 4):
+        raise ImportError(f"simhealth needs MuJoCo 3.4 or later, not {mujoco.mj_versionString()}")
+    return mujoco
+
+
+def engine() -> dict[str, Any]:
+    """The release's name, and its numbers under their own names."""
+    mujoco = library()
+    enums = (mujoco.mjtState, mujoco.mjtWarning, mujoco.mjtDisableBit, mujoco.mjtEnableBit)
+    numbers = {name: int(value) for enum in enums for name, value in enum.__members__.items()}
+    return {"name": f"mujoco {mujoco.mj_versionString()}", **numbers}
+
+
+@functools.cache
+def _function_addresses() -> tuple[int | None, ...]:
+    # Looking through the bindings finds the very library that they are linked to.
+    bindings = ctypes.CDLL(library()._functions.__file__)
+    return tuple(ctypes.cast(bindings[name], ctypes.c_void_p).value for name in _FUNCTIONS)
+
+
+def _address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def _memory(address: int, dtype: Any, count: int = 1) -> Array:
+    """A view that does not keep its memory alive."""
+    size = np.dtype(dtype).itemsize * count
+    return np.frombuffer((ctypes.c_char * size).from_address(address), dtype)
+
+
+def _find(struct: Any, later_member: Array, name: str, value: Any) -> int:
+    """The first offset at which a struct holds `value`."""
+    count = (_address(later_member) - struct._address) // value.itemsize
+    words = _memory(struct._address, f"u{value.itemsize}", max(count, 0))
+    found = np.flatnonzero(words == value.view(words.dtype))
+    if not found.size:
+        version = library().mj_versionString()
+        raise RuntimeError(f"this simhealth cannot find {name} in MuJoCo {version}; upgrade it")
+    return int(found[0] * value.itemsize)
+
+
+def _mark(struct: Any, later_member: Array, owner: Any, name: str, dtype: Any) -> int:
+    before, mark = getattr(owner, name), dtype(0x5EA17E57)
+    setattr(owner, name, mark.item())
+    try:
+        return _find(struct, later_member, name, mark)
+    finally:
+        setattr(owner, name, before)
+
+
+def _contact_record(contacts: Any) -> np.dtype[Any]:
+    views = {name: getattr(contacts, name, None) for name in _native.CONTACT_ARRAYS}
+    fields = {
+        name: ((view.dtype, view.shape[1:]), _address(view) - _address(contacts.dist))
+        for name, view in views.items()
+        if view is not None
+    }
+    formats, offsets = zip(*fields.values(), strict=True)
+    size = contacts.dist.strides[0]
+    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size})
+
+
+@functools.cache
+def _layout() -> _Layout:
+    mujoco = library()
+    model = mujoco.MjModel.from_xml_string(_PROBE)
+    data = mujoco.MjData(model)
+    if data.qpos.dtype != np.float64:
+        raise RuntimeError("simhealth needs a double-precision build of MuJoCo")
+    # Not mj_forward, which would show this model to the user's callbacks.
+    mujoco.mj_kinematics(model, data)
+    contact = mujoco.MjContact()
+    contact.geom = [0, 1]
+    mujoco.mj_addContact(model, data, contact)
+    mujoco.mj_addContact(model, data, contact)
+    # Contacts start the arena, and mjData's pointers follow its fixed members.
+    pointers = _memory(_address(data.energy), np.uint64, 64)
+    return _Layout(
+        {k: _mark(model, model.stat.center, model.opt, k, kind) for k, kind in _OPTIONS.items()},
+        {k: _mark(data, data.energy, data, k, kind) for k, kind in _SCALARS.items()},
+        _find(data, pointers[-1:], "the arena", np.uint64(_address(data.contact.dist))),
+        _contact_record(data.contact),
+    )
+
+
+def _views(owner: Any, names: tuple[str, ...]) -> Arrays:
+    members = {name: getattr(owner, name, None) for name in names}
+    return {name: shared(view) for name, view in members.items() if isinstance(view, np.ndarray)}
+
+
+def check_model(model: Any) -> None:
+    if not isinstance(model, library().MjModel):
+        raise TypeError(f"expected a mujoco.MjModel, not {_type_name(model)}")
+
+
+def _type_name(value: object) -> str:
+    return f"{type(value).__module__.partition('.')[0]}.{type(value).__name__}"
+
+
+def model_arrays(model: Any) -> Arrays:
+    """Live views. Keep the model alive for as long as they are used."""
+    check_model(model)
+    arrays = _views(model, _native.MODEL_ARRAYS)
+    arrays["names"] = shared(np.frombuffer(model.names, np.uint8))
+    for name, offset in _layout().options.items():
+        arrays[name] = shared(_memory(model._address + offset, _OPTIONS[name]))
+    return arrays
+
+
+def _data_arrays(data: Any) -> dict[str, Any]:
+    layout = _layout()
+    arrays = _views(data, _native.DATA_ARRAYS)
+    if "geom_xmat" in arrays:
+        arrays.pop("geom_xquat", None)
+    for name, offset in layout.scalars.items():
+        arrays[name] = shared(_memory(data._address + offset, _SCALARS[name]))
+    warnings = data.warning.lastinfo
+    arrays["warning"] = shared(_memory(_address(warnings), (np.int32, 2), len(warnings)))
+    arena = int(_memory(data._address + layout.arena, np.uint64)[0])
+    contacts = _memory(arena, layout.contact, data.narena // layout.contact.itemsize)
+    return {**arrays, "contact": {k: shared(contacts[k]) for k in layout.contact.names or ()}}
+
+
+def instance(model: Any, data: Any) -> Instance:
+    mujoco = library()
+    check_model(model)
+    if not isinstance(data, mujoco.MjData):
+        raise TypeError(f"expected a mujoco.MjData, not {_type_name(data)}")
+    for size in _SIZES:
+        if getattr(model, size) != getattr(data.model, size):
+            raise ValueError(f"the data was made for another model: their {size} differ")
+
+    def geom_distance(a: int, b: int, reach_m: float) -> tuple[float, ...]:
+        segment = np.zeros(6)
+        return (mujoco.mj_geomDistance(model, data, a, b, reach_m, segment), *segment)
+
+    return Instance(
+        (model, data),
+        mujoco.mj_step,
+        mujoco.mj_forward,
+        mujoco.mj_resetData,
+        geom_distance,
+        mujoco.FatalError,
+        (model._address, data._address),
+        _function_addresses(),
+        model_arrays(model),
+        _data_arrays(data),
+    )

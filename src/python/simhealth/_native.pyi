@@ -1,0 +1,64 @@
+from collections.abc import Callable
+from typing import Any, SupportsIndex, final
+
+from ._arrays import Array, Arrays, Mask
+from ._mujoco import Instance
+from ._options import Setup
+
+VERSION: str
+MODEL_ARRAYS: tuple[str, ...]
+DATA_ARRAYS: tuple[str, ...]
+CONTACT_ARRAYS: tuple[str, ...]
+MODEL_FILE: str
+STATES_FILE: str
+# Bits of what step, observe, pool and frames return.
+INVALID: int
+RAISE: int
+MESSAGES: int
+
+@final
+class Run:
+    def __new__(
+        cls,
+        server: str | None,
+        token: str | None,
+        record: str | None,
+        name: str | None,
+        run: str | None,
+        engine: str | None,
+        policy: str | None,
+        profile: str | None,
+        worlds: int,
+        dt_s: float,
+        buffer_bytes: int,
+        tags: list[tuple[str, str]],
+        parts: list[tuple[Any, ...]],
+        setup: Setup | None,
+        /,
+    ) -> Run: ...
+    def id(self) -> str: ...
+    def health(self, world: SupportsIndex, /) -> str: ...
+    def reset(self, worlds: Mask, /) -> None: ...
+    def refresh(self, worlds: Mask, /) -> None: ...
+    def messages(self) -> list[str]: ...
+    def sync(self, timeout_s: float, /) -> tuple[bool, str]: ...
+    def close(self, timeout_s: float, /) -> tuple[bool, str]: ...
+    def bind(self, world: int, instance: Instance, /) -> None: ...
+    def step(self, world: SupportsIndex, steps: SupportsIndex, /) -> int: ...
+    def observe(self, world: SupportsIndex, /) -> int: ...
+    def pool(self, data: dict[str, Any], invalid: Mask, /) -> int: ...
+    def frames(
+        self,
+        first_world: int,
+        t_s: Array,
+        ends: Array,
+        columns: Arrays,
+        reports: dict[int, tuple[list[Any], list[Any]]],
+        invalid: Mask,
+        /,
+    ) -> int: ...
+
+def default_server() -> str: ...
+def replay(
+    states: bytes, model: bytes, engine: dict[str, Any], load: Callable[[bytes], Instance], /
+) -> str: ...

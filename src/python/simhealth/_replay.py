@@ -1,0 +1,27 @@
+"""Stepping a recorded failure again."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from . import _mujoco, _native
+from ._world import parse
+
+
+def _load(mjb: bytes) -> _mujoco.Instance:
+    mujoco = _mujoco.library()
+    model = mujoco.MjModel.from_binary_path("model.mjb", {"model.mjb": mjb})
+    return _mujoco.instance(model, mujoco.MjData(model))
+
+
+def replay(folder: str | os.PathLike[str]) -> dict[str, Any]:
+    """Steps the failure that `simhealth replay --out FOLDER` saved, on the installed MuJoCo.
+
+    Returns `world`, the World that it ends in; `steps`, each with `t_s`, `depth_m`,
+    `recorded_depth_m` and `flags`; `recurred`, whether the same failure came at the same step; and
+    `identical`, whether every depth is also equal bit for bit. If another release of MuJoCo
+    recorded it, the ValueError says which.
+    """
+    states = Path(folder, _native.STATES_FILE).read_bytes()
+    model = Path(folder, _native.MODEL_FILE).read_bytes()
+    return parse(_native.replay(states, model, _mujoco.engine(), _load))

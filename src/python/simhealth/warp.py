@@ -1,0 +1,132 @@
+"""Watching MuJoCo Warp."""
+
+from importlib.metadata import version
+from typing import Any, Unpack
+
+import mujoco_warp
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _mujoco
+from ._arrays import Arrays, Mask, per_world, shared, world_mask
+from ._options import Options, with_default_profile
+from ._pool import Fetcher, Pool, first_rows
+
+__all__ = ["Watch", "watch"]
+
+# What may differ from world to world, and from episode to episode.
+_RANDOMISED = ("geom_size", "geom_pos", "geom_quat", "geom_dataid", "geom_solimp", "body_mass")
+_STATE = ("time", "qpos", "qvel", "geom_xpos", "cvel", "subtree_com", "overflow")
+_CONTACT = ("dist", "geom", "frame", "pos", "worldid", "type")
+_FLEX_CONTACT = ("flex", "elem", "vert")
+# Its other overflows, such as a solver's iteration limit, drop nothing.
+_DROPPING = ("NEFC", "NJMAX_NNZ", "BROADPHASE", "NARROWPHASE", "CCD", "HFIELD", "NVMAX")
+
+
+def _overflow_bits(*names: str) -> int:
+    return sum(int(getattr(mujoco_warp.OverflowType, name, 0)) for name in names)
+
+
+def _timestep_s(host_model: Any, model: Any) -> float:
+    steps = np.unique(model.opt.timestep.numpy())
+    if len(steps) != 1:
+        raise ValueError("the worlds of a run must share one timestep")
+    exact: float = host_model.opt.timestep
+    return exact if np.float32(exact) == steps[0] else float(str(steps[0]))
+
+
+class Watch(Pool):
+    """One run of all the worlds in a mujoco_warp.Data, made by `watch`."""
+
+    def __init__(self, host_model: Any, model: Any, data: Any, **options: Unpack[Options]) -> None:
+        arrays = _mujoco.model_arrays(host_model)
+        if not isinstance(model, mujoco_warp.Model) or not isinstance(data, mujoco_warp.Data):
+            raise TypeError("expected a mujoco.MjModel, a mujoco_warp.Model and a mujoco_warp.Data")
+        if not host_model.ngeom == model.ngeom == data.geom_xpos.shape[1]:
+            raise ValueError("the two models and the data do not have the same geoms")
+        self._model, self._data = model, data
+        self._fetcher, self._size_fetcher = Fetcher(), Fetcher()
+        self._state = [*_STATE, "geom_xmat" if hasattr(data, "geom_xmat") else "geom_xquat"]
+        self._contact = [*_CONTACT, *(_FLEX_CONTACT if host_model.nflex else ())]
+        if host_model.geom_gap.any() or host_model.pair_gap.any():
+            self._contact.append("includemargin")
+        engine = {**_mujoco.engine(), "name": f"mujoco-warp {version('mujoco-warp')}"}
+        if int(model.opt.enableflags) & engine["mjENBL_SLEEP"]:
+            self._state.append("body_awake")
+
+        self._sizes = {name: array.copy() for name, array in self._fetch_sizes().items()}
+        arrays |= self._sizes
+        arrays["timestep"] = shared(np.array([_timestep_s(host_model, model)]))
+        arrays["disableflags"] = shared(np.array([int(model.opt.disableflags)]))
+        arrays["enableflags"] = shared(np.array([int(model.opt.enableflags)]))
+        super().__init__(
+            with_default_profile(options, "training"),
+            data.nworld,
+            setup=(engine, arrays, False, host_model),
+        )
+        self._was_reset = np.ones(self.worlds, np.bool_)
+        self._time_s = np.zeros(self.worlds, np.float32)
+        self._overflow = np.zeros(self.worlds, np.int32)
+        self._old_overflow = np.zeros(self.worlds, np.int32)
+
+    def observe(self) -> Mask:
+        """Judges the mujoco_warp.step that you have just made. Returns the INVALID worlds."""
+        data = self._data
+        count = data.nacon.numpy().copy()
+        wanted = {name: getattr(data, name) for name in self._state}
+        wanted |= {k: first_rows(getattr(data.contact, k), int(count[0])) for k in self._contact}
+        host = self._fetcher.fetch(wanted)
+
+        went_back = host["time"] < self._time_s
+        overflow = self._new_overflow(host["overflow"], host["time"] <= self._time_s)
+        self._time_s = host["time"].copy()
+        if self._was_reset.any() or went_back.any():
+            self._copy_sizes()
+            self._was_reset[:] = False
+        return self._judge(
+            {
+                **{name: per_world(host[name]) for name in self._state},
+                "overflow": per_world(overflow & _overflow_bits(*_DROPPING)),
+                "diverged": per_world(overflow & _overflow_bits("BADQACC")),
+                "ncon": shared(count),
+                "contact": {name: shared(host[name]) for name in self._contact},
+            }
+        )
+
+    def reset(self, worlds: ArrayLike | None = None) -> None:
+        """Ends the episode of every world, or of those in an index, a list or a boolean mask.
+
+        Their sizes are read again at the next `observe`. The engine's state is left alone.
+        """
+        mask = world_mask(worlds, self.worlds)
+        super().reset(mask)
+        self._was_reset |= mask
+
+    def _new_overflow(self, overflow: Any, restarted: Mask) -> Any:
+        """Only reset_data clears the engine's mask, so leave out what earlier episodes set."""
+        self._old_overflow[self._was_reset] = self._overflow[self._was_reset]
+        self._old_overflow[restarted & self._was_reset] = 0
+        self._old_overflow &= overflow
+        self._overflow[:] = overflow
+        return overflow & ~self._old_overflow
+
+    def _fetch_sizes(self) -> Arrays:
+        wanted = {name: getattr(self._model, name) for name in _RANDOMISED}
+        return {
+            name: per_world(array) if wanted[name].ndim > 1 else shared(array)
+            for name, array in self._size_fetcher.fetch(wanted).items()
+        }
+
+    def _copy_sizes(self) -> None:
+        for name, array in self._fetch_sizes().items():
+            if array.shape != self._sizes[name].shape:
+                raise ValueError(f"{name} changed its shape: give it its world axis before watch()")
+            self._sizes[name][:] = array
+
+
+def watch(host_model: Any, model: Any, data: Any, **options: Unpack[Options]) -> Watch:
+    """Opens a run, given the mujoco.MjModel, what put_model made of it, and the Data.
+
+    The profile is `training` unless one is named.
+    """
+    return Watch(host_model, model, data, **options)
