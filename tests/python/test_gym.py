@@ -1,0 +1,248 @@
+import copy
+import functools
+import json
+import pickle
+
+import gymnasium
+import mujoco
+import numpy as np
+import pytest
+from gymnasium.envs.mujoco.half_cheetah_v5 import HalfCheetahEnv
+from gymnasium.utils.env_checker import check_env
+
+import simhealth
+
+STEPS = 60
+
+
+def watched(name="HalfCheetah-v5", steps=None, **options):
+    env = gymnasium.make(name, max_episode_steps=steps)
+    return simhealth.gym.Watch(env, **{"server": None, **options})
+
+
+def roll_out(env):
+    """Everything that the agent is given, as bytes, and the World of each ended episode."""
+    env.action_space.seed(1)
+    given, worlds = [env.reset(seed=1)[0].tobytes()], []
+    for _ in range(STEPS):
+        observation, reward, terminated, truncated, info = env.step(env.action_space.sample())
+        given += [observation.tobytes(), np.float64(reward).tobytes(), terminated, truncated]
+        if "health" in info:
+            assert terminated or truncated
+            worlds.append(info["health"])
+        if terminated or truncated:
+            given.append(env.reset()[0].tobytes())
+    env.close()
+    return given, worlds
+
+
+def rest(env):
+    return env.step(np.zeros(env.action_space.shape))
+
+
+def blow_up(env):
+    env.unwrapped.data.qvel[:] = 1e12
+
+
+@pytest.mark.parametrize("name", ["Ant", "Hopper", "Walker2d", "HalfCheetah", "Humanoid"])
+def test_physics_is_bit_identical_and_every_substep_is_counted(name, daemon):
+    env = simhealth.gym.Watch(
+        gymnasium.make(f"{name}-v5", max_episode_steps=25), name=name, server=daemon.server
+    )
+    given, worlds = roll_out(env)
+    assert given == roll_out(gymnasium.make(f"{name}-v5", max_episode_steps=25))[0]
+
+    (run,) = daemon.get("/v1/runs")["runs"]
+    assert run["frames"] == STEPS * env.unwrapped.frame_skip
+    assert (run["policy"]["profile"], run["worst_status"]) == ("training", "OK")
+    stored = daemon.get_all(f"/v1/runs/{run['id']}/episodes", "episodes")
+    assert len(worlds) >= 2
+    assert len(stored) - len(worlds) in (0, 1)
+    for world, episode in zip(worlds, stored, strict=False):
+        assert world == {key: episode[key] for key in world}
+        assert episode["ended_by"] == "reset"
+
+
+def test_a_blow_up_that_gymnasium_hides_reads_diverged():
+    env = watched()
+    env.reset(seed=1)
+    rest(env)
+    blow_up(env)
+    observation, _, terminated, truncated, _ = rest(env)
+    assert np.isfinite(observation).all()
+    assert not (terminated or truncated)
+    world = env.health()
+    assert (world["failure"]["flag"], world["episode"], world["frames"]) == ("DIVERGED", 0, 10)
+
+    env.reset()
+    rest(env)
+    assert (env.health()["status"], env.health()["episode"]) == ("OK", 1)
+
+
+def test_an_invalid_episode_can_be_truncated():
+    env = watched(truncate_invalid=True)
+    env.reset(seed=1)
+    assert rest(env)[3] is False
+    blow_up(env)
+    *_, truncated, info = rest(env)
+    assert truncated is True
+    assert json.loads(json.dumps(info["health"]))["failure"]["flag"] == "DIVERGED"
+    env.reset()
+    assert rest(env)[3] is False
+
+
+@pytest.mark.parametrize("options", [{"profile": "precision"}, {"policy": {"profile": "precision"}}])
+def test_a_named_profile_replaces_training(options):
+    env = watched(**options)
+    env.reset(seed=1)
+    blow_up(env)
+    with pytest.raises(simhealth.SimulationError, match="DIVERGED"):
+        rest(env)
+
+
+@pytest.mark.parametrize("context", [None, "fork", "spawn"])
+def test_a_vector_of_environments_shares_one_name(context, daemon):
+    envs = gymnasium.make_vec(
+        "Hopper-v5",
+        2,
+        "async" if context else "sync",
+        vector_kwargs={"context": context} if context else {},
+        wrappers=[functools.partial(simhealth.gym.Watch, name="ppo", server=daemon.server)],
+        max_episode_steps=5,
+    )
+    envs.reset(seed=1)
+    infos = [envs.step(np.zeros(envs.action_space.shape))[4] for _ in range(8)]
+    envs.close()
+    assert [i for i, info in enumerate(infos) if "health" in info] == [4]
+    assert infos[4]["health"]["frames"].tolist() == [20, 20]
+    runs = daemon.get("/v1/runs?name=ppo")["runs"]
+    # The sixth step of a vector is its reset.
+    assert [(run["frames"], run["state"]) for run in runs] == [(7 * 4, "closed")] * 2
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_vector_merges_healthy_and_failed_worlds(failing):
+    envs = gymnasium.vector.SyncVectorEnv([lambda: watched(steps=1)] * 2)
+    envs.reset(seed=1)
+    envs.envs[failing].unwrapped.data.qpos[1] = -0.7
+    blow_up(envs.envs[failing])
+    health = envs.step(np.zeros(envs.action_space.shape))[4]["health"]
+    assert health["_failure"].tolist() == [failing == 0, failing == 1]
+    assert health["failure"]["flag"][failing] == "DIVERGED"
+    assert health["peak_penetration_m"].dtype == np.float64
+
+
+def test_info_health_is_a_whole_world_after_pickling():
+    env = watched(steps=1)
+    env.reset(seed=1)
+    world = pickle.loads(pickle.dumps(rest(env)[4]["health"]))
+    assert world == env.health()
+    assert world["failure"] is None
+
+
+def test_a_workers_simulation_error_keeps_its_world():
+    envs = gymnasium.vector.AsyncVectorEnv(
+        [lambda: watched(policy={"on_fail": "raise"})], context="fork"
+    )
+    envs.reset(seed=1)
+    envs.call("set_state", np.zeros(9), np.full(9, 1e12))
+    with pytest.warns(UserWarning), pytest.raises(simhealth.SimulationError) as caught:
+        envs.step(np.zeros(envs.action_space.shape))
+    envs.close(terminate=True)
+    assert caught.value.world["failure"]["flag"] == "DIVERGED"
+
+
+class Randomised(HalfCheetahEnv):
+    """Each reset buries the feet, and makes them thinner: in place, or in a new model."""
+
+    def __init__(self, recompile):
+        super().__init__()
+        self.recompile = recompile
+        self.radii_m = iter([0.02, 0.01])
+
+    def reset_model(self):
+        if self.recompile:
+            self.model, self.data = self._initialize_simulation()
+        radius_m = next(self.radii_m)
+        self.model.geom_size[1:, 0] = radius_m
+        self.data.qpos[1] = -0.3
+        mujoco.mj_forward(self.model, self.data)
+        return self._get_obs()
+
+
+@pytest.mark.parametrize("recompile", [False, True])
+def test_sizes_may_change_with_each_episode(recompile):
+    env = simhealth.gym.Watch(Randomised(recompile), server=None, policy={"dwell_s": 0})
+    worlds, runs = [], set()
+    for _ in range(2):
+        env.reset()
+        rest(env)
+        worlds.append(env.health())
+        runs.add(env.run)
+    assert [world["episode"] for world in worlds] == [0, 1]
+    assert worlds[0]["failure"]["limit_m"] - worlds[1]["failure"]["limit_m"] == pytest.approx(0.01)
+    assert len(runs) == 1
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_has_a_run_of_its_own(duplicate, daemon):
+    env = watched(run="first", server=daemon.server)
+    env.reset(seed=1)
+    rest(env)
+    other = duplicate(env)
+    other.reset(seed=1)
+    rest(other)
+    rest(other)
+    assert (env.health()["frames"], other.health()["frames"]) == (5, 10)
+    other_run = other.run
+    env.close()
+    other.close()
+    frames = {run["id"]: run["frames"] for run in daemon.get("/v1/runs")["runs"]}
+    assert frames == {"first": 5, other_run: 10}
+
+
+def test_an_environment_that_was_used_before_a_fork_streams_from_the_child(daemon):
+    env = watched(server=daemon.server)
+    env.reset(seed=1)
+    rest(env)
+    envs = gymnasium.vector.AsyncVectorEnv([lambda: env], context="fork")
+    envs.reset(seed=1)
+    for _ in range(2):
+        envs.step(np.zeros(envs.action_space.shape))
+    envs.close()
+    assert sorted(run["frames"] for run in daemon.get("/v1/runs")["runs"]) == [5, 10]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_gymnasiums_own_checks_pass_and_the_spec_holds_no_token():
+    env = watched(token="secret")
+    check_env(env, skip_render_check=True)
+    assert "secret" not in env.spec.to_json()
+    assert isinstance(gymnasium.make(env.spec), simhealth.gym.Watch)
+
+
+def test_what_cannot_be_watched_is_refused():
+    class OwnSubsteps(HalfCheetahEnv):
+        def do_simulation(self, ctrl, n_frames):
+            mujoco.mj_step(self.model, self.data, n_frames)
+
+    with pytest.raises(TypeError, match="CartPoleEnv"):
+        watched("CartPole-v1")
+    with pytest.raises(TypeError, match="each environment"):
+        simhealth.gym.Watch(gymnasium.make_vec("Hopper-v5"), server=None)
+    with pytest.raises(ValueError, match="strict"):
+        watched(profile="strict")
+    env = simhealth.gym.Watch(OwnSubsteps(), server=None)
+    env.reset()
+    with pytest.raises(TypeError, match="in its own way"):
+        rest(env)
+
+
+def test_a_closed_environment_raises():
+    env = watched()
+    env.reset()
+    rest(env)
+    env.close()
+    env.close()
+    with pytest.raises(ValueError, match="closed"):
+        rest(env)
