@@ -1,0 +1,213 @@
+import itertools
+
+import newton
+import numpy as np
+import pytest
+import warp as wp
+
+import simhealth
+
+DT_S = 0.002
+TILT = wp.quat_from_axis_angle(wp.normalize(wp.vec3(1.0, 2.0, 0.0)), 0.4)
+CORNERS = np.array(list(itertools.product((-0.05, 0.05), (-0.04, 0.04), (-0.03, 0.03))))
+FACES = [0, 1, 3, 0, 3, 2, 4, 6, 7, 4, 7, 5, 0, 4, 5, 0, 5, 1, 2, 3, 7, 2, 7, 6, 0, 2, 6, 0, 6, 4]
+FACES += [1, 5, 7, 1, 7, 3]
+
+
+def rotation(q):
+    return np.array(wp.quat_to_matrix(wp.quat(*q))).reshape(3, 3)
+
+
+# How to add each shape, and how far it reaches below its centre, given the world's z in its frame.
+SHAPES = {
+    "sphere": (lambda b, i, **k: b.add_shape_sphere(i, radius=0.05, **k), lambda up: 0.05),
+    "capsule": (
+        lambda b, i, **k: b.add_shape_capsule(i, radius=0.02, half_height=0.04, **k),
+        lambda up: 0.02 + 0.04 * abs(up[2]),
+    ),
+    "box": (
+        lambda b, i, **k: b.add_shape_box(i, hx=0.05, hy=0.04, hz=0.03, **k),
+        lambda up: (CORNERS @ up).max(),
+    ),
+    "hull": (
+        lambda b, i, **k: b.add_shape_convex_hull(i, mesh=newton.Mesh(CORNERS, FACES), **k),
+        lambda up: (CORNERS @ up).max(),
+    ),
+    "cone": (
+        lambda b, i, **k: b.add_shape_cone(i, radius=0.03, half_height=0.05, **k),
+        lambda up: 0.05 * up[2] + 0.03 * np.hypot(*up[:2]),
+    ),
+}
+
+
+def one_body(shape="sphere", height_m=0.05, margin_m=0.0, **shape_options):
+    builder = newton.ModelBuilder()
+    body = builder.add_body(xform=wp.transform((0, 0, height_m), wp.quat_identity()), label="part")
+    config = builder.ShapeConfig(margin=margin_m)
+    SHAPES[shape][0](builder, body, label=shape, cfg=config, **shape_options)
+    return builder
+
+
+class Scene:
+    def __init__(self, worlds, ground=True, pool=None):
+        builder = newton.ModelBuilder()
+        for world, copies in itertools.groupby(worlds):
+            builder.replicate(world, len(list(copies)))
+        if ground:
+            builder.add_ground_plane(label="ground")
+        self.model = builder.finalize()
+        self.state, self.next = self.model.state(), self.model.state()
+        self.pipeline = newton.CollisionPipeline(self.model, rigid_contact_max=pool)
+        self.contacts = self.pipeline.contacts()
+
+    def watch(self, **options):
+        self.w = simhealth.newton.watch(self.model, dt_s=DT_S, **{"server": None, **options})
+        return self.w
+
+    def observe(self):
+        self.pipeline.collide(self.state, self.contacts)
+        return self.w.observe(self.state, self.contacts).tolist()
+
+    def edit(self, array, index, value):
+        values = array.numpy().copy()
+        values[index] = value
+        array.assign(values)
+
+    def step(self, solver):
+        solver.step(self.state, self.next, self.model.control(), self.contacts, DT_S)
+        self.state, self.next = self.next, self.state
+
+
+@pytest.mark.parametrize("margin_m", [0, 0.003])
+def test_depth_and_thickness_agree_with_the_poses_for_each_shape(margin_m):
+    offset = wp.transform((0.01, 0.02, -0.01), wp.quat_from_axis_angle(wp.vec3(0, 1.0, 0), 0.2))
+    scene = Scene([one_body(shape, margin_m=margin_m, xform=offset) for shape in SHAPES])
+    scene.edit(scene.state.body_q, np.s_[:], [0, 0, 0.004, *TILT])
+    centre = wp.transform(wp.vec3(0, 0, 0.004), TILT) * offset
+    up = rotation(centre.q)[2]
+    with scene.watch() as w:
+        scene.observe()
+        for index, (name, (_, reach_m)) in enumerate(SHAPES.items()):
+            world = w.health(index)
+            assert (world["peak"]["a"], world["peak"]["b"]) == (name, "ground")
+            assert world["max_penetration_m"] == pytest.approx(reach_m(up) - centre.p[2], abs=1e-5)
+            if name != "cone":
+                assert world["clocks"][0]["limit_m"] == pytest.approx(reach_m(up), abs=1e-5)
+
+
+@pytest.mark.parametrize("solver_type", ["SolverXPBD", "SolverMuJoCo"])
+def test_a_dropped_balls_depth_agrees_with_its_poses_at_every_step(solver_type):
+    scene = Scene([one_body(height_m=0.06)] * 2)
+    solver = getattr(newton.solvers, solver_type)(scene.model)
+    if solver_type == "SolverMuJoCo":
+        scene.contacts = newton.Contacts(solver.get_max_contact_count(), 0)
+    depths = []
+    with scene.watch(profile="standard") as w:
+        for _ in range(60):
+            before = scene.state
+            if solver_type == "SolverMuJoCo":
+                scene.step(solver)
+                solver.update_contacts(scene.contacts, scene.state)
+            else:
+                scene.pipeline.collide(before, scene.contacts)
+                scene.step(solver)
+            assert not w.observe(before, scene.contacts).any()
+            depths.append(max(0, 0.05 - before.body_q.numpy()[1, 2]))
+            assert w.health(1)["max_penetration_m"] == pytest.approx(depths[-1], abs=1e-5)
+        assert w.health(1)["t_s"] == pytest.approx(59 * DT_S)
+    assert max(depths) > (1e-3 if solver_type == "SolverMuJoCo" else 0)
+
+
+def test_thousands_of_worlds_take_one_call_and_two_transfers(daemon, transfers):
+    scene = Scene([one_body()] * 2048)
+    scene.edit(scene.state.body_q, (np.s_[::512], 2), -0.01)
+    with scene.watch(server=daemon.server, policy={"dwell_s": 0}) as w:
+        scene.observe()
+        transfers.clear()
+        invalid = w.observe(scene.state, scene.contacts)
+        assert len(transfers) == 2
+    assert np.flatnonzero(invalid).tolist() == [0, 512, 1024, 1536]
+    failed = daemon.get(f"/v1/runs/{w.run}/worlds?status=INVALID")["worlds"]
+    assert [(each["failure"]["a"], each["failure"]["b"]) for each in failed] == [("sphere", "ground")] * 4
+
+
+def test_nan_fails_its_own_world_until_a_masked_reset():
+    wider = one_body()
+    wider.add_shape_sphere(wider.add_body(xform=wp.transform((1, 0, 1), TILT)), radius=0.05)
+    scene = Scene([one_body(), wider, one_body()])
+    with scene.watch() as w:
+        scene.edit(scene.state.body_qd, (2, 0), np.nan)
+        assert scene.observe() == [False, True, False]
+        scene.edit(scene.state.body_qd, (2, 0), 0)
+        assert scene.observe() == [False, True, False]
+        w.reset(wp.array([False, True, False], dtype=bool))
+        assert scene.observe() == [False] * 3
+        assert [w.health(world)["episode"] for world in range(3)] == [0, 1, 0]
+
+
+def test_each_world_has_its_own_sizes_in_each_episode():
+    scene = Scene([one_body(height_m=-0.001)] * 2)
+    with scene.watch() as w:
+        for radii in ([0.04, 0.02], [0.01, 0.03]):
+            scene.edit(scene.model.shape_scale, (np.s_[:2], 0), radii)
+            w.reset()
+            scene.observe()
+            limits = [w.health(world)["clocks"][0]["limit_m"] for world in range(2)]
+            assert limits == pytest.approx(radii)
+
+
+def test_a_full_pool_is_an_overflow():
+    scene = Scene([one_body("box", height_m=0.029)] * 2, pool=3)
+    with scene.watch() as w:
+        scene.observe()
+        assert [w.health(world)["flags"] for world in range(2)] == [["OVERFLOW"]] * 2
+
+
+def test_closing_speed_comes_from_the_bodies_velocities():
+    scene = Scene([one_body(height_m=0.0495)] * 2)
+    scene.edit(scene.state.body_qd, np.s_[:], [[0, 0, -30, 0, 0, 0], [30, 0, 0, 0, 0, -30]])
+    with scene.watch(profile="standard") as w:
+        scene.observe()
+        assert [w.health(world)["flags"] for world in range(2)] == [["FAST_CONTACT"], []]
+
+
+@pytest.mark.parametrize("filtered", [False, True])
+def test_passing_through_counts_only_where_newton_lets_the_pair_collide(filtered):
+    builder = one_body(height_m=0.3)
+    pane = builder.add_shape_box(-1, hx=1, hy=1, hz=0.001, label="pane")
+    if filtered:
+        builder.add_shape_collision_filter_pair(0, pane)
+    scene = Scene([builder], ground=False)
+    scene.edit(scene.state.body_qd, (0, 2), -0.6 / DT_S)
+    with scene.watch() as w:
+        scene.observe()
+        scene.edit(scene.state.body_q, (0, 2), -0.3)
+        scene.observe()
+        assert w.health()["seen_flags"] == ([] if filtered else ["TUNNEL"])
+
+
+def test_a_model_without_worlds_of_its_own_is_one_world():
+    builder = one_body(height_m=0.045)
+    builder.add_ground_plane()
+    model = builder.finalize()
+    pipeline, state = newton.CollisionPipeline(model), model.state()
+    contacts = pipeline.contacts()
+    pipeline.collide(state, contacts)
+    with simhealth.newton.watch(model, dt_s=DT_S, server=None) as w:
+        assert w.observe(state, contacts).tolist() == [False]
+        assert w.health()["max_penetration_m"] == pytest.approx(0.005, abs=1e-6)
+
+
+def test_wrong_arguments_and_closed_runs_raise():
+    scene = Scene([one_body()])
+    with pytest.raises(TypeError, match="Model"):
+        simhealth.newton.watch(scene.state, dt_s=DT_S, server=None)
+    with pytest.raises(ValueError, match="dt_s"):
+        simhealth.newton.watch(scene.model, dt_s=0, server=None)
+    with scene.watch() as w:
+        with pytest.raises(TypeError, match="State"):
+            w.observe(scene.contacts, scene.state)
+        with pytest.raises(ValueError, match="another model"):
+            w.observe(Scene([one_body()] * 2).state, scene.contacts)
+    with pytest.raises(ValueError, match="closed"):
+        scene.observe()

@@ -1,0 +1,165 @@
+import mujoco
+import mujoco_warp as mjw
+import numpy as np
+import pytest
+import warp as wp
+
+import simhealth
+from support.stack import CASES, STEPS, stack_xml, verdict
+
+
+class Batch:
+    """Every test uses the stack's sizes, so that the kernels compile once."""
+
+    def __init__(self, worlds, load_kg=5, cube_kg=0.05, **room):
+        self.host = mujoco.MjModel.from_xml_string(stack_xml(load_kg, cube_kg))
+        self.model = mjw.put_model(self.host)
+        self.data = mjw.make_data(self.host, nworld=worlds, **room)
+
+    def watch(self, **options):
+        self.w = simhealth.warp.watch(self.host, self.model, self.data, **{"server": None, **options})
+        return self.w
+
+    def step(self, steps=1):
+        for _ in range(steps):
+            mjw.step(self.model, self.data)
+            invalid = self.w.observe()
+        return invalid.tolist()
+
+    def edit(self, name, index, value):
+        array = getattr(self.data, name)
+        values = array.numpy().copy()
+        values[index] = value
+        array.assign(values)
+
+    def seen(self):
+        return [self.w.health(world)["seen_flags"] for world in range(self.w.worlds)]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.load_kg}kg")
+def test_stack_verdicts_are_those_of_mujoco(case):
+    batch = Batch(2, case.load_kg, case.cube_kg)
+    with batch.watch(profile="standard") as w:
+        assert batch.step(STEPS if case.rule is None else 100) == [case.rule is not None] * 2
+        world = w.health(1)
+    with simhealth.watch(batch.host, mujoco.MjData(batch.host), server=None) as classic:
+        classic.step(STEPS)
+        expected = classic.health()
+    assert verdict(world) == verdict(expected)
+    assert (world["status"], verdict(world)[3]) == (case.status, case.rule)
+    assert world["max_penetration_m"] == pytest.approx(expected["max_penetration_m"], rel=0.05)
+
+
+def test_thousands_of_worlds_take_one_call_and_two_transfers(daemon, transfers):
+    batch = Batch(4096, nconmax=16)
+    batch.edit("qpos", (np.s_[::512], 2), -0.01)
+    with batch.watch(name="many", server=daemon.server, policy={"dwell_s": 0}) as w:
+        batch.step(2)
+        mjw.step(batch.model, batch.data)
+        transfers.clear()
+        invalid = w.observe()
+        assert len(transfers) == 2
+        failed = w.health(512)
+    assert np.flatnonzero(invalid).tolist() == list(range(0, 4096, 512))
+    assert failed["peak_penetration_m"] == pytest.approx(0.035, abs=1e-5)
+    run = daemon.get(f"/v1/runs/{w.run}")
+    assert (run["frames"], run["engine"].split()[0]) == (3 * 4096, "mujoco-warp")
+    assert daemon.get(f"/v1/runs/{w.run}/worlds/512") == failed
+
+
+def test_nan_fails_its_own_world_until_a_masked_reset():
+    batch = Batch(3)
+    with batch.watch() as w:
+        batch.step(2)
+        batch.edit("qvel", (1, 0), np.nan)
+        assert batch.step(2) == [False, True, False]
+        assert w.health(1)["failure"]["flag"] == "DIVERGED"
+        mask = wp.array([False, True, False], dtype=bool)
+        mjw.reset_data(batch.model, batch.data, mask)
+        w.reset(mask)
+        assert batch.step(2) == [False] * 3
+        assert [(w.health(i)["episode"], w.health(i)["frames"]) for i in (0, 1)] == [(0, 6), (1, 2)]
+
+
+def test_a_reset_that_only_writes_the_state_does_not_inherit_the_engines_sticky_mask():
+    batch = Batch(2)
+    with batch.watch() as w:
+        batch.step(2)
+        batch.edit("overflow", 1, int(mjw.OverflowType.NEFC))
+        batch.step()
+        assert batch.seen() == [[], ["OVERFLOW"]]
+        w.reset(1)
+        batch.step(2)
+        assert batch.seen() == [[], []]
+
+
+@pytest.mark.parametrize("room", [{"naconmax": 6}, {"njmax": 4}], ids=["contacts", "constraints"])
+def test_overflow_is_flagged_in_each_episode(room):
+    batch = Batch(2, **room)
+    with batch.watch() as w:
+        for episode in range(2):
+            batch.step(3)
+            assert batch.seen() == [["OVERFLOW"]] * 2
+            assert w.health()["episode"] == episode
+            mjw.reset_data(batch.model, batch.data)
+            w.reset()
+
+
+def test_each_world_has_its_own_sizes_in_each_episode():
+    batch = Batch(2)
+    sizes = np.tile(batch.model.geom_size.numpy(), (2, 1, 1))
+    batch.model.geom_size = wp.array(sizes, dtype=wp.vec3)
+    with batch.watch() as w:
+        for half_heights in ([0.004, 0.002], [0.001, 0.003]):
+            sizes[:, 1, 2] = half_heights
+            batch.model.geom_size.assign(sizes)
+            mjw.reset_data(batch.model, batch.data)  # Its time going back is reset enough.
+            batch.edit("qpos", (np.s_[:], 2), -0.0005)
+            batch.step(2)
+            limits = [w.health(world)["clocks"][0]["limit_m"] for world in range(2)]
+            assert limits == pytest.approx(half_heights, rel=1e-3)
+        batch.model.geom_size = wp.array(sizes[:1], dtype=wp.vec3)
+        w.reset()
+        with pytest.raises(ValueError, match="geom_size"):
+            batch.step()
+
+
+def test_float32_time_that_has_stalled_still_runs_the_clocks():
+    batch = Batch(1)
+    batch.edit("time", 0, 100_000)
+    with batch.watch() as w:
+        batch.step(20)
+        assert batch.data.time.numpy()[0] == 100_000
+        assert w.health()["t_s"] == pytest.approx(19 * 0.00125)
+        assert batch.seen() == [[]]
+
+
+def test_a_step_that_was_not_observed_is_a_gap():
+    batch = Batch(1)
+    with batch.watch():
+        batch.step(2)
+        mjw.step(batch.model, batch.data)
+        batch.step()
+        assert batch.seen() == [["DATA_GAP"]]
+
+
+def test_raise_names_the_world():
+    batch = Batch(3)
+    batch.edit("qvel", (2, 0), np.nan)
+    with batch.watch(profile="precision"), pytest.raises(simhealth.SimulationError, match="world 2"):
+        batch.step()
+
+
+def test_wrong_arguments_and_closed_runs_raise():
+    batch = Batch(2)
+    with pytest.raises(TypeError, match="MjModel"):
+        simhealth.warp.watch(batch.model, batch.model, batch.data, server=None)
+    with pytest.raises(TypeError, match="Data"):
+        simhealth.warp.watch(batch.host, batch.model, mujoco.MjData(batch.host), server=None)
+    empty = mujoco.MjModel.from_xml_string("<mujoco/>")
+    with pytest.raises(ValueError, match="geoms"):
+        simhealth.warp.watch(empty, batch.model, batch.data, server=None)
+    with batch.watch() as w, pytest.raises(ValueError, match="shape"):
+        w.reset(np.zeros(3, bool))
+    with pytest.raises(ValueError, match="closed"):
+        w.observe()
