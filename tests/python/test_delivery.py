@@ -15,7 +15,7 @@ from support.stack import STEPS, stack_xml
 OPEN = """
 import simhealth
 def start():
-    run = simhealth.Run(["a", "b"], name="child")
+    run = simhealth.Run(["a", "b"], name="child", dt_s=1)
     run.frame(0, [0], [1], [-0.002])
     return run
 """

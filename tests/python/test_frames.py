@@ -48,7 +48,7 @@ def test_each_world_may_have_its_own_time_and_reset(run):
 
 
 def test_optional_fields_reach_the_incident(daemon):
-    with simhealth.Run(PARTS, server=daemon.server, policy={"hard_checks": 1}) as run:
+    with simhealth.Run(PARTS, dt_s=1, server=daemon.server, policy={"hard_checks": 1}) as run:
         run.frame(
             0,
             [0, 0],
@@ -80,7 +80,7 @@ def test_a_fit_reading_is_judged_and_raise_is_carried_out():
     fit |= {"peg_diameter_m": 0.012, "bore_diameter_m": 0.0122}
     policy = {"fits": [fit], "dwell_s": 0, "on_fail": "raise"}
     with (
-        simhealth.Run(PARTS, worlds=2, policy=policy, server=None) as run,
+        simhealth.Run(PARTS, worlds=2, dt_s=1, policy=policy, server=None) as run,
         pytest.raises(simhealth.SimulationError, match="FIT_FAIL in world 1"),
     ):
         run.frame(0, [], [], [], world=1, fits=[{"name": "dowel", "lean_rad": 0.1}])

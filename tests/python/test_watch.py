@@ -1,4 +1,5 @@
 import copy
+import ctypes
 import gc
 import json
 import pickle
@@ -60,6 +61,17 @@ def test_known_faults(scene, flag, load):
         world = w.health()
     assert flag in world["seen_flags"] if flag else world["seen_flags"] == []
     assert world["episode"] == 0
+
+
+@pytest.mark.parametrize("in_c", [False, True])
+def test_a_pair_that_the_contact_filter_refuses_does_not_tunnel(in_c, load):
+    signature = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 2, *[ctypes.c_int] * 2)
+    with simhealth.watch(*load("tunnel_no_contact"), server=None) as w:
+        mujoco.set_mjcb_contactfilter(signature(lambda *_: 1) if in_c else lambda *_: 1)
+        try:
+            assert w.step(20)
+        finally:
+            mujoco.set_mjcb_contactfilter(None)
 
 
 def test_a_declared_fit_is_judged(load):

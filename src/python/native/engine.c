@@ -80,6 +80,17 @@ static double geom_distance(const void *model, void *Py_UNUSED(data), int a, int
     return dist_m;
 }
 
+static bool refuses(const void *model, void *Py_UNUSED(data), int a, int b) {
+    const struct instance *instance = model;
+    PyObject *result = PyObject_CallFunction(instance->refuses, "ii", a, b);
+    if (!result) {
+        abandon(instance);
+    }
+    bool refused = result == Py_True;
+    Py_XDECREF(result);
+    return refused;
+}
+
 static int state_size(const void *model, int signature) {
     const struct instance *instance = model;
     return instance->library.state_size(instance->model, signature);
@@ -130,6 +141,7 @@ bool engine_from_dict(PyObject *description, struct engine *out) {
         .set_state = set_state,
         .contact_force = contact_force,
         .geom_distance = geom_distance,
+        .refuses = refuses,
         .size_model = size_model,
         .save_model = save_model,
         .state_integration = number(description, "mjSTATE_INTEGRATION"),
@@ -162,9 +174,9 @@ bool instance_init(struct instance *instance, PyObject *description) {
     PyObject *data_arrays;
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
-    return PyArg_ParseTuple(description, "O!OOOOO(O&O&)(O&O&O&O&O&O&)OO", &PyTuple_Type,
+    return PyArg_ParseTuple(description, "O!OOOOOO(O&O&)(O&O&O&O&O&O&)OO", &PyTuple_Type,
                             &instance->model_and_data, &instance->step, &instance->forward,
-                            &instance->reset_data, &instance->geom_distance,
+                            &instance->reset_data, &instance->geom_distance, &instance->refuses,
                             &instance->fatal_error, to_address, &instance->model, to_address,
                             &instance->data, to_address, &library->state_size, to_address,
                             &library->get_state, to_address, &library->set_state, to_address,

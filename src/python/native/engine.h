@@ -15,6 +15,7 @@ struct instance {
     PyObject *forward;
     PyObject *reset_data;
     PyObject *geom_distance;
+    PyObject *refuses;
     PyObject *fatal_error;
     void *model;
     void *data;

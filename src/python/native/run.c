@@ -217,11 +217,7 @@ static void run_dealloc(PyObject *object) {
     Py_DECREF(type);
 }
 
-/* Whether all was delivered, and if not, why. */
-static PyObject *report(bool delivered, const simhealth_delivery *delivery) {
-    return Py_BuildValue("Ns", PyBool_FromLong(delivered), delivery->trouble.message);
-}
-
+/* Returns whether all was delivered, and whether the cause of a failure has been logged. */
 static PyObject *run_close(PyObject *object, PyObject *arguments) {
     struct run_object *self = (struct run_object *)object;
     double timeout_s;
@@ -233,7 +229,8 @@ static PyObject *run_close(PyObject *object, PyObject *arguments) {
     bool delivered = close_run(self, timeout_s, &delivery);
     Py_CLEAR(self->setup);
     Py_CLEAR(self->instances);
-    return report(delivered, &delivery);
+    bool logged = delivery.link != SIMHEALTH_CONNECTING && delivery.link != SIMHEALTH_CONNECTED;
+    return Py_BuildValue("NN", PyBool_FromLong(delivered), PyBool_FromLong(logged));
 }
 
 static PyObject *run_sync(PyObject *object, PyObject *arguments) {
@@ -242,13 +239,22 @@ static PyObject *run_sync(PyObject *object, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "d", &timeout_s) || !run_is_open(self)) {
         return NULL;
     }
-    simhealth_delivery delivery;
     self->syncing++;
     PyThreadState *thread = PyEval_SaveThread();
-    bool delivered = simhealth_sync(self->run, timeout_s, &delivery);
+    bool delivered = simhealth_sync(self->run, timeout_s, NULL);
     PyEval_RestoreThread(thread);
     self->syncing--;
-    return report(delivered, &delivery);
+    return PyBool_FromLong(delivered);
+}
+
+static PyObject *run_has_delivered(PyObject *object, PyObject *Py_UNUSED(unused)) {
+    struct run_object *self = (struct run_object *)object;
+    if (!run_is_open(self)) {
+        return NULL;
+    }
+    simhealth_delivery delivery;
+    simhealth_get_delivery(self->run, &delivery);
+    return PyBool_FromLong(delivery.durable_seq > 0);
 }
 
 static PyObject *run_id(PyObject *object, PyObject *Py_UNUSED(unused)) {
@@ -313,6 +319,7 @@ static PyMethodDef methods[] = {
     {"reset", run_reset, METH_O, NULL},
     {"refresh", run_refresh, METH_O, NULL},
     {"messages", run_messages, METH_NOARGS, NULL},
+    {"has_delivered", run_has_delivered, METH_NOARGS, NULL},
     {"sync", run_sync, METH_VARARGS, NULL},
     {"close", run_close, METH_VARARGS, NULL},
     {"bind", run_bind, METH_VARARGS, NULL},

@@ -1,11 +1,13 @@
 """What every kind of run shares: its verdicts, its warnings and its end."""
 
+import math
 import multiprocessing.util
 import os
 import sys
 import time
 import warnings
-from typing import Any, NoReturn, Self
+from collections import Counter
+from typing import Any, ClassVar, NoReturn, Self
 
 from numpy.typing import ArrayLike
 
@@ -31,44 +33,68 @@ def _warn(text: str) -> None:
     warnings.warn(f"simhealth: {text}", DaemonWarning, stacklevel=level)
 
 
+def _topic(text: str) -> str:
+    """Runs that meet one outage may each be given another cause for it."""
+    return text.partition(": ")[0] if text.startswith("cannot reach") else text
+
+
 class _Stream:
     """The part of a run that outlives its object, to be closed when that is dropped or at exit."""
 
     # The runs of a vector environment meet the same trouble: it is told and waited for only once.
-    _open: "set[_Stream]" = set()  # noqa: RUF012
-    _timed_out_at: dict[str | None, float] = {}  # noqa: RUF012
+    _open: ClassVar[set["_Stream"]] = set()
+    _timed_out_at: ClassVar[dict[str | None, float]] = {}
 
     def __init__(self, native: _native.Run, server: str | None) -> None:
         self.native = native
         self.server = server
-        self.told: set[str] = set()
-        self.delivered: bool | None = None
+        self._met: Counter[str] = Counter()
+        self._told: Counter[str] = Counter()
+        self._delivered: bool | None = None
         self._open.add(self)
 
-    def tell(self, texts: list[str]) -> None:
-        for text in texts:
-            peers = [self, *(s for s in tuple(self._open) if s.server == self.server)]
-            is_news = not any(text in stream.told for stream in peers)
-            for stream in peers:
-                stream.told.add(text)
-            if is_news:
+    def tell(self, *more: str) -> None:
+        """Warns of each message, unless another open run has, as many times."""
+        for text in [*self.native.messages(), *more]:
+            topic = _topic(text)
+            self._met[topic] += 1
+            peers = [self, *(each for each in tuple(self._open) if each.server == self.server)]
+            told = max(peer._told[topic] for peer in peers)
+            for peer in peers:
+                peer._told[topic] = max(told, self._met[topic])
+            if self._met[topic] > told:
                 _warn(text)
 
+    def sync(self, timeout_s: float) -> bool:
+        deadline = time.monotonic() + timeout_s
+        while True:
+            started = time.monotonic()
+            stored = self.native.sync(max(0.0, min(_SLICE_S, deadline - started)))
+            if stored or time.monotonic() - started < _SLICE_S or time.monotonic() >= deadline:
+                return stored
+
     def close(self, timeout_s: float | None) -> bool:
-        if self.delivered is not None:
-            return self.delivered
+        if self._delivered is not None:
+            return self._delivered
         started = time.monotonic()
-        if timeout_s is None:
-            stuck = started - self._timed_out_at.get(self.server, -1e9) < _CLOSE_TIMEOUT_S
-            timeout_s = 0.05 if stuck else _CLOSE_TIMEOUT_S
-        self.delivered, trouble = self.native.close(timeout_s)
+        patience_s = self._patience_s() if timeout_s is None else timeout_s
+        self._delivered, was_logged = self.native.close(patience_s)
         self._open.discard(self)
-        if not self.delivered and time.monotonic() - started >= _CLOSE_TIMEOUT_S:
+        if not self._delivered and time.monotonic() - started >= _CLOSE_TIMEOUT_S:
             self._timed_out_at[self.server] = time.monotonic()
-        self.tell(self.native.messages())
-        if not self.delivered and not self.told:
-            self.tell([f"the end of the run did not reach {self.server}: {trouble or 'timed out'}"])
-        return self.delivered
+        if self._delivered or was_logged:
+            self.tell()
+        else:
+            self.tell(f"simhealthd at {self.server} did not confirm the end of the run in time")
+        return self._delivered
+
+    def _patience_s(self) -> float:
+        """A daemon that is restarting is waited for, but not one that this run never reached."""
+        if time.monotonic() < self._timed_out_at.get(self.server, -math.inf) + _CLOSE_TIMEOUT_S:
+            return 0.05
+        if self.native.has_delivered() or self.sync(_CLOSE_TIMEOUT_S):
+            return _CLOSE_TIMEOUT_S
+        return 0.0
 
     def close_unattended(self) -> None:
         try:
@@ -108,13 +134,9 @@ class Judged:
 
     def sync(self, timeout_s: float = 30.0) -> bool:
         """Waits until the daemon has stored all so far. False if it cannot, or not in time."""
-        deadline = time.monotonic() + _seconds(timeout_s)
-        while True:
-            started = time.monotonic()
-            stored, _ = self._native.sync(max(0.0, min(_SLICE_S, deadline - started)))
-            self._stream.tell(self._native.messages())
-            if stored or time.monotonic() - started < _SLICE_S or time.monotonic() >= deadline:
-                return stored
+        stored = self._stream.sync(_seconds(timeout_s))
+        self._stream.tell()
+        return stored
 
     def close(self, timeout_s: float | None = None) -> bool:
         """Ends the run, waiting up to 5 s by default. False if not all of it was delivered."""
@@ -134,7 +156,7 @@ class Judged:
     def _attend(self, outcome: int, world: int) -> None:
         """Acts on an outcome that is not 0."""
         if outcome & _native.MESSAGES:
-            self._stream.tell(self._native.messages())
+            self._stream.tell()
         if outcome & _native.RAISE:
             raise SimulationError(self.health(world))
 

@@ -22,6 +22,9 @@ _FUNCTIONS = (
     "mj_sizeModel",
     "mj_saveModel",
 )
+_CONTACT_FILTER = ctypes.CFUNCTYPE(
+    ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_int
+)
 _OPTIONS = {"timestep": np.float64, "disableflags": np.int32, "enableflags": np.int32}
 _SCALARS = {"time": np.float64, "ncon": np.int32}
 # A model and a data that agree on these were made for one another, as far as memory goes.
@@ -38,6 +41,7 @@ class Instance(NamedTuple):
     forward: Callable[..., None]
     reset_data: Callable[..., None]
     geom_distance: Callable[[int, int, float], tuple[float, ...]]
+    refuses: Callable[[int, int], bool]
     fatal_error: type[Exception]
     addresses: tuple[int, int]
     functions: tuple[int | None, ...]
@@ -198,12 +202,20 @@ def instance(model: Any, data: Any) -> Instance:
         segment = np.zeros(6)
         return (mujoco.mj_geomDistance(model, data, a, b, reach_m, segment), *segment)
 
+    def refuses(a: int, b: int) -> bool:
+        contact_filter = mujoco.get_mjcb_contactfilter()
+        if isinstance(contact_filter, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+            in_c = ctypes.cast(contact_filter, _CONTACT_FILTER)
+            return bool(in_c(model._address, data._address, a, b))
+        return bool(contact_filter and contact_filter(model, data, a, b))
+
     return Instance(
         (model, data),
         mujoco.mj_step,
         mujoco.mj_forward,
         mujoco.mj_resetData,
         geom_distance,
+        refuses,
         mujoco.FatalError,
         (model._address, data._address),
         _function_addresses(),

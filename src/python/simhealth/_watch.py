@@ -1,6 +1,5 @@
 """Watching MuJoCo."""
 
-from collections.abc import Sequence
 from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
@@ -17,8 +16,8 @@ class Watch(Judged):
     def __init__(
         self, model: Any, data: Any, *, replay: bool = True, **options: Unpack[Options]
     ) -> None:
-        datas = data if isinstance(data, Sequence) else [data]
-        models = model if isinstance(model, Sequence) else [model] * len(datas)
+        datas = data if isinstance(data, list | tuple) else [data]
+        models = model if isinstance(model, list | tuple) else [model] * len(datas)
         if not datas or len(models) != len(datas):
             raise ValueError("give one data for each world, and one model for all or for each")
         instances = [_mujoco.instance(*pair) for pair in zip(models, datas, strict=True)]

@@ -87,7 +87,8 @@ class Watch(
         self._valid = True
         self._stepped = False
         # Bad options are refused here, not in the middle of training.
-        self._open({**self._options, "server": None, "record": None}).close()
+        with self._open({**self._options, "server": None, "record": None}) as trial:
+            trial._native.messages()  # The real run will warn of the same.
 
     @property
     def run(self) -> str:
