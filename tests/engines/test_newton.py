@@ -128,7 +128,9 @@ def test_thousands_of_worlds_take_one_call_and_two_transfers(daemon, transfers):
         assert len(transfers) == 2
     assert np.flatnonzero(invalid).tolist() == [0, 512, 1024, 1536]
     failed = daemon.get(f"/v1/runs/{w.run}/worlds?status=INVALID")["worlds"]
-    assert [(each["failure"]["a"], each["failure"]["b"]) for each in failed] == [("sphere", "ground")] * 4
+    assert [(each["failure"]["a"], each["failure"]["b"]) for each in failed] == [
+        ("sphere", "ground")
+    ] * 4
 
 
 def test_nan_fails_its_own_world_until_a_masked_reset():

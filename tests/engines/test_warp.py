@@ -17,7 +17,9 @@ class Batch:
         self.data = mjw.make_data(self.host, nworld=worlds, **room)
 
     def watch(self, **options):
-        self.w = simhealth.warp.watch(self.host, self.model, self.data, **{"server": None, **options})
+        self.w = simhealth.warp.watch(
+            self.host, self.model, self.data, **{"server": None, **options}
+        )
         return self.w
 
     def step(self, steps=1):
@@ -146,7 +148,10 @@ def test_a_step_that_was_not_observed_is_a_gap():
 def test_raise_names_the_world():
     batch = Batch(3)
     batch.edit("qvel", (2, 0), np.nan)
-    with batch.watch(profile="precision"), pytest.raises(simhealth.SimulationError, match="world 2"):
+    with (
+        batch.watch(profile="precision"),
+        pytest.raises(simhealth.SimulationError, match="world 2"),
+    ):
         batch.step()
 
 

@@ -30,7 +30,9 @@ def told():
 
 def run_script(script, daemon):
     command = [sys.executable, "-c", OPEN + textwrap.dedent(script)]
-    return subprocess.run(command, env=daemon.env, capture_output=True, text=True, timeout=PATIENCE_S)
+    return subprocess.run(
+        command, env=daemon.env, capture_output=True, text=True, timeout=PATIENCE_S
+    )
 
 
 def test_a_missing_daemon_gives_one_warning_and_the_stream_catches_up(load, absent_daemon, told):
@@ -42,7 +44,9 @@ def test_a_missing_daemon_gives_one_warning_and_the_stream_catches_up(load, abse
         wait_for(w.sync)
     assert world["status"] == "INVALID"
     assert absent_daemon.get(f"/v1/runs/{w.run}/worlds/0") == world
-    assert [(each.category, each.filename) for each in told] == [(simhealth.DaemonWarning, __file__)]
+    assert [(each.category, each.filename) for each in told] == [
+        (simhealth.DaemonWarning, __file__)
+    ]
     assert absent_daemon.server in str(told[0].message)
 
 
@@ -88,7 +92,7 @@ def test_a_token_is_sent_and_a_refusal_is_told(tmp_path, told):
 
 
 def test_a_recording_can_be_sent_later(load, daemon, tmp_path):
-    with simhealth.watch(*load(80), record=tmp_path / "run.bin") as w:
+    with simhealth.watch(*load(80), run="recorded", record=tmp_path / "run.bin") as w:
         w.step(50)
         world = w.health()
     subprocess.run([SIMHEALTH, "send", "run.bin"], env=daemon.env, check=True)

@@ -91,7 +91,9 @@ def test_an_invalid_episode_can_be_truncated():
     assert rest(env)[3] is False
 
 
-@pytest.mark.parametrize("options", [{"profile": "precision"}, {"policy": {"profile": "precision"}}])
+@pytest.mark.parametrize(
+    "options", [{"profile": "precision"}, {"policy": {"profile": "precision"}}]
+)
 def test_a_named_profile_replaces_training(options):
     env = watched(**options)
     env.reset(seed=1)

@@ -10,7 +10,9 @@ from support.daemon import SIMHEALTH
 from support.stack import STEPS, stack_xml
 
 MESH = '<asset><mesh name="m" vertex="{}"/></asset><worldbody>'.format(
-    " ".join(f"{x} {y} {z}" for x in (-0.025, 0.025) for y in (-0.025, 0.025) for z in (-0.025, 0.025))
+    " ".join(
+        f"{x} {y} {z}" for x in (-0.025, 0.025) for y in (-0.025, 0.025) for z in (-0.025, 0.025)
+    )
 )
 MESHED = (
     stack_xml(500)
@@ -70,5 +72,5 @@ def test_bad_folders_and_other_releases_are_named(load, daemon, tmp_path, monkey
         simhealth.replay(folder)
     for name in ("model.mjb.zst", "states.zst"):
         (folder / name).write_bytes((folder / name).read_bytes()[:-9])
-        with pytest.raises(ValueError, match="damaged"):
+        with pytest.raises(ValueError, match=f"{name}: .*cut short"):
             simhealth.replay(folder)

@@ -56,7 +56,9 @@ def test_stack_verdicts_are_those_of_the_c_adapter(case, load, tmp_path):
 )
 def test_known_faults(scene, flag, load):
     model, data = load(scene)
-    with simhealth.watch(model, data, server=None, profile="training" if flag != "START_PEN" else None) as w:
+    with simhealth.watch(
+        model, data, server=None, profile="training" if flag != "START_PEN" else None
+    ) as w:
         w.step(round(1 / model.opt.timestep))
         world = w.health()
     assert flag in world["seen_flags"] if flag else world["seen_flags"] == []

@@ -34,7 +34,18 @@ PyObject *run_pool(PyObject *object, PyObject *arguments) {
     return outcome;
 }
 
-enum column { A, B, DIST, THICKNESS, CLOSING, NORMAL, POS, FORCE, ACTIVE, COLUMN_COUNT };
+enum column {
+    A,
+    B,
+    DIST,
+    THICKNESS,
+    CLOSING,
+    NORMAL,
+    POS,
+    FORCE,
+    ACTIVE,
+    COLUMN_COUNT
+};
 
 static const struct {
     const char *name;
@@ -80,8 +91,8 @@ static bool view_columns(struct batch *batch, PyObject *arrays) {
     for (int i = 0; i < COLUMN_COUNT; i++) {
         PyObject *array = PyDict_GetItemString(arrays, column_kinds[i].name);
         if ((array || i <= DIST) &&
-            !view_column(array, column_kinds[i].name, column_kinds[i].type,
-                         batch->columns[A].rows, column_kinds[i].width, &batch->columns[i])) {
+            !view_column(array, column_kinds[i].name, column_kinds[i].type, batch->columns[A].rows,
+                         column_kinds[i].width, &batch->columns[i])) {
             return false;
         }
     }

@@ -117,8 +117,7 @@ bool view_mask(PyObject *object, uint32_t worlds, int flags, Py_buffer *out) {
     return true;
 }
 
-bool read_list(PyObject *list, bool (*read)(PyObject *item, struct buf *out),
-                      struct buf *out) {
+bool read_list(PyObject *list, bool (*read)(PyObject *item, struct buf *out), struct buf *out) {
     buf_clear(out);
     for (Py_ssize_t i = 0; i < PyList_Size(list); i++) {
         if (!read(PyList_GetItem(list, i), out)) {

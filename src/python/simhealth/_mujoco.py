@@ -125,7 +125,9 @@ def _contact_record(contacts: Any) -> np.dtype[Any]:
     }
     formats, offsets = zip(*fields.values(), strict=True)
     size = contacts.dist.strides[0]
-    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size})
+    return np.dtype(
+        {"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": size}
+    )
 
 
 @functools.cache

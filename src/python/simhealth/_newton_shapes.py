@@ -77,7 +77,9 @@ def _meshes(model: Any, types: Array, scales: Array) -> tuple[Array, Arrays]:
 
 
 def _names(geoms: Iterable[str], bodies: Iterable[str]) -> Arrays:
-    labels = [[label.encode(errors="replace") + b"\0" for label in each] for each in (geoms, bodies)]
+    labels = [
+        [label.encode(errors="replace") + b"\0" for label in each] for each in (geoms, bodies)
+    ]
     starts = np.cumsum([0, *(len(label) for each in labels for label in each)])
     return {
         "names": shared(np.frombuffer(b"".join(labels[0] + labels[1]), np.uint8)),
