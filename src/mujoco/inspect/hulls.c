@@ -92,6 +92,10 @@ void hulls_observe(struct hulls *hulls, struct setting *setting, const mjData *d
     }
 }
 
+static bool was_met_off_mesh(const struct hulls *hulls, const mjModel *model, int geom) {
+    return hulls->geoms[geom].gap_m >= NOTICEABLE * model->geom_rbound[geom];
+}
+
 static void report_hull(const struct hulls *hulls, struct ledger *ledger, int geom) {
     const struct hull_touch *touch = &hulls->geoms[geom];
     int mesh = ledger->model->geom_dataid[geom];
@@ -110,10 +114,12 @@ static void report_hull(const struct hulls *hulls, struct ledger *ledger, int ge
     buf_printf(&facts, "lies as far as %s mm from its surface; %s touched it",
                millimetres(fmax(concavity->standoff_m, touch->gap_m)).text,
                ledger->names->parts[touch->by]);
-    if (touch->gap_m >= NOTICEABLE * radius_m) {
+    if (was_met_off_mesh(hulls, ledger->model, geom)) {
         buf_printf(&facts, " %s mm from the mesh", millimetres(touch->gap_m).text);
     }
-    ledger_add(ledger, FINDING_CONCAVE_MESH, (uint64_t)mesh, geom, touch->by,
+    /* A fallen robot has many hulls that were met only where the mesh is too. They count as one. */
+    uint64_t cause = was_met_off_mesh(hulls, ledger->model, geom) ? (uint64_t)mesh : UINT64_MAX;
+    ledger_add(ledger, FINDING_CONCAVE_MESH, cause, geom, touch->by,
                "%s collides as its convex hull, which %s. If the hollow matters, split the mesh "
                "into convex pieces, or use type=\"sdf\".",
                ledger->names->parts[geom], buf_text(&facts));
@@ -122,9 +128,13 @@ static void report_hull(const struct hulls *hulls, struct ledger *ledger, int ge
 }
 
 void hulls_report(const struct hulls *hulls, struct ledger *ledger) {
-    for (int geom = 0; hulls->geoms && geom < ledger->model->ngeom; geom++) {
-        if (hulls->geoms[geom].touched) {
-            report_hull(hulls, ledger, geom);
+    /* Those whose hull made a difference come first. */
+    for (int off_mesh = 1; hulls->geoms && off_mesh >= 0; off_mesh--) {
+        for (int geom = 0; geom < ledger->model->ngeom; geom++) {
+            if (hulls->geoms[geom].touched &&
+                was_met_off_mesh(hulls, ledger->model, geom) == off_mesh) {
+                report_hull(hulls, ledger, geom);
+            }
         }
     }
 }

@@ -64,7 +64,7 @@ void ledger_add(struct ledger *ledger, enum finding_kind kind, uint64_t cause, i
 
 static bool close_group(const struct ledger *ledger, struct group *group, struct finding *out) {
     if (group->count > 1) {
-        buf_printf(&group->message, " The same goes for %s", buf_text(&group->repeats));
+        buf_printf(&group->message, " Likewise: %s", buf_text(&group->repeats));
         if (group->count > 1 + NAMED_REPEATS) {
             buf_printf(&group->message, "; and %u more", group->count - 1 - NAMED_REPEATS);
         }

@@ -7,7 +7,7 @@
 
 static const char *const outcome_phrases[] = {
     "no contact",
-    "a contact record, but no force",
+    "a contact record without force",
     "active contact",
     "the engine stops with an error",
 };
@@ -52,19 +52,18 @@ void reasons_put_summary(struct buf *out, const struct prediction *p) {
 }
 
 static void put_masks(struct buf *out, const int *type, const int *affinity, int a, int b) {
-    buf_printf(out, "contype & conaffinity is %d & %d = %d one way, %d & %d = %d the other",
-               type[a], affinity[b], type[a] & affinity[b], type[b], affinity[a],
-               type[b] & affinity[a]);
+    buf_printf(out, "contype & conaffinity, each way: %d & %d = %d, %d & %d = %d", type[a],
+               affinity[b], type[a] & affinity[b], type[b], affinity[a], type[b] & affinity[a]);
 }
 
 static void put_broad_phase(struct buf *out, const struct prediction *p) {
     if (p->checks[CHECK_BROAD_PHASE] != RESULT_SKIPPED) {
         bool apart = p->checks[CHECK_BROAD_PHASE] == RESULT_APART;
-        buf_printf(out, "the broad and mid phases %s", apart ? "find them apart" : "keep them");
+        buf_printf(out, "the boxes of the broad and mid phases %s", apart ? "are apart" : "meet");
     } else if (p->bands.pair >= 0) {
         buf_puts(out, "an explicit pair does not face it");
     } else {
-        buf_puts(out, "it makes no difference here");
+        buf_puts(out, "not measured, as it makes no difference here");
     }
 }
 

@@ -147,13 +147,12 @@ Test(findings, masks_that_are_meant_give_none) {
 }
 
 Test(findings, repeats_are_grouped_by_their_cause) {
-    expect_one(
-        MODEL(WORLD(FLOOR "<replicate count='9' offset='.1 0 0'>" PARCEL(
-            GHOST) "</replicate>"
-                   "<body pos='0 1 .1'><freejoint/><geom name='odd' size='.03' contype='4' "
-                   "conaffinity='4'/></body>")),
-        "cannot_collide ghost0 floor 9; cannot_collide odd floor 1; ",
-        "The same goes for ghost1 and floor; ghost2 and floor; ghost3 and floor; and 5 more.");
+    expect_one(MODEL(WORLD(FLOOR "<replicate count='9' offset='.1 0 0'>" PARCEL(
+                   GHOST) "</replicate>"
+                          "<body pos='0 1 .1'><freejoint/><geom name='odd' size='.03' contype='4' "
+                          "conaffinity='4'/></body>")),
+               "cannot_collide ghost0 floor 9; cannot_collide odd floor 1; ",
+               "Likewise: ghost1 and floor; ghost2 and floor; ghost3 and floor; and 5 more.");
 }
 
 #define ARM(joint, place)                                                                          \
