@@ -47,7 +47,8 @@ bool budget_admit(const struct live_run *run, struct error *error) {
     const struct server *server = run->server;
     uint64_t budget = server->config->max_memory_bytes;
     size_t needed = live_memory_bytes(run);
-    return server->counters.memory_bytes + needed <= budget - budget / 8 ||
+    uint64_t kept = run->progress.seq == 0 ? budget / 8 : 0;
+    return server->counters.memory_bytes + needed <= budget - kept ||
            error_set(error, "memory_limit",
                      "the daemon's max-memory of %.0f MiB has no room for this run's %.1f MiB",
                      (double)budget / MIB, (double)needed / MIB);

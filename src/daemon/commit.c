@@ -28,7 +28,8 @@ static void schedule(struct committer *committer) {
 }
 
 static size_t allowed_backlog(const struct live_run *run) {
-    return clamp(BACKLOG_BYTES / run->server->run_count, MIN_RUN_BACKLOG_BYTES,
+    uint64_t total = clamp(run->server->config->max_memory_bytes / 8, 0, BACKLOG_BYTES);
+    return clamp(total / run->server->run_count, MIN_RUN_BACKLOG_BYTES,
                  MAX_RUN_BACKLOG_BYTES);
 }
 

@@ -4,7 +4,7 @@
 
 static void on_work(uv_work_t *work) {
     struct job *job = work->data;
-    pthread_setname_np(pthread_self(), "store-reader");
+    pthread_setname_np(pthread_self(), "reader");
     job->ok = job->read(job, job->connection->server->store, &job->error);
     if (!job->ok && !error_is(&job->error, "not_found") && !error_is(&job->error, "no_memory")) {
         error_set(&job->error, "store_unavailable", "the daemon cannot read its store: %s",

@@ -195,7 +195,7 @@ static struct open_job *new_job(struct live_run *run, const struct wire_open *me
 /* Takes `run`. */
 static bool look_up(struct connection *connection, struct live_run *run,
                     const struct wire_open *message, struct error *error) {
-    if (budget_admit(run, error) && live_register(run, error)) {
+    if (live_register(run, error)) {
         struct open_job *open = new_job(run, message);
         if (open) {
             job_start(&open->job, connection);

@@ -37,11 +37,11 @@ def test_a_failure_during_an_outage_with_a_full_buffer_reaches_history(daemon):
         sender.sync()
         daemon.kill()
         assert sender.do("step", 1000)["dropped_frames"] > 0
-        sender.do("jam", 3)
+        sender.do("jam", 5)
         sender.do("step", 10)
         daemon.start()
         sender.finish()
-    failed = daemon.get_all("/v1/runs/r/episodes?world=3", "episodes")[-1]
+    failed = daemon.get_all("/v1/runs/r/episodes?world=5", "episodes")[-1]
     assert failed["failure"]["rule"] == "hard_depth"
     assert {"PEN_FAIL", "DATA_GAP"} <= set(failed["seen_flags"])
     assert daemon.get("/v1/runs/r")["frames"] == 8 * 1020

@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from support.daemon import Daemon, frame, wait_for
+from support.daemon import PATIENCE_S, Daemon, frame, wait_for
 from support.ingest import (
     CLOSE,
     HEALTH,
@@ -85,15 +85,16 @@ def test_input_at_each_limit_is_accepted(capped):
 
 @pytest.mark.asan
 def test_the_memory_budget_stops_the_largest_holder_and_keeps_its_frames(tmp_path):
+    frames = [frame(0, world=world) for world in range(20_000)]
     with Daemon(tmp_path, "--max-memory", "4MiB") as daemon, daemon.connect() as modest:
         modest.ask(opening("modest"))
         with daemon.connect() as greedy:
-            greedy.send(opening("greedy", worlds=MIB), *(frame(0, world=w) for w in range(20_000)))
+            greedy.send(opening("greedy", worlds=MIB), *frames)
             error = refusal(greedy)
         assert (error["code"], error["retryable"]) == ("memory_limit", True)
         assert 1000 < error["seq"] == daemon.get("/v1/runs/greedy")["frames"] < 20_000
         with daemon.connect() as again:
-            again.send(opening("greedy", worlds=MIB, resume=True))
+            again.send(opening("greedy", worlds=MIB, resume=True), *frames[error["seq"] :])
             assert refusal(again)["code"] == "memory_limit"
         modest.send(*press(0, 3))
         assert modest.ask(CLOSE) == {"type": "closed", "seq": 3}
@@ -116,7 +117,8 @@ def test_one_connection_too_many_is_told_so(tmp_path):
                 error = refusal(extra)
                 assert (error["code"], error["retryable"]) == ("too_many_connections", True)
         with Sender(daemon.env, "second") as sender:
-            wait_for(lambda: sender.do("step", 1)["trouble"] == "too_many_connections")
+            sender.do("step", 10)
+            assert sender.do("sync", PATIENCE_S)["trouble"] == "unreachable"
             assert first.ask(CLOSE)["type"] == "closed"
             first.close()
             assert sender.finish()["dropped_frames"] == 0

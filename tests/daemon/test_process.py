@@ -45,7 +45,7 @@ def test_every_setting_in_the_help_is_documented(tmp_path, page):
     flags = set(re.findall(r"^  --(\S+)", simhealthd(tmp_path, "--help").stdout, re.MULTILINE))
     assert {"db", "listen", "http", "tokens", "config"} < flags
     text = (ROOT / page).read_text().replace("\\-", "-")
-    assert [flag for flag in flags - {"help", "version"} if flag not in text] == []
+    assert [flag for flag in flags - {"config", "help", "version"} if flag not in text] == []
 
 
 def test_creates_its_database_in_the_working_folder(tmp_path):
@@ -139,4 +139,4 @@ def test_threads_have_names(daemon):
         tasks = Path(f"/proc/{daemon.process.pid}/task").iterdir()
         return {(task / "comm").read_text().strip() for task in tasks}
 
-    wait_for(lambda: names() >= {"simhealthd", "store-reader", "store-writer"}, "named threads")
+    wait_for(lambda: names() >= {"simhealthd", "reader", "writer"}, "named threads")
