@@ -14,8 +14,7 @@ void words_finish(struct buf *out, const char *key, struct buf *text);
 
 /* The engine dropped contacts before the failure, or without one. */
 const struct seen *world_overflow_cause(const struct world *world);
-/* Each writes its members of the World. */
-void world_put_problem(struct buf *out, const struct world *world, const struct world_names *names);
+/* The World's "advice" and "accepting_override". */
 void world_put_advice(struct buf *out, const struct world *world, const struct world_names *names);
 
 static inline const char *names_part(const struct world_names *names, uint32_t index) {

@@ -74,6 +74,8 @@ void world_put_json(struct buf *out, uint32_t index, const struct world *world,
 /* "failure": an object, or null. */
 void world_put_failure_json(struct buf *out, const struct world *world,
                             const struct world_names *names);
+/* "problem": a sentence, or null. */
+void world_put_problem(struct buf *out, const struct world *world, const struct world_names *names);
 /* "world", "episode", "points": [{"t_s", "depth_m"}], and the peak's "warn_m", "limit_m" and
  * "hard_depth_m". */
 void world_put_timeline_json(struct buf *out, const struct world *world,
