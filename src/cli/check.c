@@ -4,7 +4,7 @@
 
 static void log_warning(void *context, const char *message) {
     (void)context;
-    print_note("%s", message);
+    print_note("warning: %s", message);
 }
 
 int check_main(const struct args *args) {

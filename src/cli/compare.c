@@ -11,16 +11,30 @@
 /* So that 1.05 against 1.04 is within a tolerance of 0.01, however the subtraction rounds. */
 #define ROUNDING 1e-12
 
-const cJSON *compare_find_cell(const struct comparison *comparison, const char *row,
-                               const char *col) {
-    const cJSON *cell = NULL;
-    cJSON_ArrayForEach(cell, json_get(comparison->answer, "cells")) {
-        if (strcmp(view_text(cell, "row"), row) == 0 &&
-            (!col || strcmp(view_text(cell, "col"), col) == 0)) {
-            break;
-        }
+static bool has_label(const cJSON *cell, const char *key, const char *label) {
+    return cell && strcmp(view_text(cell, key), label) == 0;
+}
+
+cJSON *compare_first_row(const struct comparison *comparison) {
+    return cJSON_GetArrayItem(json_get(comparison->answer, "cells"), 0);
+}
+
+cJSON *compare_next_row(const cJSON *row) {
+    cJSON *cell = row->next;
+    while (has_label(cell, "row", view_text(row, "row"))) {
+        cell = cell->next;
     }
     return cell;
+}
+
+const cJSON *compare_cell_in_row(const cJSON *row, const char *col) {
+    for (const cJSON *cell = row; has_label(cell, "row", view_text(row, "row"));
+         cell = cell->next) {
+        if (!col || has_label(cell, "col", col)) {
+            return cell;
+        }
+    }
+    return NULL;
 }
 
 /* A baseline on a tag that is not in the table yet makes that tag the columns. */
@@ -50,10 +64,16 @@ static bool mark_regressions(struct comparison *comparison, const char *key, str
     int baselines = 0;
     int compared = 0;
     int unmatched = 0;
-    cJSON *cell = NULL;
-    cJSON_ArrayForEach(cell, json_get(comparison->answer, "cells")) {
-        const cJSON *base = compare_find_cell(comparison, by_row ? value : view_text(cell, "row"),
-                                              by_row ? json_get_string(cell, "col") : value);
+    const cJSON *base_row = compare_first_row(comparison);
+    while (by_row && base_row && !has_label(base_row, "row", value)) {
+        base_row = compare_next_row(base_row);
+    }
+    for (cJSON *cell = compare_first_row(comparison); cell; cell = cell->next) {
+        if (!by_row && !has_label(base_row, "row", view_text(cell, "row"))) {
+            base_row = cell;
+        }
+        const cJSON *base =
+            compare_cell_in_row(base_row, by_row ? json_get_string(cell, "col") : value);
         baselines += base == cell;
         compared += base && base != cell;
         unmatched += !base;
@@ -88,7 +108,7 @@ static bool fetch(struct http *http, const struct args *args, struct comparison 
 }
 
 static int report(const struct comparison *comparison, const struct args *args) {
-    bool empty = cJSON_GetArraySize(json_get(comparison->answer, "cells")) == 0;
+    bool empty = !compare_first_row(comparison);
     if (args_has(args, "json") || args_is(args, "format", "json")) {
         print_json_tree(comparison->answer);
     } else if (args_is(args, "format", "csv")) {

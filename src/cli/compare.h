@@ -15,9 +15,11 @@ struct comparison {
     int regressions;
 };
 
-/* NULL if there is none. `col` is NULL in a comparison without columns. */
-const cJSON *compare_find_cell(const struct comparison *comparison, const char *row,
-                               const char *col);
+/* Cells come row by row, and a row is known by its first cell. Each gives NULL for none. */
+cJSON *compare_first_row(const struct comparison *comparison);
+cJSON *compare_next_row(const cJSON *row);
+/* `row` may be NULL. `col` is NULL in a comparison without columns. */
+const cJSON *compare_cell_in_row(const cJSON *row, const char *col);
 
 void compare_print_table(const struct comparison *comparison);
 void compare_print_markdown(const struct comparison *comparison);

@@ -8,15 +8,16 @@
 struct scale {
     const char *metric;
     const char *title;
+    const char *unit; /* as it follows a number */
     double factor;
     int decimals;
 };
 
 static const struct scale scales[] = {
-    {"lean_ratio", "Peak lean ratio", 1, 3},
-    {"wall_penetration_m", "Peak wall penetration (µm)", 1e6, 1},
-    {"penetration_m", "Peak penetration (mm)", 1e3, 3},
-    {"invalid_share", "Failed episodes (%)", 100, 1},
+    {"lean_ratio", "Peak lean ratio", "", 1, 3},
+    {"wall_penetration_m", "Peak wall penetration (µm)", " µm", 1e6, 1},
+    {"penetration_m", "Peak penetration (mm)", " mm", 1e3, 3},
+    {"invalid_share", "Failed episodes (%)", "%", 100, 1},
 };
 
 /* --metric has been checked against the same names. */
@@ -63,16 +64,13 @@ static void lay_out(const struct comparison *comparison, const struct layout *la
     for (const cJSON *col = first_col; cJSON_IsString(col); col = col->next) {
         layout->title(layout->context, col->valuestring, false);
     }
-    const cJSON *rows = json_get(comparison->answer, "rows");
-    for (const cJSON *row = rows ? rows->child : NULL; cJSON_IsString(row); row = row->next) {
-        layout->label(layout->context, row->valuestring);
+    for (const cJSON *row = compare_first_row(comparison); row; row = compare_next_row(row)) {
+        layout->label(layout->context, view_text(row, "row"));
         if (!comparison->col_key) {
-            lay_out_value(comparison, layout,
-                          compare_find_cell(comparison, row->valuestring, NULL));
+            lay_out_value(comparison, layout, row);
         }
         for (const cJSON *col = first_col; cJSON_IsString(col); col = col->next) {
-            lay_out_value(comparison, layout,
-                          compare_find_cell(comparison, row->valuestring, col->valuestring));
+            lay_out_value(comparison, layout, compare_cell_in_row(row, col->valuestring));
         }
     }
 }
@@ -97,7 +95,8 @@ static void put_limit_legend(struct buf *out, const struct comparison *compariso
         }
     }
     if (lowest == highest) {
-        buf_printf(out, "* past the limit of %g", scale_of(comparison)->factor * lowest);
+        buf_printf(out, "* past the limit of %g%s", scale_of(comparison)->factor * lowest,
+                   scale_of(comparison)->unit);
     } else if (lowest < highest) {
         buf_puts(out, "* past its policy's limit");
     }
@@ -105,9 +104,10 @@ static void put_limit_legend(struct buf *out, const struct comparison *compariso
 
 static void put_baseline_legend(struct buf *out, const struct comparison *comparison) {
     if (comparison->baseline) {
-        buf_printf(out, "%s worse than %s by more than %g",
+        buf_printf(out, "%s worse than %s by more than %g%s",
                    comparison->regressions ? "!" : "No cell is", comparison->baseline,
-                   scale_of(comparison)->factor * comparison->tolerance);
+                   scale_of(comparison)->factor * comparison->tolerance,
+                   scale_of(comparison)->unit);
     }
 }
 

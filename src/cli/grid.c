@@ -72,6 +72,7 @@ void grid_number(struct grid *grid, enum style style, int decimals, double value
 /* Spaces are owed until some text follows them, so that no line ends in one. */
 static void print_row(const struct grid *grid, const struct cell *cells) {
     const struct column *columns = (const struct column *)grid->columns.data;
+    size_t used = 0;
     size_t owed = (size_t)grid->indent;
     for (size_t i = 0; i < column_count(grid); i++) {
         const char *text = (const char *)grid->text.data + cells[i].text_at;
@@ -80,7 +81,12 @@ static void print_row(const struct grid *grid, const struct cell *cells) {
         owed += columns[i].align == ALIGN_RIGHT ? spare : 0;
         if (*text) {
             print_part(STYLE_PLAIN, "%*s", (int)owed, "");
-            print_part(cells[i].style, "%s", text);
+            if (i + 1 < column_count(grid)) {
+                print_part(cells[i].style, "%s", text);
+            } else {
+                print_hanging(cells[i].style, used + owed, text);
+            }
+            used += owed + cells[i].width;
             owed = 0;
         }
         owed += columns[i].align == ALIGN_RIGHT ? 0 : spare;

@@ -1,18 +1,34 @@
 #include "cli/interrupt.h"
 
+#include "base/clock.h"
+
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
 
+/* Wrappers such as timeout(1) signal the process and then its group, and mean it once. */
+#define ECHO_NS 200000000
+
 static atomic_int pending;
+static _Atomic int64_t first_ns;
+
+static void end_by(int number) {
+    signal(number, SIG_DFL);
+    raise(number);
+}
 
 static void note_signal(int number) {
-    pending = number;
+    if (!pending) {
+        first_ns = clock_monotonic_ns();
+        pending = number;
+    } else if (clock_monotonic_ns() - first_ns > ECHO_NS) {
+        end_by(number);
+    }
 }
 
 static void defer(int number) {
     struct sigaction before;
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     /* A shell starts its background jobs with SIGINT ignored, and means it. */
     if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN) {
         sigaction(number, &action, NULL);
@@ -30,6 +46,6 @@ bool interrupt_pending(void) {
 
 void interrupt_deliver(void) {
     if (pending) {
-        raise(pending);
+        end_by(pending);
     }
 }

@@ -27,10 +27,13 @@ if not have_mujoco
   subdir_done()
 endif
 
+# mujoco_dep would leave the engine's build-time folder in the installed helper's search path.
 executable('simhealth-model',
   'check.c', 'model_main.c', 'replay.c', 'run.c', 'trial.c', 'trial_report.c',
   'explain.c', 'explain_json.c', 'explain_names.c', 'explain_ruler.c', 'explain_text.c',
-  dependencies: [cli_dep, mujoco_dep],
+  objects: mujoco_lib.extract_all_objects(recursive: false),
+  dependencies: [cli_dep, collect_dep, engine_dep.partial_dependency(compile_args: true)],
+  link_args: mujoco_library, build_rpath: fs.parent(mujoco_library),
   install: true, install_dir: private_dir, install_rpath: '$ORIGIN')
 
 # The helper gets a MuJoCo of its own, since the one it was built with may be in a checkout.

@@ -84,7 +84,7 @@ static const struct option run_options[] = {
 const struct command run_command = {
     .name = "run",
     .operands = {"MODEL"},
-    .summary = "the same, streamed to the daemon",
+    .summary = "step a MuJoCo model and stream it to the daemon",
     .description = "Steps and judges a MuJoCo model as check does, and streams every frame to the "
                    "daemon. It ends once the whole run is stored.",
     .example = "simhealth run robot.xml --name grasp --tag gripper=soft\n"
@@ -117,6 +117,6 @@ const struct command replay_command = {
     .description = "Fetches the model and the last states that were stored with a failure, steps "
                    "them again and prints the depth at each step. The model's own files are not "
                    "needed. It exits 1 if the failure does not recur.",
-    .example = "simhealth replay grasp --world 3 --out failure/",
+    .example = "simhealth replay grasp --world 3 --out failure",
     .options = {replay_options, endpoint_options},
 };

@@ -17,6 +17,7 @@
 #define PROGRESS_INTERVAL_NS 100000000
 /* Longer lines of prose are hard to read, however wide the terminal is. */
 #define MAX_PROSE_COLUMNS 100
+#define MIN_WRAP_COLUMNS 12
 #define ERASE_LINE "\r\033[K"
 
 static const char *const style_codes[] = {
@@ -32,6 +33,7 @@ static struct {
     bool progress;
     bool progress_shown;
     bool output_lost;
+    size_t columns;
     int64_t progress_due_ns;
 } terminal;
 
@@ -57,6 +59,7 @@ static void erase_progress(void) {
 void print_begin(void) {
     const char *no_colour = getenv("NO_COLOR");
     terminal.wrap = terminal.is_output = isatty(STDOUT_FILENO);
+    terminal.columns = terminal_columns(STDOUT_FILENO);
     terminal.colour = is_capable_terminal(STDOUT_FILENO) && !(no_colour && *no_colour);
     terminal.progress = is_capable_terminal(STDERR_FILENO);
     terminal.progress_due_ns = clock_monotonic_ns() + PROGRESS_INTERVAL_NS;
@@ -162,30 +165,35 @@ void print_always_wrap(void) {
     terminal.wrap = true;
 }
 
-void print_wrapped(const char *lead, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    struct buf text = printable(format, arguments);
-    va_end(arguments);
-
-    size_t indent = print_width(lead);
-    size_t room = SIZE_MAX;
-    if (terminal.wrap) {
-        size_t columns = terminal_columns(STDOUT_FILENO);
-        columns = columns < MAX_PROSE_COLUMNS ? columns : MAX_PROSE_COLUMNS;
-        room = columns > indent + 20 ? columns - indent : room;
-    }
-    print_part(STYLE_PLAIN, "%s", lead);
+/* Frees the printable `text`. With too little room left, wrapping would only make it worse. */
+static void put_hanging(enum style style, size_t indent, size_t columns, struct buf text) {
+    size_t room =
+        terminal.wrap && columns >= indent + MIN_WRAP_COLUMNS ? columns - indent : SIZE_MAX;
     for (const char *rest = buf_text(&text); *rest;) {
         size_t length = line_length(rest, room);
-        fwrite(rest, 1, length, stdout);
+        print_part(style, "%.*s", (int)length, rest);
         rest += length + strspn(rest + length, " ");
         if (*rest) {
             printf("\n%*s", (int)indent, "");
         }
     }
-    putchar('\n');
     buf_free(&text);
+}
+
+void print_hanging(enum style style, size_t indent, const char *text) {
+    struct buf shown = {0};
+    text_put_printable(&shown, text);
+    put_hanging(style, indent, terminal.columns, shown);
+}
+
+void print_wrapped(const char *lead, const char *format, ...) {
+    size_t columns = terminal.columns < MAX_PROSE_COLUMNS ? terminal.columns : MAX_PROSE_COLUMNS;
+    print_part(STYLE_PLAIN, "%s", lead);
+    va_list arguments;
+    va_start(arguments, format);
+    put_hanging(STYLE_PLAIN, print_width(lead), columns, printable(format, arguments));
+    va_end(arguments);
+    putchar('\n');
 }
 
 void print_put_data(struct buf *line, const char *text) {

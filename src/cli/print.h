@@ -24,6 +24,8 @@ void print_newline(void);
 /* A paragraph after `lead`, such as "  - ". On a terminal it is wrapped, to hang under its start.
  */
 void print_wrapped(const char *lead, const char *format, ...) PRINTF_LIKE(2);
+/* The end of a line that already takes `indent` columns. On a terminal it hangs under its start. */
+void print_hanging(enum style style, size_t indent, const char *text);
 /* Wraps paragraphs in a pipe too, for text that is read in a pager and not searched by scripts. */
 void print_always_wrap(void);
 /* Prints a JSON document and a newline, and frees it. */

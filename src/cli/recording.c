@@ -99,6 +99,15 @@ static bool apply(struct recording *recording, const struct wire_message *messag
     }
 }
 
+/* `bytes` end with the line that is not JSON. */
+static void add_likely_cause(const uint8_t *bytes, size_t size, struct error *error) {
+    if (memmem(bytes, size, "}\r{", 3)) {
+        error_set(error, "bad_json", "lines end in a bare CR; save the file with LF or CRLF");
+    } else if (size > 0 && bytes[size - 1] != '\n') {
+        error_context(error, "cut short, or not JSON");
+    }
+}
+
 enum wire_result recording_next(struct recording *recording, struct wire_message *message,
                                 struct cursor *raw, struct error *error) {
     *raw = (struct cursor){0};
@@ -110,8 +119,8 @@ enum wire_result recording_next(struct recording *recording, struct wire_message
     enum wire_result result =
         wire_read(recording->reader, &input, recording->judge, message, error);
     if (result == WIRE_REFUSED || (result == WIRE_MESSAGE && !apply(recording, message, error))) {
-        if (error_is(error, "bad_json") && input.size == 0 && input.bytes[-1] != '\n') {
-            error_context(error, "cut short, or not JSON");
+        if (error_is(error, "bad_json")) {
+            add_likely_cause(start, (size_t)(input.bytes - start), error);
         }
         recording_blame(recording, wire_reader_line(recording->reader), error);
         return WIRE_REFUSED;

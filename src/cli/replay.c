@@ -7,7 +7,6 @@
 
 #define BAR_COLUMNS 24
 
-/* Without --world it is the run's first failure, or the same world's given episode. */
 static cJSON *fetch_incident(struct http *http, const struct args *args, struct error *error) {
     cJSON *run = http_get_run(http, args->operands[0], error);
     if (!run) {
@@ -140,8 +139,7 @@ static int play(const struct playback_files *files, const cJSON *incident,
     }
     int status = !ok ? print_error(&error) : replay->recurred ? EXIT_DONE : EXIT_UNHEALTHY;
     if (folder) {
-        print_note("wrote %s; to watch it: python -m mujoco.viewer --mjcf %s/model.mjb", folder,
-                   folder);
+        print_note("to watch it in MuJoCo's viewer: python %s/view.py", folder);
     }
     replay_free(replay);
     return status;

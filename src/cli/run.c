@@ -37,7 +37,7 @@ static void log_message(void *context, const char *message) {
     struct log *log = context;
     pthread_mutex_lock(&log->lock);
     if (log->released) {
-        print_note("%s", message);
+        print_note("warning: %s", message);
     } else {
         buf_put(&log->held, message, strlen(message) + 1);
     }
@@ -48,7 +48,7 @@ static void log_release(struct log *log) {
     pthread_mutex_lock(&log->lock);
     const char *held = (const char *)log->held.data;
     for (size_t at = 0; at < log->held.size; at += strlen(held + at) + 1) {
-        print_note("%s", held + at);
+        print_note("warning: %s", held + at);
     }
     log->released = true;
     pthread_mutex_unlock(&log->lock);

@@ -148,33 +148,32 @@ static double degrees(double radians) {
     return radians * 180 / M_PI;
 }
 
-/* Each ratio is 1 plus a share of the allowed lean, so their differences are shares of it too. */
+/* The ratios are multiples of the allowed lean, so their differences give angles. */
 static void put_lean_cause(struct buf *out, const cJSON *fit) {
-    double excess = json_get_number(fit, "lean_ratio") - 1;
-    double wall = json_get_number(fit, "wall_ratio") - 1;
-    double one_row = json_get_number(fit, "one_row_ratio") - 1;
-    double wall_um = 1e6 * json_get_number(fit, "wall_penetration_m");
-    if (excess <= 0) {
-        buf_puts(out, " That is within its clearance.");
-        if (wall_um > 0) {
-            buf_printf(out, " Wall penetration is %.1f µm.", wall_um);
-        }
-    } else if (isnan(wall)) {
+    double allowed_deg = degrees(json_get_number(fit, "allowed_lean_rad"));
+    double one_row_ratio = json_get_number(fit, "one_row_ratio");
+    double excess_deg = allowed_deg * (json_get_number(fit, "lean_ratio") - 1);
+    double wall_deg = allowed_deg * (json_get_number(fit, "wall_ratio") - 1);
+    double splitting_deg = wall_deg - allowed_deg * (one_row_ratio - 1);
+    double wall_um = 1e6 * fmax(0, json_get_number(fit, "wall_penetration_m"));
+    if (excess_deg <= 0) {
+        buf_printf(out, " Wall penetration is %.1f µm.", wall_um);
+        return;
+    }
+    buf_printf(out, " That is %.3f° too far. Wall penetration, %.1f µm at its deepest,", excess_deg,
+               wall_um);
+    if (isnan(wall_deg)) {
+        buf_puts(out, " cannot be turned into a lean without two opposing patches of contact.");
+        return;
+    }
+    buf_printf(out, " accounts for %.3f° (%.0f%%).", wall_deg, 100 * wall_deg / excess_deg);
+    if (splitting_deg > wall_deg / 200) {
         buf_printf(out,
-                   " Wall penetration is %.1f µm, but without two opposing patches of contact it "
-                   "cannot account for the %.1f%% excess.",
-                   isnan(wall_um) ? 0 : wall_um, 100 * excess);
+                   " If one row carried each patch, %.3f° of that (%.0f%%) would go, leaving a "
+                   "ratio of %.3f.",
+                   splitting_deg, 100 * splitting_deg / wall_deg, one_row_ratio);
     } else {
-        buf_printf(out,
-                   " Of the %.1f%% excess, wall penetration (%.1f µm at its deepest) accounts for "
-                   "%.1f%%.",
-                   100 * excess, wall_um, 100 * wall);
-        if (wall - one_row >= 0.0005) {
-            buf_printf(out, " If one row carried each patch, %.1f%% would go and %.1f%% remain.",
-                       100 * (wall - one_row), 100 * one_row);
-        } else {
-            buf_puts(out, " None of that would go if one row carried each patch.");
-        }
+        buf_puts(out, " None of that would go if one row carried each patch.");
     }
 }
 
