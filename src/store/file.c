@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -15,7 +16,14 @@
 #define BUSY_TIMEOUT_MS 250
 #define READER_BUSY_TIMEOUT_MS 5000
 
-static bool check_header(int fd, struct error *error) {
+/* A power cut while a file is being created can leave it without a header. SQLite undoes that. */
+static bool is_half_created(const char *path, const uint8_t *header) {
+    char journal[PATH_MAX];
+    snprintf(journal, sizeof journal, "%s-journal", path);
+    return load_u64(header) == 0 && access(journal, F_OK) == 0;
+}
+
+static bool check_header(int fd, const char *path, struct error *error) {
     static const char magic[] = "SQLite format 3";
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
@@ -26,10 +34,13 @@ static bool check_header(int fd, struct error *error) {
     if (size < 0) {
         return error_set(error, "bad_file", "cannot read it: %s", strerror(errno));
     }
-    if (size > 0 && memcmp(header, magic, sizeof magic) != 0) {
+    if (size == 0 || is_half_created(path, header)) {
+        return true;
+    }
+    if (memcmp(header, magic, sizeof magic) != 0) {
         return error_set(error, "foreign_file", "it is not a simhealth database, or is corrupt");
     }
-    if (size > 0 && ntohl(load_u32(header + APPLICATION_ID_AT)) != APPLICATION_ID) {
+    if (ntohl(load_u32(header + APPLICATION_ID_AT)) != APPLICATION_ID) {
         return error_set(error, "foreign_file",
                          "it is not a simhealth database, but another program's");
     }
@@ -43,7 +54,7 @@ int store_file_lock(const char *path, struct error *error) {
         return -1;
     }
     if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
-        if (check_header(fd, error)) {
+        if (check_header(fd, path, error)) {
             return fd;
         }
     } else if (errno == EWOULDBLOCK) {
@@ -71,8 +82,8 @@ static void expect_ok(struct db *db, const char *check) {
 
 static bool check_contents(struct db *db, struct error *error) {
     int64_t version = db_integer(db, "PRAGMA user_version");
-    if (version < 0) {
-        db_fail(db, "corrupt", "the file is corrupt (its schema version is negative)");
+    if (version < 1 && db_integer(db, "PRAGMA page_count") > 0) {
+        db_fail(db, "corrupt", "the file is corrupt (it has no schema version)");
     } else if (version > migration_count) {
         db_fail(db, "newer_schema",
                 "it has a newer schema (version %lld) than this simhealthd knows (%d); upgrade it",

@@ -127,10 +127,6 @@ void store_batch_free(struct store_batch *batch) {
     }
 }
 
-void store_batch_clear(struct store_batch *batch) {
-    recycle(&batch->records);
-}
-
 size_t store_batch_bytes(const struct store_batch *batch) {
     return batch->records.size;
 }

@@ -7,9 +7,6 @@
 
 #include "health/judge.h"
 
-#define STORE_DEFAULT_MAX_BYTES (10ULL << 30)
-#define STORE_DEFAULT_ATTACHMENT_BYTES (256ULL << 20)
-
 struct store;
 struct store_batch;
 struct store_journal;
@@ -111,8 +108,6 @@ struct store_progress {
 
 struct store_batch *store_batch_new(void);
 void store_batch_free(struct store_batch *batch);
-/* Empties a batch for its next use. */
-void store_batch_clear(struct store_batch *batch);
 size_t store_batch_bytes(const struct store_batch *batch);
 /*
  * Moves the journal's contents and the judge's changes into the batch, as of `progress->seq`. Call
