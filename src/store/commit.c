@@ -19,6 +19,7 @@ struct commit {
     int64_t last_event;
     struct marker marker;
     struct commit_counts counts;
+    struct buf lent_state;
 
     /* The run whose records are being read. Without a key, they are ignored. */
     const char *id;
@@ -172,6 +173,18 @@ static void add_world(struct commit *commit, const struct record *record) {
            DB_BLOB(record->bytes.at, record->bytes.left));
 }
 
+static void add_lent_world(struct commit *commit, const struct world *world) {
+    struct buf *state = &commit->lent_state;
+    buf_clear(state);
+    world_encode(world, state);
+    if (state->failed) {
+        db_no_memory(commit->db);
+        return;
+    }
+    add_world(commit, &(struct record){.world = world_summarize(world),
+                                       .bytes = {.at = state->data, .left = state->size}});
+}
+
 static void count_episode(struct commit *commit, struct record *record, struct tally *tally) {
     const struct world_summary *episode = &record->episode.summary;
     struct run *run = &commit->run;
@@ -243,6 +256,9 @@ static void apply(struct commit *commit, struct record *record) {
     case RECORD_WORLD:
         add_world(commit, record);
         break;
+    case RECORD_LENT:
+        add_lent_world(commit, record->lent);
+        break;
     }
 }
 
@@ -261,6 +277,7 @@ static bool end_commit(struct commit *commit, struct error *error) {
            DB_INT(commit->last_episode), DB_INT(commit->last_event));
     tally_changes_free(&commit->tallies);
     pairs_free(&commit->pairs);
+    buf_free(&commit->lent_state);
     return db_end(commit->db, error);
 }
 

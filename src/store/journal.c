@@ -9,7 +9,7 @@ static const size_t struct_sizes[] = {
     [RECORD_RUN] = sizeof(struct run_record),      [RECORD_OPEN] = sizeof(struct open_record),
     [RECORD_FLAG] = sizeof(struct flag_record),    [RECORD_EPISODE] = sizeof(struct episode_record),
     [RECORD_PIECE] = sizeof(struct store_piece),   [RECORD_PART] = sizeof(struct part_record),
-    [RECORD_WORLD] = sizeof(struct world_summary),
+    [RECORD_WORLD] = sizeof(struct world_summary), [RECORD_LENT] = sizeof(void *),
 };
 
 /* Returns where the record's bytes start, for end_record. */
@@ -145,8 +145,12 @@ static void put_world(void *out, const struct world *world) {
     end_record(out, begun);
 }
 
-bool store_batch_add(struct store_batch *batch, struct store_journal *journal, struct judge *judge,
-                     const struct store_progress *progress, struct error *error) {
+static void lend_world(void *out, const struct world *world) {
+    begin_record(out, RECORD_LENT, &world);
+}
+
+static bool add(struct store_batch *batch, struct store_journal *journal, struct judge *judge,
+                const struct store_progress *progress, bool lend, struct error *error) {
     struct buf *out = &batch->records;
     size_t size_before = out->size;
     struct run_record run = {.progress = *progress,
@@ -159,7 +163,8 @@ bool store_batch_add(struct store_batch *batch, struct store_journal *journal, s
     if (judge) {
         out->failed |= journal->records.failed;
         buf_put(out, journal->records.data, journal->records.size);
-        judge_take_changes(judge, &(struct judge_visitor){out, put_part, put_world});
+        judge_take_changes(judge,
+                           &(struct judge_visitor){out, put_part, lend ? lend_world : put_world});
     }
     recycle(&journal->records);
     if (!out->failed) {
@@ -170,4 +175,14 @@ bool store_batch_add(struct store_batch *batch, struct store_journal *journal, s
     out->failed = false;
     out->size = size_before;
     return error_no_memory(error);
+}
+
+bool store_batch_add(struct store_batch *batch, struct store_journal *journal, struct judge *judge,
+                     const struct store_progress *progress, struct error *error) {
+    return add(batch, journal, judge, progress, false, error);
+}
+
+bool store_batch_lend(struct store_batch *batch, struct store_journal *journal, struct judge *judge,
+                      const struct store_progress *progress, struct error *error) {
+    return add(batch, journal, judge, progress, true, error);
 }

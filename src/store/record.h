@@ -18,6 +18,7 @@ enum record_kind {
     RECORD_PIECE,   /* then its name, and its bytes */
     RECORD_PART,    /* then its name and body */
     RECORD_WORLD,   /* then its state */
+    RECORD_LENT,    /* a world that is still in its judge; then nothing */
 };
 
 struct run_record {
@@ -65,6 +66,7 @@ struct record {
         struct store_piece piece;
         struct part_record part;
         struct world_summary world;
+        const struct world *lent;
     };
     struct cursor bytes;
 };

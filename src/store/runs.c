@@ -2,7 +2,6 @@
 #include "store/runs.h"
 
 #include "base/clock.h"
-#include "health/words.h"
 #include "store/episodes.h"
 #include "store/file.h"
 #include "store/page.h"

@@ -117,6 +117,9 @@ size_t store_batch_bytes(const struct store_batch *batch);
  */
 bool store_batch_add(struct store_batch *batch, struct store_journal *journal, struct judge *judge,
                      const struct store_progress *progress, struct error *error);
+/* The same without a copy of the worlds: `judge` must not change until the batch is durable. */
+bool store_batch_lend(struct store_batch *batch, struct store_journal *journal, struct judge *judge,
+                      const struct store_progress *progress, struct error *error);
 /*
  * Hands the batch to the writer until `committed` is called; one batch at a time. One that failed
  * left nothing behind: submit it again after a pause, with or without more added to it.

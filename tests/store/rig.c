@@ -169,8 +169,8 @@ void sender_open(struct sender *sender, struct rig *rig, const char *id, uint32_
     struct error error;
     cr_assert(store_claim(rig->store, id, &effects, &claim, &error), "%s", error.message);
     free(claim.stream);
-    *sender =
-        (struct sender){rig, claim.journal, claim.judge, {RUN_LIVE, claim.seq, clock_wall_us()}};
+    *sender = (struct sender){
+        rig, claim.journal, claim.judge, {RUN_LIVE, claim.seq, clock_wall_us()}, false};
     if (claim.exists) {
         return;
     }
@@ -216,8 +216,8 @@ void sender_episode(struct sender *sender, uint32_t world, enum status status) {
 
 void sender_add(struct sender *sender) {
     struct error error;
-    cr_assert(store_batch_add(sender->rig->batch, sender->journal, sender->judge, &sender->progress,
-                              &error));
+    cr_assert((sender->lends ? store_batch_lend : store_batch_add)(
+        sender->rig->batch, sender->journal, sender->judge, &sender->progress, &error));
 }
 
 void sender_commit(struct sender *sender) {

@@ -23,6 +23,7 @@ struct sender {
     struct store_journal *journal;
     struct judge *judge;
     struct store_progress progress;
+    bool lends;
 };
 
 /* rig_init leaves the options to be changed before rig_open. */

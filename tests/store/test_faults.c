@@ -59,6 +59,7 @@ static int play_with_retries(struct rig *rig, void (*repair)(void)) {
     struct sender sender;
     int failures = 0;
     sender_open(&sender, rig, "run", WORLDS);
+    sender.lends = disk.fail_from % 3 == 0;
     for (uint64_t step = 0; step < STEPS; step++) {
         play_step(&sender, step);
         sender_add(&sender);
