@@ -1,0 +1,95 @@
+# Only what stops frames from being kept is critical. DEGRADED worlds are routine, and alert nobody.
+groups:
+  - name: simhealth-simulations
+    rules:
+      - alert: SimhealthEpisodesFailed
+        expr: increase(simhealth_flags_total{flag=~"PEN_FAIL|TUNNEL|DIVERGED|FIT_FAIL"}[10m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: Episodes have failed with {{ $labels.flag }}
+          description: >-
+            About {{ $value | printf "%.0f" }} in 10 minutes. The runs are at
+            http://{{ $labels.instance }}/#/runs?flag={{ $labels.flag }}
+
+      - alert: SimhealthManyEpisodesFail
+        expr: |
+          sum without (status) (increase(simhealth_episodes_total{status="INVALID"}[30m]))
+            / (sum without (status) (increase(simhealth_episodes_total[30m])) >= 50)
+            > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of recent episodes failed"
+          description: >-
+            A scene is broken, or a policy is learning to exploit contact. Look at the trends of
+            http://{{ $labels.instance }}/#/runs?worst_status=INVALID
+
+      - alert: SimhealthRunSilent
+        expr: simhealth_runs{state="stale"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A connected simulator has stopped sending
+          description: It may have hung. See http://{{ $labels.instance }}/#/runs?state=stale
+
+      - alert: SimhealthFramesMissing
+        expr: increase(simhealth_flags_total{flag="DATA_GAP"}[10m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Episodes keep arriving with frames missing
+          description: >-
+            A client is dropping frames, or its dt_s is too small. See
+            http://{{ $labels.instance }}/#/runs?flag=DATA_GAP
+
+  - name: simhealth-service
+    rules:
+      - alert: SimhealthDown
+        expr: up{job="simhealth"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: simhealthd at {{ $labels.instance }} cannot be scraped
+          description: If it is down, clients hold their frames until their buffers fill.
+
+      - alert: SimhealthStoreFailing
+        expr: simhealth_store_failing == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: simhealthd at {{ $labels.instance }} cannot write its store
+          description: Nothing new is acknowledged. Its log names the cause, often a full disk.
+
+      - alert: SimhealthWriterSaturated
+        expr: rate(simhealth_commit_seconds_total[5m]) > 0.9
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: simhealthd at {{ $labels.instance }} is committing nearly all the time
+          description: Ingest is being held back. Use a faster disk, or spread runs over daemons.
+
+      - alert: SimhealthMessagesRefused
+        expr: increase(simhealth_refusals_total[10m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: simhealthd at {{ $labels.instance }} keeps refusing messages
+          description: Some runs are not being recorded. Each sender was told why.
+
+      - alert: SimhealthMemoryNearLimit
+        expr: simhealth_memory_bytes / (simhealth_memory_limit_bytes > 0) > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the memory budget is in use"
+          description: Senders are refused at the limit. Raise it, or connect fewer worlds.
+
+      - alert: SimhealthStoreOverLimit
+        expr: simhealth_store_bytes / (simhealth_store_limit_bytes > 0) > 1.1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The store is at {{ $value | humanizePercentage }} of its size limit
+          description: >-
+            Pruning for size spares failed episodes. Delete old runs, set an age limit, or raise
+            the limit.
