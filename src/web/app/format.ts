@@ -35,7 +35,7 @@ export const length = orAbsent((metres) => {
 export const seconds = orAbsent((value) => `${bounded(sixDecimals, value)} s`);
 export const degrees = orAbsent((radians) => `${decimal((radians * 180) / Math.PI)}°`);
 export const force = orAbsent((newtons) => `${decimal(newtons)} N`);
-export const speed = orAbsent((value) => `${decimal(Math.abs(value) < 5e-7 ? 0 : value)} m/s`);
+export const speed = orAbsent((value) => `${decimal(Number(value.toFixed(4)))} m/s`);
 export const ratio = orAbsent((value) => bounded(fourDigits, value));
 export const percent = orAbsent((share) => `${decimal(share * 100)}%`);
 export const count = orAbsent((value) => value.toLocaleString("en"));
@@ -57,7 +57,7 @@ export function wallTime(rfc3339: string): string {
 }
 
 export function age(rfc3339: string, nowMs: number): string {
-  const minutes = Math.floor((nowMs - Date.parse(rfc3339)) / 60_000);
+  const minutes = Math.round((nowMs - Date.parse(rfc3339)) / 60_000);
   if (minutes < 1) return "just now";
   if (minutes < 60) return `${minutes} min ago`;
   if (minutes < 48 * 60) return `${Math.floor(minutes / 60)} h ago`;

@@ -1,7 +1,7 @@
 import { Observable } from "../observable";
 import { recall, remember } from "../shell/storage";
 
-const TIMEOUT_MS = 20_000;
+const TIMEOUT_MS = 30_000;
 
 /** "down" is no answer from the daemon, and "locked" is its asking for a token. */
 export const connection = new Observable<"up" | "down" | "locked">("up");

@@ -145,6 +145,7 @@ export interface Bucket {
 }
 
 export interface Timeline {
+  episode: number;
   points: { t_s: number; depth_m: number }[];
   warn_m: Measure;
   limit_m: Measure;

@@ -84,6 +84,7 @@ function depthOptions(all: Line[], failedAtS: number | null): PlotOptions {
         stroke: themeColour("accent"),
         fill: themeColour("accent-wash"),
         width: 1.5,
+        points: { space: 40 },
       },
     ],
     hooks: { draw: [(plot) => drawMarks(plot, all, failedAtS)] },
@@ -113,7 +114,7 @@ export function DepthChart({ timeline, failedAtS }: Props): JSX.Element {
             <svg class={`key-line ${colour}`} viewBox="0 0 18 2" aria-hidden="true">
               <path d="M0 1h18" stroke-dasharray={dash.join(" ")} />
             </svg>
-            {name} <b>{depthM === null ? "off" : length(depthM)}</b>
+            {name} <b>{depthM === null ? "none" : length(depthM)}</b>
           </li>
         ))}
       </ul>

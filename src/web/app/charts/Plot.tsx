@@ -5,6 +5,8 @@ import { useObservable } from "../observable";
 import { useWidth } from "../parts/size";
 import { theme, themeColour } from "../shell/theme";
 
+const LEGEND_HEIGHT = 22;
+
 export type PlotOptions = Omit<uPlot.Options, "width" | "height">;
 
 interface Props {
@@ -59,5 +61,13 @@ export function Plot({ label, height, data, options }: Props): JSX.Element {
     if (zoomed) plot.current.redraw();
   }, [data, options, colours, width, height]);
 
-  return <div ref={host} class="plot" role="img" aria-label={label} />;
+  return (
+    <div
+      ref={host}
+      class="plot"
+      style={{ minHeight: height + LEGEND_HEIGHT }}
+      role="img"
+      aria-label={label}
+    />
+  );
 }

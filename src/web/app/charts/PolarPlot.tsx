@@ -116,7 +116,7 @@ export function PolarPlot({ label, series, format, limit }: Props): JSX.Element 
         ))}
         {limit !== null && (
           <li>
-            <svg class="key-line invalid" viewBox="0 0 18 2" aria-hidden="true">
+            <svg class="key-line degraded" viewBox="0 0 18 2" aria-hidden="true">
               <path d="M0 1h18" />
             </svg>
             limit <b>{format(limit)}</b>

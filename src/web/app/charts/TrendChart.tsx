@@ -55,6 +55,9 @@ function trendOptions(): PlotOptions {
   return {
     padding: [10, 24, 0, 0],
     cursor: { y: false },
+    legend: {
+      markers: { dash: (plot, index) => (plot.series[index]?.dash?.length ? "dashed" : "solid") },
+    },
     scales: {
       x: { time: false },
       y: { range: (_, _min, max) => [0, Math.min(1, max * 1.2) || 1] },

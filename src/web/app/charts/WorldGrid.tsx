@@ -5,8 +5,9 @@ import { count } from "../format";
 import { useObservable } from "../observable";
 import { useWidth } from "../parts/size";
 import { STATUS_WORDS } from "../parts/status";
+import { StatusCounts } from "../parts/StatusBar";
 import { theme } from "../shell/theme";
-import { cellStatuses, layOut, paint, worstOf, type Layout } from "./cells";
+import { cellStatuses, layOut, paint, tally, worstOf, type Layout } from "./cells";
 
 interface Props {
   /** A status letter for each world from `firstWorld` on. */
@@ -50,6 +51,7 @@ export function WorldGrid({ letters, firstWorld, link }: Props): JSX.Element {
   const colours = useObservable(theme);
   const layout = useMemo(() => layOut(letters.length, width || 320), [letters.length, width]);
   const statuses = useMemo(() => cellStatuses(letters, layout), [letters, layout]);
+  const counts = useMemo(() => tally(letters), [letters]);
   const [chosen, setChosen] = useState(0);
   useEffect(() => {
     if (canvas.current) paint(canvas.current, layout, statuses, firstWorld);
@@ -93,6 +95,7 @@ export function WorldGrid({ letters, firstWorld, link }: Props): JSX.Element {
           <span aria-live="polite">{reading}</span>
         </a>
       </div>
+      <StatusCounts counts={counts} words />
       <p id="grid-help" class={worldsPerCell > 1 ? "muted" : "unseen"}>
         {worldsPerCell > 1
           ? `Each cell is the worst of ${count(worldsPerCell)} worlds. Open one to zoom in.`

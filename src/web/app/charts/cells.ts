@@ -49,6 +49,17 @@ export function cellStatuses(letters: string, { cells, worldsPerCell }: Layout):
   );
 }
 
+export function tally(letters: string): Record<Status, number> {
+  const countOf = (status: Status): number =>
+    letters.length - letters.replaceAll(status.charAt(0), "").length;
+  return {
+    INVALID: countOf("INVALID"),
+    DEGRADED: countOf("DEGRADED"),
+    OK: countOf("OK"),
+    UNKNOWN: countOf("UNKNOWN"),
+  };
+}
+
 /** One status's cell, drawn once and then stamped. */
 function tile(status: Status, side: number, numbered: boolean): HTMLCanvasElement {
   const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
@@ -62,8 +73,9 @@ function tile(status: Status, side: number, numbered: boolean): HTMLCanvasElemen
   context.stroke();
   // Small OK and empty cells stay bare, filled and hollow, so that the flagged ones stand out.
   if (side < 20 * devicePixelRatio && (status === "OK" || status === "UNKNOWN")) return canvas;
-  const shapeSide = numbered ? side * 0.42 : side;
-  context.translate((side - shapeSide) / 2, numbered ? side * 0.12 : 0);
+  const shapeSide = numbered ? side * 0.42 : Math.min(side, side / 2 + 5 * devicePixelRatio);
+  const inset = (side - shapeSide) / 2;
+  context.translate(inset, numbered ? side * 0.12 : inset);
   context.scale(shapeSide / 12, shapeSide / 12);
   context.strokeStyle = themeColour(`${name}-ink`);
   context.lineWidth = 1.5;

@@ -16,7 +16,7 @@ export const STATUS_SHAPES: Record<Status, string> = {
   INVALID: "M3 3l6 6M9 3l-6 6",
   DEGRADED: "M6 2.4l3.9 6.8h-7.8z",
   OK: "M2.5 6.4l2.4 2.4 4.6-5.3",
-  UNKNOWN: "M3.5 6h5",
+  UNKNOWN: "M4 4a2 2 0 1 1 2.9 1.8c-.6.3-.9.7-.9 1.3M6 9.9v.01",
 };
 
 export const STATE_MEANINGS: Record<RunState, string> = {

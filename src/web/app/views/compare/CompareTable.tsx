@@ -55,7 +55,8 @@ export function CompareTable({ comparison, axes, metric }: Props): JSX.Element {
         {cell.past_limit && <span class="unseen">past its limit</span>}
         <span class="meter" style={{ "--share": cell.worst / largest }} />
         <small class="muted">
-          mean {metric.format(cell.mean)} of {count(cell.worlds)}
+          {cell.worlds > 1 && `mean ${metric.format(cell.mean)}, `}
+          {plural(cell.worlds, "world")}
         </small>
       </a>
     );

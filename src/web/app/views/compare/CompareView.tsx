@@ -62,15 +62,17 @@ function Controls({ metric, axes }: { metric: string; axes: Axes }): JSX.Element
 
 interface PolarProps {
   comparison: Comparison;
+  axes: Axes;
   anglesDeg: number[];
   metric: Metric;
 }
 
-function Polar({ comparison: { rows, cols, cells }, anglesDeg, metric }: PolarProps): JSX.Element {
+function Polar({ comparison, axes, anglesDeg, metric }: PolarProps): JSX.Element {
+  const { rows, cols, cells } = comparison;
   const statistic = route.value.query.get("plot") === "mean" ? "mean" : "worst";
   const angleOf = new Map(rows.map((row, index) => [row, anglesDeg[index] ?? 0]));
   const series = (cols.length === 0 ? [null] : cols.slice(0, MOST_POLAR_SERIES)).map((col) => ({
-    name: col ?? metric.name,
+    name: col === null ? metric.name : `${axes.cols} ${col}`,
     points: cells
       .filter((cell) => cell.col === col)
       .map((cell) => ({ angleDeg: angleOf.get(cell.row) ?? 0, value: cell[statistic] })),
@@ -118,7 +120,9 @@ function Results({ comparison, axes }: { comparison: Comparison; axes: Axes }): 
       <Card title={metric.name} note={note}>
         <CompareTable comparison={comparison} axes={axes} metric={metric} />
       </Card>
-      {anglesDeg && <Polar comparison={comparison} anglesDeg={anglesDeg} metric={metric} />}
+      {anglesDeg && (
+        <Polar comparison={comparison} axes={axes} anglesDeg={anglesDeg} metric={metric} />
+      )}
     </div>
   );
 }

@@ -54,7 +54,9 @@ function Judged({ run, world }: { run: Run; world: World }): JSX.Element {
       <Facts look="tiles" facts={totals(run, world)} />
       <Card title="Depth over time" note={linesFor}>
         <Loaded from={timeline}>
-          {(data) => <DepthChart timeline={data} failedAtS={failure?.t_s ?? null} />}
+          {(data) => (
+            <DepthChart key={data.episode} timeline={data} failedAtS={failure?.t_s ?? null} />
+          )}
         </Loaded>
       </Card>
       <SeenFlags world={world} startS={timeline.data?.points[0]?.t_s ?? 0} />

@@ -15,18 +15,20 @@ function sinceReset(fit: Fit): Fact[] {
 
 function atLatestCheck(fit: Fit): Fact[] {
   if (fit.lean_ratio === null) return [["At the latest check", "not seated"]];
-  const patches = (fit.patches ?? []).map(({ rows, deepest_m, mean_m }, index): Fact => [
+  return [
+    ["Latest lean ratio", ratio(fit.lean_ratio), `of the allowed ${degrees(fit.allowed_lean_rad)}`],
+    ["Direction", degrees(fit.direction_rad)],
+    ["Wall depth", length(fit.wall_penetration_m)],
+    ["Wall ratio", ratio(fit.wall_ratio), `${ratio(fit.one_row_ratio)} with one row a patch`],
+  ];
+}
+
+function patches(fit: Fit): Fact[] {
+  return (fit.patches ?? []).map(({ rows, deepest_m, mean_m }, index) => [
     `Patch ${index + 1}`,
     length(deepest_m),
     `${plural(rows, "row")}, mean ${length(mean_m)}`,
   ]);
-  return [
-    ["Lean ratio", ratio(fit.lean_ratio), `of the allowed ${degrees(fit.allowed_lean_rad)}`],
-    ["Direction", degrees(fit.direction_rad)],
-    ["Wall depth", length(fit.wall_penetration_m)],
-    ["Wall ratio", ratio(fit.wall_ratio), `${ratio(fit.one_row_ratio)} with one row a patch`],
-    ...patches,
-  ];
 }
 
 export function Fits({ fits }: { fits: Fit[] }): JSX.Element {
@@ -38,6 +40,7 @@ export function Fits({ fits }: { fits: Fit[] }): JSX.Element {
             <Name text={fit.name} />
           </h3>
           <Facts look="list" facts={[...sinceReset(fit), ...atLatestCheck(fit)]} />
+          {patches(fit).length > 0 && <Facts look="list" facts={patches(fit)} />}
         </div>
       ))}
     </Card>

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { token } from "../../api/client";
 import type { Resource } from "../../api/resource";
 import type { Incident, Run, World } from "../../api/types";
 import { shellCommand } from "../../format";
@@ -38,6 +39,11 @@ export function Replay({ run, world, incident }: Props): JSX.Element {
         Steps the stored model up to the failure again; none of the simulator's files are needed.
         Add <code>--out DIR</code> to get files for MuJoCo's viewer.
       </p>
+      {token.value !== null && (
+        <p class="muted">
+          It needs your token in <code>SIMHEALTH_TOKEN</code>.
+        </p>
+      )}
     </div>
   );
   return (

@@ -13,7 +13,7 @@ function columns(startS: number, endS: number): Column<Row>[] {
   return [
     { title: "Flag", cell: ({ flag }) => <Flag name={flag} /> },
     {
-      title: `From ${seconds(startS)} to ${seconds(endS)}`,
+      title: "From first to last, within the episode",
       class: "wide minor",
       cell: ({ flag, first_t_s, last_t_s }) => (
         <span

@@ -42,6 +42,12 @@ function columns(run: Run): Column<World>[] {
   ];
 }
 
+function summary(total: number, openCount: number): string {
+  if (openCount === 0) return `${count(total)}, newest first`;
+  const part = openCount > PAGE_SIZE ? `${PAGE_SIZE} of the ` : "";
+  return `${count(total)}: first ${part}${count(openCount)} not ended, then the newest`;
+}
+
 export function FailedEpisodes({ run }: { run: Run }): JSX.Element {
   const cursor = route.value.query.get("failed");
   const ended = useRunPart<Page<"episodes", World>>(run, "episodes", {
@@ -58,9 +64,8 @@ export function FailedEpisodes({ run }: { run: Run }): JSX.Element {
   });
 
   const total = openCount + run.episode_counts.INVALID;
-  const unlisted = openCount > PAGE_SIZE ? `; ${count(openCount)} not ended are in the grid` : "";
   return (
-    <Card title="Failed episodes" note={total > 0 && `${count(total)}, newest first${unlisted}`}>
+    <Card title="Failed episodes" note={total > 1 && summary(total, openCount)}>
       <Loaded from={ended}>
         {({ episodes, next_cursor }) => {
           const all = [...(open.data?.worlds ?? []), ...episodes];

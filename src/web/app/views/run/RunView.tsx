@@ -75,18 +75,14 @@ function totals(run: Run): Fact[] {
   const failed = run.episode_counts.INVALID;
   const step = run.dt_s === null ? "" : `, a check every ${seconds(run.dt_s)}`;
   return [
-    [
-      `Worlds ${latestWord(run)}`,
-      count(run.worlds),
-      <StatusCounts counts={run.world_counts} words />,
-    ],
+    [`Worlds ${latestWord(run)}`, count(run.worlds), <StatusCounts counts={run.world_counts} />],
     [
       "Ended episodes",
       <>
         {count(run.episodes)}
         {failed > 0 && <small> {percent(failed / run.episodes)} failed</small>}
       </>,
-      <StatusCounts counts={run.episode_counts} words />,
+      <StatusCounts counts={run.episode_counts} />,
     ],
     ["Frames", roughCount(run.frames), `${roughCount(run.contacts)} contacts${step}`],
     [

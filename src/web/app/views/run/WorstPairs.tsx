@@ -35,7 +35,8 @@ function columns(run: Run): Column<FlaggedPair>[] {
       cell: (pair) => count(pair.episodes),
     },
     {
-      title: "Share of episodes",
+      title: "Share",
+      hint: "Flagged episodes, out of all the run's",
       class: "number",
       cell: ({ share }) => (
         <span class="metered">

@@ -22,17 +22,17 @@ function addTag(tag: string): string {
 function identity(run: Run): JSX.Element {
   return (
     <div class="stack">
-      <div class="line">
+      <div class="chips">
         <a class="row-link" href={runLink(run.id)}>
           <Name text={run.name || run.id} />
         </a>
-        {run.name && (
-          <code class="muted minor">
-            <Name text={run.id} />
-          </code>
-        )}
+        <Tags tags={run.tags} link={addTag} most={3} />
       </div>
-      <Tags tags={run.tags} link={addTag} most={4} />
+      {run.name && (
+        <code class="muted">
+          <Name text={run.id} />
+        </code>
+      )}
     </div>
   );
 }

@@ -1,0 +1,29 @@
+"""Finding things on the dashboard as a reader does, and episodes for it to show."""
+
+from support.daemon import frame
+
+
+def card(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def rows(page, table):
+    return page.get_by_role("table", name=table, exact=True).locator("tbody tr")
+
+
+def run_names(page):
+    return rows(page, "Runs").locator(".row-link")
+
+
+def held(depth_m, a="link", b="table", world=0):
+    """Two parts at one depth for 0.1 s: past 1 mm it warns, and past 10 mm it fails by dwell."""
+    return [frame(step / 20, (a, b, depth_m), world=world) for step in range(3)]
+
+
+def reset(world=0):
+    return {"type": "reset", "world": world}
+
+
+def commit(connection, *messages):
+    connection.send(*messages)
+    assert connection.ask({"type": "sync"})["type"] == "ack"
