@@ -18,39 +18,83 @@ bool engine_raise_again(void) {
     return true;
 }
 
-/* Jumps back into the collector. No Python frame lies between, because the call has returned. */
-static void abandon(const struct instance *instance) {
+/*
+ * Sets Python's exception aside, gives up the GIL and jumps back into the collector. No Python
+ * frame lies between: the call that raised has returned.
+ */
+static void abandon(const struct instance *instance, PyGILState_STATE gil) {
     bool fatal = PyErr_ExceptionMatches(instance->fatal_error);
-    if (raised.type) {
-        PyErr_Clear();
-    } else {
+    if (!raised.type) {
         PyErr_Fetch(&raised.type, &raised.value, &raised.traceback);
         PyErr_NormalizeException(&raised.type, &raised.value, &raised.traceback);
     }
-    if (!fatal) {
-        engine_interrupt();
-        return;
-    }
+    PyErr_Clear();
     char message[512];
-    PyObject *text = PyObject_Str(raised.value);
+    PyObject *text = fatal ? PyObject_Str(raised.value) : NULL;
     const char *utf8 = text ? PyUnicode_AsUTF8AndSize(text, NULL) : NULL;
     snprintf(message, sizeof message, "%s", utf8 ? utf8 : "a fatal MuJoCo error");
     Py_XDECREF(text);
     PyErr_Clear();
-    engine_fail(message);
+    PyGILState_Release(gil);
+    if (fatal) {
+        engine_fail(message);
+    } else {
+        engine_interrupt();
+    }
+}
+
+/* Ends a call into Python, whose result this takes over. */
+static void leave(const struct instance *instance, PyGILState_STATE gil, PyObject *result) {
+    Py_XDECREF(result);
+    if (PyErr_Occurred()) {
+        abandon(instance, gil);
+    } else {
+        PyGILState_Release(gil);
+    }
 }
 
 static void call(const struct instance *instance, PyObject *function) {
-    PyObject *result = PyObject_Call(function, instance->model_and_data, NULL);
-    if (!result) {
-        abandon(instance);
+    PyGILState_STATE gil = PyGILState_Ensure();
+    leave(instance, gil, PyObject_Call(function, instance->model_and_data, NULL));
+}
+
+/* The direct step that this thread is in, and what to put back when it ends. */
+static _Thread_local struct direct_step {
+    const struct instance *instance;
+    log_handler earlier_handler;
+    struct direct_step *outer;
+} * current;
+
+static void end_direct_step(void) {
+    current->instance->direct.set_thread_handler(current->earlier_handler);
+    current = current->outer;
+}
+
+static void on_log(const struct log_message *message) {
+    const struct instance *instance = current->instance;
+    if (message->level != instance->direct.error_level) {
+        instance->direct.get_global_handler()(message);
+        return;
     }
-    Py_XDECREF(result);
+    end_direct_step();
+    PyGILState_STATE gil = PyGILState_Ensure();
+    /* The bindings report an exception in a callback as an error too. */
+    if (!PyErr_Occurred()) {
+        PyErr_Format(instance->fatal_error, "%s", message->subject);
+    }
+    abandon(instance, gil);
 }
 
 static void step(const void *model, void *Py_UNUSED(data)) {
     const struct instance *instance = model;
-    call(instance, instance->step);
+    if (!instance->direct.step) {
+        call(instance, instance->step);
+        return;
+    }
+    struct direct_step now = {instance, instance->direct.set_thread_handler(on_log), current};
+    current = &now;
+    instance->direct.step(instance->model, instance->data);
+    end_direct_step();
 }
 
 static void forward(const void *model, void *Py_UNUSED(data)) {
@@ -67,27 +111,24 @@ static double geom_distance(const void *model, void *Py_UNUSED(data), int a, int
                             double *segment) {
     const struct instance *instance = model;
     double dist_m = reach_m;
-    double ends[6];
+    double unwanted[6];
+    double *ends = segment ? segment : unwanted;
+    PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result = PyObject_CallFunction(instance->geom_distance, "iid", a, b, reach_m);
-    bool ok = result && PyArg_ParseTuple(result, "ddddddd", &dist_m, &ends[0], &ends[1], &ends[2],
-                                         &ends[3], &ends[4], &ends[5]);
-    Py_XDECREF(result);
-    if (!ok) {
-        abandon(instance);
-    } else if (segment) {
-        memcpy(segment, ends, sizeof ends);
+    if (result) {
+        PyArg_ParseTuple(result, "ddddddd", &dist_m, &ends[0], &ends[1], &ends[2], &ends[3],
+                         &ends[4], &ends[5]);
     }
+    leave(instance, gil, result);
     return dist_m;
 }
 
 static bool refuses(const void *model, void *Py_UNUSED(data), int a, int b) {
     const struct instance *instance = model;
+    PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result = PyObject_CallFunction(instance->refuses, "ii", a, b);
-    if (!result) {
-        abandon(instance);
-    }
     bool refused = result == Py_True;
-    Py_XDECREF(result);
+    leave(instance, gil, result);
     return refused;
 }
 
@@ -174,14 +215,17 @@ bool instance_init(struct instance *instance, PyObject *description) {
     PyObject *data_arrays;
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
-    return PyArg_ParseTuple(description, "O!OOOOOO(O&O&)(O&O&O&O&O&O&)OO", &PyTuple_Type,
+    return PyArg_ParseTuple(description, "O!OOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OO", &PyTuple_Type,
                             &instance->model_and_data, &instance->step, &instance->forward,
                             &instance->reset_data, &instance->geom_distance, &instance->refuses,
                             &instance->fatal_error, to_address, &instance->model, to_address,
                             &instance->data, to_address, &library->state_size, to_address,
                             &library->get_state, to_address, &library->set_state, to_address,
                             &library->contact_force, to_address, &library->size_model, to_address,
-                            &library->save_model, &model_arrays, &data_arrays) &&
+                            &library->save_model, to_address, &instance->direct.step, to_address,
+                            &instance->direct.set_thread_handler, to_address,
+                            &instance->direct.get_global_handler, &instance->direct.error_level,
+                            &model_arrays, &data_arrays) &&
            view_model(model_arrays, &instance->bound.model_arrays) &&
            view_data(data_arrays, &instance->bound.data_arrays);
 }

@@ -1,11 +1,31 @@
 /*
- * The user's own MuJoCo behind the collector's table of functions. Whatever can fail or run a
- * callback goes through its Python bindings, which turn a fatal error into an exception and let
- * other threads run. The rest is called by address, which is several times cheaper.
+ * The user's own MuJoCo behind the collector's table of functions, which may be called with or
+ * without the GIL. Whatever can fail or run a callback goes through its Python bindings, which turn
+ * a fatal error into an exception. The rest is called by address.
  */
 #pragma once
 
 #include "python/native/binding.h"
+
+/* The start of mjLogMessage. */
+struct log_message {
+    int level;
+    int topic;
+    char subject[];
+};
+
+typedef void (*log_handler)(const struct log_message *message);
+
+/*
+ * A call through the bindings costs a tenth of a small model's step. Where a thread can have a log
+ * handler of its own, to catch errors as they do, mj_step is called by address. Else it is NULL.
+ */
+struct direct_calls {
+    void (*step)(const void *model, void *data);
+    log_handler (*set_thread_handler)(log_handler handler);
+    log_handler (*get_global_handler)(void);
+    int error_level;
+};
 
 /* The collector passes this as both model and data. `description` owns the other objects. */
 struct instance {
@@ -20,6 +40,7 @@ struct instance {
     void *model;
     void *data;
     struct engine library;
+    struct direct_calls direct;
     struct collect_instance bound;
 };
 

@@ -2,6 +2,8 @@
 #include "python/native/engine.h"
 
 #define CAPSULE_NAME "simhealth.instance"
+/* Taken without the GIL, and so the most that Ctrl-C waits for. */
+#define BURST_STEPS 16
 
 static void instance_free(PyObject *capsule) {
     struct instance *instance = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
@@ -64,17 +66,21 @@ PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t coun
     Py_ssize_t world = PyNumber_AsSsize_t(arguments[0], PyExc_IndexError);
     simhealth_verdict verdict;
     struct error error;
-    /* One step at a time, so that a signal's handler runs soon, and may close the run. */
     do {
+        /* A signal's handler may raise, or close the run. */
         if (PyErr_Occurred() || PyErr_CheckSignals() < 0 || !can_judge(self, world)) {
             return NULL;
         }
+        Py_ssize_t burst = steps < BURST_STEPS ? steps : BURST_STEPS;
         self->judging = true;
-        bool ok = collect_step(self->collector, (uint32_t)world, steps > 0, &verdict, &error);
+        PyThreadState *thread = PyEval_SaveThread();
+        bool ok = collect_step(self->collector, (uint32_t)world, (uint64_t)burst, &verdict, &error);
+        PyEval_RestoreThread(thread);
         if (!finish(self, ok, &error)) {
             return NULL;
         }
-    } while (--steps > 0 && !collect_is_stopped(self->collector, (uint32_t)world));
+        steps -= burst;
+    } while (steps > 0 && !collect_is_stopped(self->collector, (uint32_t)world));
     return PyLong_FromLong(run_outcome(self, &verdict));
 }
 

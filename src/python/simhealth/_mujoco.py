@@ -4,6 +4,7 @@ Most arrays have NumPy views. The scalars that change at each step do not, nor d
 contacts, so their places are found once, by marking them in a small model of our own.
 """
 
+import contextlib
 import ctypes
 import functools
 from collections.abc import Callable
@@ -22,6 +23,7 @@ _FUNCTIONS = (
     "mj_sizeModel",
     "mj_saveModel",
 )
+_DIRECT_FUNCTIONS = ("mj_step", "_mjPRIVATE_setTlsLogHandler", "_mjPRIVATE_getGlobalLogHandler")
 _CONTACT_FILTER = ctypes.CFUNCTYPE(
     ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_int
 )
@@ -45,6 +47,7 @@ class Instance(NamedTuple):
     fatal_error: type[Exception]
     addresses: tuple[int, int]
     functions: tuple[int | None, ...]
+    direct_calls: tuple[int | None, ...]
     model_arrays: Arrays
     data_arrays: dict[str, Any]
 
@@ -58,6 +61,10 @@ class _Layout(NamedTuple):
     contact: np.dtype[Any]
 
 
+def _release(mujoco: Any) -> tuple[int, ...]:
+    return tuple(int(part) for part in mujoco.mj_versionString().split(".")[:2])
+
+
 @functools.cache
 def library() -> Any:
     """The mujoco module, imported at first use because only some users have it."""
@@ -66,7 +73,7 @@ def library() -> Any:
     except ModuleNotFoundError as error:
         error.add_note("simhealth needs MuJoCo for this: pip install mujoco")
         raise
-    if tuple(int(part) for part in mujoco.mj_versionString().split(".")[:2]) < (3, 4):
+    if _release(mujoco) < (3, 4):
         raise ImportError(f"simhealth needs MuJoCo 3.4 or later, not {mujoco.mj_versionString()}")
     return mujoco
 
@@ -80,10 +87,21 @@ def engine() -> dict[str, Any]:
 
 
 @functools.cache
-def _function_addresses() -> tuple[int | None, ...]:
+def _function_addresses(names: tuple[str, ...]) -> tuple[int | None, ...]:
     # Looking through the bindings finds the very library that they are linked to.
     bindings = ctypes.CDLL(library()._functions.__file__)
-    return tuple(ctypes.cast(bindings[name], ctypes.c_void_p).value for name in _FUNCTIONS)
+    return tuple(ctypes.cast(bindings[name], ctypes.c_void_p).value for name in names)
+
+
+@functools.cache
+def _direct_calls() -> tuple[int | None, ...]:
+    """What native/engine.h needs to call mj_step by address, or zeros."""
+    mujoco = library()
+    # A later major release may lay its log messages out in another way.
+    if _release(mujoco) < (5, 0):
+        with contextlib.suppress(AttributeError):
+            return (*_function_addresses(_DIRECT_FUNCTIONS), int(mujoco.mjtLogLevel.mjLOG_ERROR))
+    return (0, 0, 0, 0)
 
 
 def _address(array: Array) -> int:
@@ -220,7 +238,8 @@ def instance(model: Any, data: Any) -> Instance:
         refuses,
         mujoco.FatalError,
         (model._address, data._address),
-        _function_addresses(),
+        _function_addresses(_FUNCTIONS),
+        _direct_calls(),
         model_arrays(model),
         _data_arrays(data),
     )

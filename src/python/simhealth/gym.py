@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, SupportsFloat, TypeVar, Unpack
 
 import gymnasium
+import mujoco
 from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
 
 from . import _mujoco, _watch
@@ -145,7 +146,7 @@ class Watch(
         self._stepped = True
         data.ctrl[:] = ctrl
         self._valid = watch.step(n_frames)
-        _mujoco.library().mj_rnePostConstraint(model, data)
+        mujoco.mj_rnePostConstraint(model, data)
 
     def _open(self, options: Options) -> _watch.Watch:
         simulator = self._simulator
