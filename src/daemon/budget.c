@@ -1,5 +1,6 @@
 #include "daemon/budget.h"
 
+#define MODEST_BYTES 4096
 #define MIB (1024.0 * 1024.0)
 
 static size_t held_bytes(const struct connection *connection) {
@@ -18,11 +19,17 @@ void budget_charge(struct connection *connection) {
     connection->charged_bytes = bytes;
 }
 
+/* Unfinished first messages, which need no token, must not push a run out. */
+static uint64_t blame(const struct connection *connection) {
+    bool first_to_go = !connection->run && connection->charged_bytes > MODEST_BYTES;
+    return connection->charged_bytes + (first_to_go ? UINT64_MAX / 2 : 0);
+}
+
 static struct connection *find_largest(struct connection *connection) {
     struct connection *largest = connection;
     struct connection *each = NULL;
     LIST_FOREACH(each, &connection->server->connections, in_server) {
-        largest = each->charged_bytes > largest->charged_bytes ? each : largest;
+        largest = blame(each) > blame(largest) ? each : largest;
     }
     return largest;
 }
@@ -34,8 +41,7 @@ void budget_enforce(struct connection *connection) {
         struct connection *largest = find_largest(connection);
         struct error error;
         error_set(&error, "memory_limit",
-                  "the daemon is past its max-memory of %.0f MiB, and this connection holds the "
-                  "most, %.1f MiB",
+                  "the daemon is past its max-memory of %.0f MiB; this connection holds %.1f MiB",
                   (double)server->config->max_memory_bytes / MIB,
                   (double)largest->charged_bytes / MIB);
         connection_refuse(largest, &error);

@@ -2,11 +2,14 @@
 
 #include "daemon/connection.h"
 
-/* Regular commits that take long are spaced out, to keep the writer this much of the time free. */
-#define INTERVAL_PER_DURATION 5
-#define MAX_INTERVAL_MS 1000
+/* After a long regular commit the writer rests, so that it costs a bounded share of the time. */
+#define REST_PER_DURATION 4
+#define MAX_REST_MS 2000
+/* A copy of a judge this large would take too much memory, and hold up the loop. */
+#define LENT_JUDGE_BYTES (64U << 20)
 /* A passing fault is ridden out. After this many, waiting senders are told. */
 #define FAILURES_BEFORE_TROUBLE 3
+#define MAX_RETRY_MS 1000
 /* What may wait for the writer: an equal share of the total for each run, within these bounds. */
 #define BACKLOG_BYTES (32U << 20)
 #define MIN_RUN_BACKLOG_BYTES (32U << 10)
@@ -29,13 +32,12 @@ static void schedule(struct committer *committer) {
 
 static size_t allowed_backlog(const struct live_run *run) {
     uint64_t total = clamp(run->server->config->max_memory_bytes / 8, 0, BACKLOG_BYTES);
-    return clamp(total / run->server->run_count, MIN_RUN_BACKLOG_BYTES,
-                 MAX_RUN_BACKLOG_BYTES);
+    return clamp(total / run->server->run_count, MIN_RUN_BACKLOG_BYTES, MAX_RUN_BACKLOG_BYTES);
 }
 
 bool commit_is_behind(const struct live_run *run) {
     size_t bytes = store_journal_bytes(run->journal);
-    return bytes >= MIN_RUN_BACKLOG_BYTES && bytes >= allowed_backlog(run);
+    return run->lent || (bytes >= MIN_RUN_BACKLOG_BYTES && bytes >= allowed_backlog(run));
 }
 
 void commit_soon(struct live_run *run) {
@@ -86,9 +88,15 @@ static void fall_back(struct live_run *run, const struct error *error) {
     run->progress.state = RUN_DISCONNECTED;
 }
 
+static bool hand_over(struct store_batch *batch, struct live_run *run, struct error *error) {
+    run->lent = run->judge && judge_memory_bytes(run->judge) >= LENT_JUDGE_BYTES;
+    return run->lent ? store_batch_lend(batch, run->journal, run->judge, &run->progress, error)
+                     : store_batch_add(batch, run->journal, run->judge, &run->progress, error);
+}
+
 static bool add_to_batch(struct committer *committer, struct live_run *run) {
     struct error error;
-    while (!store_batch_add(committer->batch, run->journal, run->judge, &run->progress, &error)) {
+    while (!hand_over(committer->batch, run, &error)) {
         if (!run->judge) {
             return false;
         }
@@ -121,6 +129,12 @@ static void drop_batch(struct committer *committer) {
     committer->batched = NULL;
 }
 
+static void wake_owner(struct live_run *run) {
+    if (run->owner && run->owner->stalled) {
+        connection_resume(run->owner);
+    }
+}
+
 static void on_timer(uv_timer_t *timer) {
     struct committer *committer = timer->data;
     if (committer->batch) {
@@ -138,20 +152,20 @@ static void on_timer(uv_timer_t *timer) {
     }
     store_submit(committer->server->store, committer->batch);
     for (struct live_run *run = committer->batched; run; run = run->next_in_batch) {
-        if (run->owner && run->owner->stalled) {
-            connection_resume(run->owner);
-        }
+        wake_owner(run);
     }
 }
 
 static void settle(struct live_run *run) {
     run->durable_ticket = run->batched_ticket;
     run->durable_seq = run->batched_seq;
+    run->lent = false;
     struct connection *next = NULL;
     for (struct connection *each = LIST_FIRST(&run->waiters); each; each = next) {
         next = LIST_NEXT(each, in_waiters);
         connection_release(each);
     }
+    wake_owner(run);
     if (!run->owner && !run->changed) {
         live_free(run);
     }
@@ -165,8 +179,9 @@ static void on_success(struct committer *committer) {
     }
     if (committer->batch_is_regular) {
         uint64_t took_ms = uv_now(&committer->server->loop) - committer->started_ms;
-        committer->regular_ms = committer->started_ms + clamp(took_ms * INTERVAL_PER_DURATION,
-                                                              COMMIT_INTERVAL_MS, MAX_INTERVAL_MS);
+        uint64_t rest_ms = clamp(took_ms * REST_PER_DURATION, 0, MAX_REST_MS);
+        committer->regular_ms =
+            committer->started_ms + clamp(took_ms + rest_ms, COMMIT_INTERVAL_MS, UINT64_MAX);
     }
     struct live_run *next = committer->batched;
     drop_batch(committer);
@@ -201,7 +216,7 @@ static void on_failure(struct committer *committer) {
         committer->has_given_up = true;
         return;
     }
-    uint64_t pause_ms = clamp(committer->failures * COMMIT_INTERVAL_MS, 0, MAX_INTERVAL_MS);
+    uint64_t pause_ms = clamp(committer->failures * COMMIT_INTERVAL_MS, 0, MAX_RETRY_MS);
     uv_timer_start(&committer->timer, on_timer, pause_ms, 0);
 }
 

@@ -51,5 +51,5 @@ void commit_soon(struct live_run *run);
 void commit_hurry(struct live_run *run);
 /* What the run has accepted is durable once its durable_ticket reaches this. */
 uint64_t commit_ticket(const struct live_run *run);
-/* Whether the run holds so much for the writer that its sender must wait. */
+/* Whether the run's sender must wait for the writer, and its judge be left alone. */
 bool commit_is_behind(const struct live_run *run);

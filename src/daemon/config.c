@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #define MAX_FILE_BYTES (1U << 20)
-#define BLANKS " \t"
 
 enum kind {
     KIND_PATH,
@@ -126,38 +125,49 @@ static bool set(struct config *config, const struct setting *setting, const char
     }
 }
 
-static void trim_end(char *text) {
-    for (size_t size = strlen(text); size > 0 && strchr(BLANKS, text[size - 1]); size--) {
-        text[size - 1] = '\0';
+/* Text that was pasted from a web page has no-break spaces. */
+static size_t blank_size(const char *text) {
+    return strncmp(text, "\xc2\xa0", 2) == 0 ? 2 : *text == ' ' || *text == '\t';
+}
+
+static char *skip_blanks(char *text) {
+    while (blank_size(text)) {
+        text += blank_size(text);
+    }
+    return text;
+}
+
+/* Cuts off blanks at both ends, and a comment. */
+static char *trim(char *text) {
+    text = skip_blanks(text);
+    for (char *at = text;;) {
+        char *next = skip_blanks(at);
+        if (!*next || (*next == '#' && (next > at || at == text))) {
+            *at = '\0';
+            return text;
+        }
+        at = next + 1;
     }
 }
 
-/* Cuts off quotes, blanks and a comment. */
-static char *bare_value(char *value, struct error *error) {
-    value += strspn(value, BLANKS);
-    if (value[0] == '"' || value[0] == '\'') {
-        char *end = strchr(value + 1, value[0]);
-        if (!end || !strchr("#", end[1 + strspn(end + 1, BLANKS)])) {
-            error_set(error, "bad_config", "the value must end at a closing quote");
-            return NULL;
-        }
-        *end = '\0';
-        return value + 1;
+static char *unquote(char *value, struct error *error) {
+    value = skip_blanks(value);
+    if (value[0] != '"' && value[0] != '\'') {
+        return trim(value);
     }
-    for (char *at = value; *at; at++) {
-        if (*at == '#' && (at == value || strchr(BLANKS, at[-1]))) {
-            *at = '\0';
-            break;
-        }
+    char *end = strchr(value + 1, value[0]);
+    if (!end || *trim(end + 1)) {
+        error_set(error, "bad_config", "the value must end at a closing quote");
+        return NULL;
     }
-    trim_end(value);
-    return value;
+    *end = '\0';
+    return value + 1;
 }
 
 /* `seen` has a bit for each setting that an earlier line gave. */
 static bool read_line(struct config *config, const char *folder, char *line, uint32_t *seen,
                       struct error *error) {
-    line += strspn(line, BLANKS);
+    line = skip_blanks(line);
     if (!line[0] || line[0] == '#') {
         return true;
     }
@@ -167,18 +177,18 @@ static bool read_line(struct config *config, const char *folder, char *line, uin
         return error_set(error, "bad_config", "expected NAME = VALUE");
     }
     *equals = '\0';
-    trim_end(line);
+    trim(line);
     const struct setting *setting = find_setting(line, strlen(line));
     if (!setting) {
         return error_set(error, "bad_config", "no setting is called \"%.*s\"; see --help",
-                         (int)strcspn(line, BLANKS), line);
+                         (int)strcspn(line, " \t"), line);
     }
     uint32_t bit = 1U << (setting - settings);
     if (*seen & bit) {
         return error_set(error, "bad_config", "%s is set twice", setting->name);
     }
     *seen |= bit;
-    const char *value = bare_value(equals + 1, error);
+    const char *value = unquote(equals + 1, error);
     return (value && set(config, setting, folder, value, error)) ||
            error_context(error, "%s", setting->name);
 }

@@ -27,6 +27,7 @@ struct live_run {
     struct live_run *next_in_batch;
     bool changed;
     bool urgent;
+    bool lent; /* the writer is reading its judge */
     uint64_t batched_ticket;
     uint64_t durable_ticket;
     uint64_t batched_seq;

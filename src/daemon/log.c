@@ -4,21 +4,42 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <poll.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define LINES_PER_SECOND 50
+/* Even if all of it is escaped, a line fits what a pipe takes in one write. */
+#define MESSAGE_BYTES 960
+
+static _Atomic uint64_t skipped_lines;
+
+/* A log that nobody reads must not stop the daemon. */
+static bool has_room(void) {
+    struct pollfd log = {.fd = STDERR_FILENO, .events = POLLOUT};
+    return poll(&log, 1, 0) != 0;
+}
 
 void log_line(enum log_level level, const char *format, ...) {
     static const char *const level_names[] = {"info", "warning", "error"};
-    char message[2048];
+    if (!has_room()) {
+        skipped_lines++;
+        return;
+    }
+    char message[MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    char now[CLOCK_TEXT_SIZE];
     struct buf printable = {0};
     text_put_printable(&printable, message);
+    uint64_t skipped = atomic_exchange(&skipped_lines, 0);
+    if (skipped) {
+        buf_printf(&printable, " (after %" PRIu64 " skipped lines)", skipped);
+    }
+    char now[CLOCK_TEXT_SIZE];
     const char *text = buf_text(&printable);
     fprintf(stderr, "%s %s %s\n", clock_format(clock_wall_us(), now), level_names[level],
             printable.failed ? "no memory to log a line" : text);
@@ -28,17 +49,12 @@ void log_line(enum log_level level, const char *format, ...) {
 bool log_allowed(struct log_limit *limit) {
     int64_t second = clock_monotonic_ns() / 1000000000;
     if (second != limit->second) {
-        limit->second = second;
-        limit->lines = 0;
+        *limit = (struct log_limit){.second = second};
     }
     if (limit->lines == LINES_PER_SECOND) {
-        limit->skipped++;
+        skipped_lines++;
         return false;
     }
     limit->lines++;
-    if (limit->skipped) {
-        log_line(LOG_WARNING, "skipped %" PRIu64 " lines about connections", limit->skipped);
-        limit->skipped = 0;
-    }
     return true;
 }

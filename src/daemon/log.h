@@ -17,8 +17,7 @@ void log_line(enum log_level level, const char *format, ...) PRINTF_LIKE(2);
 struct log_limit {
     int64_t second;
     uint32_t lines;
-    uint64_t skipped;
 };
 
-/* Whether there is room for another line this second. Says how many were skipped before it. */
+/* Whether there is room for another line this second. If not, it counts as skipped. */
 bool log_allowed(struct log_limit *limit);

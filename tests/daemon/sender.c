@@ -34,7 +34,8 @@ static double depth_m(uint32_t world, uint64_t step) {
 static bool step_world(const struct simulator *simulator, uint32_t world, simhealth_error *error) {
     bool jammed = world == simulator->jammed_world;
     uint64_t step = simulator->step + (uint64_t)world * 37;
-    if (!jammed && step % (2 * CYCLE_STEPS) == 0 && !simhealth_reset(simulator->run, world, error)) {
+    if (!jammed && step % (2 * CYCLE_STEPS) == 0 &&
+        !simhealth_reset(simulator->run, world, error)) {
         return false;
     }
     simhealth_contact contacts[] = {

@@ -99,6 +99,7 @@ Test(config, files_as_editors_save_them) {
         "db = /a b#1.db\nno-auth = true\n",
         "\xef\xbb\xbf# notes\r\n\r\ndb=/a b#1.db\r\nno-auth=YES",
         "\tdb\t=\t\"/a b#1.db\"  # why\rno_auth = 'on'\r",
+        "db\xc2\xa0=\xc2\xa0/a b#1.db\xc2\xa0\nno-auth = true\n",
         "db = /a b#1.db   # why\nno-auth = 1 \n\n\n",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {

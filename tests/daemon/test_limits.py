@@ -102,10 +102,16 @@ def test_the_memory_budget_stops_the_largest_holder_and_keeps_its_frames(tmp_pat
 
 
 @pytest.mark.asan
-def test_unfinished_messages_count_against_the_budget(tmp_path):
-    with Daemon(tmp_path, "--max-memory", "2MiB") as daemon, daemon.connect() as connection:
-        connection.send(b" " * 3 * MIB)
-        assert refusal(connection)["code"] == "memory_limit"
+def test_unfinished_messages_count_against_the_budget_and_push_out_no_run(tmp_path):
+    with Daemon(tmp_path, "--max-memory", "4MiB") as daemon, daemon.connect() as large:
+        large.send(opening("r", worlds=3000), *(frame(0, world=world) for world in range(3000)))
+        large.reply()
+        large.ask(SYNC)
+        assert metric(daemon, "memory_bytes") > 2 * MIB
+        with daemon.connect() as unfinished:
+            unfinished.send(b" " * 2 * MIB)
+            assert refusal(unfinished)["code"] == "memory_limit"
+        assert large.ask(CLOSE) == {"type": "closed", "seq": 3000}
 
 
 @pytest.mark.asan
@@ -190,8 +196,10 @@ def test_output_to_a_peer_that_never_reads_is_bounded(tmp_path):
         assert_serves_others(daemon)
         held = []
         wait_for(
-            lambda: held.append(metric(daemon, "memory_bytes"))
-            or daemon.get("/v1/runs/r")["state"] == "disconnected"
+            lambda: (
+                held.append(metric(daemon, "memory_bytes"))
+                or daemon.get("/v1/runs/r")["state"] == "disconnected"
+            )
         )
         assert max(held) < 2 * MIB
         assert daemon.get("/v1/runs/r")["frames"] == 12

@@ -82,7 +82,9 @@ def test_short_landings_by_different_pairs(daemon, clock, status):
 def test_warnings(daemon):
     policy = {"overrides": [{"parts": ["wipper"], "thin_part": False}]}
     with daemon.connect() as connection:
-        warnings = connection.ask(opening("r", policy=policy, parts=[{"name": "wiper"}]))["warnings"]
+        warnings = connection.ask(opening("r", policy=policy, parts=[{"name": "wiper"}]))[
+            "warnings"
+        ]
     assert len(warnings) == 2
     assert "wipper" in " ".join(warnings)
     assert "dt_s" in " ".join(warnings)

@@ -1,5 +1,6 @@
 """Starting, refusing to start, logging and stopping."""
 
+import fcntl
 import os
 import re
 import signal
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.daemon import PATIENCE_S, ROOT, SIMHEALTHD, Daemon, wait_for
+from support.daemon import PATIENCE_S, ROOT, SIMHEALTHD, Connection, Daemon, wait_for
 from support.ingest import HEALTH, opening, press, refusal
 
 FREE_PORTS = ("--listen", "127.0.0.1:0", "--http", "127.0.0.1:0")
@@ -130,6 +131,22 @@ def test_a_senders_text_cannot_break_a_log_line(daemon):
     assert "code=bad_policy" in log
     assert "\x1b" not in log
     assert all(re.match(r"\d{4}-\S+Z (info|warning) ", line) for line in log.splitlines())
+
+
+def test_a_log_that_nobody_reads_does_not_stop_the_daemon(tmp_path):
+    with subprocess.Popen(
+        [SIMHEALTHD, *FREE_PORTS], cwd=tmp_path, stderr=subprocess.PIPE, bufsize=0
+    ) as process:
+        try:
+            server = re.search(r"ingest=(\S+)", process.stderr.readline().decode())[1]
+            fcntl.fcntl(process.stderr, fcntl.F_SETPIPE_SZ, 4096)
+            for _ in range(45):
+                with Connection(server) as connection:
+                    assert connection.ask(opening("!" * 128))["code"] == "bad_field"
+            process.stderr.read(4096)
+        finally:
+            process.terminate()
+        assert re.search(rb"after \d+ skipped lines", process.stderr.read())
 
 
 def test_threads_have_names(daemon):

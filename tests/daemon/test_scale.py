@@ -2,8 +2,10 @@
 
 import subprocess
 
+import pytest
+
 from support.daemon import SCENES, SIMHEALTH, wait_for
-from support.ingest import Sender, history, memory_kib
+from support.ingest import SYNC, Sender, history, memory_kib, metric, opening, press
 
 RESTING_BOX = """
 <mujoco>
@@ -46,12 +48,34 @@ def test_64_simulators_and_4096_worlds_read_the_same_after_a_kill(daemon, tmp_pa
     assert [world["status"] for world in before[1]["wide"]["worlds"]] == ["OK"] * 4096
 
 
-def test_a_run_that_is_not_connected_holds_no_memory(daemon):
+def test_100000_worlds_take_2_kib_each_and_give_it_back(daemon):
     daemon.record({}, [])
-    idle_kib = memory_kib(daemon)
-    with Sender(daemon.env, "r", worlds=30_000, block=True) as sender:
-        sender.do("step", 2)
+    idle_kib = memory_kib(daemon, "VmRSS")
+    with Sender(daemon.env, "r", worlds=100_000) as sender:
+        sender.do("step", 1)
         sender.sync()
-        held_kib = memory_kib(daemon) - idle_kib
-        assert 0 < held_kib <= 2 * 30_000
-    wait_for(lambda: memory_kib(daemon) - idle_kib < held_kib / 2, "the memory to be given back")
+        assert memory_kib(daemon, "VmHWM") - idle_kib <= 2 * 100_000
+    wait_for(lambda: memory_kib(daemon, "VmRSS") - idle_kib < 30_000, "the memory to be given back")
+
+
+@pytest.mark.tsan
+def test_a_run_too_large_to_copy_is_stored_as_of_its_seq(daemon):
+    """Its parts make it large, so the writer reads the judge itself while the sender waits."""
+    with daemon.connect() as connection:
+        connection.ask(opening("r", worlds=500))
+        for batch in range(40):
+            parts = [
+                {"name": f"{batch}-{i}".ljust(1000, "."), "body": "." * 1000} for i in range(900)
+            ]
+            connection.send({"type": "parts", "parts": parts})
+        connection.ask(SYNC)
+        assert metric(daemon, "memory_bytes") > 64 << 20
+        for step in range(20):
+            connection.send(*(press(step, step + 1, world)[0] for world in range(500)), SYNC)
+        while connection.reply()["seq"] < 40 + 10 * 500:
+            pass
+        daemon.kill()
+    frames = daemon.start().get("/v1/runs/r")["seq"] - 40
+    worlds = daemon.get_all("/v1/runs/r/worlds", "worlds")
+    assert frames >= 10 * 500
+    assert [w["frames"] for w in worlds] == [(frames + 499 - world) // 500 for world in range(500)]
