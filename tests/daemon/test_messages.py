@@ -3,7 +3,6 @@
 import socket
 
 import pytest
-
 from support.daemon import frame, wait_for
 from support.ingest import (
     CLOSE,

@@ -10,7 +10,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from support.daemon import PATIENCE_S, ROOT, SIMHEALTHD, Connection, Daemon, wait_for
 from support.ingest import HEALTH, opening, press, refusal
 

@@ -3,7 +3,6 @@
 import subprocess
 
 import pytest
-
 from support.daemon import SCENES, SIMHEALTH, wait_for
 from support.ingest import SYNC, Sender, history, memory_kib, metric, opening, press
 
