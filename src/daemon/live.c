@@ -107,10 +107,15 @@ struct live_run *live_find(struct server *server, const char *id) {
     return found ? *found : NULL;
 }
 
+static void free_registered(void *run) {
+    ((struct live_run *)run)->registered = false;
+    live_free(run);
+}
+
 void live_free_all(struct server *server) {
-    while (server->runs) {
-        live_free(*(struct live_run **)server->runs);
-    }
+    tdestroy(server->runs, free_registered);
+    server->runs = NULL;
+    server->run_count = 0;
 }
 
 bool live_is_ready(const struct live_run *run) {

@@ -71,10 +71,13 @@ bool session_health(struct connection *connection, const char *run, uint32_t wor
             commit_hurry(own);
         }
         live_note_activity(own, false);
-    } else if (!run) {
-        return error_set(error, "not_open", "no run is open; send \"open\" first, or give \"run\"");
     }
-    const struct live_run *asked = run ? live_find(connection->server, run) : own;
+    if (!run) {
+        return own ? ask_judge(connection, own, world, error)
+                   : error_set(error, "not_open",
+                               "no run is open; send \"open\" first, or give \"run\"");
+    }
+    const struct live_run *asked = live_find(connection->server, run);
     return asked && live_is_ready(asked) ? ask_judge(connection, asked, world, error)
                                          : ask_store(connection, run, world, error);
 }
