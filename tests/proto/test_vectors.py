@@ -1,0 +1,114 @@
+"""Holds the daemon to the golden vectors and the schemas in proto/."""
+
+import json
+import socket
+
+import jsonschema
+import pytest
+import referencing
+import yaml
+from referencing.jsonschema import DRAFT202012
+
+from support import binary
+from support.daemon import ROOT
+
+PROTO = ROOT / "proto"
+BOTH = sorted(p.stem for p in PROTO.glob("vectors/*.jsonl") if ".replies" not in p.name)
+BINARY = sorted(p.stem for p in PROTO.glob("vectors/*.hex"))
+
+
+def validator(name):
+    files = {path.name: json.loads(path.read_text()) for path in PROTO.glob("*.schema.json")}
+    files["openapi.yaml"] = yaml.safe_load((PROTO / "openapi.yaml").read_text())
+    resources = [(key, DRAFT202012.create_resource(value)) for key, value in files.items()]
+    schema = files[f"{name}.schema.json"]
+    jsonschema.Draft202012Validator.check_schema(schema)
+    registry = referencing.Registry().with_resources(resources)
+    return jsonschema.Draft202012Validator(schema, registry=registry)
+
+
+MESSAGE, REPLY = validator("message"), validator("reply")
+
+
+def objects(name):
+    return [json.loads(line) for line in (PROTO / "vectors" / name).read_text().splitlines()]
+
+
+def golden_bytes(name):
+    lines = (PROTO / f"vectors/{name}.hex").read_text().splitlines()
+    return bytes.fromhex("".join(line.split("#")[0] for line in lines))
+
+
+def converse(daemon, data):
+    with daemon.connect() as connection:
+        connection.send(data)
+        connection.socket.shutdown(socket.SHUT_WR)
+        return connection.replies.read()
+
+
+def expect_replies(name, replies):
+    for reply in replies:
+        REPLY.validate(reply)
+    assert replies == objects(f"{name}.replies.jsonl")
+
+
+@pytest.mark.parametrize("name", BOTH)
+def test_the_golden_bytes_are_what_the_spec_describes(name):
+    messages = objects(f"{name}.jsonl")
+    fits = [fit["name"] for fit in messages[0].get("policy", {}).get("fits", [])]
+    for message in messages:
+        MESSAGE.validate(message)
+    encoded = b"".join(binary.encode(message, fits) for message in messages)
+    assert binary.PREAMBLE + encoded == golden_bytes(name)
+
+
+@pytest.mark.asan
+@pytest.mark.parametrize("name", BOTH)
+def test_json_lines_get_the_golden_replies(daemon, name):
+    answer = converse(daemon, (PROTO / f"vectors/{name}.jsonl").read_bytes())
+    expect_replies(name, [json.loads(line) for line in answer.splitlines()])
+
+
+@pytest.mark.asan
+@pytest.mark.parametrize("name", BINARY)
+def test_binary_gets_the_golden_replies(daemon, name):
+    kinds, bodies = zip(*binary.split(converse(daemon, golden_bytes(name))), strict=True)
+    assert set(kinds) == {1}
+    expect_replies(name, [json.loads(body) for body in bodies])
+
+
+def test_the_schemas_and_the_daemon_agree_on_what_is_valid(daemon):
+    def with_contact(**fields):
+        contact = {"a": "x", "b": "y", "dist_m": 0, **fields}
+        return {"type": "frame", "t_s": 0, "contacts": [contact]}
+
+    policies = [
+        {"warn_m": 0, "limit_m": None, "hard_checks": 2.0, "ignore": ["TUNNEL"]},
+        {"limit_m": 0},
+        {"limit": 1},
+        {"clock": "wall"},
+        {"overrides": [{"pair": ["a", "b"], "thin_part": False}]},
+        {"overrides": [{"pair": ["a"]}]},
+        {"overrides": [{"reason": "none"}]},
+        {"fits": [{"name": "dowel"}]},
+    ]
+    messages = [
+        *({"type": "open", "policy": policy} for policy in policies),
+        {"type": "open", "run": "_x"},
+        {"type": "open", "worlds": 0},
+        {"type": "open", "tags": {"a": 1, "b": True, "c": None}, "unknown": 1},
+        {"type": "open", "tags": {"a": []}},
+        {"type": "parts", "parts": [{"name": "x", "kind": None, "size_m": 0}]},
+        {"type": "parts", "parts": [{"name": ""}]},
+        with_contact(normal=None, dist_m=None),
+        with_contact(normal=[0, 1]),
+        with_contact(thickness_m=-1),
+        with_contact(a=-1),
+        {**with_contact(), "faults": [{"flag": "PEN_WARN"}]},
+        {"type": "frame", "t_s": 0},
+        {"type": "reset", "world": "0"},
+    ]
+    for message in messages:
+        sent = [message] if message["type"] == "open" else [{"type": "open"}, message]
+        answer = converse(daemon, b"\n".join(json.dumps(m).encode() for m in sent))
+        assert (b'"error"' not in answer) == MESSAGE.is_valid(message), (message, answer)

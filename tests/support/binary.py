@@ -1,0 +1,67 @@
+"""The binary encoding, written from proto/wire.md alone, to hold the C code to that page."""
+
+import json
+import math
+import struct
+
+PREAMBLE = b"\x89SHB" + struct.pack("<I", 1)
+NO_PART = 0xFFFFFFFF
+FAULTS = {"TUNNEL": 4, "DIVERGED": 5, "OVERFLOW": 6, "DATA_GAP": 7}
+DETAILS = ["thickness_m", "closing_m_s", "normal", "pos_m", "force_n"]
+
+
+def message(kind, body):
+    return struct.pack("<IB", 1 + len(body), kind) + body
+
+
+def doubles(*values):
+    flat = [x for value in values for x in (value if isinstance(value, list) else [value])]
+    return struct.pack(f"<{len(flat)}d", *flat)
+
+
+def sized(text):
+    return struct.pack("<I", len(text.encode())) + text.encode()
+
+
+def record(contact):
+    fields = sum(1 << bit for bit, key in enumerate(DETAILS) if key in contact)
+    fields |= {True: 1 << 5, False: 1 << 6, None: 0}[contact.get("active")]
+    return struct.pack("<dQ", contact["dist_m"], contact["a"] | contact["b"] << 24 | fields << 48)
+
+
+def extras(faults, readings, fit_names):
+    body = struct.pack("<I", len(faults))
+    for fault in faults:
+        parts = fault.get("a", NO_PART), fault.get("b", NO_PART)
+        body += struct.pack("<BII", FAULTS[fault["flag"]], *parts) + sized(fault.get("detail", ""))
+    body += struct.pack("<I", len(readings))
+    for reading in readings:
+        body += struct.pack("<I", fit_names.index(reading["name"])) + doubles(
+            reading["lean_rad"],
+            reading.get("direction_rad", math.nan),
+            reading.get("axis", [math.nan] * 3),
+            reading.get("engagement_m", math.nan),
+        )
+    return body
+
+
+def encode(fields, fit_names=()):
+    """One JSON-lines message, whose parts are given by index."""
+    if fields["type"] == "reset":
+        return message(3, struct.pack("<I", fields.get("world", 0)))
+    if fields["type"] != "frame":
+        return message(1, json.dumps(fields, separators=(",", ":")).encode())
+    contacts, faults, readings = (fields.get(key, []) for key in ("contacts", "faults", "fits"))
+    details = b"".join(doubles(*(c[key] for key in DETAILS if key in c)) for c in contacts)
+    head = struct.pack("<IdII", fields.get("world", 0), fields["t_s"], len(contacts), len(details))
+    tail = extras(faults, readings, fit_names) if faults or readings else b""
+    return message(2, head + b"".join(map(record, contacts)) + details + tail)
+
+
+def split(data):
+    """The (kind, body) of each message after the preamble, or of each reply."""
+    at = len(PREAMBLE) if data.startswith(PREAMBLE) else 0
+    while at < len(data):
+        length, kind = struct.unpack_from("<IB", data, at)
+        yield kind, data[at + 5 : at + 4 + length]
+        at += 4 + length
