@@ -49,7 +49,7 @@ Test(depth, a_sleeping_body_keeps_its_contacts_until_it_wakes) {
     rig.data->qpos[2] = 1;
     rig.data->qpos[9] = 2;
     rig_step(&rig, 1);
-    cr_assert_eq(rig.verdict.flags, 0, "%#x %s", rig.verdict.flags, rig_text(&rig, "problem"));
+    assert_near(rig_number(&rig, "max_penetration_m"), 0, 0);
     rig_close(&rig);
 }
 
