@@ -25,6 +25,7 @@ def humanoids(count):
     for index in range(count):
         humanoid = mujoco.MjSpec.from_file(str(HUMANOID))
         humanoid.option = scene.option
+        humanoid.nkey, humanoid.nuser_geom = scene.nkey, scene.nuser_geom
         place = scene.worldbody.add_frame(pos=[3 * (index % 5), 3 * (index // 5), 0])
         place.attach_body(humanoid.body("torso"), f"h{index}/")
     return scene
