@@ -11,10 +11,12 @@
 #define MODEL_FIELD(...) FIELD(model_arrays, __VA_ARGS__)
 #define DATA_FIELD(...) FIELD(data_arrays, __VA_ARGS__)
 #define CONTACT_FIELD(...) FIELD(contact_arrays, __VA_ARGS__)
+#define STATE_FIELD(...) FIELD(state_arrays, __VA_ARGS__)
 
 const struct array_field model_array_fields[] = {MODEL_ARRAYS(MODEL_FIELD){0}};
 const struct array_field data_array_fields[] = {DATA_ARRAYS(DATA_FIELD){0}};
 const struct array_field contact_array_fields[] = {CONTACT_ARRAYS(CONTACT_FIELD){0}};
+const struct array_field state_array_fields[] = {STATE_ARRAYS(STATE_FIELD){0}};
 
 static const size_t element_bytes[] = {
     [ARRAY_U8] = 1, [ARRAY_I32] = 4, [ARRAY_I64] = 8, [ARRAY_F32] = 4, [ARRAY_F64] = 8,
@@ -38,10 +40,6 @@ uint64_t array_hash(const struct array *array, uint32_t world, uint64_t hash) {
     return hash;
 }
 
-static const struct array *field_in(const void *owner, const struct array_field *field) {
-    return (const struct array *)((const char *)owner + field->offset);
-}
-
 static bool check_field(const struct array *array, const struct array_field *field,
                         struct error *error) {
     if (!array_has(array)) {
@@ -60,7 +58,7 @@ static bool check_field(const struct array *array, const struct array_field *fie
 
 static bool check_fields(const void *owner, const struct array_field *fields, struct error *error) {
     for (const struct array_field *field = fields; field->name; field++) {
-        if (!check_field(field_in(owner, field), field, error)) {
+        if (!check_field(array_field_in(owner, field), field, error)) {
             return false;
         }
     }
@@ -77,7 +75,7 @@ static bool check_rows_by_prefix(const void *owner, const struct array_field *fi
                                  const char *prefix, size_t rows, struct error *error) {
     for (const struct array_field *field = fields; field->name; field++) {
         if (strncmp(field->name, prefix, strlen(prefix)) == 0 &&
-            !check_rows(field_in(owner, field), field->name, rows, error)) {
+            !check_rows(array_field_in(owner, field), field->name, rows, error)) {
             return false;
         }
     }

@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 enum array_type {
     ARRAY_ABSENT,
@@ -112,6 +113,21 @@ struct array {
     X(worldid, 1, INTEGERS, false) /* a pool's; without it every contact is world 0's */           \
     X(type, 1, INTEGERS, false)    /* a pool's; a contact counts if its lowest bit is set */
 
+/* What follows time, qpos and qvel in the integration state, in order. Only for speed. */
+#define STATE_ARRAYS(X)                                                                            \
+    X(act, 1, REALS, false)                                                                        \
+    X(history, 1, REALS, false)                                                                    \
+    X(qacc_warmstart, 1, REALS, false)                                                             \
+    X(ctrl, 1, REALS, false)                                                                       \
+    X(qfrc_applied, 1, REALS, false)                                                               \
+    X(xfrc_applied, 6, REALS, false)                                                               \
+    X(eq_active, 1, INTEGERS, false)                                                               \
+    X(mocap_pos, 3, REALS, false)                                                                  \
+    X(mocap_quat, 4, REALS, false)                                                                 \
+    X(userdata, 1, REALS, false)                                                                   \
+    X(plugin_state, 1, REALS, false)                                                               \
+    X(plastic, 1, REALS, false)
+
 #define ARRAY_MEMBER(name, ...) struct array name;
 
 struct model_arrays {
@@ -120,6 +136,10 @@ struct model_arrays {
 
 struct contact_arrays {
     CONTACT_ARRAYS(ARRAY_MEMBER)
+};
+
+struct state_arrays {
+    STATE_ARRAYS(ARRAY_MEMBER)
 };
 
 struct data_arrays {
@@ -139,6 +159,12 @@ struct array_field {
 extern const struct array_field model_array_fields[];
 extern const struct array_field data_array_fields[];
 extern const struct array_field contact_array_fields[];
+extern const struct array_field state_array_fields[];
+
+static inline const struct array *array_field_in(const void *owner,
+                                                 const struct array_field *field) {
+    return (const struct array *)((const char *)owner + field->offset);
+}
 
 /* Checks types and shapes. Errors ("bad_array") name the array. */
 bool model_arrays_check(const struct model_arrays *model, struct error *error);
@@ -150,7 +176,7 @@ static inline bool array_has(const struct array *array) {
 }
 
 static inline const void *array_row(const struct array *array, uint32_t world, size_t row) {
-    size_t start = array->worlds > 1 ? world % array->worlds * array->world_stride : 0;
+    size_t start = world && array->worlds > 1 ? world % array->worlds * array->world_stride : 0;
     return (const char *)array->data + start + row * array->row_stride;
 }
 
@@ -163,8 +189,12 @@ static inline double array_real(const struct array *array, uint32_t world, size_
 static inline void array_reals(const struct array *array, uint32_t world, size_t row, size_t count,
                                double *out) {
     const void *at = array_row(array, world, row);
+    if (array->type == ARRAY_F64) {
+        memcpy(out, at, count * sizeof *out);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
-        out[i] = array->type == ARRAY_F64 ? ((const double *)at)[i] : ((const float *)at)[i];
+        out[i] = ((const float *)at)[i];
     }
 }
 

@@ -46,6 +46,7 @@ struct collect_instance {
     void *data;
     struct model_arrays model_arrays; /* the run's geoms and flexes, but perhaps other sizes */
     struct data_arrays data_arrays;   /* with `time` and `warning` */
+    struct state_arrays state_arrays;
 };
 
 /* The instance is copied. Binding a world again ends its episode. */

@@ -5,10 +5,12 @@
 #include "collect/contacts.h"
 #include "collect/faults.h"
 #include "collect/history.h"
+#include "collect/state.h"
 
 /* What only a world that is an engine instance has. */
 struct instance {
     struct collect_instance bound;
+    struct state_plan state_plan;
     struct history history;
     struct buf sleeping;
     struct counters counters;

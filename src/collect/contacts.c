@@ -23,16 +23,22 @@ bool contacts_find_part(const struct scenery *scenery, const struct contact_arra
                      (long long)geom, scenery->geom_count);
 }
 
-bool contacts_read(const struct snapshot *snapshot, simhealth_contact *contacts,
+bool contacts_read(const struct snapshot *snapshot, simhealth_contact *restrict contacts,
                    struct error *error) {
     const struct contact_arrays *arrays = &snapshot->data->contact;
+    uint32_t geoms = snapshot->scenery->geom_count;
     for (size_t i = 0; i < snapshot->row_count; i++) {
         uint32_t row = snapshot_row(snapshot, i);
         simhealth_contact *contact = &contacts[i];
+        uint64_t a = (uint64_t)array_integer(&arrays->geom, 0, row, 0);
+        uint64_t b = (uint64_t)array_integer(&arrays->geom, 0, row, 1);
+        contact->a = (uint32_t)a;
+        contact->b = (uint32_t)b;
         contact->fields = 0;
         contact->dist_m = array_real(&arrays->dist, 0, row, 0);
-        if (!contacts_find_part(snapshot->scenery, arrays, row, 0, &contact->a, error) ||
-            !contacts_find_part(snapshot->scenery, arrays, row, 1, &contact->b, error)) {
+        if ((a >= geoms || b >= geoms) &&
+            !(contacts_find_part(snapshot->scenery, arrays, row, 0, &contact->a, error) &&
+              contacts_find_part(snapshot->scenery, arrays, row, 1, &contact->b, error))) {
             return false;
         }
     }
@@ -57,15 +63,25 @@ static bool read_vector(const struct array *array, uint32_t row, double out[3]) 
     return isfinite(out[0] + out[1] + out[2]);
 }
 
+static inline double closing_m_s(const struct snapshot *snapshot, uint32_t row,
+                                 const struct twist *relative) {
+    double point[3];
+    double normal[3];
+    array_reals(&snapshot->data->contact.pos, 0, row, 3, point);
+    array_reals(&snapshot->data->contact.frame, 0, row, 3, normal);
+    return vec_dot(twist_velocity(relative, vec_of(point)), vec_of(normal));
+}
+
 static void add_judged_fields(const struct snapshot *snapshot, const struct contact_needs *needs,
                               uint32_t row, simhealth_contact *contact) {
     if (read_vector(&snapshot->data->contact.frame, row, contact->normal)) {
         contact->fields |= SIMHEALTH_HAS_NORMAL;
         contacts_add_thickness(snapshot, needs, contact);
     }
-    if (snapshot_closing_m_s(snapshot, row, contact->a, contact->b, &contact->closing_m_s) &&
-        isfinite(contact->closing_m_s)) {
-        contact->fields |= SIMHEALTH_HAS_CLOSING;
+    struct twist relative;
+    if (snapshot_relative_motion(snapshot, row, contact->a, contact->b, &relative)) {
+        contact->closing_m_s = closing_m_s(snapshot, row, &relative);
+        contact->fields |= isfinite(contact->closing_m_s) ? SIMHEALTH_HAS_CLOSING : 0;
     }
 }
 
@@ -83,28 +99,53 @@ void contacts_add_all(const struct snapshot *snapshot, const struct contact_need
     }
 }
 
-static bool may_flag(const struct snapshot *snapshot, const struct contact_needs *needs,
-                     uint32_t row, const simhealth_contact *contact) {
-    double half_m =
+/* What the contacts of one pair of geoms share. An engine lists those one after another. */
+struct pair_facts {
+    uint32_t a;
+    uint32_t b;
+    double half_thickness_m;
+    bool is_wall;
+    bool has_motion;
+    struct twist relative;
+};
+
+static void learn_pair(const struct snapshot *snapshot, const struct contact_needs *needs,
+                       const struct fit_readings *fits, uint32_t row,
+                       const simhealth_contact *contact, struct pair_facts *pair) {
+    uint32_t geoms = snapshot->scenery->geom_count;
+    /* Each of a flex's contacts moves in its own way, so none speaks for the next. */
+    pair->a = contact->a < geoms && contact->b < geoms ? contact->a : PART_NONE;
+    pair->b = contact->b;
+    pair->half_thickness_m =
         lesser(needs->half_thickness_m[contact->a], needs->half_thickness_m[contact->b]);
-    if (-contact->dist_m > lesser(half_m, needs->smallest_limit_m)) {
-        return true;
-    }
-    double closing_m_s;
-    return needs->fast_dt_s > 0 &&
-           snapshot_closing_m_s(snapshot, row, contact->a, contact->b, &closing_m_s) &&
-           closing_m_s * needs->fast_dt_s > half_m;
+    pair->is_wall = fit_readings_include(fits, contact);
+    pair->has_motion =
+        needs->fast_dt_s > 0 &&
+        snapshot_relative_motion(snapshot, row, contact->a, contact->b, &pair->relative);
 }
 
 void contacts_add_needed(const struct snapshot *snapshot, const struct contact_needs *needs,
                          const struct fit_readings *fits, simhealth_contact *contacts) {
+    for (size_t i = 0; needs->every_field && i < snapshot->row_count; i++) {
+        contacts_add_all(snapshot, needs, i, &contacts[i]);
+    }
+    struct pair_facts pair = {.a = PART_NONE};
     for (size_t i = 0; i < snapshot->row_count; i++) {
         simhealth_contact *contact = &contacts[i];
-        bool touching = contact->dist_m < 0;
-        if (needs->every_field || (touching && fit_readings_include(fits, contact))) {
+        uint32_t row = snapshot_row(snapshot, i);
+        if (!(contact->dist_m < 0)) {
+            continue;
+        }
+        if (contact->a != pair.a || contact->b != pair.b) {
+            learn_pair(snapshot, needs, fits, row, contact, &pair);
+        }
+        if (pair.is_wall) {
             contacts_add_all(snapshot, needs, i, contact);
-        } else if (touching && may_flag(snapshot, needs, snapshot_row(snapshot, i), contact)) {
-            add_judged_fields(snapshot, needs, snapshot_row(snapshot, i), contact);
+        } else if (-contact->dist_m > lesser(pair.half_thickness_m, needs->smallest_limit_m) ||
+                   (pair.has_motion &&
+                    closing_m_s(snapshot, row, &pair.relative) * needs->fast_dt_s >
+                        pair.half_thickness_m)) {
+            add_judged_fields(snapshot, needs, row, contact);
         }
     }
 }

@@ -12,21 +12,16 @@ enum {
 
 bool counters_init(struct counters *counters, const struct engine *engine,
                    const struct array *warnings) {
-    *counters = (struct counters){
-        .warnings = warnings,
-        .rows = {engine->warn_bad_qpos, engine->warn_bad_qvel, engine->warn_bad_qacc,
-                 engine->warn_contact_full, engine->warn_constraint_full},
-    };
+    const int rows[] = {engine->warn_bad_qpos, engine->warn_bad_qvel, engine->warn_bad_qacc,
+                        engine->warn_contact_full, engine->warn_constraint_full};
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        if (!array_has(warnings) || (size_t)counters->rows[i] >= warnings->rows) {
+        if (warnings->type != ARRAY_I32 || (size_t)rows[i] >= warnings->rows) {
             return false;
         }
+        counters->rows[i] = array_row(warnings, 0, (size_t)rows[i]);
+        counters->counts[i] = 0;
     }
     return true;
-}
-
-static int64_t read_counter(const struct counters *counters, size_t counter, size_t column) {
-    return array_integer(counters->warnings, 0, (size_t)counters->rows[counter], column);
 }
 
 void counters_take_note(struct counters *counters) {
@@ -36,9 +31,11 @@ void counters_take_note(struct counters *counters) {
 uint32_t counters_take_raised(struct counters *counters, bool went_back) {
     uint32_t raised = 0;
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        int64_t count = read_counter(counters, i, NUMBER);
-        bool repeats = went_back && (COUNTERS_BLOW_UP >> i & 1);
-        raised |= (uint32_t)(count > 0 && (count != counters->counts[i] || repeats)) << i;
+        int32_t count = counters->rows[i][NUMBER];
+        if (count > 0 &&
+            (count != counters->counts[i] || (went_back && COUNTERS_BLOW_UP >> i & 1))) {
+            raised |= 1U << i;
+        }
         counters->counts[i] = count;
     }
     return raised;
@@ -91,7 +88,7 @@ static void add_blow_up(struct faults *faults, const struct counters *counters, 
                         const struct part_names *names) {
     static const char *const vectors[] = {"qpos", "qvel", "qacc"};
     enum counter counter = (enum counter)__builtin_ctz(raised);
-    int64_t index = read_counter(counters, counter, LAST_INFO);
+    int64_t index = counters->rows[counter][LAST_INFO];
     int64_t body =
         counter == COUNTER_BAD_QPOS ? -1 : array_integer_or(&model->dof_bodyid, 0, index, -1);
     bool named = (uint64_t)body < names->body_count;

@@ -27,12 +27,11 @@ enum counter {
 
 /* The engine's warning counters, as last seen. */
 struct counters {
-    const struct array *warnings;
-    int rows[COUNTER_COUNT];
-    int64_t counts[COUNTER_COUNT];
+    const int32_t *rows[COUNTER_COUNT];
+    int32_t counts[COUNTER_COUNT];
 };
 
-/* False if `warnings` lacks a row that the engine names. */
+/* False unless `warnings` holds 32-bit integers, and each row that the engine names. */
 bool counters_init(struct counters *counters, const struct engine *engine,
                    const struct array *warnings);
 void counters_take_note(struct counters *counters);

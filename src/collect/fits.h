@@ -1,7 +1,6 @@
 /* Fit readings: whether a peg is seated in its bore, and how it leans. */
 #pragma once
 
-#include "collect/geometry/vec.h"
 #include "collect/snapshot.h"
 #include "health/parts.h"
 

@@ -40,8 +40,8 @@ static bool take_snapshot(struct making *making, const struct frame_source *sour
         .row_count = source->row_count,
     };
     if (!source->poses_in_place &&
-        !buf_reserve(&collector->poses, (world->scenery->geom_count + 1) * sizeof(struct pose))) {
-        buf_clear(&collector->poses);
+        !buf_try_reserve(&collector->poses,
+                         (world->scenery->geom_count + 1) * sizeof(struct pose))) {
         return error_no_memory(error);
     }
     snapshot_find_poses(&making->snapshot,
@@ -76,10 +76,11 @@ static bool read_contacts(struct making *making, struct error *error) {
     struct collector *collector = making->collector;
     const struct collect_world *world = making->world;
     const struct snapshot *snapshot = &making->snapshot;
-    if (snapshot->row_count > 0 &&
-        !buf_extend(&collector->contacts, snapshot->row_count * sizeof(simhealth_contact))) {
+    size_t size = snapshot->row_count * sizeof(simhealth_contact);
+    if (size > collector->contacts.capacity && !buf_try_reserve(&collector->contacts, size)) {
         return error_no_memory(error);
     }
+    collector->contacts.size = size;
     if (!contacts_read(snapshot, contacts_of(collector), error)) {
         return false;
     }
@@ -104,21 +105,26 @@ static bool read_contacts(struct making *making, struct error *error) {
 /* Notes the frame's depth, and the pairs that may be on their way through each other. */
 static void find_deep_pairs(struct making *making) {
     struct collector *collector = making->collector;
-    const struct shape *shapes = making->snapshot.shapes;
+    const struct measures *measures = making->world->measures;
     uint32_t geoms = making->snapshot.scenery->geom_count;
     const simhealth_contact *contacts = contacts_of(collector);
     double deepest_m = 0;
     collector->deep_pairs.size = 0;
     for (size_t i = 0, count = contact_count(collector); i < count; i++) {
+        deepest_m = greater(-contacts[i].dist_m, deepest_m);
+    }
+    making->world->depth_m = deepest_m;
+    if (!sweep_is_deep(&measures->thinnest, &measures->thinnest, deepest_m)) {
+        return;
+    }
+    for (size_t i = 0, count = contact_count(collector); i < count; i++) {
         struct sweep_pair pair = {contacts[i].a, contacts[i].b};
-        double depth_m = -contacts[i].dist_m;
-        deepest_m = depth_m > deepest_m ? depth_m : deepest_m;
         if (pair.a < geoms && pair.b < geoms &&
-            sweep_is_deep(&shapes[pair.a], &shapes[pair.b], depth_m)) {
+            sweep_is_deep(&measures->shapes[pair.a], &measures->shapes[pair.b],
+                          -contacts[i].dist_m)) {
             buf_put(&collector->deep_pairs, &pair, sizeof pair);
         }
     }
-    making->world->depth_m = deepest_m;
 }
 
 static bool geom_velocity(void *context, uint32_t geom, double linear_m_s[3],
@@ -200,7 +206,9 @@ static bool look(struct making *making, const struct frame_source *source, struc
     if (!take_snapshot(making, source, error)) {
         return false;
     }
-    fit_readings_take(&collector->fits, &making->snapshot, making->world->gauges);
+    if (making->world->gauges) {
+        fit_readings_take(&collector->fits, &making->snapshot, making->world->gauges);
+    }
     if (!read_contacts(making, error)) {
         return false;
     }

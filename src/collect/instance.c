@@ -32,9 +32,8 @@ static double timestep_s(const struct instance *instance) {
 }
 
 static void save_next_state(const struct collector *collector, struct instance *instance) {
-    collector->engine.get_state(instance->bound.model, instance->bound.data,
-                                history_next(&instance->history)->state,
-                                collector->engine.state_integration);
+    state_copy(&instance->state_plan, &collector->engine, &instance->bound,
+               history_next(&instance->history)->state);
     instance->next_is_known = true;
 }
 
@@ -104,6 +103,7 @@ static struct instance *new_instance(const struct collector *collector,
     }
     instance->bound = *given;
     counters_init(&instance->counters, engine, &instance->bound.data_arrays.warning);
+    state_plan_init(&instance->state_plan, engine, given);
     instance->poses_in_place = snapshot_poses_in_place(&given->data_arrays);
     return instance;
 }

@@ -45,11 +45,14 @@ bool measures_update(struct measures *measures, struct scenery *scenery, uint32_
     if (!*changed) {
         return true;
     }
-    struct measures fresh = {.fingerprint = fingerprint};
+    struct measures fresh = {.fingerprint = fingerprint, .thinnest.inner_m = INFINITY};
     fresh.shapes = calloc(scenery->geom_count + 1, sizeof *fresh.shapes);
     for (uint32_t geom = 0; fresh.shapes && geom < scenery->geom_count; geom++) {
         if (scenery_make_shape(scenery, world, geom, &fresh.shapes[geom])) {
             fresh.has_heightfield |= fresh.shapes[geom].kind == SHAPE_HEIGHTFIELD;
+            if (fresh.shapes[geom].inner_m < fresh.thinnest.inner_m) {
+                fresh.thinnest = fresh.shapes[geom];
+            }
         } else {
             measures_free(&fresh);
         }

@@ -9,6 +9,7 @@ struct measures {
     struct shape *shapes; /* one for each geom */
     uint64_t fingerprint; /* of the arrays that they were made from */
     bool has_heightfield;
+    struct shape thinnest;
 };
 
 /* A run has one set of parts for all its worlds. */

@@ -149,7 +149,7 @@ static bool judge_world_step(struct collector *collector, const struct data_arra
 static bool check_world_axis(const struct collector *collector, const struct data_arrays *data,
                              struct error *error) {
     for (const struct array_field *field = data_array_fields; field->name; field++) {
-        const struct array *array = (const struct array *)((const char *)data + field->offset);
+        const struct array *array = array_field_in(data, field);
         size_t worlds = array->worlds ? array->worlds : 1;
         if (array_has(array) && array != &data->ncon && worlds != collector->world_count &&
             !(array == &data->time && worlds == 1)) {

@@ -43,26 +43,24 @@ static bool has_velocities(const struct data_arrays *data) {
     return array_has(&data->cvel) && array_has(&data->subtree_com);
 }
 
-/* Adds `weight` times the velocity of the point of a body that is now at `point`. */
-static inline void add_velocity(const struct snapshot *snapshot, uint32_t body,
-                                const double point[3], double weight, double sum[3]) {
+static inline void add_body_motion(const struct snapshot *snapshot, uint32_t body, double weight,
+                                   struct twist *sum) {
     const struct body_facts *facts = &snapshot->scenery->bodies[body];
     if (!facts->has_dofs) {
         return;
     }
-    double v[6]; /* turning, then moving */
+    double cvel[6];
     double centre[3];
-    array_reals(&snapshot->data->cvel, snapshot->world, body, 6, v);
+    array_reals(&snapshot->data->cvel, snapshot->world, body, 6, cvel);
     array_reals(&snapshot->data->subtree_com, snapshot->world, facts->root, 3, centre);
-    double arm[3] = {point[0] - centre[0], point[1] - centre[1], point[2] - centre[2]};
-    sum[0] += weight * (v[3] + v[1] * arm[2] - v[2] * arm[1]);
-    sum[1] += weight * (v[4] + v[2] * arm[0] - v[0] * arm[2]);
-    sum[2] += weight * (v[5] + v[0] * arm[1] - v[1] * arm[0]);
+    struct vec linear = vec_sub(vec_of(cvel + 3), vec_cross(vec_of(cvel), vec_of(centre)));
+    sum->angular = vec_add_scaled(sum->angular, vec_of(cvel), weight);
+    sum->linear = vec_add_scaled(sum->linear, linear, weight);
 }
 
 /* A flex touches with one vertex, or with an element, whose corners are then averaged. */
-static bool add_flex_velocity(const struct snapshot *snapshot, uint32_t row, size_t side,
-                              uint32_t flex, const double point[3], double weight, double sum[3]) {
+static bool add_flex_motion(const struct snapshot *snapshot, uint32_t row, size_t side,
+                            uint32_t flex, double weight, struct twist *sum) {
     const struct model_arrays *model = &snapshot->scenery->model;
     const struct contact_arrays *contact = &snapshot->data->contact;
     int64_t first_vertex = array_integer_or(&model->flex_vertadr, 0, flex, -1);
@@ -81,34 +79,27 @@ static bool add_flex_velocity(const struct snapshot *snapshot, uint32_t row, siz
         if (corner < 0 || (uint64_t)body >= snapshot->scenery->body_count) {
             return false; /* an interpolated flex's vertices have no bodies */
         }
-        add_velocity(snapshot, (uint32_t)body, point, weight / (double)corners, sum);
+        add_body_motion(snapshot, (uint32_t)body, weight / (double)corners, sum);
     }
     return true;
 }
 
-bool snapshot_closing_m_s(const struct snapshot *snapshot, uint32_t row, uint32_t a, uint32_t b,
-                          double *out) {
+static inline bool add_part_motion(const struct snapshot *snapshot, uint32_t row, size_t side,
+                                   uint32_t part, struct twist *sum) {
     const struct scenery *scenery = snapshot->scenery;
-    if (!has_velocities(snapshot->data)) {
-        return false;
+    double weight = side ? -1 : 1;
+    if (part >= scenery->geom_count) {
+        return add_flex_motion(snapshot, row, side, part - scenery->geom_count, weight, sum);
     }
-    double point[3];
-    double normal[3];
-    double relative[3] = {0};
-    array_reals(&snapshot->data->contact.pos, 0, row, 3, point);
-    array_reals(&snapshot->data->contact.frame, 0, row, 3, normal);
-    for (size_t side = 0; side < 2; side++) {
-        uint32_t part = side ? b : a;
-        double weight = side ? -1 : 1;
-        if (part < scenery->geom_count) {
-            add_velocity(snapshot, scenery->geoms[part].body, point, weight, relative);
-        } else if (!add_flex_velocity(snapshot, row, side, part - scenery->geom_count, point,
-                                      weight, relative)) {
-            return false;
-        }
-    }
-    *out = relative[0] * normal[0] + relative[1] * normal[1] + relative[2] * normal[2];
+    add_body_motion(snapshot, scenery->geoms[part].body, weight, sum);
     return true;
+}
+
+bool snapshot_relative_motion(const struct snapshot *snapshot, uint32_t row, uint32_t a, uint32_t b,
+                              struct twist *out) {
+    *out = (struct twist){0};
+    return has_velocities(snapshot->data) && add_part_motion(snapshot, row, 0, a, out) &&
+           add_part_motion(snapshot, row, 1, b, out);
 }
 
 bool snapshot_geom_velocity(const struct snapshot *snapshot, uint32_t geom, double linear_m_s[3],
@@ -118,9 +109,13 @@ bool snapshot_geom_velocity(const struct snapshot *snapshot, uint32_t geom, doub
         return false;
     }
     double origin[3];
+    struct twist twist = {0};
     array_reals(&snapshot->data->geom_xpos, snapshot->world, geom, 3, origin);
-    array_reals(&snapshot->data->cvel, snapshot->world, body, 3, angular_rad_s);
-    linear_m_s[0] = linear_m_s[1] = linear_m_s[2] = 0;
-    add_velocity(snapshot, body, origin, 1, linear_m_s);
+    add_body_motion(snapshot, body, 1, &twist);
+    struct vec linear = twist_velocity(&twist, vec_of(origin));
+    for (int axis = 0; axis < 3; axis++) {
+        linear_m_s[axis] = vec_at(linear, axis);
+        angular_rad_s[axis] = vec_at(twist.angular, axis);
+    }
     return true;
 }

@@ -1,6 +1,7 @@
 /* One world at one step: where its parts are, and how they move. It owns nothing. */
 #pragma once
 
+#include "collect/geometry/vec.h"
 #include "collect/measures.h"
 
 struct snapshot {
@@ -25,9 +26,19 @@ void snapshot_find_poses(struct snapshot *snapshot, double *room);
 /* Infinite for a plane or a heightfield; for a flex, `flex_width_m`. */
 double snapshot_width_m(const struct snapshot *snapshot, uint32_t part, const double direction[3],
                         double flex_width_m);
-/* How fast a contact's two parts approach along its normal. False where that is not known. */
-bool snapshot_closing_m_s(const struct snapshot *snapshot, uint32_t row, uint32_t a, uint32_t b,
-                          double *out);
+/* Rigid motion: the point p moves at `linear` + `angular` x p. */
+struct twist {
+    struct vec angular;
+    struct vec linear;
+};
+
+static inline struct vec twist_velocity(const struct twist *twist, struct vec point) {
+    return vec_add(twist->linear, vec_cross(twist->angular, point));
+}
+
+/* How a contact's first part moves, less its second. False where that is not known. */
+bool snapshot_relative_motion(const struct snapshot *snapshot, uint32_t row, uint32_t a, uint32_t b,
+                              struct twist *out);
 /* Of a geom's origin. False where that is not known, as for what a mocap body carries. */
 bool snapshot_geom_velocity(const struct snapshot *snapshot, uint32_t geom, double linear_m_s[3],
                             double angular_rad_s[3]);

@@ -6,13 +6,11 @@
 
 _Static_assert(sizeof(mjtNum) == sizeof(double), "a single-precision MuJoCo is not supported");
 
-#define TYPE_OF(value)                                                                             \
-    _Generic((value), char                                                                         \
-             : ARRAY_U8, int32_t                                                                   \
-             : ARRAY_I32, int64_t                                                                  \
-             : ARRAY_I64, float                                                                    \
-             : ARRAY_F32, double                                                                   \
-             : ARRAY_F64)
+// clang-format off
+#define TYPE_OF(value) _Generic((value), bool: ARRAY_U8, char: ARRAY_U8, uint8_t: ARRAY_U8,        \
+                                int32_t: ARRAY_I32, int64_t: ARRAY_I64, float: ARRAY_F32,          \
+                                double: ARRAY_F64)
+// clang-format on
 
 /* `count` rows of `width` numbers each, `stride` bytes apart. */
 #define STRIDED(pointer, count, width, stride)                                                     \
@@ -183,6 +181,22 @@ static struct contact_arrays contact_arrays(const mjData *data) {
     };
 }
 
+static struct state_arrays state_arrays(const mjModel *model, const mjData *data) {
+    return (struct state_arrays) {
+        DATA(act, na, 1),
+#if mjVERSION_HEADER >= 3005000
+            DATA(history, nhistory, 1),
+#endif
+            DATA(qacc_warmstart, nv, 1), DATA(ctrl, nu, 1), DATA(qfrc_applied, nv, 1),
+            DATA(xfrc_applied, nbody, 6), DATA(eq_active, neq, 1), DATA(mocap_pos, nmocap, 3),
+            DATA(mocap_quat, nmocap, 4), DATA(userdata, nuserdata, 1),
+            DATA(plugin_state, npluginstate, 1),
+#if mjVERSION_HEADER >= 4000000
+            DATA(plastic, nplastic, 1),
+#endif
+    };
+}
+
 struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
     struct data_arrays arrays = {
         .time = SCALAR(data->time),
@@ -197,7 +211,8 @@ struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
         .ncon = SCALAR(data->ncon),
         .contact = contact_arrays(data),
     };
-    return (struct collect_instance){model, data, mujoco_model_arrays(model), arrays};
+    return (struct collect_instance){model, data, mujoco_model_arrays(model), arrays,
+                                     state_arrays(model, data)};
 }
 
 bool mujoco_part_names(const mjModel *model, struct part_names *names, struct error *error) {

@@ -1,6 +1,7 @@
 /* Freezing, resets, and steps that the caller takes itself. */
 #include "rig.h"
 
+#include "collect/state.h"
 #include "mujoco/simulation.h"
 
 static void assert_same_state(const mjModel *model, const mjData *a, const mjData *b) {
@@ -193,5 +194,35 @@ Test(simulation, one_world_freezes_while_the_others_go_on) {
     cr_assert_eq(running, 3);
     cr_assert_not(simulation_reset(simulation, 3, &error));
     simulation_close(simulation, 0, NULL);
+    mj_deleteModel(model);
+}
+
+Test(stepping, the_state_is_copied_as_the_engine_would_or_left_to_it) {
+    mjModel *model = rig_compile(
+        "<mujoco><size nuserdata='3'/><worldbody><body mocap='true'><geom size='1'/></body>"
+        "<body name='a'><freejoint/><geom size='1'/><body><joint name='j'/><geom size='1'/></body>"
+        "</body></worldbody><equality><weld body1='a'/><weld body1='a' active='false'/></equality>"
+        "<actuator><general joint='j' dyntype='filter'/></actuator></mujoco>");
+    mjData *data = mj_makeData(model);
+    mjtNum expected[128];
+    mjtNum copied[128];
+    int size = mj_stateSize(model, mjSTATE_INTEGRATION);
+    for (int i = 0; i < size; i++) {
+        expected[i] = i + 1;
+    }
+    mj_setState(model, data, expected, mjSTATE_INTEGRATION);
+    data->eq_active[1] = 0;
+    mj_getState(model, data, expected, mjSTATE_INTEGRATION);
+    struct collect_instance instance = mujoco_instance(model, data);
+    for (int complete = 1; complete >= 0; complete--) {
+        struct state_plan plan;
+        state_plan_init(&plan, mujoco_engine(), &instance);
+        cr_assert_eq(plan.piece_count > 0, complete);
+        memset(copied, 0, sizeof copied);
+        state_copy(&plan, mujoco_engine(), &instance, copied);
+        cr_assert_arr_eq(copied, expected, (size_t)size * sizeof *copied);
+        instance.state_arrays.userdata = (struct array){0};
+    }
+    mj_deleteData(data);
     mj_deleteModel(model);
 }

@@ -1,0 +1,24 @@
+/* Copying an instance's integration state, which is done at every step. */
+#pragma once
+
+#include "collect/collect.h"
+
+#define STATE_MAX_PIECES 16
+
+/*
+ * Where the state lies in the engine's data. For a small model, copying those pieces costs a
+ * fraction of mj_getState, which is still used if they do not add up to the release's state.
+ */
+struct state_plan {
+    struct {
+        const void *data;
+        size_t count;
+        bool is_bytes;
+    } pieces[STATE_MAX_PIECES];
+    size_t piece_count; /* 0 to ask the engine */
+};
+
+void state_plan_init(struct state_plan *plan, const struct engine *engine,
+                     const struct collect_instance *instance);
+void state_copy(const struct state_plan *plan, const struct engine *engine,
+                const struct collect_instance *instance, double *state);
