@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 struct given {
@@ -78,8 +79,8 @@ static bool check_value(const struct option *option, const char *value, struct e
         int64_t number = strtoll(value, &end, 10);
         return (*value && !*end && !errno && number >= option->min && number <= option->max) ||
                error_set(error, "bad_usage",
-                         "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
-                         option->name, option->min, option->max, value);
+                         "--%s takes a whole number from %d to %" PRId64 ", not '%s'", option->name,
+                         option->min, option->max, value);
     }
     }
     return false;
@@ -95,9 +96,8 @@ static bool take_option(struct args *args, char *const **words, struct error *er
     const char *word = **words;
     const char *equals = strchr(word, '=');
     const char *start = word + strspn(word, "-");
-    char name[64] = "";
-    strncat(name, start, sizeof name - 1);
-    name[strcspn(name, "=")] = '\0';
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(start, "="), start);
 
     const struct option *option = start == word + 2 ? find_option(args->command, name) : NULL;
     if (!option) {

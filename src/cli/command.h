@@ -34,7 +34,7 @@ struct option {
     const char *fallback; /* the default, as it would be typed */
     bool repeats;
     bool required;
-    int64_t min;
+    int min;
     int64_t max;
 };
 

@@ -101,8 +101,7 @@ static bool fetch(struct http *http, const struct args *args, struct comparison 
     http_parameter(http, "metric", comparison->metric);
     http_parameter(http, "rows", comparison->row_key);
     http_parameter(http, "cols", comparison->col_key);
-    http_parameter(http, "name", args_text(args, "name"));
-    http_tag_parameters(http, args);
+    http_filter_parameters(http, args);
     comparison->answer = http_get(http, error);
     return comparison->answer != NULL;
 }
@@ -173,12 +172,6 @@ static const struct option compare_options[] = {
      .help = "a tag's key, or name or engine",
      .required = true},
     {.name = "cols", .kind = OPTION_TEXT, .value = "TAG", .help = "the same, for columns"},
-    {.name = "name", .kind = OPTION_TEXT, .value = "NAME", .help = "only runs of this name"},
-    {.name = "tag",
-     .kind = OPTION_PAIR,
-     .value = "KEY=VALUE",
-     .help = "only runs with this tag",
-     .repeats = true},
     {.name = "baseline",
      .kind = OPTION_PAIR,
      .value = "TAG=VALUE",
@@ -204,6 +197,6 @@ const struct command compare_command = {
     .example = "simhealth compare --metric lean_ratio --rows direction_deg --cols stiffness\n"
                "simhealth compare --metric lean_ratio --rows direction_deg --cols engine \\\n"
                "    --baseline 'engine=mujoco 3.15.0' --tolerance 0.005",
-    .options = {compare_options, endpoint_options},
+    .options = {compare_options, http_filter_options, endpoint_options},
     .run = run_compare,
 };

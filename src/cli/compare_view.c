@@ -61,7 +61,7 @@ static void lay_out(const struct comparison *comparison, const struct layout *la
     if (!comparison->col_key) {
         layout->title(layout->context, "worst / mean", false);
     }
-    for (const cJSON *col = first_col; cJSON_IsString(col); col = col->next) {
+    for (const cJSON *col = first_col; col && col->valuestring; col = col->next) {
         layout->title(layout->context, col->valuestring, false);
     }
     for (const cJSON *row = compare_first_row(comparison); row; row = compare_next_row(row)) {
@@ -69,7 +69,7 @@ static void lay_out(const struct comparison *comparison, const struct layout *la
         if (!comparison->col_key) {
             lay_out_value(comparison, layout, row);
         }
-        for (const cJSON *col = first_col; cJSON_IsString(col); col = col->next) {
+        for (const cJSON *col = first_col; col && col->valuestring; col = col->next) {
             lay_out_value(comparison, layout, compare_cell_in_row(row, col->valuestring));
         }
     }

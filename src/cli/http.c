@@ -195,7 +195,18 @@ void http_integer_parameter(struct http *http, const struct args *args, const ch
     }
 }
 
-void http_tag_parameters(struct http *http, const struct args *args) {
+const struct option http_filter_options[] = {
+    {.name = "name", .kind = OPTION_TEXT, .value = "NAME", .help = "only runs of this name"},
+    {.name = "tag",
+     .kind = OPTION_PAIR,
+     .value = "KEY=VALUE",
+     .help = "only runs with this tag",
+     .repeats = true},
+    {0},
+};
+
+void http_filter_parameters(struct http *http, const struct args *args) {
+    http_parameter(http, "name", args_text(args, "name"));
     const char *pair = NULL;
     for (size_t i = 0; (pair = args_text_at(args, "tag", i)); i++) {
         struct buf filter = {0};

@@ -24,8 +24,9 @@ void http_run_path(struct http *http, const char *run, const char *format, ...) 
 void http_parameter(struct http *http, const char *key, const char *value);
 /* Adds a whole-number option as the parameter of the same name, if it was given. */
 void http_integer_parameter(struct http *http, const struct args *args, const char *name);
-/* Adds each --tag KEY=VALUE as a filter. */
-void http_tag_parameters(struct http *http, const struct args *args);
+/* --name and --tag, which choose runs; and their parameters. */
+extern const struct option http_filter_options[];
+void http_filter_parameters(struct http *http, const struct args *args);
 
 /* Each gives an object, to be freed with cJSON_Delete. */
 cJSON *http_get(struct http *http, struct error *error);

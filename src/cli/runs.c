@@ -34,13 +34,13 @@ static void print_table(const cJSON *runs) {
 }
 
 static int list_runs(struct http *http, const struct args *args) {
-    static const char *const filters[] = {"name", "flag", "state", "since", "until", "search"};
+    static const char *const filters[] = {"flag", "state", "since", "until", "search"};
     http_path(http, "/v1/runs");
     for (size_t i = 0; i < COUNT_OF(filters); i++) {
         http_parameter(http, filters[i], args_text(args, filters[i]));
     }
     http_parameter(http, "worst_status", args_text(args, "worst-status"));
-    http_tag_parameters(http, args);
+    http_filter_parameters(http, args);
 
     /* One run past the limit shows whether there are more. */
     int limit = (int)args_integer(args, "limit");
@@ -77,12 +77,6 @@ static int run_runs(const struct args *args) {
 }
 
 static const struct option runs_options[] = {
-    {.name = "name", .kind = OPTION_TEXT, .value = "NAME", .help = "only runs of this name"},
-    {.name = "tag",
-     .kind = OPTION_PAIR,
-     .value = "KEY=VALUE",
-     .help = "only runs with this tag",
-     .repeats = true},
     {.name = "flag",
      .kind = OPTION_TEXT,
      .value = "FLAG",
@@ -121,6 +115,6 @@ const struct command runs_command = {
     .description = "Lists the daemon's runs, newest first. STATUS is the worst of a run's worlds "
                    "now; WORST and SEEN cover all its episodes.",
     .example = "simhealth runs --flag PEN_FAIL --since 2025-06-01",
-    .options = {runs_options, endpoint_options},
+    .options = {http_filter_options, runs_options, endpoint_options},
     .run = run_runs,
 };

@@ -1,5 +1,4 @@
 import pytest
-
 from support.daemon import frame
 
 DEPTH = ("compare", "--metric", "penetration_m", "--rows", "angle")

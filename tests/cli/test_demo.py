@@ -5,7 +5,6 @@ import socket
 import subprocess
 
 import pytest
-
 from support.daemon import BUILD, PATIENCE_S, ROOT, Daemon
 
 DEMO = ROOT / "examples/demo/run"
@@ -41,7 +40,8 @@ def test_serves_until_it_is_stopped(env, tmp_path):
         try:
             text = ""
             while "Ctrl-C" not in text:
-                assert (line := demo.stdout.readline()), text
+                line = demo.stdout.readline()
+                assert line, text
                 text += line
             served = Daemon(tmp_path)
             served.http = f"127.0.0.1:{dashboard_port(text)}"
