@@ -42,7 +42,8 @@ class Batch:
 def test_stack_verdicts_are_those_of_mujoco(case):
     batch = Batch(2, case.load_kg, case.cube_kg)
     with batch.watch(profile="standard") as w:
-        assert batch.step(STEPS if case.rule is None else 100) == [case.rule is not None] * 2
+        failed = any(batch.step() == [True, True] for _ in range(STEPS))
+        assert failed == (case.status == "INVALID")
         world = w.health(1)
     with simhealth.watch(batch.host, mujoco.MjData(batch.host), server=None) as classic:
         classic.step(STEPS)

@@ -232,6 +232,8 @@ def test_what_cannot_be_watched_is_refused():
         watched("CartPole-v1")
     with pytest.raises(TypeError, match="each environment"):
         simhealth.gym.Watch(gymnasium.make_vec("Hopper-v5"), server=None)
+    with pytest.raises(TypeError, match="already"):
+        simhealth.gym.Watch(gymnasium.Wrapper(watched()), server=None)
     with pytest.raises(ValueError, match="strict"):
         watched(profile="strict")
     env = simhealth.gym.Watch(OwnSubsteps(), server=None)

@@ -1,5 +1,6 @@
 """Watching a Gymnasium MuJoCo environment."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from typing import Any, SupportsFloat, TypeVar, Unpack
@@ -40,7 +41,11 @@ class _InfoWorld(dict[str, Any]):
 def _simulator(env: object) -> MujocoEnv:
     if isinstance(env, gymnasium.vector.VectorEnv):
         raise TypeError("wrap each environment in a vector, as with make_vec(..., wrappers=[...])")
-    simulator = getattr(env, "unwrapped", env)
+    simulator = env
+    while isinstance(simulator, gymnasium.Wrapper):
+        if isinstance(simulator, Watch):
+            raise TypeError("the environment is watched already")
+        simulator = simulator.env
     if not isinstance(simulator, MujocoEnv):
         raise TypeError(f"expected a Gymnasium MujocoEnv, not {type(simulator).__name__}")
     if getattr(type(simulator), _SUBSTEPS) is not getattr(MujocoEnv, _SUBSTEPS):
@@ -83,10 +88,11 @@ class Watch(
         self._replay = replay
         self._options = with_default_profile(options, "training")
         self._watch: _watch.Watch | None = None
-        self._watched: tuple[Any, Any] = (None, None)
+        self._model: Any = None
+        self._data: Any = None
         self._pid = os.getpid()
         self._valid = True
-        self._stepped = False
+        self._hooked = False
         # Bad options are refused here, not in the middle of training.
         with self._open({**self._options, "server": None, "record": None}) as trial:
             trial._native.messages()  # The real run will warn of the same.
@@ -108,18 +114,15 @@ class Watch(
         if self._watch:
             self._watch.reset()
         self._valid = True
+        # Steps that a reset takes to settle the scene are no part of the episode.
+        self._unhook()
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
-        # In place only for the step, so that the environment can still be copied and pickled.
-        members = self._simulator.__dict__
-        members[_SUBSTEPS] = self._substeps
-        try:
-            observation, reward, terminated, truncated, info = self.env.step(action)
-        finally:
-            members.pop(_SUBSTEPS, None)
-        if not self._stepped:
-            raise TypeError(f"{_steps_itself(self._simulator)}, or it is wrapped in Watch twice")
+        result = self.env.step(action) if self._hooked else self._first_step(action)
+        if self._valid and not result[2] and not result[3]:
+            return result
+        observation, reward, terminated, truncated, info = result
         if self._truncate_invalid and not self._valid:
             truncated = True
         if terminated or truncated:
@@ -127,6 +130,7 @@ class Watch(
         return observation, reward, terminated, truncated, info
 
     def close(self) -> None:
+        self._unhook()
         try:
             if self._watch:
                 self._watch.close()
@@ -134,18 +138,31 @@ class Watch(
             self.env.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {**self.__dict__, "_watch": None, "_watched": (None, None)}
-        return {**state, "_options": self._options_for_next_run()}
+        unopened = {"_watch": None, "_model": None, "_data": None, "_hooked": False}
+        return {**self.__dict__, **unopened, "_options": self._options_for_next_run()}
+
+    def _first_step(self, action: ActType) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        setattr(self._simulator, _SUBSTEPS, self._substeps)
+        time_s = self._simulator.data.time
+        result = self.env.step(action)
+        if not self._hooked and self._simulator.data.time > time_s:
+            raise TypeError(_steps_itself(self._simulator))
+        return result
+
+    def _unhook(self) -> None:
+        with contextlib.suppress(AttributeError):
+            delattr(self._simulator, _SUBSTEPS)
+        self._hooked = False
 
     def _substeps(self, ctrl: Any, n_frames: int) -> None:
-        model, data = self._watched
-        watch = self._watch
-        if not watch or model is not self._simulator.model or data is not self._simulator.data:
+        """MujocoEnv's own method, with its mj_step judged. It runs at every step: keep it short."""
+        model, data, watch = self._simulator.model, self._simulator.data, self._watch
+        if model is not self._model or data is not self._data or watch is None:
             watch = self._current()
-            model, data = self._watched
-        self._stepped = True
+        self._hooked = True
         data.ctrl[:] = ctrl
-        self._valid = watch.step(n_frames)
+        outcome = watch._native.step(0, n_frames)
+        self._valid = not outcome or watch._settle([outcome])
         mujoco.mj_rnePostConstraint(model, data)
 
     def _open(self, options: Options) -> _watch.Watch:
@@ -155,8 +172,8 @@ class Watch(
     def _current(self) -> _watch.Watch:
         """Follows an environment that compiles a new model for each episode."""
         model, data = self._simulator.model, self._simulator.data
-        if self._watch and (model is not self._watched[0] or data is not self._watched[1]):
-            if _same_parts(model, self._watched[0]):
+        if self._watch and (model is not self._model or data is not self._data):
+            if _same_parts(model, self._model):
                 self._watch._native.bind(0, _mujoco.instance(model, data))
             else:
                 self._watch.close()
@@ -164,7 +181,7 @@ class Watch(
         if not self._watch:
             self._watch = self._open(self._options)
             self._pid = os.getpid()
-        self._watched = (model, data)
+        self._model, self._data = model, data
         return self._watch
 
     def _leave_run(self) -> None:
