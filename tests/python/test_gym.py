@@ -154,6 +154,20 @@ def test_a_workers_simulation_error_keeps_its_world():
     assert caught.value.world["failure"]["flag"] == "DIVERGED"
 
 
+def test_steps_that_settle_a_reset_are_no_part_of_the_episode():
+    class Settling(HalfCheetahEnv):
+        def reset_model(self):
+            self.do_simulation(np.zeros(6), 30)
+            return self._get_obs()
+
+    env = simhealth.gym.Watch(Settling(), server=None)
+    for episode in range(2):
+        env.reset()
+        rest(env)
+        assert (env.health()["episode"], env.health()["frames"]) == (episode, 5)
+        assert env.unwrapped.data.time == pytest.approx(0.35)
+
+
 class Randomised(HalfCheetahEnv):
     """Each reset buries the feet, and makes them thinner: in place, or in a new model."""
 

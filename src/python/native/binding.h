@@ -55,8 +55,9 @@ long run_outcome(struct run_object *self, const simhealth_verdict *verdict);
 /* views.c: views stay valid for as long as the caller keeps the arrays alive. */
 /* `object` has the axes world, row and column. None gives an absent array. */
 bool view_array(PyObject *object, const char *name, struct array *out);
-/* Each takes a dict by name. For data, that has the contacts' dict under "contact". */
-bool view_model(PyObject *arrays, struct model_arrays *out);
+/* From a dict by name, into the struct that the table describes. */
+bool view_fields(PyObject *arrays, const struct array_field *fields, void *out);
+/* The same, with the contacts' dict under "contact". */
 bool view_data(PyObject *arrays, struct data_arrays *out);
 /* A tuple of the table's names. */
 PyObject *view_names(const struct array_field *fields);

@@ -213,9 +213,10 @@ bool instance_init(struct instance *instance, PyObject *description) {
     struct engine *library = &instance->library;
     PyObject *model_arrays;
     PyObject *data_arrays;
+    PyObject *state_arrays;
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
-    return PyArg_ParseTuple(description, "O!OOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OO", &PyTuple_Type,
+    return PyArg_ParseTuple(description, "O!OOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOO", &PyTuple_Type,
                             &instance->model_and_data, &instance->step, &instance->forward,
                             &instance->reset_data, &instance->geom_distance, &instance->refuses,
                             &instance->fatal_error, to_address, &instance->model, to_address,
@@ -225,7 +226,8 @@ bool instance_init(struct instance *instance, PyObject *description) {
                             &library->save_model, to_address, &instance->direct.step, to_address,
                             &instance->direct.set_thread_handler, to_address,
                             &instance->direct.get_global_handler, &instance->direct.error_level,
-                            &model_arrays, &data_arrays) &&
-           view_model(model_arrays, &instance->bound.model_arrays) &&
-           view_data(data_arrays, &instance->bound.data_arrays);
+                            &model_arrays, &data_arrays, &state_arrays) &&
+           view_fields(model_arrays, model_array_fields, &instance->bound.model_arrays) &&
+           view_data(data_arrays, &instance->bound.data_arrays) &&
+           view_fields(state_arrays, state_array_fields, &instance->bound.state_arrays);
 }

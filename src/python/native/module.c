@@ -34,6 +34,7 @@ PyMODINIT_FUNC PyInit__native(void) {
               add(module, "VERSION", PyUnicode_FromString(simhealth_version())) &&
               add(module, "MODEL_ARRAYS", view_names(model_array_fields)) &&
               add(module, "DATA_ARRAYS", view_names(data_array_fields)) &&
+              add(module, "STATE_ARRAYS", view_names(state_array_fields)) &&
               add(module, "CONTACT_ARRAYS", view_names(contact_array_fields)) &&
               add(module, "MODEL_FILE", PyUnicode_FromString(REPLAY_MODEL_NAME)) &&
               add(module, "STATES_FILE", PyUnicode_FromString(REPLAY_STATES_NAME)) &&

@@ -137,7 +137,8 @@ static bool open_collector(struct run_object *self, const simhealth_options *opt
     PyObject *owner;
     int replay;
     if (!PyArg_ParseTuple(description, "O!OpO", &PyDict_Type, &engine, &model, &replay, &owner) ||
-        !engine_from_dict(engine, &setup.engine) || !view_model(model, &setup.model) ||
+        !engine_from_dict(engine, &setup.engine) ||
+        !view_fields(model, model_array_fields, &setup.model) ||
         !(self->instances = PyList_New(self->worlds))) {
         return false;
     }

@@ -66,7 +66,7 @@ bool view_array(PyObject *object, const char *name, struct array *out) {
     return !need;
 }
 
-static bool view_fields(PyObject *arrays, const struct array_field *fields, void *out) {
+bool view_fields(PyObject *arrays, const struct array_field *fields, void *out) {
     if (!arrays || !PyDict_Check(arrays)) {
         PyErr_SetString(PyExc_TypeError, "expected a dict of arrays");
         return false;
@@ -78,10 +78,6 @@ static bool view_fields(PyObject *arrays, const struct array_field *fields, void
         }
     }
     return true;
-}
-
-bool view_model(PyObject *arrays, struct model_arrays *out) {
-    return view_fields(arrays, model_array_fields, out);
 }
 
 bool view_data(PyObject *arrays, struct data_arrays *out) {

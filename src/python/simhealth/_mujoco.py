@@ -50,6 +50,7 @@ class Instance(NamedTuple):
     direct_calls: tuple[int | None, ...]
     model_arrays: Arrays
     data_arrays: dict[str, Any]
+    state_arrays: Arrays
 
 
 class _Layout(NamedTuple):
@@ -242,4 +243,5 @@ def instance(model: Any, data: Any) -> Instance:
         _direct_calls(),
         model_arrays(model),
         _data_arrays(data),
+        _views(data, _native.STATE_ARRAYS),
     )

@@ -8,6 +8,7 @@ from ._options import Setup
 VERSION: str
 MODEL_ARRAYS: tuple[str, ...]
 DATA_ARRAYS: tuple[str, ...]
+STATE_ARRAYS: tuple[str, ...]
 CONTACT_ARRAYS: tuple[str, ...]
 MODEL_FILE: str
 STATES_FILE: str

@@ -20,7 +20,7 @@ _DECODER = json.JSONDecoder(object_hook=_keep_reals)
 
 def parse(text: str) -> dict[str, Any]:
     """Reads a depth of `0` as a float: an array typed by its first value would cut off the rest."""
-    document: dict[str, Any] = _DECODER.decode(text)
+    document: dict[str, Any] = _DECODER.raw_decode(text)[0]
     return document
 
 

@@ -93,6 +93,7 @@ class Watch(
         self._pid = os.getpid()
         self._valid = True
         self._hooked = False
+        self._resetting = False
         # Bad options are refused here, not in the middle of training.
         with self._open({**self._options, "server": None, "record": None}) as trial:
             trial._native.messages()  # The real run will warn of the same.
@@ -115,8 +116,11 @@ class Watch(
             self._watch.reset()
         self._valid = True
         # Steps that a reset takes to settle the scene are no part of the episode.
-        self._unhook()
-        return self.env.reset(seed=seed, options=options)
+        self._resetting = True
+        try:
+            return self.env.reset(seed=seed, options=options)
+        finally:
+            self._resetting = False
 
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
         result = self.env.step(action) if self._hooked else self._first_step(action)
@@ -130,7 +134,9 @@ class Watch(
         return observation, reward, terminated, truncated, info
 
     def close(self) -> None:
-        self._unhook()
+        with contextlib.suppress(AttributeError):
+            delattr(self._simulator, _SUBSTEPS)
+        self._hooked = False
         try:
             if self._watch:
                 self._watch.close()
@@ -149,13 +155,11 @@ class Watch(
             raise TypeError(_steps_itself(self._simulator))
         return result
 
-    def _unhook(self) -> None:
-        with contextlib.suppress(AttributeError):
-            delattr(self._simulator, _SUBSTEPS)
-        self._hooked = False
-
     def _substeps(self, ctrl: Any, n_frames: int) -> None:
         """MujocoEnv's own method, with its mj_step judged. It runs at every step: keep it short."""
+        if self._resetting:
+            getattr(MujocoEnv, _SUBSTEPS)(self._simulator, ctrl, n_frames)
+            return
         model, data, watch = self._simulator.model, self._simulator.data, self._watch
         if model is not self._model or data is not self._data or watch is None:
             watch = self._current()
