@@ -91,6 +91,10 @@ struct frame_source {
 bool frame_judge(struct collector *collector, const struct frame_source *source,
                  struct error *error);
 
+/* Shows the sweep the poses from which an episode's first step starts. */
+bool frame_note_start(struct collector *collector, const struct frame_source *source,
+                      struct error *error);
+
 /* Attaches the model and the history to the episode that has just failed. Trouble is only logged.
  */
 void replay_attach(struct collector *collector, uint32_t index);

@@ -24,6 +24,8 @@ struct engine {
     /* mj_sizeModel returns a 32-bit int in older releases, so only the low half is read. */
     int (*size_model)(const void *model);
     void (*save_model)(const void *model, const char *path, void *buffer, int64_t size);
+    /* Optional. Without it, a crossing in the first RK4 step of an episode is missed. */
+    void (*kinematics)(const void *model, void *data);
     /* Optional: whether the user's mjcb_contactfilter refuses the pair. Rarely asked. */
     bool (*refuses)(const void *model, void *data, int a, int b);
 

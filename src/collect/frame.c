@@ -248,3 +248,11 @@ bool frame_judge(struct collector *collector, const struct frame_source *source,
     collector->faults.count = 0;
     return judged;
 }
+
+bool frame_note_start(struct collector *collector, const struct frame_source *source,
+                      struct error *error) {
+    struct making making = {.collector = collector, .world = collector->worlds[source->world]};
+    collector->deep_pairs.size = 0;
+    sweep_world_restart(making.world->sweep);
+    return take_snapshot(&making, source, error) && find_crossings(&making, source->t_s, error);
+}

@@ -285,11 +285,33 @@ static void call_step(void *context) {
     call->engine->step(call->bound->model, call->bound->data);
 }
 
+static void call_kinematics(void *context) {
+    const struct call *call = context;
+    call->engine->kinematics(call->bound->model, call->bound->data);
+}
+
+/* An RK4 step leaves the poses of its end, so no frame would show where the episode began. */
+static bool note_start(struct collector *collector, uint32_t index, struct error *error) {
+    const struct instance *instance = collector->worlds[index]->instance;
+    struct call call = {.engine = &collector->engine, .bound = &instance->bound};
+    struct frame_source source = {
+        .data = &instance->bound.data_arrays,
+        .world = index,
+        .poses_in_place = instance->poses_in_place,
+    };
+    struct error ignored; /* the step will meet the same */
+    return !collector->engine.kinematics || !engine_guard(call_kinematics, &call, &ignored) ||
+           frame_note_start(collector, &source, error);
+}
+
 static bool step_once(struct collector *collector, uint32_t index, struct error *error) {
     struct instance *instance = collector->worlds[index]->instance;
     struct step step = {.index = index, .start_s = engine_time_s(instance)};
     struct call call = {.engine = &collector->engine, .bound = &instance->bound};
     struct error fatal;
+    if (collector->worlds[index]->frames == 0 && !note_start(collector, index, error)) {
+        return false;
+    }
     save_next_state(collector, instance);
     if (!engine_guard(call_step, &call, &fatal)) {
         if (!error_is(&fatal, "engine_error")) {

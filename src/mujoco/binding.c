@@ -31,6 +31,10 @@ static void forward(const void *model, void *data) {
     mj_forward(model, data);
 }
 
+static void kinematics(const void *model, void *data) {
+    mj_kinematics(model, data);
+}
+
 static void reset_data(const void *model, void *data) {
     mj_resetData(model, data);
 }
@@ -88,6 +92,7 @@ const struct engine *mujoco_engine(void) {
         .geom_distance = geom_distance,
         .size_model = size_model,
         .save_model = save_model,
+        .kinematics = kinematics,
         .refuses = refuses,
         .state_integration = mjSTATE_INTEGRATION,
         .state_user = mjSTATE_USER,

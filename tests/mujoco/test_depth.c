@@ -111,8 +111,10 @@ Test(depth, every_kind_of_flex_settles_on_a_ball_and_the_floor) {
         {"dim='1' count='9 1 1'", "<edge equality='true'/>"},
         {"dim='2' count='5 5 1'", "<edge equality='true'/>"},
         {"dim='3' count='3 3 2'", "<edge equality='true'/>"},
+#if mjVERSION_HEADER >= 3015000
         {"dim='3' count='3 3 2' dof='trilinear'",
          "<contact selfcollide='none'/><elasticity young='5e3' damping='.002'/>"},
+#endif
     };
     for (size_t i = 0; i < COUNT_OF(flexes); i++) {
         struct rig rig = {.every_field = true};

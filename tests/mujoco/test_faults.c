@@ -173,8 +173,11 @@ Test(faults, every_arena_that_is_too_small_overflows) {
         rig_open(&rig, model);
         rig_run(&rig, 0.3);
         bool overflowed = rig.verdict.seen_flags & SIMHEALTH_OVERFLOW;
-        cr_assert_eq(rig.verdict.status == SIMHEALTH_INVALID, overflowed, "at %d kB: %s", kilobytes,
-                     rig_text(&rig, "problem"));
+        bool fell = rig.verdict.status == SIMHEALTH_INVALID;
+        for (int box = 0; box < 24; box++) {
+            fell |= rig.data->qpos[7 * box + 2] < 0.03;
+        }
+        cr_assert_eq(fell, overflowed, "at %d kB: %s", kilobytes, rig_text(&rig, "problem"));
         overflows += overflowed;
         rig_close(&rig);
     }
@@ -195,6 +198,21 @@ Test(faults, a_teleport_or_a_reset_is_not_a_crossing) {
             assert_seen(&rig, 0);
         }
         cr_assert_eq(rig.verdict.episode, 4);
+        rig_close(&rig);
+    }
+}
+
+Test(faults, a_crossing_in_the_very_first_step_is_caught) {
+    const int integrators[] = {mjINT_EULER, mjINT_RK4};
+    for (size_t i = 0; i < COUNT_OF(integrators); i++) {
+        struct rig rig = {0};
+        rig_open(&rig, rig_scene("tunnel_no_contact"));
+        rig.model->opt.integrator = integrators[i];
+        rig.data->qpos[0] = -0.02;
+        rig.data->qvel[0] = 50;
+        rig_step(&rig, 5);
+        assert_seen(&rig, SIMHEALTH_TUNNEL);
+        assert_near(rig.data->qpos[0], -0.02, 0);
         rig_close(&rig);
     }
 }
