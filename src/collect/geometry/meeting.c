@@ -82,8 +82,7 @@ static enum depth_class find_depth(const struct motion *a, const struct motion *
     }
     if (ever_touch(middle, (struct solid){thick, 0})) {
         struct solid inside = {thick, thin->shape->inner_m};
-        return inside.shrink_m < half_m && ever_touch(middle, inside) ? DEPTH_BURIED
-                                                                      : DEPTH_PIERCED;
+        return inside.shrink_m < half_m && ever_touch(middle, inside) ? DEPTH_BURIED : DEPTH_MIDDLE;
     }
     bool pierced = ever_touch((struct solid){thin, 0}, (struct solid){thick, half_m});
     return pierced ? DEPTH_PIERCED : DEPTH_SUNK;
@@ -125,10 +124,15 @@ static bool meet_convex(const struct motion *a, const struct motion *b, bool ong
     return true;
 }
 
-static struct vec middle_in(const struct motion *point, const struct motion *frame, double t) {
-    struct convex middle = solid_at((struct solid){point, MIDDLE}, t);
+static struct surface_point middle_in(const struct motion *point, const struct motion *frame,
+                                      double t) {
     struct pose pose = motion_pose(frame, t);
-    return pose_to_local(&pose, convex_skeleton_support(&middle, vec_axis(2)));
+    struct vec up = mat_column(pose.mat, 2);
+    struct convex middle = solid_at((struct solid){point, MIDDLE}, t);
+    struct convex body = solid_at((struct solid){point, 0}, t);
+    struct vec pos = convex_support(&middle, up);
+    return (struct surface_point){pose_to_local(&pose, pos),
+                                  vec_dot(vec_sub(convex_support(&body, up), pos), up)};
 }
 
 static struct vec hit_normal(const struct motion *solid, struct surface_hit hit, double sign) {

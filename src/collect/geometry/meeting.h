@@ -3,11 +3,13 @@
 
 #include "collect/geometry/motion.h"
 
+/* How far in they went. */
 enum depth_class {
-    DEPTH_SUNK,    /* further in than a contact should be */
-    DEPTH_PIERCED, /* half of the thicker one's inner radius, or the middle of the thinner one */
-    DEPTH_BURIED,  /* the thinner one's whole cross-section */
-    DEPTH_CORE,    /* the thinner one's middle, by half of the thicker one's inner radius */
+    DEPTH_SUNK,    /* further than a contact should */
+    DEPTH_PIERCED, /* by half of the thicker one's inner radius */
+    DEPTH_MIDDLE,  /* to the thinner one's middle */
+    DEPTH_BURIED,  /* by the thinner one's whole thickness */
+    DEPTH_CORE,    /* until the thinner one's middle had pierced the thicker one */
 };
 
 /* Normals point out of `b`, towards `a`. */

@@ -1,8 +1,5 @@
 #include "collect/geometry/motion.h"
 
-/* How far a step's travel may differ from what explains it, as a share of the longer of the two. */
-#define MISMATCH 0.35
-
 /* Spin about the z axis changes nothing, so a wheel is not fast for turning. */
 static bool is_round(const struct shape *shape) {
     return shape->kind == SHAPE_CAPSULE || shape->kind == SHAPE_CYLINDER;
@@ -56,10 +53,27 @@ uint32_t tracks_advance(struct track *tracks, struct track *before, const uint32
     return fast_count;
 }
 
-void tracks_forget_motion(struct track *tracks, uint32_t count) {
+/* What a geom's velocity would make of one step. False, and zeros, if it is not known. */
+static bool ask_velocity(const struct sweep_step *step, uint32_t geom, struct vec *travel_m,
+                         double *turn_rad) {
+    double linear[3];
+    double angular[3];
+    bool known = step->velocity != NULL && step->velocity(step->context, geom, linear, angular);
+    *travel_m = known ? vec_scale(vec_of(linear), step->dt_s) : vec_all(0);
+    *turn_rad = known ? vec_length(vec_of(angular)) * step->dt_s : 0;
+    return known;
+}
+
+void tracks_start(struct track *tracks, const uint32_t *geoms, uint32_t count,
+                  const struct sweep_step *step) {
     for (uint32_t i = 0; i < count; i++) {
-        memset(tracks[i].travel_m, 0, sizeof tracks[i].travel_m);
-        tracks[i].turn_squared = 0;
+        struct vec travel_m;
+        double turn_rad = 0;
+        ask_velocity(step, geoms[i], &travel_m, &turn_rad);
+        for (int axis = 0; axis < 3; axis++) {
+            tracks[i].travel_m[axis] = (float)vec_at(travel_m, axis);
+        }
+        tracks[i].turn_squared = (float)(turn_rad * turn_rad);
     }
 }
 
@@ -113,14 +127,16 @@ static struct vec turn_between(const struct track *before, const double mat[9], 
     return turn_from(sines, trace - 1);
 }
 
-/* On an arc, the chord and the heading differ by half the angle. */
+/* On an arc, the chord and the heading differ by half the angle. A blow can turn travel into spin.
+ */
 static bool explains(const struct motion *motion, struct vec travel_m, double turn_rad,
                      double slack_m) {
     double longer_m = greater(vec_length(travel_m), vec_length(motion->travel_m));
-    double allowed_m = slack_m + longer_m * (MISMATCH + lesser(turn_rad / 2, MISMATCH));
+    double allowed_m =
+        slack_m + longer_m * (MOTION_MISMATCH + lesser(turn_rad / 2, MOTION_MISMATCH));
     double extra_rad = vec_length(motion->turn_rad) - 2 * turn_rad;
     return vec_length(vec_sub(travel_m, motion->travel_m)) <= allowed_m &&
-           extra_rad * motion->shape->swing_m <= slack_m;
+           extra_rad * motion->shape->swing_m <= slack_m + longer_m;
 }
 
 /* A geom on a hinge follows an arc. One that flies free heads along its chord, however it spins. */
@@ -130,6 +146,13 @@ static struct vec bow_towards(struct vec heading_m, struct vec travel_m, double 
     return vec_length(bow) > most_m ? vec_scale(vec_unit(bow), most_m) : bow;
 }
 
+/* The point between two others that is nearest to `target`. */
+static struct vec nearest_between(struct vec from, struct vec to, struct vec target) {
+    struct vec line = vec_sub(to, from);
+    double share = vec_dot(vec_sub(target, from), line) / vec_dot(line, line);
+    return vec_add_scaled(from, line, lesser(greater(share, 0), 1));
+}
+
 bool motion_since(const struct track *before, const struct sweep_step *step, uint32_t geom,
                   double slack_m, struct motion *out) {
     *out = motion_at_rest(step, geom);
@@ -137,21 +160,21 @@ bool motion_since(const struct track *before, const struct sweep_step *step, uin
     if (out->shape->kind != SHAPE_SPHERE) {
         out->turn_rad = turn_between(before, out->end.mat, is_round(out->shape));
     }
-    double linear[3];
-    double angular[3];
-    if (step->velocity != NULL && step->velocity(step->context, geom, linear, angular)) {
-        struct vec heading_m = vec_scale(vec_of(linear), step->dt_s);
-        double turn_rad = vec_length(vec_of(angular)) * step->dt_s;
-        if (explains(out, heading_m, turn_rad, slack_m)) {
-            out->bow_m = bow_towards(heading_m, out->travel_m, turn_rad);
-            return true;
-        }
-        if (vec_length(heading_m) == 0 && turn_rad == 0) {
-            return false;
-        }
-        /* A blow can change the velocity after the move, so the step before gets a say too. */
+    struct vec earlier_m = vec_of_floats(before->travel_m);
+    double earlier_rad = sqrtf(before->turn_squared);
+    struct vec heading_m;
+    double turn_rad = 0;
+    if (!ask_velocity(step, geom, &heading_m, &turn_rad)) {
+        return explains(out, earlier_m, earlier_rad, slack_m);
     }
-    return explains(out, vec_of_floats(before->travel_m), sqrtf(before->turn_squared), slack_m);
+    if (explains(out, heading_m, turn_rad, slack_m)) {
+        out->bow_m = bow_towards(heading_m, out->travel_m, turn_rad);
+        return true;
+    }
+    /* With RK4 a blow changes the velocity within the step, and the travel is between the two. */
+    bool is_at_rest = vec_length(heading_m) == 0 && turn_rad == 0;
+    return !is_at_rest && explains(out, nearest_between(earlier_m, heading_m, out->travel_m),
+                                   greater(earlier_rad, turn_rad), slack_m);
 }
 
 /* Rodrigues' formula. */
@@ -175,6 +198,11 @@ struct pose motion_pose(const struct motion *motion, double t) {
         }
     }
     return pose_of(pos, axes[0], axes[1], axes[2]);
+}
+
+struct vec motion_travel_at_m(const struct motion *motion, struct vec point) {
+    struct vec arm = vec_sub(point, vec_of(motion->end.pos));
+    return vec_add(motion->travel_m, vec_cross(motion->turn_rad, arm));
 }
 
 double motion_sway_along_m(const struct motion *motion, struct vec direction) {

@@ -5,6 +5,9 @@
 #include "collect/geometry/sweep.h"
 #include "collect/geometry/tree.h"
 
+/* How far a step's travel may differ from what explains it, as a share of the longer of the two. */
+#define MOTION_MISMATCH 0.35
+
 /* All that a world keeps for a moving geom. */
 struct track {
     double pos[3];
@@ -30,8 +33,10 @@ struct motion {
  */
 uint32_t tracks_advance(struct track *tracks, struct track *before, const uint32_t *geoms,
                         uint32_t count, const struct sweep_step *step, uint32_t *fast);
-/* Makes the step that led to these tracks count as no motion. */
-void tracks_forget_motion(struct track *tracks, uint32_t count);
+/* After an episode's first tracks_advance, whose step was no motion: puts in what the velocities
+ * say. */
+void tracks_start(struct track *tracks, const uint32_t *geoms, uint32_t count,
+                  const struct sweep_step *step);
 /* Holds the whole path of a geom, as seen from a frame that drifts by `drift_m` in the step. */
 struct box track_box(const struct track *track, const struct shape *shape, struct vec drift_m);
 
@@ -40,6 +45,8 @@ struct motion motion_at_rest(const struct sweep_step *step, uint32_t geom);
 bool motion_since(const struct track *before, const struct sweep_step *step, uint32_t geom,
                   double slack_m, struct motion *out);
 struct pose motion_pose(const struct motion *motion, double t);
+/* How far a point that it carried would go in a step. */
+struct vec motion_travel_at_m(const struct motion *motion, struct vec point);
 /* At least as far as turning and bowing move any of its surface in the step, along `direction`. */
 double motion_sway_along_m(const struct motion *motion, struct vec direction);
 /* The same in any direction. */

@@ -2,9 +2,14 @@
 
 #include <stdlib.h>
 
-/* Cosines between the ways in and out. A right angle is how things slide off an edge. */
+/* Cosines between the ways in and out. A right angle is also how things slide off an edge. */
+#define OPPOSITE (-0.7)
 #define OTHER_SIDE (-0.25)
 #define ANOTHER_FACE 0.7
+/* The share of its closing speed that something keeps if it was hardly held back. */
+#define CARRIED_ON 0.1
+/* The cosine between its first heading and its way out, for what was turned but not turned back. */
+#define ONWARD 0.5
 /* A passage this short had at most one contact to stop it. */
 #define FEW_STEPS 2
 /* Meetings that follow each other within this share of a step are of geoms that adjoin. */
@@ -46,16 +51,33 @@ static void deepen(struct passage *passage, const struct visit *visit) {
     passage->depth = depth > passage->depth ? depth : passage->depth;
 }
 
+static double chord_of_m(const struct visit *visit) {
+    const struct meeting *meeting = &visit->meeting;
+    double share = meeting->depth >= DEPTH_MIDDLE ? meeting->t_out - meeting->t_in : 0;
+    return share * vec_length(visit->travel_m);
+}
+
+/* The less the ways in and out oppose each other, the more else it takes. */
 static bool has_crossed(const struct passage *passage, const struct visit *last) {
-    if (passage->depth == DEPTH_SUNK || vec_length(passage->way_in) == 0) {
+    double cosine = vec_dot(passage->way_in, last->meeting.way_out);
+    if (passage->depth == DEPTH_SUNK || vec_length(passage->way_in) == 0 || cosine > ANOTHER_FACE) {
         return false;
     }
-    double cosine = vec_dot(passage->way_in, last->meeting.way_out);
-    bool carried_on = passage->closing_m > 0 &&
-                      -vec_dot(last->travel_m, passage->way_in) > passage->closing_m / 2;
-    bool too_deep_to_slide_off = passage->depth == DEPTH_CORE ||
-                                 (passage->depth == DEPTH_BURIED && passage->steps <= FEW_STEPS);
-    return cosine < OTHER_SIDE || (cosine < ANOTHER_FACE && carried_on && too_deep_to_slide_off);
+    if (cosine < OPPOSITE) {
+        return true;
+    }
+    double closing_m = -vec_dot(last->travel_m, passage->way_in);
+    double first_closing_m = -vec_dot(passage->travel_m, passage->way_in);
+    double onward = vec_dot(vec_unit(passage->travel_m), last->meeting.way_out);
+    if (onward <= 0) {
+        return false;
+    }
+    if (passage->depth == DEPTH_CORE || cosine < OTHER_SIDE) {
+        return closing_m > 0 || (passage->depth == DEPTH_CORE && onward > ONWARD);
+    }
+    bool went_far_in = passage->chord_m > last->long_chord_m ||
+                       (passage->depth == DEPTH_BURIED && passage->steps <= FEW_STEPS);
+    return went_far_in && first_closing_m > 0 && closing_m > CARRIED_ON * first_closing_m;
 }
 
 /* Judges the passage that begins with the first visit. Returns how many visits it has. */
@@ -65,10 +87,13 @@ static size_t judge_passage(const struct visit *visits, size_t count, struct buf
     passage.steps++;
     const struct visit *last = &visits[0];
     size_t taken = 0;
+    double chord_m = 0;
     for (; taken < count && (taken == 0 || continues(last, &visits[taken])); taken++) {
         deepen(&passage, &visits[taken]);
+        chord_m = greater(chord_m, chord_of_m(&visits[taken]));
         last = leaves_later(&visits[taken].meeting, &last->meeting) ? &visits[taken] : last;
     }
+    passage.chord_m += chord_m;
     for (size_t i = 0; i < taken; i++) {
         if (visits[i].meeting.goes_on) {
             buf_put(open_pairs, &(struct open_pair){visits[i].geoms, passage},

@@ -9,8 +9,9 @@
 
 struct passage {
     struct vec way_in;
-    double closing_m; /* for each step, along the way in */
+    struct vec travel_m; /* as it went in */
     double speed_m_s;
+    double chord_m; /* covered with the thinner one's middle inside */
     uint32_t steps;
     enum depth_class depth;
     struct sweep_pair named; /* the first to be pierced, the faster one first */
@@ -28,6 +29,7 @@ struct visit {
     struct sweep_pair geoms;
     struct meeting meeting;
     struct vec travel_m;    /* of `a` relative to `b` */
+    double long_chord_m;    /* more than these two could cover in sliding off an edge */
     struct passage passage; /* so far; with no steps if it begins here */
 };
 

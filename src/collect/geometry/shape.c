@@ -50,7 +50,7 @@ struct shape shape_heightfield(const struct heightfield *heightfield) {
     struct vec half_m = {size[0], size[1], greater(size[2], size[3])};
     struct shape shape = solid(SHAPE_HEIGHTFIELD, half_m, vec_length(half_m));
     shape.heightfield = heightfield;
-    shape.inner_m = INFINITY;
+    shape.inner_m = size[3] / 2;
     return shape;
 }
 
@@ -88,11 +88,14 @@ double shape_width_m(const struct shape *shape, const double mat[9], const doubl
 }
 
 double shape_smallest_width_m(const struct shape *shape) {
-    return shape->mesh != NULL ? shape->mesh->smallest_width_m : 2 * shape->inner_m;
+    if (shape->mesh != NULL) {
+        return shape->mesh->smallest_width_m;
+    }
+    return shape->kind == SHAPE_HEIGHTFIELD ? INFINITY : 2 * shape->inner_m;
 }
 
 double shape_width_bound_m(const struct shape *shape) {
-    return shape->mesh != NULL ? shape->mesh->width_bound_m : 2 * shape->inner_m;
+    return shape->mesh != NULL ? shape->mesh->width_bound_m : shape_smallest_width_m(shape);
 }
 
 void shape_extend_box(const struct shape *shape, const struct pose *pose, double low[3],

@@ -27,7 +27,7 @@ struct heightfield {
 /* A plain value, made by one of the functions below. It borrows its mesh or heightfield. */
 struct shape {
     enum shape_kind kind;
-    double inner_m; /* half the smallest width; for an SDF, half its mean thickness if less */
+    double inner_m; /* half the smallest width, a heightfield's base, or an SDF's mean thickness */
     double swing_m; /* how far turning by one radian can move its surface */
     double outer_m; /* the radius round the geom's origin that holds it */
     double size[3]; /* half the sides of a box round the origin that holds it */

@@ -3,6 +3,7 @@
 struct path {
     struct vec from;
     struct vec travel;
+    double rise_m[2];
     const struct mesh *mesh;
     struct surface_hits hits;
 };
@@ -66,12 +67,14 @@ static double height_above_m(const struct heightfield *field, struct vec point,
 /* Cuts the path down to what lies over the base. An end that is not cut keeps a zero normal. */
 static bool clip_to_field(const struct heightfield *field, const struct path *path,
                           struct surface_hit *in, struct surface_hit *out) {
-    struct vec low = {-field->size[0], -field->size[1], -field->size[3]};
+    struct vec low = {-field->size[0], -field->size[1], -field->size[3] - path->rise_m[0]};
+    struct vec travels = path->travel;
+    travels.z += path->rise_m[1] - path->rise_m[0];
     struct vec high = {field->size[0], field->size[1], INFINITY};
     *in = (struct surface_hit){.t = 0};
     *out = (struct surface_hit){.t = 1};
     for (int axis = 0; axis < 3; axis++) {
-        double travel = vec_at(path->travel, axis);
+        double travel = vec_at(travels, axis);
         double to_low = vec_at(vec_sub(low, path->from), axis);
         double to_high = vec_at(vec_sub(high, path->from), axis);
         if (travel == 0) {
@@ -125,12 +128,16 @@ static void walk_field(const struct heightfield *field, struct path *path) {
     }
 }
 
-struct surface_hits surface_find_hits(const struct shape *shape, struct vec from, struct vec to) {
-    struct path path = {.from = from, .travel = vec_sub(to, from), .mesh = shape->mesh};
+struct surface_hits surface_find_hits(const struct shape *shape, struct surface_point from,
+                                      struct surface_point to) {
+    struct path path = {.from = from.pos,
+                        .travel = vec_sub(to.pos, from.pos),
+                        .rise_m = {from.rise_m, to.rise_m},
+                        .mesh = shape->mesh};
     if (shape->kind == SHAPE_HEIGHTFIELD) {
         walk_field(shape->heightfield, &path);
     } else {
-        tree_query(&shape->mesh->tree, box_between(from, to), try_triangle, &path);
+        tree_query(&shape->mesh->tree, box_between(from.pos, to.pos), try_triangle, &path);
     }
     return path.hits;
 }

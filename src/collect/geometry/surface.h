@@ -17,8 +17,15 @@ struct surface_hits {
     struct surface_hit last;
 };
 
-/* All in the shape's frame. */
-struct surface_hits surface_find_hits(const struct shape *shape, struct vec from, struct vec to);
+/* One end of the path of a geom's middle, in the solid's frame. */
+struct surface_point {
+    struct vec pos;
+    /* How far the geom rises above it. A heightfield still pushes up what pokes into its base. */
+    double rise_m;
+};
+
+struct surface_hits surface_find_hits(const struct shape *shape, struct surface_point from,
+                                      struct surface_point to);
 
 /* The cell, out of the `points - 1` across a heightfield, that is nearest to a coordinate. */
 uint32_t heightfield_cell(double at_m, double half_m, uint32_t points);

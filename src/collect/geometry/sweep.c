@@ -141,6 +141,21 @@ static bool find_motion(const struct search *search, uint32_t geom, double slack
     return motion_since(&search->sweep->before[place], search->step, geom, slack_m, out);
 }
 
+/* False if either was teleported. A small jolt beside the other's true travel does not count. */
+static bool find_motions(const struct search *search, struct sweep_pair pair, struct motion *a,
+                         struct motion *b) {
+    const struct shape *shapes = search->step->shapes;
+    double slack_m = lesser(shapes[pair.a].inner_m, shapes[pair.b].inner_m);
+    bool a_moved = find_motion(search, pair.a, slack_m, a);
+    bool b_moved = find_motion(search, pair.b, slack_m, b);
+    if (a_moved == b_moved) {
+        return a_moved;
+    }
+    slack_m += MOTION_MISMATCH * vec_length(a_moved ? a->travel_m : b->travel_m);
+    return a_moved ? find_motion(search, pair.b, slack_m, b)
+                   : find_motion(search, pair.a, slack_m, a);
+}
+
 static bool can_cross(const struct search *search, uint32_t geom) {
     return geom < search->sweep->filter.geom_count &&
            search->sweep->places[geom] != PLACE_LEFT_OUT &&
@@ -164,11 +179,10 @@ static double surface_travel_m(const struct motion *motion) {
 static struct passage begin_passage(const struct visit *visit, const struct motion *a,
                                     const struct motion *b, double dt_s) {
     struct sweep_pair swapped = {visit->geoms.b, visit->geoms.a};
-    double travel_m =
-        greater(vec_length(visit->travel_m), greater(motion_sway_m(a), motion_sway_m(b)));
+    double travel_m = greater(vec_length(visit->travel_m), motion_sway_m(a) + motion_sway_m(b));
     return (struct passage){
         .way_in = visit->meeting.way_in,
-        .closing_m = -vec_dot(visit->travel_m, visit->meeting.way_in),
+        .travel_m = visit->travel_m,
         .speed_m_s = dt_s > 0 ? travel_m / dt_s : 0,
         .named = surface_travel_m(a) >= surface_travel_m(b) ? visit->geoms : swapped,
     };
@@ -187,16 +201,15 @@ static void examine(struct search *search, struct sweep_pair pair, const struct 
         .geoms =
             geoms[pair.a].weld > geoms[pair.b].weld ? pair : (struct sweep_pair){pair.b, pair.a},
     };
-    const struct shape *shapes = search->step->shapes;
-    double slack_m = lesser(shapes[pair.a].inner_m, shapes[pair.b].inner_m);
     struct motion a;
     struct motion b;
-    if (!isfinite(slack_m) || !find_motion(search, visit.geoms.a, slack_m, &a) ||
-        !find_motion(search, visit.geoms.b, slack_m, &b) ||
+    if (!find_motions(search, visit.geoms, &a, &b) ||
         !meeting_find(&a, &b, so_far != NULL, &visit.meeting)) {
         return;
     }
-    visit.travel_m = vec_sub(a.travel_m, b.travel_m);
+    struct vec place = vec_of((a.shape->outer_m < b.shape->outer_m ? &a : &b)->end.pos);
+    visit.travel_m = vec_sub(motion_travel_at_m(&a, place), motion_travel_at_m(&b, place));
+    visit.long_chord_m = a.shape->inner_m + b.shape->inner_m;
     visit.passage = so_far != NULL ? *so_far : begin_passage(&visit, &a, &b, search->step->dt_s);
     buf_put(&search->sweep->visits, &visit, sizeof visit);
 }
@@ -336,7 +349,7 @@ int sweep_step(struct sweep *sweep, struct sweep_world *world, const struct swee
                                          sweep->mover_count, step, sweep->fast);
     if (!world->started) {
         world->started = true;
-        tracks_forget_motion(world->tracks, sweep->mover_count);
+        tracks_start(world->tracks, sweep->movers, sweep->mover_count, step);
         return 0;
     }
     if (fast_count == 0 && step->deep_count == 0 && world->open_pairs.size == 0) {

@@ -1,0 +1,139 @@
+"""Prints the tables of docs/accuracy.md, and fails if a target is missed."""
+
+import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import mujoco
+
+from accuracy import robots, shots
+from accuracy.judges import PROFILES
+
+SCENES = Path(__file__).parents[1] / "scenes"
+FAULTS = {
+    "servo_press": "PEN_FAIL",
+    "spawn_overlap": "START_PEN",
+    "tunnel_no_contact": "TUNNEL",
+    "hidden_autoreset": "DIVERGED",
+    "arena_overflow": "OVERFLOW",
+}
+# Clear of the seeds that the sweep's thresholds were chosen on, which CI's are among.
+FIRST_SHOT = 100_000
+SOFT_FEET = {"parts": ["*_SHANK"], "warn_m": 0.02, "limit_m": 0.025, "reason": "rubber feet"}
+
+
+def row(*cells) -> None:
+    print("|", " | ".join(str(cell) for cell in cells), "|", flush=True)
+
+
+def heading(*cells) -> None:
+    print()
+    row(*cells, *(f"`{profile}`" for profile in PROFILES))
+    row(*["---"] * (len(cells) + len(PROFILES)))
+
+
+# Each part prints its table, and yields what fell short.
+
+
+def report_faults(_) -> Iterator[str]:
+    heading("scene", "flag")
+    for name, flag in FAULTS.items():
+        worlds = robots.left_alone(SCENES / f"{name}.xml")
+        caught = {profile: flag in worlds[profile]["seen_flags"] for profile in PROFILES}
+        row(name, flag, *("caught" if caught[profile] else "missed" for profile in PROFILES))
+        if not all(caught.values()):
+            yield f"{name} did not raise {flag}"
+
+
+def report_shots(options) -> Iterator[str]:
+    totals, flagged = Counter(), Counter()
+    for seed in range(FIRST_SHOT, FIRST_SHOT + options.shots):
+        outcome = shots.shoot(seed)
+        totals[outcome.truth] += 1
+        for profile in filter(outcome.flagged, PROFILES):
+            flagged[outcome.truth, profile] += 1
+            if outcome.truth in ("bounce", "miss"):
+                yield f"shot {seed}, a {outcome.truth}, raised TUNNEL under {profile}"
+    heading("TUNNEL on a shot that", "shots")
+    for truth, meaning in shots.TRUTHS.items():
+        row(meaning, totals[truth], *(flagged[truth, profile] for profile in PROFILES))
+    for profile in PROFILES:
+        if flagged["crossing", profile] < 0.99 * totals["crossing"]:
+            yield f"{profile} caught under 99% of the crossings"
+
+
+def report_healthy(name: str, episodes: Iterable[dict[str, dict]]) -> Iterator[str]:
+    episodes = list(episodes)
+    failures = {p: [worlds[p]["problem"] for worlds in episodes] for p in PROFILES}
+    deepest_m = max(worlds["training"]["peak_penetration_m"] for worlds in episodes)
+    counts = (sum(problem is not None for problem in failures[p]) for p in PROFILES)
+    row(name, len(episodes), f"{deepest_m * 1000:.0f} mm", *counts)
+    for seed, problem in enumerate(failures["training"]):
+        if problem:
+            yield f"{name}, seed {seed}, under training: {problem}"
+
+
+def report_gymnasium(options) -> Iterator[str]:
+    heading("INVALID under random actions", "episodes", "deepest")
+    for name in robots.ENVIRONMENTS:
+        yield from report_healthy(name, robots.random_episodes(name, options.episodes))
+
+
+def report_falls(options) -> Iterator[str]:
+    heading("INVALID in falls", "episodes", "deepest")
+    for name in robots.BIPEDS:
+        try:
+            yield from report_healthy(name, robots.falls(name, options.falls))
+        except robots.Unavailable as error:
+            yield f"not run: {error}"
+
+
+def verdict(world: dict) -> str:
+    return " ".join([world["worst_status"], *world["seen_flags"]])
+
+
+def report_anymal(_) -> Iterator[str]:
+    try:
+        scene = robots.menagerie_scene("anybotics_anymal_c")
+    except robots.Unavailable as error:
+        yield f"not run: {error}"
+        return
+    plain, allowed = robots.left_alone(scene), robots.left_alone(scene, overrides=[SOFT_FEET])
+    heading("ANYmal C standing", "deepest")
+    for name, worlds in (("as it is", plain), ("with an override for its feet", allowed)):
+        deepest = f"{worlds['standard']['peak_penetration_m'] * 1000:.1f} mm"
+        row(name, deepest, *(verdict(worlds[profile]) for profile in PROFILES))
+    if verdict(plain["standard"]) != "OK" or verdict(allowed["precision"]) != "OK":
+        yield "ANYmal C does not stand OK"
+    if not {"PEN_FAIL", "START_PEN"} <= set(plain["precision"]["seen_flags"]):
+        yield "precision accepts ANYmal C's feet without an override"
+
+
+PARTS = {
+    "faults": report_faults,
+    "shots": report_shots,
+    "gymnasium": report_gymnasium,
+    "falls": report_falls,
+    "anymal": report_anymal,
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev accuracy", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--shots", type=int, default=10000)
+    parser.add_argument("--episodes", type=int, default=150, help="for each environment")
+    parser.add_argument("--falls", type=int, default=20, help="for each robot")
+    options = parser.parse_args()
+    # The faulty scenes make MuJoCo warn, by default into a file in the working folder.
+    mujoco.set_mju_user_warning(lambda _: None)
+    print(f"MuJoCo {mujoco.mj_versionString()}")
+    shortfalls = [shortfall for part in options.only for shortfall in PARTS[part](options)]
+    print("", *shortfalls or ["Every target was met."], sep="\n")
+    return 1 if shortfalls else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
