@@ -24,9 +24,13 @@ class Judges:
         }
 
     def __enter__(self):
+        # By default MuJoCo warns into a file in the working folder.
+        self.warn = mujoco.get_mju_user_warning()
+        mujoco.set_mju_user_warning(lambda _: None)
         return self
 
     def __exit__(self, *_):
+        mujoco.set_mju_user_warning(self.warn)
         for watch in self.watches.values():
             watch.close()
 

@@ -47,6 +47,11 @@ def report_faults(_) -> Iterator[str]:
             yield f"{name} did not raise {flag}"
 
 
+def swept_a_return(outcome: shots.Outcome, profile: str) -> bool:
+    """A reversed normal flags what gets past the middle, but the sweep should wait for the end."""
+    return outcome.truth == "return" and bool(outcome.worlds[profile]["seen"]["TUNNEL"]["detail"])
+
+
 def report_shots(options) -> Iterator[str]:
     totals, flagged = Counter(), Counter()
     for seed in range(FIRST_SHOT, FIRST_SHOT + options.shots):
@@ -54,7 +59,7 @@ def report_shots(options) -> Iterator[str]:
         totals[outcome.truth] += 1
         for profile in filter(outcome.flagged, PROFILES):
             flagged[outcome.truth, profile] += 1
-            if outcome.truth in ("bounce", "miss"):
+            if outcome.truth in ("bounce", "miss") or swept_a_return(outcome, profile):
                 yield f"shot {seed}, a {outcome.truth}, raised TUNNEL under {profile}"
     heading("TUNNEL on a shot that", "shots")
     for truth, meaning in shots.TRUTHS.items():
@@ -127,8 +132,6 @@ def main() -> int:
     parser.add_argument("--episodes", type=int, default=150, help="for each environment")
     parser.add_argument("--falls", type=int, default=20, help="for each robot")
     options = parser.parse_args()
-    # The faulty scenes make MuJoCo warn, by default into a file in the working folder.
-    mujoco.set_mju_user_warning(lambda _: None)
     print(f"MuJoCo {mujoco.mj_versionString()}")
     shortfalls = [shortfall for part in options.only for shortfall in PARTS[part](options)]
     print("", *shortfalls or ["Every target was met."], sep="\n")

@@ -18,7 +18,7 @@ TRUTHS = {
     "bounce": "bounced",
     "miss": "missed, by 0.1 mm or more",
     "return": "got past a wall's middle and came back",
-    "unclear": "stuck, or thrown aside",
+    "unclear": "stuck, went partly through, glanced off or blew up",
 }
 UP = np.array([0.0, 0.0, 1.0])
 # Default contacts have stopped what they can stop, and pushed it out, within this time.
@@ -179,7 +179,10 @@ def truth_at_wall(shot: Shot, paths: np.ndarray) -> str:
         return "unclear"  # at the rim
     if path[-1, 2] < 0:
         return "crossing"
-    return "return" if heights.min() < 0 else "bounce"
+    if heights.min() >= 0:
+        return "bounce"
+    # Of several geoms, one may have gone right through before the others pulled it back.
+    return "unclear" if heights.shape[1] > 2 else "return"
 
 
 def truth_at_block(shot: Shot, path: np.ndarray) -> str:
@@ -196,10 +199,10 @@ def truth_at_block(shot: Shot, path: np.ndarray) -> str:
     return "crossing" if np.linalg.norm(through) < shot.target.inner and straight else "unclear"
 
 
-def tell_truth(shot: Shot, paths: np.ndarray, stuck: bool) -> str:
+def tell_truth(shot: Shot, paths: np.ndarray, spoilt: bool) -> str:
     if shot.aimed_wide:
         return "miss"
-    if stuck:
+    if spoilt:
         return "unclear"
     return truth_at_wall(shot, paths) if shot.span else truth_at_block(shot, paths[:, 0])
 
@@ -211,7 +214,6 @@ def shoot(seed: int, profiles=PROFILES) -> Outcome:
     with Judges(model, data, profiles) as judges:
         path = fly(shot, model, data, drift, judges)
         worlds = judges.end_episode()
-    stuck = bool(
-        data.ncon and -data.contact.dist.min() > min(shot.missile.inner, shot.target.inner) / 2
-    )
-    return Outcome(shot, tell_truth(shot, path, stuck), worlds)
+    stuck = (data.contact.dist < -min(shot.missile.inner, shot.target.inner) / 2).any()
+    blew_up = data.warning.number.any()
+    return Outcome(shot, tell_truth(shot, path, stuck or blew_up), worlds)

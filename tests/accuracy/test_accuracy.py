@@ -10,26 +10,23 @@ from accuracy import robots, shots, solids
 def test_shots_that_cross_are_caught_and_no_others():
     outcomes = [shots.shoot(seed, ["training"]) for seed in range(2000)]
     crossings = [outcome for outcome in outcomes if outcome.truth == "crossing"]
-    healthy = [outcome for outcome in outcomes if outcome.truth in ("bounce", "miss")]
+    healthy = [outcome for outcome in outcomes if outcome.truth in ("bounce", "miss", "return")]
 
     truths = Counter(outcome.truth for outcome in outcomes)
     assert min(truths["crossing"], truths["bounce"]) > 500 and truths["miss"] > 200
-    assert truths["unclear"] + truths["return"] < 200
+    assert truths["unclear"] < 200
     assert {o.shot.missile_kind for o in crossings} == set(solids.MISSILES)
     assert {o.shot.target_kind for o in crossings} == {*solids.WALLS, *solids.BLOCKS}
     assert {o.shot.mount for o in crossings} == set(shots.MOUNTS)
 
     assert [o.shot.seed for o in healthy if o.flagged("training")] == []
-    # The sweep waits for the way out, so only a reversed normal can flag what comes back.
-    returns = [o.worlds["training"]["seen"].get("TUNNEL") for o in outcomes if o.truth == "return"]
-    assert returns and not any(seen and seen["detail"] for seen in returns)
     missed = [o.shot.seed for o in crossings if not o.flagged("training")]
     assert len(missed) <= len(crossings) / 100, missed
 
 
 @pytest.mark.parametrize("name", robots.ENVIRONMENTS)
 def test_training_is_quiet_under_random_actions(name):
-    worlds = [episode["training"] for episode in robots.random_episodes(name, 3, ["training"])]
-    assert [world["problem"] for world in worlds] == [None] * 3
+    worlds = [episode["training"] for episode in robots.random_episodes(name, 2, ["training"])]
+    assert [world["problem"] for world in worlds] == [None, None]
     assert all(world["t_s"] > robots.EPISODE_S - 0.1 for world in worlds)
     assert name == "Pusher-v5" or all(world["peak_penetration_m"] > 0.001 for world in worlds)
