@@ -61,7 +61,7 @@ CREATE TABLE parts (
 
 CREATE TABLE worlds (
     key INTEGER PRIMARY KEY, -- run << 20 | world
-    state BLOB NOT NULL
+    state BLOB
 );
 
 -- Each world's status and its totals over all episodes, 64 worlds to a row.
@@ -82,15 +82,15 @@ CREATE TABLE episodes (
     state BLOB NOT NULL
 );
 
--- Without `segment`, a commit would write a page for each world that ended an episode.
+-- Ordered by world only within a segment of ids. Otherwise a commit would write a page for each
+-- world that ended an episode.
 CREATE TABLE episodes_by_world (
+    slot INTEGER, -- id >> 14 << 20 | world
     run INTEGER,
-    segment INTEGER, -- id >> 14
-    world INTEGER,
     episode INTEGER,
     id INTEGER NOT NULL,
     seen_flags INTEGER NOT NULL,
-    PRIMARY KEY (run, segment, world, episode)
+    PRIMARY KEY (slot, run, episode)
 ) WITHOUT ROWID;
 
 CREATE TABLE events (

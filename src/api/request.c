@@ -64,9 +64,9 @@ static const struct parameter parameters[] = {
     {"rows", KIND_TEXT, AT(rows)},
     {"cols", KIND_TEXT, AT(cols)},
     {"tag", KIND_TAG, AT(tags)},
-    {"world", KIND_NUMBER, AT(world), .max = INT64_MAX},
-    {"episode", KIND_NUMBER, AT(episode), .max = INT64_MAX},
-    {"cursor", KIND_NUMBER, AT(cursor), .max = INT64_MAX},
+    {"world", KIND_NUMBER, AT(world), .max = QUERY_MAX_NUMBER},
+    {"episode", KIND_NUMBER, AT(episode), .max = QUERY_MAX_NUMBER},
+    {"cursor", KIND_NUMBER, AT(cursor), .max = QUERY_MAX_NUMBER},
     {"limit", KIND_NUMBER, AT(limit), .min = 1, .max = 1000},
     {"flag", KIND_CHOICE, AT(flag), .max = FLAG_COUNT, .names = flag_names},
     {"status", KIND_CHOICE, AT(status), .max = STATUS_COUNT, .names = status_names},
@@ -83,12 +83,12 @@ static const struct parameter parameters[] = {
 static bool read_number(const struct parameter *parameter, const char *text, int64_t *out,
                         struct error *error) {
     size_t digits = strspn(text, "0123456789");
-    int64_t value = digits && digits <= 18 && !text[digits] ? strtoll(text, NULL, 10) : -1;
+    int64_t value = digits && !text[digits] ? strtoll(text, NULL, 10) : -1;
     if (value >= parameter->min && value <= parameter->max) {
         *out = value;
         return true;
     }
-    if (parameter->max == INT64_MAX) {
+    if (parameter->max == QUERY_MAX_NUMBER) {
         return refuse(error, "%s must be a whole number from 0, not \"%s\"", parameter->name, text);
     }
     return refuse(error, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",

@@ -4,6 +4,7 @@
 #include "store/attachments.h"
 #include "store/episodes.h"
 #include "store/events.h"
+#include "store/inserter.h"
 #include "store/marks.h"
 #include "store/pairs.h"
 #include "store/record.h"
@@ -17,6 +18,10 @@ struct commit {
     uint64_t attachment_quota_bytes;
     int64_t last_episode;
     int64_t last_event;
+    struct inserter episodes;
+    struct inserter episodes_by_world;
+    struct inserter flag_events;
+    struct inserter worlds;
     struct marker marker;
     struct commit_counts counts;
     struct buf lent_state;
@@ -31,6 +36,7 @@ struct commit {
 };
 
 static void log_run_event(struct commit *commit, enum event_type type, int64_t at_us) {
+    inserter_flush(commit->db, &commit->flag_events);
     db_run(commit->db, "INSERT INTO events (id, run, at_us, type) VALUES (?, ?, ?, ?)",
            DB_INT(++commit->last_event), DB_INT(commit->run.key), DB_INT(at_us), DB_INT(type));
     marker_put_event(&commit->marker, commit->run.key, commit->last_event);
@@ -122,10 +128,10 @@ static void add_flag(struct commit *commit, const struct flag_record *flag) {
     if (!tally) {
         return;
     }
-    db_run(commit->db, "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-           DB_INT(++commit->last_event), DB_INT(run->key), DB_INT(flag->at_us), DB_INT(EVENT_FLAG),
-           DB_INT(flag->world), DB_INT(flag->episode), DB_INT(flag->flag), DB_REAL(flag->t_s),
-           DB_INT(tally->last_event));
+    inserter_put(commit->db, &commit->flag_events, DB_INT(++commit->last_event), DB_INT(run->key),
+                 DB_INT(flag->at_us), DB_INT(EVENT_FLAG), DB_INT(flag->world),
+                 DB_INT(flag->episode), DB_INT(flag->flag), DB_REAL(flag->t_s),
+                 DB_INT(tally->last_event));
     marker_put_event(&commit->marker, run->key, commit->last_event);
     tally->last_event = commit->last_event;
     run->flag_counts[flag->flag]++;
@@ -168,9 +174,8 @@ static void add_world(struct commit *commit, const struct record *record) {
     commit->run.world_counts[world->status]++;
     tally->status = world->status;
     tally->seen_flags = world->seen_flags;
-    db_run(commit->db, "REPLACE INTO worlds VALUES (?, ?)",
-           DB_INT(world_key(commit->run.key, world->world)),
-           DB_BLOB(record->bytes.at, record->bytes.left));
+    inserter_put(commit->db, &commit->worlds, DB_INT(world_key(commit->run.key, world->world)),
+                 DB_BLOB(record->bytes.at, record->bytes.left));
 }
 
 static void add_lent_world(struct commit *commit, const struct world *world) {
@@ -183,6 +188,7 @@ static void add_lent_world(struct commit *commit, const struct world *world) {
     }
     add_world(commit, &(struct record){.world = world_summarize(world),
                                        .bytes = {.at = state->data, .left = state->size}});
+    inserter_flush(commit->db, &commit->worlds);
 }
 
 static void count_episode(struct commit *commit, struct record *record, struct tally *tally) {
@@ -214,14 +220,13 @@ static void add_episode(struct commit *commit, struct record *record) {
     int64_t id = ++commit->last_episode;
     int64_t run = commit->run.key;
     count_episode(commit, record, tally);
-    db_run(commit->db, "INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", DB_INT(id),
-           DB_INT(run), DB_INT(episode->world), DB_INT(episode->episode),
-           DB_INT(episode->seen_flags), DB_INT(record->episode.at_us),
-           DB_INT(record->episode.ended_by), DB_INT(tally->last_event),
-           DB_BLOB(record->bytes.at, record->bytes.left));
-    db_run(commit->db, "REPLACE INTO episodes_by_world VALUES (?, ?, ?, ?, ?, ?)", DB_INT(run),
-           DB_INT(id / EPISODE_SEGMENT_IDS), DB_INT(episode->world), DB_INT(episode->episode),
-           DB_INT(id), DB_INT(episode->seen_flags));
+    inserter_put(commit->db, &commit->episodes, DB_INT(id), DB_INT(run), DB_INT(episode->world),
+                 DB_INT(episode->episode), DB_INT(episode->seen_flags),
+                 DB_INT(record->episode.at_us), DB_INT(record->episode.ended_by),
+                 DB_INT(tally->last_event), DB_BLOB(record->bytes.at, record->bytes.left));
+    inserter_put(commit->db, &commit->episodes_by_world,
+                 DB_INT(episode_slot(id / EPISODE_SEGMENT_IDS, episode->world)), DB_INT(run),
+                 DB_INT(episode->episode), DB_INT(id), DB_INT(episode->seen_flags));
     marker_put_episode(&commit->marker, run, id, episode->seen_flags);
     tally->last_event = 0;
 }
@@ -263,13 +268,25 @@ static void apply(struct commit *commit, struct record *record) {
 }
 
 static void begin_commit(struct commit *commit, struct db *db) {
-    *commit = (struct commit){.db = db, .marker.db = db};
+    /* A statement that could abort halfway would make SQLite keep a journal to undo it. */
+    *commit = (struct commit){
+        .db = db,
+        .episodes = INSERTER("INSERT OR FAIL INTO episodes", "(?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+        .episodes_by_world = INSERTER("INSERT OR IGNORE INTO episodes_by_world", "(?, ?, ?, ?, ?)"),
+        .flag_events = INSERTER("INSERT OR FAIL INTO events", "(?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+        .worlds = INSERTER("REPLACE INTO worlds", "(?, ?)"),
+        .marker.db = db,
+    };
     db_run(db, "BEGIN IMMEDIATE");
     commit->last_episode = db_integer(db, "SELECT last_episode FROM counters");
     commit->last_event = db_integer(db, "SELECT last_event FROM counters");
 }
 
 static bool end_commit(struct commit *commit, struct error *error) {
+    inserter_flush(commit->db, &commit->episodes);
+    inserter_flush(commit->db, &commit->episodes_by_world);
+    inserter_flush(commit->db, &commit->flag_events);
+    inserter_flush(commit->db, &commit->worlds);
     marker_flush(&commit->marker);
     db_run(commit->db,
            "UPDATE counters SET last_episode = ?1, last_event = ?2"

@@ -18,27 +18,46 @@ struct episode episode_load(struct view *view, int64_t id) {
                             .ended_by = (uint64_t)rows_integer(row, 2) % ENDED_BY_COUNT};
 }
 
-/* Moves to the run's nearest segment, from *segment on in the given order. */
-static bool seek_segment(struct view *view, bool newest_first, int64_t *segment) {
-    const char *sql = newest_first ? "SELECT segment FROM episodes_by_world"
-                                     " WHERE run = ? AND segment <= ? ORDER BY segment DESC"
-                                   : "SELECT segment FROM episodes_by_world"
-                                     " WHERE run = ? AND segment >= ? ORDER BY segment";
-    struct rows row = db_query(view->db, sql, DB_INT(view->run.key), DB_INT(*segment));
-    bool found = rows_next(row);
-    *segment = found ? rows_integer(row, 0) : 0;
+/* Moves to the nearest segment with such a mark of the run, from *segment on in the given order. */
+static bool seek_segment(struct view *view, int kind, bool newest_first, int64_t *segment) {
+    int64_t first = *segment * EPISODE_SEGMENT_IDS;
+    struct mark_scan scan = marks_scan(view->db, view->run.key, kind, kind, newest_first,
+                                       newest_first ? first + EPISODE_SEGMENT_IDS : first - 1);
+    int64_t id = 0;
+    bool found = marks_next(&scan, &id);
+    *segment = id / EPISODE_SEGMENT_IDS;
     return found;
 }
 
+#define IN_SEGMENT " FROM episodes_by_world WHERE slot = ? AND run = ?"
+
+/* A binary search, since a world's episodes are numbered in the order of their ids. */
 static int64_t find_id(struct view *view, int64_t world, int64_t number) {
-    int64_t id = 0;
-    for (int64_t segment = INT64_MAX; !id && seek_segment(view, true, &segment); segment--) {
-        id = db_integer(
-            view->db,
-            "SELECT id FROM episodes_by_world WHERE (run, segment, world, episode) = (?, ?, ?, ?)",
-            DB_INT(view->run.key), DB_INT(segment), DB_INT(world), DB_INT(number));
+    struct db *db = view->db;
+    int64_t low = 0;
+    int64_t high = db_integer(db, "SELECT last_episode FROM counters") / EPISODE_SEGMENT_IDS;
+    while (low <= high) {
+        int64_t middle = low + (high - low) / 2;
+        int64_t segment = middle;
+        int64_t first = 0; /* one more than the world's first number in the segment */
+        while (seek_segment(view, MARK_EPISODE, false, &segment) && segment <= high &&
+               !(first = db_integer(db, "SELECT episode + 1" IN_SEGMENT " ORDER BY episode",
+                                    DB_INT(episode_slot(segment, world)), DB_INT(view->run.key)))) {
+            segment++;
+        }
+        if (!first || first - 1 > number) {
+            high = middle - 1;
+            continue;
+        }
+        int64_t id =
+            db_integer(db, "SELECT id" IN_SEGMENT " AND episode = ?",
+                       DB_INT(episode_slot(segment, world)), DB_INT(view->run.key), DB_INT(number));
+        if (id) {
+            return id;
+        }
+        low = segment + 1;
     }
-    return id;
+    return 0;
 }
 
 bool episode_require(struct view *view, int64_t world, int64_t number, struct episode *out) {
@@ -94,26 +113,26 @@ static bool passes(const struct query *query, uint32_t seen_flags) {
            (query->worst_status == QUERY_ABSENT || query->worst_status == flags_status(seen_flags));
 }
 
-#define IN_SEGMENT                                                                                 \
-    "SELECT id, seen_flags FROM episodes_by_world WHERE (run, segment, world) = (?, ?, ?)"
-
-/* `count` is how many the world has ended: no segment need be tried after that many. */
-static void list_by_world(struct page *page, struct view *view, const struct query *query,
+/* Tries only segments that have the mark, and none after the `count` episodes that the world has.
+ */
+static void list_by_world(struct page *page, struct view *view, const struct query *query, int kind,
                           uint64_t count) {
     bool newest_first = query->order == ORDER_NEWEST;
-    const char *sql = newest_first ? IN_SEGMENT " AND id < ? ORDER BY episode DESC"
-                                   : IN_SEGMENT " AND id > ? ORDER BY episode";
+    const char *sql = newest_first
+                          ? "SELECT id, seen_flags" IN_SEGMENT " AND id < ? ORDER BY episode DESC"
+                          : "SELECT id, seen_flags" IN_SEGMENT " AND id > ? ORDER BY episode";
     int64_t start = page_start_id(query);
     int64_t segment = start / EPISODE_SEGMENT_IDS;
-    for (; count && seek_segment(view, newest_first, &segment); segment += newest_first ? -1 : 1) {
-        struct rows rows = db_query(view->db, sql, DB_INT(view->run.key), DB_INT(segment),
-                                    DB_INT(query->world), DB_INT(start));
+    while (count && seek_segment(view, kind, newest_first, &segment)) {
+        struct rows rows = db_query(view->db, sql, DB_INT(episode_slot(segment, query->world)),
+                                    DB_INT(view->run.key), DB_INT(start));
         for (; count && rows_next(rows); count--) {
             if (passes(query, (uint32_t)rows_integer(rows, 1)) &&
                 !take_episode(page, view, rows_integer(rows, 0))) {
                 return;
             }
         }
+        segment += newest_first ? -1 : 1;
     }
 }
 
@@ -158,7 +177,7 @@ static void list(struct page *page, struct view *view, const struct query *query
         tally_block_load(view->db, run, (uint32_t)query->world, &block);
         uint64_t count = block.tallies[query->world - block.first].ended_episodes;
         if (count <= rarer.count) {
-            list_by_world(page, view, query, count);
+            list_by_world(page, view, query, rarer.kind, count);
             return;
         }
     }

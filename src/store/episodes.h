@@ -6,6 +6,10 @@
 /* The ids that share a segment of `episodes_by_world`. Stored data depends on it. */
 #define EPISODE_SEGMENT_IDS 16384
 
+static inline int64_t episode_slot(int64_t segment, int64_t world) {
+    return segment * JUDGE_MAX_WORLDS + world;
+}
+
 struct episode {
     struct world *world; /* the caller frees it */
     int64_t id;          /* 0 for one that is not in history */

@@ -50,7 +50,7 @@ int64_t page_start_id(const struct query *query) {
     if (query->cursor != QUERY_ABSENT) {
         return query->cursor;
     }
-    return query->order == ORDER_NEWEST ? INT64_MAX : 0;
+    return query->order == ORDER_NEWEST ? QUERY_MAX_NUMBER : 0;
 }
 
 void page_put_time(struct buf *out, const char *key, int64_t wall_us) {

@@ -2,8 +2,8 @@
 
 #include "store/attachments.h"
 #include "store/contents.h"
+#include "store/episodes.h"
 #include "store/marks.h"
-#include "store/run.h"
 
 #define ROWS_PER_STEP 4096
 #define ATTACHED_EPISODES_PER_STEP 256
@@ -41,15 +41,32 @@ bool purge_begin(struct store *store, const char *id, struct error *error) {
     return ok;
 }
 
+static void remove_event(struct db *db, int64_t id) {
+    db_run(db, "DELETE FROM events WHERE id = ?", DB_INT(id));
+}
+
+void purge_episode(struct db *db, int64_t id) {
+    struct rows row =
+        db_query(db, "SELECT world, run, episode FROM episodes WHERE id = ?", DB_INT(id));
+    if (rows_next(row)) {
+        db_run(db, "DELETE FROM episodes_by_world WHERE slot = ? AND run = ? AND episode = ?",
+               DB_INT(episode_slot(id / EPISODE_SEGMENT_IDS, rows_integer(row, 0))),
+               DB_INT(rows_integer(row, 1)), DB_INT(rows_integer(row, 2)));
+        rows_finish(row);
+        db_run(db, "DELETE FROM episodes WHERE id = ?", DB_INT(id));
+    }
+}
+
 /* Each of these returns whether it left any of its rows. */
 
-static bool purge_marked(struct db *db, int64_t run, int kind, const char *delete_by_id) {
+static bool purge_marked(struct db *db, int64_t run, int kind,
+                         void (*remove)(struct db *, int64_t)) {
     struct mark_scan scan = marks_scan(db, run, kind, kind, false, 0);
     bool more = true;
     int64_t id;
     for (int count = 0; (count < ROWS_PER_STEP || scan.bits) && (more = marks_next(&scan, &id));
          count++) {
-        db_run(db, delete_by_id, DB_INT(id));
+        remove(db, id);
     }
     db_run(db, "DELETE FROM marks WHERE run = ? AND kind = ? AND word <= ?", DB_INT(run),
            DB_INT(kind), DB_INT(scan.word));
@@ -76,7 +93,6 @@ _Static_assert(JUDGE_MAX_WORLDS == 1 << 20, "stored keys depend on it");
 
 static bool purge_tables(struct db *db, int64_t run) {
     static const char *const deletes[] = {
-        DELETE_SOME("episodes_by_world", "run, segment, world, episode", "run = ?1"),
         DELETE_SOME("marks", "run, kind, word", "run = ?1"),
         DELETE_SOME("pairs", "run, pair", "run = ?1"),
         DELETE_SOME("parts", "run, number", "run = ?1"),
@@ -93,9 +109,9 @@ static bool purge_tables(struct db *db, int64_t run) {
 
 bool purge_step(struct db *db) {
     int64_t run = db_integer(db, "SELECT key FROM runs WHERE id IS NULL");
-    if (run && !purge_marked(db, run, MARK_EVENT, "DELETE FROM events WHERE id = ?") &&
-        !purge_marked(db, run, MARK_EPISODE, "DELETE FROM episodes WHERE id = ?") &&
-        !purge_attachments(db, run) && !purge_tables(db, run)) {
+    if (run && !purge_marked(db, run, MARK_EVENT, remove_event) &&
+        !purge_marked(db, run, MARK_EPISODE, purge_episode) && !purge_attachments(db, run) &&
+        !purge_tables(db, run)) {
         db_run(db, "DELETE FROM runs WHERE key = ?", DB_INT(run));
     }
     return contents_purge(db) || run;

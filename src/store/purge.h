@@ -5,5 +5,7 @@
 
 /* Errors include "not_found" and "run_connected". */
 bool purge_begin(struct store *store, const char *id, struct error *error);
+/* Removes its row, and its entry by world. */
+void purge_episode(struct db *db, int64_t id);
 /* One step, in the caller's transaction. False if nothing was left. */
 bool purge_step(struct db *db);

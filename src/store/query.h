@@ -5,6 +5,8 @@
 
 #define QUERY_ABSENT (-1)
 #define QUERY_MAX_TAGS 16
+/* Of a world, episode or cursor. It leaves room to add to one. */
+#define QUERY_MAX_NUMBER 999999999999999999
 
 /* A run's state as it reads: those of enum run_state, then this one. */
 #define RUN_STALE (RUN_CLOSED + 1)

@@ -1,10 +1,10 @@
 #include "store/retention.h"
 
 #include "store/attachments.h"
-#include "store/episodes.h"
 #include "store/file.h"
 #include "store/marks.h"
 #include "store/purge.h"
+#include "store/run.h"
 
 /* The size is measured again after this many episodes. */
 #define EPISODES_PER_MEASURE 64
@@ -47,10 +47,7 @@ static void prune(struct marker *marker, const struct old_episode *episode) {
         marker_put_event(marker, episode->run, event);
         event = previous;
     }
-    db_run(db, "DELETE FROM episodes WHERE id = ?", DB_INT(episode->id));
-    db_run(db, "DELETE FROM episodes_by_world WHERE (run, segment, world, episode) = (?, ?, ?, ?)",
-           DB_INT(episode->run), DB_INT(episode->id / EPISODE_SEGMENT_IDS), DB_INT(episode->world),
-           DB_INT(episode->number));
+    purge_episode(db, episode->id);
     marker_put_episode(marker, episode->run, episode->id, episode->seen_flags);
     attachments_remove(db, episode->run, episode->world, episode->number);
 }

@@ -139,7 +139,7 @@ uint64_t rig_fingerprint(struct rig *rig) {
         rig, "SELECT seq || ' ' || frames || ' ' || seen_flags || hex(counts) FROM progress"
              " UNION ALL SELECT name FROM parts UNION ALL SELECT state FROM worlds"
              " UNION ALL SELECT id || hex(state) FROM episodes"
-             " UNION ALL SELECT id || ' ' || world FROM episodes_by_world"
+             " UNION ALL SELECT id || ' ' || slot FROM episodes_by_world"
              " UNION ALL SELECT printf('%d %d %d', world, episode, flag) FROM events WHERE type = 3"
              " UNION ALL SELECT printf('%d %d %d', pair, episodes, failed) FROM pairs"
              " UNION ALL SELECT bits FROM marks WHERE kind > 0 UNION ALL SELECT bytes FROM pieces");
