@@ -6,9 +6,8 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from harness import Result
-
 import simhealth
+from harness import Result
 from support.daemon import Daemon
 
 ROUNDS = 60

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 import simhealth
 from support.daemon import frame
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import Any, SupportsFloat, TypeVar, Unpack
 
 import gymnasium
-import mujoco
 from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
+
+import mujoco
 
 from . import _mujoco, _watch
 from ._options import Options, server_of, with_default_profile
