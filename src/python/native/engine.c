@@ -102,6 +102,11 @@ static void forward(const void *model, void *Py_UNUSED(data)) {
     call(instance, instance->forward);
 }
 
+static void kinematics(const void *model, void *Py_UNUSED(data)) {
+    const struct instance *instance = model;
+    call(instance, instance->kinematics);
+}
+
 static void reset_data(const void *model, void *Py_UNUSED(data)) {
     const struct instance *instance = model;
     call(instance, instance->reset_data);
@@ -176,6 +181,7 @@ bool engine_from_dict(PyObject *description, struct engine *out) {
         .name = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL,
         .step = step,
         .forward = forward,
+        .kinematics = kinematics,
         .reset_data = reset_data,
         .state_size = state_size,
         .get_state = get_state,
@@ -216,17 +222,17 @@ bool instance_init(struct instance *instance, PyObject *description) {
     PyObject *state_arrays;
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
-    return PyArg_ParseTuple(description, "O!OOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOO", &PyTuple_Type,
-                            &instance->model_and_data, &instance->step, &instance->forward,
-                            &instance->reset_data, &instance->geom_distance, &instance->refuses,
-                            &instance->fatal_error, to_address, &instance->model, to_address,
-                            &instance->data, to_address, &library->state_size, to_address,
-                            &library->get_state, to_address, &library->set_state, to_address,
-                            &library->contact_force, to_address, &library->size_model, to_address,
-                            &library->save_model, to_address, &instance->direct.step, to_address,
-                            &instance->direct.set_thread_handler, to_address,
-                            &instance->direct.get_global_handler, &instance->direct.error_level,
-                            &model_arrays, &data_arrays, &state_arrays) &&
+    return PyArg_ParseTuple(
+               description, "O!OOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOO", &PyTuple_Type,
+               &instance->model_and_data, &instance->step, &instance->forward,
+               &instance->kinematics, &instance->reset_data, &instance->geom_distance,
+               &instance->refuses, &instance->fatal_error, to_address, &instance->model, to_address,
+               &instance->data, to_address, &library->state_size, to_address, &library->get_state,
+               to_address, &library->set_state, to_address, &library->contact_force, to_address,
+               &library->size_model, to_address, &library->save_model, to_address,
+               &instance->direct.step, to_address, &instance->direct.set_thread_handler, to_address,
+               &instance->direct.get_global_handler, &instance->direct.error_level, &model_arrays,
+               &data_arrays, &state_arrays) &&
            view_fields(model_arrays, model_array_fields, &instance->bound.model_arrays) &&
            view_data(data_arrays, &instance->bound.data_arrays) &&
            view_fields(state_arrays, state_array_fields, &instance->bound.state_arrays);

@@ -33,6 +33,7 @@ struct instance {
     PyObject *model_and_data;
     PyObject *step;
     PyObject *forward;
+    PyObject *kinematics;
     PyObject *reset_data;
     PyObject *geom_distance;
     PyObject *refuses;

@@ -132,8 +132,8 @@ class Run(Judged):
         any order: then every world gets a frame, and `t_s` may have a time for each. NaN in an
         optional array is a value that is not known.
 
-        Returns a mask of the worlds just judged that are INVALID. Freezing them is up to you. If the
-        judge refuses one world's frame, those of the worlds before it stand.
+        Returns a mask of the worlds just judged that are INVALID. Freezing them is up to you. If
+        the judge refuses one world's frame, those of the worlds before it stand.
         """
         given = {"a": indices("a", a, self._part_count), "b": indices("b", b, self._part_count)}
         given_reals = {

@@ -41,6 +41,7 @@ class Instance(NamedTuple):
     model_and_data: tuple[Any, Any]
     step: Callable[..., None]
     forward: Callable[..., None]
+    kinematics: Callable[..., None]
     reset_data: Callable[..., None]
     geom_distance: Callable[[int, int, float], tuple[float, ...]]
     refuses: Callable[[int, int], bool]
@@ -234,6 +235,7 @@ def instance(model: Any, data: Any) -> Instance:
         (model, data),
         mujoco.mj_step,
         mujoco.mj_forward,
+        mujoco.mj_kinematics,
         mujoco.mj_resetData,
         geom_distance,
         refuses,
