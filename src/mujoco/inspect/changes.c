@@ -21,30 +21,6 @@ static void end_sentence(struct buf *out) {
     buf_put(out, ".", 2);
 }
 
-static bool has_name(const mjModel *model, int type, int id) {
-    const char *name = mj_id2name(model, type, id);
-    return name && *name;
-}
-
-static void put_new_pair(const struct subject *s) {
-    const mjModel *model = s->scene->model;
-    if (has_name(model, mjOBJ_GEOM, s->p->a) && has_name(model, mjOBJ_GEOM, s->p->b)) {
-        buf_printf(s->out, "add <pair geom1=\"%s\" geom2=\"%s\"/>", s->a, s->b);
-    } else {
-        buf_puts(s->out, "name both geoms and add a <pair> for them");
-    }
-}
-
-static void put_new_exclude(const struct subject *s) {
-    const mjModel *model = s->scene->model;
-    if (has_name(model, mjOBJ_BODY, model->geom_bodyid[s->p->a]) &&
-        has_name(model, mjOBJ_BODY, model->geom_bodyid[s->p->b])) {
-        buf_printf(s->out, "add <exclude body1=\"%s\" body2=\"%s\"/>", s->body_a, s->body_b);
-    } else {
-        buf_puts(s->out, "name both bodies and add an <exclude> for them");
-    }
-}
-
 /* ---- Past the checks that block ---- */
 
 static void put_flags_fix(const struct subject *s) {
@@ -109,7 +85,7 @@ static void put_unblocking(const struct subject *s) {
     end_sentence(s->out);
     if (pair_would_do) {
         buf_puts(s->out, "Or, for these two geoms alone, ");
-        put_new_pair(s);
+        words_put_new_pair(s->out, s->scene->model, s->p->a, s->p->b);
         buf_puts(s->out, ", which has its own margin, gap and friction");
         end_sentence(s->out);
     }
@@ -175,7 +151,7 @@ static void put_ending(const struct subject *s) {
         buf_puts(s->out, filtered ? "remove their <pair>" : "remove their <pair> and ");
     }
     if (!filtered) {
-        put_new_exclude(s);
+        words_put_new_exclude(s->out, s->scene->model, s->p->a, s->p->b);
     }
     if (p->bands.pair >= 0) {
         buf_puts(s->out, "; neither an <exclude> nor masks can stop a <pair>");

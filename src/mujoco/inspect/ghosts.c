@@ -142,11 +142,6 @@ void ghosts_free(struct ghosts *ghosts) {
 
 /* ---- Watching ---- */
 
-static void copy_pose(mjData *to, const mjData *from, int geom) {
-    mju_copy3(to->geom_xpos + 3 * geom, from->geom_xpos + 3 * geom);
-    mju_copy(to->geom_xmat + 9 * geom, from->geom_xmat + 9 * geom, 9);
-}
-
 /* Anywhere on its way from `from`, and deeper than resting on something beside it would explain. */
 static bool went_into(const struct setting *setting, const mjData *data, int mover,
                       const double from[3], int solid) {
@@ -160,9 +155,7 @@ static bool went_into(const struct setting *setting, const mjData *data, int mov
     double enough_m = fmax(setting_warn_m(setting, mover, solid),
                            fmin(inner_m(model, mover), inner_m(model, solid)) / 2);
     int places = (int)fmin(MAX_PLACES, 1 + path_m / inner_m(model, mover));
-    mjData *scratch = setting->scratch;
-    copy_pose(scratch, data, mover);
-    copy_pose(scratch, data, solid);
+    mjData *scratch = setting_pose_pair(setting, data, mover, solid);
     for (int place = 0; place < places; place++) {
         for (int i = 0; i < 3; i++) {
             scratch->geom_xpos[3 * mover + i] = to[i] + (from[i] - to[i]) * place / places;

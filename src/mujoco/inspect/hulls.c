@@ -2,6 +2,7 @@
 #include "mujoco/inspect/watchers.h"
 
 #include "mujoco/inspect/concavity.h"
+#include "mujoco/inspect/distance.h"
 #include "mujoco/inspect/words.h"
 
 #include <math.h>
@@ -44,6 +45,14 @@ static double touch_gap_m(const mjModel *model, const mjData *data, const struct
     return gap_m;
 }
 
+/* A speculative contact has a made-up distance, and so says nothing of where the surfaces are. */
+static bool is_real(const struct setting *setting, const mjData *data, const struct touch *touch,
+                    int geom) {
+    mjData *scratch = setting_pose_pair(setting, data, touch->a, touch->b);
+    double true_m = distance_surface_m(setting->model, scratch, touch->a, touch->b);
+    return fabs(true_m - touch->dist_m) < NOTICEABLE * setting->model->geom_rbound[geom];
+}
+
 static void observe_side(struct hulls *hulls, struct setting *setting, const mjData *data,
                          const struct touch *touch, int geom, int other) {
     const mjModel *model = setting->model;
@@ -62,6 +71,9 @@ static void observe_side(struct hulls *hulls, struct setting *setting, const mjD
     uint64_t key = (uint64_t)geom << 32 | (uint64_t)other;
     if (mesh->tries < TRIES_PER_MESH && table_get(&hulls->tried, key) == TABLE_NONE) {
         mesh->tries++;
+        if (!is_real(setting, data, touch, geom)) {
+            return;
+        }
         setting->failed |= !table_put(&hulls->tried, key, 0);
         double gap_m = touch_gap_m(model, data, touch, geom);
         /* The points of a deep overlap say nothing about where the surface was met. */

@@ -34,6 +34,15 @@ double setting_warn_m(const struct setting *setting, int a, int b) {
                 fmax(parts_at(parts, (uint32_t)a)->soft_m, parts_at(parts, (uint32_t)b)->soft_m));
 }
 
+mjData *setting_pose_pair(const struct setting *setting, const mjData *data, int a, int b) {
+    for (int side = 0; side < 2; side++) {
+        int geom = side ? b : a;
+        mju_copy3(setting->scratch->geom_xpos + 3 * geom, data->geom_xpos + 3 * geom);
+        mju_copy(setting->scratch->geom_xmat + 9 * geom, data->geom_xmat + 9 * geom, 9);
+    }
+    return setting->scratch;
+}
+
 struct inspector *inspector_new(const mjModel *model, uint32_t worlds, const simhealth_run *run,
                                 struct error *error) {
     struct inspector *inspector = calloc(1, sizeof *inspector);

@@ -161,14 +161,14 @@ static void report_overlap(const struct streak *streak, struct ledger *ledger) {
     const char *body_b = ledger->names->bodies[model->geom_bodyid[b]];
     struct buf fix = {0};
     if (filters_find_pair(model, a, b, 0) >= 0) {
-        buf_puts(&fix, "Remove their <pair>");
+        buf_puts(&fix, "remove their <pair>");
     } else {
-        buf_printf(&fix, "Add <exclude body1=\"%s\" body2=\"%s\"/>", body_a, body_b);
+        words_put_new_exclude(&fix, model, a, b);
     }
     ledger_add(ledger, FINDING_PERMANENT_OVERLAP,
                hash_without_digits(body_a) + hash_without_digits(body_b), a, b,
                "%s stayed in %s from the first frame to the last, %s mm deep, and their joints "
-               "cannot part them, so the contact only acts as a brake. %s, or reshape one of them.",
+               "cannot part them, so the contact only acts as a brake. Reshape one of them, or %s.",
                ledger->names->parts[a], ledger->names->parts[b], millimetres(-streak->dist_m).text,
                buf_text(&fix));
     ledger->failed |= fix.failed;

@@ -30,6 +30,8 @@ struct touch {
 
 /* How deep the pair may go without a warning. */
 double setting_warn_m(const struct setting *setting, int a, int b);
+/* The scratch data, with the two geoms where `data` has them, for measuring their distance. */
+mjData *setting_pose_pair(const struct setting *setting, const mjData *data, int a, int b);
 
 /* pair_overrides_exclude and pair_drops_margin, which need no frames. */
 void explicit_pairs_report(struct ledger *ledger);

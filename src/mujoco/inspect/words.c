@@ -36,3 +36,23 @@ void words_put_mask_fix(struct buf *out, const mjModel *model, const struct part
                    names->parts[b]);
     }
 }
+
+void words_put_new_pair(struct buf *out, const mjModel *model, int a, int b) {
+    const char *name_a = mj_id2name(model, mjOBJ_GEOM, a);
+    const char *name_b = mj_id2name(model, mjOBJ_GEOM, b);
+    if (name_a && name_b) {
+        buf_printf(out, "add <pair geom1=\"%s\" geom2=\"%s\"/>", name_a, name_b);
+    } else {
+        buf_puts(out, "name both geoms and add a <pair> for them");
+    }
+}
+
+void words_put_new_exclude(struct buf *out, const mjModel *model, int a, int b) {
+    const char *name_a = mj_id2name(model, mjOBJ_BODY, model->geom_bodyid[a]);
+    const char *name_b = mj_id2name(model, mjOBJ_BODY, model->geom_bodyid[b]);
+    if (name_a && name_b) {
+        buf_printf(out, "add <exclude body1=\"%s\" body2=\"%s\"/>", name_a, name_b);
+    } else {
+        buf_puts(out, "name both bodies and add an <exclude> for them");
+    }
+}

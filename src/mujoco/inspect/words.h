@@ -15,3 +15,6 @@ struct figure millimetres(double length_m);
 /* Appends the smallest change that makes the two geoms' masks match, as a clause. */
 void words_put_mask_fix(struct buf *out, const mjModel *model, const struct part_names *names,
                         int a, int b);
+/* Append "add <pair .../>" for two geoms, or "add <exclude .../>" for their bodies. */
+void words_put_new_pair(struct buf *out, const mjModel *model, int a, int b);
+void words_put_new_exclude(struct buf *out, const mjModel *model, int a, int b);

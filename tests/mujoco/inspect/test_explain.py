@@ -24,7 +24,8 @@ HAND = """<mujoco><worldbody>
   </body>
   <body name="cube" pos=".1 0 0"><geom name="side" type="box" size=".05 .05 .05"/></body>
   <body name="empty"/>
-</worldbody><keyframe><key name="rest"/><key name="away" qpos="-1 0 0 1 0 0 0"/></keyframe></mujoco>"""
+</worldbody>
+<keyframe><key name="rest"/><key name="away" qpos="-1 0 0 1 0 0 0"/></keyframe></mujoco>"""
 
 
 @pytest.fixture
