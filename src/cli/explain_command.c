@@ -1,10 +1,18 @@
 #include "cli/explain.h"
 
 static const struct option options[] = {
-    {"keyframe", OPTION_TEXT, "NAME",
-     .help = "start from this keyframe, or none for qpos0; the first one if not given"},
-    {"at", OPTION_NUMBER, "SECONDS", .help = "step the model for this long first", .fallback = "0"},
-    {"as-version", OPTION_TEXT, "X.Y",
+    {.name = "keyframe",
+     .kind = OPTION_TEXT,
+     .value = "NAME",
+     .help = "the keyframe to start from, or none for qpos0 (default: the first)"},
+    {.name = "at",
+     .kind = OPTION_NUMBER,
+     .value = "SECONDS",
+     .help = "step the model for this long first",
+     .fallback = "0"},
+    {.name = "as-version",
+     .kind = OPTION_TEXT,
+     .value = "X.Y",
      .help = "also work out the bands by the rules of another MuJoCo release"},
     {0},
 };

@@ -54,11 +54,10 @@ static struct ruler lay_out(double activation_m, double detection_m, double dist
 }
 
 static void print_stretch(enum style style, char fill, const char *label, int width) {
-    char text[WIDTH + 1];
-    size_t size = strlen(label);
-    memset(text, fill, (size_t)width);
-    memcpy(text + ((size_t)width - size) / 2, label, size);
-    print_part(style, "%.*s", width, text);
+    char line[WIDTH];
+    memset(line, fill, sizeof line);
+    int spare = width - (int)strlen(label);
+    print_part(style, "%.*s%s%.*s", spare / 2, line, label, spare - spare / 2, line);
 }
 
 void explanation_print_ruler(const struct bands *bands, double distance_m) {
