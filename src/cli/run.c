@@ -15,7 +15,8 @@
 #define SYNC_SLICE_S 0.2
 /* Long enough for a daemon to be restarted in mid-run. */
 #define OUTAGE_S 30
-#define CLOSE_S 10
+/* For a busy daemon to answer `open`. A connection that fails does not wait for this. */
+#define OPEN_S 15
 
 /* The library's messages wait for the first connection: if that fails, one error says it all. */
 struct log {
@@ -109,7 +110,7 @@ static bool explain_trouble(const simhealth_delivery *delivery, struct error *er
 
 static bool connect_first(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
-    if (!simhealth_sync(simulation_run(stream->trial.simulation), ENDPOINT_CONNECT_S, &delivery)) {
+    if (!simhealth_sync(simulation_run(stream->trial.simulation), OPEN_S, &delivery)) {
         return explain_trouble(&delivery, error);
     }
     log_release(&stream->log);
@@ -148,7 +149,7 @@ static bool keep_pace(struct stream *stream, struct error *error) {
 
 static bool close_run(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
-    bool closed = simulation_close(stream->trial.simulation, CLOSE_S, &delivery);
+    bool closed = simulation_close(stream->trial.simulation, OUTAGE_S, &delivery);
     stream->trial.simulation = NULL;
     return closed || explain_trouble(&delivery, error);
 }
