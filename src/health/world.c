@@ -139,6 +139,7 @@ struct world_summary world_summarize(const struct world *world) {
         .failure_a = failure ? failure->overlap.pair.a : PART_NONE,
         .failure_b = failure ? failure->overlap.pair.b : PART_NONE,
         .peak_penetration_m = begun ? world->peak.depth_m : NAN,
+        .peak_limit_m = world->peak.limit_m,
         .peak_lean_ratio = NAN,
         .peak_wall_penetration_m = NAN,
     };

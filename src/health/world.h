@@ -34,6 +34,7 @@ struct world_summary {
     uint32_t failure_a; /* PART_NONE if there is no failure, or it names no part */
     uint32_t failure_b;
     double peak_penetration_m;
+    double peak_limit_m; /* what the peak's pair was held to */
     double peak_lean_ratio; /* the largest over its fits */
     double peak_wall_penetration_m;
 };
