@@ -35,8 +35,7 @@ def objects(name):
 
 
 def golden_bytes(name):
-    lines = (PROTO / f"vectors/{name}.hex").read_text().splitlines()
-    return bytes.fromhex("".join(line.split("#")[0] for line in lines))
+    return binary.from_hex((PROTO / f"vectors/{name}.hex").read_text())
 
 
 def converse(daemon, data):

@@ -58,6 +58,26 @@ def encode(fields, fit_names=()):
     return message(2, head + b"".join(map(record, contacts)) + details + tail)
 
 
+def decode_frame(data):
+    """A whole frame message's time and contacts, as JSON lines would have them."""
+    world, t_s, count, size = struct.unpack_from("<IdII", data, 5)
+    details = iter(struct.unpack_from(f"<{size // 8}d", data, 25 + 16 * count))
+    contacts = []
+    for dist_m, ids in struct.iter_unpack("<dQ", data[25 : 25 + 16 * count]):
+        contact = {"a": ids & 0xFFFFFF, "b": ids >> 24 & 0xFFFFFF, "dist_m": dist_m}
+        for bit, key in enumerate(DETAILS):
+            if ids >> 48 + bit & 1:
+                is_vector = key in ("normal", "pos_m")
+                contact[key] = [next(details) for _ in range(3)] if is_vector else next(details)
+        contacts.append(contact)
+    return {"type": "frame", "world": world, "t_s": t_s, "contacts": contacts}
+
+
+def from_hex(text):
+    """A golden vector's bytes."""
+    return bytes.fromhex("".join(line.split("#")[0] for line in text.splitlines()))
+
+
 def split(data):
     """The (kind, body) of each message after the preamble, or of each reply."""
     at = len(PREAMBLE) if data.startswith(PREAMBLE) else 0

@@ -1,0 +1,39 @@
+"""Writes each fuzzer's first inputs, and a dictionary of the protocol's words, into a folder."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+from support import binary
+from support.daemon import ROOT
+
+PROTO = ROOT / "proto"
+OVERRIDES = [
+    {"pair": ["p?g", "w[a-z]*"], "limit_m": 0.002, "reason": "snug"},
+    {"parts": ["*"], "thin_part": False, "dwell_s": 0.002},
+]
+
+
+def seeds():
+    for path in PROTO.glob("vectors/*.hex"):
+        yield "binary", binary.from_hex(path.read_text())
+    opening, parts, frame, *_ = map(json.loads, (PROTO / "vectors/every_field.jsonl").open())
+    for clock in ("pair", "world"):
+        opening["policy"] |= {"overrides": OVERRIDES, "clock": clock, "dwell_s": 0.002}
+        deep = [{**contact, "dist_m": -0.03} for contact in frame["contacts"]]
+        frames = [{**frame, "t_s": i / 1000, "contacts": deep, "faults": []} for i in range(5)]
+        messages = [opening, parts, *frames, {"type": "reset"}, {**frame, "t_s": 9}]
+        yield "policy", json.dumps(opening["policy"], indent=2).encode()
+        yield "lines", "\n".join(map(json.dumps, messages)).encode()
+        yield "binary", binary.PREAMBLE + b"".join(binary.encode(m, ["dowel"]) for m in messages)
+    yield "query", b"name=a%20b&tag=seed:7&since=2026-01-02T03:04:05Z&flag=TUNNEL&limit=5"
+
+
+folder = Path(sys.argv[1])
+for number, (name, data) in enumerate(seeds()):
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    (folder / name / f"seed-{number}").write_bytes(data)
+text = "".join(path.read_text() for path in [*PROTO.glob("*.json"), PROTO / "openapi.yaml"])
+words = {*re.findall(r'"(\w+)"', text), *re.findall(r"name: (\w+)", text), "NaN", "Infinity"}
+(folder / "words").write_text("".join(f'"{word}"\n' for word in sorted(words)))
