@@ -609,6 +609,6 @@ components:
         limit:
           $ref: "#/components/schemas/Number"
           description: >
-            The smallest that its runs' policies give: a fit's `warn_ratio` or `wall_m`, the
-            policy's `limit_m`, or 0 for `invalid_share`.
-        past_limit: {type: boolean, description: A world is past its own run's limit.}
+            The worst world's: its fits' smallest `warn_ratio` or `wall_m`, the limit of its deepest
+            pair, or 0 for `invalid_share`. Null if there is none.
+        past_limit: {type: boolean, description: Any world is past its own limit.}

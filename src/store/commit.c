@@ -157,7 +157,10 @@ static struct tally *observe(struct commit *commit, const struct world_summary *
     if (episode->worst_status == STATUS_INVALID) {
         tally->after_last_failure = episode->episode + 1;
     }
-    tally->peak_penetration_m = fmax(tally->peak_penetration_m, episode->peak_penetration_m);
+    if (!(episode->peak_penetration_m <= tally->peak_penetration_m)) {
+        tally->peak_penetration_m = episode->peak_penetration_m;
+        tally->peak_limit_m = episode->peak_limit_m;
+    }
     tally->peak_lean_ratio = fmax(tally->peak_lean_ratio, episode->peak_lean_ratio);
     tally->peak_wall_penetration_m =
         fmax(tally->peak_wall_penetration_m, episode->peak_wall_penetration_m);

@@ -90,20 +90,21 @@ static double world_value(const struct tally *tally, const struct run *run, enum
     case METRIC_WALL_PENETRATION:
         return tally->peak_wall_penetration_m;
     case METRIC_PENETRATION:
-        return fmax(tally->peak_penetration_m, 0);
+        return tally->peak_penetration_m;
     default:
         return (double)(tally->failed_episodes + (going && tally->status == STATUS_INVALID)) /
                (double)(tally->ended_episodes + going);
     }
 }
 
+/* For the metrics whose limit is the same in all of a run's worlds. */
 static double run_limit(struct db *db, const struct run *run, enum metric metric) {
-    if (metric == METRIC_INVALID_SHARE) {
+    if (metric != METRIC_LEAN_RATIO && metric != METRIC_WALL_PENETRATION) {
         return 0;
     }
     struct policy *policy = run_load_policy(db, run->key);
-    double limit = policy && metric == METRIC_PENETRATION ? policy->limit_m : INFINITY;
-    for (uint32_t i = 0; policy && metric != METRIC_PENETRATION && i < policy->fit_count; i++) {
+    double limit = INFINITY;
+    for (uint32_t i = 0; policy && i < policy->fit_count; i++) {
         const struct fit *fit = &policy->fits[i];
         limit = fmin(limit, metric == METRIC_LEAN_RATIO ? fit->warn_ratio : fit->wall_m);
     }
@@ -111,21 +112,34 @@ static double run_limit(struct db *db, const struct run *run, enum metric metric
     return limit;
 }
 
+static void add_worlds(struct cell *cell, const struct cell *more) {
+    if (cell->worlds == 0 || more->worst > cell->worst) {
+        cell->worst = more->worst;
+        cell->limit = more->limit;
+    }
+    cell->worlds += more->worlds;
+    cell->sum += more->sum;
+    cell->past_limit |= more->past_limit;
+}
+
 static bool measure(struct db *db, const struct run *run, enum metric metric, struct cell *cell) {
+    double shared_limit = run_limit(db, run, metric);
     for (uint32_t first = 0; first < run->worlds; first += TALLY_BLOCK_WORLDS) {
         struct tally_block block;
         tally_block_load(db, run, first, &block);
         for (uint32_t i = 0; i < block.count; i++) {
-            double value = world_value(&block.tallies[i], run, metric);
+            const struct tally *tally = &block.tallies[i];
+            double value = world_value(tally, run, metric);
+            double limit = metric == METRIC_PENETRATION ? tally->peak_limit_m : shared_limit;
             if (!isnan(value)) {
-                cell->worlds++;
-                cell->sum += value;
-                cell->worst = fmax(cell->worst, value);
+                add_worlds(cell, &(struct cell){.worlds = 1,
+                                                .worst = value,
+                                                .sum = value,
+                                                .limit = limit,
+                                                .past_limit = value > limit});
             }
         }
     }
-    cell->limit = run_limit(db, run, metric);
-    cell->past_limit = cell->worst > cell->limit;
     return cell->worlds > 0;
 }
 
@@ -139,7 +153,7 @@ static void gather(struct db *db, const struct query *query, struct buf *cells) 
     struct rows rows = runs_select(db, query, &scratch);
     struct run run;
     while (rows_next(rows) && run_load(db, rows_integer(rows, 0), &run)) {
-        struct cell cell = {.first_run = run.key, .runs = 1, .worst = NAN};
+        struct cell cell = {.first_run = run.key, .runs = 1};
         if (read_label(db, run.key, query->rows, &cell.labels[ROW]) &&
             (!query->cols || read_label(db, run.key, query->cols, &cell.labels[COL])) &&
             measure(db, &run, (enum metric)query->metric, &cell) &&
@@ -165,11 +179,7 @@ static size_t merge(struct cell *cells, size_t count) {
             continue;
         }
         last->runs++;
-        last->worlds += cell->worlds;
-        last->sum += cell->sum;
-        last->worst = fmax(last->worst, cell->worst);
-        last->limit = fmin(last->limit, cell->limit);
-        last->past_limit |= cell->past_limit;
+        add_worlds(last, cell);
         free_labels(cell);
     }
     return (size_t)(last - cells) + 1;

@@ -11,6 +11,7 @@ static void encode(struct buf *out, const struct tally *tally) {
     buf_put_varint(out, tally->after_last_failure);
     buf_put_varint(out, (uint64_t)tally->last_event);
     buf_put_f64(out, tally->peak_penetration_m);
+    buf_put_f64(out, tally->peak_limit_m);
     if (has_fits) {
         buf_put_f64(out, tally->peak_lean_ratio);
         buf_put_f64(out, tally->peak_wall_penetration_m);
@@ -27,6 +28,7 @@ static void decode(struct cursor *in, struct tally *tally) {
     tally->after_last_failure = cursor_varint(in);
     tally->last_event = (int64_t)cursor_varint(in);
     tally->peak_penetration_m = cursor_f64(in);
+    tally->peak_limit_m = cursor_f64(in);
     if (head >> 4 & 1) {
         tally->peak_lean_ratio = cursor_f64(in);
         tally->peak_wall_penetration_m = cursor_f64(in);
@@ -42,8 +44,10 @@ void tally_block_load(struct db *db, const struct run *run, uint32_t world,
                                DB_INT(world_key(run->key, out->first)));
     struct cursor in = rows_next(row) ? rows_blob(row, 0) : (struct cursor){0};
     for (uint32_t i = 0; i < out->count; i++) {
-        out->tallies[i] = (struct tally){
-            .peak_penetration_m = NAN, .peak_lean_ratio = NAN, .peak_wall_penetration_m = NAN};
+        out->tallies[i] = (struct tally){.peak_penetration_m = NAN,
+                                         .peak_limit_m = NAN,
+                                         .peak_lean_ratio = NAN,
+                                         .peak_wall_penetration_m = NAN};
         if (in.left) {
             decode(&in, &out->tallies[i]);
         }

@@ -17,6 +17,7 @@ struct tally {
     uint64_t after_last_failure; /* one more than the latest failed episode's number, or 0 */
     int64_t last_event;          /* the current episode's latest flag event, or 0 */
     double peak_penetration_m;   /* peaks are over all episodes, and NaN if there is none */
+    double peak_limit_m;         /* what that peak's pair was held to */
     double peak_lean_ratio;
     double peak_wall_penetration_m;
 };

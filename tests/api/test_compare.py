@@ -32,6 +32,14 @@ def test_each_world_gives_its_peak_over_all_episodes(history):
     }
 
 
+def test_depth_is_held_to_the_limit_of_its_own_pair(daemon):
+    parts = [{"name": "plate", "thickness_m": 0.005}, {"name": "foot", "soft_m": 0.03}]
+    for name, depth_m in (("plate", 0.004), ("foot", 0.017)):
+        daemon.record({"name": name, "parts": parts}, [frame(0, (name, "floor", depth_m))])
+    found = cells(daemon, "metric=penetration_m&rows=name")
+    assert [(c["limit"], c["past_limit"]) for c in found] == [(0.03, False), (0.0025, True)]
+
+
 def test_the_invalid_share_is_the_same_before_and_after_a_close(history):
     (cell,) = cells(history, "metric=invalid_share&rows=engine")
     assert (cell["runs"], cell["worlds"], cell["worst"], cell["limit"]) == (2, 6, 1, 0)

@@ -1,13 +1,18 @@
-"""Delete, backup and restore, retention and metrics, through the daemon."""
+"""Delete, backup and restore, attachments, retention and metrics, through the daemon."""
 
+import random
 import re
+import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support import binary
 from support.contract import CheckedDaemon
-from support.daemon import ROOT, wait_for
-from support.ingest import RESET, history, metric, press
+from support.daemon import ROOT, frame, wait_for
+from support.ingest import RESET, history, metric, press, wait_for_state
+
+DIVERGED = frame(0, faults=[{"flag": "DIVERGED"}])
 
 
 @pytest.mark.tsan
@@ -53,6 +58,20 @@ def test_reads_deletes_and_backups_beside_ingest(daemon):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(24)))
     assert daemon.get("/v1/runs")["runs"] == daemon.get("/v1/events")["events"] == []
+
+
+@pytest.mark.asan
+def test_an_attachment_of_many_pieces_downloads_whole(daemon):
+    content = random.Random(1).randbytes(700_001)
+    with daemon.connect() as sender:
+        sender.send(binary.PREAMBLE, *map(binary.encode, [{"type": "open", "run": "r"}, DIVERGED]))
+        for start in range(0, len(content), 300_000):
+            head = struct.pack("<IQQQQ", 0, 0, 1, len(content), start) + binary.sized("板 &")
+            sender.send(binary.message(5, head + content[start : start + 300_000]))
+        sender.send(binary.encode({"type": "close"}))
+        wait_for_state(daemon, "r", "closed")
+    (attachment,) = daemon.get("/v1/runs/r/worlds/0/incident")["attachments"]
+    assert daemon.request(attachment["url"])[2] == content
 
 
 def test_a_pruned_episode_is_said_to_be_so(tmp_path):

@@ -73,7 +73,8 @@ def test_an_id_beats_a_name_and_a_name_gives_its_newest_run(history):
     name = 'a/b "板" %+'
     run = history.get("/v1/runs/" + quote(name, safe="+"))
     assert (run["name"], run["tags"]) == (name, {"<b>x</b>": "=1+1", "seed": "7"})
-    assert history.get("/v1/runs/odd/pairs")["pairs"][0]["a"] in ("floor", "'; DROP TABLE runs; --")
+    (pair,) = history.get("/v1/runs/odd/pairs")["pairs"]
+    assert {pair["a"], pair["b"]} == {"floor", "'; DROP TABLE runs; --"}
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,7 @@
 import contextlib
 import functools
 import http.client
-import json
 import socket
-import struct
 from pathlib import Path
 
 import gymnasium
@@ -13,6 +11,7 @@ import numpy as np
 from harness import Result, paired, process_cpu_s
 
 import simhealth
+from support import binary
 from support.daemon import Daemon
 from support.ingest import metric
 
@@ -61,11 +60,6 @@ def messages(dtype, kind, **fields):
     return array.tobytes()
 
 
-def json_message(**fields):
-    text = json.dumps(fields).encode()
-    return struct.pack("<IB", len(text) + 1, 1) + text
-
-
 def episodes(random, last):
     """In each world: 1% fail and 30% warn. Only the last ones start deep, so that flag is rare."""
     depth_m = random.choice([0, 0.002, 0.015], WORLDS, p=[0.69, 0.3, 0.01])
@@ -79,13 +73,13 @@ def fill(daemon, count):
     """Leaves the run disconnected, with an episode going in each world."""
     random = np.random.default_rng(1)
     parts = [{"name": f"part{number}"} for number in range(20)]
-    opening = json_message(type="open", run="r", name="r", worlds=WORLDS, parts=parts)
+    opening = {"type": "open", "run": "r", "name": "r", "worlds": WORLDS, "parts": parts}
     with socket.create_connection(daemon.server.split(":")) as connection:
-        connection.sendall(b"\x89SHB\1\0\0\0" + opening)
+        connection.sendall(binary.PREAMBLE + binary.encode(opening))
         for left in reversed(range(count // WORLDS)):
             connection.sendall(episodes(random, last=left == 0) + messages(RESET, 3))
         connection.sendall(
-            episodes(np.random.default_rng(2), last=False) + json_message(type="sync")
+            episodes(np.random.default_rng(2), last=False) + binary.encode({"type": "sync"})
         )
         connection.shutdown(socket.SHUT_WR)
         while connection.recv(4096):
