@@ -43,7 +43,7 @@ def test_one_failure_among_a_million_worlds_can_be_found(daemon, page):
     page.goto(f"{daemon.url}/#/runs/{run}")
     cursor = card(page, "Worlds").locator(".cursor")
     cursor.press("n")
-    expect(cursor).to_have_text("Worlds 777728 to 777855: INVALID")
+    expect(cursor).to_have_text("Worlds 777728 to 777855: INVALID, and 127 with no data")
     cursor.press("Enter")
     expect(card(page, "Worlds")).to_contain_text("Show all")
     cursor.press("n")

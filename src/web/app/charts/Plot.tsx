@@ -46,11 +46,14 @@ export function Plot({ label, height, data, options }: Props): JSX.Element {
   const colours = useObservable(theme);
 
   useEffect(() => {
-    if (!host.current) return;
+    if (!host.current || width === 0) return;
     const empty = options().series.map(() => []) as unknown as uPlot.AlignedData;
     const made = new uPlot({ ...options(), width, height }, empty, host.current);
     plot.current = made;
-    return () => made.destroy();
+    return () => {
+      plot.current = undefined;
+      made.destroy();
+    };
   }, [options, colours, width, height]);
 
   useEffect(() => {

@@ -1,5 +1,5 @@
 import type { JSX, TargetedPointerEvent } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Status } from "../api/types";
 import { count } from "../format";
 import { useObservable } from "../observable";
@@ -8,6 +8,8 @@ import { STATUS_WORDS } from "../parts/status";
 import { StatusCounts } from "../parts/StatusBar";
 import { theme } from "../shell/theme";
 import { cellStatuses, layOut, paint, tally, worstOf, type Layout } from "./cells";
+
+const NARROWEST = 128;
 
 interface Props {
   /** A status letter for each world from `firstWorld` on. */
@@ -43,27 +45,36 @@ function cellAfterKey(
   return target >= 0 && target < layout.cells ? target : cell;
 }
 
+function describe(letters: string, first: number): string {
+  const status = worstOf(letters);
+  if (letters.length === 1) return `World ${first}: ${STATUS_WORDS[status]}`;
+  const unknown = status === "UNKNOWN" ? 0 : tally(letters).UNKNOWN;
+  const gaps = unknown > 0 ? `, and ${count(unknown)} with no data` : "";
+  return `Worlds ${first} to ${first + letters.length - 1}: ${STATUS_WORDS[status]}${gaps}`;
+}
+
 /** A canvas of cells under one link, which moves to the cell that is pointed at or keyed to. */
 export function WorldGrid({ letters, firstWorld, link }: Props): JSX.Element {
   const host = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const width = useWidth(host);
   const colours = useObservable(theme);
-  const layout = useMemo(() => layOut(letters.length, width || 320), [letters.length, width]);
+  const layout = useMemo(
+    () => layOut(letters.length, Math.max(width, NARROWEST)),
+    [letters.length, width],
+  );
   const statuses = useMemo(() => cellStatuses(letters, layout), [letters, layout]);
   const counts = useMemo(() => tally(letters), [letters]);
   const [chosen, setChosen] = useState(0);
-  useEffect(() => {
-    if (canvas.current) paint(canvas.current, layout, statuses, firstWorld);
-  }, [layout, statuses, firstWorld, colours]);
+  useLayoutEffect(() => {
+    if (canvas.current && width > 0) paint(canvas.current, layout, statuses, firstWorld);
+  }, [width, layout, statuses, firstWorld, colours]);
 
   const { columns, rows, pitch, worldsPerCell } = layout;
   const cell = Math.min(chosen, layout.cells - 1);
   const first = firstWorld + cell * worldsPerCell;
   const last = Math.min(first + worldsPerCell, firstWorld + letters.length) - 1;
-  const word = STATUS_WORDS[statuses[cell] ?? "UNKNOWN"];
-  const reading =
-    first === last ? `World ${first}: ${word}` : `Worlds ${first} to ${last}: ${word}`;
+  const reading = describe(letters.slice(first - firstWorld, last - firstWorld + 1), first);
 
   const point = (event: TargetedPointerEvent<HTMLElement>): void => {
     const { left, top } = event.currentTarget.getBoundingClientRect();

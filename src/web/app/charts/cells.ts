@@ -49,22 +49,24 @@ export function cellStatuses(letters: string, { cells, worldsPerCell }: Layout):
   );
 }
 
-export function tally(letters: string): Record<Status, number> {
-  const countOf = (status: Status): number =>
-    letters.length - letters.replaceAll(status.charAt(0), "").length;
-  return {
-    INVALID: countOf("INVALID"),
-    DEGRADED: countOf("DEGRADED"),
-    OK: countOf("OK"),
-    UNKNOWN: countOf("UNKNOWN"),
-  };
+function byStatus<T>(value: (status: Status) => T): Record<Status, T> {
+  const entries = STATUSES_WORST_FIRST.map((status) => [status, value(status)]);
+  return Object.fromEntries(entries) as Record<Status, T>;
 }
 
-/** One status's cell, drawn once and then stamped. */
-function tile(status: Status, side: number, numbered: boolean): HTMLCanvasElement {
-  const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
-  const context = canvas.getContext("2d");
-  if (!context) return canvas;
+export function tally(letters: string): Record<Status, number> {
+  const byCode = new Uint32Array(128);
+  for (let world = 0; world < letters.length; world++) {
+    const code = letters.charCodeAt(world);
+    byCode[code] = (byCode[code] ?? 0) + 1;
+  }
+  return byStatus((status) => byCode[status.charCodeAt(0)] ?? 0);
+}
+
+/** One status's cell, as rows of pixels. */
+function tile(status: Status, side: number, numbered: boolean): Uint32Array[] {
+  const context = new OffscreenCanvas(side, side).getContext("2d", { willReadFrequently: true });
+  if (!context) return [];
   const name = status.toLowerCase();
   context.roundRect(0.5, 0.5, side - 1, side - 1, side / 9);
   context.fillStyle = themeColour(`${name}-cell`);
@@ -72,16 +74,18 @@ function tile(status: Status, side: number, numbered: boolean): HTMLCanvasElemen
   context.fill();
   context.stroke();
   // Small OK and empty cells stay bare, filled and hollow, so that the flagged ones stand out.
-  if (side < 20 * devicePixelRatio && (status === "OK" || status === "UNKNOWN")) return canvas;
-  const shapeSide = numbered ? side * 0.42 : Math.min(side, side / 2 + 5 * devicePixelRatio);
-  const inset = (side - shapeSide) / 2;
-  context.translate(inset, numbered ? side * 0.12 : inset);
-  context.scale(shapeSide / 12, shapeSide / 12);
-  context.strokeStyle = themeColour(`${name}-ink`);
-  context.lineWidth = 1.5;
-  context.lineCap = context.lineJoin = "round";
-  context.stroke(new Path2D(STATUS_SHAPES[status]));
-  return canvas;
+  if (side >= 20 * devicePixelRatio || status === "INVALID" || status === "DEGRADED") {
+    const shapeSide = numbered ? side * 0.42 : Math.min(side, side / 2 + 5 * devicePixelRatio);
+    const inset = (side - shapeSide) / 2;
+    context.translate(inset, numbered ? side * 0.12 : inset);
+    context.scale(shapeSide / 12, shapeSide / 12);
+    context.strokeStyle = themeColour(`${name}-ink`);
+    context.lineWidth = 1.5;
+    context.lineCap = context.lineJoin = "round";
+    context.stroke(new Path2D(STATUS_SHAPES[status]));
+  }
+  const pixels = new Uint32Array(context.getImageData(0, 0, side, side).data.buffer);
+  return Array.from({ length: side }, (_, row) => pixels.subarray(row * side, (row + 1) * side));
 }
 
 export function paint(
@@ -91,28 +95,29 @@ export function paint(
   firstWorld: number,
 ): void {
   const pitch = layout.pitch * devicePixelRatio;
-  canvas.width = Math.round(layout.columns * pitch);
-  canvas.height = Math.round(layout.rows * pitch);
-  const context = canvas.getContext("2d");
-  if (!context) return;
+  const image = new ImageData(Math.round(layout.columns * pitch), Math.round(layout.rows * pitch));
+  const { width, height } = image;
   const numbered = layout.pitch >= NUMBERED_PITCH;
   const side = Math.floor(pitch - Math.max(1, Math.floor(pitch / 12)));
-  const looks = new Map(
-    STATUSES_WORST_FIRST.map((status) => [
-      status,
-      { image: tile(status, side, numbered), ink: themeColour(`${status.toLowerCase()}-ink`) },
-    ]),
-  );
+  const left = (cell: number): number => Math.round((cell % layout.columns) * pitch);
+  const top = (cell: number): number => Math.round(Math.floor(cell / layout.columns) * pitch);
+
+  // Copying pixels is several times quicker than a drawImage call for each cell.
+  const pixels = new Uint32Array(image.data.buffer);
+  const tiles = byStatus((status) => tile(status, side, numbered));
+  statuses.forEach((status, cell) => {
+    const corner = top(cell) * width + left(cell);
+    tiles[status].forEach((row, index) => pixels.set(row, corner + index * width));
+  });
+  const context = Object.assign(canvas, { width, height }).getContext("2d");
+  context?.putImageData(image, 0, 0);
+  if (!context || !numbered) return;
+
+  const inks = byStatus((status) => themeColour(`${status.toLowerCase()}-ink`));
   context.font = plotFont(devicePixelRatio);
   context.textAlign = "center";
   statuses.forEach((status, cell) => {
-    const look = looks.get(status);
-    if (!look) return;
-    const x = Math.round((cell % layout.columns) * pitch);
-    const y = Math.round(Math.floor(cell / layout.columns) * pitch);
-    context.drawImage(look.image, x, y);
-    if (!numbered) return;
-    context.fillStyle = look.ink;
-    context.fillText(String(firstWorld + cell), x + side / 2, y + side * 0.85, side - 2);
+    context.fillStyle = inks[status];
+    context.fillText(`${firstWorld + cell}`, left(cell) + side / 2, top(cell) + side * 0.85, side);
   });
 }

@@ -3,6 +3,11 @@ import { useEffect, useRef, useState } from "preact/hooks";
 
 const OUTCOME_SHOWN_MS = 2000;
 
+/** A browser would break a line inside "--world" or an id, after a hyphen. */
+function keptWhole(word: string): JSX.Element | string {
+  return /^[\w-]{1,30}$/.test(word) && word.includes("-") ? <span>{word}</span> : word;
+}
+
 /** A command or snippet with a button that copies it. `label` says what it is. */
 export function Copyable({ text, label }: { text: string; label: string }): JSX.Element {
   const code = useRef<HTMLElement>(null);
@@ -27,7 +32,7 @@ export function Copyable({ text, label }: { text: string; label: string }): JSX.
   return (
     <div class="copyable" role="group" aria-label={label}>
       <pre>
-        <code ref={code}>{text}</code>
+        <code ref={code}>{text.split(/(\s+)/).map(keptWhole)}</code>
       </pre>
       <button aria-live="polite" onClick={() => void copy()}>
         {outcome ?? "Copy"}
