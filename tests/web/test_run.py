@@ -1,7 +1,6 @@
 """One run: its grid, trend, pairs, failed episodes and policy."""
 
 from playwright.sync_api import expect
-
 from support.dashboard import card, commit, held, reset, rows
 
 # The colour at a cell's corner, where no shape is drawn, and how many colours the cell holds.
@@ -9,7 +8,8 @@ CELL_LOOK = """(cursor) => {
     const canvas = cursor.previousElementSibling;
     const [cell, grid] = [cursor, canvas].map((each) => each.getBoundingClientRect());
     const [x, y, side] = [cell.x - grid.x + 1, cell.y - grid.y + 1, cell.width - 4].map(Math.round);
-    const pixels = new Uint32Array(canvas.getContext("2d").getImageData(x, y, side, side).data.buffer);
+    const image = canvas.getContext("2d").getImageData(x, y, side, side);
+    const pixels = new Uint32Array(image.data.buffer);
     return {fill: pixels[1], colours: new Set(pixels).size};
 }"""
 

@@ -119,7 +119,7 @@ export function PolarPlot({ label, series, format, limit }: Props): JSX.Element 
             <svg class="key-line degraded" viewBox="0 0 18 2" aria-hidden="true">
               <path d="M0 1h18" />
             </svg>
-            limit <b>{format(limit)}</b>
+            lowest limit <b>{format(limit)}</b>
           </li>
         )}
       </ul>
