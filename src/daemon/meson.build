@@ -8,4 +8,5 @@ daemon_dep = declare_dependency(link_with: daemon_lib, dependencies: daemon_uses
 
 simhealthd = executable('simhealthd', 'main.c', dependencies: [daemon_dep, web_dep], install: true)
 install_man('simhealthd.8')
-install_data('simhealthd.bash', install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data('simhealthd.bash', rename: 'simhealthd',
+  install_dir: get_option('datadir') / 'bash-completion/completions')
