@@ -105,16 +105,16 @@ simhealth_verdict run_verdict(const simhealth_run *run, uint32_t world) {
     if (!found) {
         return (simhealth_verdict){.status = SIMHEALTH_UNKNOWN};
     }
-    struct world_summary summary = world_summarize(found);
+    struct world_verdict verdict = world_get_verdict(found);
     return (simhealth_verdict){
-        .status = (simhealth_status)summary.status,
-        .action = summary.status == STATUS_INVALID ? actions[judge_policy(run->judge)->on_fail]
+        .status = (simhealth_status)verdict.status,
+        .action = verdict.status == STATUS_INVALID ? actions[judge_policy(run->judge)->on_fail]
                                                    : SIMHEALTH_GO_ON,
-        .flags = summary.flags,
-        .seen_flags = summary.seen_flags,
-        .just_failed = summary.failed_at_latest_frame,
-        .episode = summary.episode,
-        .frames = summary.frames,
+        .flags = verdict.flags,
+        .seen_flags = verdict.seen_flags,
+        .just_failed = verdict.failed_at_latest_frame,
+        .episode = verdict.episode,
+        .frames = verdict.frames,
     };
 }
 

@@ -27,15 +27,21 @@ static bool pack_contacts(const simhealth_frame_data *data, uint8_t *records, st
     frame->records = records;
     frame->details = details;
     for (size_t i = 0; i < data->contact_count; i++) {
-        struct contact contact;
-        memcpy(&contact, &data->contacts[i], sizeof contact);
+        const simhealth_contact *given = &data->contacts[i];
+        uint8_t *record = records + i * CONTACT_RECORD_BYTES;
         /* The judge checks these too, but could not once packing has cut them short. */
-        if ((contact.a | contact.b) >= PARTS_MAX || contact.fields & ~CONTACT_ALL_FIELDS) {
+        if ((given->a | given->b) >= PARTS_MAX || given->fields & ~CONTACT_ALL_FIELDS) {
             return error_set(error, "bad_field", "contacts[%zu]: %s", i,
-                             contact.fields & ~CONTACT_ALL_FIELDS ? "unknown bits in fields"
-                                                                  : "a or b is not a part's index");
+                             given->fields & ~CONTACT_ALL_FIELDS ? "unknown bits in fields"
+                                                                 : "a or b is not a part's index");
         }
-        details = contact_pack(&contact, records + i * CONTACT_RECORD_BYTES, details);
+        if (given->fields) {
+            struct contact contact;
+            memcpy(&contact, given, sizeof contact);
+            details = contact_pack(&contact, record, details);
+        } else {
+            record_put(record, given->dist_m, given->a, given->b, 0);
+        }
     }
     frame->details_size = (size_t)(details - frame->details);
     return true;
@@ -61,31 +67,15 @@ static bool convert_reading(const simhealth_run *run, const simhealth_fit_readin
     return wire_find_fit(run->judge, given->name ? given->name : "", &out->fit, error);
 }
 
-/* The frame points into run->packed. */
-static bool pack_frame(simhealth_run *run, const simhealth_frame_data *data, struct frame *frame,
-                       struct error *error) {
-    if ((data->contact_count | data->fault_count | data->fit_count) >= MAX_ENTRIES) {
-        return refuse_size(error);
-    }
-    if ((data->contact_count && !data->contacts) || (data->fault_count && !data->faults) ||
-        (data->fit_count && !data->fits)) {
-        return error_set(error, "bad_field", "contacts, faults or fits is NULL, but not its count");
-    }
+static bool convert_extras(simhealth_run *run, const simhealth_frame_data *data,
+                           struct frame *frame, struct error *error) {
     size_t faults_size = data->fault_count * sizeof(struct fault);
-    size_t readings_size = data->fit_count * sizeof(struct fit_reading);
-    size_t contacts_size = data->contact_count * (CONTACT_RECORD_BYTES + CONTACT_MAX_DETAIL_BYTES);
-    if (!buf_try_reserve(&run->packed, faults_size + readings_size + contacts_size)) {
+    if (!buf_try_reserve(&run->extras,
+                         faults_size + data->fit_count * sizeof(struct fit_reading))) {
         return error_no_memory(error);
     }
-    struct fault *faults = (struct fault *)run->packed.data;
-    struct fit_reading *readings = (struct fit_reading *)(run->packed.data + faults_size);
-    *frame = (struct frame){.world = data->world,
-                            .t_s = data->t_s,
-                            .contact_count = (uint32_t)data->contact_count,
-                            .faults = faults,
-                            .fault_count = (uint32_t)data->fault_count,
-                            .readings = readings,
-                            .reading_count = (uint32_t)data->fit_count};
+    struct fault *faults = (struct fault *)run->extras.data;
+    struct fit_reading *readings = (struct fit_reading *)(run->extras.data + faults_size);
     for (size_t i = 0; i < data->fault_count; i++) {
         faults[i] = convert_fault(&data->faults[i]);
     }
@@ -94,14 +84,37 @@ static bool pack_frame(simhealth_run *run, const simhealth_frame_data *data, str
             return false;
         }
     }
-    return pack_contacts(data, run->packed.data + faults_size + readings_size, frame, error);
+    frame->faults = faults;
+    frame->fault_count = (uint32_t)data->fault_count;
+    frame->readings = readings;
+    frame->reading_count = (uint32_t)data->fit_count;
+    return true;
 }
 
-static bool encode_frame(const struct frame *frame, struct buf *out, struct error *error) {
-    buf_clear(out);
-    wire_put_frame(out, frame);
-    return out->failed ? error_no_memory(error)
-                       : out->size <= WIRE_MAX_BINARY_BYTES || refuse_size(error);
+/* The frame points into `message` and run->extras. */
+static bool encode_frame(simhealth_run *run, const simhealth_frame_data *data, struct buf *message,
+                         struct frame *frame, struct error *error) {
+    if ((data->contact_count | data->fault_count | data->fit_count) >= MAX_ENTRIES) {
+        return refuse_size(error);
+    }
+    if ((data->contact_count && !data->contacts) || (data->fault_count && !data->faults) ||
+        (data->fit_count && !data->fits)) {
+        return error_set(error, "bad_field", "contacts, faults or fits is NULL, but not its count");
+    }
+    *frame = (struct frame){
+        .world = data->world, .t_s = data->t_s, .contact_count = (uint32_t)data->contact_count};
+    if ((data->fault_count || data->fit_count) && !convert_extras(run, data, frame, error)) {
+        return false;
+    }
+    uint8_t *records = wire_begin_frame(message, frame);
+    if (!records) {
+        return error_no_memory(error);
+    }
+    if (!pack_contacts(data, records, frame, error)) {
+        return false;
+    }
+    wire_end_frame(message, frame);
+    return message->size <= WIRE_MAX_BINARY_BYTES || refuse_size(error);
 }
 
 /* The daemon judges the described frame, and must reach the verdict that was reached without. */
@@ -144,7 +157,7 @@ static void describe_failing_frame(simhealth_run *run, const simhealth_frame_dat
     struct frame frame;
     struct buf message = {0};
     struct error ignored;
-    if (pack_frame(run, &described, &frame, &ignored) && encode_frame(&frame, &message, &ignored)) {
+    if (encode_frame(run, &described, &message, &frame, &ignored)) {
         judge_amend_incident(run->judge, &frame);
         buf_free(&run->message);
         run->message = message;
@@ -158,7 +171,7 @@ static bool judge_and_send(simhealth_run *run, const simhealth_frame_data *data,
                            simhealth_verdict *verdict, struct error *error) {
     struct frame frame;
     stream_admit(run);
-    if (!pack_frame(run, data, &frame, error) || !encode_frame(&frame, &run->message, error) ||
+    if (!encode_frame(run, data, &run->message, &frame, error) ||
         !judge_frame(run->judge, &frame, error)) {
         return false;
     }

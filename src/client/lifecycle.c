@@ -79,7 +79,7 @@ void run_free(simhealth_run *run) {
     gap_release(&run->gap, UINT64_MAX);
     table_free(&run->sent_attachments);
     buf_free(&run->message);
-    buf_free(&run->packed);
+    buf_free(&run->extras);
     buf_free(&run->recording);
     buf_free(&run->sender.greeting);
     free(run->sender.server);

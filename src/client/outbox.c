@@ -7,7 +7,7 @@
 /* Large enough that waking the sender and one send cost little beside the steps that filled it. */
 #define BATCH_BYTES ((size_t)128 << 10)
 /* Fresh pages would cost the simulator more than filling them does. */
-#define MAX_SPARES 32
+#define MAX_SPARES 128
 
 void outbox_init(struct outbox *outbox, size_t limit_bytes) {
     *outbox = (struct outbox){.batch_bytes =

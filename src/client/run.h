@@ -60,7 +60,7 @@ struct simhealth_run {
     pthread_cond_t progress;
     struct judge *judge;
     struct buf message;
-    struct buf packed;
+    struct buf extras; /* a frame's faults and fit readings */
     struct table sent_attachments;
     simhealth_link link;
     bool closed; /* the daemon, or the recording, has it all */

@@ -8,6 +8,7 @@
 #include "health/judge.h"
 #include "health/parts_table.h"
 #include "health/state.h"
+#include "health/survey.h"
 
 #define WORLDS_PER_PAGE 256
 
@@ -69,8 +70,7 @@ struct check {
     const struct world *before; /* NULL if this frame begins an episode */
     int64_t t_ns;
     double depth_m;
-    uint32_t deepest; /* that contact's index, if depth_m is above 0 */
-    uint32_t met;     /* the flags whose condition is met; only their hits are set */
+    uint32_t met; /* the flags whose condition is met; only their hits are set */
     size_t flagged_count;
     size_t deep_pair_count;
     size_t normal_count;
@@ -81,9 +81,7 @@ struct check {
     struct overlap deepest_pen_fail;
 };
 
-/* Checks the contacts' indices and sizes, and finds the deepest. */
-bool check_survey(struct check *check, bool *needs_closer_look, struct error *error);
-bool check_contacts(struct check *check, struct error *error);
+bool check_contacts(struct check *check, struct survey survey, struct error *error);
 bool check_faults(struct check *check, struct error *error);
 /* After the faults, since a gap suspends the test for a reversed normal. */
 void check_clocks(struct check *check);
@@ -111,6 +109,20 @@ static inline void judge_touch(struct judge *judge, struct world *world) {
         world->next_changed = judge->first_changed;
         judge->first_changed = world;
     }
+}
+
+/* What every check does to its world, however quiet. */
+static inline void judge_count_check(struct judge *judge, struct world *world,
+                                     const struct frame *frame, int64_t t_ns, double depth_m) {
+    world->frames++;
+    world->t_ns = t_ns;
+    world->max_depth_m = depth_m;
+    world->flags &= (uint16_t)~FLAGS_FOR_ONE_CHECK;
+    world->clock_count = 0;
+    judge->totals.frames++;
+    judge->totals.contacts += frame->contact_count;
+    judge_touch(judge, world);
+    timeline_note(&world->timeline, t_ns - world->start_ns, depth_m);
 }
 
 static inline int64_t nanoseconds_of(double t_s) {

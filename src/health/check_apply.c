@@ -49,21 +49,23 @@ static void begin_episode(struct check *check, struct world *world) {
     timeline_start(&world->timeline, check->judge->dt_ns);
 }
 
-static void note_depth(const struct check *check, struct world *world) {
-    world->max_depth_m = check->depth_m;
-    timeline_note(&world->timeline, check->t_ns - world->start_ns, check->depth_m);
-    if (check->depth_m > world->peak.depth_m) {
-        world->peak = check_overlap_at(check, check->deepest);
-        world->peak_ns = check->t_ns;
-        world->peak_warn_m =
-            parts_rule(&check->judge->parts, world->peak.pair.a, world->peak.pair.b).warn_m;
+static void note_peak(const struct check *check, struct world *world) {
+    uint32_t deepest = 0;
+    while (load_f64(check->frame->records + (size_t)deepest * CONTACT_RECORD_BYTES) !=
+           -check->depth_m) {
+        deepest++;
     }
+    world->peak = check_overlap_at(check, deepest);
+    world->peak_ns = check->t_ns;
+    world->peak_warn_m =
+        parts_rule(&check->judge->parts, world->peak.pair.a, world->peak.pair.b).warn_m;
 }
 
 static void note_flag(const struct check *check, struct world *world, enum flag flag) {
     const struct overlap *overlap =
         flag == FLAG_PEN_FAIL ? &check->deepest_pen_fail : &check->hits[flag].overlap;
-    struct seen *seen = world_see(world, flag);
+    struct seen *seen = world->seen_flags & FLAG_BIT(flag) ? &world->seen[world->seen_slot[flag]]
+                                                           : world_see(world, flag);
     seen->last_ns = check->t_ns;
     seen->checks++;
     bool unnamed = seen->pair.a == PART_NONE && seen->pair.b == PART_NONE;
@@ -95,10 +97,11 @@ static void note_pairs(const struct check *check, struct world *world, uint32_t 
 
 static void write_check(struct check *check, struct world *world, uint32_t raised) {
     struct judge *judge = check->judge;
-    world->frames++;
-    world->t_ns = check->t_ns;
-    world->flags = (uint16_t)((world->flags & ~FLAGS_FOR_ONE_CHECK) | raised);
-    note_depth(check, world);
+    judge_count_check(judge, world, check->frame, check->t_ns, check->depth_m);
+    world->flags |= (uint16_t)raised;
+    if (check->depth_m > world->peak.depth_m) {
+        note_peak(check, world);
+    }
     for (uint32_t left = raised; left; left &= left - 1) {
         note_flag(check, world, lowest_flag(left));
     }
@@ -113,13 +116,11 @@ static void write_check(struct check *check, struct world *world, uint32_t raise
     if (judge->policy->fit_count) {
         memcpy(world->fits, judge->scratch.fits, world->fit_count * sizeof *world->fits);
     }
-    judge->totals.frames++;
-    judge->totals.contacts += check->frame->contact_count;
-    judge_touch(judge, world);
 }
 
-static bool apply_with_news(struct check *check, struct world *world, uint32_t raised,
-                            struct error *error) {
+/* Out of line, so that a check without news does not pay for its stack frame. */
+static __attribute__((noinline)) bool apply_with_news(struct check *check, struct world *world,
+                                                      uint32_t raised, struct error *error) {
     struct judge *judge = check->judge;
     struct allocated allocated = {0};
     judge->world_bytes -= world_memory_bytes(world);

@@ -10,13 +10,8 @@ static uint32_t count_on(uint32_t run, bool continues) {
 static void flag_deep_pair(struct check *check, const struct deep_pair *deep, enum flag flag) {
     struct flagged_pair *list = check->judge->scratch.flagged;
     struct pair pair = deep->deepest.pair;
-    struct flagged_pair *last = &list[check->flagged_count - 1];
-    if (last->a == pair.a && last->b == pair.b) {
-        last->flags |= FLAG_BIT(flag);
-    } else {
-        list[check->flagged_count++] =
-            (struct flagged_pair){pair.a, pair.b, FLAG_BIT(flag), deep->deepest.depth_m};
-    }
+    list[check->flagged_count++] =
+        (struct flagged_pair){pair.a, pair.b, FLAG_BIT(flag), deep->deepest.depth_m};
 }
 
 /* A peg in a one-piece bore touches opposite walls, and either may be the deeper. */

@@ -35,39 +35,6 @@ static bool refuse_contacts(const struct check *check, struct error *error) {
     return error_set(error, "bad_message", "the contacts' fields do not match the frame's length");
 }
 
-bool check_survey(struct check *check, bool *needs_closer_look, struct error *error) {
-    const struct frame *frame = check->frame;
-    uint32_t all_fields = 0;
-    uint32_t parts_needed = 0;
-    size_t details_size = 0;
-    double lowest_m = 0;
-    bool finite = true;
-    check->deepest = 0;
-    for (uint32_t i = 0; i < frame->contact_count; i++) {
-        const uint8_t *record = frame->records + (size_t)i * CONTACT_RECORD_BYTES;
-        double dist_m = load_f64(record);
-        uint32_t highest =
-            record_a(record) > record_b(record) ? record_a(record) : record_b(record);
-        parts_needed = highest >= parts_needed ? highest + 1 : parts_needed;
-        all_fields |= record_fields(record);
-        details_size += contact_detail_bytes(record_fields(record));
-        if (!isfinite(dist_m)) {
-            finite = false;
-        } else if (dist_m < lowest_m) {
-            lowest_m = dist_m;
-            check->deepest = i;
-        }
-    }
-    if (parts_needed > check->judge->parts.count || all_fields & ~CONTACT_ALL_FIELDS ||
-        details_size != frame->details_size) {
-        return refuse_contacts(check, error);
-    }
-    check->depth_m = 0 - lowest_m;
-    *needs_closer_look = !finite || check->depth_m > check->judge->parts.quiet_m ||
-                         all_fields & (CONTACT_THICKNESS | CONTACT_CLOSING);
-    return true;
-}
-
 static bool reserve_scratch(struct scratch *scratch, size_t contacts) {
     if (contacts <= scratch->capacity) {
         return true;
@@ -138,6 +105,9 @@ static void note_past_limit(struct check *check, const uint8_t *record, const ui
     }
     struct overlap overlap = overlap_of(&judge->parts, &contact, &rule);
     struct scratch *scratch = &judge->scratch;
+    if (check->deep_pair_count == 0) {
+        table_clear(&scratch->deep_pair_by_key);
+    }
     uint32_t index = table_get(&scratch->deep_pair_by_key, pair_key(overlap.pair));
     if (index == TABLE_NONE) {
         index = (uint32_t)check->deep_pair_count++;
@@ -159,12 +129,8 @@ static void note_past_limit(struct check *check, const uint8_t *record, const ui
 static void flag_contact(struct check *check, const uint8_t *record, uint32_t flags) {
     struct pair pair = pair_named(&check->judge->parts, record_a(record), record_b(record));
     double depth_m = -load_f64(record);
-    if (flags & FLAG_BIT(FLAG_PEN_WARN)) {
-        check_hit(check, FLAG_PEN_WARN, pair, depth_m);
-        if (!check->before) {
-            check_hit(check, FLAG_START_PEN, pair, depth_m);
-            flags |= FLAG_BIT(FLAG_START_PEN);
-        }
+    if (flags & FLAG_BIT(FLAG_PEN_WARN) && !check->before) {
+        flags |= FLAG_BIT(FLAG_START_PEN);
     }
     if (flags & FLAG_BIT(FLAG_FAST_CONTACT)) {
         check_hit(check, FLAG_FAST_CONTACT, pair, depth_m);
@@ -173,55 +139,116 @@ static void flag_contact(struct check *check, const uint8_t *record, uint32_t fl
         (struct flagged_pair){pair.a, pair.b, flags, depth_m};
 }
 
-static void check_overlapping(struct check *check, const uint8_t *record, const uint8_t *details,
-                              double given_thickness_m) {
+/* The flags that one overlapping contact meets. */
+static inline uint32_t check_overlapping(struct check *check, const uint8_t *record,
+                                         const uint8_t *details) {
     double depth_m = -load_f64(record);
     uint32_t fields = record_fields(record);
     struct pair_rule rule = parts_resolve(&check->judge->parts, record_a(record), record_b(record));
-    double thickness_m = rule_thickness_m(&rule, given_thickness_m);
+    double thickness_m =
+        rule_thickness_m(&rule, fields & CONTACT_THICKNESS ? load_f64(details) : NAN);
     uint32_t flags = depth_m > rule.warn_m ? FLAG_BIT(FLAG_PEN_WARN) : 0;
     if (depth_m > rule_limit_m(&rule, thickness_m)) {
         flags = FLAG_BIT(FLAG_PEN_WARN);
         note_past_limit(check, record, details);
     }
     if (fields & CONTACT_CLOSING) {
-        double closing_m_s = load_f64(details + contact_detail_bytes(fields & CONTACT_THICKNESS));
+        double closing_m_s = load_f64(details + (fields & CONTACT_THICKNESS ? sizeof(double) : 0));
         flags |=
             closing_m_s * check->judge->dt_s > thickness_m / 2 ? FLAG_BIT(FLAG_FAST_CONTACT) : 0;
     }
-    if (flags) {
-        flag_contact(check, record, flags);
+    return flags;
+}
+
+static void note_warning(struct check *check, const uint8_t *record) {
+    struct pair pair = pair_named(&check->judge->parts, record_a(record), record_b(record));
+    check_hit(check, FLAG_PEN_WARN, pair, -load_f64(record));
+    if (!check->before) {
+        check_hit(check, FLAG_START_PEN, pair, -load_f64(record));
     }
 }
 
-bool check_contacts(struct check *check, struct error *error) {
-    const struct frame *frame = check->frame;
+static void check_each_contact(struct check *check) {
     const struct parts *parts = &check->judge->parts;
-    if (!reserve_scratch(&check->judge->scratch, frame->contact_count)) {
-        return error_no_memory(error);
-    }
-    table_clear(&check->judge->scratch.deep_pair_by_key);
-    const uint8_t *details = frame->details;
-    for (uint32_t i = 0; i < frame->contact_count; i++) {
-        const uint8_t *record = frame->records + (size_t)i * CONTACT_RECORD_BYTES;
+    const struct world *before = check->before;
+    const uint8_t *record = check->frame->records;
+    const uint8_t *details = check->frame->details;
+    const uint8_t *deepest_warning = NULL;
+    double deepest_warning_m = 0;
+    for (uint32_t left = check->frame->contact_count; left > 0;
+         left--, record += CONTACT_RECORD_BYTES) {
         double depth_m = -load_f64(record);
         uint32_t fields = record_fields(record);
-        double thickness_m = fields & CONTACT_THICKNESS ? load_f64(details) : NAN;
-        if (thickness_m < 0) {
+        uint32_t flags = 0;
+        if (!fields && depth_m > parts->warning_from_m && depth_m <= parts->clockless_m) {
+            flags = FLAG_BIT(FLAG_PEN_WARN);
+        } else if (depth_m > (fields ? 0 : parts->quiet_m) && depth_m < INFINITY) {
+            flags = check_overlapping(check, record, details);
+        }
+        details += fields ? contact_detail_bytes(fields) : 0;
+        if (flags & FLAG_BIT(FLAG_PEN_WARN) && depth_m > deepest_warning_m) {
+            deepest_warning = record;
+            deepest_warning_m = depth_m;
+        }
+        if (flags && !(flags == FLAG_BIT(FLAG_PEN_WARN) && before &&
+                       world_has_warned(before, record, depth_m))) {
+            flag_contact(check, record, flags);
+        }
+    }
+    if (deepest_warning) {
+        note_warning(check, deepest_warning);
+    }
+}
+
+static bool check_details(const struct check *check, struct error *error) {
+    const struct frame *frame = check->frame;
+    size_t at = 0;
+    for (uint32_t i = 0; i < frame->contact_count; i++) {
+        uint32_t fields = record_fields(frame->records + (size_t)i * CONTACT_RECORD_BYTES);
+        size_t size = fields ? contact_detail_bytes(fields) : 0;
+        if (size > frame->details_size - at) {
+            return refuse_contacts(check, error);
+        }
+        if (fields & CONTACT_THICKNESS && load_f64(frame->details + at) < 0) {
             return error_set(error, "bad_field", "contacts[%u]: thickness_m must not be negative",
                              i);
         }
-        if (!isfinite(depth_m)) {
-            struct pair pair = pair_named(parts, record_a(record), record_b(record));
-            if (check_hit(check, FLAG_DIVERGED, pair, NAN)) {
-                check->hits[FLAG_DIVERGED].rule = RULE_NOT_FINITE;
-            }
-        } else if (depth_m >
-                   (fields & (CONTACT_THICKNESS | CONTACT_CLOSING) ? 0 : parts->quiet_m)) {
-            check_overlapping(check, record, details, thickness_m);
-        }
-        details += contact_detail_bytes(fields);
+        at += size;
     }
+    return at == frame->details_size || refuse_contacts(check, error);
+}
+
+/* Raises DIVERGED, and returns the depth of the deepest contact that is finite. */
+static double skip_not_finite(struct check *check) {
+    double depth_m = 0;
+    for (uint32_t i = 0; i < check->frame->contact_count; i++) {
+        const uint8_t *record = check->frame->records + (size_t)i * CONTACT_RECORD_BYTES;
+        struct pair pair = pair_named(&check->judge->parts, record_a(record), record_b(record));
+        if (isfinite(load_f64(record))) {
+            depth_m = larger(-load_f64(record), depth_m);
+        } else if (check_hit(check, FLAG_DIVERGED, pair, NAN)) {
+            check->hits[FLAG_DIVERGED].rule = RULE_NOT_FINITE;
+        }
+    }
+    return depth_m;
+}
+
+bool check_contacts(struct check *check, struct survey survey, struct error *error) {
+    struct scratch *scratch = &check->judge->scratch;
+    if (!survey.parts_exist || survey.fields & ~CONTACT_ALL_FIELDS) {
+        return refuse_contacts(check, error);
+    }
+    if ((survey.fields || check->frame->details_size) && !check_details(check, error)) {
+        return false;
+    }
+    check->depth_m = survey.all_finite ? survey.depth_m : skip_not_finite(check);
+    if (check->depth_m <= (survey.fields ? 0 : check->judge->parts.quiet_m)) {
+        return true;
+    }
+    if (!reserve_scratch(scratch, check->frame->contact_count)) {
+        return error_no_memory(error);
+    }
+    check_each_contact(check);
     return true;
 }
 

@@ -19,9 +19,7 @@ static const uint8_t *get_if(uint32_t present, const uint8_t *details, double *v
 
 uint8_t *contact_pack(const struct contact *contact, uint8_t *record, uint8_t *details) {
     uint32_t fields = contact->fields;
-    uint64_t ids = contact->a | (uint64_t)contact->b << 24 | (uint64_t)fields << 48;
-    memcpy(record, &contact->dist_m, 8);
-    memcpy(record + 8, &ids, 8);
+    record_put(record, contact->dist_m, contact->a, contact->b, fields);
     details = put_if(fields & CONTACT_THICKNESS, details, &contact->thickness_m, 1);
     details = put_if(fields & CONTACT_CLOSING, details, &contact->closing_m_s, 1);
     details = put_if(fields & CONTACT_NORMAL, details, contact->normal, 3);

@@ -71,6 +71,13 @@ uint8_t *contact_pack(const struct contact *contact, uint8_t *record, uint8_t *d
 /* The reverse; fields that are absent are left unset. */
 const uint8_t *contact_unpack(const uint8_t *record, const uint8_t *details, struct contact *out);
 
+static inline void record_put(uint8_t *record, double dist_m, uint32_t a, uint32_t b,
+                              uint32_t fields) {
+    uint64_t ids = a | (uint64_t)b << 24 | (uint64_t)fields << 48;
+    memcpy(record, &dist_m, 8);
+    memcpy(record + 8, &ids, 8);
+}
+
 static inline uint32_t record_a(const uint8_t *record) {
     return load_u32(record + 8) & 0xffffff;
 }

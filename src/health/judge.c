@@ -108,12 +108,14 @@ struct world *judge_make_world(struct judge *judge, uint32_t index, struct error
     return world;
 }
 
-static bool examine(struct check *check, struct error *error) {
-    bool needs_closer_look = false;
+static bool is_time(double t_s) {
+    return fabs(t_s) <= seconds_of(MAX_TIME_NS);
+}
+
+static bool examine(struct check *check, struct survey survey, struct error *error) {
     /* Faults come first: the source knows more of a blow-up than a distance that is not finite. */
-    if (!check_survey(check, &needs_closer_look, error) ||
-        (check->frame->fault_count && !check_faults(check, error)) ||
-        (needs_closer_look && !check_contacts(check, error))) {
+    if ((check->frame->fault_count && !check_faults(check, error)) ||
+        !check_contacts(check, survey, error)) {
         return false;
     }
     if (check->before && check->t_ns - check->before->t_ns > check->judge->gap_ns) {
@@ -126,14 +128,15 @@ static bool examine(struct check *check, struct error *error) {
            check_fits(check, error);
 }
 
-bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error) {
+static __attribute__((noinline)) bool check_in_full(struct judge *judge, const struct frame *frame,
+                                                    struct world *world, struct survey survey,
+                                                    struct error *error) {
     if (!judge_check_world(judge, frame->world, error)) {
         return false;
     }
-    if (!(fabs(frame->t_s) <= seconds_of(MAX_TIME_NS))) {
+    if (!is_time(frame->t_s)) {
         return error_set(error, "bad_field", "t_s must be finite, and within 4e9 seconds of 0");
     }
-    struct world *world = judge_find_world(judge, frame->world);
     /* Not zeroed: that would cost more than most checks do. */
     struct check check;
     check.judge = judge;
@@ -142,11 +145,29 @@ bool judge_frame(struct judge *judge, const struct frame *frame, struct error *e
     check.before = world && world->frames > 0 && check.t_ns >= world->t_ns ? world : NULL;
     check.met = 0;
     check.flagged_count = check.deep_pair_count = check.normal_count = 0;
-    if (!examine(&check, error)) {
+    if (!examine(&check, survey, error)) {
         return false;
     }
     world = world ? world : judge_make_world(judge, frame->world, error);
     return world && check_apply(&check, world, error);
+}
+
+bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error) {
+    struct world *world = judge_find_world(judge, frame->world);
+    struct survey survey = survey_frame(frame, judge->parts.count);
+    bool is_plain =
+        survey.all_finite && survey.parts_exist && is_time(frame->t_s) &&
+        !(survey.fields | frame->details_size | frame->fault_count | frame->reading_count);
+    /* The next step of an episode, too shallow for any rule and for a new peak, needs no more. */
+    if (is_plain && world && world->frames > 0 && world->fit_count == 0 &&
+        survey.depth_m <= smaller(judge->parts.quiet_m, world->peak.depth_m)) {
+        int64_t t_ns = nanoseconds_of(frame->t_s);
+        if (t_ns >= world->t_ns && t_ns - world->t_ns <= judge->gap_ns) {
+            judge_count_check(judge, world, frame, t_ns, survey.depth_m);
+            return true;
+        }
+    }
+    return check_in_full(judge, frame, world, survey, error);
 }
 
 void judge_announce(const struct judge *judge, const struct world *world, uint32_t seen_before) {

@@ -15,11 +15,18 @@ enum {
 
 const char *const part_kind_names[PART_KIND_COUNT] = {"rigid", "static", "flex"};
 
+/* The bounds only ever tighten, which is safe when a part is replaced. A NaN changes nothing. */
+static void tighten_bounds(struct parts *parts, double warn_m, double limit_m) {
+    parts->warning_from_m = larger(warn_m, parts->warning_from_m);
+    parts->clockless_m = smaller(limit_m, parts->clockless_m);
+    parts->quiet_m = smaller(warn_m, smaller(limit_m, parts->quiet_m));
+}
+
 void parts_init(struct parts *parts, const struct policy *policy) {
-    *parts = (struct parts){.policy = policy, .quiet_m = smaller(policy->warn_m, policy->limit_m)};
+    *parts = (struct parts){.policy = policy, .quiet_m = INFINITY, .clockless_m = INFINITY};
+    tighten_bounds(parts, policy->warn_m, policy->limit_m);
     for (uint32_t i = 0; i < policy->override_count; i++) {
-        parts->quiet_m = smaller(policy->overrides[i].warn_m, parts->quiet_m);
-        parts->quiet_m = smaller(policy->overrides[i].limit_m, parts->quiet_m);
+        tighten_bounds(parts, policy->overrides[i].warn_m, policy->overrides[i].limit_m);
     }
 }
 
@@ -211,7 +218,7 @@ static void install(struct parts *parts, struct part_entry entry) {
     }
     parts->entries[index] = entry;
     parts->limits[index] = limits_of(parts->policy, &entry);
-    parts->quiet_m = smaller(parts->limits[index].thickness_m / 2, parts->quiet_m);
+    tighten_bounds(parts, parts->limits[index].warn_m, parts->limits[index].thickness_m / 2);
     parts->text_bytes += entry_bytes(parts->policy, &entry.part);
 }
 

@@ -35,6 +35,9 @@ struct parts {
     struct buf changed; /* of uint32_t */
     /* No contact this shallow can be past a limit, unless it brings a thickness of its own. */
     double quiet_m;
+    /* Between these, whatever its pair, such a contact warns and is within its limit. */
+    double warning_from_m;
+    double clockless_m;
     size_t text_bytes;
 };
 

@@ -10,6 +10,7 @@
 #define MAX_TIME_NS INT64_C(4000000000000000000)
 #define INCIDENT_CONTACTS 64
 #define FIT_PATCHES_SHOWN 16
+#define PAIR_HINTS 128
 
 /* In the order in which it is named: a static part second. Either may be PART_NONE. */
 struct pair {
@@ -153,6 +154,8 @@ struct world {
     struct pair pairs[WORLD_FLAGGED_PAIRS];
     double pair_depth_m[WORLD_FLAGGED_PAIRS];
     uint16_t pair_flags[WORLD_FLAGGED_PAIRS];
+    /* By pair_hint_index, where a pair was last found. A wrong hint only costs a search. */
+    uint8_t pair_hints[PAIR_HINTS];
 };
 
 struct world *world_new(uint32_t index, uint32_t fit_count);
@@ -171,4 +174,25 @@ void failure_free(struct failure *failure);
 
 static inline const struct seen *world_seen(const struct world *world, enum flag flag) {
     return world->seen_flags & FLAG_BIT(flag) ? &world->seen[world->seen_slot[flag]] : NULL;
+}
+
+/* The same for both orders. */
+static inline uint32_t pair_hint_index(uint32_t a, uint32_t b) {
+    return (a * b * 0x9e3779b1U + (a + b) * 0x85ebca77U) / (UINT32_MAX / PAIR_HINTS + 1);
+}
+
+/* Whether the flagged pairs are full of deeper ones, or plainly hold this warning already. */
+static inline bool world_has_warned(const struct world *world, const uint8_t *record,
+                                    double depth_m) {
+    if (world->pair_count == WORLD_FLAGGED_PAIRS &&
+        depth_m <= world->pair_depth_m[WORLD_FLAGGED_PAIRS - 1]) {
+        return true;
+    }
+    uint32_t a = record_a(record);
+    uint32_t b = record_b(record);
+    uint8_t at = world->pair_hints[pair_hint_index(a, b)];
+    struct pair kept = world->pairs[at];
+    return at < world->pair_count &&
+           ((kept.a == a && kept.b == b) || (kept.a == b && kept.b == a)) &&
+           depth_m <= world->pair_depth_m[at] && world->pair_flags[at] & FLAG_BIT(FLAG_PEN_WARN);
 }

@@ -91,6 +91,7 @@ void world_flag_pair(struct world *world, const struct flagged_pair *flagged) {
     }
     if (at < world->pair_count) {
         flags = world->pair_flags[at] |= flags;
+        world->pair_hints[pair_hint_index(pair.a, pair.b)] = (uint8_t)at;
     } else if (at < WORLD_FLAGGED_PAIRS) {
         world->pair_depth_m[world->pair_count++] = -1;
     } else {
@@ -123,7 +124,20 @@ double world_first_seen_s(const struct world *world, enum flag flag) {
     return seen ? seconds_of(seen->first_ns) : NAN;
 }
 
+struct world_verdict world_get_verdict(const struct world *world) {
+    return (struct world_verdict){
+        .episode = world->episode,
+        .frames = world->frames,
+        .status = world->frames > 0 ? flags_status(world->flags) : STATUS_UNKNOWN,
+        .flags = world->flags,
+        .seen_flags = world->seen_flags,
+        .failed_at_latest_frame =
+            world->flags & FLAGS_INVALID && world->failure->frame == world->frames,
+    };
+}
+
 struct world_summary world_summarize(const struct world *world) {
+    struct world_verdict verdict = world_get_verdict(world);
     bool begun = world->frames > 0;
     const struct failure *failure = world->failure;
     struct world_summary summary = {
@@ -131,11 +145,11 @@ struct world_summary world_summarize(const struct world *world) {
         .episode = world->episode,
         .frames = world->frames,
         .t_s = begun ? seconds_of(world->t_ns) : NAN,
-        .status = begun ? flags_status(world->flags) : STATUS_UNKNOWN,
+        .status = verdict.status,
         .worst_status = begun ? flags_status(world->seen_flags) : STATUS_UNKNOWN,
         .flags = world->flags,
         .seen_flags = world->seen_flags,
-        .failed_at_latest_frame = failure && failure->frame == world->frames,
+        .failed_at_latest_frame = verdict.failed_at_latest_frame,
         .failure_a = failure ? failure->overlap.pair.a : PART_NONE,
         .failure_b = failure ? failure->overlap.pair.b : PART_NONE,
         .peak_penetration_m = begun ? world->peak.depth_m : NAN,

@@ -34,7 +34,7 @@ struct world_summary {
     uint32_t failure_a; /* PART_NONE if there is no failure, or it names no part */
     uint32_t failure_b;
     double peak_penetration_m;
-    double peak_limit_m; /* what the peak's pair was held to */
+    double peak_limit_m;    /* what the peak's pair was held to */
     double peak_lean_ratio; /* the largest over its fits */
     double peak_wall_penetration_m;
 };
@@ -47,6 +47,17 @@ struct flagged_pair {
     double depth_m;
 };
 
+/* The part of a summary that a simulator asks for at every step. */
+struct world_verdict {
+    uint64_t episode;
+    uint64_t frames;
+    enum status status;
+    uint32_t flags;
+    uint32_t seen_flags;
+    bool failed_at_latest_frame;
+};
+
+struct world_verdict world_get_verdict(const struct world *world);
 struct world_summary world_summarize(const struct world *world);
 /* The episode's deepest flagged pairs, deepest first. Returns their count. */
 size_t world_flagged_pairs(const struct world *world, struct flagged_pair out[WORLD_FLAGGED_PAIRS]);

@@ -6,6 +6,7 @@
 
 /* A part takes at most 13 KB and eight values, so this stays inside both limits on JSON. */
 #define PARTS_MESSAGE_BYTES (1U << 20)
+#define FRAME_RECORDS_AT (BINARY_LENGTH_BYTES + 1 + BINARY_FRAME_HEAD_BYTES)
 
 void wire_put_preamble(struct buf *out) {
     buf_put(out, BINARY_MAGIC, BINARY_MAGIC_BYTES);
@@ -139,24 +140,33 @@ static void put_frame_extras(struct buf *out, const struct frame *frame) {
     }
 }
 
-void wire_put_frame(struct buf *out, const struct frame *frame) {
-    size_t begun = out->size;
-    uint8_t *head = buf_extend(out, BINARY_LENGTH_BYTES + 1 + BINARY_FRAME_HEAD_BYTES);
-    if (!head) {
-        return;
+uint8_t *wire_begin_frame(struct buf *out, const struct frame *frame) {
+    size_t room = FRAME_RECORDS_AT +
+                  (size_t)frame->contact_count * (CONTACT_RECORD_BYTES + CONTACT_MAX_DETAIL_BYTES);
+    if (frame->fault_count || frame->reading_count) {
+        room += 2 * sizeof(uint32_t) + frame->reading_count * sizeof *frame->readings;
     }
-    uint32_t sizes[] = {frame->contact_count, (uint32_t)frame->details_size};
-    head[BINARY_LENGTH_BYTES] = BINARY_FRAME;
-    head += BINARY_LENGTH_BYTES + 1;
+    for (uint32_t i = 0; i < frame->fault_count; i++) {
+        room += sizeof *frame->faults + frame->faults[i].detail_size;
+    }
+    buf_clear(out);
+    return buf_reserve(out, room) ? out->data + FRAME_RECORDS_AT : NULL;
+}
+
+void wire_end_frame(struct buf *out, const struct frame *frame) {
+    uint8_t *head = out->data + BINARY_LENGTH_BYTES + 1;
+    uint32_t details_size = (uint32_t)frame->details_size;
+    head[-1] = BINARY_FRAME;
     memcpy(head, &frame->world, 4);
     memcpy(head + 4, &frame->t_s, 8);
-    memcpy(head + 12, sizes, 8);
-    buf_put(out, frame->records, (size_t)frame->contact_count * CONTACT_RECORD_BYTES);
-    buf_put(out, frame->details, frame->details_size);
+    memcpy(head + 12, &frame->contact_count, 4);
+    memcpy(head + 16, &details_size, 4);
+    out->size =
+        FRAME_RECORDS_AT + (size_t)frame->contact_count * CONTACT_RECORD_BYTES + details_size;
     if (frame->fault_count || frame->reading_count) {
         put_frame_extras(out, frame);
     }
-    end_binary(out, begun);
+    end_binary(out, 0);
 }
 
 void wire_put_reset(struct buf *out, uint32_t world) {

@@ -19,8 +19,15 @@ void wire_put_open(struct buf *out, enum wire_encoding encoding, const struct wi
 /* Writes one message with as many of the parts as fit in it, and returns their count. */
 size_t wire_put_parts(struct buf *out, enum wire_encoding encoding, struct wire_parts parts);
 
-/* Binary only. */
-void wire_put_frame(struct buf *out, const struct frame *frame);
+/* The rest are binary only. */
+
+/*
+ * A frame is written in place, as the only message in `out`. Given its counts, faults and readings,
+ * the first call returns room for the records and after them the details, or NULL without memory.
+ * Pack the contacts there and set `details_size`; the second call then cannot fail or move them.
+ */
+uint8_t *wire_begin_frame(struct buf *out, const struct frame *frame);
+void wire_end_frame(struct buf *out, const struct frame *frame);
 void wire_put_reset(struct buf *out, uint32_t world);
 /* The whole size of the binary message that starts at `message`. */
 size_t wire_binary_size(const uint8_t *message);

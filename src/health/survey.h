@@ -1,0 +1,36 @@
+/* One pass over a frame's records, without a branch. For most frames it is the only pass. */
+#pragma once
+
+#include "health/frame.h"
+
+struct survey {
+    double depth_m;  /* of the deepest contact; not to be used unless all are finite */
+    uint32_t fields; /* of all the contacts together */
+    bool all_finite;
+    bool parts_exist;
+};
+
+static inline struct survey survey_frame(const struct frame *frame, uint32_t part_count) {
+    /* Adding these carries into the top bit of a dist_m that is not finite, and of an a or b that
+     * is not below part_count. */
+    const uint64_t exponent_one = UINT64_C(1) << 52;
+    const uint64_t both_parts = 1 | UINT64_C(1) << 24;
+    const uint64_t part_headroom = ((UINT64_C(1) << 23) - part_count) * both_parts;
+    uint64_t exponent_carries = 0;
+    uint64_t part_carries = 0;
+    uint64_t all_ids = 0;
+    double lowest_m = 0;
+    const uint8_t *record = frame->records;
+    for (uint32_t left = frame->contact_count; left > 0; left--, record += CONTACT_RECORD_BYTES) {
+        uint64_t dist_bits = load_u64(record);
+        uint64_t ids = load_u64(record + 8);
+        exponent_carries |= (dist_bits + exponent_one) ^ dist_bits;
+        part_carries |= ids + part_headroom;
+        all_ids |= ids;
+        lowest_m = lowest_m < load_f64(record) ? lowest_m : load_f64(record);
+    }
+    return (struct survey){.depth_m = 0 - lowest_m,
+                           .fields = (uint32_t)(all_ids >> 48),
+                           .all_finite = !(exponent_carries >> 63),
+                           .parts_exist = !((part_carries | all_ids) & both_parts << 23)};
+}
