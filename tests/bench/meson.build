@@ -1,1 +1,4 @@
 subdir('step')
+
+executable('bench-sink', 'sink.c', dependencies: dependency('libuv'))
+executable('bench-parse', 'parse.c', dependencies: base_dep)
