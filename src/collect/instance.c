@@ -357,8 +357,7 @@ bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
     return ok;
 }
 
-/* The caller set its controls and forces after the last look, but the step has left them in place.
- */
+/* The caller set its controls and forces after the last look, and the step has kept them. */
 static void amend_next_state(const struct collector *collector, struct instance *instance) {
     const struct engine *engine = &collector->engine;
     int before_user = (engine->state_user & -engine->state_user) - 1;

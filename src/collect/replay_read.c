@@ -81,7 +81,8 @@ static bool read_header(struct cursor *cursor, struct replay *replay, struct err
 
 static bool read_steps(struct cursor *cursor, struct replay *replay, struct error *error) {
     size_t step_bytes = history_entry_bytes(replay->state_size);
-    if (cursor->left % step_bytes != 0 || cursor->left / step_bytes != replay->step_count) {
+    if (replay->step_count == 0 || replay->state_size == 0 || cursor->left % step_bytes != 0 ||
+        cursor->left / step_bytes != replay->step_count) {
         return error_set(error, "bad_replay",
                          "it does not hold the %zu steps that its header names",
                          replay->step_count);

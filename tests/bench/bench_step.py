@@ -5,9 +5,10 @@ import subprocess
 from pathlib import Path
 
 import gymnasium
-import mujoco
 from harness import Result
 from support.daemon import BUILD, Daemon
+
+import mujoco
 
 SECONDS = 6
 HUMANOID = Path(gymnasium.__file__).parent / "envs/mujoco/assets/humanoid.xml"

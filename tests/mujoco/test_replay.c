@@ -200,8 +200,9 @@ Test(replay, damaged_states_are_refused_or_replayed_but_never_trusted) {
     }
     uint64_t random = 5;
     int refused = 0;
+    cr_assert_geq(plain.size, 1500);
     for (int trial = 0; trial < 200; trial++) {
-        uint8_t *byte = plain.data + random_below(&random, trial % 2 ? 200 : (uint32_t)plain.size);
+        uint8_t *byte = plain.data + random_below(&random, trial % 2 ? 200 : 1500);
         uint8_t was = *byte;
         *byte = (uint8_t)(trial % 4 == 1 ? '0' + random_below(&random, 10) : random_next(&random));
         repack(&plain, plain.size, states);
