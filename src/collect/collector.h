@@ -95,8 +95,7 @@ bool frame_judge(struct collector *collector, const struct frame_source *source,
 bool frame_note_start(struct collector *collector, const struct frame_source *source,
                       struct error *error);
 
-/* Attaches the model and the history to the episode that has just failed. Trouble is only logged.
- */
+/* Attaches the model and history to the episode that has just failed. Trouble is only logged. */
 void replay_attach(struct collector *collector, uint32_t index);
 void instance_free(struct instance *instance);
 /* One step, whose frame is at `t_s`, from whatever state the instance has been given. */

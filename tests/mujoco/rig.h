@@ -23,8 +23,7 @@
                     "<geom name='load' type='box' size='.15 .15 .15' mass='%g'/></body>",          \
                     "")
 
-/* It can slide only along the floor, so nothing pushes it out. Takes its height and half thickness.
- */
+/* It slides only along the floor, so nothing pushes it out. Takes its z and half thickness. */
 #define SLIDING_PLATE                                                                              \
     REFERENCE_SCENE("<body pos='0 0 %.9f'><joint type='slide' axis='1 0 0'/>"                      \
                     "<geom name='plate' type='box' size='.05 .05 %g'/></body>",                    \

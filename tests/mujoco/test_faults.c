@@ -119,7 +119,6 @@ Test(faults, a_bad_number_is_named_with_or_without_the_engines_reset) {
 static void fail_late(const mjModel *model, mjData *data) {
     (void)model;
     if (data->time > 0.0105) {
-        mj_markStack(data);
         mj_stackAllocNum(data, 1000);
         mju_error("the controller\ngave up");
     }
