@@ -33,17 +33,17 @@ void log_line(enum log_level level, const char *format, ...) {
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    struct buf printable = {0};
+    /* With room for the worst case it never grows, so a lack of memory can be logged too. */
+    uint8_t room[4 * MESSAGE_BYTES + 64];
+    struct buf printable = {.data = room, .capacity = sizeof room};
     text_put_printable(&printable, message);
     uint64_t skipped = atomic_exchange(&skipped_lines, 0);
     if (skipped) {
         buf_printf(&printable, " (after %" PRIu64 " skipped lines)", skipped);
     }
     char now[CLOCK_TEXT_SIZE];
-    const char *text = buf_text(&printable);
     fprintf(stderr, "%s %s %s\n", clock_format(clock_wall_us(), now), level_names[level],
-            printable.failed ? "no memory to log a line" : text);
-    buf_free(&printable);
+            buf_text(&printable));
 }
 
 bool log_allowed(struct log_limit *limit) {

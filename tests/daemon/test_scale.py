@@ -3,8 +3,8 @@
 import subprocess
 
 import pytest
-from support.daemon import SCENES, SIMHEALTH, wait_for
-from support.ingest import SYNC, Sender, history, memory_kib, metric, opening, press
+from support.daemon import SCENES, SIMHEALTH, frame, wait_for
+from support.ingest import SYNC, Sender, history, memory_kib, metric, opening
 
 RESTING_BOX = """
 <mujoco>
@@ -59,22 +59,27 @@ def test_100000_worlds_take_2_kib_each_and_give_it_back(daemon):
 
 @pytest.mark.tsan
 def test_a_run_too_large_to_copy_is_stored_as_of_its_seq(daemon):
-    """Its parts make it large, so the writer reads the judge itself while the sender waits."""
+    """Its fits make it large, so the writer reads the judge itself while the sender waits."""
+    fit = {
+        "peg": ["p"],
+        "bore": ["b"],
+        "peg_diameter_m": 1,
+        "bore_diameter_m": 2,
+        "engagement_m": 1,
+    }
+    policy = {"fits": [{**fit, "name": f"fit{index}"} for index in range(64)]}
+    idle, busy = 2500, 20
     with daemon.connect() as connection:
-        connection.ask(opening("r", worlds=500))
-        for batch in range(40):
-            parts = [
-                {"name": f"{batch}-{i}".ljust(1000, "."), "body": "." * 1000} for i in range(900)
-            ]
-            connection.send({"type": "parts", "parts": parts})
+        connection.ask(opening("r", worlds=busy + idle, policy=policy))
+        connection.send(*(frame(0, world=busy + index) for index in range(idle)))
         connection.ask(SYNC)
         assert metric(daemon, "memory_bytes") > 64 << 20
-        for step in range(20):
-            connection.send(*(press(step, step + 1, world)[0] for world in range(500)), SYNC)
-        while connection.reply()["seq"] < 40 + 10 * 500:
-            pass
+        for step in range(60):
+            connection.send(*(frame(step, world=world) for world in range(busy)), SYNC)
+            if step % 10 == 0:
+                connection.reply()
         daemon.kill()
-    frames = daemon.start().get("/v1/runs/r")["seq"] - 40
-    worlds = daemon.get_all("/v1/runs/r/worlds", "worlds")
-    assert frames >= 10 * 500
-    assert [w["frames"] for w in worlds] == [(frames + 499 - world) // 500 for world in range(500)]
+    frames = daemon.start().get("/v1/runs/r")["seq"] - idle
+    worlds = daemon.get(f"/v1/runs/r/worlds?limit={busy}")["worlds"]
+    assert frames >= 6 * busy
+    assert [w["frames"] for w in worlds] == [len(range(w, frames, busy)) for w in range(busy)]

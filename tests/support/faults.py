@@ -108,7 +108,9 @@ def start_with_failed_allocations(folder, choose):
         try:
             daemon.start()
         except AssertionError:
-            assert daemon.process.poll() in (1, 2), f"allocation {nth}"
+            status = daemon.process.poll()
+            daemon.kill()
+            assert status in (1, 2), f"allocation {nth}"
             assert " error " in daemon.log.read_text()
         else:
             fault.fail(0)
