@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
 from typing import Any, SupportsFloat, TypeVar, Unpack
 
 import gymnasium
@@ -32,8 +31,8 @@ class _InfoWorld(dict[str, Any]):
 
     _OBJECTS = ("peak", "failure", "accepting_override")
 
-    def items(self) -> Iterator[tuple[str, Any]]:  # type: ignore[override]
-        return ((k, v) for k, v in super().items() if v is not None or k not in self._OBJECTS)
+    def items(self) -> Any:
+        return {k: v for k, v in super().items() if v is not None or k not in self._OBJECTS}.items()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (dict(self),)

@@ -18,6 +18,7 @@ if meson.version().version_compare('>=1.3.0')
     link_args: '-Wl,--exclude-libs,ALL',
     limited_api: '3.11',
     install: true,
+    install_tag: 'python-runtime',
     subdir: 'simhealth')
 else
   error('the Python package needs Meson 1.3 or later')
