@@ -370,8 +370,8 @@ paths:
       security: []
       responses:
         "200":
-          description: Its page.
-          content: {text/html: {}}
+          description: Its page, or a note if the daemon was built without it.
+          content: {text/html: {}, text/plain: {}}
         default: {$ref: "#/components/responses/Error"}
 
 components:

@@ -1,4 +1,4 @@
-/* Inserts rows many to a statement, which costs SQLite about half as much for each. */
+/* Inserts rows many to a statement, so that SQLite opens and positions its cursor once for all. */
 #pragma once
 
 #include "store/db.h"

@@ -51,8 +51,9 @@ static void merge(struct pair_total *into, const struct pair_total *later) {
 static void add(struct pair_totals *totals, const struct pair_total *total) {
     uint64_t key = pair_key(total->pair.a, total->pair.b);
     uint32_t at = table_get(&totals->total_at, key);
-    if (at != TABLE_NONE) {
-        merge((struct pair_total *)totals->totals.data + at, total);
+    struct pair_total *known = (struct pair_total *)totals->totals.data;
+    if (known && at != TABLE_NONE) {
+        merge(&known[at], total);
         return;
     }
     buf_put(&totals->totals, total, sizeof *total);
