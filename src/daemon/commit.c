@@ -193,8 +193,7 @@ static void on_success(struct committer *committer) {
     schedule(committer);
 }
 
-/* The batch is kept and tried again, so nothing that was accepted is lost when the disk recovers.
- */
+/* The batch is kept and tried again, so nothing that was accepted is lost if the disk recovers. */
 static void on_failure(struct committer *committer) {
     if (committer->failures++ == 0) {
         log_line(LOG_ERROR, "cannot commit, and will keep trying: %s", committer->outcome.message);

@@ -1,11 +1,20 @@
-/* Reading the store on a worker thread, while the connection that asked waits. */
+/*
+ * Reading the store on a worker thread, while the connection that asked waits. libuv's own pool
+ * will not do: it starts at its first use, and aborts if it cannot.
+ */
 #pragma once
 
-#include "daemon/connection.h"
+#include "store/store.h"
+
+#include <pthread.h>
+#include <sys/queue.h>
+#include <uv.h>
+
+struct connection;
 
 /* The first member of a struct that holds the question and the answer. */
 struct job {
-    uv_work_t work;
+    STAILQ_ENTRY(job) in_queue;
     struct connection *connection;
     /* On the worker. */
     bool (*read)(struct job *job, struct store *store, struct error *error);
@@ -16,5 +25,23 @@ struct job {
     bool ok;
 };
 
+STAILQ_HEAD(job_queue, job);
+
+/* Starts as {0}. */
+struct workers {
+    pthread_t threads[4];
+    size_t thread_count;
+    uv_async_t wake_loop;
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t change;
+    struct job_queue waiting;
+    struct job_queue done;
+    bool stopping;
+};
+
+/* Returns a libuv status. Call workers_stop either way. */
+int workers_start(struct workers *workers, uv_loop_t *loop);
+/* No job may be under way. */
+void workers_stop(struct workers *workers);
 /* An error from either step refuses the connection. */
 void job_start(struct job *job, struct connection *connection);

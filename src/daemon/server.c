@@ -56,6 +56,7 @@ void server_check_stopped(struct server *server) {
 static int init_handles(struct server *server, int ingest_socket) {
     static const int numbers[] = {SIGINT, SIGTERM};
     int status = committer_init(&server->committer, server);
+    status = status ? status : workers_start(&server->workers, &server->loop);
     for (size_t i = 0; i < COUNT_OF(numbers) && status == 0; i++) {
         server->signals[i].data = server;
         status = uv_signal_init(&server->loop, &server->signals[i]);
@@ -100,6 +101,7 @@ static void close_handle(uv_handle_t *handle, void *unused) {
 }
 
 void server_close(struct server *server) {
+    workers_stop(&server->workers);
     uv_walk(&server->loop, close_handle, NULL);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_loop_close(&server->loop);

@@ -4,6 +4,7 @@
 #include "api/api.h"
 #include "daemon/commit.h"
 #include "daemon/config.h"
+#include "daemon/job.h"
 #include "daemon/listener.h"
 #include "daemon/log.h"
 
@@ -30,6 +31,7 @@ struct server {
     uv_signal_t signals[2];
     struct listener listener;
     struct committer committer;
+    struct workers workers;
     LIST_HEAD(, connection) connections;
     void *runs; /* a tsearch tree, by id */
     size_t run_count;

@@ -95,13 +95,17 @@ def survive_failed_allocations(folder, choose):
 
 
 def start_with_failed_allocations(folder, choose):
-    """Likewise while starting, where stopping with an error is right too."""
+    """Likewise from the start to the first reply. Failing to start, with an error, is right too."""
     fault = AllocationFault(folder)
     with Daemon(folder) as daemon:
         daemon.record({"run": "r"}, press(0, 12))
         expected = history(daemon, "r")
     daemon = Daemon(folder, env=fault.env)
-    chosen = choose(range(1, fault.count(daemon.start)))
+
+    def resume():
+        deliver(daemon, opening("r"), press(0, 12))
+
+    chosen = choose(range(1, fault.count(lambda: (daemon.start(), resume()))))
     daemon.stop()
     for nth in chosen:
         fault.fail(nth)
@@ -113,6 +117,7 @@ def start_with_failed_allocations(folder, choose):
             assert status in (1, 2), f"allocation {nth}"
             assert " error " in daemon.log.read_text()
         else:
+            resume()
             fault.fail(0)
             assert history(daemon, "r") == expected, f"allocation {nth}"
             daemon.stop()
