@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #define PIECE_BYTES ((size_t)1 << 20)
+#define REMEMBERED_KEYS 16384
 
 static uint32_t put_pieces(struct buf *out, struct wire_attachment piece, const uint8_t *bytes) {
     uint32_t count = 0;
@@ -16,6 +17,20 @@ static uint32_t put_pieces(struct buf *out, struct wire_attachment piece, const 
         count++;
     } while (piece.offset < piece.total_size);
     return count;
+}
+
+static uint64_t place_key(const struct wire_attachment *piece) {
+    uint64_t place[] = {piece->world, piece->episode, hash_bytes(piece->name, strlen(piece->name))};
+    return hash_bytes(place, sizeof place);
+}
+
+/* Attaching a name again lets the store free what it held, which may be any content sent so far. */
+static bool is_stored_already(simhealth_run *run, const struct wire_attachment *piece) {
+    struct table *sent = &run->sent_attachments;
+    if (sent->count > REMEMBERED_KEYS || table_get(sent, place_key(piece)) != TABLE_NONE) {
+        table_clear(sent);
+    }
+    return table_get(sent, piece->hash) != TABLE_NONE;
 }
 
 static bool wait_for_room(simhealth_run *run, struct error *error) {
@@ -41,16 +56,18 @@ static bool attach(simhealth_run *run, struct wire_attachment piece, const uint8
     }
     piece.episode = run_verdict(run, piece.world).episode;
     piece.hash = hash_bytes(bytes, piece.total_size);
-    piece.offset =
-        table_get(&run->sent_attachments, piece.hash) == TABLE_NONE ? 0 : piece.total_size;
+    piece.offset = is_stored_already(run, &piece) ? piece.total_size : 0;
     struct buf pieces = {0};
     uint32_t count = put_pieces(&pieces, piece, bytes);
     bool kept =
         !pieces.failed && (!run->has_sender || gap_keep(run, &pieces, run->seq + count, count));
     if (kept) {
         stream_put(run, CHUNK_ATTACHMENT, &pieces, count);
+        stream_hurry(run);
         /* If this fails, the content is merely sent again next time. */
-        table_put(&run->sent_attachments, piece.hash, 0);
+        if (table_put(&run->sent_attachments, place_key(&piece), 0)) {
+            table_put(&run->sent_attachments, piece.hash, 0);
+        }
     }
     buf_free(&pieces);
     return kept || error_no_memory(error);

@@ -181,8 +181,8 @@ static bool judge_and_send(simhealth_run *run, const simhealth_frame_data *data,
     }
     stream_put(run, CHUNK_BATCH, &run->message, 1);
     run->dropped_frames += run->gap.open && stream_is_live(run);
-    if (verdict->just_failed && run->has_sender && run->link == SIMHEALTH_CONNECTED) {
-        sender_wake(run);
+    if (verdict->just_failed) {
+        stream_hurry(run);
     }
     return true;
 }

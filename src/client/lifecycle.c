@@ -61,7 +61,13 @@ void run_lock(simhealth_run *run) {
 }
 
 void run_unlock(simhealth_run *run) {
+    bool untold = run->trouble_untold;
+    run->trouble_untold = false;
     pthread_mutex_unlock(&run->lock);
+    /* A recording's trouble is final, so nothing changes it now. */
+    if (untold) {
+        run_log(run, run->trouble.message);
+    }
 }
 
 void run_free(simhealth_run *run) {

@@ -45,6 +45,7 @@ static void stop_recording(simhealth_run *run, int cause) {
     struct error error;
     error_set(&error, "bad_file", "the recording is incomplete: %s", strerror(cause));
     stream_give_up(run, &error);
+    run->trouble_untold = true;
 }
 
 void recorder_flush(simhealth_run *run) {

@@ -60,14 +60,15 @@ struct simhealth_run {
     pthread_cond_t progress;
     struct judge *judge;
     struct buf message;
-    struct buf extras; /* a frame's faults and fit readings */
-    struct table sent_attachments;
+    struct buf extras;             /* a frame's faults and fit readings */
+    struct table sent_attachments; /* the hashes of their contents, and of their places */
     simhealth_link link;
     bool closed; /* the daemon, or the recording, has it all */
     uint64_t seq;
     uint64_t durable_seq;
     uint64_t dropped_frames;
     struct error trouble;
+    bool trouble_untold; /* to be logged once the lock is released */
     struct outbox outbox;
     struct gap gap;
     struct sender sender;
@@ -93,6 +94,8 @@ bool stream_is_live(const simhealth_run *run);
 void stream_admit(simhealth_run *run);
 /* After it was: counts `count` messages, and queues their bytes unless a gap is open. */
 void stream_put(simhealth_run *run, enum chunk_kind kind, const struct buf *bytes, uint32_t count);
+/* After a failure, since the simulator may not live much longer. */
+void stream_hurry(simhealth_run *run);
 void stream_put_parts(simhealth_run *run, struct wire_parts parts);
 void stream_acknowledge(simhealth_run *run, uint64_t durable_seq);
 /* On a new connection, whose daemon has everything up to `durable_seq`. */

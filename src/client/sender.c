@@ -104,7 +104,9 @@ static void finish_write(struct connection *connection) {
 static bool take_refusal(struct connection *connection, const cJSON *reply) {
     const char *message = json_get_string(reply, "message");
     const char *code = json_get_string(reply, "code");
-    connection->refused = !cJSON_IsTrue(json_get(reply, "retryable"));
+    /* Only this process knows the stream, so a late `open` of its own has taken the run over. */
+    bool by_itself = code && strcmp(code, "superseded") == 0;
+    connection->refused = !by_itself && !cJSON_IsTrue(json_get(reply, "retryable"));
     return error_set(&connection->error, connection->refused ? "refused" : "unreachable", "%s (%s)",
                      message ? message : "refused", code ? code : "no code");
 }

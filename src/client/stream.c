@@ -42,6 +42,16 @@ void stream_put(simhealth_run *run, enum chunk_kind kind, const struct buf *byte
     run->seq += count;
 }
 
+void stream_hurry(simhealth_run *run) {
+    if (run->link == SIMHEALTH_CONNECTED) {
+        if (run->has_sender) {
+            sender_wake(run);
+        } else {
+            recorder_flush(run);
+        }
+    }
+}
+
 void stream_put_parts(simhealth_run *run, struct wire_parts parts) {
     while (parts.count > 0) {
         buf_clear(&run->message);

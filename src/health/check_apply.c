@@ -75,6 +75,12 @@ static void note_flag(const struct check *check, struct world *world, enum flag 
     }
 }
 
+static void note_named_pair(struct world *world, struct pair pair, uint32_t flags, double depth_m) {
+    if (flags && pair.a != PART_NONE && pair.b != PART_NONE) {
+        world_flag_pair(world, &(struct flagged_pair){pair.a, pair.b, flags, depth_m});
+    }
+}
+
 static void note_pairs(const struct check *check, struct world *world, uint32_t raised) {
     struct flagged_pair *flagged = check->judge->scratch.flagged;
     for (size_t i = 0; i < check->flagged_count; i++) {
@@ -83,15 +89,16 @@ static void note_pairs(const struct check *check, struct world *world, uint32_t 
             world_flag_pair(world, &flagged[i]);
         }
     }
-    /* Faults and fits name one pair each, which the contacts' list does not have. */
-    uint32_t others = FLAGS_REPORTABLE | FLAG_BIT(FLAG_FIT_WARN) | FLAG_BIT(FLAG_FIT_FAIL);
+    /* These name pairs that the contacts' list does not have. */
+    for (uint32_t i = 0; i < check->frame->fault_count; i++) {
+        const struct fault *fault = &check->frame->faults[i];
+        struct pair pair = pair_named(&check->judge->parts, fault->a, fault->b);
+        note_named_pair(world, pair, raised & FLAG_BIT(fault->flag), 0);
+    }
+    uint32_t others = FLAG_BIT(FLAG_DIVERGED) | FLAG_BIT(FLAG_FIT_WARN) | FLAG_BIT(FLAG_FIT_FAIL);
     for (uint32_t left = raised & others; left; left &= left - 1) {
         const struct overlap *named = &check->hits[lowest_flag(left)].overlap;
-        if (named->pair.a != PART_NONE && named->pair.b != PART_NONE) {
-            world_flag_pair(world, &(struct flagged_pair){named->pair.a, named->pair.b,
-                                                          FLAG_BIT(lowest_flag(left)),
-                                                          larger(named->depth_m, 0)});
-        }
+        note_named_pair(world, named->pair, FLAG_BIT(lowest_flag(left)), larger(named->depth_m, 0));
     }
 }
 

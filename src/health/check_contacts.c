@@ -275,11 +275,11 @@ bool check_faults(struct check *check, struct error *error) {
             return error_context(error, "faults[%u]", i);
         }
         struct hit *hit = &check->hits[fault->flag];
-        if (check_hit(check, fault->flag, pair_named(parts, fault->a, fault->b), NAN)) {
+        struct pair pair = pair_named(parts, fault->a, fault->b);
+        if (check_hit(check, fault->flag, pair, NAN) || (!hit->fault && fault->detail_size)) {
+            hit->overlap.pair = pair;
             hit->rule = RULE_REPORTED;
-        }
-        if (!hit->fault && fault->detail_size) {
-            hit->fault = fault;
+            hit->fault = fault->detail_size ? fault : NULL;
         }
     }
     return true;

@@ -94,6 +94,7 @@ struct failure *failure_new(const struct check *check, uint32_t raised) {
     if (!failure) {
         return NULL;
     }
+    const struct fault *fault = hit->rule == RULE_REPORTED ? hit->fault : NULL;
     bool timed = flag == FLAG_PEN_FAIL || flag == FLAG_FIT_FAIL;
     *failure = (struct failure){
         .flag = flag,
@@ -107,11 +108,11 @@ struct failure *failure_new(const struct check *check, uint32_t raised) {
                                : parts_rule(parts, pair.a, pair.b).reason_override,
         .fit = flag == FLAG_FIT_FAIL ? hit->fit : -1,
         .lean_ratio = flag == FLAG_FIT_FAIL ? hit->lean_ratio : NAN,
-        .detail = hit->fault ? strndup(hit->fault->detail, hit->fault->detail_size) : NULL,
+        .detail = fault ? strndup(fault->detail, fault->detail_size) : NULL,
         .heavy_on_light = NO_PAIR,
         .mass_ratio = NAN,
     };
-    if ((hit->fault && !failure->detail) || !failure_keep_frame(failure, check->frame, parts)) {
+    if ((fault && !failure->detail) || !failure_keep_frame(failure, check->frame, parts)) {
         failure_free(failure);
         return NULL;
     }

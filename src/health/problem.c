@@ -7,8 +7,9 @@
 
 static void put_length(struct buf *out, double length_m) {
     bool tiny = length_m < 1e-4;
-    text_put_rounded(out, length_m * (tiny ? 1e6 : 1e3), 3);
-    buf_puts(out, tiny ? " µm" : " mm");
+    bool huge = length_m >= 10;
+    text_put_rounded(out, length_m * (tiny ? 1e6 : huge ? 1 : 1e3), 3);
+    buf_puts(out, tiny ? " µm" : huge ? " m" : " mm");
 }
 
 static void put_argument(struct buf *out, const struct world_names *names, char kind,

@@ -6,7 +6,7 @@
 /*
  * Appends `format`, in which each of these takes an argument:
  *   %p  a part's index, for its name     %s  a string
- *   %l  a length in metres, as mm or µm  %t  a time in seconds     %n  any other double
+ *   %l  a length in metres, in its unit  %t  a time in seconds     %n  any other double
  */
 void words_put(struct buf *out, const struct world_names *names, const char *format, ...);
 /* Writes the text as a JSON string, null if it is empty, and frees it. */

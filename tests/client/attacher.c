@@ -1,6 +1,7 @@
 /*
- * Fails three episodes with a tiny buffer, attaching the same large model and a note to each. Then
- * it prints a line, waits for the end of its input, and closes.
+ * Fails three episodes with a tiny buffer, attaching the same large model and a note to each; the
+ * last note is replaced and put back. Then it prints a line, waits for the end of its input, and
+ * closes.
  */
 #include "client/simhealth.h"
 
@@ -17,7 +18,10 @@ static bool fail_episode(simhealth_run *run, const uint8_t *model, char digit) {
         accepted &= simhealth_frame(run, &frame, NULL, NULL);
     }
     return accepted && simhealth_attach(run, 0, "model", model, MODEL_BYTES, NULL) &&
-           simhealth_attach(run, 0, "note", &digit, 1, NULL) && simhealth_reset(run, 0, NULL);
+           simhealth_attach(run, 0, "note", &digit, 1, NULL) &&
+           (digit != '2' || (simhealth_attach(run, 0, "note", "x", 1, NULL) &&
+                             simhealth_attach(run, 0, "note", &digit, 1, NULL))) &&
+           simhealth_reset(run, 0, NULL);
 }
 
 int main(void) {

@@ -93,6 +93,37 @@ Test(calls, a_bad_frame_is_refused_and_not_counted) {
     cr_expect_eq(delivery.seq, 0);
 }
 
+Test(calls, a_recording_holds_its_failure_before_the_run_is_closed) {
+    simhealth_options options = local_options();
+    options.record_path = "/dev/null";
+    simhealth_run *run = simhealth_open(&options, NULL);
+    simhealth_delivery delivery;
+    for (int step = 0; step < 4; step++) {
+        hold(run, step, 1);
+    }
+    simhealth_get_delivery(run, &delivery);
+    cr_expect_eq(delivery.durable_seq, 4);
+    cr_expect(simhealth_close(run, 0, NULL));
+}
+
+static void count_log(void *context, const char *message) {
+    *(int *)context += strstr(message, "No space left") != NULL;
+}
+
+Test(calls, a_full_disk_is_logged_once) {
+    int count = 0;
+    simhealth_options options = local_options();
+    options.record_path = "/dev/full";
+    options.log = count_log;
+    options.log_context = &count;
+    simhealth_run *run = simhealth_open(&options, NULL);
+    for (int step = 0; step < 8; step++) {
+        hold(run, step, 1);
+    }
+    cr_expect_eq(count, 1);
+    cr_expect_not(simhealth_close(run, 0, NULL));
+}
+
 Test(calls, a_recording_to_a_closed_pipe_is_reported_without_a_signal) {
     int ends[2];
     char path[32];

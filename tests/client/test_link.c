@@ -84,9 +84,10 @@ static int accept_and_answer(const char *reply) {
     return peer;
 }
 
-Test(link, only_a_retryable_error_is_retried) {
+Test(link, only_an_error_that_can_pass_is_retried) {
     open_script(1 << 20);
     accept_and_answer("{\"type\":\"error\",\"code\":\"busy\",\"retryable\":true}\n");
+    accept_and_answer("{\"type\":\"error\",\"code\":\"superseded\"}\n");
     accept_and_answer("{\"type\":\"opened\",\"seq\":999}\n");
     accept_and_answer("{\"type\":\"error\",\"code\":\"run_exists\",\"message\":\"taken\"}\n");
     step_script(10);

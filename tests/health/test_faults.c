@@ -106,6 +106,23 @@ Test(faults, reported_faults_last_until_the_reset_and_count_their_checks) {
     EXPECT_AT(rig, "problem", "'ball passed through wall at t = 0 s: no contact'");
 }
 
+Test(faults, a_detail_stays_with_its_own_pair_and_every_pair_is_listed) {
+    const char *faults = "'faults':[{'flag':'TUNNEL','a':'x','b':'y'},{'flag':'TUNNEL','a':'p','b':"
+                         "'q','detail':'p crossed q'}]";
+    rig_open(rig, "", WALL_AND_BALL);
+    rig_step_with(rig, 1, "'contacts':[],%s", faults);
+    EXPECT_AT(rig, "problem", "'p passed through q at t = 0 s: p crossed q'");
+    EXPECT_AT(rig, "pairs.0.a", "'x'");
+    EXPECT_AT(rig, "pairs.1.a", "'p'");
+
+    rig_open(rig, "", WALL_AND_BALL);
+    push(0, 1, 0.0015, 1);
+    rig_step_with(rig, 1, "'contacts':[{'a':0,'b':1,'dist_m':-0.0015,'normal':[-1,0,0]}],%s",
+                  faults);
+    EXPECT_AT(rig, "failure.a", "'ball'");
+    EXPECT_AT(rig, "failure.detail", "null");
+}
+
 Test(faults, at_one_check_diverged_comes_before_tunnel_before_pen_fail) {
     const char *faults[] = {"{'flag':'TUNNEL'},{'flag':'DIVERGED'}", "{'flag':'TUNNEL'}", ""};
     const char *first[] = {"'DIVERGED'", "'TUNNEL'", "'PEN_FAIL'"};

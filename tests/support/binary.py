@@ -1,4 +1,4 @@
-"""The binary encoding, written from proto/wire.md alone, to hold the C code to that page."""
+"""The binary encoding as proto/wire.md describes it, to hold the C code to that page."""
 
 import json
 import math
