@@ -1,5 +1,4 @@
 import pytest
-
 from support.contract import CheckedDaemon
 from support.daemon import frame
 

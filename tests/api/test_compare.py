@@ -1,5 +1,4 @@
 import pytest
-
 from support.daemon import frame
 
 pytestmark = pytest.mark.asan

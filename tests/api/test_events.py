@@ -4,7 +4,6 @@ import itertools
 import json
 
 import pytest
-
 from support.daemon import PATIENCE_S, frame, wait_for
 from support.ingest import metric, press
 

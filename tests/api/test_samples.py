@@ -13,7 +13,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-
 from support.contract import CheckedDaemon
 from support.ingest import press
 

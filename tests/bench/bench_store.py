@@ -8,9 +8,8 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from harness import Result, paired, process_cpu_s
-
 import simhealth
+from harness import Result, paired, process_cpu_s
 from support import binary
 from support.daemon import Daemon
 from support.ingest import metric
