@@ -3,7 +3,7 @@
 #include "daemon/connection.h"
 
 /* After a long regular commit the writer rests, so that it costs a bounded share of the time. */
-#define REST_PER_DURATION 4
+#define REST_PER_DURATION 8
 #define MAX_REST_MS 2000
 /* A copy of a judge this large would take too much memory, and hold up the loop. */
 #define LENT_JUDGE_BYTES (64U << 20)
