@@ -69,7 +69,7 @@ bool read_list(PyObject *list, bool (*read)(PyObject *item, struct buf *out), st
 /* step.c */
 PyObject *run_bind(PyObject *object, PyObject *arguments);
 PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t count);
-PyObject *run_observe(PyObject *object, PyObject *world);
+PyObject *run_observe(PyObject *object, PyObject *index);
 
 /* replay.c */
 PyObject *module_replay(PyObject *module, PyObject *arguments);

@@ -51,8 +51,11 @@ PyObject *module_replay(PyObject *Py_UNUSED(module), PyObject *arguments) {
     struct error error;
     struct buf model = {0};
     struct replay *replay = replay_read(states, (size_t)states_size, &error);
-    bool ok = (replay || error_context(&error, REPLAY_STATES_NAME)) &&
-              replay_check_engine(replay, engine.name, &error) &&
+    if (!replay) {
+        error_context(&error, REPLAY_STATES_NAME);
+        return raise_error(&error);
+    }
+    bool ok = replay_check_engine(replay, engine.name, &error) &&
               (replay_unpack(packed_model, (size_t)model_size, &model, &error) ||
                error_context(&error, REPLAY_MODEL_NAME));
     PyObject *result = ok ? replay_on(replay, &engine, &model, load) : raise_error(&error);
