@@ -63,7 +63,7 @@ def measure(scratch):
             pile,
             2.5,
         )
-        soft = workloads.pile(scratch, softness_s=0.05)
+        soft = workloads.pile(scratch, softness_s=0.1)
         yield beside_sink(daemon, "every contact past 1 mm (soft pile)", soft, 0.35)
         for profile in ("training", "standard"):
             flailing = workloads.humanoid(scratch, False, profile)

@@ -61,11 +61,13 @@ def read_recording(path):
 
 def pile(scratch, stacks=1, softness_s=0.01):
     """Stacks of two boxes and two balls at rest, ten contacts each. The first ball is bouncing."""
+    # With one contact to a box's four, a ball needs a stiffer one to sink as little.
+    ball = f'priority="1" solref="{max(softness_s / 2, 0.01)} 1"'
     bodies = "".join(
         f"""<body pos="{x} 0 0.1"><freejoint/><geom type="box" size="0.1 0.1 0.1"/></body>
         <body pos="{x} 0 0.28"><freejoint/><geom type="box" size="0.08 0.08 0.08"/></body>
-        <body pos="{x} 0.4 0.1"><freejoint/><geom size="0.1"/></body>
-        <body pos="{x} 0.8 0.1"><freejoint/><geom size="0.1"/></body>"""
+        <body pos="{x} 0.4 0.1"><freejoint/><geom size="0.1" {ball}/></body>
+        <body pos="{x} 0.8 0.1"><freejoint/><geom size="0.1" {ball}/></body>"""
         for x in range(stacks)
     )
     model = mujoco.MjModel.from_xml_string(
@@ -78,7 +80,7 @@ def pile(scratch, stacks=1, softness_s=0.01):
     policy = {"on_fail": "record", "dwell_s": 1e6, "hard_checks": None}
     with simhealth.watch(model, data, record=path, policy=policy, replay=False) as watch:
         for _ in range(PILE_STEPS // stacks // 100):
-            data.qvel[14] = -0.6
+            data.qvel[14] = -0.006 / softness_s
             watch.step(100)
     return read_recording(path)
 
