@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 /* Large enough that waking the sender and one send cost little beside the steps that filled it. */
-#define BATCH_BYTES ((size_t)128 << 10)
+#define BATCH_BYTES ((size_t)256 << 10)
 /* Fresh pages would cost the simulator more than filling them does. */
-#define MAX_SPARES 128
+#define MAX_SPARES 64
 
 void outbox_init(struct outbox *outbox, size_t limit_bytes) {
     *outbox = (struct outbox){.batch_bytes =

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* The longest that a message waits for its batch to fill. */
-#define FLUSH_MS 50
+#define FLUSH_MS 100
 #define FIRST_RETRY_MS 20
 #define LAST_RETRY_MS 2000
 #define OPENING_TIMEOUT_NS INT64_C(60000000000)

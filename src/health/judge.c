@@ -108,6 +108,15 @@ struct world *judge_make_world(struct judge *judge, uint32_t index, struct error
     return world;
 }
 
+void judge_prefetch(const struct judge *judge, uint32_t world) {
+    const char *start = (const char *)judge_find_world(judge, world);
+    if (start) {
+        __builtin_prefetch(start, 1);
+        __builtin_prefetch(start + offsetof(struct world, peak.depth_m), 1);
+        __builtin_prefetch(start + offsetof(struct world, timeline.count), 1);
+    }
+}
+
 static bool is_time(double t_s) {
     return fabs(t_s) <= seconds_of(MAX_TIME_NS);
 }
@@ -159,7 +168,7 @@ bool judge_frame(struct judge *judge, const struct frame *frame, struct error *e
         survey.all_finite && survey.parts_exist && is_time(frame->t_s) &&
         !(survey.fields | frame->details_size | frame->fault_count | frame->reading_count);
     /* The next step of an episode, too shallow for any rule and for a new peak, needs no more. */
-    if (is_plain && world && world->frames > 0 && world->fit_count == 0 &&
+    if (is_plain && world && world->frames > 0 && judge->policy->fit_count == 0 &&
         survey.depth_m <= smaller(judge->parts.quiet_m, world->peak.depth_m)) {
         int64_t t_ns = nanoseconds_of(frame->t_s);
         if (t_ns >= world->t_ns && t_ns - world->t_ns <= judge->gap_ns) {

@@ -38,6 +38,8 @@ bool judge_set_parts(struct judge *judge, const struct part *parts, size_t count
 /* Removes the latest appended parts, which no world may have seen, until `count` are left. */
 void judge_truncate_parts(struct judge *judge, uint32_t count);
 bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error);
+/* A hint that this world is next. Thousands of them do not fit the processor's cache. */
+void judge_prefetch(const struct judge *judge, uint32_t world);
 bool judge_reset(struct judge *judge, uint32_t world, struct error *error);
 /* Ends every episode that has a frame. The worlds keep their final state. */
 void judge_close(struct judge *judge);

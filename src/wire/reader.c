@@ -191,6 +191,10 @@ bool wire_apply_frames(struct wire_reader *reader, struct wire_input *input, str
         }
         consume(input, BINARY_LENGTH_BYTES + length);
         reader->line++;
+        /* A frame or reset starts with its world; for any other message the hint is harmless. */
+        if (input->size >= BINARY_LENGTH_BYTES + 1 + sizeof(uint32_t)) {
+            judge_prefetch(judge, load_u32(input->bytes + BINARY_LENGTH_BYTES + 1));
+        }
         struct frame frame;
         if (is_reset ? !judge_reset(judge, load_u32(body), error)
                      : !decode_binary_frame(reader, body, length - 1, &frame, error) ||
