@@ -5,10 +5,10 @@ import json
 import math
 from pathlib import Path
 
-import numpy as np
-import simhealth
-
 import mujoco
+import numpy as np
+
+import simhealth
 
 HERE = Path(__file__).parent
 POLICY = json.loads((HERE / "policy.json").read_text())

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import mujoco
-
 from accuracy import robots, shots
 from accuracy.judges import PROFILES
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import gymnasium
 import mujoco
 import numpy as np
-
 from accuracy.judges import PROFILES, Judges
 
 # Gymnasium's other MuJoCo environments have no contacts.

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import mujoco
 import numpy as np
-
 from accuracy import solids
 from accuracy.judges import PROFILES, Judges
 from accuracy.solids import direction, log_uniform, text

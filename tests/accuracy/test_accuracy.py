@@ -3,7 +3,6 @@
 from collections import Counter
 
 import pytest
-
 from accuracy import robots, shots, solids
 
 

@@ -1,4 +1,5 @@
 import pytest
+
 from support.contract import CheckedDaemon
 from support.daemon import frame
 

@@ -1,6 +1,7 @@
 """Tokens, the Host rule, other origins, and the dashboard's files."""
 
 import pytest
+
 from support.contract import SPEC, CheckedDaemon
 
 pytestmark = pytest.mark.asan

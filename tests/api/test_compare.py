@@ -1,4 +1,5 @@
 import pytest
+
 from support.daemon import frame
 
 pytestmark = pytest.mark.asan

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from openapi_spec_validator import validate
+
 from support.contract import SPEC, resolve
 from support.daemon import ROOT
 

@@ -4,6 +4,7 @@ import itertools
 import json
 
 import pytest
+
 from support.daemon import PATIENCE_S, frame, wait_for
 from support.ingest import metric, press
 

@@ -6,6 +6,7 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from support import binary
 from support.contract import CheckedDaemon
 from support.daemon import ROOT, frame, wait_for

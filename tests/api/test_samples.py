@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+
 from support.contract import CheckedDaemon
 from support.ingest import press
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-import simhealth
 from harness import Result
+
+import simhealth
 from support.daemon import Daemon
 
 ROUNDS = 60

@@ -5,10 +5,10 @@ import subprocess
 from pathlib import Path
 
 import gymnasium
-from harness import Result
-from support.daemon import BUILD, Daemon
-
 import mujoco
+from harness import Result
+
+from support.daemon import BUILD, Daemon
 
 SECONDS = 6
 HUMANOID = Path(gymnasium.__file__).parent / "envs/mujoco/assets/humanoid.xml"

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-import simhealth
 from harness import Result, paired, process_cpu_s
+
+import simhealth
 from support import binary
 from support.daemon import Daemon
 from support.ingest import metric

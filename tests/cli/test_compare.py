@@ -1,4 +1,5 @@
 import pytest
+
 from support.daemon import frame
 
 DEPTH = ("compare", "--metric", "penetration_m", "--rows", "angle")

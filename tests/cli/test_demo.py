@@ -5,6 +5,7 @@ import socket
 import subprocess
 
 import pytest
+
 from support.daemon import BUILD, PATIENCE_S, ROOT, Daemon
 
 DEMO = ROOT / "examples/demo/run"

@@ -6,6 +6,7 @@ import shutil
 import signal
 
 import pytest
+
 from support.daemon import PATIENCE_S, ROOT, SCENES, frame, wait_for
 
 TOWER, DROP, STACK, THROW = (

@@ -8,6 +8,7 @@ import re
 import signal
 
 import pytest
+
 from support.daemon import PATIENCE_S, Daemon, frame
 
 HOSTILE = "\x1b]0;x\x07\x1b[2J\r\x9b2J\x7f"

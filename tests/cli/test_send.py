@@ -1,6 +1,7 @@
 import json
 
 import pytest
+
 from support.cli import Cli
 from support.daemon import ROOT, Daemon, frame, wait_for
 

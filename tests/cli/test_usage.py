@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+
 from support.cli import Cli
 from support.daemon import BUILD, SCENES, SIMHEALTH
 

@@ -8,6 +8,7 @@ import subprocess
 import urllib.request
 
 import pytest
+
 from support.daemon import PATIENCE_S, ROOT, SIMHEALTHD, Daemon, wait_for
 from support.ingest import CLOSE, HEALTH, Sender, opening, press, refusal
 

@@ -7,6 +7,7 @@ import signal
 import threading
 
 import pytest
+
 from support.daemon import PATIENCE_S, frame, wait_for
 from support.faults import start_with_failed_allocations, survive_failed_allocations, survive_kills
 from support.ingest import (

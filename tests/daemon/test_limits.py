@@ -9,6 +9,7 @@ import struct
 import threading
 
 import pytest
+
 from support.daemon import PATIENCE_S, Daemon, frame, wait_for
 from support.ingest import (
     CLOSE,

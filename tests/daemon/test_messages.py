@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+
 from support.daemon import frame, wait_for
 from support.ingest import (
     CLOSE,

@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support.daemon import PATIENCE_S, ROOT, SIMHEALTHD, Connection, Daemon, wait_for
 from support.ingest import HEALTH, opening, press, refusal
 

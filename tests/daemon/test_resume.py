@@ -1,6 +1,7 @@
 """Taking up a run again: nothing counts twice, and clocks go on."""
 
 import pytest
+
 from support.ingest import (
     CLOSE,
     HEALTH,

@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+
 from support.daemon import SCENES, SIMHEALTH, frame, wait_for
 from support.ingest import SYNC, Sender, history, memory_kib, metric, opening
 

@@ -3,8 +3,9 @@ import itertools
 import newton
 import numpy as np
 import pytest
-import simhealth
 import warp as wp
+
+import simhealth
 
 DT_S = 0.002
 TILT = wp.quat_from_axis_angle(wp.normalize(wp.vec3(1.0, 2.0, 0.0)), 0.4)

@@ -1,11 +1,11 @@
+import mujoco
 import mujoco_warp as mjw
 import numpy as np
 import pytest
-import simhealth
 import warp as wp
-from support.stack import CASES, STEPS, stack_xml, verdict
 
-import mujoco
+import simhealth
+from support.stack import CASES, STEPS, stack_xml, verdict
 
 
 class Batch:

@@ -4,12 +4,12 @@ import os
 import re
 import subprocess
 
+import mujoco
 import numpy as np
 import pytest
+
 import simhealth
 from support.daemon import BUILD, ROOT
-
-import mujoco
 
 spec = importlib.util.spec_from_file_location("peg", ROOT / "examples/peg/peg.py")
 peg = importlib.util.module_from_spec(spec)

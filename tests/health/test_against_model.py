@@ -4,9 +4,9 @@ import math
 import random
 
 import pytest
-from support.daemon import Daemon
 
 from health import model
+from support.daemon import Daemon
 
 SEEDS = 60
 FLAGS = [*model.INVALID, *sorted(model.ONE_CHECK), "START_PEN", "OVERFLOW", "DATA_GAP"]

@@ -9,6 +9,7 @@ import urllib.request
 
 import pytest
 import yaml
+
 from support.daemon import ROOT, Daemon, frame, wait_for
 
 CONFIG = ROOT / "deploy/prometheus/prometheus.yml"

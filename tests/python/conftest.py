@@ -1,12 +1,12 @@
 import os
 from pathlib import Path
 
+import mujoco
 import pytest
+
 import simhealth
 from support.daemon import SCENES, Daemon
 from support.stack import stack_xml
-
-import mujoco
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@ from datetime import datetime, timedelta
 
 import pandas as pd
 import pytest
+
 import simhealth
 from support.daemon import Daemon, frame
 

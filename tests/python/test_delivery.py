@@ -7,6 +7,7 @@ import textwrap
 import warnings
 
 import pytest
+
 import simhealth
 from support.daemon import PATIENCE_S, SIMHEALTH, Daemon, wait_for
 from support.stack import STEPS, stack_xml

@@ -4,13 +4,13 @@ import json
 import pickle
 
 import gymnasium
+import mujoco
 import numpy as np
 import pytest
-import simhealth
 from gymnasium.envs.mujoco.half_cheetah_v5 import HalfCheetahEnv
 from gymnasium.utils.env_checker import check_env
 
-import mujoco
+import simhealth
 
 STEPS = 60
 

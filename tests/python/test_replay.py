@@ -1,13 +1,13 @@
 import subprocess
 
 import gymnasium
+import mujoco
 import numpy as np
 import pytest
+
 import simhealth
 from support.daemon import SIMHEALTH
 from support.stack import STEPS, stack_xml
-
-import mujoco
 
 MESH = '<asset><mesh name="m" vertex="{}"/></asset><worldbody>'.format(
     " ".join(

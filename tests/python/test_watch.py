@@ -6,13 +6,13 @@ import pickle
 import subprocess
 import threading
 
+import mujoco
 import numpy as np
 import pytest
+
 import simhealth
 from support.daemon import SIMHEALTH
 from support.stack import CASES, STEPS, stack_xml, verdict
-
-import mujoco
 
 BALL = """<mujoco><worldbody><geom name="floor" type="plane" size="0 0 1"/>
 <body pos="0 0 0.04"><geom name="ball" size="0.05"/><joint type="slide" axis="1 0 0"/></body>

@@ -6,6 +6,7 @@ import re
 
 import yaml
 from jsonschema import Draft202012Validator
+
 from support.daemon import ROOT, Daemon
 
 SPEC = yaml.load((ROOT / "proto/openapi.yaml").read_text(), Loader=yaml.CSafeLoader)

@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
 from support.daemon import PATIENCE_S
 
 VIEWPORT = {"width": 1280, "height": 720}

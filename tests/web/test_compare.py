@@ -1,6 +1,7 @@
 """Comparing runs by their tags."""
 
 from playwright.sync_api import expect
+
 from support.dashboard import held, rows, run_names
 
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 from playwright.sync_api import expect
+
 from support.daemon import SCENES, SIMHEALTH, frame
 from support.dashboard import card, held, reset, rows
 

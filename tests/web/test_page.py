@@ -1,6 +1,7 @@
 """What holds for every view: users' text, keys, themes, tokens, outages and polling."""
 
 from playwright.sync_api import expect
+
 from support.daemon import Daemon
 from support.dashboard import card, commit, held, rows, run_names
 

@@ -1,6 +1,7 @@
 """One run: its grid, trend, pairs, failed episodes and policy."""
 
 from playwright.sync_api import expect
+
 from support.dashboard import card, commit, held, reset, rows
 
 # The colour at a cell's corner, where no shape is drawn, and how many colours the cell holds.

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta, timezone
 
 from playwright.sync_api import expect
+
 from support.daemon import frame
 from support.dashboard import commit, held, rows, run_names
 

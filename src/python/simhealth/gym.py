@@ -5,9 +5,8 @@ import os
 from typing import Any, SupportsFloat, TypeVar, Unpack
 
 import gymnasium
-from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
-
 import mujoco
+from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
 
 from . import _mujoco, _watch
 from ._options import Options, server_of, with_default_profile

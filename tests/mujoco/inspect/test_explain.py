@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gymnasium
 import pytest
+
 from support.daemon import SCENES, SIMHEALTH
 
 PLATES = """<mujoco>
