@@ -138,8 +138,10 @@ void world_view_print_remedy(const cJSON *world) {
     if (override) {
         struct buf text = {0};
         json_put_tree(&text, NULL, override);
-        print_line(STYLE_BOLD, "  If the overlap is by design, this policy accepts it:");
+        print_line(STYLE_BOLD, "  If this pair overlaps by design, add this to the policy:");
         print_line(STYLE_PLAIN, "    {\"overrides\":[%s]}", buf_text(&text));
+        print_wrapped("    ", "It allows the depth seen so far. This pair may go on to sink "
+                              "deeper, and other pairs may still fail.");
         buf_free(&text);
     }
 }
@@ -170,7 +172,8 @@ static void put_lean_cause(struct buf *out, const cJSON *fit) {
     if (splitting_deg > wall_deg / 200) {
         buf_printf(out,
                    " If one row carried each patch, %.3f° of that (%.0f%%) would go, leaving a "
-                   "ratio of %.3f.",
+                   "ratio of %.3f, but only in an engine that splits a patch's stiffness among its "
+                   "rows. MuJoCo does not.",
                    splitting_deg, 100 * splitting_deg / wall_deg, one_row_ratio);
     } else {
         buf_puts(out, " None of that would go if one row carried each patch.");

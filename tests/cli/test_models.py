@@ -31,6 +31,16 @@ def test_a_failure_is_explained_and_the_printed_policy_accepts_it(alone):
     assert accepted["status"] != "INVALID"
 
 
+def test_the_printed_override_promises_only_its_own_pair(alone):
+    (world,) = alone.json("check", STACK, status=1)["worlds"]
+    assert "other pairs may still fail" in alone("check", STACK, status=1).stdout
+    policy = {"overrides": [world["accepting_override"]]}
+    (alone.folder / "policy.json").write_text(json.dumps(policy))
+    (again,) = alone.json("check", STACK, "--policy", "policy.json", status=1)["worlds"]
+    assert {world["failure"]["a"], world["failure"]["b"]} == {"cube", "floor"}
+    assert {again["failure"]["a"], again["failure"]["b"]} == {"cube", "load"}
+
+
 def test_steps_start_at_zero_and_cover_the_time_asked_for(alone):
     result = alone.json("check", TOWER, "--seconds", 0.3)
     (world,) = result["worlds"]

@@ -119,6 +119,7 @@ def test_show_explains_a_lean(cli, daemon):
     assert "toward 270°, 1.048 times the 0.575° that its bore allows" in text
     assert "0.028° too far. Wall penetration, 8.3 µm at its deepest, accounts for 0.028°" in text
     assert "each patch, 0.013° of that (46%) would go, leaving a ratio of 1.026" in text
+    assert "only in an engine that splits a patch's stiffness among its rows" in text
 
 
 def test_events_are_the_latest_in_order(cli, daemon):
