@@ -109,6 +109,10 @@ static void report_gap(const struct streak *streak, struct ledger *ledger) {
     int b = swap ? streak->a : streak->b;
     struct bands bands =
         bands_of(model, a, b, filters_find_pair(model, a, b, 0), release_installed());
+    /* Parts that exactly touch have such a record too, and no gap to take off. */
+    if (bands.detection_m <= bands.activation_m) {
+        return;
+    }
     double cause[] = {bands.pair >= 0, bands.margin_m, bands.gap_m};
     const char *whose = bands.pair >= 0 ? "their <pair>" : "the geoms";
     ledger_add(ledger, FINDING_INACTIVE_CONTACT, hash_bytes(cause, sizeof cause), a, b,

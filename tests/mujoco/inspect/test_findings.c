@@ -119,6 +119,13 @@ Test(findings, only_a_stay_in_the_gap_counts) {
                                                              "ctrlrange='0 1'/></actuator>"));
 }
 
+Test(findings, parts_that_exactly_touch_are_in_no_gap) {
+    expect_none(MODEL(WORLD(FLOOR "<body pos='0 0 .25'><joint type='slide' axis='1 0 0'/>"
+                                  "<geom type='box' size='.25 .25 .25'/></body>")));
+    expect_none(MODEL(WORLD(FLOOR "<body pos='0 0 .5'><joint axis='0 0 1'/>"
+                                  "<geom size='.25' margin='.25'/></body>")));
+}
+
 #define PARCEL(attributes) "<body name='parcel' pos='0 0 .1'><freejoint/>" attributes "</body>"
 #define GHOST "<geom name='ghost' size='.03' contype='2' conaffinity='2'/>"
 
