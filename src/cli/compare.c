@@ -117,7 +117,7 @@ static int report(const struct comparison *comparison, const struct args *args) 
                                              : compare_print_table)(comparison);
     }
     if (empty) {
-        print_note("no run has a %s together with the tag %s%s%s", comparison->metric,
+        print_note("no run has %s together with the tag %s%s%s", comparison->metric,
                    comparison->row_key, comparison->col_key ? " and the tag " : "",
                    comparison->col_key ? comparison->col_key : "");
     }

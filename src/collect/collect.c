@@ -108,8 +108,8 @@ static bool read_policy(struct collector *collector, bool every_field, struct er
     }
     collector->world_count = judge_world_count(judge);
     collector->worlds = calloc(collector->world_count, sizeof(struct collect_world *));
-    return (collector->worlds && fit_readings_init(&collector->fits, policy, judge_parts(judge))) ||
-           error_no_memory(error);
+    return (collector->worlds || error_no_memory(error)) &&
+           fit_readings_init(&collector->fits, policy, judge_parts(judge), error);
 }
 
 struct collector *collect_open(const struct collect_setup *setup, const simhealth_options *options,

@@ -6,16 +6,22 @@
 #define SEATED_SHARE 0.9
 
 bool fit_readings_init(struct fit_readings *fits, const struct policy *policy,
-                       const struct parts *parts) {
+                       const struct parts *parts, struct error *error) {
     fits->policy = policy;
     fits->roles = calloc(parts_count(parts) + 1, sizeof *fits->roles);
     for (uint32_t part = 0; fits->roles && part < parts_count(parts); part++) {
         for (uint32_t fit = 0; fit < policy->fit_count; fit++) {
             fits->roles[part].peg |= (uint64_t)parts_in_peg(parts, part, fit) << fit;
             fits->roles[part].bore |= (uint64_t)parts_in_bore(parts, part, fit) << fit;
+            /* It would be measured against itself, and never lean. */
+            if (fits->roles[part].peg & fits->roles[part].bore) {
+                return error_set(error, "bad_policy",
+                                 "fit \"%.100s\": the part \"%.100s\" matches both peg and bore",
+                                 policy->fits[fit].name, parts_at(parts, part)->name);
+            }
         }
     }
-    return fits->roles != NULL;
+    return fits->roles || error_no_memory(error);
 }
 
 void fit_readings_free(struct fit_readings *fits) {

@@ -38,9 +38,9 @@ struct fit_readings {
     uint64_t seated; /* a bit for each fit of the policy */
 };
 
-/* False when out of memory. */
+/* Refuses a part that is in both the peg and the bore of one fit. */
 bool fit_readings_init(struct fit_readings *fits, const struct policy *policy,
-                       const struct parts *parts);
+                       const struct parts *parts, struct error *error);
 void fit_readings_free(struct fit_readings *fits);
 
 /* `gauges` has one for each fit of the policy. */

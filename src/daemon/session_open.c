@@ -41,10 +41,14 @@ static bool check_resume(const struct live_run *wanted, const char *stream,
     if (!check_policy(wanted->judge, judge, &same_policy, error)) {
         return false;
     }
-    const char *field = NULL;
+    /* The client library always resumes, so this is how its user learns that an id is taken. */
     if (strcmp(wanted->stream ? wanted->stream : "", stream ? stream : "") != 0) {
-        field = "stream";
-    } else if (judge_world_count(wanted->judge) != judge_world_count(judge)) {
+        return error_set(error, "resume_mismatch",
+                         "stream: the id %s is in use by another sender; choose another id",
+                         wanted->id);
+    }
+    const char *field = NULL;
+    if (judge_world_count(wanted->judge) != judge_world_count(judge)) {
         field = "worlds";
     } else if (!same_policy) {
         field = "policy";

@@ -37,8 +37,16 @@ def test_the_printed_override_promises_only_its_own_pair(alone):
     policy = {"overrides": [world["accepting_override"]]}
     (alone.folder / "policy.json").write_text(json.dumps(policy))
     (again,) = alone.json("check", STACK, "--policy", "policy.json", status=1)["worlds"]
-    assert {world["failure"]["a"], world["failure"]["b"]} == {"cube", "floor"}
-    assert {again["failure"]["a"], again["failure"]["b"]} == {"cube", "load"}
+    pairs = [sorted([each["failure"]["a"], each["failure"]["b"]]) for each in (world, again)]
+    assert sorted(pairs) == [["cube", "floor"], ["cube", "load"]]
+
+
+def test_a_geom_in_both_peg_and_bore_is_refused(alone):
+    fit = {"name": "dowel", "peg": ["peg", "wall_px"], "bore": ["wall*"], "engagement_m": 0.02}
+    fit |= {"peg_diameter_m": 0.012, "bore_diameter_m": 0.0122}
+    (alone.folder / "policy.json").write_text(json.dumps({"fits": [fit]}))
+    message = alone.error("check", SCENES / "peg_side_load.xml", "--policy", "policy.json")
+    assert 'fit "dowel": the part "wall_px" matches both peg and bore' in message
 
 
 def test_steps_start_at_zero_and_cover_the_time_asked_for(alone):
@@ -117,7 +125,7 @@ def test_run_stores_what_it_printed(cli, daemon):
     assert (run["name"], run["state"], run["frames"]) == ("drop", "closed", 1200)
     assert run["tags"] == {"a": "b=c", "seed": "7"}
     assert daemon.get("/v1/runs/drop/worlds")["worlds"] == printed["worlds"]
-    assert printed["run"] in cli.error("run", DROP, "--run", printed["run"])
+    assert f"the id {printed['run']} is in use" in cli.error("run", DROP, "--run", printed["run"])
 
 
 def test_4096_worlds_stay_readable(cli):
