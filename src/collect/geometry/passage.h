@@ -29,7 +29,7 @@ struct visit {
     struct sweep_pair geoms;
     struct meeting meeting;
     struct vec travel_m;    /* of `a` relative to `b` */
-    double long_chord_m;    /* more than these two could cover in sliding off an edge */
+    double long_chord_m;    /* more than either would cover in sliding off the other's edge */
     struct passage passage; /* so far; with no steps if it begins here */
 };
 

@@ -45,7 +45,7 @@ struct shape shape_heightfield(const struct heightfield *heightfield);
 
 /* Along a unit direction in the world, for a geom that is turned by `mat`. */
 double shape_width_m(const struct shape *shape, const double mat[9], const double direction[3]);
-/* Exact for a primitive. For a mesh it is a real width, as a rule within 0.1% of the smallest. */
+/* Exact for a primitive. For a mesh it is a real width, at most about 3% over the smallest. */
 double shape_smallest_width_m(const struct shape *shape);
 /* Never more than any width. */
 double shape_width_bound_m(const struct shape *shape);

@@ -105,3 +105,21 @@ Test(heightfield, a_deep_dip_comes_back) {
     ball->travel_m = VEC(0.001, 0, 0.01);
     cr_assert_eq(stage_finish(&stage, 20), 0);
 }
+
+Test(heightfield, what_still_pokes_into_the_base_has_not_crossed) {
+    shape_terrain(slope);
+    struct stage stage = {0};
+    stage_add_fixed(&stage, shape_heightfield(&field), VEC(0, 0, 0));
+    struct actor *ball = stage_add_free(&stage, sphere(0.05), VEC(0, 0, 0.2), VEC(0, 0, -0.05));
+    cr_assert_eq(stage_run(&stage, 5), 0);
+    ball->travel_m.z *= -1;
+    cr_assert_eq(stage_finish(&stage, 5), 0);
+}
+
+Test(heightfield, moves_through_what_is_at_rest) {
+    shape_terrain(slope);
+    struct stage stage = {0};
+    stage_add_free(&stage, shape_heightfield(&field), VEC(0, 0, -0.3), VEC(0, 0, 0.4));
+    stage_add_free(&stage, sphere(0.005), VEC(0, 0, 0), VEC(0, 0, 0));
+    cr_assert_eq(stage_finish(&stage, 1), 1);
+}

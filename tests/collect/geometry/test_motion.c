@@ -41,6 +41,17 @@ Test(motion, a_teleport_out_of_an_overlap) {
     cr_assert_eq(stage_finish(&stage, 2), 0);
 }
 
+/* As under RK4, where the velocity at a step's end is not the one that made the step. */
+Test(motion, a_blow_within_the_step_is_no_teleport) {
+    add_pane();
+    struct actor *ball = stage_add_free(&stage, sphere(0.005), VEC(-0.03, 0, 0), VEC(0.1, 0, 0));
+    stage_check(&stage);
+    ball->pose.pos[0] += 0.06;
+    ball->travel_m = VEC(0.01, 0, 0);
+    cr_assert_eq(stage_check(&stage), 1);
+    cr_assert_eq(stage_finish(&stage, 2), 0);
+}
+
 Test(motion, a_restart_forgets_the_past_and_finds_moved_scenery) {
     struct actor *pane = add_pane();
     struct actor *ball = stage_add_free(&stage, sphere(0.005), VEC(-0.15, 0, 0), VEC(0.1, 0, 0));
