@@ -126,8 +126,8 @@ def build(rng, shot: Shot):
         <default><geom solref="{rng.choice([0.02, 0.02, 2.5 * dt])} {rng.choice([1, 1, 0.4])}"/>
         </default><asset>{shot.missile.assets}{shot.target.assets}</asset><worldbody>
         <body name="missile"><freejoint/>{shot.missile.geoms}</body>
-        <body name="target" pos="{text(place)}" quat="{text(quat)}" {mount}{shot.target.geoms}</body>
-        </worldbody></mujoco>""")
+        <body name="target" pos="{text(place)}" quat="{text(quat)}" {mount}{shot.target.geoms}
+        </body></worldbody></mujoco>""")
     data, frame = mujoco.MjData(model), matrix(quat)
     drift = np.zeros(3)
     if shot.mount != "fixed":
