@@ -1,8 +1,8 @@
 """Several profiles judging the same steps, so that their verdicts can be compared."""
 
-import mujoco
-
 import simhealth
+
+import mujoco
 
 PROFILES = ("training", "standard", "precision")
 

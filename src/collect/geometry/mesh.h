@@ -5,12 +5,12 @@
 
 struct mesh_source {
     const float *vertices; /* 3 each, in the geom's frame */
-    uint32_t vertex_count;
     /* Optional, for speed: the indices of the vertices that are on the convex hull. */
     const int32_t *hull_vertices;
-    uint32_t hull_vertex_count;
     /* Only for SHAPE_SDF, which is not convex: 3 indices each, anticlockwise from outside. */
     const int32_t *faces;
+    uint32_t vertex_count;
+    uint32_t hull_vertex_count;
     uint32_t face_count;
 };
 

@@ -136,7 +136,7 @@ Test(shape, broken_meshes_have_no_thickness) {
         {0},
         {.vertices = flat, .vertex_count = 1},
         {.vertices = flat, .vertex_count = 5},
-        {flat, 5, indices, COUNT_OF(indices), indices, COUNT_OF(indices) / 3},
+        {flat, indices, indices, 5, COUNT_OF(indices), COUNT_OF(indices) / 3},
     };
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         struct mesh *mesh = mesh_new(&sources[i]);

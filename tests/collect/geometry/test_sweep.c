@@ -194,7 +194,7 @@ static struct mesh *ring(void) {
         memcpy(faces[i], (int32_t[]){i, on, far, i, far, up}, sizeof faces[i]);
     }
     return mesh_new(
-        &(struct mesh_source){vertices[0], STEPS * STEPS, NULL, 0, faces[0], 2 * STEPS * STEPS});
+        &(struct mesh_source){vertices[0], NULL, faces[0], STEPS * STEPS, 0, 2 * STEPS * STEPS});
 }
 
 Test(sweep, an_sdf_keeps_its_holes) {
