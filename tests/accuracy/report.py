@@ -19,7 +19,7 @@ FAULTS = {
     "arena_overflow": "OVERFLOW",
 }
 # Clear of the seeds that the sweep's thresholds were chosen on, which CI's are among.
-FIRST_SHOT = 100_000
+FIRST_SHOT = 200_000
 SOFT_FEET = {"parts": ["*_SHANK"], "warn_m": 0.02, "limit_m": 0.025, "reason": "rubber feet"}
 
 
@@ -59,7 +59,8 @@ def report_shots(options) -> Iterator[str]:
         for profile in filter(outcome.flagged, PROFILES):
             flagged[outcome.truth, profile] += 1
             if outcome.truth in ("bounce", "miss") or swept_a_return(outcome, profile):
-                yield f"shot {seed}, a {outcome.truth}, raised TUNNEL under {profile}"
+                cause = outcome.worlds[profile]["seen"]["TUNNEL"]["detail"] or "reversed normal"
+                yield f"shot {seed}, a {outcome.truth}, raised TUNNEL under {profile}: {cause}"
     heading("TUNNEL on a shot that", "shots")
     for truth, meaning in shots.TRUTHS.items():
         row(meaning, totals[truth], *(flagged[truth, profile] for profile in PROFILES))

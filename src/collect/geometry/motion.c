@@ -171,7 +171,8 @@ bool motion_since(const struct track *before, const struct sweep_step *step, uin
         out->bow_m = bow_towards(heading_m, out->travel_m, turn_rad);
         return true;
     }
-    /* With RK4 a blow changes the velocity within the step, and the travel is between the two. */
+    /* With RK4 a blow changes the velocity within the step, and its stages overshoot. */
+    earlier_m = vec_add(earlier_m, vec_sub(earlier_m, heading_m));
     bool is_at_rest = vec_length(heading_m) == 0 && turn_rad == 0;
     return !is_at_rest && explains(out, nearest_between(earlier_m, heading_m, out->travel_m),
                                    greater(earlier_rad, turn_rad), slack_m);

@@ -5,6 +5,7 @@
 /* Cosines between the ways in and out. A right angle is also how things slide off an edge. */
 #define OPPOSITE (-0.7)
 #define OTHER_SIDE (-0.25)
+#define RIGHT_ANGLE 0.1
 #define ANOTHER_FACE 0.7
 /* The share of its closing speed that something keeps if it was hardly held back. */
 #define CARRIED_ON 0.1
@@ -72,11 +73,14 @@ static bool has_crossed(const struct passage *passage, const struct visit *last)
     if (onward <= 0) {
         return false;
     }
-    if (passage->depth == DEPTH_CORE || cosine < OTHER_SIDE) {
-        return closing_m > 0 || (passage->depth == DEPTH_CORE && onward > ONWARD);
+    bool is_buried = passage->depth >= DEPTH_BURIED;
+    bool has_long_chord = passage->chord_m > last->long_chord_m;
+    if (passage->depth == DEPTH_CORE || cosine < OTHER_SIDE ||
+        (cosine < RIGHT_ANGLE && has_long_chord && is_buried)) {
+        return closing_m > 0 || (is_buried && onward > ONWARD);
     }
-    bool went_far_in = passage->chord_m > last->long_chord_m ||
-                       (passage->depth == DEPTH_BURIED && passage->steps <= FEW_STEPS);
+    bool went_far_in = is_buried ? has_long_chord || passage->steps <= FEW_STEPS
+                                 : has_long_chord && cosine < RIGHT_ANGLE;
     return went_far_in && first_closing_m > 0 && closing_m > CARRIED_ON * first_closing_m;
 }
 

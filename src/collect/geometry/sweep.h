@@ -3,7 +3,7 @@
  *
  * A pair has crossed when it went deep into each other and came out on another side, in one step
  * or in many. It is reported once, at the check where it comes out, so a dip that comes back is
- * never reported, however deep. A plane has no other side, and is never crossed.
+ * not reported, however deep. A plane has no other side, and is never crossed.
  */
 #pragma once
 
