@@ -1,8 +1,8 @@
 """Several profiles judging the same steps, so that their verdicts can be compared."""
 
-import simhealth
-
 import mujoco
+
+import simhealth
 
 PROFILES = ("training", "standard", "precision")
 

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import gymnasium
+import mujoco
 import numpy as np
 from accuracy.judges import PROFILES, Judges
-
-import mujoco
 
 # Gymnasium's other MuJoCo environments have no contacts.
 ENVIRONMENTS = (

@@ -5,12 +5,11 @@ The truth is read from where the two bodies' origins went. It shares no code wit
 
 from dataclasses import dataclass
 
+import mujoco
 import numpy as np
 from accuracy import solids
 from accuracy.judges import PROFILES, Judges
 from accuracy.solids import direction, log_uniform, text
-
-import mujoco
 
 MOUNTS = ("fixed", "fixed", "moving", "turning", "mocap")
 TRUTHS = {
