@@ -81,6 +81,8 @@ CREATE TABLE episodes (
     last_event INTEGER NOT NULL, -- its latest flag event, or 0
     state BLOB NOT NULL
 );
+-- The number is the set of flags that fail an episode.
+CREATE INDEX failures_by_world ON episodes (run, world, id, seen_flags) WHERE seen_flags & 562;
 
 -- Ordered by world only within a segment of ids. Otherwise a commit would write a page for each
 -- world that ended an episode.

@@ -136,6 +136,29 @@ static void list_by_world(struct page *page, struct view *view, const struct que
     }
 }
 
+#define SELECT_FAILURES                                                                            \
+    "SELECT id, seen_flags FROM episodes INDEXED BY failures_by_world"                             \
+    " WHERE seen_flags & 562 AND run = ? AND world = ?"
+_Static_assert(FLAGS_INVALID == 562, "failures_by_world spells it out");
+
+static bool wants_only_failures(const struct query *query) {
+    return query->worst_status == STATUS_INVALID ||
+           (query->flag != QUERY_ABSENT && FLAG_BIT(query->flag) & FLAGS_INVALID);
+}
+
+static void list_failures(struct page *page, struct view *view, const struct query *query) {
+    const char *sql = query->order == ORDER_NEWEST ? SELECT_FAILURES " AND id < ? ORDER BY id DESC"
+                                                   : SELECT_FAILURES " AND id > ? ORDER BY id";
+    struct rows rows = db_query(view->db, sql, DB_INT(view->run.key), DB_INT(query->world),
+                                DB_INT(page_start_id(query)));
+    while (rows_next(rows)) {
+        if (passes(query, (uint32_t)rows_integer(rows, 1)) &&
+            !take_episode(page, view, rows_integer(rows, 0))) {
+            return;
+        }
+    }
+}
+
 /* A bitmap, and about how many episodes it has. */
 struct source {
     int kind;
@@ -175,9 +198,13 @@ static void list(struct page *page, struct view *view, const struct query *query
     if (query->world != QUERY_ABSENT) {
         struct tally_block block;
         tally_block_load(view->db, run, (uint32_t)query->world, &block);
-        uint64_t count = block.tallies[query->world - block.first].ended_episodes;
-        if (count <= rarer.count) {
-            list_by_world(page, view, query, rarer.kind, count);
+        const struct tally *tally = &block.tallies[query->world - block.first];
+        if (wants_only_failures(query) && tally->failed_episodes <= rarer.count) {
+            list_failures(page, view, query);
+            return;
+        }
+        if (tally->ended_episodes <= rarer.count) {
+            list_by_world(page, view, query, rarer.kind, tally->ended_episodes);
             return;
         }
     }

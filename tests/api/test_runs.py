@@ -1,6 +1,7 @@
 from urllib.parse import quote
 
 import pytest
+from support.daemon import frame
 
 pytestmark = pytest.mark.asan
 NEWEST_FIRST = ["going", "odd", "empty", "mixed", "calm"]
@@ -189,3 +190,22 @@ def test_an_incident_is_the_worlds_latest_failure_unless_one_is_named(history):
     assert history.get("/v1/runs/going/worlds/1/incident")["failure"]["a"] == "ball"
     for rest in ("0/incident?episode=2", "2/incident", "3/incident", "3/incident?episode=0"):
         assert history.error(f"/v1/runs/mixed/worlds/{rest}")[:2] == (404, "no_incident")
+
+
+def test_a_worlds_failures_are_told_apart_by_flag(daemon):
+    faults = [(0, "TUNNEL"), (1, "TUNNEL"), (0, "DIVERGED"), (0, "OVERFLOW"), (0, "TUNNEL")]
+    faults += [(1, "DIVERGED")] * 2
+    messages = []
+    for world, flag in faults:
+        messages += [frame(0, world=world, faults=[{"flag": flag}])]
+        messages += [{"type": "reset", "world": world}]
+    daemon.record({"run": "r", "worlds": 2}, messages)
+
+    def numbers(query):
+        episodes = daemon.get(f"/v1/runs/r/episodes?world=0&{query}")["episodes"]
+        return [episode["episode"] for episode in episodes]
+
+    assert numbers("flag=TUNNEL") == [0, 3]
+    assert numbers("flag=DIVERGED") == [1]
+    assert numbers("flag=TUNNEL&worst_status=DEGRADED") == []
+    assert numbers("worst_status=INVALID&order=newest") == [3, 1, 0]
