@@ -68,10 +68,20 @@ static int64_t run_filter(struct db *db, const struct query *query) {
     return query->run && run_require(db, query->run, &run) ? run.key : QUERY_ABSENT;
 }
 
+/* A cursor from before a restore may lie beyond the present, and would hide what comes next. */
+static int64_t at_most_present(struct db *db, int64_t cursor) {
+    int64_t present = db_integer(db, "SELECT last_event FROM counters");
+    return cursor < present ? cursor : present;
+}
+
 void ask_events(struct db *db, const struct query *query, struct buf *out) {
-    struct event_scan scan =
-        scan_events(db, run_filter(db, query), query->order == ORDER_NEWEST, page_start_id(query));
+    bool newest_first = query->order == ORDER_NEWEST;
     struct page page = page_begin(out, "events", query);
+    if (!newest_first) {
+        page.cursor = at_most_present(db, page.cursor);
+    }
+    struct event_scan scan =
+        scan_events(db, run_filter(db, query), newest_first, page_start_id(query));
     while (next_event(&scan) && page_take(&page, rows_integer(scan.row, 0))) {
         put_event(out, scan.row);
     }
@@ -82,10 +92,8 @@ void ask_events(struct db *db, const struct query *query, struct buf *out) {
 bool store_follow(struct store *store, const struct query *query, struct store_follower *out,
                   struct error *error) {
     struct db *db = store_begin_read(store, READER_FOR_HTTP);
-    int64_t present = db_integer(db, "SELECT last_event FROM counters");
-    /* A cursor from before a restore may lie beyond the present. */
-    bool from_cursor = query->cursor != QUERY_ABSENT && query->cursor < present;
-    *out = (struct store_follower){run_filter(db, query), from_cursor ? query->cursor : present};
+    int64_t cursor = query->cursor == QUERY_ABSENT ? INT64_MAX : query->cursor;
+    *out = (struct store_follower){run_filter(db, query), at_most_present(db, cursor)};
     return store_end_read(store, db, error);
 }
 

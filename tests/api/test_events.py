@@ -55,6 +55,15 @@ def test_a_cursor_is_always_given_and_pages_either_way(history, run):
         assert first["events"] + second["events"] == whole["events"][::step][:6]
 
 
+def test_a_poller_with_a_cursor_from_before_a_restore_hears_what_comes_next(daemon):
+    daemon.record({"run": "restored"}, [])
+    page = daemon.get("/v1/events?cursor=999")
+    assert page["events"] == []
+    daemon.record({"run": "next"}, [])
+    events = daemon.get(f"/v1/events?cursor={page['next_cursor']}")["events"]
+    assert [event["run"] for event in events] == ["next", "next"]
+
+
 @pytest.mark.asan
 def test_a_stream_resumes_after_the_last_event_id(history):
     events = history.get("/v1/events")["events"]
