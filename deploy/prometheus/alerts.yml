@@ -77,12 +77,12 @@ groups:
           description: Some runs are not being recorded. Each sender was told why.
 
       - alert: SimhealthMemoryNearLimit
-        expr: simhealth_memory_bytes / (simhealth_memory_limit_bytes > 0) > 0.9
+        expr: simhealth_memory_bytes / (simhealth_memory_limit_bytes > 0) > 0.8
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanizePercentage }} of the memory budget is in use"
-          description: Senders are refused at the limit. Raise it, or connect fewer worlds.
+          description: New runs are refused from 87.5%. Raise the budget, or connect fewer worlds.
 
       - alert: SimhealthStoreOverLimit
         expr: simhealth_store_bytes / (simhealth_store_limit_bytes > 0) > 1.1

@@ -88,7 +88,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'simhealth_commit_seconds_total{instance="a"}', values: 0+58x35}
-      - {series: 'simhealth_memory_bytes{instance="a"}', values: 95x35}
+      - {series: 'simhealth_memory_bytes{instance="a"}', values: 87x35}
       - {series: 'simhealth_memory_limit_bytes{instance="a"}', values: 100x35}
       - {series: 'simhealth_store_bytes{instance="a"}', values: 120x35}
       - {series: 'simhealth_store_limit_bytes{instance="a"}', values: 100x35}
