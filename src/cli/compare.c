@@ -82,7 +82,7 @@ static bool mark_regressions(struct comparison *comparison, const char *key, str
         }
     }
     if (!baselines) {
-        return error_set(error, "no_baseline", "no run with %s has a %s", comparison->baseline,
+        return error_set(error, "no_baseline", "no run with %s has %s", comparison->baseline,
                          comparison->metric);
     }
     if (!compared) {

@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SYNC_SLICE_S 0.2
@@ -82,6 +83,13 @@ static const char *name_from_path(struct stream *stream, const char *path) {
     return length ? stream->name : NULL;
 }
 
+static bool same_file(const char *path, const char *other) {
+    struct stat a;
+    struct stat b;
+    return path && other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 static bool read_options(struct stream *stream, struct error *error) {
     const struct args *args = stream->trial.args;
     simhealth_options *options = &stream->options;
@@ -89,6 +97,12 @@ static bool read_options(struct stream *stream, struct error *error) {
                                            : name_from_path(stream, args->operands[0]);
     options->run = args_text(args, "run");
     options->record_path = args_text(args, "record");
+    if (same_file(options->record_path, args->operands[0]) ||
+        same_file(options->record_path, args_text(args, "policy"))) {
+        return error_set(error, "bad_usage",
+                         "--record would overwrite %s, which this command reads",
+                         options->record_path);
+    }
     options->block_when_full = true;
     options->log = log_message;
     options->log_context = &stream->log;

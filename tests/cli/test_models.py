@@ -106,6 +106,16 @@ def test_a_bad_model_leaves_no_file(alone):
     assert [path.name for path in alone.folder.iterdir()] == ["bad.xml"]
 
 
+def test_a_recording_never_replaces_the_model_or_the_policy(alone):
+    inputs = {"model.xml": TOWER.read_text(), "policy.json": "{}"}
+    for name, text in inputs.items():
+        (alone.folder / name).write_text(text)
+    for name, text in inputs.items():
+        words = ("run", "model.xml", "--policy", "policy.json", "--record", f"./{name}")
+        assert f"would overwrite ./{name}" in alone.error(*words)
+        assert (alone.folder / name).read_text() == text
+
+
 def test_an_unwritable_recording_is_an_error(alone):
     assert "nowhere/x" in alone.error("run", TOWER, "--record", "nowhere/x")
     assert "No space left" in alone("run", TOWER, "--record", "/dev/full", status=2).stderr
