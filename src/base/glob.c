@@ -3,9 +3,9 @@
 #include "base/text.h"
 
 /* The terminating NUL stops text_decode before it can read past the string. */
-static uint32_t take_character(const char **text) {
+static inline uint32_t take_character(const char **text) {
     uint32_t code_point = (uint8_t)(*text)[0];
-    size_t length = text_decode(*text, 4, &code_point);
+    size_t length = code_point < 0x80 ? 1 : text_decode(*text, 4, &code_point);
     *text += length ? length : 1;
     return code_point;
 }
@@ -18,7 +18,8 @@ static uint32_t take_literal(const char **pattern) {
 }
 
 /* Returns what follows the set that starts at `pattern`, or NULL if it is never closed. */
-static const char *match_set(const char *pattern, uint32_t character, bool *matches) {
+static const char *match_set(const char *pattern, uint32_t character, bool *matches,
+                             int64_t *steps_left) {
     bool negated = pattern[1] == '!' || pattern[1] == '^';
     bool found = false;
     pattern += negated ? 2 : 1;
@@ -26,6 +27,7 @@ static const char *match_set(const char *pattern, uint32_t character, bool *matc
         if (!*pattern) {
             return NULL;
         }
+        --*steps_left;
         uint32_t low = take_literal(&pattern);
         uint32_t high = low;
         if (pattern[0] == '-' && pattern[1] && pattern[1] != ']') {
@@ -38,10 +40,10 @@ static const char *match_set(const char *pattern, uint32_t character, bool *matc
     return pattern + 1;
 }
 
-static bool match_one(const char **pattern, uint32_t character) {
+static bool match_one(const char **pattern, uint32_t character, int64_t *steps_left) {
     bool matches = true;
     const char *next = **pattern == '?'   ? *pattern + 1
-                       : **pattern == '[' ? match_set(*pattern, character, &matches)
+                       : **pattern == '[' ? match_set(*pattern, character, &matches, steps_left)
                                           : NULL;
     if (!next) {
         return **pattern && take_literal(pattern) == character;
@@ -50,15 +52,15 @@ static bool match_one(const char **pattern, uint32_t character) {
     return matches;
 }
 
-bool glob_match(const char *pattern, const char *text) {
+bool glob_match(const char *pattern, const char *text, int64_t *steps_left) {
     /* Only the latest star is ever retried, so no pattern takes exponential time. */
     const char *after_star = NULL;
     const char *retry = NULL;
-    while (*text) {
+    while (*text && --*steps_left >= 0) {
         if (*pattern == '*') {
             after_star = ++pattern;
             retry = text;
-        } else if (!match_one(&pattern, take_character(&text))) {
+        } else if (!match_one(&pattern, take_character(&text), steps_left)) {
             if (!after_star) {
                 return false;
             }
@@ -67,7 +69,9 @@ bool glob_match(const char *pattern, const char *text) {
             text = retry;
         }
     }
-    return pattern[strspn(pattern, "*")] == '\0';
+    size_t stars = strspn(pattern, "*");
+    *steps_left -= (int64_t)stars;
+    return *steps_left >= 0 && pattern[stars] == '\0';
 }
 
 void glob_put_literal(struct buf *out, const char *text) {

@@ -3,7 +3,10 @@
 
 #include "base/buf.h"
 
-/* Case-sensitive: `*`, `?`, `[a-z]`, `[!a-z]`, and `\` before a literal. */
-bool glob_match(const char *pattern, const char *text);
+/*
+ * Case-sensitive: `*`, `?`, `[a-z]`, `[!a-z]`, and `\` before a literal. Each character compared is
+ * taken from *steps_left; once that is negative, nothing matches.
+ */
+bool glob_match(const char *pattern, const char *text, int64_t *steps_left);
 /* Appends the pattern that matches exactly `text`. */
 void glob_put_literal(struct buf *out, const char *text);

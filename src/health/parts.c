@@ -64,27 +64,31 @@ static uint32_t matches_at(const struct part_entry *entry, uint32_t rule) {
     return entry->matches[rule / 4] >> (rule % 4 * 2) & 3;
 }
 
-bool part_fits_any(const struct part *part, const char *const *globs, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) {
-        if (glob_match(globs[i], part->name) || (part->body && glob_match(globs[i], part->body))) {
+bool part_fits_any(const struct part *part, struct patterns patterns, int64_t *steps_left) {
+    for (uint32_t i = 0; i < patterns.count && *steps_left >= 0; i++) {
+        if (glob_match(patterns.globs[i], part->name, steps_left) ||
+            (part->body && glob_match(patterns.globs[i], part->body, steps_left))) {
             return true;
         }
     }
     return false;
 }
 
-static uint32_t match_rule(const struct policy *policy, uint32_t rule, const struct part *part) {
+static uint32_t match_rule(const struct policy *policy, uint32_t rule, const struct part *part,
+                           int64_t *steps_left) {
+    struct patterns first;
+    struct patterns second = {0};
     if (rule >= policy->override_count) {
-        const struct fit *fit = &policy->fits[rule - policy->override_count];
-        return part_fits_any(part, fit->peg.globs, fit->peg.count) * FITS_FIRST |
-               part_fits_any(part, fit->bore.globs, fit->bore.count) * FITS_SECOND;
+        first = policy->fits[rule - policy->override_count].peg;
+        second = policy->fits[rule - policy->override_count].bore;
+    } else if (policy->overrides[rule].is_pair) {
+        first = (struct patterns){policy->overrides[rule].patterns.globs, 1};
+        second = (struct patterns){first.globs + 1, 1};
+    } else {
+        first = policy->overrides[rule].patterns;
     }
-    const struct patterns *patterns = &policy->overrides[rule].patterns;
-    if (!policy->overrides[rule].is_pair) {
-        return part_fits_any(part, patterns->globs, patterns->count) * FITS_FIRST;
-    }
-    return part_fits_any(part, patterns->globs, 1) * FITS_FIRST |
-           part_fits_any(part, patterns->globs + 1, 1) * FITS_SECOND;
+    return part_fits_any(part, first, steps_left) * FITS_FIRST |
+           part_fits_any(part, second, steps_left) * FITS_SECOND;
 }
 
 static size_t match_bytes(const struct policy *policy) {
@@ -96,14 +100,14 @@ static size_t entry_bytes(const struct policy *policy, const struct part *part) 
 }
 
 static bool entry_init(struct part_entry *entry, const struct policy *policy,
-                       const struct part *part) {
+                       const struct part *part, int64_t *steps_left) {
     uint8_t *block = calloc(1, entry_bytes(policy, part));
     if (!block) {
         return false;
     }
     *entry = (struct part_entry){.part = *part, .matches = block};
     for (uint32_t rule = 0; rule < policy->override_count + policy->fit_count; rule++) {
-        block[rule / 4] |= (uint8_t)(match_rule(policy, rule, part) << (rule % 4 * 2));
+        block[rule / 4] |= (uint8_t)(match_rule(policy, rule, part, steps_left) << (rule % 4 * 2));
     }
     char *name = (char *)block + match_bytes(policy);
     size_t name_size = strlen(part->name) + 1;
@@ -232,18 +236,26 @@ bool parts_set(struct parts *parts, const struct part *given, size_t count, stru
     /* Everything is allocated before the first part changes. */
     struct part_entry *entries = calloc(count, sizeof *entries);
     size_t ready = 0;
-    while (entries && ready < count && entry_init(&entries[ready], parts->policy, &given[ready])) {
+    int64_t steps_left = MATCHING_STEPS;
+    while (entries && ready < count && steps_left >= 0 &&
+           entry_init(&entries[ready], parts->policy, &given[ready], &steps_left)) {
         ready++;
     }
+    bool whole = ready == count && steps_left >= 0;
     for (size_t i = 0; i < ready; i++) {
-        if (ready == count) {
+        if (whole) {
             install(parts, entries[i]);
         } else {
             free(entries[i].matches);
         }
     }
     free(entries);
-    return ready == count || error_no_memory(error);
+    if (steps_left < 0) {
+        return error_set(error, "too_large",
+                         "matching these parts against the policy's patterns takes too long: use "
+                         "fewer patterns, or declare fewer parts at a time");
+    }
+    return whole || error_no_memory(error);
 }
 
 void parts_truncate(struct parts *parts, uint32_t count) {

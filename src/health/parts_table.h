@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* Characters compared with patterns for one message, while every other connection waits. */
+#define MATCHING_STEPS 50000000
+
 /* What each contact needs of a part, with the policy already applied. */
 struct part_limits {
     double warn_m;
@@ -46,7 +49,7 @@ void parts_close(struct parts *parts);
 bool parts_set(struct parts *parts, const struct part *given, size_t count, struct error *error);
 void parts_truncate(struct parts *parts, uint32_t count);
 size_t parts_memory_bytes(const struct parts *parts);
-bool part_fits_any(const struct part *part, const char *const *globs, uint32_t count);
+bool part_fits_any(const struct part *part, struct patterns patterns, int64_t *steps_left);
 void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
                            struct pair_rule *rule);
 double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double limit_m,

@@ -1,13 +1,14 @@
 /* What is probably a mistake in a run's opening. */
 #include "health/parts_table.h"
 
-static bool any_part_fits(const struct parts *parts, const char *glob) {
-    for (uint32_t i = 0; i < parts->count; i++) {
-        if (part_fits_any(parts_at(parts, i), &glob, 1)) {
+/* Also true once the steps have run out, since then nothing is known. */
+static bool may_match(const struct parts *parts, const char *glob, int64_t *steps_left) {
+    for (uint32_t i = 0; i < parts->count && *steps_left >= 0; i++) {
+        if (part_fits_any(parts_at(parts, i), (struct patterns){&glob, 1}, steps_left)) {
             return true;
         }
     }
-    return false;
+    return *steps_left < 0;
 }
 
 static void PRINTF_LIKE(2) put_warning(struct buf *out, const char *format, ...) {
@@ -22,9 +23,9 @@ static void PRINTF_LIKE(2) put_warning(struct buf *out, const char *format, ...)
 }
 
 static void warn_of_unmatched(struct buf *out, const struct parts *parts, const char *list,
-                              uint32_t index, struct patterns patterns) {
+                              uint32_t index, struct patterns patterns, int64_t *steps_left) {
     for (uint32_t i = 0; i < patterns.count; i++) {
-        if (!any_part_fits(parts, patterns.globs[i])) {
+        if (!may_match(parts, patterns.globs[i], steps_left)) {
             put_warning(out, "%s[%u]: the pattern \"%s\" matches no declared part", list, index,
                         patterns.globs[i]);
             return;
@@ -32,16 +33,28 @@ static void warn_of_unmatched(struct buf *out, const struct parts *parts, const 
     }
 }
 
+static void warn_of_peg_in_bore(struct buf *out, const struct parts *parts, uint32_t fit) {
+    for (uint32_t i = 0; i < parts->count; i++) {
+        if (parts_in_peg(parts, i, fit) && parts_in_bore(parts, i, fit)) {
+            put_warning(out, "fits[%u]: \"%s\" matches both peg and bore", fit,
+                        parts_at(parts, i)->name);
+            return;
+        }
+    }
+}
+
 void parts_put_warnings(struct buf *out, const char *key, const struct parts *parts, double dt_s) {
     const struct policy *policy = parts->policy;
+    int64_t steps_left = MATCHING_STEPS;
     json_begin_array(out, key);
     for (uint32_t i = 0; i < policy->override_count; i++) {
-        warn_of_unmatched(out, parts, "overrides", i, policy->overrides[i].patterns);
+        warn_of_unmatched(out, parts, "overrides", i, policy->overrides[i].patterns, &steps_left);
     }
     for (uint32_t i = 0; i < policy->fit_count; i++) {
         const struct fit *fit = &policy->fits[i];
-        warn_of_unmatched(out, parts, "fits", i, fit->peg);
-        warn_of_unmatched(out, parts, "fits", i, fit->bore);
+        warn_of_unmatched(out, parts, "fits", i, fit->peg, &steps_left);
+        warn_of_unmatched(out, parts, "fits", i, fit->bore, &steps_left);
+        warn_of_peg_in_bore(out, parts, i);
         if (isnan(fit_allowed_lean_rad(fit, fit->engagement_m))) {
             put_warning(out, "fits[%u]: \"%s\" is too loose for its engagement_m to limit the lean",
                         i, fit->name);

@@ -30,8 +30,8 @@ Test(text, globs_match_as_a_shell_does) {
          false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        cr_expect_eq(glob_match(cases[i].pattern, cases[i].text), cases[i].matches, "%s on %s",
-                     cases[i].pattern, cases[i].text);
+        cr_expect_eq(glob_match(cases[i].pattern, cases[i].text, &(int64_t){1000}),
+                     cases[i].matches, "%s on %s", cases[i].pattern, cases[i].text);
     }
 }
 

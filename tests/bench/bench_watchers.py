@@ -16,7 +16,7 @@ from support.daemon import PATIENCE_S, Daemon, frame
 CONTACTS = 50_000_000
 # Twenty times as often as the dashboard.
 POLL_S = 0.1
-RUN_VIEW = ["", "/grid", "/trend", "/pairs", "/episodes?order=desc&limit=20", "/worlds?limit=100"]
+RUN_VIEW = ["", "/grid", "/trend", "/pairs", "/episodes?order=newest&limit=20", "/worlds?limit=100"]
 FAILURES = 200
 
 

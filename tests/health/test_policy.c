@@ -128,6 +128,29 @@ Test(policy, training_fails_only_a_part_that_stays_half_buried) {
     EXPECT_AT(rig, "failure.limit_m", "0.02");
 }
 
+Test(policy, patterns_that_would_stall_the_daemon_are_refused) {
+    struct buf policy = {0};
+    buf_puts(&policy, "'overrides':[{'parts':['x'");
+    for (int i = 0; i < 300; i++) {
+        buf_printf(&policy, ",'*%0500d1'", 0);
+    }
+    buf_puts(&policy, "]}]");
+    rig_open(rig, buf_text(&policy), FLOOR);
+    buf_free(&policy);
+    EXPECT_REFUSED(rig, rig_try(rig, "{'type':'parts','parts':[{'name':'%01000d'}]}", 0),
+                   "takes too long");
+    cr_expect_eq(parts_count(judge_parts(rig->judge)), 1);
+}
+
+Test(policy, a_part_in_both_peg_and_bore_gives_a_warning) {
+    rig_open(rig,
+             "'fits':[{'name':'f','peg':['cube'],'bore':['*'],'peg_diameter_m':1,'bore_diameter_m':"
+             "2,'engagement_m':3}]",
+             FLOOR_AND_CUBE);
+    parts_put_warnings(&rig->text, NULL, judge_parts(rig->judge), 1);
+    cr_expect_str_eq(buf_text(&rig->text), "[\"fits[0]: \\\"cube\\\" matches both peg and bore\"]");
+}
+
 Test(policy, probable_mistakes_give_warnings) {
     rig_open(rig, "'overrides':[{'parts':['cube']},{'pair':['cube','flor']}]", FLOOR_AND_CUBE);
     parts_put_warnings(&rig->text, NULL, judge_parts(rig->judge), 0);

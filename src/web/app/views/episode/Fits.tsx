@@ -19,7 +19,7 @@ function atLatestCheck(fit: Fit): Fact[] {
     ["Latest lean ratio", ratio(fit.lean_ratio), `of the allowed ${degrees(fit.allowed_lean_rad)}`],
     ["Direction", degrees(fit.direction_rad)],
     ["Wall depth", length(fit.wall_penetration_m)],
-    ["Wall ratio", ratio(fit.wall_ratio), `${ratio(fit.one_row_ratio)} with one row a patch`],
+    ["Wall ratio", ratio(fit.wall_ratio), `${ratio(fit.one_row_ratio)} from mean depths`],
   ];
 }
 
