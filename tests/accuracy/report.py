@@ -18,7 +18,7 @@ FAULTS = {
     "hidden_autoreset": "DIVERGED",
     "arena_overflow": "OVERFLOW",
 }
-# Clear of the seeds that the sweep's thresholds were chosen on, which CI's are among.
+# Clear of CI's seeds, on which most of the sweep's thresholds were chosen.
 FIRST_SHOT = 200_000
 SOFT_FEET = {"parts": ["*_SHANK"], "warn_m": 0.02, "limit_m": 0.025, "reason": "rubber feet"}
 

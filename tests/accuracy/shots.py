@@ -146,9 +146,19 @@ def build(rng, shot: Shot):
     return model, data, drift
 
 
-def fly(shot: Shot, model, data, drift, judges) -> np.ndarray:
-    """The missile's origin, and then its geoms', in the target's frame at each step."""
-    dt, path = model.opt.timestep, []
+def is_behind_wall(shot: Shot, data) -> bool:
+    """Whether the whole missile is clear of the wall, on its far side."""
+    up = data.xmat[2].reshape(3, 3) @ UP
+    top = (data.xpos[1] - data.xpos[2]) @ up + shot.missile.reach(up @ data.xmat[1].reshape(3, 3))
+    return top < -shot.target.reach(-UP)
+
+
+def fly(shot: Shot, model, data, drift, judges) -> tuple[np.ndarray, bool]:
+    """The missile's origin, and then its geoms', in the target's frame at each step.
+
+    Also whether it was ever behind a wall, from where RK4's inner stages can throw it back.
+    """
+    dt, path, was_behind = model.opt.timestep, [], False
     target_pos, target_mat = data.xpos[2], data.xmat[2].reshape(3, 3)
     origins = (data.xpos[1:2], data.geom_xpos[model.body_geomadr[1] :][: model.body_geomnum[1]])
     axis = shot.heading if shot.span is None else -UP
@@ -160,6 +170,7 @@ def fly(shot: Shot, model, data, drift, judges) -> np.ndarray:
         judges.step()
         path.append((np.concatenate(origins) - target_pos) @ target_mat)
         side = path[-1][0] @ axis
+        was_behind = was_behind or bool(shot.span and side > 0 and is_behind_wall(shot, data))
         if shot.mount == "mocap":
             data.mocap_pos[0] += drift * dt
         if shot.push:
@@ -167,16 +178,16 @@ def fly(shot: Shot, model, data, drift, judges) -> np.ndarray:
             data.xfrc_applied[1, :3] = target_mat @ shot.heading * force
         if side > 1.01 * clear or side < 1.01 * start_side:
             break
-    return np.array(path)
+    return np.array(path), was_behind
 
 
-def truth_at_wall(shot: Shot, paths: np.ndarray) -> str:
+def truth_at_wall(shot: Shot, paths: np.ndarray, was_behind: bool) -> str:
     path = paths[:, 0]
     heights, aside = paths[..., 2], np.linalg.norm(path[:, :2], axis=1)
     near_wall = np.abs(path[:, 2]) < shot.missile.outer + shot.target.inner
     if (aside[near_wall] > shot.span - shot.missile.outer).any():
         return "unclear"  # at the rim
-    if path[-1, 2] < 0:
+    if was_behind or path[-1, 2] < 0:
         return "crossing"
     if heights.min() >= 0:
         return "bounce"
@@ -198,12 +209,14 @@ def truth_at_block(shot: Shot, path: np.ndarray) -> str:
     return "crossing" if np.linalg.norm(through) < shot.target.inner and straight else "unclear"
 
 
-def tell_truth(shot: Shot, paths: np.ndarray, spoilt: bool) -> str:
+def tell_truth(shot: Shot, paths: np.ndarray, was_behind: bool, spoilt: bool) -> str:
     if shot.aimed_wide:
         return "miss"
     if spoilt:
         return "unclear"
-    return truth_at_wall(shot, paths) if shot.span else truth_at_block(shot, paths[:, 0])
+    if shot.span:
+        return truth_at_wall(shot, paths, was_behind)
+    return truth_at_block(shot, paths[:, 0])
 
 
 def shoot(seed: int, profiles=PROFILES) -> Outcome:
@@ -211,8 +224,8 @@ def shoot(seed: int, profiles=PROFILES) -> Outcome:
     shot = plan(rng, seed)
     model, data, drift = build(rng, shot)
     with Judges(model, data, profiles) as judges:
-        path = fly(shot, model, data, drift, judges)
+        path, was_behind = fly(shot, model, data, drift, judges)
         worlds = judges.end_episode()
     stuck = (data.contact.dist < -min(shot.missile.inner, shot.target.inner) / 2).any()
     blew_up = data.warning.number.any()
-    return Outcome(shot, tell_truth(shot, path, stuck or blew_up), worlds)
+    return Outcome(shot, tell_truth(shot, path, was_behind, stuck or blew_up), worlds)

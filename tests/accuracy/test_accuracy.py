@@ -23,6 +23,21 @@ def test_shots_that_cross_are_caught_and_no_others():
     assert len(missed) <= len(crossings) / 100, missed
 
 
+@pytest.mark.parametrize(
+    ("seed", "truth"),
+    [
+        pytest.param(201323, "bounce", id="plate stopped in a block and pushed out sideways"),
+        pytest.param(207037, "bounce", id="bar stopped in a block and pushed out sideways"),
+        pytest.param(204163, "bounce", id="plate rolled round a block"),
+        pytest.param(927, "crossing", id="pebble that turned over inside a wall"),
+        pytest.param(204383, "crossing", id="pebble right through a wall and thrown back"),
+    ],
+)
+def test_shots_that_are_hard_to_tell(seed, truth):
+    outcome = shots.shoot(seed, ["training"])
+    assert (outcome.truth, outcome.flagged("training")) == (truth, truth == "crossing")
+
+
 @pytest.mark.parametrize("name", robots.ENVIRONMENTS)
 def test_training_is_quiet_under_random_actions(name):
     worlds = [episode["training"] for episode in robots.random_episodes(name, 2, ["training"])]

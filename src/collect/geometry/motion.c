@@ -184,6 +184,11 @@ static struct vec rotate(struct vec v, struct vec axis, double sine, double cosi
     return vec_add_scaled(turned, axis, vec_dot(axis, v) * (1 - cosine));
 }
 
+struct vec vec_turned(struct vec v, struct vec turn_rad) {
+    double angle = vec_length(turn_rad);
+    return angle > 0 ? rotate(v, vec_unit(turn_rad), sin(angle), cos(angle)) : v;
+}
+
 struct pose motion_pose(const struct motion *motion, double t) {
     struct vec heading = vec_add_scaled(motion->travel_m, motion->bow_m, t);
     struct vec pos = vec_add_scaled(vec_of(motion->end.pos), heading, t - 1);

@@ -51,3 +51,5 @@ struct vec motion_travel_at_m(const struct motion *motion, struct vec point);
 double motion_sway_along_m(const struct motion *motion, struct vec direction);
 /* The same in any direction. */
 double motion_sway_m(const struct motion *motion);
+
+struct vec vec_turned(struct vec v, struct vec turn_rad);

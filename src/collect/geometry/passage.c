@@ -58,10 +58,23 @@ static double chord_of_m(const struct visit *visit) {
     return share * vec_length(visit->travel_m);
 }
 
+/*
+ * What rolls round another leaves on another side, but by the face that it came with. One that
+ * tumbled in the other's core, or wholly inside it, may do so by chance: then both must have.
+ */
+static bool has_rolled_round(const struct passage *passage, const struct visit *last) {
+    bool a_kept = vec_dot(passage->faces[0], last->meeting.way_out) > ANOTHER_FACE;
+    bool b_kept = vec_dot(passage->faces[1], last->meeting.way_out) > ANOTHER_FACE;
+    bool one_rolled = passage->depth < DEPTH_CORE &&
+                      ((a_kept && last->sticks_out[0]) || (b_kept && last->sticks_out[1]));
+    return passage->steps > FEW_STEPS && (one_rolled || (a_kept && b_kept));
+}
+
 /* The less the ways in and out oppose each other, the more else it takes. */
 static bool has_crossed(const struct passage *passage, const struct visit *last) {
     double cosine = vec_dot(passage->way_in, last->meeting.way_out);
-    if (passage->depth == DEPTH_SUNK || vec_length(passage->way_in) == 0 || cosine > ANOTHER_FACE) {
+    if (passage->depth == DEPTH_SUNK || vec_length(passage->way_in) == 0 || cosine > ANOTHER_FACE ||
+        has_rolled_round(passage, last)) {
         return false;
     }
     if (cosine < OPPOSITE) {
@@ -75,9 +88,12 @@ static bool has_crossed(const struct passage *passage, const struct visit *last)
     }
     bool is_buried = passage->depth >= DEPTH_BURIED;
     bool has_long_chord = passage->chord_m > last->long_chord_m;
-    if (passage->depth == DEPTH_CORE || cosine < OTHER_SIDE ||
-        (cosine < RIGHT_ANGLE && has_long_chord && is_buried)) {
+    if (passage->depth == DEPTH_CORE || cosine < OTHER_SIDE) {
         return closing_m > 0 || (is_buried && onward > ONWARD);
+    }
+    /* At a right angle it has to go on: what was stopped may be squeezed out by any side. */
+    if (cosine < RIGHT_ANGLE && has_long_chord && is_buried && onward > ONWARD) {
+        return true;
     }
     bool went_far_in = is_buried ? has_long_chord || passage->steps <= FEW_STEPS
                                  : has_long_chord && cosine < RIGHT_ANGLE;
@@ -98,6 +114,10 @@ static size_t judge_passage(const struct visit *visits, size_t count, struct buf
         last = leaves_later(&visits[taken].meeting, &last->meeting) ? &visits[taken] : last;
     }
     passage.chord_m += chord_m;
+    double share = last->meeting.t_out - visits[0].meeting.t_in;
+    for (int i = 0; i < 2; i++) {
+        passage.faces[i] = vec_turned(passage.faces[i], vec_scale(last->turns_rad[i], share));
+    }
     for (size_t i = 0; i < taken; i++) {
         if (visits[i].meeting.goes_on) {
             buf_put(open_pairs, &(struct open_pair){visits[i].geoms, passage},

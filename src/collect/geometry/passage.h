@@ -9,6 +9,7 @@
 
 struct passage {
     struct vec way_in;
+    struct vec faces[2]; /* the way in, as it has since turned with `a` and with `b` */
     struct vec travel_m; /* as it went in */
     double speed_m_s;
     double chord_m; /* covered with the thinner one's middle inside */
@@ -28,9 +29,11 @@ struct visit {
     uint64_t groups;
     struct sweep_pair geoms;
     struct meeting meeting;
-    struct vec travel_m;    /* of `a` relative to `b` */
-    double long_chord_m;    /* more than either would cover in sliding off the other's edge */
-    struct passage passage; /* so far; with no steps if it begins here */
+    struct vec travel_m;     /* of `a` relative to `b` */
+    struct vec turns_rad[2]; /* of `a` and of `b` */
+    bool sticks_out[2];      /* too long to be lost inside the other */
+    double long_chord_m;     /* more than either would cover in sliding off the other's edge */
+    struct passage passage;  /* so far; with no steps if it begins here */
 };
 
 /* Reorders the visits, and appends to `open_pairs` and to `crossings`. */

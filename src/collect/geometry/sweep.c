@@ -182,6 +182,7 @@ static struct passage begin_passage(const struct visit *visit, const struct moti
     double travel_m = greater(vec_length(visit->travel_m), motion_sway_m(a) + motion_sway_m(b));
     return (struct passage){
         .way_in = visit->meeting.way_in,
+        .faces = {visit->meeting.way_in, visit->meeting.way_in},
         .travel_m = visit->travel_m,
         .speed_m_s = dt_s > 0 ? travel_m / dt_s : 0,
         .named = surface_travel_m(a) >= surface_travel_m(b) ? visit->geoms : swapped,
@@ -209,6 +210,10 @@ static void examine(struct search *search, struct sweep_pair pair, const struct 
     }
     struct vec place = vec_of((a.shape->outer_m < b.shape->outer_m ? &a : &b)->end.pos);
     visit.travel_m = vec_sub(motion_travel_at_m(&a, place), motion_travel_at_m(&b, place));
+    visit.turns_rad[0] = a.turn_rad;
+    visit.turns_rad[1] = b.turn_rad;
+    visit.sticks_out[0] = a.shape->outer_m > b.shape->inner_m;
+    visit.sticks_out[1] = b.shape->outer_m > a.shape->inner_m;
     visit.long_chord_m = a.shape->inner_m + b.shape->inner_m;
     visit.passage = so_far != NULL ? *so_far : begin_passage(&visit, &a, &b, search->step->dt_s);
     buf_put(&search->sweep->visits, &visit, sizeof visit);
