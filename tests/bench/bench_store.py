@@ -17,7 +17,7 @@ from support.ingest import metric
 
 WORLDS = 4000
 REQUESTS = 20
-# A world has only 25 episodes in the smaller store, so its page is held to that in both.
+# A world has only 25 episodes in the smaller store, so its pages are held to what both can fill.
 PATHS = [
     "/v1/runs",
     "/v1/runs?flag=PEN_FAIL",
@@ -33,7 +33,7 @@ PATHS = [
     "/v1/runs/r/episodes?worst_status=INVALID&order=newest",
     "/v1/runs/r/episodes?world=77&limit=20",
     "/v1/runs/r/episodes?world=77&flag=START_PEN",
-    "/v1/runs/r/episodes?world=77&flag=PEN_FAIL",
+    "/v1/runs/r/episodes?world={failed}&flag=PEN_FAIL&limit=1",
     "/v1/runs/r/worlds/77?episode=0",
     "/v1/runs/r/pairs",
     "/v1/runs/r/trend",
@@ -113,7 +113,8 @@ def first_pages(scratch):
             connection = http.client.HTTPConnection(daemon.http)
             stack.callback(connection.close)
             timers.append(functools.partial(request_cpu_s, daemon, connection))
-        for path in PATHS:
+        first_failure = daemon.get("/v1/runs/r/episodes?flag=PEN_FAIL&limit=1")["episodes"][0]
+        for path in (path.format(failed=first_failure["world"]) for path in PATHS):
             ratio, large_s, small_s = paired(*(functools.partial(timer, path) for timer in timers))
             detail = f"{large_s * 1e3:.2f} ms against {small_s * 1e3:.2f} ms of daemon CPU"
             yield Result(path, ratio, at_most=2, detail=detail)
