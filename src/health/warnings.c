@@ -33,16 +33,6 @@ static void warn_of_unmatched(struct buf *out, const struct parts *parts, const 
     }
 }
 
-static void warn_of_peg_in_bore(struct buf *out, const struct parts *parts, uint32_t fit) {
-    for (uint32_t i = 0; i < parts->count; i++) {
-        if (parts_in_peg(parts, i, fit) && parts_in_bore(parts, i, fit)) {
-            put_warning(out, "fits[%u]: \"%s\" matches both peg and bore", fit,
-                        parts_at(parts, i)->name);
-            return;
-        }
-    }
-}
-
 void parts_put_warnings(struct buf *out, const char *key, const struct parts *parts, double dt_s) {
     const struct policy *policy = parts->policy;
     int64_t steps_left = MATCHING_STEPS;
@@ -54,7 +44,6 @@ void parts_put_warnings(struct buf *out, const char *key, const struct parts *pa
         const struct fit *fit = &policy->fits[i];
         warn_of_unmatched(out, parts, "fits", i, fit->peg, &steps_left);
         warn_of_unmatched(out, parts, "fits", i, fit->bore, &steps_left);
-        warn_of_peg_in_bore(out, parts, i);
         if (isnan(fit_allowed_lean_rad(fit, fit->engagement_m))) {
             put_warning(out, "fits[%u]: \"%s\" is too loose for its engagement_m to limit the lean",
                         i, fit->name);

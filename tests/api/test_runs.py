@@ -1,6 +1,7 @@
 from urllib.parse import quote
 
 import pytest
+
 from support.daemon import frame
 
 pytestmark = pytest.mark.asan

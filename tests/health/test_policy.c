@@ -142,15 +142,6 @@ Test(policy, patterns_that_would_stall_the_daemon_are_refused) {
     cr_expect_eq(parts_count(judge_parts(rig->judge)), 1);
 }
 
-Test(policy, a_part_in_both_peg_and_bore_gives_a_warning) {
-    rig_open(rig,
-             "'fits':[{'name':'f','peg':['cube'],'bore':['*'],'peg_diameter_m':1,'bore_diameter_m':"
-             "2,'engagement_m':3}]",
-             FLOOR_AND_CUBE);
-    parts_put_warnings(&rig->text, NULL, judge_parts(rig->judge), 1);
-    cr_expect_str_eq(buf_text(&rig->text), "[\"fits[0]: \\\"cube\\\" matches both peg and bore\"]");
-}
-
 Test(policy, probable_mistakes_give_warnings) {
     rig_open(rig, "'overrides':[{'parts':['cube']},{'pair':['cube','flor']}]", FLOOR_AND_CUBE);
     parts_put_warnings(&rig->text, NULL, judge_parts(rig->judge), 0);
