@@ -10,7 +10,7 @@
 #define MAX_TIME_NS INT64_C(4000000000000000000)
 #define INCIDENT_CONTACTS 64
 #define FIT_PATCHES_SHOWN 16
-#define PAIR_HINTS 128
+#define PAIR_HINTS 64
 
 /* In the order in which it is named: a static part second. Either may be PART_NONE. */
 struct pair {
