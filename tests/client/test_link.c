@@ -103,6 +103,10 @@ Test(link, a_forked_child_judges_on_and_sends_nothing) {
     open_script(1 << 20);
     simhealth_frame_data frame = {0};
     cr_assert(simhealth_frame(script.run, &frame, NULL, NULL));
+    /* Once the sender has written it is idle. ASan's heap, unlike libc's, must not be forked in
+     * use. */
+    char first_byte = 0;
+    cr_assert_eq(read(accept(listener, NULL, NULL), &first_byte, 1), 1);
     pid_t child = fork();
     if (child == 0) {
         simhealth_verdict verdict;
