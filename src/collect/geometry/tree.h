@@ -11,10 +11,6 @@ struct box {
 
 #define BOX_EMPTY ((struct box){vec_all(INFINITY), vec_all(-INFINITY)})
 
-static inline struct box box_round(struct vec centre, struct vec half) {
-    return (struct box){vec_sub(centre, half), vec_add(centre, half)};
-}
-
 static inline struct box box_between(struct vec a, struct vec b) {
     return (struct box){vec_min(a, b), vec_max(a, b)};
 }
