@@ -14,11 +14,12 @@ test_dep = declare_dependency(
   ],
 )
 
-foreach folder : ['base', 'health', 'wire', 'client', 'store', 'api', 'daemon', 'collect', 'cli',
-                  'fuzz']
+foreach folder : ['base', 'health', 'wire', 'client', 'store', 'api', 'daemon', 'geometry',
+                  'collect', 'cli', 'fuzz']
   subdir(folder)
 endforeach
 if have_mujoco
   subdir('mujoco')
+  subdir('inspect')
   subdir('bench')
 endif

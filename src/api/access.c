@@ -58,7 +58,7 @@ bool access_check_host(const struct api *api, const char *host, struct error *er
     snprintf(name, sizeof name, "%.*s", (int)strcspn(host + bracketed, bracketed ? "]" : ":"),
              host + bracketed);
     return is_loopback_name(name) || list_has(api->options.host_names, name) ||
-           error_set(error, "bad_host",
+           error_set(error, ERROR_BAD_HOST,
                      "the daemon listens on loopback and does not answer to the Host \"%s\"", name);
 }
 
@@ -75,9 +75,10 @@ bool access_check_role(const struct api *api, const char *authorization, enum ro
         return true;
     }
     if (role != ROLE_NONE) {
-        return error_set(error, "forbidden", "this needs a write token, and the token only reads");
+        return error_set(error, ERROR_FORBIDDEN,
+                         "this needs a write token, and the token only reads");
     }
-    return error_set(error, "unauthorized", "%s",
+    return error_set(error, ERROR_UNAUTHORIZED, "%s",
                      token ? "the token is not one of the daemon's"
                            : "this needs a token, as `Authorization: Bearer TOKEN`");
 }

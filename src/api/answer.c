@@ -1,24 +1,5 @@
 #include "api/server.h"
 
-static const struct {
-    const char *code;
-    unsigned status;
-} statuses[] = {
-    {"bad_parameter", MHD_HTTP_BAD_REQUEST},
-    {"unauthorized", MHD_HTTP_UNAUTHORIZED},
-    {"forbidden", MHD_HTTP_FORBIDDEN},
-    {"bad_host", MHD_HTTP_FORBIDDEN},
-    {"not_found", MHD_HTTP_NOT_FOUND},
-    {"no_incident", MHD_HTTP_NOT_FOUND},
-    {"method_not_allowed", MHD_HTTP_METHOD_NOT_ALLOWED},
-    {"run_connected", MHD_HTTP_CONFLICT},
-    {"busy", MHD_HTTP_SERVICE_UNAVAILABLE},
-    {"no_memory", MHD_HTTP_SERVICE_UNAVAILABLE},
-    {"shutting_down", MHD_HTTP_SERVICE_UNAVAILABLE},
-    {"store_failing", MHD_HTTP_SERVICE_UNAVAILABLE},
-    {"no_space", MHD_HTTP_INSUFFICIENT_STORAGE},
-};
-
 void answer_add_header(struct answer answer, const char *name, const char *value) {
     if (answer.response) {
         MHD_add_response_header(answer.response, name, value);
@@ -46,16 +27,11 @@ struct answer answer_error(const struct error *error) {
     struct buf body = {0};
     json_begin_object(&body, NULL);
     json_begin_object(&body, "error");
-    json_put_string(&body, "code", error->code);
+    json_put_string(&body, "code", error_code_name(error->code));
     json_put_string(&body, "message", error->message);
     buf_puts(&body, "}}\n");
     struct answer answer = answer_text(&body, "application/json");
-    answer.status = MHD_HTTP_INTERNAL_SERVER_ERROR;
-    for (size_t i = 0; i < COUNT_OF(statuses); i++) {
-        if (error_is(error, statuses[i].code)) {
-            answer.status = statuses[i].status;
-        }
-    }
+    answer.status = error_code_http_status(error->code);
     if (answer.status == MHD_HTTP_UNAUTHORIZED) {
         answer_add_header(answer, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     }

@@ -9,7 +9,7 @@
 static bool put_health(struct store *store, struct buf *out, struct error *error) {
     struct store_activity activity = store_activity(store);
     if (activity.failing) {
-        return error_set(error, "store_failing", "commits are failing: %s",
+        return error_set(error, ERROR_STORE_FAILING, "commits are failing: %s",
                          activity.failure.message);
     }
     json_put_string(out, "status", "ok");

@@ -78,7 +78,7 @@ static const struct parameter parameters[] = {
     {"until", KIND_TIME, AT(until_us)},
 };
 
-#define refuse(error, ...) error_set(error, "bad_parameter", __VA_ARGS__)
+#define refuse(error, ...) error_set(error, ERROR_BAD_PARAMETER, __VA_ARGS__)
 
 static bool read_number(const struct parameter *parameter, const char *text, int64_t *out,
                         struct error *error) {
@@ -299,8 +299,8 @@ bool request_parse(const char *method, char *target, struct request *out, struct
                  size ? ", " : "", route->method);
     }
     if (out->allowed_methods[0]) {
-        return error_set(error, "method_not_allowed", "this route takes %s, not %s",
+        return error_set(error, ERROR_METHOD_NOT_ALLOWED, "this route takes %s, not %s",
                          out->allowed_methods, method);
     }
-    return error_set(error, "not_found", "there is no route %s", path);
+    return error_set(error, ERROR_NOT_FOUND, "there is no route %s", path);
 }

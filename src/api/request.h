@@ -26,13 +26,13 @@ struct route {
 struct request {
     const struct route *route;
     struct query query;
-    char allowed_methods[32]; /* after "method_not_allowed" */
+    char allowed_methods[32]; /* after ERROR_METHOD_NOT_ALLOWED */
 };
 
 /*
  * Decodes `target`, a path and query string as they were sent, in place; the query points into
- * it. Errors are "not_found", "method_not_allowed" and "bad_parameter". `route` is set as soon as
- * it is known, even after an error.
+ * it. Errors are ERROR_NOT_FOUND, ERROR_METHOD_NOT_ALLOWED and ERROR_BAD_PARAMETER. `route` is set
+ * as soon as it is known, even after an error.
  */
 bool request_parse(const char *method, char *target, struct request *out, struct error *error);
 /* Sets one parameter from its decoded text, which may be changed and must outlive the query. */

@@ -175,7 +175,7 @@ struct api *api_start(const struct api_options *options, struct error *error) {
         MHD_OPTION_END);
     /* clang-format on */
     if (!api->server) {
-        error_set(error, "no_memory", "cannot start the HTTP server: %s", strerror(errno));
+        error_set(error, ERROR_NO_MEMORY, "cannot start the HTTP server: %s", strerror(errno));
         api_stop(api);
         return NULL;
     }

@@ -32,7 +32,7 @@ struct answer answer_text(struct buf *body, const char *content_type);
 struct answer answer_error(const struct error *error);
 void answer_add_header(struct answer answer, const char *name, const char *value);
 
-/* These refuse with "bad_host", and with "unauthorized" or "forbidden". */
+/* These refuse with ERROR_BAD_HOST, and with ERROR_UNAUTHORIZED or ERROR_FORBIDDEN. */
 bool access_check_host(const struct api *api, const char *host, struct error *error);
 bool access_check_role(const struct api *api, const char *authorization, enum role needed,
                        struct error *error);

@@ -85,7 +85,7 @@ struct answer handle_stream(struct api *api, const struct query *query) {
     struct error error;
     bool ok = count_streams(api, 1) <= MAX_STREAMS
                   ? store_follow(api->options.store, query, &stream->follower, &error)
-                  : error_set(&error, "busy", "%d event streams are open already", MAX_STREAMS);
+                  : error_set(&error, ERROR_BUSY, "%d event streams are open already", MAX_STREAMS);
     if (!ok) {
         free_stream(stream);
         return answer_error(&error);

@@ -35,10 +35,10 @@ static bool add_line(struct tokens *tokens, char *line, struct error *error) {
     const char *extra = strtok_r(NULL, BLANKS, &rest);
     bool writes = strcmp(role, "write") == 0;
     if ((!writes && strcmp(role, "read") != 0) || !text || (extra && extra[0] != '#')) {
-        return error_set(error, "bad_tokens", "expected `read TOKEN` or `write TOKEN`");
+        return error_set(error, ERROR_BAD_TOKENS, "expected `read TOKEN` or `write TOKEN`");
     }
     if (strlen(text) > TOKEN_MAX_BYTES || !is_visible_ascii(text)) {
-        return error_set(error, "bad_tokens", "a token is at most %d visible ASCII characters",
+        return error_set(error, ERROR_BAD_TOKENS, "a token is at most %d visible ASCII characters",
                          TOKEN_MAX_BYTES);
     }
     struct token token = {.role = writes ? ROLE_WRITE : ROLE_READ};
@@ -58,7 +58,7 @@ static bool add_lines(struct tokens *tokens, char *text, struct error *error) {
         }
         text = next;
     }
-    return tokens->items.size || error_set(error, "bad_tokens", "it holds no token");
+    return tokens->items.size || error_set(error, ERROR_BAD_TOKENS, "it holds no token");
 }
 
 struct tokens *tokens_load(const char *path, struct error *error) {

@@ -12,5 +12,5 @@ struct address {
     char port[6];
 };
 
-/* Takes "name:7450", "10.0.0.1:7450" or "[::1]:7450". The error's code is "bad_address". */
+/* Takes "name:7450", "10.0.0.1:7450" or "[::1]:7450". The error's code is ERROR_BAD_ADDRESS. */
 bool address_parse(const char *text, struct address *out, struct error *error);

@@ -2,7 +2,16 @@
 
 #include "base/text.h"
 
+#include <assert.h>
 #include <stdio.h>
+
+#define CODE_ROW(constant, ...) [ERROR_##constant] = {__VA_ARGS__},
+
+static const struct {
+    const char *name;
+    unsigned http_status;
+    bool retryable;
+} codes[ERROR_CODE_COUNT] = {[ERROR_NONE] = {.name = ""}, ERROR_CODES(CODE_ROW)};
 
 /* Truncation, or a "%.64s", can cut a character in two. */
 static void mend_utf8(char *message) {
@@ -13,7 +22,7 @@ static void mend_utf8(char *message) {
     }
 }
 
-bool error_set(struct error *error, const char *code, const char *format, ...) {
+bool error_set(struct error *error, enum error_code code, const char *format, ...) {
     /* An argument may be the old message. */
     char message[sizeof error->message];
     va_list arguments;
@@ -36,9 +45,29 @@ bool error_context(struct error *error, const char *format, ...) {
 }
 
 bool error_no_memory(struct error *error) {
-    return error_set(error, "no_memory", "out of memory");
+    return error_set(error, ERROR_NO_MEMORY, "out of memory");
 }
 
-bool error_is(const struct error *error, const char *code) {
-    return error->code && strcmp(error->code, code) == 0;
+const char *error_code_name(enum error_code code) {
+    assert(code < ERROR_CODE_COUNT);
+    return codes[code].name;
+}
+
+unsigned error_code_http_status(enum error_code code) {
+    assert(code != ERROR_NONE && code < ERROR_CODE_COUNT);
+    return codes[code].http_status;
+}
+
+bool error_code_is_retryable(enum error_code code) {
+    assert(code < ERROR_CODE_COUNT);
+    return codes[code].retryable;
+}
+
+enum error_code error_code_named(const char *name) {
+    for (enum error_code code = 0; code < ERROR_CODE_COUNT; code++) {
+        if (strcmp(codes[code].name, name) == 0) {
+            return code;
+        }
+    }
+    return ERROR_NONE;
 }

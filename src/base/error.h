@@ -1,19 +1,28 @@
 /* An error that names its cause. Functions that can fail return false or NULL and fill one in. */
 #pragma once
 
+#include "base/error_codes.h"
+
 #include <stdbool.h>
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
+/* A plain value that owns nothing. {0} is no error. */
 struct error {
-    const char *code; /* a string literal in snake_case, which peers may match on */
+    enum error_code code;
     char message[512];
 };
 
 /* Each returns false, so that a caller can `return error_set(...)`. Messages stay valid UTF-8. */
-bool error_set(struct error *error, const char *code, const char *format, ...) PRINTF_LIKE(3);
+bool error_set(struct error *error, enum error_code code, const char *format, ...) PRINTF_LIKE(3);
 /* Puts "CONTEXT: " before the message. */
 bool error_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
-/* The code "no_memory". */
+/* Sets ERROR_NO_MEMORY. */
 bool error_no_memory(struct error *error);
-bool error_is(const struct error *error, const char *code);
+
+/* The columns of the table of codes. The name is static, and "" for ERROR_NONE. */
+const char *error_code_name(enum error_code code);
+unsigned error_code_http_status(enum error_code code);
+bool error_code_is_retryable(enum error_code code);
+/* ERROR_NONE if no code has that name. */
+enum error_code error_code_named(const char *name);

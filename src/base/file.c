@@ -10,7 +10,7 @@
 bool file_read(const char *path, size_t max_bytes, struct buf *out, struct error *error) {
     FILE *file = fopen(path, "rbe");
     if (!file) {
-        return error_set(error, "bad_file", "cannot read %s: %s", path, strerror(errno));
+        return error_set(error, ERROR_BAD_FILE, "cannot read %s: %s", path, strerror(errno));
     }
     while (!feof(file) && !ferror(file) && out->size <= max_bytes && buf_reserve(out, READ_BYTES)) {
         out->size += fread(out->data + out->size, 1, READ_BYTES, file);
@@ -18,10 +18,10 @@ bool file_read(const char *path, size_t max_bytes, struct buf *out, struct error
     int cause = ferror(file) ? errno : 0;
     fclose(file);
     if (cause) {
-        return error_set(error, "bad_file", "cannot read %s: %s", path, strerror(cause));
+        return error_set(error, ERROR_BAD_FILE, "cannot read %s: %s", path, strerror(cause));
     }
     if (out->size > max_bytes) {
-        return error_set(error, "bad_file", "%s is larger than %zu bytes", path, max_bytes);
+        return error_set(error, ERROR_BAD_FILE, "%s is larger than %zu bytes", path, max_bytes);
     }
     return !out->failed || error_no_memory(error);
 }
@@ -31,5 +31,5 @@ bool file_read_text(const char *path, size_t max_bytes, struct buf *out, struct 
         return false;
     }
     return text_normalize(out, error) ||
-           error_set(error, "bad_file", "%s: %s", path, error->message);
+           error_set(error, ERROR_BAD_FILE, "%s: %s", path, error->message);
 }

@@ -1,4 +1,4 @@
-/* Whole files. Errors ("bad_file") name the path and the cause. */
+/* Whole files. Errors (ERROR_BAD_FILE) name the path and the cause. */
 #pragma once
 
 #include "base/buf.h"

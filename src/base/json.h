@@ -15,7 +15,8 @@
 
 /*
  * Parses one document; free it with cJSON_Delete. A byte-order mark is skipped, a bare NaN reads
- * as null, and Infinity and -Infinity as infinite numbers. Errors ("bad_json") give the position.
+ * as null, and Infinity and -Infinity as infinite numbers. Errors (ERROR_BAD_JSON) give the
+ * position.
  */
 cJSON *json_parse(const char *text, size_t size, struct error *error);
 /*
@@ -33,7 +34,7 @@ double json_get_number(const cJSON *object, const char *key);
 
 /*
  * Checked conversions of a member. A NULL or null `item` leaves *out as it is. Errors
- * ("bad_field") name the member's key.
+ * (ERROR_BAD_FIELD) name the member's key.
  */
 bool json_read_bool(const cJSON *item, bool *out, struct error *error);
 bool json_read_number(const cJSON *item, double *out, struct error *error);

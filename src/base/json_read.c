@@ -29,7 +29,7 @@ static const char *key_of(const cJSON *item) {
 }
 
 static bool refuse(const cJSON *item, const char *expected, struct error *error) {
-    return error_set(error, "bad_field", "%.100s must be %s", key_of(item), expected);
+    return error_set(error, ERROR_BAD_FIELD, "%.100s must be %s", key_of(item), expected);
 }
 
 bool json_read_bool(const cJSON *item, bool *out, struct error *error) {
@@ -55,7 +55,7 @@ bool json_read_integer(const cJSON *item, uint64_t max, uint64_t *out, struct er
     double value = item->valuedouble;
     if (item->type != cJSON_Number || value < 0 || value >= 0x1p63 ||
         (double)(int64_t)value != value || (uint64_t)value > max) {
-        return error_set(error, "bad_field", "%.100s must be a whole number from 0 to %" PRIu64,
+        return error_set(error, ERROR_BAD_FIELD, "%.100s must be a whole number from 0 to %" PRIu64,
                          key_of(item), max);
     }
     *out = (uint64_t)value;
@@ -70,7 +70,7 @@ bool json_read_string(const cJSON *item, size_t max_bytes, const char **out, str
         return refuse(item, "a string", error);
     }
     if (strlen(item->valuestring) > max_bytes) {
-        return error_set(error, "bad_field", "%.100s is longer than %zu bytes", key_of(item),
+        return error_set(error, ERROR_BAD_FIELD, "%.100s is longer than %zu bytes", key_of(item),
                          max_bytes);
     }
     *out = item->valuestring;

@@ -269,14 +269,14 @@ static void describe_problem(const char *text, const struct scan *scan, struct e
         column = *at == '\n' ? 1 : column + ((*at & 0xc0) != 0x80);
     }
     if (memchr(text, '\n', (size_t)(scan->end - text))) {
-        error_set(error, "bad_json", "line %zu, column %zu: %s", line, column, scan->problem);
+        error_set(error, ERROR_BAD_JSON, "line %zu, column %zu: %s", line, column, scan->problem);
     } else {
-        error_set(error, "bad_json", "column %zu: %s", column, scan->problem);
+        error_set(error, ERROR_BAD_JSON, "column %zu: %s", column, scan->problem);
     }
 }
 
 static bool refuse_key(const char *key, struct error *error) {
-    return error_set(error, "bad_json", "the key \"%.100s\" appears twice in one object", key);
+    return error_set(error, ERROR_BAD_JSON, "the key \"%.100s\" appears twice in one object", key);
 }
 
 static bool check_keys_by_sorting(const cJSON *object, struct error *error) {

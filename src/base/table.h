@@ -1,6 +1,8 @@
 /* A hash table from 64-bit keys to 32-bit values, usually indices into the caller's array. */
 #pragma once
 
+#include "base/minmax.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -30,6 +32,13 @@ bool table_reserve(struct table *table, size_t count);
 bool table_put(struct table *table, uint64_t key, uint32_t value);
 uint32_t table_get(const struct table *table, uint64_t key);
 size_t table_memory_bytes(const struct table *table);
+
+/* One key for two indices, the same in either order: the lower one in the high half. */
+static inline uint64_t unordered_key(uint32_t a, uint32_t b) {
+    uint64_t forward = (uint64_t)a << 32 | b;
+    uint64_t backward = (uint64_t)b << 32 | a;
+    return smaller(forward, backward);
+}
 
 /* A well-mixed hash, the same on every host. Not cryptographic. */
 uint64_t hash_bytes(const void *bytes, size_t size);

@@ -51,10 +51,10 @@ size_t text_valid_prefix(const char *text, size_t size) {
 bool text_check(const char *key, const char *text, size_t max_bytes, struct error *error) {
     size_t size = text ? strnlen(text, max_bytes + 1) : 0;
     if (size > max_bytes) {
-        return error_set(error, "bad_field", "%.100s is longer than %zu bytes", key, max_bytes);
+        return error_set(error, ERROR_BAD_FIELD, "%.100s is longer than %zu bytes", key, max_bytes);
     }
     return text_valid_prefix(text, size) == size ||
-           error_set(error, "bad_field", "%.100s is not UTF-8", key);
+           error_set(error, ERROR_BAD_FIELD, "%.100s is not UTF-8", key);
 }
 
 static int compare_texts(const void *a, const void *b) {
@@ -156,7 +156,7 @@ static bool convert_utf16(struct buf *text, bool big_endian, struct error *error
     }
     if (in.failed || out.failed) {
         buf_free(&out);
-        return in.failed ? error_set(error, "bad_text", "broken UTF-16; save the file as UTF-8")
+        return in.failed ? error_set(error, ERROR_BAD_TEXT, "broken UTF-16; save the file as UTF-8")
                          : error_no_memory(error);
     }
     buf_free(text);
@@ -184,6 +184,7 @@ bool text_normalize(struct buf *text, struct error *error) {
     for (size_t i = 0; i < valid; i++) {
         line += text->data[i] == '\n';
     }
-    return error_set(error, "bad_text", "line %zu: byte 0x%02x is not text; save the file as UTF-8",
-                     line, text->data[valid]);
+    return error_set(error, ERROR_BAD_TEXT,
+                     "line %zu: byte 0x%02x is not text; save the file as UTF-8", line,
+                     text->data[valid]);
 }

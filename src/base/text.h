@@ -7,7 +7,7 @@
 size_t text_decode(const char *text, size_t size, uint32_t *code_point);
 /* The length of the longest prefix that is UTF-8 without a NUL. */
 size_t text_valid_prefix(const char *text, size_t size);
-/* Refuses ("bad_field", naming `key`) text that is too long or not UTF-8. NULL passes. */
+/* Refuses (ERROR_BAD_FIELD, naming `key`) text that is too long or not UTF-8. NULL passes. */
 bool text_check(const char *key, const char *text, size_t max_bytes, struct error *error);
 /* Sorts `texts`, and returns one that appears twice, or NULL. */
 const char *text_find_repeated(const char **texts, size_t count);

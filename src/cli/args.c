@@ -34,10 +34,10 @@ static bool refuse_unknown_option(const struct command *command, const char *wor
     }
     int shown = (int)strcspn(word, "=");
     if (near.best) {
-        return error_set(error, "bad_usage", "%s has no option %.*s; did you mean --%s?",
+        return error_set(error, ERROR_BAD_USAGE, "%s has no option %.*s; did you mean --%s?",
                          command->name, shown, word, near.best);
     }
-    return error_set(error, "bad_usage", "%s has no option %.*s; see 'simhealth %s --help'",
+    return error_set(error, ERROR_BAD_USAGE, "%s has no option %.*s; see 'simhealth %s --help'",
                      command->name, shown, word, command->name);
 }
 
@@ -59,26 +59,26 @@ static bool check_value(const struct option *option, const char *value, struct e
         return true;
     case OPTION_TEXT:
     case OPTION_PATH:
-        return *value || error_set(error, "bad_usage", "--%s is empty", option->name);
+        return *value || error_set(error, ERROR_BAD_USAGE, "--%s is empty", option->name);
     case OPTION_PAIR:
         return (*value != '=' && strchr(value, '=')) ||
-               error_set(error, "bad_usage", "--%s takes %s, not '%s'", option->name, option->value,
-                         value);
+               error_set(error, ERROR_BAD_USAGE, "--%s takes %s, not '%s'", option->name,
+                         option->value, value);
     case OPTION_CHOICE:
         return is_choice(option->value, value) ||
-               error_set(error, "bad_usage", "--%s takes one of %s, not '%s'", option->name,
+               error_set(error, ERROR_BAD_USAGE, "--%s takes one of %s, not '%s'", option->name,
                          option->value, value);
     case OPTION_NUMBER: {
         double number = strtod(value, &end);
         return (*value && !*end && isfinite(number) && number >= 0) ||
-               error_set(error, "bad_usage", "--%s takes a number, 0 or more, not '%s'",
+               error_set(error, ERROR_BAD_USAGE, "--%s takes a number, 0 or more, not '%s'",
                          option->name, value);
     }
     case OPTION_INTEGER: {
         errno = 0;
         int64_t number = strtoll(value, &end, 10);
         return (*value && !*end && !errno && number >= option->min && number <= option->max) ||
-               error_set(error, "bad_usage",
+               error_set(error, ERROR_BAD_USAGE,
                          "--%s takes a whole number from %d to %" PRId64 ", not '%s'", option->name,
                          option->min, option->max, value);
     }
@@ -106,14 +106,14 @@ static bool take_option(struct args *args, char *const **words, struct error *er
     struct given given = {option, ""};
     if (option->kind == OPTION_FLAG) {
         if (equals) {
-            return error_set(error, "bad_usage", "--%s takes no value", name);
+            return error_set(error, ERROR_BAD_USAGE, "--%s takes no value", name);
         }
     } else if (equals) {
         given.value = equals + 1;
     } else if ((*words)[1] && strncmp((*words)[1], "--", 2) != 0) {
         given.value = *++*words;
     } else {
-        return error_set(error, "bad_usage", "--%s needs a value: %s", name, option->value);
+        return error_set(error, ERROR_BAD_USAGE, "--%s needs a value: %s", name, option->value);
     }
     return check_value(option, given.value, error) && add_given(args, given, error);
 }
@@ -123,10 +123,10 @@ static bool take_operand(struct args *args, const char *word, struct error *erro
     for (size_t i = 0; i < COMMAND_MAX_OPERANDS && command->operands[i]; i++) {
         if (!args->operands[i]) {
             args->operands[i] = word;
-            return *word || error_set(error, "bad_usage", "%s is empty", command->operands[i]);
+            return *word || error_set(error, ERROR_BAD_USAGE, "%s is empty", command->operands[i]);
         }
     }
-    return error_set(error, "bad_usage", "unexpected argument '%s'; see 'simhealth %s --help'",
+    return error_set(error, ERROR_BAD_USAGE, "unexpected argument '%s'; see 'simhealth %s --help'",
                      word, command->name);
 }
 
@@ -134,15 +134,15 @@ static bool check_complete(const struct args *args, struct error *error) {
     const struct command *command = args->command;
     for (size_t i = 0; i < COMMAND_MAX_OPERANDS; i++) {
         if (command->operands[i] && !args->operands[i]) {
-            return error_set(error, "bad_usage", "%s needs %s; see 'simhealth %s --help'",
+            return error_set(error, ERROR_BAD_USAGE, "%s needs %s; see 'simhealth %s --help'",
                              command->name, command->operands[i], command->name);
         }
     }
     const struct option *option = NULL;
     for (size_t i = 0; (option = command_option_at(command, i)); i++) {
         if (option->required && !args_has(args, option->name)) {
-            return error_set(error, "bad_usage", "%s needs --%s %s", command->name, option->name,
-                             option->value);
+            return error_set(error, ERROR_BAD_USAGE, "%s needs --%s %s", command->name,
+                             option->name, option->value);
         }
     }
     return true;

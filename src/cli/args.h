@@ -12,7 +12,7 @@ struct args {
 
 /*
  * `words` follow the command's name and end with NULL. With --help among them nothing else is
- * checked. Errors ("bad_usage") name the word, and suggest the nearest. Free `args` either way.
+ * checked. Errors (ERROR_BAD_USAGE) name the word, and suggest the nearest. Free `args` either way.
  */
 bool args_parse(struct args *args, const struct command *command, char *const *words,
                 struct error *error);

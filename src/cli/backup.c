@@ -24,7 +24,7 @@ struct copy {
 };
 
 static bool fail_to_write(const struct copy *copy, struct error *error) {
-    return error_set(error, "bad_file", "cannot write %s: %s", copy->path, strerror(errno));
+    return error_set(error, ERROR_BAD_FILE, "cannot write %s: %s", copy->path, strerror(errno));
 }
 
 static bool check_target(const char *path, bool force, struct error *error) {
@@ -35,12 +35,13 @@ static bool check_target(const char *path, bool force, struct error *error) {
         return true;
     }
     if (!S_ISREG(status.st_mode)) {
-        return error_set(error, "bad_file", "%s exists and is not a plain file", path);
+        return error_set(error, ERROR_BAD_FILE, "%s exists and is not a plain file", path);
     }
     if (access(log_path, F_OK) == 0) {
-        return error_set(error, "bad_file", "%s is a database in use: %s exists", path, log_path);
+        return error_set(error, ERROR_BAD_FILE, "%s is a database in use: %s exists", path,
+                         log_path);
     }
-    return force || error_set(error, "bad_file", "%s exists; --force replaces it", path);
+    return force || error_set(error, ERROR_BAD_FILE, "%s exists; --force replaces it", path);
 }
 
 static bool begin_copy(struct copy *copy, struct error *error) {
@@ -75,7 +76,7 @@ static bool finish_copy(struct copy *copy, struct error *error) {
         return fail_to_write(copy, error);
     }
     if (memcmp(magic, SQLITE_MAGIC, sizeof magic) != 0) {
-        return error_set(error, "unreachable", "the answer is not a database; check --url");
+        return error_set(error, ERROR_UNREACHABLE, "the answer is not a database; check --url");
     }
     if (rename(copy->partial_path, copy->path) != 0) {
         return fail_to_write(copy, error);

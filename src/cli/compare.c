@@ -44,7 +44,7 @@ static bool place_baseline(struct comparison *comparison, const char *key, struc
     }
     comparison->col_key = comparison->col_key ? comparison->col_key : key;
     return strcmp(key, comparison->col_key) == 0 ||
-           error_set(error, "bad_usage", "the tag of --baseline must be %s or %s, not %s",
+           error_set(error, ERROR_BAD_USAGE, "the tag of --baseline must be %s or %s, not %s",
                      comparison->row_key, comparison->col_key, key);
 }
 
@@ -82,12 +82,12 @@ static bool mark_regressions(struct comparison *comparison, const char *key, str
         }
     }
     if (!baselines) {
-        return error_set(error, "no_baseline", "no run with %s has %s", comparison->baseline,
+        return error_set(error, ERROR_NO_BASELINE, "no run with %s has %s", comparison->baseline,
                          comparison->metric);
     }
     if (!compared) {
-        return error_set(error, "no_baseline", "there is nothing to compare with the baseline %s",
-                         comparison->baseline);
+        return error_set(error, ERROR_NO_BASELINE,
+                         "there is nothing to compare with the baseline %s", comparison->baseline);
     }
     if (unmatched) {
         print_note("no baseline for %d cell%s", unmatched, view_plural(unmatched));
@@ -146,7 +146,7 @@ static int compare(struct http *http, const struct args *args) {
                        mark_regressions(&comparison, key, &error)
                  : error_no_memory(&error);
     } else if (args_has(args, "tolerance")) {
-        error_set(&error, "bad_usage", "--tolerance needs --baseline TAG=VALUE");
+        error_set(&error, ERROR_BAD_USAGE, "--tolerance needs --baseline TAG=VALUE");
     } else {
         ok = fetch(http, args, &comparison, &error);
     }

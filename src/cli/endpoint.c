@@ -36,15 +36,15 @@ static bool set_token(struct endpoint *endpoint, const char *text, const char *s
     text += strspn(text, SPACE);
     size_t length = strcspn(text, SPACE);
     if (text[length + strspn(text + length, SPACE)]) {
-        return error_set(error, "bad_token", "%s must hold one token and nothing else", source);
+        return error_set(error, ERROR_BAD_TOKEN, "%s must hold one token and nothing else", source);
     }
     if (length > ENDPOINT_MAX_TOKEN_BYTES) {
-        return error_set(error, "bad_token", "%s holds a token longer than %d bytes", source,
+        return error_set(error, ERROR_BAD_TOKEN, "%s holds a token longer than %d bytes", source,
                          ENDPOINT_MAX_TOKEN_BYTES);
     }
     for (size_t i = 0; i < length; i++) {
         if (iscntrl((unsigned char)text[i])) {
-            return error_set(error, "bad_token", "%s holds a control character", source);
+            return error_set(error, ERROR_BAD_TOKEN, "%s holds a control character", source);
         }
     }
     memcpy(endpoint->token, text, length);
@@ -55,7 +55,7 @@ static bool read_token(struct endpoint *endpoint, const char *path, struct error
     struct buf text = {0};
     bool ok = file_read_text(path, MAX_TOKEN_FILE_BYTES, &text, error) &&
               set_token(endpoint, buf_text(&text), path, error) &&
-              (endpoint->token[0] || error_set(error, "bad_token", "%s holds no token", path));
+              (endpoint->token[0] || error_set(error, ERROR_BAD_TOKEN, "%s holds no token", path));
     buf_free(&text);
     return ok;
 }

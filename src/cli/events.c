@@ -133,7 +133,7 @@ static int follow(struct log *log) {
         double before = log->last_id;
         if (connected ? print_new_events(log, &error) : rejoin(log, &error)) {
             connected = true;
-        } else if (!error_is(&error, "unreachable")) {
+        } else if (error.code != ERROR_UNREACHABLE) {
             return print_error(&error);
         } else if (connected) {
             print_note("%s; trying again", error.message);

@@ -3,8 +3,8 @@
 #include "cli/explain_names.h"
 #include "cli/explain_report.h"
 #include "cli/print.h"
-#include "mujoco/inspect/release.h"
-#include "mujoco/model.h"
+#include "engines/mujoco/model.h"
+#include "inspect/release.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,8 +37,8 @@ static bool advance(struct explanation *explanation, double seconds, struct erro
     const mjModel *model = explanation->scene.model;
     double steps = seconds > 0 ? round(seconds / model->opt.timestep) : 0;
     if (!(steps >= 0 && steps <= MAX_STEPS)) {
-        return error_set(error, "bad_usage", "--at %g cannot be reached in steps of %g s", seconds,
-                         model->opt.timestep);
+        return error_set(error, ERROR_BAD_USAGE, "--at %g cannot be reached in steps of %g s",
+                         seconds, model->opt.timestep);
     }
     struct stepping stepping = {model, explanation->scene.data, (long)steps, 0};
     bool ran = engine_guard(take_steps, &stepping, error);
@@ -47,7 +47,7 @@ static bool advance(struct explanation *explanation, double seconds, struct erro
         return error_context(error, "MuJoCo stopped at %g s, before --at", explanation->t_s);
     }
     if (stepping.done < stepping.steps) {
-        return error_set(error, "diverged",
+        return error_set(error, ERROR_DIVERGED,
                          "the simulation blew up after %g s, so there is no state at %g s",
                          explanation->t_s, seconds);
     }
@@ -107,8 +107,9 @@ static bool explain(struct explanation *explanation, const struct args *args, st
     if (!engine_guard(predict_pairs, &search, error)) {
         return false;
     }
-    return explanation->count > 0 || error_set(error, "bad_name", "both names mean the geom \"%s\"",
-                                               scene->names.parts[search.sides[0].first]);
+    return explanation->count > 0 ||
+           error_set(error, ERROR_BAD_NAME, "both names mean the geom \"%s\"",
+                     scene->names.parts[search.sides[0].first]);
 }
 
 int explain_main(const struct args *args) {

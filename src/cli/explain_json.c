@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "cli/print.h"
-#include "mujoco/inspect/reasons.h"
-#include "mujoco/model.h"
+#include "engines/mujoco/model.h"
+#include "inspect/reasons.h"
 
 #include <stdio.h>
 

@@ -63,11 +63,11 @@ static bool refuse_unknown(const struct scene *scene, const char *name, const ch
     struct buf names = {0};
     put_names(&names, scene, bare);
     if (names.size) {
-        error_set(error, "bad_name", "no geom or body is called \"%.200s\"; did you mean %s?", name,
-                  buf_text(&names));
+        error_set(error, ERROR_BAD_NAME, "no geom or body is called \"%.200s\"; did you mean %s?",
+                  name, buf_text(&names));
     } else {
         put_names(&names, scene, NULL);
-        error_set(error, "bad_name", "no geom or body is called \"%.200s\"; the model has %s%s",
+        error_set(error, ERROR_BAD_NAME, "no geom or body is called \"%.200s\"; the model has %s%s",
                   name, names.size ? "names such as " : "no geoms", buf_text(&names));
     }
     buf_free(&names);
@@ -95,11 +95,11 @@ bool explain_find_geoms(const struct scene *scene, const char *name, struct geom
         return true;
     }
     if (part >= 0) {
-        return error_set(error, "bad_name", "\"%s\" is a flex, and explain covers only geoms",
+        return error_set(error, ERROR_BAD_NAME, "\"%s\" is a flex, and explain covers only geoms",
                          name);
     }
     if (body >= 0) {
-        return error_set(error, "bad_name", "the body \"%s\" has no geoms of its own",
+        return error_set(error, ERROR_BAD_NAME, "the body \"%s\" has no geoms of its own",
                          names->bodies[body]);
     }
     return refuse_unknown(scene, name, as_geom ? as_geom : as_body ? as_body : name, error);

@@ -1,7 +1,7 @@
 /* From a name on the command line to the geoms that it stands for. */
 #pragma once
 
-#include "mujoco/inspect/scene.h"
+#include "inspect/scene.h"
 
 /* A body's geoms are numbered in a row. */
 struct geom_range {
@@ -9,6 +9,7 @@ struct geom_range {
     int count;
 };
 
-/* A geom, else a body; "geom:" or "body:" in front chooses. Errors ("bad_name") suggest names. */
+/* A geom, else a body; "geom:" or "body:" in front chooses. Errors (ERROR_BAD_NAME) suggest names.
+ */
 bool explain_find_geoms(const struct scene *scene, const char *name, struct geom_range *geoms,
                         struct error *error);

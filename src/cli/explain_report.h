@@ -1,7 +1,7 @@
 /* What `simhealth explain` found, and its two ways of printing that. */
 #pragma once
 
-#include "mujoco/inspect/predict.h"
+#include "inspect/predict.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 #include "cli/explain_report.h"
 
 #include "cli/print.h"
-#include "mujoco/inspect/words.h"
+#include "inspect/words.h"
 
 #include <math.h>
 

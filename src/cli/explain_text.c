@@ -1,10 +1,10 @@
 #include "cli/explain_report.h"
 
 #include "cli/grid.h"
-#include "mujoco/inspect/reasons.h"
-#include "mujoco/inspect/release.h"
-#include "mujoco/inspect/words.h"
-#include "mujoco/model.h"
+#include "engines/mujoco/model.h"
+#include "inspect/reasons.h"
+#include "inspect/release.h"
+#include "inspect/words.h"
 
 #include <math.h>
 

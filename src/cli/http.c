@@ -30,7 +30,7 @@ struct transfer {
 bool http_to_buf(void *buf, const void *bytes, size_t size, struct error *error) {
     struct buf *body = buf;
     if (body->size + size > MAX_BODY_BYTES) {
-        return error_set(error, "refused", "the daemon's answer is larger than 1 GiB");
+        return error_set(error, ERROR_REFUSED, "the daemon's answer is larger than 1 GiB");
     }
     buf_put(body, bytes, size);
     return !body->failed || error_no_memory(error);
@@ -57,7 +57,7 @@ static int on_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, 
 }
 
 static bool not_a_daemon(const struct http *http, struct error *error) {
-    return error_set(error, "unreachable", "%s is not the HTTP address of a simhealthd",
+    return error_set(error, ERROR_UNREACHABLE, "%s is not the HTTP address of a simhealthd",
                      http_url(http));
 }
 
@@ -66,11 +66,12 @@ static bool explain_failure(const struct http *http, CURLcode code, struct error
     curl_easy_getinfo(http->curl, CURLINFO_OS_ERRNO, &cause);
     switch (code) {
     case CURLE_ABORTED_BY_CALLBACK:
-        return error_set(error, "interrupted", "interrupted");
+        return error_set(error, ERROR_INTERRUPTED, "interrupted");
     case CURLE_UNSUPPORTED_PROTOCOL:
         return not_a_daemon(http, error);
     default:
-        return error_set(error, "unreachable", "cannot reach the daemon at %s: %s", http_url(http),
+        return error_set(error, ERROR_UNREACHABLE, "cannot reach the daemon at %s: %s",
+                         http_url(http),
                          code == CURLE_COULDNT_CONNECT && cause ? strerror((int)cause)
                                                                 : curl_easy_strerror(code));
     }
@@ -81,11 +82,12 @@ static bool explain_refusal(const struct http *http, struct buf *body, struct er
     cJSON *answer = json_parse(buf_text(body), body->size, error);
     const char *message = json_get_string(json_get(answer, "error"), "message");
     if (message) {
-        error_set(error, status >= 500 ? "unreachable" : "refused", "%s%s", message,
+        error_set(error, status >= 500 ? ERROR_UNREACHABLE : ERROR_REFUSED, "%s%s", message,
                   status == 401 ? " (use --token-file or SIMHEALTH_TOKEN)" : "");
     } else {
-        error_set(error, "unreachable", "%s answered with status %ld, and not as a simhealthd does",
-                  http_url(http), status);
+        error_set(error, ERROR_UNREACHABLE,
+                  "%s answered with status %ld, and not as a simhealthd does", http_url(http),
+                  status);
     }
     cJSON_Delete(answer);
     return false;
@@ -287,7 +289,8 @@ static bool set_url(struct http *http, const char *text, struct error *error) {
         curl_easy_setopt(http->curl, CURLOPT_PROXY, "");
     }
     curl_url_cleanup(url);
-    return ok || error_set(error, "bad_usage", "'%s' is not a URL such as http://HOST:7451", text);
+    return ok ||
+           error_set(error, ERROR_BAD_USAGE, "'%s' is not a URL such as http://HOST:7451", text);
 }
 
 static bool set_token(struct http *http, const char *token, struct error *error) {

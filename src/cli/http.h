@@ -1,6 +1,6 @@
 /*
- * The daemon's HTTP API. An error is "unreachable" if no daemon answered or it is in trouble, and
- * otherwise "refused", with the daemon's own message.
+ * The daemon's HTTP API. An error is ERROR_UNREACHABLE if no daemon answered or it is in trouble,
+ * and otherwise ERROR_REFUSED, with the daemon's own message.
  */
 #pragma once
 

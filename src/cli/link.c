@@ -26,7 +26,7 @@ static int connect_to(int descriptor, const struct addrinfo *address) {
 }
 
 static bool fail_to_reach(const struct link *link, const char *cause, struct error *error) {
-    return error_set(error, "unreachable", "cannot reach the daemon at %s: %s", link->server,
+    return error_set(error, ERROR_UNREACHABLE, "cannot reach the daemon at %s: %s", link->server,
                      cause);
 }
 
@@ -85,7 +85,7 @@ static void read_some(struct link *link) {
 
 bool link_exchange(struct link *link, int other, bool *other_ready, struct error *error) {
     if (link->ended) {
-        return error_set(error, "unreachable", "lost the connection to the daemon at %s",
+        return error_set(error, ERROR_UNREACHABLE, "lost the connection to the daemon at %s",
                          link->server);
     }
     if (link->out.failed || link->in.failed) {

@@ -1,5 +1,5 @@
 /* A connection to the ingest socket that reads while it writes, so neither side ever waits for the
- * other to make room. Errors are "unreachable". */
+ * other to make room. Errors are ERROR_UNREACHABLE. */
 #pragma once
 
 #include "base/buf.h"

@@ -257,7 +257,7 @@ void print_note(const char *format, ...) {
 
 int print_error(const struct error *error) {
     print_note("%s", error->message);
-    return error_is(error, "unreachable") ? EXIT_UNREACHABLE : EXIT_BAD_INPUT;
+    return error->code == ERROR_UNREACHABLE ? EXIT_UNREACHABLE : EXIT_BAD_INPUT;
 }
 
 void print_progress(const char *format, ...) {

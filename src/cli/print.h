@@ -39,7 +39,7 @@ void print_data(struct buf *line);
 
 /* "simhealth: TEXT" on standard error. */
 void print_note(const char *format, ...) PRINTF_LIKE(1);
-/* Prints the error as a note, and returns its exit status: 3 for "unreachable", otherwise 2. */
+/* Prints the error as a note, and returns its exit status: 3 for ERROR_UNREACHABLE, otherwise 2. */
 int print_error(const struct error *error);
 
 /* Replaces the progress line, at most ten times a second. Any other output erases it. */

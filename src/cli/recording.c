@@ -12,7 +12,7 @@
 #define MAX_UTF16_BYTES (1U << 30)
 
 static bool fail_to_read(const struct recording *recording, struct error *error) {
-    return error_set(error, "bad_file", "cannot read %s: %s", recording->name, strerror(errno));
+    return error_set(error, ERROR_BAD_FILE, "cannot read %s: %s", recording->name, strerror(errno));
 }
 
 bool recording_open(struct recording *recording, const char *path, struct error *error) {
@@ -47,7 +47,7 @@ static bool make_readable(struct recording *recording, struct error *error) {
         return true;
     }
     if (bytes->size > MAX_UTF16_BYTES) {
-        return error_set(error, "bad_file", "%s is over 1 GiB of UTF-16; save it as UTF-8",
+        return error_set(error, ERROR_BAD_FILE, "%s is over 1 GiB of UTF-16; save it as UTF-8",
                          recording->name);
     }
     recording->is_readable = recording->at_end;
@@ -82,7 +82,7 @@ static bool apply(struct recording *recording, const struct wire_message *messag
                   struct error *error) {
     static const struct judge_effects no_effects = {0};
     if ((message->type == WIRE_OPEN) == (recording->judge != NULL)) {
-        return error_set(error, "bad_recording",
+        return error_set(error, ERROR_BAD_RECORDING,
                          recording->judge ? "a second open; a recording holds one run"
                                           : "a recording must start with open");
     }
@@ -102,7 +102,7 @@ static bool apply(struct recording *recording, const struct wire_message *messag
 /* `bytes` end with the line that is not JSON. */
 static void add_likely_cause(const uint8_t *bytes, size_t size, struct error *error) {
     if (memmem(bytes, size, "}\r{", 3)) {
-        error_set(error, "bad_json", "lines end in a bare CR; save the file with LF or CRLF");
+        error_set(error, ERROR_BAD_JSON, "lines end in a bare CR; save the file with LF or CRLF");
     } else if (size > 0 && bytes[size - 1] != '\n') {
         error_context(error, "cut short, or not JSON");
     }
@@ -119,7 +119,7 @@ enum wire_result recording_next(struct recording *recording, struct wire_message
     enum wire_result result =
         wire_read(recording->reader, &input, recording->judge, message, error);
     if (result == WIRE_REFUSED || (result == WIRE_MESSAGE && !apply(recording, message, error))) {
-        if (error_is(error, "bad_json")) {
+        if (error->code == ERROR_BAD_JSON) {
             add_likely_cause(start, (size_t)(input.bytes - start), error);
         }
         recording_blame(recording, wire_reader_line(recording->reader), error);

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/http.h"
 #include "cli/world_view.h"
-#include "mujoco/playback.h"
+#include "engines/mujoco/playback.h"
 
 #include <math.h>
 
@@ -16,7 +16,7 @@ static cJSON *fetch_incident(struct http *http, const struct args *args, struct 
     const cJSON *first = json_get(run, "first_failure");
     cJSON *incident = NULL;
     if (!first) {
-        error_set(error, "no_replay", "no world of run %s has failed, so it has no replay", id);
+        error_set(error, ERROR_NO_REPLAY, "no world of run %s has failed, so it has no replay", id);
     } else {
         double world =
             args_has(args, "world") ? args_number(args, "world") : json_get_number(first, "world");
@@ -45,7 +45,7 @@ static bool fetch_attachment(struct http *http, const cJSON *incident, const cha
                   ? "the run had used up its quota for attachments"
                   : "it did not arrive whole";
     }
-    return error_set(error, "no_replay", "episode %.0f of world %.0f has no replay: %s",
+    return error_set(error, ERROR_NO_REPLAY, "episode %.0f of world %.0f has no replay: %s",
                      json_get_number(incident, "episode"), json_get_number(incident, "world"), why);
 }
 

@@ -99,7 +99,7 @@ static bool read_options(struct stream *stream, struct error *error) {
     options->record_path = args_text(args, "record");
     if (same_file(options->record_path, args->operands[0]) ||
         same_file(options->record_path, args_text(args, "policy"))) {
-        return error_set(error, "bad_usage",
+        return error_set(error, ERROR_BAD_USAGE,
                          "--record would overwrite %s, which this command reads",
                          options->record_path);
     }
@@ -119,7 +119,8 @@ static bool read_options(struct stream *stream, struct error *error) {
 
 static bool explain_trouble(const simhealth_delivery *delivery, struct error *error) {
     bool refused = delivery->link == SIMHEALTH_REFUSED;
-    return error_set(error, refused ? "refused" : "unreachable", "%s", delivery->trouble.message);
+    return error_set(error, refused ? ERROR_REFUSED : ERROR_UNREACHABLE, "%s",
+                     delivery->trouble.message);
 }
 
 static bool connect_first(struct stream *stream, struct error *error) {

@@ -78,7 +78,7 @@ static bool finish(struct sender *sender, bool is_damaged, struct error *error) 
     if (!sender->open_line) {
         *error = sender->damage;
         return is_damaged ? false
-                          : error_set(error, "bad_file", "%s is empty", sender->recording.name);
+                          : error_set(error, ERROR_BAD_FILE, "%s is empty", sender->recording.name);
     }
     sender->is_damaged = is_damaged;
     sender->sent_all = true;
@@ -101,7 +101,8 @@ static bool take_message(struct sender *sender, struct error *error) {
         return !recording->at_end || finish(sender, false, error);
     }
     if (sender->sent_close) {
-        error_set(&sender->damage, "bad_recording", "comes after close; a recording holds one run");
+        error_set(&sender->damage, ERROR_BAD_RECORDING,
+                  "comes after close; a recording holds one run");
         recording_blame(recording, wire_reader_line(recording->reader), &sender->damage);
     }
     if (result == WIRE_REFUSED || sender->sent_close) {
@@ -117,7 +118,8 @@ static bool take_message(struct sender *sender, struct error *error) {
 static bool explain_refusal(const struct sender *sender, const cJSON *reply, struct error *error) {
     double line = json_get_number(reply, "line");
     bool retryable = cJSON_IsTrue(json_get(reply, "retryable"));
-    error_set(error, retryable ? "unreachable" : "refused", "%s", view_text(reply, "message"));
+    error_set(error, retryable ? ERROR_UNREACHABLE : ERROR_REFUSED, "%s",
+              view_text(reply, "message"));
     if (!sender->run[0]) {
         return error_context(error, "the daemon refused the run");
     }
@@ -164,7 +166,7 @@ static bool take_replies(struct sender *sender, struct error *error) {
     for (;;) {
         cJSON *reply = NULL;
         if (!wire_take_reply(&sender->link.in, sender->encoding, &reply, error)) {
-            return error_set(error, "unreachable", "%s is not the ingest port of a simhealthd",
+            return error_set(error, ERROR_UNREACHABLE, "%s is not the ingest port of a simhealthd",
                              sender->endpoint.server);
         }
         if (!reply) {
@@ -256,7 +258,7 @@ static int run_send(const struct args *args) {
     const char *id = args_text(args, "run");
     bool ok =
         !id || wire_valid_run_id(id) ||
-        error_set(&error, "bad_usage",
+        error_set(&error, ERROR_BAD_USAGE,
                   "--run takes a letter or digit, then up to 127 of A-Za-z0-9._-, not '%s'", id);
     ok = ok && endpoint_from_args(&sender.endpoint, args, &error) &&
          recording_open(&sender.recording, args->operands[0], &error) && send_all(&sender, &error);

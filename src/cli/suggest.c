@@ -1,14 +1,12 @@
 #include "cli/suggest.h"
 
+#include "base/minmax.h"
+
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
 #define MAX_COMPARED_BYTES 64
-
-static size_t smaller(size_t a, size_t b) {
-    return a < b ? a : b;
-}
 
 static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);

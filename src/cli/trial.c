@@ -31,7 +31,7 @@ static bool read_policy(struct trial *trial, simhealth_options *options, struct 
 static bool count_steps(struct trial *trial, struct error *error) {
     double dt_s = trial->model->opt.timestep;
     if (!(dt_s > 0 && isfinite(dt_s))) {
-        return error_set(error, "bad_model", "%s: the timestep must be above 0, not %g",
+        return error_set(error, ERROR_BAD_MODEL, "%s: the timestep must be above 0, not %g",
                          trial->args->operands[0], dt_s);
     }
     /* 0.3 s at 0.1 s is three steps, whichever way the division rounds. */

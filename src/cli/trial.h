@@ -3,8 +3,8 @@
 
 #include "base/json.h"
 #include "cli/args.h"
-#include "mujoco/inspect/findings.h"
-#include "mujoco/simulation.h"
+#include "engines/mujoco/simulation.h"
+#include "inspect/findings.h"
 
 /* Starts as {.args = args}. Once open it must not be moved. */
 struct trial {

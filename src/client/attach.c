@@ -38,14 +38,14 @@ static bool wait_for_room(simhealth_run *run, struct error *error) {
         pthread_cond_wait(&run->progress, &run->lock);
     }
     return gap_has_room(run, true) || !stream_is_live(run) ||
-           error_set(error, "buffer_full",
+           error_set(error, ERROR_BUFFER_FULL,
                      "too much is waiting for the daemon to add an attachment");
 }
 
 static bool attach(simhealth_run *run, struct wire_attachment piece, const uint8_t *bytes,
                    struct error *error) {
     if (!piece.name || !*piece.name || (piece.total_size && !bytes)) {
-        return error_set(error, "bad_field", "an attachment needs a name and its bytes");
+        return error_set(error, ERROR_BAD_FIELD, "an attachment needs a name and its bytes");
     }
     if (!text_check("name", piece.name, NAME_MAX_BYTES, error) ||
         !judge_check_world(run->judge, piece.world, error) || !wait_for_room(run, error)) {

@@ -17,23 +17,14 @@ const struct judge *client_judge(const simhealth_run *run) {
 
 bool client_export_error(const struct error *error, simhealth_error *out) {
     if (out) {
-        snprintf(out->code, sizeof out->code, "%s", error->code ? error->code : "");
+        snprintf(out->code, sizeof out->code, "%s", error_code_name(error->code));
         snprintf(out->message, sizeof out->message, "%s", error->code ? error->message : "");
     }
     return false;
 }
 
 bool client_import_error(const simhealth_error *error, struct error *out) {
-    /* An internal code must outlive `error`. */
-    static const char *const codes[] = {
-        "bad_address", "bad_file",  "bad_policy",  "buffer_full", "no_memory", "no_resources",
-        "refused",     "too_large", "unknown_fit", "unreachable", "bad_reply",
-    };
-    const char *code = "bad_field";
-    for (size_t i = 0; i < COUNT_OF(codes); i++) {
-        code = strcmp(error->code, codes[i]) == 0 ? codes[i] : code;
-    }
-    return error_set(out, code, "%s", error->message);
+    return error_set(out, error_code_named(error->code), "%s", error->message);
 }
 
 void run_log(const simhealth_run *run, const char *message) {
@@ -52,7 +43,7 @@ void run_log_warnings(const simhealth_run *run, const cJSON *warnings) {
 
 struct part *run_convert_parts(const simhealth_part *given, size_t count, struct error *error) {
     if (count > PARTS_MAX || (count && !given)) {
-        error_set(error, "bad_field", "parts must point to at most %u parts", PARTS_MAX);
+        error_set(error, ERROR_BAD_FIELD, "parts must point to at most %u parts", PARTS_MAX);
         return NULL;
     }
     struct part *parts = calloc(count + 1, sizeof *parts);

@@ -61,7 +61,7 @@ static int connect_to(simhealth_run *run, const struct addrinfo *address, struct
         if (fd >= 0) {
             close(fd);
         }
-        error_set(error, "unreachable", "%s", strerror(cause));
+        error_set(error, ERROR_UNREACHABLE, "%s", strerror(cause));
         return -1;
     }
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -81,11 +81,11 @@ int sender_dial(simhealth_run *run, struct error *error) {
     pthread_cond_broadcast(&run->progress);
     run_unlock(run);
     if (cause) {
-        error_set(error, "unreachable", "%s", gai_strerror(cause));
+        error_set(error, ERROR_UNREACHABLE, "%s", gai_strerror(cause));
         return -1;
     }
     int fd = -1;
-    error_set(error, "unreachable", "the run was closed");
+    error_set(error, ERROR_UNREACHABLE, "the run was closed");
     for (const struct addrinfo *at = found; at && fd < 0 && !is_stopping(run); at = at->ai_next) {
         fd = connect_to(run, at, error);
     }

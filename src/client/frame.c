@@ -18,7 +18,7 @@ _Static_assert((int)SIMHEALTH_HAS_NORMAL == CONTACT_NORMAL &&
                "the public bits are the internal ones");
 
 static bool refuse_size(struct error *error) {
-    return error_set(error, "too_large", "the frame is past the limit of 16 MiB");
+    return error_set(error, ERROR_TOO_LARGE, "the frame is past the limit of 16 MiB");
 }
 
 static bool pack_contacts(const simhealth_frame_data *data, uint8_t *records, struct frame *frame,
@@ -31,7 +31,7 @@ static bool pack_contacts(const simhealth_frame_data *data, uint8_t *records, st
         uint8_t *record = records + i * CONTACT_RECORD_BYTES;
         /* The judge checks these too, but could not once packing has cut them short. */
         if ((given->a | given->b) >= PARTS_MAX || given->fields & ~CONTACT_ALL_FIELDS) {
-            return error_set(error, "bad_field", "contacts[%zu]: %s", i,
+            return error_set(error, ERROR_BAD_FIELD, "contacts[%zu]: %s", i,
                              given->fields & ~CONTACT_ALL_FIELDS ? "unknown bits in fields"
                                                                  : "a or b is not a part's index");
         }
@@ -99,7 +99,8 @@ static bool encode_frame(simhealth_run *run, const simhealth_frame_data *data, s
     }
     if ((data->contact_count && !data->contacts) || (data->fault_count && !data->faults) ||
         (data->fit_count && !data->fits)) {
-        return error_set(error, "bad_field", "contacts, faults or fits is NULL, but not its count");
+        return error_set(error, ERROR_BAD_FIELD,
+                         "contacts, faults or fits is NULL, but not its count");
     }
     *frame = (struct frame){
         .world = data->world, .t_s = data->t_s, .contact_count = (uint32_t)data->contact_count};

@@ -48,7 +48,7 @@ static void leave_parents_stream(simhealth_run *run) {
     run->link = SIMHEALTH_LOCAL;
     run->has_sender = false;
     run->sender.wake_fd = run->record_fd = -1;
-    run->trouble.code = NULL;
+    run->trouble.code = ERROR_NONE;
     run->outbox = (struct outbox){0};
     run->gap = (struct gap){0};
 }
@@ -134,7 +134,7 @@ static bool write_greeting(simhealth_run *run, struct wire_open *open, const cha
     open->parts.count -= sent.parts.count;
     cJSON_Delete(policy);
     if (greeting->size > WIRE_MAX_JSON_BYTES) {
-        return error_set(error, "too_large", "the policy and tags are past the limit of 4 MiB");
+        return error_set(error, ERROR_TOO_LARGE, "the policy and tags are past the limit of 4 MiB");
     }
     return !greeting->failed || error_no_memory(error);
 }
@@ -213,7 +213,7 @@ static bool start_run(simhealth_run *run, const simhealth_options *options,
 
 static simhealth_run *open_run(const simhealth_options *options, struct error *error) {
     if (!options || options->struct_size != sizeof *options) {
-        error_set(error, "bad_field",
+        error_set(error, ERROR_BAD_FIELD,
                   "options must come from this version's simhealth_default_options()");
         return NULL;
     }
@@ -271,7 +271,7 @@ static void report_delivery(const simhealth_run *run, bool timed_out, simhealth_
                                 .buffered_bytes = run->outbox.buffered_bytes};
     struct error trouble = run->trouble;
     if (timed_out && !trouble.code) {
-        error_set(&trouble, "timed_out", "simhealthd at %s did not acknowledge in time",
+        error_set(&trouble, ERROR_TIMED_OUT, "simhealthd at %s did not acknowledge in time",
                   run->sender.server);
     }
     client_export_error(&trouble, &out->trouble);

@@ -11,7 +11,7 @@
 bool recorder_open(simhealth_run *run, const char *path, struct error *error) {
     run->record_fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (run->record_fd < 0) {
-        return error_set(error, "bad_file", "cannot write %s: %s", path, strerror(errno));
+        return error_set(error, ERROR_BAD_FILE, "cannot write %s: %s", path, strerror(errno));
     }
     run->link = SIMHEALTH_CONNECTED;
     recorder_put(run, &run->sender.greeting);
@@ -43,7 +43,7 @@ static int write_quietly(int fd, const uint8_t *bytes, size_t size) {
 
 static void stop_recording(simhealth_run *run, int cause) {
     struct error error;
-    error_set(&error, "bad_file", "the recording is incomplete: %s", strerror(cause));
+    error_set(&error, ERROR_BAD_FILE, "the recording is incomplete: %s", strerror(cause));
     stream_give_up(run, &error);
     run->trouble_untold = true;
 }

@@ -105,10 +105,10 @@ static bool take_refusal(struct connection *connection, const cJSON *reply) {
     const char *message = json_get_string(reply, "message");
     const char *code = json_get_string(reply, "code");
     /* Only this process knows the stream, so a late `open` of its own has taken the run over. */
-    bool by_itself = code && strcmp(code, "superseded") == 0;
+    bool by_itself = code && error_code_named(code) == ERROR_SUPERSEDED;
     connection->refused = !by_itself && !cJSON_IsTrue(json_get(reply, "retryable"));
-    return error_set(&connection->error, connection->refused ? "refused" : "unreachable", "%s (%s)",
-                     message ? message : "refused", code ? code : "no code");
+    return error_set(&connection->error, connection->refused ? ERROR_REFUSED : ERROR_UNREACHABLE,
+                     "%s (%s)", message ? message : "refused", code ? code : "no code");
 }
 
 /* With the lock. False ends the connection. */
@@ -122,10 +122,11 @@ static bool take_progress(struct connection *connection, const char *type, doubl
     connection->refused =
         is_closed && !(connection->history->close_sent && seq == (double)run->seq);
     if (connection->refused) {
-        return error_set(&connection->error, "refused", "run %s is already closed", run->id);
+        return error_set(&connection->error, ERROR_REFUSED, "run %s is already closed", run->id);
     }
     if (!(seq >= (is_opened ? 0 : (double)run->durable_seq) && seq <= (double)run->seq)) {
-        return error_set(&connection->error, "bad_reply", "it acknowledged what was never sent");
+        return error_set(&connection->error, ERROR_BAD_REPLY,
+                         "it acknowledged what was never sent");
     }
     if (is_opened) {
         connection->opened = true;
@@ -138,7 +139,7 @@ static bool take_progress(struct connection *connection, const char *type, doubl
         stream_acknowledge(run, (uint64_t)seq);
     }
     run->link = SIMHEALTH_CONNECTED;
-    run->trouble.code = NULL;
+    run->trouble.code = ERROR_NONE;
     return true;
 }
 
@@ -166,7 +167,7 @@ static bool read_replies(struct connection *connection) {
     ssize_t size = recv(connection->fd, in->data + in->size, in->capacity - in->size, 0);
     if (size <= 0) {
         return (size < 0 && errno == EAGAIN) ||
-               error_set(&connection->error, "unreachable", "%s",
+               error_set(&connection->error, ERROR_UNREACHABLE, "%s",
                          size == 0 ? "the connection was closed" : strerror(errno));
     }
     in->size += (size_t)size;
@@ -235,7 +236,7 @@ static void converse(struct connection *connection) {
             return;
         }
         if (!connection->opened && clock_monotonic_ns() > opening_deadline_ns) {
-            error_set(&connection->error, "unreachable", "no answer");
+            error_set(&connection->error, ERROR_UNREACHABLE, "no answer");
             return;
         }
     } while (write_and_wait(connection));
@@ -333,7 +334,7 @@ static void *run_sender(void *context) {
 bool sender_start(simhealth_run *run, struct error *error) {
     run->sender.wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (run->sender.wake_fd < 0) {
-        return error_set(error, "no_resources", "cannot make an event: %s", strerror(errno));
+        return error_set(error, ERROR_NO_RESOURCES, "cannot make an event: %s", strerror(errno));
     }
     /* The program's signals are for its own threads. */
     sigset_t all;
@@ -345,7 +346,7 @@ bool sender_start(simhealth_run *run, struct error *error) {
     int cause = pthread_create(&run->sender.thread, NULL, run_sender, run);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     if (cause) {
-        return error_set(error, "no_resources", "cannot start a thread: %s", strerror(cause));
+        return error_set(error, ERROR_NO_RESOURCES, "cannot start a thread: %s", strerror(cause));
     }
     pthread_setname_np(run->sender.thread, "simhealth-send");
     return true;

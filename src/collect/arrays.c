@@ -43,14 +43,14 @@ uint64_t array_hash(const struct array *array, uint32_t world, uint64_t hash) {
 static bool check_field(const struct array *array, const struct array_field *field,
                         struct error *error) {
     if (!array_has(array)) {
-        return !field->required || error_set(error, "bad_array", "%s is missing", field->name);
+        return !field->required || error_set(error, ERROR_BAD_ARRAY, "%s is missing", field->name);
     }
     if (field->reals != (array->type == ARRAY_F32 || array->type == ARRAY_F64)) {
-        return error_set(error, "bad_array", "%s must hold %s", field->name,
+        return error_set(error, ERROR_BAD_ARRAY, "%s must hold %s", field->name,
                          field->reals ? "floating-point numbers" : "integers");
     }
     if (array->rows > 0 && array->columns < field->columns) {
-        return error_set(error, "bad_array", "%s needs %u columns, and has %u", field->name,
+        return error_set(error, ERROR_BAD_ARRAY, "%s needs %u columns, and has %u", field->name,
                          field->columns, array->columns);
     }
     return true;
@@ -68,7 +68,8 @@ static bool check_fields(const void *owner, const struct array_field *fields, st
 static bool check_rows(const struct array *array, const char *name, size_t rows,
                        struct error *error) {
     return !array_has(array) || array->rows >= rows ||
-           error_set(error, "bad_array", "%s needs %zu rows, and has %zu", name, rows, array->rows);
+           error_set(error, ERROR_BAD_ARRAY, "%s needs %zu rows, and has %zu", name, rows,
+                     array->rows);
 }
 
 static bool check_rows_by_prefix(const void *owner, const struct array_field *fields,
@@ -102,8 +103,9 @@ static bool check_packing(const struct model_arrays *model, struct error *error)
         const struct array *array = packed[i].array;
         if (array_has(array) && array->rows > 0 &&
             !array_is_packed(array, packed[i].type, packed[i].columns)) {
-            return error_set(error, "bad_array", "%s must be tightly packed, at %zu bytes a number",
-                             packed[i].name, element_bytes[packed[i].type]);
+            return error_set(error, ERROR_BAD_ARRAY,
+                             "%s must be tightly packed, at %zu bytes a number", packed[i].name,
+                             element_bytes[packed[i].type]);
         }
     }
     return true;
@@ -113,7 +115,7 @@ static bool check_bodies(const struct model_arrays *model, struct error *error) 
     for (size_t geom = 0; geom < model->geom_type.rows; geom++) {
         int64_t body = array_integer(&model->geom_bodyid, 0, geom, 0);
         if ((uint64_t)body >= model->body_weldid.rows) {
-            return error_set(error, "bad_array",
+            return error_set(error, ERROR_BAD_ARRAY,
                              "geom_bodyid[%zu] is %lld, and there are %zu bodies", geom,
                              (long long)body, model->body_weldid.rows);
         }
@@ -127,7 +129,7 @@ bool model_arrays_check(const struct model_arrays *model, struct error *error) {
         return false;
     }
     if (model->geom_type.rows + model->flex_dim.rows > PARTS_MAX) {
-        return error_set(error, "bad_array", "a run can have at most %u parts", PARTS_MAX);
+        return error_set(error, ERROR_BAD_ARRAY, "a run can have at most %u parts", PARTS_MAX);
     }
     return check_rows_by_prefix(model, fields, "geom_", model->geom_type.rows, error) &&
            check_rows_by_prefix(model, fields, "body_", model->body_weldid.rows, error) &&
@@ -143,7 +145,7 @@ bool data_arrays_check(const struct data_arrays *data, const struct model_arrays
         return false;
     }
     if (!array_has(&data->geom_xmat) && !array_has(&data->geom_xquat)) {
-        return error_set(error, "bad_array", "geom_xmat or geom_xquat is needed");
+        return error_set(error, ERROR_BAD_ARRAY, "geom_xmat or geom_xquat is needed");
     }
     size_t bodies = model->body_weldid.rows;
     return check_rows_by_prefix(data, data_array_fields, "geom_", model->geom_type.rows, error) &&

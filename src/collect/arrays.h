@@ -166,7 +166,7 @@ static inline const struct array *array_field_in(const void *owner,
     return (const struct array *)((const char *)owner + field->offset);
 }
 
-/* Checks types and shapes. Errors ("bad_array") name the array. */
+/* Checks types and shapes. Errors (ERROR_BAD_ARRAY) name the array. */
 bool model_arrays_check(const struct model_arrays *model, struct error *error);
 bool data_arrays_check(const struct data_arrays *data, const struct model_arrays *model,
                        struct error *error);

@@ -82,7 +82,7 @@ static bool open_run(struct collector *collector, const simhealth_options *given
         options.dt_s = model_step_s(&collector->scenery->model.timestep);
     }
     if (!(options.dt_s > 0 && isfinite(options.dt_s))) {
-        return error_set(error, "bad_model", "the time step must be above 0, and is %g",
+        return error_set(error, ERROR_BAD_MODEL, "the time step must be above 0, and is %g",
                          options.dt_s);
     }
     simhealth_error refusal;
@@ -177,7 +177,7 @@ static struct collect_world *new_world(struct collector *collector, struct error
 struct collect_world *collector_world(struct collector *collector, uint32_t index,
                                       struct error *error) {
     if (index >= collector->world_count) {
-        error_set(error, "bad_world", "there is no world %u: the run has %u", index,
+        error_set(error, ERROR_BAD_WORLD, "there is no world %u: the run has %u", index,
                   collector->world_count);
         return NULL;
     }

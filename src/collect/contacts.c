@@ -19,7 +19,7 @@ bool contacts_find_part(const struct scenery *scenery, const struct contact_arra
         *part = scenery->geom_count + (uint32_t)flex;
         return true;
     }
-    return error_set(error, "bad_array", "contact %u names geom %lld, and there are %u", row,
+    return error_set(error, ERROR_BAD_ARRAY, "contact %u names geom %lld, and there are %u", row,
                      (long long)geom, scenery->geom_count);
 }
 
@@ -49,11 +49,11 @@ void contacts_add_thickness(const struct snapshot *snapshot, const struct contac
                             simhealth_contact *contact) {
     double bound_a_m = 2 * needs->half_thickness_m[contact->a];
     double bound_b_m = 2 * needs->half_thickness_m[contact->b];
-    double width_m = lesser(snapshot_width_m(snapshot, contact->a, contact->normal, bound_a_m),
-                            snapshot_width_m(snapshot, contact->b, contact->normal, bound_b_m));
-    if (isfinite(width_m) && isfinite(lesser(bound_a_m, bound_b_m))) {
+    double width_m = smaller(snapshot_width_m(snapshot, contact->a, contact->normal, bound_a_m),
+                             snapshot_width_m(snapshot, contact->b, contact->normal, bound_b_m));
+    if (isfinite(width_m) && isfinite(smaller(bound_a_m, bound_b_m))) {
         /* Rounding must not take it under the bound. */
-        contact->thickness_m = greater(width_m, lesser(bound_a_m, bound_b_m));
+        contact->thickness_m = larger(width_m, smaller(bound_a_m, bound_b_m));
         contact->fields |= SIMHEALTH_HAS_THICKNESS;
     }
 }
@@ -117,7 +117,7 @@ static void learn_pair(const struct snapshot *snapshot, const struct contact_nee
     pair->a = contact->a < geoms && contact->b < geoms ? contact->a : PART_NONE;
     pair->b = contact->b;
     pair->half_thickness_m =
-        lesser(needs->half_thickness_m[contact->a], needs->half_thickness_m[contact->b]);
+        smaller(needs->half_thickness_m[contact->a], needs->half_thickness_m[contact->b]);
     pair->is_wall = fit_readings_include(fits, contact);
     pair->has_motion =
         needs->fast_dt_s > 0 &&
@@ -141,7 +141,7 @@ void contacts_add_needed(const struct snapshot *snapshot, const struct contact_n
         }
         if (pair.is_wall) {
             contacts_add_all(snapshot, needs, i, contact);
-        } else if (-contact->dist_m > lesser(pair.half_thickness_m, needs->smallest_limit_m) ||
+        } else if (-contact->dist_m > smaller(pair.half_thickness_m, needs->smallest_limit_m) ||
                    (pair.has_motion &&
                     closing_m_s(snapshot, row, &pair.relative) * needs->fast_dt_s >
                         pair.half_thickness_m)) {

@@ -12,7 +12,8 @@ struct contact_needs {
     bool every_field;
 };
 
-/* One side of a contact as a part. The error ("bad_array") is for an index that is out of range. */
+/* One side of a contact as a part. The error (ERROR_BAD_ARRAY) is for an index that is out of
+ * range. */
 bool contacts_find_part(const struct scenery *scenery, const struct contact_arrays *arrays,
                         uint32_t row, size_t side, uint32_t *part, struct error *error);
 /* Fills in the parts and the engine's own distance, for `row_count` contacts. */

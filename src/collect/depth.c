@@ -1,6 +1,6 @@
 #include "collect/depth.h"
 
-#include "collect/geometry/heightfield.h"
+#include "geometry/heightfield.h"
 
 #include <math.h>
 

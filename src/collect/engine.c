@@ -25,7 +25,7 @@ bool engine_guard(void (*work)(void *context), void *context, struct error *erro
     return true;
 }
 
-static void escape(const char *code, const char *message) {
+static void escape(enum error_code code, const char *message) {
     struct guard *guard = innermost;
     if (!guard) {
         return;
@@ -36,9 +36,9 @@ static void escape(const char *code, const char *message) {
 }
 
 void engine_fail(const char *message) {
-    escape("engine_error", message);
+    escape(ERROR_ENGINE_ERROR, message);
 }
 
 void engine_interrupt(void) {
-    escape("interrupted", "the step was interrupted");
+    escape(ERROR_INTERRUPTED, "the step was interrupted");
 }

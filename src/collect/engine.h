@@ -48,10 +48,10 @@ struct engine {
 
 /*
  * Calls `work`. If engine_fail is called from inside it on this thread, `work` is abandoned and
- * this returns false with the code "engine_error". Guards may nest.
+ * this returns false with the code ERROR_ENGINE_ERROR. Guards may nest.
  */
 bool engine_guard(void (*work)(void *context), void *context, struct error *error);
 /* For the engine's fatal error handler. It returns only if this thread is inside no guard. */
 void engine_fail(const char *message);
-/* The same with the code "interrupted", for what is no fault of the simulation's. */
+/* The same with the code ERROR_INTERRUPTED, for what is no fault of the simulation's. */
 void engine_interrupt(void);

@@ -3,8 +3,8 @@
 
 #include "client/simhealth.h"
 #include "collect/engine.h"
-#include "collect/geometry/sweep.h"
 #include "collect/names.h"
+#include "geometry/sweep.h"
 
 #define FAULTS_MAX 16
 #define FAULT_DETAIL_BYTES 512

@@ -15,7 +15,7 @@ bool fit_readings_init(struct fit_readings *fits, const struct policy *policy,
             fits->roles[part].bore |= (uint64_t)parts_in_bore(parts, part, fit) << fit;
             /* It would be measured against itself, and never lean. */
             if (fits->roles[part].peg & fits->roles[part].bore) {
-                return error_set(error, "bad_policy",
+                return error_set(error, ERROR_BAD_POLICY,
                                  "fit \"%.100s\": the part \"%.100s\" matches both peg and bore",
                                  policy->fits[fit].name, parts_at(parts, part)->name);
             }
@@ -138,8 +138,8 @@ static double engaged_m(const struct fit_gauge *gauge, const struct pose *peg,
         ends[i] = pose_to_local(bore, pose_to_world(peg, end));
         along[i] = vec_dot(ends[i], gauge->bore.axis);
     }
-    double low = greater(lesser(along[0], along[1]) - tip_m, gauge->bore.along[0]);
-    double high = lesser(greater(along[0], along[1]) + tip_m, gauge->bore.along[1]);
+    double low = larger(smaller(along[0], along[1]) - tip_m, gauge->bore.along[0]);
+    double high = smaller(larger(along[0], along[1]) + tip_m, gauge->bore.along[1]);
     double share = ((low + high) / 2 - along[0]) / (along[1] - along[0]);
     struct vec middle = vec_add_scaled(ends[0], vec_sub(ends[1], ends[0]), share);
     return is_within(&gauge->bore, middle) ? high - low : 0;
@@ -166,7 +166,7 @@ static bool read_fit(const struct fit *fit, const struct fit_gauge *gauge,
         .direction_rad = atan2(vec_dot(leaning, vec_cross(axis, zero)), vec_dot(leaning, zero)),
         .axis = {axis.x, axis.y, axis.z},
         /* A peg that is not yet all the way in may lean further. */
-        .engagement_m = lesser(engagement_m, fit->engagement_m),
+        .engagement_m = smaller(engagement_m, fit->engagement_m),
     };
     return true;
 }

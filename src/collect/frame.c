@@ -111,7 +111,7 @@ static void find_deep_pairs(struct making *making) {
     double deepest_m = 0;
     collector->deep_pairs.size = 0;
     for (size_t i = 0, count = contact_count(collector); i < count; i++) {
-        deepest_m = greater(-contacts[i].dist_m, deepest_m);
+        deepest_m = larger(-contacts[i].dist_m, deepest_m);
     }
     making->world->depth_m = deepest_m;
     if (!sweep_is_deep(&measures->thinnest, &measures->thinnest, deepest_m)) {

@@ -71,7 +71,7 @@ static bool check_instance(const struct collector *collector, const struct colle
     if (!engine->step || !engine->forward || !engine->reset_data || !engine->state_size ||
         !engine->get_state || !engine->set_state || !engine->contact_force ||
         !engine->geom_distance || !engine->size_model || !engine->save_model) {
-        return error_set(error, "bad_engine", "this run was not given the engine's functions");
+        return error_set(error, ERROR_BAD_ENGINE, "this run was not given the engine's functions");
     }
     if (!model_arrays_check(model, error) ||
         !data_arrays_check(&given->data_arrays, model, error)) {
@@ -79,7 +79,7 @@ static bool check_instance(const struct collector *collector, const struct colle
     }
     if (model->geom_type.rows != scenery->geom_count ||
         model->flex_dim.rows != scenery->part_count - scenery->geom_count) {
-        return error_set(error, "bad_model",
+        return error_set(error, ERROR_BAD_MODEL,
                          "a run's worlds need the same parts: this model has %zu geoms and %zu "
                          "flexes, and the run's has %u and %u",
                          model->geom_type.rows, model->flex_dim.rows, scenery->geom_count,
@@ -88,7 +88,8 @@ static bool check_instance(const struct collector *collector, const struct colle
     struct counters counters;
     return (array_has(&given->data_arrays.time) &&
             counters_init(&counters, engine, &given->data_arrays.warning)) ||
-           error_set(error, "bad_array", "time, and warning with a row for each kind, are needed");
+           error_set(error, ERROR_BAD_ARRAY,
+                     "time, and warning with a row for each kind, are needed");
 }
 
 static struct instance *new_instance(const struct collector *collector,
@@ -150,7 +151,7 @@ static struct collect_world *bound_world(struct collector *collector, uint32_t i
                                          struct error *error) {
     struct collect_world *world = collector_world(collector, index, error);
     if (world && !world->instance) {
-        error_set(error, "bad_world", "world %u has no model and data yet", index);
+        error_set(error, ERROR_BAD_WORLD, "world %u has no model and data yet", index);
         return NULL;
     }
     return world;
@@ -250,7 +251,7 @@ static bool judge_step(struct collector *collector, const struct step *step, str
     int64_t count = array_integer(&data->ncon, 0, 0, 0);
     if (!source.lost && (uint64_t)count > data->contact.dist.rows) {
         collector->faults.count = 0;
-        return error_set(error, "bad_array", "ncon is %lld, and there is room for %zu contacts",
+        return error_set(error, ERROR_BAD_ARRAY, "ncon is %lld, and there is room for %zu contacts",
                          (long long)count, data->contact.dist.rows);
     }
     source.row_count = source.lost ? 0 : (uint32_t)count;
@@ -314,7 +315,7 @@ static bool step_once(struct collector *collector, uint32_t index, struct error 
     }
     save_next_state(collector, instance);
     if (!engine_guard(call_step, &call, &fatal)) {
-        if (!error_is(&fatal, "engine_error")) {
+        if (fatal.code != ERROR_ENGINE_ERROR) {
             *error = fatal;
             return false;
         }

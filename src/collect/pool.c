@@ -25,8 +25,8 @@ static bool check_row(const struct collector *collector, const struct contact_ar
                       uint32_t row, struct error *error) {
     int64_t world = array_integer_or(&contacts->worldid, 0, row, 0);
     if ((uint64_t)world >= collector->world_count) {
-        return error_set(error, "bad_array", "contact %u names world %lld, and there are %u", row,
-                         (long long)world, collector->world_count);
+        return error_set(error, ERROR_BAD_ARRAY, "contact %u names world %lld, and there are %u",
+                         row, (long long)world, collector->world_count);
     }
     uint32_t part;
     return contacts_find_part(collector->scenery, contacts, row, 0, &part, error) &&
@@ -39,7 +39,7 @@ static bool sort_pool(struct collector *collector, const struct data_arrays *dat
     const struct contact_arrays *contacts = &data->contact;
     pool->wanted = array_integer(&data->ncon, 0, 0, 0);
     if (pool->wanted < 0 || contacts->dist.rows > UINT32_MAX) {
-        return error_set(error, "bad_array", "ncon is %lld, with room for %zu contacts",
+        return error_set(error, ERROR_BAD_ARRAY, "ncon is %lld, with room for %zu contacts",
                          (long long)pool->wanted, contacts->dist.rows);
     }
     uint32_t count = (uint32_t)((uint64_t)pool->wanted < contacts->dist.rows ? (size_t)pool->wanted
@@ -153,7 +153,7 @@ static bool check_world_axis(const struct collector *collector, const struct dat
         size_t worlds = array->worlds ? array->worlds : 1;
         if (array_has(array) && array != &data->ncon && worlds != collector->world_count &&
             !(array == &data->time && worlds == 1)) {
-            return error_set(error, "bad_array", "%s has %zu worlds, and the run has %u",
+            return error_set(error, ERROR_BAD_ARRAY, "%s has %zu worlds, and the run has %u",
                              field->name, worlds, collector->world_count);
         }
     }
@@ -174,7 +174,8 @@ bool collect_pool(struct collector *collector, const struct data_arrays *data, c
             return false;
         }
         if (world->instance) {
-            return error_set(error, "bad_world", "world %u is bound to a model and data", index);
+            return error_set(error, ERROR_BAD_WORLD, "world %u is bound to a model and data",
+                             index);
         }
         if (!judge_world_step(collector, data, &pool, index, reset && reset[index], error)) {
             return false;

@@ -33,11 +33,11 @@ struct replay {
 
 /* Unpacks an attachment into the empty buffer `out`. The model's gives an MJB file. */
 bool replay_unpack(const void *bytes, size_t size, struct buf *out, struct error *error);
-/* Reads the states attachment. Safe on any bytes ("bad_replay"). */
+/* Reads the states attachment. Safe on any bytes (ERROR_BAD_REPLAY). */
 struct replay *replay_read(const void *bytes, size_t size, struct error *error);
 void replay_free(struct replay *replay);
 
-/* Call before loading the model. The error ("wrong_engine") says which release to install. */
+/* Call before loading the model. The error (ERROR_WRONG_ENGINE) says which release to install. */
 bool replay_check_engine(const struct replay *replay, const char *engine_name, struct error *error);
 /* Steps and judges the states on an instance of the attached model, whose data it overwrites. */
 bool replay_run(struct replay *replay, const struct engine *engine,

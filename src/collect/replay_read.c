@@ -19,15 +19,15 @@ static bool unpack_with(ZSTD_DCtx *context, ZSTD_inBuffer *in, struct buf *out,
         ZSTD_outBuffer piece = {.dst = out->data + out->size, .size = ZSTD_DStreamOutSize()};
         size_t left = ZSTD_decompressStream(context, &piece, in);
         if (ZSTD_isError(left)) {
-            return error_set(error, "bad_replay", "it does not unpack: %s",
+            return error_set(error, ERROR_BAD_REPLAY, "it does not unpack: %s",
                              ZSTD_getErrorName(left));
         }
         out->size += piece.pos;
         if (out->size > UNPACKED_MAX_BYTES) {
-            return error_set(error, "bad_replay", "it unpacks to more than 2 GiB");
+            return error_set(error, ERROR_BAD_REPLAY, "it unpacks to more than 2 GiB");
         }
         if (in->pos == in->size && (left == 0 || piece.pos < piece.size)) {
-            return left == 0 || error_set(error, "bad_replay", "it is cut short");
+            return left == 0 || error_set(error, ERROR_BAD_REPLAY, "it is cut short");
         }
     }
 }
@@ -50,20 +50,21 @@ static bool read_count(const cJSON *header, const char *key, size_t *out) {
 static bool read_header(struct cursor *cursor, struct replay *replay, struct error *error) {
     const uint8_t *magic = cursor_bytes(cursor, REPLAY_MAGIC_BYTES);
     if (!magic || memcmp(magic, REPLAY_MAGIC, REPLAY_MAGIC_BYTES) != 0) {
-        return error_set(error, "bad_replay", "it is not a replay's states");
+        return error_set(error, ERROR_BAD_REPLAY, "it is not a replay's states");
     }
     uint32_t version = cursor_u32(cursor);
     uint32_t size = cursor_u32(cursor);
     const uint8_t *text = cursor_bytes(cursor, size);
     if (version > REPLAY_VERSION) {
-        return error_set(error, "bad_replay", "its format, %u, needs a newer simhealth", version);
+        return error_set(error, ERROR_BAD_REPLAY, "its format, %u, needs a newer simhealth",
+                         version);
     }
     if (cursor->failed) {
-        return error_set(error, "bad_replay", "it is cut short");
+        return error_set(error, ERROR_BAD_REPLAY, "it is cut short");
     }
     replay->header = json_parse((const char *)text, size, error);
     if (!replay->header) {
-        error->code = "bad_replay";
+        error->code = ERROR_BAD_REPLAY;
         return false;
     }
     size_t signature;
@@ -76,14 +77,14 @@ static bool read_header(struct cursor *cursor, struct replay *replay, struct err
                     cJSON_IsObject(json_get(replay->header, "policy")) &&
                     json_get_number(replay->header, "dt_s") > 0;
     replay->state_signature = (int)signature;
-    return complete || error_set(error, "bad_replay", "its header is incomplete");
+    return complete || error_set(error, ERROR_BAD_REPLAY, "its header is incomplete");
 }
 
 static bool read_steps(struct cursor *cursor, struct replay *replay, struct error *error) {
     size_t step_bytes = history_entry_bytes(replay->state_size);
     if (replay->step_count == 0 || replay->state_size == 0 || cursor->left % step_bytes != 0 ||
         cursor->left / step_bytes != replay->step_count) {
-        return error_set(error, "bad_replay",
+        return error_set(error, ERROR_BAD_REPLAY,
                          "it does not hold the %zu steps that its header names",
                          replay->step_count);
     }

@@ -13,7 +13,7 @@ bool replay_check_engine(const struct replay *replay, const char *engine_name,
     }
     const char *space = strrchr(replay->engine, ' ');
     const char *release = space ? space + 1 : replay->engine;
-    return error_set(error, "wrong_engine",
+    return error_set(error, ERROR_WRONG_ENGINE,
                      "this replay needs %.64s, and this is %.64s: run `pip install mujoco==%.*s`, "
                      "then simhealth.replay(DIR) in Python",
                      replay->engine, engine_name, (int)strspn(release, "0123456789."), release);
@@ -112,7 +112,7 @@ bool replay_run(struct replay *replay, const struct engine *engine,
     if (replay->state_signature != engine->state_integration ||
         replay->state_size !=
             (size_t)engine->state_size(instance->model, engine->state_integration)) {
-        return error_set(error, "bad_replay", "the states are not those of this model");
+        return error_set(error, ERROR_BAD_REPLAY, "the states are not those of this model");
     }
     struct collector *collector = open_collector(replay, engine, instance, error);
     if (!collector) {

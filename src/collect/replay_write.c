@@ -44,8 +44,9 @@ static void save_model(void *context) {
 static bool pack_model(struct collector *collector, const void *model, struct error *error) {
     struct packed_model *packed = &collector->packed_model;
     struct saving saving = {.engine = &collector->engine, .model = model};
-    bool ok = engine_guard(save_model, &saving, error) &&
-              (saving.bytes.size > 0 || error_set(error, "too_large", "the model is too large"));
+    bool ok =
+        engine_guard(save_model, &saving, error) &&
+        (saving.bytes.size > 0 || error_set(error, ERROR_TOO_LARGE, "the model is too large"));
     if (ok) {
         uint64_t hash = hash_bytes(saving.bytes.data, saving.bytes.size);
         if (packed->bytes.size == 0 || hash != packed->hash) {
@@ -111,7 +112,7 @@ void replay_attach(struct collector *collector, uint32_t index) {
     struct buf states = {0};
     struct error error;
     bool ok = (instance->history.count > 0 ||
-               error_set(&error, "no_states", "it failed before any of its states was seen")) &&
+               error_set(&error, ERROR_NO_STATES, "it failed before any of its states was seen")) &&
               pack_model(collector, instance->bound.model, &error) &&
               pack_states(collector, index, &states, &error) &&
               attach(collector, index, REPLAY_MODEL_NAME, &collector->packed_model.bytes, &error) &&

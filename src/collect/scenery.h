@@ -4,7 +4,7 @@
 #include "client/simhealth.h"
 #include "collect/arrays.h"
 #include "collect/engine.h"
-#include "collect/geometry/sweep.h"
+#include "geometry/sweep.h"
 
 struct body_facts {
     uint32_t root; /* of its tree; cvel is taken about that one's subtree_com */

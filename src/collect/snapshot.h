@@ -1,8 +1,8 @@
 /* One world at one step: where its parts are, and how they move. It owns nothing. */
 #pragma once
 
-#include "collect/geometry/vec.h"
 #include "collect/measures.h"
+#include "geometry/vec.h"
 
 struct snapshot {
     const struct scenery *scenery;

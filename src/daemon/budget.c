@@ -40,7 +40,7 @@ void budget_enforce(struct connection *connection) {
     while (server->counters.memory_bytes > server->config->max_memory_bytes) {
         struct connection *largest = find_largest(connection);
         struct error error;
-        error_set(&error, "memory_limit",
+        error_set(&error, ERROR_MEMORY_LIMIT,
                   "the daemon is past its max-memory of %.0f MiB; this connection holds %.1f MiB",
                   (double)server->config->max_memory_bytes / MIB,
                   (double)largest->charged_bytes / MIB);
@@ -55,7 +55,7 @@ bool budget_admit(const struct live_run *run, struct error *error) {
     size_t needed = live_memory_bytes(run);
     uint64_t kept = run->progress.seq == 0 ? budget / 8 : 0;
     return server->counters.memory_bytes + needed <= budget - kept ||
-           error_set(error, "memory_limit",
+           error_set(error, ERROR_MEMORY_LIMIT,
                      "the daemon's max-memory of %.0f MiB has no room for this run's %.1f MiB",
                      (double)budget / MIB, (double)needed / MIB);
 }

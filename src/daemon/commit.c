@@ -198,7 +198,7 @@ static void on_failure(struct committer *committer) {
     if (committer->failures++ == 0) {
         log_line(LOG_ERROR, "cannot commit, and will keep trying: %s", committer->outcome.message);
     }
-    error_set(&committer->trouble, "store_unavailable", "the daemon cannot write its store: %s",
+    error_set(&committer->trouble, ERROR_STORE_UNAVAILABLE, "the daemon cannot write its store: %s",
               committer->outcome.message);
     if (committer_trouble(committer)) {
         for (struct live_run *run = committer->batched; run; run = run->next_in_batch) {

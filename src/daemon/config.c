@@ -91,7 +91,7 @@ static bool set_switch(bool *field, const char *value, struct error *error) {
             return true;
         }
     }
-    return error_set(error, "bad_config", "\"%.100s\" is neither true nor false", value);
+    return error_set(error, ERROR_BAD_CONFIG, "\"%.100s\" is neither true nor false", value);
 }
 
 static bool set_quantity(uint64_t *field, const struct setting *setting, const char *value,
@@ -109,7 +109,7 @@ static bool set(struct config *config, const struct setting *setting, const char
     void *field = (char *)config + setting->offset;
     struct address address;
     if (!value[0]) {
-        return error_set(error, "bad_config", "needs a value");
+        return error_set(error, ERROR_BAD_CONFIG, "needs a value");
     }
     switch (setting->kind) {
     case KIND_PATH:
@@ -157,7 +157,7 @@ static char *unquote(char *value, struct error *error) {
     }
     char *end = strchr(value + 1, value[0]);
     if (!end || *trim(end + 1)) {
-        error_set(error, "bad_config", "the value must end at a closing quote");
+        error_set(error, ERROR_BAD_CONFIG, "the value must end at a closing quote");
         return NULL;
     }
     *end = '\0';
@@ -174,18 +174,18 @@ static bool read_line(struct config *config, const char *folder, char *line, uin
     char *equals = strchr(line, '=');
     if (!equals) {
         /* Not quoted, in case this is the tokens file by mistake. */
-        return error_set(error, "bad_config", "expected NAME = VALUE");
+        return error_set(error, ERROR_BAD_CONFIG, "expected NAME = VALUE");
     }
     *equals = '\0';
     trim(line);
     const struct setting *setting = find_setting(line, strlen(line));
     if (!setting) {
-        return error_set(error, "bad_config", "no setting is called \"%.*s\"; see --help",
+        return error_set(error, ERROR_BAD_CONFIG, "no setting is called \"%.*s\"; see --help",
                          (int)strcspn(line, " \t"), line);
     }
     uint32_t bit = 1U << (setting - settings);
     if (*seen & bit) {
-        return error_set(error, "bad_config", "%s is set twice", setting->name);
+        return error_set(error, ERROR_BAD_CONFIG, "%s is set twice", setting->name);
     }
     *seen |= bit;
     const char *value = unquote(equals + 1, error);
@@ -235,8 +235,8 @@ static bool read_flag(struct config *config, int argc, char *const *argv, int *a
     bool dashed = strncmp(flag, "--", 2) == 0;
     const struct setting *setting = dashed ? find_setting(flag + 2, size - 2) : NULL;
     if (!setting && (size != strlen("--config") || strncmp(flag, "--config", size) != 0)) {
-        return error_set(error, "bad_config", "unknown argument \"%.*s\"; see --help", (int)size,
-                         flag);
+        return error_set(error, ERROR_BAD_CONFIG, "unknown argument \"%.*s\"; see --help",
+                         (int)size, flag);
     }
     const char *value = "";
     if (flag[size]) {
@@ -248,7 +248,7 @@ static bool read_flag(struct config *config, int argc, char *const *argv, int *a
     }
     if (!setting) {
         *path = value;
-        return value[0] || error_set(error, "bad_config", "--config: needs a value");
+        return value[0] || error_set(error, ERROR_BAD_CONFIG, "--config: needs a value");
     }
     return set(config, setting, "", value, error) || error_context(error, "--%s", setting->name);
 }
@@ -282,7 +282,7 @@ bool config_load(struct config *config, int argc, char *const *argv, struct erro
         return false;
     }
     return !(config->tokens && config->no_auth) ||
-           error_set(error, "bad_config", "tokens and no-auth cannot both be set");
+           error_set(error, ERROR_BAD_CONFIG, "tokens and no-auth cannot both be set");
 }
 
 void config_free(struct config *config) {

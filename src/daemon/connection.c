@@ -72,7 +72,7 @@ void connection_start(struct server *server, int fd, const struct sockaddr_stora
     counter_add(&server->counters.connections_total, 1);
     if (!welcome) {
         struct error error;
-        error_set(&error, "too_many_connections",
+        error_set(&error, ERROR_TOO_MANY_CONNECTIONS,
                   "the daemon is at its limit of %" PRIu64 " connections",
                   server->listener.capacity);
         server->listener.unwelcome++;
@@ -275,7 +275,7 @@ void connection_sweep(struct connection *connection) {
         return;
     }
     struct error error;
-    error_set(&error, "timeout", "%s for %" PRIu64 " s",
+    error_set(&error, ERROR_TIMEOUT, "%s for %" PRIu64 " s",
               output_ready(&connection->output) > 0 ? "no reply was read"
                                                     : "no run is open, and no message came",
               connection->server->config->timeout_s);

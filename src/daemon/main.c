@@ -82,7 +82,7 @@ static bool serve_store(struct server *server, struct store *store, int http_soc
                  socket_name(server->listener.fd, ingest), socket_name(http_socket, http),
                  SIMHEALTH_VERSION, server->config->db);
         ok = server_run(server, store, api) ||
-             error_set(error, "store_unavailable",
+             error_set(error, ERROR_STORE_UNAVAILABLE,
                        "stopped without storing what was not yet acknowledged");
         api_stop(api);
     }
@@ -141,7 +141,7 @@ static int run(const struct config *config, struct error *error) {
         log_line(LOG_INFO, "stopped");
         return EXIT_SUCCESS;
     }
-    return error_is(error, "needs_tokens") ? EXIT_USAGE : EXIT_FAILURE;
+    return error->code == ERROR_NEEDS_TOKENS ? EXIT_USAGE : EXIT_FAILURE;
 }
 
 static int act(const struct config *config, struct error *error) {

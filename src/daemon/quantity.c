@@ -56,13 +56,14 @@ bool quantity_parse(const char *text, enum quantity quantity, struct quantity_ra
                     uint64_t *out, struct error *error) {
     double value = parse(text, quantity);
     if (!(fabs(value - round(value)) < 1e-6)) {
-        return error_set(error, "bad_config", "\"%.100s\" is not %s", text,
+        return error_set(error, ERROR_BAD_CONFIG, "\"%.100s\" is not %s", text,
                          quantities[quantity].expected);
     }
     bool low = value < (double)range.min;
     if (low || value > (double)range.max) {
-        return error_set(error, "bad_config", "must be at %s %" PRIu64 "%s", low ? "least" : "most",
-                         low ? range.min : range.max, quantities[quantity].base_unit);
+        return error_set(error, ERROR_BAD_CONFIG, "must be at %s %" PRIu64 "%s",
+                         low ? "least" : "most", low ? range.min : range.max,
+                         quantities[quantity].base_unit);
     }
     *out = (uint64_t)round(value);
     return true;

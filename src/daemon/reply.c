@@ -56,35 +56,21 @@ void connection_finish(struct connection *connection) {
     }
 }
 
-/* Only where the same bytes could succeed later. */
-static bool is_retryable(const struct error *error) {
-    static const char *const codes[] = {
-        "busy",    "memory_limit",         "no_memory", "shutting_down", "store_unavailable",
-        "timeout", "too_many_connections",
-    };
-    for (size_t i = 0; i < COUNT_OF(codes); i++) {
-        if (error_is(error, codes[i])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void put_error(struct connection *connection, const struct error *error, uint64_t seq) {
     struct server *server = connection->server;
     uint64_t line = wire_reader_line(connection->reader);
     counter_add(&server->counters.refusals_total, 1);
     if (!server->stopping && log_allowed(&server->log_limit)) {
         log_line(LOG_WARNING, "refused peer=%s line=%" PRIu64 " code=%s: %s", connection->peer,
-                 line, error->code, error->message);
+                 line, error_code_name(error->code), error->message);
     }
     connection->output.bytes.failed = false;
     struct buf *out = connection_begin_reply(connection, "error");
-    json_put_string(out, "code", error->code);
+    json_put_string(out, "code", error_code_name(error->code));
     json_put_string(out, "message", error->message);
     json_put_integer(out, "line", (int64_t)line);
     json_put_integer(out, "seq", (int64_t)seq);
-    json_put_bool(out, "retryable", is_retryable(error));
+    json_put_bool(out, "retryable", error_code_is_retryable(error->code));
     connection_end_reply(connection);
 }
 

@@ -35,7 +35,7 @@ static void on_signal(uv_signal_t *handle, int number) {
     server->stop_by_ms = uv_now(&server->loop) + STOP_GRACE_MS;
     listener_close(&server->listener);
     struct error error;
-    error_set(&error, "shutting_down", "the daemon is stopping");
+    error_set(&error, ERROR_SHUTTING_DOWN, "the daemon is stopping");
     struct connection *next = NULL;
     for (struct connection *each = LIST_FIRST(&server->connections); each; each = next) {
         next = LIST_NEXT(each, in_server);
@@ -80,7 +80,7 @@ bool server_init(struct server *server, const struct config *config, const struc
         }
         server_close(server);
     }
-    return error_set(error, "cannot_start", "cannot start the loop: %s", uv_strerror(status));
+    return error_set(error, ERROR_CANNOT_START, "cannot start the loop: %s", uv_strerror(status));
 }
 
 bool server_run(struct server *server, struct store *store, struct api *api) {

@@ -12,12 +12,12 @@ static bool authorize(struct connection *connection, const struct wire_message *
         connection->role = tokens_role(connection->server->tokens, message->token);
     }
     if (connection->role == ROLE_NONE) {
-        return error_set(error, "unauthorized",
+        return error_set(error, ERROR_UNAUTHORIZED,
                          message->token ? "the token is not one of this daemon's"
                                         : "this daemon needs a \"token\" in the first message");
     }
     return connection->role == ROLE_WRITE || message->type == WIRE_HEALTH ||
-           error_set(error, "forbidden", "a read token may only ask for health");
+           error_set(error, ERROR_FORBIDDEN, "a read token may only ask for health");
 }
 
 static bool apply(struct live_run *run, const struct wire_message *message, struct error *error) {
@@ -61,7 +61,7 @@ static bool act(struct connection *connection, const struct wire_message *messag
         return false;
     }
     if (connection->run_closed || (connection->run && message->type == WIRE_OPEN)) {
-        return error_set(error, connection->run ? "already_open" : "not_open",
+        return error_set(error, connection->run ? ERROR_ALREADY_OPEN : ERROR_NOT_OPEN,
                          "one connection carries one run, and this one's is already %s",
                          connection->run ? "open" : "closed");
     }
@@ -71,8 +71,9 @@ static bool act(struct connection *connection, const struct wire_message *messag
     if (message->type == WIRE_HEALTH) {
         return session_health(connection, message->health.run, message->health.world, error);
     }
-    return connection->run ? act_on_run(connection, message, error)
-                           : error_set(error, "not_open", "no run is open; send \"open\" first");
+    return connection->run
+               ? act_on_run(connection, message, error)
+               : error_set(error, ERROR_NOT_OPEN, "no run is open; send \"open\" first");
 }
 
 static bool apply_frames(struct connection *connection, struct wire_input *input,

@@ -52,7 +52,7 @@ static bool ask_judge(struct connection *connection, const struct live_run *run,
                       struct error *error) {
     uint32_t count = judge_world_count(run->judge);
     if (world >= count) {
-        return error_set(error, "not_found", "world: run %s has no world %u; its last is %u",
+        return error_set(error, ERROR_NOT_FOUND, "world: run %s has no world %u; its last is %u",
                          run->id, world, count - 1);
     }
     struct world_names names = judge_names(run->judge);
@@ -74,7 +74,7 @@ bool session_health(struct connection *connection, const char *run, uint32_t wor
     }
     if (!run) {
         return own ? ask_judge(connection, own, world, error)
-                   : error_set(error, "not_open",
+                   : error_set(error, ERROR_NOT_OPEN,
                                "no run is open; send \"open\" first, or give \"run\"");
     }
     const struct live_run *asked = live_find(connection->server, run);

@@ -16,7 +16,7 @@ struct open_job {
 };
 
 static bool refuse_taken_id(const struct live_run *run, struct error *error) {
-    return error_set(error, "run_exists",
+    return error_set(error, ERROR_RUN_EXISTS,
                      "run: the id %s is in use; choose another, or set \"resume\" to go on with it",
                      run->id);
 }
@@ -43,7 +43,7 @@ static bool check_resume(const struct live_run *wanted, const char *stream,
     }
     /* The client library always resumes, so this is how its user learns that an id is taken. */
     if (strcmp(wanted->stream ? wanted->stream : "", stream ? stream : "") != 0) {
-        return error_set(error, "resume_mismatch",
+        return error_set(error, ERROR_RESUME_MISMATCH,
                          "stream: the id %s is in use by another sender; choose another id",
                          wanted->id);
     }
@@ -53,7 +53,7 @@ static bool check_resume(const struct live_run *wanted, const char *stream,
     } else if (!same_policy) {
         field = "policy";
     }
-    return !field || error_set(error, "resume_mismatch",
+    return !field || error_set(error, ERROR_RESUME_MISMATCH,
                                "%s: run %s was opened with another value; open a new run instead",
                                field, wanted->id);
 }
@@ -78,7 +78,8 @@ static void answer_closed(struct connection *connection, struct live_run *run) {
 static bool take_over(struct connection *connection, const struct live_run *wanted,
                       struct live_run *run, struct error *error) {
     if (!live_is_ready(run)) {
-        return error_set(error, "busy", "run %s is being read from the store; try again", run->id);
+        return error_set(error, ERROR_BUSY, "run %s is being read from the store; try again",
+                         run->id);
     }
     if (!check_resume(wanted, run->stream, run->judge, error)) {
         return false;
@@ -90,7 +91,7 @@ static bool take_over(struct connection *connection, const struct live_run *want
     struct connection *older = run->owner;
     if (older) {
         struct error superseded;
-        error_set(&superseded, "superseded", "a newer connection has resumed run %s", run->id);
+        error_set(&superseded, ERROR_SUPERSEDED, "a newer connection has resumed run %s", run->id);
         connection_refuse(older, &superseded);
         connection_update(older);
     } else if (!budget_admit(run, error)) {

@@ -41,7 +41,7 @@ static int listen_at(const struct addrinfo *at, struct error *error) {
             return fd;
         }
     }
-    error_set(error, "cannot_listen", "%s%s", strerror(errno),
+    error_set(error, ERROR_CANNOT_LISTEN, "%s%s", strerror(errno),
               errno == EADDRINUSE ? " (is another simhealthd running?)" : "");
     if (fd >= 0) {
         close(fd);
@@ -58,13 +58,13 @@ int socket_listen(const char *address, bool loopback_only, struct error *error) 
     struct addrinfo *found = NULL;
     int status = getaddrinfo(parsed.host, parsed.port, &hints, &found);
     if (status != 0) {
-        error_set(error, "cannot_listen", "%s", gai_strerror(status));
+        error_set(error, ERROR_CANNOT_LISTEN, "%s", gai_strerror(status));
         return -1;
     }
     const struct addrinfo *chosen = prefer_ipv4(found);
     int fd = -1;
     if (loopback_only && !is_loopback(chosen->ai_addr)) {
-        error_set(error, "needs_tokens",
+        error_set(error, ERROR_NEEDS_TOKENS,
                   "an address other than loopback needs --tokens FILE, or --no-auth to let anyone "
                   "who can reach it read, write and delete runs");
     } else {

@@ -10,7 +10,7 @@
 
 /*
  * A listening, non-blocking socket at HOST:PORT, or -1. With `loopback_only`, any other address is
- * refused ("needs_tokens") before it is bound.
+ * refused (ERROR_NEEDS_TOKENS) before it is bound.
  */
 int socket_listen(const char *address, bool loopback_only, struct error *error);
 /* The address that it is bound to, as HOST:PORT. Returns `name`. */

@@ -24,15 +24,16 @@ static bool refuse_contacts(const struct check *check, struct error *error) {
         const uint8_t *record = frame->records + (size_t)i * CONTACT_RECORD_BYTES;
         bool bad_a = record_a(record) >= part_count;
         if (bad_a || record_b(record) >= part_count) {
-            return error_set(error, "bad_field", "contacts[%u]: %s is part %u, but the run has %u",
-                             i, bad_a ? "a" : "b", bad_a ? record_a(record) : record_b(record),
-                             part_count);
+            return error_set(
+                error, ERROR_BAD_FIELD, "contacts[%u]: %s is part %u, but the run has %u", i,
+                bad_a ? "a" : "b", bad_a ? record_a(record) : record_b(record), part_count);
         }
         if (record_fields(record) & ~CONTACT_ALL_FIELDS) {
-            return error_set(error, "bad_field", "contacts[%u]: unknown bits in fields", i);
+            return error_set(error, ERROR_BAD_FIELD, "contacts[%u]: unknown bits in fields", i);
         }
     }
-    return error_set(error, "bad_message", "the contacts' fields do not match the frame's length");
+    return error_set(error, ERROR_BAD_MESSAGE,
+                     "the contacts' fields do not match the frame's length");
 }
 
 static bool reserve_scratch(struct scratch *scratch, size_t contacts) {
@@ -210,8 +211,8 @@ static bool check_details(const struct check *check, struct error *error) {
             return refuse_contacts(check, error);
         }
         if (fields & CONTACT_THICKNESS && load_f64(frame->details + at) < 0) {
-            return error_set(error, "bad_field", "contacts[%u]: thickness_m must not be negative",
-                             i);
+            return error_set(error, ERROR_BAD_FIELD,
+                             "contacts[%u]: thickness_m must not be negative", i);
         }
         at += size;
     }
@@ -254,16 +255,17 @@ bool check_contacts(struct check *check, struct survey survey, struct error *err
 
 static bool check_fault(const struct fault *fault, uint32_t part_count, struct error *error) {
     if ((unsigned)fault->flag >= FLAG_COUNT || !(FLAG_BIT(fault->flag) & FLAGS_REPORTABLE)) {
-        return error_set(error, "bad_field", "flag must be TUNNEL, DIVERGED, OVERFLOW or DATA_GAP");
+        return error_set(error, ERROR_BAD_FIELD,
+                         "flag must be TUNNEL, DIVERGED, OVERFLOW or DATA_GAP");
     }
     bool bad_a = fault->a >= part_count && fault->a != PART_NONE;
     if (bad_a || (fault->b >= part_count && fault->b != PART_NONE)) {
-        return error_set(error, "bad_field", "%s is part %u, but the run has %u", bad_a ? "a" : "b",
-                         bad_a ? fault->a : fault->b, part_count);
+        return error_set(error, ERROR_BAD_FIELD, "%s is part %u, but the run has %u",
+                         bad_a ? "a" : "b", bad_a ? fault->a : fault->b, part_count);
     }
     return (fault->detail_size <= NAME_MAX_BYTES &&
             text_valid_prefix(fault->detail, fault->detail_size) == fault->detail_size) ||
-           error_set(error, "bad_field", "detail must be at most %d bytes of UTF-8",
+           error_set(error, ERROR_BAD_FIELD, "detail must be at most %d bytes of UTF-8",
                      NAME_MAX_BYTES);
 }
 

@@ -183,15 +183,15 @@ static void check_reading(struct check *check, const struct fit_reading *reading
 static bool validate_reading(const struct policy *policy, const struct fit_reading *reading,
                              uint64_t *read_fits, struct error *error) {
     if (reading->fit >= policy->fit_count) {
-        return error_set(error, "unknown_fit", "the policy has no fit number %u", reading->fit);
+        return error_set(error, ERROR_UNKNOWN_FIT, "the policy has no fit number %u", reading->fit);
     }
     if (*read_fits >> reading->fit & 1) {
-        return error_set(error, "bad_field", "a second reading for \"%.100s\"",
+        return error_set(error, ERROR_BAD_FIELD, "a second reading for \"%.100s\"",
                          policy->fits[reading->fit].name);
     }
     *read_fits |= UINT64_C(1) << reading->fit;
     return !(reading->lean_rad < 0 || reading->engagement_m < 0) ||
-           error_set(error, "bad_field", "%s must not be negative",
+           error_set(error, ERROR_BAD_FIELD, "%s must not be negative",
                      reading->lean_rad < 0 ? "lean_rad" : "engagement_m");
 }
 

@@ -15,10 +15,10 @@ static size_t page_slots(const struct judge *judge) {
 
 static bool check_settings(uint32_t world_count, double dt_s, struct error *error) {
     if (world_count < 1 || world_count > JUDGE_MAX_WORLDS) {
-        return error_set(error, "bad_field", "worlds must be from 1 to %u", JUDGE_MAX_WORLDS);
+        return error_set(error, ERROR_BAD_FIELD, "worlds must be from 1 to %u", JUDGE_MAX_WORLDS);
     }
     return dt_s == 0 || (dt_s >= MIN_DT_S && dt_s <= MAX_DT_S) ||
-           error_set(error, "bad_field", "dt_s must be from 1e-9 to 1e9 seconds");
+           error_set(error, ERROR_BAD_FIELD, "dt_s must be from 1e-9 to 1e9 seconds");
 }
 
 struct judge *judge_new(struct policy *policy, uint32_t world_count, double dt_s,
@@ -88,7 +88,7 @@ struct world *judge_find_world(const struct judge *judge, uint32_t index) {
 
 bool judge_check_world(const struct judge *judge, uint32_t world, struct error *error) {
     return world < judge->world_count ||
-           error_set(error, "bad_field", "world is %u, but the run has worlds 0 to %u", world,
+           error_set(error, ERROR_BAD_FIELD, "world is %u, but the run has worlds 0 to %u", world,
                      judge->world_count - 1);
 }
 
@@ -144,7 +144,7 @@ static __attribute__((noinline)) bool check_in_full(struct judge *judge, const s
         return false;
     }
     if (!is_time(frame->t_s)) {
-        return error_set(error, "bad_field", "t_s must be finite, and within 4e9 seconds of 0");
+        return error_set(error, ERROR_BAD_FIELD, "t_s must be finite, and within 4e9 seconds of 0");
     }
     /* Not zeroed: that would cost more than most checks do. */
     struct check check;

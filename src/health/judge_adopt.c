@@ -42,7 +42,7 @@ static struct world *receive(struct judge *judge, const uint8_t *state, size_t s
     *own = NULL;
     if (given->index >= judge->world_count ||
         !world_fits_run(given, judge->policy, judge->parts.count)) {
-        error_set(error, "bad_state", "a world's state names what this run does not have");
+        error_set(error, ERROR_BAD_STATE, "a world's state names what this run does not have");
     } else {
         *own = judge_find_world(judge, given->index);
         *own = *own ? *own : judge_make_world(judge, given->index, error);
@@ -118,7 +118,7 @@ bool judge_adopt_world(struct judge *judge, const uint8_t *state, size_t size,
 bool judge_adopt_episode(struct judge *judge, const uint8_t *state, size_t size,
                          enum ended_by ended_by, struct error *error) {
     if (ended_by != ENDED_BY_RESET && ended_by != ENDED_BY_REWIND) {
-        return error_set(error, "bad_field", "an episode in a gap ends by reset or rewind");
+        return error_set(error, ERROR_BAD_FIELD, "an episode in a gap ends by reset or rewind");
     }
     return adopt(judge, state, size, ended_by, error);
 }

@@ -136,15 +136,15 @@ static struct part_limits limits_of(const struct policy *policy, const struct pa
 
 static bool check_amount(const char *key, double value, struct error *error) {
     return (value >= 0 && isfinite(value)) ||
-           error_set(error, "bad_field", "%s must be finite and not negative", key);
+           error_set(error, ERROR_BAD_FIELD, "%s must be finite and not negative", key);
 }
 
 static bool check_part(const struct part *part, struct error *error) {
     if (!part->name || !*part->name) {
-        return error_set(error, "bad_field", "name is missing or empty");
+        return error_set(error, ERROR_BAD_FIELD, "name is missing or empty");
     }
     if ((unsigned)part->kind >= PART_KIND_COUNT) {
-        return error_set(error, "bad_field", "kind must be rigid, static or flex");
+        return error_set(error, ERROR_BAD_FIELD, "kind must be rigid, static or flex");
     }
     return text_check("name", part->name, NAME_MAX_BYTES, error) &&
            text_check("body", part->body, NAME_MAX_BYTES, error) &&
@@ -171,7 +171,7 @@ static bool check_parts(const struct part *given, size_t count, struct error *er
     const char *twice = text_find_repeated(names, count);
     free(names);
     return !twice ||
-           error_set(error, "bad_field", "parts: the name \"%.100s\" appears twice", twice);
+           error_set(error, ERROR_BAD_FIELD, "parts: the name \"%.100s\" appears twice", twice);
 }
 
 static bool make_room(struct parts *parts, const struct part *given, size_t count,
@@ -181,7 +181,7 @@ static bool make_room(struct parts *parts, const struct part *given, size_t coun
         total += parts_find(parts, given[i].name) == PART_NONE;
     }
     if (total > PARTS_MAX) {
-        return error_set(error, "too_large", "a run may have at most %u parts", PARTS_MAX);
+        return error_set(error, ERROR_TOO_LARGE, "a run may have at most %u parts", PARTS_MAX);
     }
     if (total > parts->capacity) {
         size_t capacity = total + parts->capacity / 2;
@@ -251,7 +251,7 @@ bool parts_set(struct parts *parts, const struct part *given, size_t count, stru
     }
     free(entries);
     if (steps_left < 0) {
-        return error_set(error, "too_large",
+        return error_set(error, ERROR_TOO_LARGE,
                          "matching these parts against the policy's patterns takes too long: use "
                          "fewer patterns, or declare fewer parts at a time");
     }

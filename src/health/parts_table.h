@@ -56,14 +56,6 @@ double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, dou
                           double thickness_m);
 
 /* Unlike fmin and fmax these are one instruction; a NaN `x` gives `y`. */
-static inline double smaller(double x, double y) {
-    return x < y ? x : y;
-}
-
-static inline double larger(double x, double y) {
-    return x > y ? x : y;
-}
-
 static inline struct pair_rule parts_resolve(const struct parts *parts, uint32_t a, uint32_t b) {
     const struct part_limits *first = &parts->limits[a];
     const struct part_limits *second = &parts->limits[b];

@@ -71,7 +71,7 @@ struct policy {
 
 /*
  * `json` may be NULL for no keys. `profile`, unless NULL, replaces the one that `json` names.
- * Errors ("bad_policy") name the key.
+ * Errors (ERROR_BAD_POLICY) name the key.
  */
 struct policy *policy_from_json(const cJSON *json, const char *profile, struct error *error);
 struct policy *policy_from_text(const char *text, const char *profile, struct error *error);

@@ -38,20 +38,20 @@ static struct policy profile_values(int profile) {
 }
 
 static bool refuse(const char *key, const char *why, struct error *error) {
-    return error_set(error, "bad_policy", "%s %s", key, why);
+    return error_set(error, ERROR_BAD_POLICY, "%s %s", key, why);
 }
 
 /* `known` lists the keys, each followed by ", " or the end. */
 static bool check_keys(const cJSON *object, const char *known, struct error *error) {
     if (!cJSON_IsObject(object)) {
-        return error_set(error, "bad_policy", "must be a JSON object");
+        return error_set(error, ERROR_BAD_POLICY, "must be a JSON object");
     }
     for (const cJSON *item = object->child; item; item = item->next) {
         const char *key = known;
         size_t size = strcspn(key, ",");
         while (size != strlen(item->string) || memcmp(key, item->string, size) != 0) {
             if (!key[size]) {
-                return error_set(error, "bad_policy", "unknown key \"%.100s\"; the keys are %s",
+                return error_set(error, ERROR_BAD_POLICY, "unknown key \"%.100s\"; the keys are %s",
                                  item->string, known);
             }
             key += size + 2;
@@ -156,7 +156,7 @@ static bool read_override(const cJSON *json, struct override *out, struct error 
     }
     out->is_pair = json_get(json, "pair") != NULL;
     if (out->is_pair == (json_get(json, "parts") != NULL)) {
-        return error_set(error, "bad_policy", "needs exactly one of parts and pair");
+        return error_set(error, ERROR_BAD_POLICY, "needs exactly one of parts and pair");
     }
     if (out->is_pair && cJSON_GetArraySize(json_get(json, "pair")) != 2) {
         return refuse("pair", "must be an array of two patterns", error);
@@ -217,8 +217,8 @@ static bool read_fit(const cJSON *json, struct fit *fit, struct error *error) {
 /* Zeroed room for the entries of an optional list; NULL on failure. */
 static void *new_entries(const cJSON *list, int max, size_t entry_size, struct error *error) {
     if (list && (!cJSON_IsArray(list) || cJSON_GetArraySize(list) > max)) {
-        error_set(error, "bad_policy", "%s must be an array of at most %d objects", list->string,
-                  max);
+        error_set(error, ERROR_BAD_POLICY, "%s must be an array of at most %d objects",
+                  list->string, max);
         return NULL;
     }
     void *entries = calloc((size_t)cJSON_GetArraySize(list) + 1, entry_size);
@@ -254,7 +254,7 @@ static bool read_fits(const cJSON *list, struct policy *policy, struct error *er
             return error_context(error, "fits[%u]", index);
         }
         if (policy_find_fit(policy, fit->name) != (int)index) {
-            return error_set(error, "bad_policy", "two fits are named \"%.100s\"", fit->name);
+            return error_set(error, ERROR_BAD_POLICY, "two fits are named \"%.100s\"", fit->name);
         }
     }
     return true;
@@ -300,8 +300,8 @@ static bool read_policy(const cJSON *given, const char *profile_name, struct pol
 }
 
 static struct policy *refuse_policy(struct error *error) {
-    if (!error_is(error, "no_memory")) {
-        error_set(error, "bad_policy", "policy: %s", error->message);
+    if (error->code != ERROR_NO_MEMORY) {
+        error_set(error, ERROR_BAD_POLICY, "policy: %s", error->message);
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* The inside of `struct world`, for src/health alone. Amounts that do not apply are NaN. */
 #pragma once
 
+#include "base/table.h"
 #include "health/frame.h"
 #include "health/timeline.h"
 #include "health/world.h"
@@ -22,9 +23,7 @@ struct pair {
 
 /* The same for both orders. */
 static inline uint64_t pair_key(struct pair pair) {
-    uint64_t forward = (uint64_t)pair.a << 32 | pair.b;
-    uint64_t backward = (uint64_t)pair.b << 32 | pair.a;
-    return forward < backward ? forward : backward;
+    return unordered_key(pair.a, pair.b);
 }
 
 static inline double seconds_of(int64_t t_ns) {

@@ -66,7 +66,7 @@ double world_first_seen_s(const struct world *world, enum flag flag);
 
 /* Appends the versioned form that is stored, and sent in a gap. See proto/wire.md. */
 void world_encode(const struct world *world, struct buf *out);
-/* Safe on any bytes ("bad_state"). Free the result with world_free. */
+/* Safe on any bytes (ERROR_BAD_STATE). Free the result with world_free. */
 struct world *world_decode(const uint8_t *bytes, size_t size, struct error *error);
 void world_free(struct world *world);
 

@@ -222,7 +222,7 @@ struct world *world_decode(const uint8_t *bytes, size_t size, struct error *erro
     struct decoder decoder = {.in = {.at = bytes, .left = size}};
     uint8_t version = cursor_u8(&decoder.in);
     if (version != STATE_VERSION) {
-        error_set(error, "bad_state", "a world's state has version %u; this release reads %u",
+        error_set(error, ERROR_BAD_STATE, "a world's state has version %u; this release reads %u",
                   version, STATE_VERSION);
         return NULL;
     }
@@ -246,7 +246,7 @@ struct world *world_decode(const uint8_t *bytes, size_t size, struct error *erro
     if (decoder.no_memory) {
         error_no_memory(error);
     } else {
-        error_set(error, "bad_state", "a world's state is damaged");
+        error_set(error, ERROR_BAD_STATE, "a world's state is damaged");
     }
     return NULL;
 }

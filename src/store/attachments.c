@@ -143,11 +143,11 @@ bool store_find_attachment(struct store *store, const struct query *query,
     struct rows row = db_query(db, SELECT_ATTACHMENTS BY_NAME, DB_INT(run.key),
                                DB_INT(query->world), DB_INT(query->episode), DB_TEXT(query->name));
     if (!rows_next(row)) {
-        db_fail(db, "not_found",
+        db_fail(db, ERROR_NOT_FOUND,
                 "episode %" PRId64 " of world %" PRId64 " of run \"%s\" has no attachment \"%s\"",
                 query->episode, query->world, run.id, query->name);
     } else if (!is_stored(row)) {
-        db_fail(db, "not_found", "the attachment \"%s\" is not stored: %s", query->name,
+        db_fail(db, ERROR_NOT_FOUND, "the attachment \"%s\" is not stored: %s", query->name,
                 rows_text(row, 3));
     } else {
         *out = (struct store_content){rows_integer(row, 2), (uint64_t)rows_integer(row, 1)};

@@ -15,12 +15,12 @@ static bool check_room(const char *path, struct error *error) {
     struct stat file;
     struct statvfs disk;
     if (stat(path, &file) != 0 || statvfs(path, &disk) != 0) {
-        return error_set(error, "store_failing", "%s", strerror(errno));
+        return error_set(error, ERROR_STORE_FAILING, "%s", strerror(errno));
     }
     uint64_t needed = (uint64_t)file.st_size + 4ULL * STORE_WAL_BYTES;
     uint64_t available = (uint64_t)disk.f_bavail * disk.f_frsize;
     return available >= needed ||
-           error_set(error, "no_space",
+           error_set(error, ERROR_NO_SPACE,
                      "it needs %" PRIu64 " MiB beside the database, and %" PRIu64 " MiB are free",
                      needed >> 20, available >> 20);
 }
@@ -35,7 +35,7 @@ static bool open_copy(struct backup *backup, const char *source_path, struct err
     }
     backup->fd = mkostemp(path, O_CLOEXEC);
     bool ok = backup->fd >= 0 ? db_open(&backup->copy, path, SQLITE_OPEN_READWRITE, NULL, error)
-                              : error_set(error, "store_failing", "%s", strerror(errno));
+                              : error_set(error, ERROR_STORE_FAILING, "%s", strerror(errno));
     if (ok) {
         db_exec(&backup->copy, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
         ok = db_end(&backup->copy, error);

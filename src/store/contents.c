@@ -107,7 +107,7 @@ bool store_read_content(struct store *store, int64_t content, uint64_t offset, s
     if (out->failed) {
         db_no_memory(db);
     } else if (bytes.left == 0) {
-        db_fail(db, "not_found", "the attachment has been deleted");
+        db_fail(db, ERROR_NOT_FOUND, "the attachment has been deleted");
     }
     return store_end_read(store, db, error);
 }

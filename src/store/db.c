@@ -11,18 +11,18 @@ bool db_explain(sqlite3 *handle, int code, struct error *error) {
         return error_no_memory(error);
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-        return error_set(error, "corrupt", "the file is corrupt (%s)", cause);
+        return error_set(error, ERROR_CORRUPT, "the file is corrupt (%s)", cause);
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
         if (system_error) {
-            return error_set(error, "store_failing", "%s: %s", cause,
+            return error_set(error, ERROR_STORE_FAILING, "%s: %s", cause,
                              strerror_r(system_error, text, sizeof text));
         }
         break;
     default:
         break;
     }
-    return error_set(error, "store_failing", "%s", cause);
+    return error_set(error, ERROR_STORE_FAILING, "%s", cause);
 }
 
 bool db_fail_with(struct db *db, const struct error *error) {
@@ -33,7 +33,7 @@ bool db_fail_with(struct db *db, const struct error *error) {
     return false;
 }
 
-bool db_fail(struct db *db, const char *code, const char *format, ...) {
+bool db_fail(struct db *db, enum error_code code, const char *format, ...) {
     struct buf message = {0};
     struct error error;
     va_list arguments;

@@ -53,7 +53,7 @@ void db_exec(struct db *db, const char *sql);
 bool db_end(struct db *db, struct error *error);
 
 /* Each returns false, and keeps an earlier failure. */
-bool db_fail(struct db *db, const char *code, const char *format, ...) PRINTF_LIKE(3);
+bool db_fail(struct db *db, enum error_code code, const char *format, ...) PRINTF_LIKE(3);
 bool db_fail_with(struct db *db, const struct error *error);
 bool db_no_memory(struct db *db);
 /* Names the cause of SQLite's result `code` on `handle`. */

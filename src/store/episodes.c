@@ -75,7 +75,7 @@ bool episode_require(struct view *view, int64_t world, int64_t number, struct ep
         *out = episode_load(view, id);
     }
     if (!is_current && !out->world) {
-        db_fail(view->db, "not_found",
+        db_fail(view->db, ERROR_NOT_FOUND,
                 "world %" PRId64 " of run \"%s\" has no episode %" PRId64 "%s", world, view->run.id,
                 number,
                 (uint64_t)number < current ? " any more: it was pruned, or lost in a gap" : "");

@@ -27,21 +27,22 @@ static bool check_header(int fd, const char *path, struct error *error) {
     static const char magic[] = "SQLite format 3";
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
-        return error_set(error, "foreign_file", "it is not a regular file");
+        return error_set(error, ERROR_FOREIGN_FILE, "it is not a regular file");
     }
     uint8_t header[100] = {0};
     ssize_t size = pread(fd, header, sizeof header, 0);
     if (size < 0) {
-        return error_set(error, "bad_file", "cannot read it: %s", strerror(errno));
+        return error_set(error, ERROR_BAD_FILE, "cannot read it: %s", strerror(errno));
     }
     if (size == 0 || is_half_created(path, header)) {
         return true;
     }
     if (memcmp(header, magic, sizeof magic) != 0) {
-        return error_set(error, "foreign_file", "it is not a simhealth database, or is corrupt");
+        return error_set(error, ERROR_FOREIGN_FILE,
+                         "it is not a simhealth database, or is corrupt");
     }
     if (ntohl(load_u32(header + APPLICATION_ID_AT)) != APPLICATION_ID) {
-        return error_set(error, "foreign_file",
+        return error_set(error, ERROR_FOREIGN_FILE,
                          "it is not a simhealth database, but another program's");
     }
     return true;
@@ -50,7 +51,7 @@ static bool check_header(int fd, const char *path, struct error *error) {
 int store_file_lock(const char *path, struct error *error) {
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0644);
     if (fd < 0) {
-        error_set(error, "bad_file", "cannot open it for writing: %s", strerror(errno));
+        error_set(error, ERROR_BAD_FILE, "cannot open it for writing: %s", strerror(errno));
         return -1;
     }
     if (flock(fd, LOCK_EX | LOCK_NB) == 0) {
@@ -58,9 +59,9 @@ int store_file_lock(const char *path, struct error *error) {
             return fd;
         }
     } else if (errno == EWOULDBLOCK) {
-        error_set(error, "in_use", "it is in use by another simhealthd");
+        error_set(error, ERROR_IN_USE, "it is in use by another simhealthd");
     } else {
-        error_set(error, "bad_file", "cannot lock it: %s", strerror(errno));
+        error_set(error, ERROR_BAD_FILE, "cannot lock it: %s", strerror(errno));
     }
     close(fd);
     return -1;
@@ -76,16 +77,16 @@ static void expect_ok(struct db *db, const char *check) {
     const char *verdict = rows_next(rows) ? rows_text(rows, 0) : NULL;
     if (verdict && strcmp(verdict, "ok") != 0) {
         const char *last_line = strrchr(verdict, '\n');
-        db_fail(db, "corrupt", "the file is corrupt (%s)", last_line ? last_line + 1 : verdict);
+        db_fail(db, ERROR_CORRUPT, "the file is corrupt (%s)", last_line ? last_line + 1 : verdict);
     }
 }
 
 static bool check_contents(struct db *db, struct error *error) {
     int64_t version = db_integer(db, "PRAGMA user_version");
     if (version < 1 && db_integer(db, "PRAGMA page_count") > 0) {
-        db_fail(db, "corrupt", "the file is corrupt (it has no schema version)");
+        db_fail(db, ERROR_CORRUPT, "the file is corrupt (it has no schema version)");
     } else if (version > migration_count) {
-        db_fail(db, "newer_schema",
+        db_fail(db, ERROR_NEWER_SCHEMA,
                 "it has a newer schema (version %lld) than this simhealthd knows (%d); upgrade it",
                 (long long)version, migration_count);
     }
@@ -121,7 +122,7 @@ static bool start_wal(struct db *db, struct error *error) {
     struct rows rows = db_query(db, "PRAGMA journal_mode = WAL");
     const char *mode = rows_next(rows) ? rows_text(rows, 0) : NULL;
     if (!mode || strcmp(mode, "wal") != 0) {
-        db_fail(db, "bad_file", "its file system does not support a write-ahead log");
+        db_fail(db, ERROR_BAD_FILE, "its file system does not support a write-ahead log");
     }
     return db_end(db, error);
 }

@@ -16,10 +16,6 @@ struct pair_total {
 
 #define SELECT_PAIRS "SELECT a, b, flags, depth_m, episodes, failed, world, episode FROM pairs"
 
-static uint64_t pair_key(uint32_t a, uint32_t b) {
-    return a < b ? (uint64_t)a << 32 | b : (uint64_t)b << 32 | a;
-}
-
 static struct pair_total read_total(struct rows row) {
     return (struct pair_total){
         .pair = {.a = (uint32_t)rows_integer(row, 0),
@@ -49,7 +45,7 @@ static void merge(struct pair_total *into, const struct pair_total *later) {
 }
 
 static void add(struct pair_totals *totals, const struct pair_total *total) {
-    uint64_t key = pair_key(total->pair.a, total->pair.b);
+    uint64_t key = unordered_key(total->pair.a, total->pair.b);
     uint32_t at = table_get(&totals->total_at, key);
     struct pair_total *known = (struct pair_total *)totals->totals.data;
     if (known && at != TABLE_NONE) {
@@ -64,12 +60,12 @@ static void add(struct pair_totals *totals, const struct pair_total *total) {
 
 void pairs_add_episode(struct pair_totals *totals, const struct world_summary *episode,
                        const struct flagged_pair *pairs, size_t count) {
-    uint64_t failing = pair_key(episode->failure_a, episode->failure_b);
+    uint64_t failing = unordered_key(episode->failure_a, episode->failure_b);
     bool failing_is_missing = episode->failure_a != PART_NONE && episode->failure_b != PART_NONE;
     struct pair_total total = {.episodes = 1, .world = episode->world, .episode = episode->episode};
     for (size_t i = 0; i < count; i++) {
         total.pair = pairs[i];
-        total.failed = pair_key(pairs[i].a, pairs[i].b) == failing;
+        total.failed = unordered_key(pairs[i].a, pairs[i].b) == failing;
         failing_is_missing &= !total.failed;
         add(totals, &total);
     }
@@ -87,7 +83,7 @@ void pairs_save(struct db *db, int64_t run, struct pair_totals *totals) {
     }
     for (uint32_t at = 0; at < totals->total_at.count; at++) {
         struct pair_total total = ((struct pair_total *)totals->totals.data)[at];
-        uint64_t key = pair_key(total.pair.a, total.pair.b);
+        uint64_t key = unordered_key(total.pair.a, total.pair.b);
         struct rows row =
             db_query(db, SELECT_PAIRS " WHERE run = ? AND pair = ?", DB_INT(run), DB_INT(key));
         if (rows_next(row)) {
@@ -137,7 +133,7 @@ static int worst_first(const void *left, const void *right) {
     if (depth_or_zero(a) != depth_or_zero(b)) {
         return depth_or_zero(a) > depth_or_zero(b) ? -1 : 1;
     }
-    return pair_key(a->pair.a, a->pair.b) < pair_key(b->pair.a, b->pair.b) ? -1 : 1;
+    return unordered_key(a->pair.a, a->pair.b) < unordered_key(b->pair.a, b->pair.b) ? -1 : 1;
 }
 
 static void put_pair(struct buf *out, struct view *view, const struct pair_total *total,

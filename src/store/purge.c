@@ -29,9 +29,10 @@ bool purge_begin(struct store *store, const char *id, struct error *error) {
     struct run run;
     db_run(db, "BEGIN IMMEDIATE");
     if (!run_find(db, id, &run)) {
-        db_fail(db, "not_found", "no run has the id \"%s\"", id);
+        db_fail(db, ERROR_NOT_FOUND, "no run has the id \"%s\"", id);
     } else if (!hold_claims(store, &run)) {
-        db_fail(db, "run_connected", "run \"%s\" is still connected; stop its sender first", id);
+        db_fail(db, ERROR_RUN_CONNECTED, "run \"%s\" is still connected; stop its sender first",
+                id);
     }
     db_run(db, "UPDATE runs SET id = NULL, name = NULL WHERE key = ?", DB_INT(run.key));
     db_run(db, "DELETE FROM progress WHERE run = ?", DB_INT(run.key));

@@ -3,7 +3,7 @@
 
 #include "store/internal.h"
 
-/* Errors include "not_found" and "run_connected". */
+/* Errors include ERROR_NOT_FOUND and ERROR_RUN_CONNECTED. */
 bool purge_begin(struct store *store, const char *id, struct error *error);
 /* Removes its row, and its entry by world. */
 void purge_episode(struct db *db, int64_t id);

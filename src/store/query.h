@@ -61,7 +61,7 @@ store_question ask_runs, ask_run, ask_tags, ask_compare, ask_events;
 store_question ask_worlds, ask_grid, ask_episodes, ask_pairs, ask_trend;
 store_question ask_world, ask_timeline, ask_incident;
 
-/* Answers from one snapshot. Errors include "not_found" and "no_incident". */
+/* Answers from one snapshot. Errors include ERROR_NOT_FOUND and ERROR_NO_INCIDENT. */
 bool store_ask(struct store *store, store_question *question, const struct query *query,
                struct buf *out, struct error *error);
 

@@ -104,7 +104,7 @@ bool retention_delete_old_run(struct store *store, int64_t before_us, bool *any,
     }
     if (*any && !purge_begin(store, run.id, error)) {
         *any = false;
-        return error_is(error, "run_connected");
+        return error->code == ERROR_RUN_CONNECTED;
     }
     return true;
 }

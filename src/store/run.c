@@ -54,7 +54,7 @@ bool run_load(struct db *db, int64_t key, struct run *out) {
     if (!id || counts.failed || out->state > RUN_CLOSED || out->worst_status >= STATUS_COUNT ||
         out->worlds > JUDGE_MAX_WORLDS) {
         *out = (struct run){0};
-        return db_fail(db, "corrupt", "a run's totals are corrupt");
+        return db_fail(db, ERROR_CORRUPT, "a run's totals are corrupt");
     }
     snprintf(out->id, sizeof out->id, "%s", id);
     return true;
@@ -70,7 +70,7 @@ bool run_require(struct db *db, const char *id_or_name, struct run *out) {
     }
     int64_t key = db_integer(db, "SELECT max(key) FROM runs WHERE name = ?", DB_TEXT(id_or_name));
     return run_load(db, key, out) ||
-           db_fail(db, "not_found", "no run has the id or name \"%s\"", id_or_name);
+           db_fail(db, ERROR_NOT_FOUND, "no run has the id or name \"%s\"", id_or_name);
 }
 
 void run_save(struct db *db, const struct run *run) {

@@ -42,7 +42,8 @@ static bool start(struct store *store, const struct store_options *options, stru
     }
     int code = pthread_create(&store->thread, NULL, store_writer_main, store);
     store->thread_started = code == 0;
-    return code == 0 || error_set(error, "no_memory", "cannot start a thread: %s", strerror(code));
+    return code == 0 ||
+           error_set(error, ERROR_NO_MEMORY, "cannot start a thread: %s", strerror(code));
 }
 
 struct store *store_open(const struct store_options *options, struct error *error) {

@@ -26,7 +26,8 @@ struct store_options {
 
 /*
  * Creates or migrates the file, marks runs that a crash left live as disconnected, and starts the
- * writer. Refuses untouched a file that is "in_use", "newer_schema", "foreign_file" or "corrupt".
+ * writer. Refuses untouched a file that is ERROR_IN_USE, ERROR_NEWER_SCHEMA, ERROR_FOREIGN_FILE or
+ * ERROR_CORRUPT.
  */
 struct store *store_open(const struct store_options *options, struct error *error);
 /* Tries once more whatever was submitted, then stops. No other thread may still use the store. */
@@ -111,9 +112,9 @@ void store_batch_free(struct store_batch *batch);
 size_t store_batch_bytes(const struct store_batch *batch);
 /*
  * Moves the journal's contents and the judge's changes into the batch, as of `progress->seq`. Call
- * judge_close first for a closed run. False ("no_memory") means that something was lost: the batch
- * is as it was, and the run must fall back to what is durable. For that, add it again with a NULL
- * `judge`, which drops the journal's contents and records only `progress->state`.
+ * judge_close first for a closed run. False (ERROR_NO_MEMORY) means that something was lost: the
+ * batch is as it was, and the run must fall back to what is durable. For that, add it again with a
+ * NULL `judge`, which drops the journal's contents and records only `progress->state`.
  */
 bool store_batch_add(struct store_batch *batch, struct store_journal *journal, struct judge *judge,
                      const struct store_progress *progress, struct error *error);
@@ -128,7 +129,8 @@ void store_submit(struct store *store, struct store_batch *batch);
 
 /*
  * Blocks, so call it from a worker. Writes a stored World's members into a begun object, and
- * nothing on failure. `run` is an id, or a name for its newest run. "not_found" names what is not.
+ * nothing on failure. `run` is an id, or a name for its newest run. ERROR_NOT_FOUND names what is
+ * not.
  */
 bool store_put_world(struct store *store, const char *run, uint32_t world, struct buf *out,
                      struct error *error);

@@ -53,7 +53,7 @@ void tally_block_load(struct db *db, const struct run *run, uint32_t world,
         }
     }
     if (in.failed) {
-        db_fail(db, "corrupt", "the totals of run \"%s\" are corrupt", run->id);
+        db_fail(db, ERROR_CORRUPT, "the totals of run \"%s\" are corrupt", run->id);
     }
 }
 

@@ -26,7 +26,7 @@ void view_close(struct view *view) {
 
 bool view_require_world(struct view *view, int64_t world) {
     return world < view->run.worlds ||
-           db_fail(view->db, "not_found",
+           db_fail(view->db, ERROR_NOT_FOUND,
                    "run \"%s\" has no world %" PRId64 ": its worlds are 0 to %" PRIu32,
                    view->run.id, world, view->run.worlds - 1);
 }

@@ -119,7 +119,7 @@ static void put_incident(struct buf *out, struct view *view, uint32_t world,
     struct world_summary summary =
         episode->world ? world_summarize(episode->world) : (struct world_summary){0};
     if (summary.worst_status != STATUS_INVALID) {
-        db_fail(view->db, "no_incident",
+        db_fail(view->db, ERROR_NO_INCIDENT,
                 "episode %" PRIu64 " of world %" PRIu32 " of run \"%s\" has not failed",
                 summary.episode, world, view->run.id);
         return;
@@ -137,8 +137,8 @@ static int64_t latest_failure(struct view *view, int64_t world) {
     tally_block_load(view->db, &view->run, (uint32_t)world, &block);
     uint64_t after = block.tallies[world - block.first].after_last_failure;
     if (after == 0) {
-        db_fail(view->db, "no_incident", "world %" PRId64 " of run \"%s\" has not failed", world,
-                view->run.id);
+        db_fail(view->db, ERROR_NO_INCIDENT, "world %" PRId64 " of run \"%s\" has not failed",
+                world, view->run.id);
     }
     return (int64_t)(after - 1);
 }

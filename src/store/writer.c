@@ -107,7 +107,7 @@ static void finish(struct store *store, struct store_request *request, bool ok) 
 }
 
 static bool refuse(struct store_request *request) {
-    return error_set(request->error, "shutting_down", "the daemon is shutting down");
+    return error_set(request->error, ERROR_SHUTTING_DOWN, "the daemon is shutting down");
 }
 
 static void serve(struct writer *writer, struct store_request *request, bool refusing) {
@@ -118,7 +118,7 @@ static void serve(struct writer *writer, struct store_request *request, bool ref
         finish(store, request, purge_begin(store, request->delete_id, request->error));
         writer->upkeep_due_ns = 0;
     } else if (writer->backup_request) {
-        finish(store, request, error_set(request->error, "busy", "another is being made"));
+        finish(store, request, error_set(request->error, ERROR_BUSY, "another is being made"));
     } else if (backup_begin(&writer->backup, writer->db, request->error)) {
         writer->backup_request = request;
     } else {

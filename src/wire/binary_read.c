@@ -9,7 +9,7 @@
 
 static bool check_length(const struct cursor *in, const char *type, struct error *error) {
     return (!in->failed && in->left == 0) ||
-           error_set(error, "bad_message", "a binary %s message is %s than its fields", type,
+           error_set(error, ERROR_BAD_MESSAGE, "a binary %s message is %s than its fields", type,
                      in->failed ? "shorter" : "longer");
 }
 
@@ -69,7 +69,7 @@ static bool decode_gap_parts(struct wire_reader *reader, struct cursor *in,
     }
     message->gap.parts = inner.parts;
     return inner.type == WIRE_PARTS ||
-           error_set(error, "bad_message", "a gap's parts must be a parts message");
+           error_set(error, ERROR_BAD_MESSAGE, "a gap's parts must be a parts message");
 }
 
 static bool decode_gap(struct wire_reader *reader, struct cursor *in, struct wire_message *message,
@@ -90,11 +90,11 @@ static bool decode_gap(struct wire_reader *reader, struct cursor *in, struct wir
         gap->totals.frames = cursor_u64(in);
         gap->totals.contacts = cursor_u64(in);
         if ((gap->seq | gap->totals.frames | gap->totals.contacts) >= MAX_COUNT) {
-            return error_set(error, "bad_field", "a gap's seq and totals must be below 2^53");
+            return error_set(error, ERROR_BAD_FIELD, "a gap's seq and totals must be below 2^53");
         }
         break;
     default:
-        return error_set(error, "bad_message", "unknown piece %u of a gap", gap->piece);
+        return error_set(error, ERROR_BAD_MESSAGE, "unknown piece %u of a gap", gap->piece);
     }
     return check_length(in, "gap", error);
 }
@@ -115,12 +115,12 @@ static bool decode_attachment(struct wire_reader *reader, struct cursor *in,
     }
     if (name_size == 0 || name_size > NAME_MAX_BYTES ||
         text_valid_prefix(name, name_size) != name_size) {
-        return error_set(error, "bad_field", "an attachment's name must be 1 to %d bytes of UTF-8",
-                         NAME_MAX_BYTES);
+        return error_set(error, ERROR_BAD_FIELD,
+                         "an attachment's name must be 1 to %d bytes of UTF-8", NAME_MAX_BYTES);
     }
     if ((attachment->episode | attachment->total_size | attachment->offset) >= MAX_COUNT ||
         attachment->offset + attachment->size > attachment->total_size) {
-        return error_set(error, "bad_field",
+        return error_set(error, ERROR_BAD_FIELD,
                          "an attachment's episode, offset or size is out of range");
     }
     buf_put(&reader->text, name, name_size);
@@ -149,6 +149,6 @@ bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct j
         message->type = WIRE_ATTACHMENT;
         return decode_attachment(reader, in, &message->attachment, error);
     default:
-        return error_set(error, "bad_message", "unknown kind %u of binary message", kind);
+        return error_set(error, ERROR_BAD_MESSAGE, "unknown kind %u of binary message", kind);
     }
 }

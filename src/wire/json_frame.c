@@ -47,7 +47,7 @@ static bool read_part_reference(struct decoder *decoder, const cJSON *item, uint
     uint64_t number = 0;
     bool is_index = json_read_integer(item, PARTS_MAX - 1, &number, decoder->error);
     *index = (uint32_t)number;
-    return is_index || error_set(decoder->error, "bad_field",
+    return is_index || error_set(decoder->error, ERROR_BAD_FIELD,
                                  "%s must be a part's index, or a name of 1 to %d bytes",
                                  item->string, NAME_MAX_BYTES);
 }
@@ -126,7 +126,7 @@ static bool read_fault(struct decoder *decoder, const cJSON *json) {
         return refuse_missing("flag", decoder->error);
     }
     if (!flag || !flag_parse(flag, &fault.flag) || !(FLAG_BIT(fault.flag) & FLAGS_REPORTABLE)) {
-        return error_set(decoder->error, "bad_field",
+        return error_set(decoder->error, ERROR_BAD_FIELD,
                          "flag must be TUNNEL, DIVERGED, OVERFLOW or DATA_GAP, not \"%.100s\"",
                          flag ? flag : "");
     }
@@ -168,13 +168,13 @@ static bool read_each(struct decoder *decoder, const cJSON *list,
         return true;
     }
     if (list->type != cJSON_Array) {
-        return error_set(decoder->error, "bad_field", "%s must be an array", list->string);
+        return error_set(decoder->error, ERROR_BAD_FIELD, "%s must be an array", list->string);
     }
     size_t index = 0;
     for (const cJSON *item = list->child; item; item = item->next, index++) {
         if (item->type != cJSON_Object) {
-            return error_set(decoder->error, "bad_field", "%s[%zu] must be an object", list->string,
-                             index);
+            return error_set(decoder->error, ERROR_BAD_FIELD, "%s[%zu] must be an object",
+                             list->string, index);
         }
         if (!read_entry(decoder, item)) {
             return error_context(decoder->error, "%s[%zu]", list->string, index);

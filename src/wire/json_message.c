@@ -8,15 +8,15 @@ static const char *const type_names[] = {
 };
 
 bool refuse_missing(const char *key, struct error *error) {
-    return error_set(error, "bad_field", "%s is missing", key);
+    return error_set(error, ERROR_BAD_FIELD, "%s is missing", key);
 }
 
 bool refuse_before_open(const char *type, struct error *error) {
-    return error_set(error, "not_open", "a %s came before open", type);
+    return error_set(error, ERROR_NOT_OPEN, "a %s came before open", type);
 }
 
 bool refuse_json_size(struct error *error) {
-    return error_set(error, "too_large", "a JSON message is past the limit of 4 MiB");
+    return error_set(error, ERROR_TOO_LARGE, "a JSON message is past the limit of 4 MiB");
 }
 
 bool decode_json_world(const cJSON *json, uint32_t *world, struct error *error) {
@@ -37,7 +37,7 @@ static bool read_run_id(const cJSON *json, const char **run, struct error *error
 static bool read_part(const cJSON *json, struct part *part, struct error *error) {
     int kind = PART_RIGID;
     if (!cJSON_IsObject(json)) {
-        return error_set(error, "bad_field", "must be an object with a name");
+        return error_set(error, ERROR_BAD_FIELD, "must be an object with a name");
     }
     bool read =
         read_name(json, "name", &part->name, error) &&
@@ -54,7 +54,7 @@ static bool read_part(const cJSON *json, struct part *part, struct error *error)
 static bool read_parts(struct wire_reader *reader, struct wire_parts *out, struct error *error) {
     const cJSON *list = json_get(reader->json, "parts");
     if (list && !cJSON_IsArray(list)) {
-        return error_set(error, "bad_field", "parts must be an array");
+        return error_set(error, ERROR_BAD_FIELD, "parts must be an array");
     }
     size_t index = 0;
     for (const cJSON *item = list ? list->child : NULL; item; item = item->next, index++) {
@@ -73,7 +73,7 @@ static bool read_tags(struct wire_reader *reader, const char *text, size_t size,
                       struct wire_open *open, struct error *error) {
     const cJSON *object = json_get(reader->json, "tags");
     if (object && (!cJSON_IsObject(object) || cJSON_GetArraySize(object) > WIRE_MAX_TAGS)) {
-        return error_set(error, "bad_field", "tags must be an object with at most %d members",
+        return error_set(error, ERROR_BAD_FIELD, "tags must be an object with at most %d members",
                          WIRE_MAX_TAGS);
     }
     const cJSON *first = object ? object->child : NULL;
@@ -91,8 +91,8 @@ static bool read_tags(struct wire_reader *reader, const char *text, size_t size,
         } else if (cJSON_IsNull(item)) {
             continue;
         } else if (!tag.value) {
-            return error_set(error, "bad_field", "tags: %.100s must be a string, number or boolean",
-                             item->string);
+            return error_set(error, ERROR_BAD_FIELD,
+                             "tags: %.100s must be a string, number or boolean", item->string);
         }
         buf_put(&reader->tags, &tag, sizeof tag);
     }
@@ -106,13 +106,13 @@ static bool read_open(struct wire_reader *reader, const char *text, size_t size,
     const cJSON *json = reader->json;
     uint64_t worlds = 1;
     if (!json_read_integer(json_get(json, "worlds"), JUDGE_MAX_WORLDS, &worlds, error) || !worlds) {
-        return error_set(error, "bad_field", "worlds must be a whole number from 1 to %u",
+        return error_set(error, ERROR_BAD_FIELD, "worlds must be a whole number from 1 to %u",
                          JUDGE_MAX_WORLDS);
     }
     open->worlds = (uint32_t)worlds;
     open->policy = json_get(json, "policy");
     if (json_get_number(json, "dt_s") <= 0) {
-        return error_set(error, "bad_field",
+        return error_set(error, ERROR_BAD_FIELD,
                          "dt_s must be above 0; leave it out if it is not known");
     }
     return read_name(json, "name", &open->name, error) && read_run_id(json, &open->run, error) &&
@@ -128,14 +128,15 @@ static bool read_open(struct wire_reader *reader, const char *text, size_t size,
 /* Says so when the bytes are plainly something else. */
 static bool explain_foreign(const char *text, size_t size, struct error *error) {
     if (size >= 9 && memcmp(text + size - 9, " HTTP/1.", 8) == 0) {
-        return error_set(error, "bad_json", "this is the ingest port; HTTP is on the other one");
+        return error_set(error, ERROR_BAD_JSON,
+                         "this is the ingest port; HTTP is on the other one");
     }
     if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0 ||
                       memcmp(text, "{\0", 2) == 0)) {
-        return error_set(error, "bad_json", "the text is UTF-16; send it as UTF-8");
+        return error_set(error, ERROR_BAD_JSON, "the text is UTF-16; send it as UTF-8");
     }
     if (size == 1 && (text[0] == '{' || text[0] == '[')) {
-        return error_set(error, "bad_json", "each message must be one object on one line");
+        return error_set(error, ERROR_BAD_JSON, "each message must be one object on one line");
     }
     return false;
 }
@@ -143,7 +144,7 @@ static bool explain_foreign(const char *text, size_t size, struct error *error) 
 static bool read_type(const cJSON *json, enum wire_type *out, struct error *error) {
     int type = -1;
     if (!cJSON_IsObject(json)) {
-        return error_set(error, "bad_message", "a message must be a JSON object");
+        return error_set(error, ERROR_BAD_MESSAGE, "a message must be a JSON object");
     }
     if (!json_read_choice(json_get(json, "type"), type_names, COUNT_OF(type_names), &type, error)) {
         return false;

@@ -16,7 +16,7 @@ bool wire_valid_run_id(const char *id) {
 
 bool wire_check_run_id(const char *id, struct error *error) {
     return wire_valid_run_id(id) ||
-           error_set(error, "bad_field",
+           error_set(error, ERROR_BAD_FIELD,
                      "run must be a letter or digit, then up to 127 of A-Z a-z 0-9 . _ -, not "
                      "\"%.140s\"",
                      id);
@@ -33,12 +33,12 @@ void wire_make_run_id(int64_t wall_us, uint64_t random, char id[WIRE_MAX_RUN_ID_
 static bool check_tags(const struct wire_open *open, struct error *error) {
     const char *keys[WIRE_MAX_TAGS];
     if (open->tag_count > WIRE_MAX_TAGS) {
-        return error_set(error, "bad_field", "a run may have at most %d", WIRE_MAX_TAGS);
+        return error_set(error, ERROR_BAD_FIELD, "a run may have at most %d", WIRE_MAX_TAGS);
     }
     for (size_t i = 0; i < open->tag_count; i++) {
         const struct wire_tag *tag = &open->tags[i];
         if (!tag->key || !*tag->key || !tag->value) {
-            return error_set(error, "bad_field", "each needs a key and a value");
+            return error_set(error, ERROR_BAD_FIELD, "each needs a key and a value");
         }
         if (!text_check("a key", tag->key, NAME_MAX_BYTES, error) ||
             !text_check(tag->key, tag->value, NAME_MAX_BYTES, error)) {
@@ -47,7 +47,7 @@ static bool check_tags(const struct wire_open *open, struct error *error) {
         keys[i] = tag->key;
     }
     const char *twice = text_find_repeated(keys, open->tag_count);
-    return !twice || error_set(error, "bad_field", "the key \"%.100s\" appears twice", twice);
+    return !twice || error_set(error, ERROR_BAD_FIELD, "the key \"%.100s\" appears twice", twice);
 }
 
 bool wire_check_open(const struct wire_open *open, struct error *error) {
@@ -62,7 +62,7 @@ bool wire_find_fit(const struct judge *judge, const char *name, uint32_t *fit,
     int index = policy_find_fit(judge_policy(judge), name);
     *fit = (uint32_t)index;
     return index >= 0 ||
-           error_set(error, "unknown_fit", "the policy has no fit named \"%.100s\"", name);
+           error_set(error, ERROR_UNKNOWN_FIT, "the policy has no fit named \"%.100s\"", name);
 }
 
 struct judge *wire_open_judge(const struct wire_open *open, const struct judge_effects *effects,
@@ -102,7 +102,7 @@ static bool apply_gap(struct judge *judge, const struct wire_gap *gap, uint64_t 
         return judge_adopt_world(judge, gap->state, gap->state_size, error);
     default:
         if (gap->seq < *seq) {
-            return error_set(error, "bad_field",
+            return error_set(error, ERROR_BAD_FIELD,
                              "a gap's seq is %" PRIu64 ", but the run is already at %" PRIu64,
                              gap->seq, *seq);
         }
@@ -124,7 +124,7 @@ static bool apply_counted(struct judge *judge, const struct wire_message *messag
     case WIRE_ATTACHMENT:
         return judge_check_world(judge, message->attachment.world, error);
     default:
-        return error_set(error, "bad_message", "this message is not for a judge");
+        return error_set(error, ERROR_BAD_MESSAGE, "this message is not for a judge");
     }
 }
 

@@ -116,7 +116,7 @@ void wire_make_run_id(int64_t wall_us, uint64_t random, char id[WIRE_MAX_RUN_ID_
 
 /* Checks an `open`'s id, names and tags. The reader has done so for those that it returns. */
 bool wire_check_open(const struct wire_open *open, struct error *error);
-/* A fit's index by its name, or the error "unknown_fit". */
+/* A fit's index by its name, or the error ERROR_UNKNOWN_FIT. */
 bool wire_find_fit(const struct judge *judge, const char *name, uint32_t *fit, struct error *error);
 /* A new judge for an `open`, with its policy and parts. */
 struct judge *wire_open_judge(const struct wire_open *open, const struct judge_effects *effects,

@@ -72,7 +72,7 @@ static enum wire_result wait_for_rest(struct wire_reader *reader, const struct w
     if (!input->at_end || input->size == 0) {
         return WIRE_NEED_MORE;
     }
-    error_set(error, "truncated", "the stream ends in the middle of a message");
+    error_set(error, ERROR_TRUNCATED, "the stream ends in the middle of a message");
     return refuse_unread(reader);
 }
 
@@ -90,14 +90,15 @@ static enum wire_result choose_encoding(struct wire_reader *reader, struct wire_
         return wait_for_rest(reader, input, error);
     }
     if (memcmp(input->bytes, BINARY_MAGIC, BINARY_MAGIC_BYTES) != 0) {
-        error_set(error, "bad_message",
+        error_set(error, ERROR_BAD_MESSAGE,
                   "this is neither JSON lines nor simhealth's binary encoding");
         return refuse_unread(reader);
     }
     uint32_t version = load_u32(input->bytes + BINARY_MAGIC_BYTES);
     if (version != BINARY_VERSION) {
-        error_set(error, "bad_version", "the binary encoding has version %u; this release reads %u",
-                  version, BINARY_VERSION);
+        error_set(error, ERROR_BAD_VERSION,
+                  "the binary encoding has version %u; this release reads %u", version,
+                  BINARY_VERSION);
         return refuse_unread(reader);
     }
     consume(input, BINARY_PREAMBLE_BYTES);
@@ -113,8 +114,8 @@ static enum wire_result read_binary(struct wire_reader *reader, struct wire_inpu
     }
     size_t length = load_u32(input->bytes);
     if (length > WIRE_MAX_BINARY_BYTES) {
-        error_set(error, "too_large", "a binary message of %zu bytes is past the limit of 16 MiB",
-                  length);
+        error_set(error, ERROR_TOO_LARGE,
+                  "a binary message of %zu bytes is past the limit of 16 MiB", length);
         return refuse_unread(reader);
     }
     if (input->size - BINARY_LENGTH_BYTES < length) {

@@ -23,8 +23,8 @@ void wire_reader_free(struct wire_reader *reader);
 
 /*
  * Reads the next message. `judge` resolves the names in a JSON frame; it is NULL before `open`,
- * and a frame is then refused ("not_open"). After WIRE_NEED_MORE, call again with what is left of
- * `input` and more after it; at the end of the input it means that all was read. A message past
+ * and a frame is then refused (ERROR_NOT_OPEN). After WIRE_NEED_MORE, call again with what is left
+ * of `input` and more after it; at the end of the input it means that all was read. A message past
  * its size limit is refused as soon as that shows.
  */
 enum wire_result wire_read(struct wire_reader *reader, struct wire_input *input,

@@ -3,7 +3,7 @@
 #include "wire/writer.h"
 
 static bool refuse_peer(struct error *error) {
-    return error_set(error, "bad_reply", "the answer is not from a simhealth ingest port");
+    return error_set(error, ERROR_BAD_REPLY, "the answer is not from a simhealth ingest port");
 }
 
 bool wire_take_reply(struct buf *in, enum wire_encoding encoding, cJSON **reply,
@@ -32,7 +32,7 @@ bool wire_take_reply(struct buf *in, enum wire_encoding encoding, cJSON **reply,
     if (json_get_string(*reply, "type")) {
         return true;
     }
-    bool no_memory = !*reply && error_is(error, "no_memory");
+    bool no_memory = !*reply && error->code == ERROR_NO_MEMORY;
     cJSON_Delete(*reply);
     *reply = NULL;
     return !no_memory && refuse_peer(error);

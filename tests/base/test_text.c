@@ -61,7 +61,7 @@ Test(text, files_read_the_same_however_windows_saved_them) {
 
 Test(text, an_error_cut_short_stays_utf8) {
     struct error error;
-    error_set(&error, "code", "%.4s", "板板");
+    error_set(&error, ERROR_BAD_TEXT, "%.4s", "板板");
     error_context(&error, "in %s", "x");
     cr_expect_str_eq(error.message, "in x: 板?");
 }

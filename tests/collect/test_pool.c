@@ -219,7 +219,7 @@ Test(pool, a_crossing_is_found_from_the_poses_alone) {
 
 static void assert_refused(struct pool *pool, const char *words) {
     cr_assert_not(collect_pool(pool->collector, &pool->data, NULL, NULL, &pool->error));
-    cr_assert_str_eq(pool->error.code, "bad_array");
+    cr_assert_str_eq(error_code_name(pool->error.code), "bad_array");
     cr_assert(strstr(pool->error.message, words), "%s", pool->error.message);
     cr_assert_eq(verdict(pool, 0).frames, 0);
     describe_pool(pool);
@@ -263,5 +263,5 @@ Test(pool, a_wrong_model_is_refused_by_name) {
     cr_assert_str_eq(pool.error.message, "geom_size is missing");
     describe_pool(&pool);
     cr_assert_null(try_open(&pool, "{\"limit\":1}"));
-    cr_assert_str_eq(pool.error.code, "bad_policy");
+    cr_assert_str_eq(error_code_name(pool.error.code), "bad_policy");
 }

@@ -73,7 +73,7 @@ Test(policy, a_bad_policy_is_refused_by_name) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         EXPECT_REFUSED(rig, rig_try(rig, "{'type':'open','policy':{%s}}", cases[i][0]),
                        cases[i][1]);
-        cr_expect_str_eq(rig->error.code, "bad_policy");
+        cr_expect_str_eq(error_code_name(rig->error.code), "bad_policy");
     }
 }
 

@@ -1,4 +1,3 @@
-subdir('inspect')
 test('mujoco', executable('test-mujoco',
   'rig.c', 'test_depth.c', 'test_faults.c', 'test_fits.c', 'test_model.c', 'test_parts.c',
   'test_reference.c', 'test_replay.c', 'test_stepping.c',

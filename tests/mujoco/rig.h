@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/json.h"
+#include "engines/mujoco/model.h"
 #include "health/parts.h"
-#include "mujoco/model.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

@@ -154,7 +154,7 @@ Test(faults, an_interruption_is_not_one) {
     rig_open(&rig, rig_compile(STACK_SCENE, 0.05, 5.0));
     mjcb_control = interrupt;
     cr_assert_not(collect_step(rig.collector, 0, 5, &rig.verdict, &error));
-    cr_assert_str_eq(error.code, "interrupted");
+    cr_assert_str_eq(error_code_name(error.code), "interrupted");
     mjcb_control = NULL;
     rig_step(&rig, 5);
     assert_seen(&rig, 0);

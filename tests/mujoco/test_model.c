@@ -10,7 +10,7 @@ Test(model, a_bad_model_gets_the_engines_words_and_leaves_no_log) {
     cr_assert_null(mujoco_load("missing.xml", &error));
     assert_mentions(error.message, "missing.xml");
     cr_assert_null(mujoco_load(".", &error));
-    cr_assert_str_eq(error.code, "bad_model");
+    cr_assert_str_eq(error_code_name(error.code), "bad_model");
 
     FILE *file = fopen("bad.xml", "w");
     fputs("<mujoco>\n<worldbody><geom type='cube'/></worldbody></mujoco>", file);

@@ -1,7 +1,7 @@
 #include "rig.h"
 
 #include "base/file.h"
-#include "mujoco/playback.h"
+#include "engines/mujoco/playback.h"
 #include "support/random.h"
 #include "wire/reader.h"
 
@@ -175,7 +175,7 @@ Test(replay, another_release_is_named_and_an_altered_state_is_noticed) {
     release[7] = '9';
     repack(&plain, plain.size, states);
     cr_assert_null(playback_run(&recording.files, &error));
-    cr_assert_str_eq(error.code, "wrong_engine");
+    cr_assert_str_eq(error_code_name(error.code), "wrong_engine");
     assert_mentions(error.message, "pip install mujoco==9.");
     buf_free(&plain);
     discard(&recording);
@@ -192,7 +192,7 @@ Test(replay, damaged_states_are_refused_or_replayed_but_never_trusted) {
     cr_assert(replay_unpack(states->data, states->size, &plain, &error));
     for (size_t size = 0; size < states->size; size += 7) {
         cr_assert_null(replay_read(states->data, size, &error));
-        cr_assert_str_eq(error.code, "bad_replay");
+        cr_assert_str_eq(error_code_name(error.code), "bad_replay");
     }
     for (size_t size = 0; size < plain.size; size += 13) {
         repack(&plain, size, states);

@@ -2,7 +2,7 @@
 #include "rig.h"
 
 #include "collect/state.h"
-#include "mujoco/simulation.h"
+#include "engines/mujoco/simulation.h"
 
 static void assert_same_state(const mjModel *model, const mjData *a, const mjData *b) {
     size_t size = (size_t)mj_stateSize(model, mjSTATE_INTEGRATION);
@@ -135,7 +135,7 @@ Test(stepping, worlds_may_have_their_own_sizes_but_not_their_own_parts) {
     cr_assert_eq(verdicts[1].status, SIMHEALTH_INVALID);
     cr_assert_not(collect_step(collector, 2, 1, &verdicts[2], &error));
     cr_assert_not(collect_step(collector, 3, 1, &verdicts[2], &error));
-    cr_assert_str_eq(error.code, "bad_world");
+    cr_assert_str_eq(error_code_name(error.code), "bad_world");
     collect_close(collector, 0, NULL);
     for (size_t i = 0; i < 3; i++) {
         mj_deleteData(data[i]);

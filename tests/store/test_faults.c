@@ -130,7 +130,7 @@ Test(faults, reads_are_served_while_the_disk_fails) {
         sender_episode(&sender, 0, STATUS_OK);
         sender_add(&sender);
         cr_assert_not(rig_try_commit(&rig));
-        cr_assert_str_eq(rig.outcome.code, "store_failing");
+        cr_assert_str_eq(error_code_name(rig.outcome.code), "store_failing");
         cr_assert_eq(rig_run_number(&rig, "run", "episodes"), 1);
     }
     disk.fail_from = 0;
@@ -235,7 +235,7 @@ Test(faults, a_commit_for_which_sqlite_lacks_memory_can_be_retried) {
         sender_add(&sender);
         allocations_until_failure = 1;
         for (int nth = 2; !rig_try_commit(&rig); nth++) {
-            cr_assert_str_eq(rig.outcome.code, "no_memory");
+            cr_assert_str_eq(error_code_name(rig.outcome.code), "no_memory");
             allocations_until_failure = nth;
             failures++;
         }

@@ -35,7 +35,7 @@ static void expect_refusal(struct rig *rig, const char *code, const char *words)
     uint64_t before = folder_hash(rig);
     struct error error;
     cr_assert_null(store_open(&rig->options, &error));
-    cr_assert_str_eq(error.code, code, "%s", error.message);
+    cr_assert_str_eq(error_code_name(error.code), code, "%s", error.message);
     cr_assert(strstr(error.message, words) && strstr(error.message, rig->path), "%s",
               error.message);
     cr_assert_eq(folder_hash(rig), before);

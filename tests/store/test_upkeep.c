@@ -150,7 +150,7 @@ Test(upkeep, a_deleted_run_leaves_nothing_even_across_a_restart) {
                         &(struct store_piece){0, 0, "x", 1, 1, 0, &(uint8_t){0}, 1});
     sender_commit(&doomed);
     cr_assert_not(try_delete(&rig, "doomed", &error));
-    cr_assert_str_eq(error.code, "run_connected");
+    cr_assert_str_eq(error_code_name(error.code), "run_connected");
     sender_end(&doomed, RUN_DISCONNECTED);
     cr_assert(try_delete(&rig, "doomed", &error));
     cr_assert_eq(count_rows(&rig, ask_events, NULL), count_rows(&rig, ask_events, "kept"));

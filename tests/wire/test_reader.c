@@ -39,7 +39,7 @@ Test(reader, tags_keep_their_spelling) {
 Test(reader, blank_lines_count_toward_the_line_of_an_error) {
     buf_puts(&bytes, "\r\n\n{\"type\":\"frame\"}\n");
     cr_assert_eq(read_once(false), WIRE_REFUSED);
-    cr_expect_str_eq(error.code, "not_open");
+    cr_expect_str_eq(error_code_name(error.code), "not_open");
     cr_expect_eq(wire_reader_line(reader), 3);
 }
 
@@ -48,14 +48,14 @@ Test(reader, a_long_line_is_refused_before_it_ends) {
     cr_expect_eq(read_once(false), WIRE_NEED_MORE);
     buf_puts(&bytes, " ");
     cr_assert_eq(read_once(false), WIRE_REFUSED);
-    cr_expect_str_eq(error.code, "too_large");
+    cr_expect_str_eq(error_code_name(error.code), "too_large");
 }
 
 Test(reader, a_long_binary_message_is_refused_by_its_length_alone) {
     wire_put_preamble(&bytes);
     buf_put_u32(&bytes, WIRE_MAX_BINARY_BYTES + 1);
     cr_assert_eq(read_once(false), WIRE_REFUSED);
-    cr_expect_str_eq(error.code, "too_large");
+    cr_expect_str_eq(error_code_name(error.code), "too_large");
 }
 
 Test(reader, a_binary_stream_that_is_cut_short_says_so) {
@@ -63,7 +63,7 @@ Test(reader, a_binary_stream_that_is_cut_short_says_so) {
     wire_put_reset(&bytes, 0);
     bytes.size--;
     cr_assert_eq(read_once(true), WIRE_REFUSED);
-    cr_expect_str_eq(error.code, "truncated");
+    cr_expect_str_eq(error_code_name(error.code), "truncated");
 }
 
 Test(reader, a_later_binary_version_is_refused_by_number) {

@@ -6,9 +6,9 @@
 PyObject *raise_error(const struct error *error) {
     if (!PyErr_Occurred()) {
         PyObject *type = PyExc_ValueError;
-        if (error_is(error, "no_memory")) {
+        if (error->code == ERROR_NO_MEMORY) {
             type = PyExc_MemoryError;
-        } else if (error_is(error, "engine_error")) {
+        } else if (error->code == ERROR_ENGINE_ERROR) {
             type = PyExc_RuntimeError;
         }
         PyErr_SetString(type, error->message);

@@ -5,7 +5,7 @@
  * taken twice from the same state, once each way and in alternating order, so both do the same
  * physics under the same load. What the client's own thread uses counts as the collector's.
  */
-#include "mujoco/model.h"
+#include "engines/mujoco/model.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -1,0 +1,136 @@
+#include "engines/mujoco/playback.h"
+
+#include "engines/mujoco/model.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* A .npy file's header is padded to a multiple of this. */
+#define NPY_ALIGNMENT 64
+
+static const char view_script[] =
+    "\"\"\"Plays the steps before the failure in MuJoCo's viewer, slowly and over and over.\"\"\"\n"
+    "\n"
+    "import time\n"
+    "from pathlib import Path\n"
+    "\n"
+    "import mujoco\n"
+    "import mujoco.viewer\n"
+    "import numpy as np\n"
+    "\n"
+    "folder = Path(__file__).parent\n"
+    "model = mujoco.MjModel.from_binary_path(str(folder / \"model.mjb\"))\n"
+    "data = mujoco.MjData(model)\n"
+    "states = np.load(folder / \"states.npy\")\n"
+    "\n"
+    "with mujoco.viewer.launch_passive(model, data) as viewer:\n"
+    "    viewer.opt.flags[mujoco.mjtVisFlag.mjVIS_CONTACTPOINT] = True\n"
+    "    step = 0\n"
+    "    while viewer.is_running():\n"
+    "        mujoco.mj_setState(model, data, states[step], mujoco.mjtState.mjSTATE_INTEGRATION)\n"
+    "        mujoco.mj_forward(model, data)\n"
+    "        viewer.sync()\n"
+    "        step = (step + 1) % len(states)\n"
+    "        time.sleep(0.04 if step else 1.5)\n";
+
+static bool unpack_model(const struct playback_files *files, struct buf *mjb, struct error *error) {
+    return replay_unpack(files->model.data, files->model.size, mjb, error) ||
+           error_context(error, "%s", REPLAY_MODEL_NAME);
+}
+
+static bool run_on_model(struct replay *replay, const struct playback_files *files,
+                         struct error *error) {
+    struct buf mjb = {0};
+    mjModel *model =
+        unpack_model(files, &mjb, error) ? mujoco_load_mjb(mjb.data, mjb.size, error) : NULL;
+    buf_free(&mjb);
+    mjData *data = model ? mujoco_make_data(model, MUJOCO_NO_KEYFRAME, error) : NULL;
+    bool ok = false;
+    if (data) {
+        struct collect_instance instance = mujoco_instance(model, data);
+        ok = replay_run(replay, mujoco_engine(), &instance, error);
+    }
+    mj_deleteData(data);
+    mj_deleteModel(model);
+    return ok;
+}
+
+struct replay *playback_run(const struct playback_files *files, struct error *error) {
+    struct replay *replay = replay_read(files->states.data, files->states.size, error);
+    if (replay && (!replay_check_engine(replay, mujoco_engine()->name, error) ||
+                   !run_on_model(replay, files, error))) {
+        replay_free(replay);
+        return NULL;
+    }
+    return replay;
+}
+
+static void put_npy(struct buf *out, const struct replay *replay) {
+    static const char magic[] = "\x93NUMPY\x01\x00";
+    struct buf header = {0};
+    buf_printf(&header, "{'descr': '<f8', 'fortran_order': False, 'shape': (%zu, %zu), }",
+               replay->step_count, replay->state_size);
+    size_t used = sizeof magic - 1 + sizeof(uint16_t) + header.size + 1;
+    buf_printf(&header, "%*s\n", (int)((NPY_ALIGNMENT - used % NPY_ALIGNMENT) % NPY_ALIGNMENT), "");
+    uint16_t header_size = (uint16_t)header.size;
+    buf_put(out, magic, sizeof magic - 1);
+    buf_put(out, &header_size, sizeof header_size);
+    buf_put(out, header.data, header.size);
+    buf_put(out, replay->states, replay->step_count * replay->state_size * sizeof(double));
+    out->failed |= header.failed;
+    buf_free(&header);
+}
+
+static bool write_file(const char *folder, const char *name, const void *bytes, size_t size,
+                       struct error *error) {
+    struct buf path = {0};
+    buf_printf(&path, "%s/%s", folder, name);
+    FILE *file = fopen(buf_text(&path), "wbe");
+    bool ok = file && fwrite(bytes, 1, size, file) == size;
+    ok = file && fclose(file) == 0 && ok;
+    if (!ok) {
+        error_set(error, ERROR_BAD_FILE, "cannot write %s: %s", buf_text(&path), strerror(errno));
+    }
+    buf_free(&path);
+    return ok;
+}
+
+/* With its parents. */
+static bool make_folder(const char *folder, struct error *error) {
+    char *path = strdup(folder);
+    if (!path) {
+        return error_no_memory(error);
+    }
+    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+    free(path);
+    return mkdir(folder, 0777) == 0 || errno == EEXIST ||
+           error_set(error, ERROR_BAD_FILE, "cannot make %s: %s", folder, strerror(errno));
+}
+
+bool playback_write_folder(const struct playback_files *files, const char *folder,
+                           struct error *error) {
+    struct replay *replay = replay_read(files->states.data, files->states.size, error);
+    if (!replay) {
+        return false;
+    }
+    struct buf mjb = {0};
+    struct buf npy = {0};
+    put_npy(&npy, replay);
+    bool ok =
+        (!npy.failed || error_no_memory(error)) && unpack_model(files, &mjb, error) &&
+        make_folder(folder, error) &&
+        write_file(folder, REPLAY_MODEL_NAME, files->model.data, files->model.size, error) &&
+        write_file(folder, REPLAY_STATES_NAME, files->states.data, files->states.size, error) &&
+        write_file(folder, "model.mjb", mjb.data, mjb.size, error) &&
+        write_file(folder, "states.npy", npy.data, npy.size, error) &&
+        write_file(folder, "view.py", view_script, sizeof view_script - 1, error);
+    buf_free(&mjb);
+    buf_free(&npy);
+    replay_free(replay);
+    return ok;
+}

@@ -1,0 +1,22 @@
+/* Replaying a failure on this build's MuJoCo, from its episode's two attachments. */
+#pragma once
+
+#include "collect/replay.h"
+
+/* As they are stored: REPLAY_MODEL_NAME and REPLAY_STATES_NAME. */
+struct playback_files {
+    struct buf model;
+    struct buf states;
+};
+
+/* Free the result with replay_free. Errors: ERROR_BAD_REPLAY, ERROR_BAD_MODEL and
+ * ERROR_WRONG_ENGINE. */
+struct replay *playback_run(const struct playback_files *files, struct error *error);
+
+/*
+ * Makes the folder and writes the two attachments, which is all that simhealth.replay needs, and
+ * for MuJoCo's viewer `model.mjb`, `states.npy` and `view.py`, which plays them. It loads no model,
+ * so it works whichever release recorded them.
+ */
+bool playback_write_folder(const struct playback_files *files, const char *folder,
+                           struct error *error);

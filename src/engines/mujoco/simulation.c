@@ -1,0 +1,141 @@
+#include "engines/mujoco/simulation.h"
+
+#include "base/table.h"
+
+#include <math.h>
+
+struct simulated_world {
+    mjData *data;
+    unsigned short random[3]; /* erand48's state, whose sequence POSIX fixes */
+};
+
+struct simulation {
+    mjModel *model;
+    struct simulation_setup setup;
+    struct collector *collector;
+    struct simulated_world *worlds;
+    uint32_t world_count;
+    double *start_controls;
+};
+
+/* Box and Muller's method. */
+static double next_noise(const struct simulation *simulation, struct simulated_world *world) {
+    double radius = sqrt(-2 * log(1 - erand48(world->random)));
+    return simulation->setup.noise * radius * cos(2 * M_PI * erand48(world->random));
+}
+
+static void shake_start(const struct simulation *simulation, struct simulated_world *world) {
+    for (int i = 0; simulation->setup.noise > 0 && i < simulation->model->nv; i++) {
+        world->data->qvel[i] += next_noise(simulation, world);
+    }
+}
+
+static void shake_controls(const struct simulation *simulation, struct simulated_world *world) {
+    for (int i = 0; simulation->setup.noise > 0 && i < simulation->model->nu; i++) {
+        world->data->ctrl[i] = simulation->start_controls[i] + next_noise(simulation, world);
+    }
+}
+
+static bool start_world(struct simulation *simulation, uint32_t index, struct error *error) {
+    struct simulated_world *world = &simulation->worlds[index];
+    uint64_t identity[2] = {simulation->setup.seed, index};
+    uint64_t seed = hash_bytes(identity, sizeof identity);
+    memcpy(world->random, &seed, sizeof world->random);
+    world->data = mujoco_make_data(simulation->model, simulation->setup.keyframe, error);
+    if (!world->data) {
+        return error_context(error, "world %u", index);
+    }
+    shake_start(simulation, world);
+    struct collect_instance instance = mujoco_instance(simulation->model, world->data);
+    return collect_bind(simulation->collector, index, &instance, error);
+}
+
+static bool start_worlds(struct simulation *simulation, uint32_t count, struct error *error) {
+    size_t controls = (size_t)simulation->model->nu;
+    simulation->worlds = calloc(count, sizeof *simulation->worlds);
+    simulation->start_controls = calloc(controls + 1, sizeof(double));
+    if (!simulation->worlds || !simulation->start_controls) {
+        return error_no_memory(error);
+    }
+    simulation->world_count = count;
+    for (uint32_t index = 0; index < count; index++) {
+        if (!start_world(simulation, index, error)) {
+            return false;
+        }
+    }
+    mju_copy(simulation->start_controls, simulation->worlds[0].data->ctrl, (int)controls);
+    return true;
+}
+
+struct simulation *simulation_open(mjModel *model, const struct simulation_setup *setup,
+                                   const simhealth_options *options, struct error *error) {
+    struct simulation *simulation = calloc(1, sizeof *simulation);
+    if (!simulation) {
+        error_no_memory(error);
+        return NULL;
+    }
+    simulation->model = model;
+    simulation->setup = *setup;
+    struct collect_setup collect = {.engine = *mujoco_engine(),
+                                    .model = mujoco_model_arrays(model)};
+    simulation->collector = collect_open(&collect, options, error);
+    if (!simulation->collector || !start_worlds(simulation, options->worlds, error)) {
+        simulation_close(simulation, 0, NULL);
+        return NULL;
+    }
+    return simulation;
+}
+
+bool simulation_close(struct simulation *simulation, double timeout_s,
+                      simhealth_delivery *delivery) {
+    bool delivered =
+        simulation->collector && collect_close(simulation->collector, timeout_s, delivery);
+    for (uint32_t index = 0; index < simulation->world_count; index++) {
+        mj_deleteData(simulation->worlds[index].data);
+    }
+    free(simulation->worlds);
+    free(simulation->start_controls);
+    free(simulation);
+    return delivered;
+}
+
+bool simulation_step(struct simulation *simulation, uint32_t *running, struct error *error) {
+    const struct simulation_setup *setup = &simulation->setup;
+    *running = 0;
+    for (uint32_t index = 0; index < simulation->world_count; index++) {
+        struct simulated_world *world = &simulation->worlds[index];
+        if (!collect_is_stopped(simulation->collector, index)) {
+            shake_controls(simulation, world);
+        }
+        simhealth_verdict verdict;
+        if (!collect_step(simulation->collector, index, 1, &verdict, error)) {
+            return false;
+        }
+        if (!collect_is_stopped(simulation->collector, index)) {
+            ++*running;
+            if (setup->after_step) {
+                setup->after_step(setup->context, index, simulation->model, world->data);
+            }
+        }
+    }
+    return true;
+}
+
+bool simulation_reset(struct simulation *simulation, uint32_t index, struct error *error) {
+    if (index < simulation->world_count) {
+        struct simulated_world *world = &simulation->worlds[index];
+        if (!mujoco_restart(simulation->model, world->data, simulation->setup.keyframe, error)) {
+            return false;
+        }
+        shake_start(simulation, world);
+    }
+    return collect_reset(simulation->collector, index, error);
+}
+
+simhealth_run *simulation_run(const struct simulation *simulation) {
+    return collect_run(simulation->collector);
+}
+
+mjData *simulation_data(const struct simulation *simulation, uint32_t index) {
+    return simulation->worlds[index].data;
+}

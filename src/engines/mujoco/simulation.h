@@ -1,0 +1,38 @@
+/* A model's worlds, stepped and judged as one run. */
+#pragma once
+
+#include "engines/mujoco/model.h"
+
+struct simulation_setup {
+    int keyframe; /* or MUJOCO_NO_KEYFRAME */
+    /*
+     * The standard deviation of normal noise, in their own units, on start velocities and, afresh
+     * at each step, on controls. A world's noise depends only on the seed and the world's number.
+     */
+    double noise;
+    uint64_t seed;
+    /* Optional. Called after each step that did not stop the world, with that step's contacts. */
+    void (*after_step)(void *context, uint32_t world, const mjModel *model, const mjData *data);
+    void *context;
+};
+
+struct simulation;
+
+/* Borrows the model. `options` gives the number of worlds; see collect_open for the rest. */
+struct simulation *simulation_open(mjModel *model, const struct simulation_setup *setup,
+                                   const simhealth_options *options, struct error *error);
+/* Frees the simulation, and closes its run as simhealth_close does. */
+bool simulation_close(struct simulation *simulation, double timeout_s,
+                      simhealth_delivery *delivery);
+
+/*
+ * One step of each world that has not stopped, and how many are still `running` after it. A
+ * failure is not an error, even under `raise`, and a fatal engine error is its world's DIVERGED.
+ */
+bool simulation_step(struct simulation *simulation, uint32_t *running, struct error *error);
+/* Starts the world's next episode, from the keyframe and with new noise. */
+bool simulation_reset(struct simulation *simulation, uint32_t index, struct error *error);
+
+/* For simhealth_world_json, simhealth_get_verdict and the like. */
+simhealth_run *simulation_run(const struct simulation *simulation);
+mjData *simulation_data(const struct simulation *simulation, uint32_t index);

@@ -1,0 +1,92 @@
+#include "geometry/heightfield.h"
+
+#include "geometry/convex.h"
+#include "geometry/surface.h"
+
+#define TOLERANCE_M 1e-6
+
+/* A solid in the terrain's frame, the cells that it may reach, and the least distance so far. */
+struct search {
+    const struct heightfield *field;
+    struct convex solid;
+    uint32_t rows[2];
+    uint32_t columns[2];
+    double distance_m;
+};
+
+/* The solid's lowest point against a triangle's plane, and its height above that. */
+static double height_over_plane_m(const struct search *search, const struct triangle *triangle,
+                                  struct vec *lowest) {
+    struct vec normal = vec_unit(triangle_normal(triangle));
+    *lowest = convex_support(&search->solid, vec_scale(normal, -1));
+    return vec_dot(normal, vec_sub(*lowest, triangle->corners[0]));
+}
+
+/* The usual case, and a cheap one: the nearest point is square to a triangle's face. */
+static void try_face(struct search *search, const struct triangle *triangle) {
+    struct vec lowest;
+    double height_m = height_over_plane_m(search, triangle, &lowest);
+    if (height_m < search->distance_m &&
+        triangle_meets_line(triangle, lowest, triangle_normal(triangle))) {
+        search->distance_m = height_m;
+    }
+}
+
+/* Ridges and peaks: the column of ground under a triangle, unless its plane already rules it out.
+ */
+static void try_column(struct search *search, const struct triangle *triangle) {
+    struct vec lowest;
+    if (height_over_plane_m(search, triangle, &lowest) > search->distance_m - TOLERANCE_M) {
+        return;
+    }
+    struct vec corners[6];
+    for (int i = 0; i < 3; i++) {
+        corners[i] = corners[i + 3] = triangle->corners[i];
+        corners[i + 3].z = -search->field->size[3];
+    }
+    struct convex column = convex_of_points(corners, 6);
+    struct gap gap = convex_signed_gap(&search->solid, &column, TOLERANCE_M);
+    search->distance_m = smaller(gap.distance_m, search->distance_m);
+}
+
+static void visit_triangles(struct search *search,
+                            void (*visit)(struct search *, const struct triangle *)) {
+    for (uint32_t row = search->rows[0]; row <= search->rows[1]; row++) {
+        for (uint32_t column = search->columns[0]; column <= search->columns[1]; column++) {
+            for (int half = 0; half < 2; half++) {
+                struct triangle triangle = heightfield_triangle(search->field, row, column, half);
+                visit(search, &triangle);
+            }
+        }
+    }
+}
+
+double heightfield_distance_m(const struct shape *terrain, const struct pose *terrain_pose,
+                              const struct shape *shape, const struct pose *pose, double reach_m) {
+    const struct heightfield *field = terrain->heightfield;
+    if (field->rows < 2 || field->columns < 2) {
+        return reach_m;
+    }
+    struct pose local = pose_of(pose_to_local(terrain_pose, vec_of(pose->pos)),
+                                mat_to_local(terrain_pose->mat, mat_column(pose->mat, 0)),
+                                mat_to_local(terrain_pose->mat, mat_column(pose->mat, 1)),
+                                mat_to_local(terrain_pose->mat, mat_column(pose->mat, 2)));
+    double low[3] = {INFINITY, INFINITY, INFINITY};
+    double high[3] = {-INFINITY, -INFINITY, -INFINITY};
+    shape_extend_box(shape, &local, low, high);
+    if (!(high[2] >= -field->size[3] - reach_m)) {
+        return reach_m;
+    }
+    struct search search = {
+        .field = field,
+        .solid = convex_of_shape(shape, &local, 0),
+        .rows = {heightfield_cell(low[1] - reach_m, field->size[1], field->rows),
+                 heightfield_cell(high[1] + reach_m, field->size[1], field->rows)},
+        .columns = {heightfield_cell(low[0] - reach_m, field->size[0], field->columns),
+                    heightfield_cell(high[0] + reach_m, field->size[0], field->columns)},
+        .distance_m = reach_m,
+    };
+    visit_triangles(&search, try_face);
+    visit_triangles(&search, try_column);
+    return search.distance_m;
+}

@@ -1,0 +1,103 @@
+#include "geometry/tree.h"
+
+#define LEAF_ITEMS 4
+#define FEW_QUERIES 16
+/* Below this depth items are halved as they lie, which bounds the recursion whatever they are. */
+#define MAX_SORTED_DEPTH 40
+
+/* Stored in the order of a walk, so a node's first child follows it. */
+struct node {
+    struct box box;
+    uint32_t first;
+    uint32_t count; /* 0 unless it is a leaf */
+    uint32_t after; /* the next node that is not below it */
+};
+
+void tree_free(struct tree *tree) {
+    buf_free(&tree->items);
+    buf_free(&tree->nodes);
+}
+
+static struct vec doubled_centre(const struct tree_item *item) {
+    return vec_add(item->box.low, item->box.high);
+}
+
+/* Splits at the middle of the centres' longest side. Returns how many went to the front. */
+static uint32_t partition(struct tree_item *items, uint32_t count) {
+    struct box centres = BOX_EMPTY;
+    for (uint32_t i = 0; i < count; i++) {
+        struct vec centre = doubled_centre(&items[i]);
+        centres = box_join(centres, (struct box){centre, centre});
+    }
+    struct vec sides = vec_sub(centres.high, centres.low);
+    int axis = sides.x >= larger(sides.y, sides.z) ? 0 : sides.y >= sides.z ? 1 : 2;
+    double middle = vec_at(vec_add(centres.low, centres.high), axis) / 2;
+    uint32_t front = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (vec_at(doubled_centre(&items[i]), axis) < middle) {
+            struct tree_item item = items[i];
+            items[i] = items[front];
+            items[front++] = item;
+        }
+    }
+    return front;
+}
+
+static struct box add_nodes(struct tree *tree, uint32_t first, uint32_t count, uint32_t leaf_items,
+                            int depth) {
+    struct tree_item *items = (struct tree_item *)tree->items.data + first;
+    struct node *node = buf_extend(&tree->nodes, sizeof *node);
+    *node = (struct node){.box = BOX_EMPTY, .first = first};
+    if (count <= leaf_items) {
+        node->count = count;
+        for (uint32_t i = 0; i < count; i++) {
+            node->box = box_join(items[i].box, node->box);
+        }
+    } else {
+        uint32_t front = depth < MAX_SORTED_DEPTH ? partition(items, count) : 0;
+        front = front == 0 || front == count ? count / 2 : front;
+        struct box box = add_nodes(tree, first, front, leaf_items, depth + 1);
+        node->box =
+            box_join(box, add_nodes(tree, first + front, count - front, leaf_items, depth + 1));
+    }
+    node->after = (uint32_t)(tree->nodes.size / sizeof *node);
+    return node->box;
+}
+
+bool tree_build(struct tree *tree, size_t queries) {
+    uint32_t count = (uint32_t)(tree->items.size / sizeof(struct tree_item));
+    buf_clear(&tree->nodes);
+    if (count == 0 || tree->items.failed) {
+        return !tree->items.failed;
+    }
+    if (!buf_reserve(&tree->nodes, 2 * sizeof(struct node) * count)) {
+        return false;
+    }
+    add_nodes(tree, 0, count, queries <= FEW_QUERIES ? count : LEAF_ITEMS, 0);
+    return true;
+}
+
+static bool boxes_meet(const struct box *a, const struct box *b) {
+    return a->low.x <= b->high.x && b->low.x <= a->high.x && a->low.y <= b->high.y &&
+           b->low.y <= a->high.y && a->low.z <= b->high.z && b->low.z <= a->high.z;
+}
+
+void tree_query(const struct tree *tree, struct box box, void (*visit)(void *context, uint32_t id),
+                void *context) {
+    const struct node *nodes = (const struct node *)tree->nodes.data;
+    const struct tree_item *items = (const struct tree_item *)tree->items.data;
+    size_t count = tree->nodes.size / sizeof *nodes;
+    for (size_t at = 0; at < count;) {
+        const struct node *node = &nodes[at];
+        if (!boxes_meet(&node->box, &box)) {
+            at = node->after;
+            continue;
+        }
+        for (uint32_t i = node->first; i < node->first + node->count; i++) {
+            if (boxes_meet(&items[i].box, &box)) {
+                visit(context, items[i].id);
+            }
+        }
+        at++;
+    }
+}

@@ -1,0 +1,80 @@
+/* Why two geoms do or do not make contact: a prediction, beside what the engine really did. */
+#pragma once
+
+#include "inspect/bands.h"
+#include "inspect/scene.h"
+
+/* In the engine's order. */
+enum check {
+    CHECK_DISABLED,
+    CHECK_ZERO_MASKS,
+    CHECK_BROAD_PHASE,
+    CHECK_SAME_WELD,
+    CHECK_NO_DOF,
+    CHECK_SLEEP,
+    CHECK_PARENT_CHILD,
+    CHECK_BODY_MASKS,
+    CHECK_EXCLUDE,
+    CHECK_EXPLICIT_PAIR,
+    CHECK_GEOM_MASKS,
+    CHECK_BOUNDS,
+    CHECK_COLLIDER,
+    CHECK_DISTANCE,
+    CHECK_ARENA,
+    CHECK_COUNT,
+};
+
+enum check_result {
+    RESULT_PASS,
+    RESULT_BLOCKS,   /* it drops the pair whatever their distance */
+    RESULT_APART,    /* it drops the pair at this distance */
+    RESULT_BYPASSED, /* it would block, but an explicit pair does not face it */
+    RESULT_SKIPPED,  /* it has no say here */
+};
+
+extern const char *const check_names[CHECK_COUNT];
+extern const char *const check_result_names[];
+
+enum outcome {
+    OUTCOME_NONE,
+    OUTCOME_RECORD, /* contact records, but no constraint */
+    OUTCOME_ACTIVE,
+    OUTCOME_FATAL, /* the engine stops with an error */
+};
+
+extern const char *const outcome_names[];
+
+/* Why the outcome may not be the one that checks and band imply. */
+enum twist {
+    TWIST_NONE,
+    TWIST_COLLIDER,    /* the collider's own measure puts them in another band */
+    TWIST_PRUNED,      /* this release's broad or mid phase leaves out the gap */
+    TWIST_RIGID,       /* nothing moves one against the other */
+    TWIST_NO_ROOM,     /* the arena had no room for constraints */
+    TWIST_SPECULATIVE, /* they are fast enough for a speculative contact, at any distance */
+};
+
+struct prediction {
+    int a;
+    int b;
+    double distance_m; /* NaN if it cannot be measured */
+    double collider_m; /* for TWIST_COLLIDER; infinite if it finds nothing */
+    struct bands bands;
+    enum band band;
+    enum check_result checks[CHECK_COUNT];
+    enum check blocked_by; /* the first that blocks, or CHECK_COUNT */
+    enum outcome expected;
+    enum twist twist;
+    bool certain; /* not on a boundary, at speculative speed or after another pair's error */
+    /* From the engine. */
+    enum outcome actual;
+    int contacts;
+    int active_contacts;
+    double force_n;
+};
+
+struct prediction predict(const struct scene *scene, int a, int b);
+
+static inline bool prediction_holds(const struct prediction *prediction) {
+    return !prediction->certain || prediction->expected == prediction->actual;
+}

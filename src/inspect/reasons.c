@@ -1,0 +1,166 @@
+#include "inspect/reasons.h"
+
+#include "inspect/filters.h"
+#include "inspect/words.h"
+
+#include <math.h>
+
+static const char *const outcome_phrases[] = {
+    "no contact",
+    "a contact record without force",
+    "active contact",
+    "the engine stops with an error",
+};
+
+/* Why a check blocks, or why it passes. Those without words here give figures instead. */
+static const struct {
+    const char *blocks;
+    const char *passes;
+} phrases[CHECK_COUNT] = {
+    [CHECK_DISABLED] = {"a disable flag switches all contacts off",
+                        "the contact and constraint flags are on"},
+    [CHECK_ZERO_MASKS] = {"a body has no geom with a contype or conaffinity",
+                          "each body has a geom with a contype or conaffinity"},
+    [CHECK_SAME_WELD] = {"no joint lies between them", "they are not welded together"},
+    [CHECK_NO_DOF] = {"no joint moves either of them", "a joint moves at least one of them"},
+    [CHECK_SLEEP] = {"sleep is enabled and neither is awake", "sleep does not part them"},
+    [CHECK_PARENT_CHILD] = {"they are parent and child", "the parent filter does not part them"},
+    [CHECK_BODY_MASKS] = {"their masks do not match", NULL},
+    [CHECK_EXCLUDE] = {"an <exclude> names their bodies", "no <exclude> names their bodies"},
+    [CHECK_GEOM_MASKS] = {"their masks do not match", NULL},
+    [CHECK_COLLIDER] = {"MuJoCo has no collider for these two shapes", NULL},
+    [CHECK_ARENA] = {"the arena is full, and contacts were dropped", "there is room for contacts"},
+};
+
+static const char *shape_name(const mjModel *model, int geom) {
+    static const char *const names[] = {"plane",    "heightfield", "sphere", "capsule", "ellipsoid",
+                                        "cylinder", "box",         "mesh",   "SDF"};
+    size_t type = (size_t)model->geom_type[geom];
+    return type < COUNT_OF(names) ? names[type] : "shape";
+}
+
+void reasons_put_summary(struct buf *out, const struct prediction *p) {
+    buf_puts(out, outcome_phrases[p->actual]);
+    if (!prediction_holds(p)) {
+        buf_puts(out, ", against the prediction");
+    } else if (p->blocked_by != CHECK_COUNT) {
+        buf_printf(out, ", as %s", phrases[p->blocked_by].blocks);
+    } else if (!isnan(p->distance_m)) {
+        struct figure size = millimetres(fabs(p->distance_m));
+        buf_printf(out, ", %s mm %s", size.text, p->distance_m < 0 ? "deep" : "apart");
+    }
+}
+
+static void put_masks(struct buf *out, const int *type, const int *affinity, int a, int b) {
+    buf_printf(out, "contype & conaffinity, each way: %d & %d = %d, %d & %d = %d", type[a],
+               affinity[b], type[a] & affinity[b], type[b], affinity[a], type[b] & affinity[a]);
+}
+
+static void put_broad_phase(struct buf *out, const struct prediction *p) {
+    if (p->checks[CHECK_BROAD_PHASE] != RESULT_SKIPPED) {
+        bool apart = p->checks[CHECK_BROAD_PHASE] == RESULT_APART;
+        buf_printf(out, "the boxes of the broad and mid phases %s", apart ? "are apart" : "meet");
+    } else if (p->bands.pair >= 0) {
+        buf_puts(out, "an explicit pair does not face it");
+    } else {
+        buf_puts(out, "not measured, as it makes no difference here");
+    }
+}
+
+static void put_distance(struct buf *out, const struct prediction *p) {
+    if (isnan(p->distance_m)) {
+        buf_puts(out, "MuJoCo finds no distance between them");
+        return;
+    }
+    buf_printf(out, "%s mm is %s the detection distance of %s mm", millimetres(p->distance_m).text,
+               p->band == BAND_OUTSIDE ? "beyond" : "within",
+               millimetres(p->bands.detection_m).text);
+}
+
+void reasons_put_check(struct buf *out, const struct scene *scene, const struct prediction *p,
+                       enum check check) {
+    const mjModel *model = scene->model;
+    bool passes = p->checks[check] == RESULT_PASS;
+    switch (check) {
+    case CHECK_BROAD_PHASE:
+        put_broad_phase(out, p);
+        break;
+    case CHECK_BODY_MASKS:
+        put_masks(out, model->body_contype, model->body_conaffinity, model->geom_bodyid[p->a],
+                  model->geom_bodyid[p->b]);
+        break;
+    case CHECK_EXPLICIT_PAIR:
+        buf_puts(out, p->bands.pair >= 0 ? "a <pair> names them, and stands in for the dynamic pair"
+                                         : "no <pair> names them");
+        break;
+    case CHECK_GEOM_MASKS:
+        put_masks(out, model->geom_contype, model->geom_conaffinity, p->a, p->b);
+        break;
+    case CHECK_BOUNDS:
+        buf_printf(out, "their bounding spheres are %s the detection distance",
+                   passes ? "within" : "beyond");
+        break;
+    case CHECK_COLLIDER:
+        buf_printf(out, "MuJoCo has %s collider for %s against %s", passes ? "a" : "no",
+                   shape_name(model, p->a), shape_name(model, p->b));
+        break;
+    case CHECK_DISTANCE:
+        put_distance(out, p);
+        break;
+    default:
+        buf_puts(out, passes ? phrases[check].passes : phrases[check].blocks);
+    }
+}
+
+static void put_twist(struct buf *out, const struct scene *scene, const struct prediction *p) {
+    switch (p->twist) {
+    case TWIST_NONE:
+        if (p->band == BAND_BOUNDARY && p->blocked_by == CHECK_COUNT) {
+            buf_puts(out, "Exactly on a boundary, the collider and rounding decide.");
+        }
+        break;
+    case TWIST_COLLIDER:
+        buf_printf(out, "The collider for %s against %s does not go by the surface distance: it ",
+                   shape_name(scene->model, p->a), shape_name(scene->model, p->b));
+        if (isinf(p->collider_m)) {
+            buf_puts(out, "finds no point here.");
+        } else {
+            buf_printf(out, "reads %s mm here.", millimetres(p->collider_m).text);
+        }
+        break;
+    case TWIST_PRUNED:
+        buf_puts(out, "This release's broad or mid phase drops them before the collider is asked, "
+                      "as it allows for less than the detection distance.");
+        break;
+    case TWIST_RIGID:
+        buf_puts(out, "No joint moves one against the other, so no force can act between them.");
+        break;
+    case TWIST_NO_ROOM:
+        buf_puts(out, "The arena had no room for constraints, so no contact has a force.");
+        break;
+    case TWIST_SPECULATIVE:
+        buf_puts(out, "One of them is fast enough for a speculative contact, which can be active "
+                      "at any distance.");
+        break;
+    }
+}
+
+static void put_space(struct buf *out, size_t start) {
+    if (out->size > start) {
+        buf_puts(out, " ");
+    }
+}
+
+void reasons_put_note(struct buf *out, const struct scene *scene, const struct prediction *p) {
+    size_t start = out->size;
+    put_twist(out, scene, p);
+    if (!prediction_holds(p)) {
+        put_space(out, start);
+        buf_printf(out, "The prediction (%s) and the engine (%s) disagree. Trust the engine.",
+                   outcome_phrases[p->expected], outcome_phrases[p->actual]);
+    }
+    if (scene->fatal.code) {
+        put_space(out, start);
+        buf_printf(out, "MuJoCo stopped before it worked out forces: %s", scene->fatal.message);
+    }
+}

@@ -1,0 +1,40 @@
+/* Models for the tests of this folder. */
+#pragma once
+
+#include "base/buf.h"
+#include "engines/mujoco/model.h"
+#include "inspect/predict.h"
+
+#include <criterion/criterion.h>
+
+static inline mjModel *model_from(const char *xml) {
+    struct error error;
+    mjModel *model = mujoco_load_xml(xml, &error);
+    cr_assert(model, "%s\n%s", error.message, xml);
+    return model;
+}
+
+/* Takes the model. The scene is at its first keyframe, after `steps` steps. */
+static inline struct scene scene_from(mjModel *model, int steps) {
+    struct error error;
+    struct scene scene = {.model = model};
+    scene.data = mujoco_make_data(model, model->nkey ? 0 : MUJOCO_NO_KEYFRAME, &error);
+    cr_assert(scene.data && mujoco_part_names(model, &scene.names, &error), "%s", error.message);
+    for (int i = 0; i < steps; i++) {
+        mj_step(model, scene.data);
+    }
+    cr_assert(scene_evaluate(&scene, &error), "%s", error.message);
+    return scene;
+}
+
+static inline void scene_delete(struct scene *scene) {
+    scene_free(scene);
+    mj_deleteData(scene->data);
+    mj_deleteModel((mjModel *)scene->model);
+}
+
+static inline struct prediction predict_named(const struct scene *scene, const char *a,
+                                              const char *b) {
+    return predict(scene, mj_name2id(scene->model, mjOBJ_GEOM, a),
+                   mj_name2id(scene->model, mjOBJ_GEOM, b));
+}
