@@ -2,8 +2,8 @@
  * simhealth. It never links MuJoCo, so that history can be read on any machine: for a command that
  * needs the engine, it becomes the helper program simhealth-model.
  */
-#include "cli/dispatch.h"
-#include "cli/print.h"
+#include "cli/args/dispatch.h"
+#include "cli/output/print.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -3,10 +3,13 @@ private_dir = get_option('libdir') / 'simhealth'
 
 cli_uses = [wire_dep, dependency('libcurl')]
 cli_lib = static_library('cli',
-  'args.c', 'backup.c', 'command.c', 'compare.c', 'compare_view.c', 'csv.c', 'delete.c',
-  'dispatch.c', 'endpoint.c', 'events.c', 'explain_command.c', 'export.c', 'grid.c', 'help.c',
-  'http.c', 'interrupt.c', 'link.c', 'model_commands.c', 'print.c', 'recording.c', 'run_view.c',
-  'runs.c', 'send.c', 'show.c', 'suggest.c', 'world_view.c', 'worlds_view.c',
+  'args/args.c', 'args/command.c', 'args/dispatch.c', 'args/help.c', 'args/suggest.c',
+  'commands/backup.c', 'commands/compare.c', 'commands/delete.c', 'commands/events.c',
+  'commands/explain_command.c', 'commands/export.c', 'commands/model_commands.c',
+  'commands/recording.c', 'commands/runs.c', 'commands/send.c', 'commands/show.c', 'interrupt.c',
+  'net/endpoint.c', 'net/http.c', 'net/ingest_link.c', 'output/compare_view.c', 'output/csv.c',
+  'output/print.c', 'output/run_view.c', 'output/table.c', 'output/world_view.c',
+  'output/worlds_view.c',
   dependencies: cli_uses)
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_uses)
 layers += {'cli': [cli_lib, cli_uses]}
@@ -26,11 +29,10 @@ subdir('describe')
 if not have_mujoco
   subdir_done()
 endif
+subdir('model')
 
 # mujoco_dep would leave the engine's build-time folder in the installed helper's search path.
-executable('simhealth-model',
-  'check.c', 'model_main.c', 'replay.c', 'run.c', 'trial.c', 'trial_report.c',
-  'explain.c', 'explain_json.c', 'explain_names.c', 'explain_ruler.c', 'explain_text.c',
+executable('simhealth-model', model_command_sources,
   objects: mujoco_lib.extract_all_objects(recursive: false),
   dependencies: [cli_dep, collect_dep, engine_dep.partial_dependency(compile_args: true)],
   link_args: mujoco_library, build_rpath: fs.parent(mujoco_library),

@@ -1,6 +1,6 @@
 #include "client/inspect.h"
 #include "collect/collector.h"
-#include "collect/depth.h"
+#include "collect/frame/true_depth.h"
 
 #include <float.h>
 #include <math.h>

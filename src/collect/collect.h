@@ -8,8 +8,8 @@
 #pragma once
 
 #include "client/simhealth.h"
-#include "collect/arrays.h"
-#include "collect/engine.h"
+#include "engines/described/arrays.h"
+#include "engines/described/engine.h"
 
 struct collector;
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "collect/contacts.h"
-#include "collect/faults.h"
-#include "collect/history.h"
-#include "collect/state.h"
+#include "collect/frame/contacts.h"
+#include "collect/frame/engine_faults.h"
+#include "collect/stepping/state_copy.h"
+#include "collect/stepping/state_ring.h"
 
 /* What only a world that is an engine instance has. */
 struct instance {

@@ -1,8 +1,9 @@
-collect_sources = files(
-  'arrays.c', 'collect.c', 'contacts.c', 'depth.c', 'engine.c', 'faults.c', 'fits.c', 'frame.c',
-  'history.c', 'instance.c', 'measures.c', 'names.c', 'pool.c', 'replay_read.c', 'replay_run.c',
-  'replay_write.c', 'scenery.c', 'sleep.c', 'snapshot.c', 'state.c')
-collect_uses = [client_dep, geometry_dep, dependency('libzstd')]
-collect_lib = static_library('collect', collect_sources, dependencies: collect_uses)
+collect_uses = [client_dep, described_dep, geometry_dep, dependency('libzstd')]
+collect_lib = static_library('collect',
+  'collect.c', 'frame/contacts.c', 'frame/engine_faults.c', 'frame/fit_readings.c',
+  'frame/frame_builder.c', 'frame/sleeping_contacts.c', 'frame/snapshot.c', 'frame/true_depth.c',
+  'model/model_cache.c', 'model/part_sizes.c', 'replay/read.c', 'replay/run.c', 'replay/write.c',
+  'stepping/instance.c', 'stepping/pool.c', 'stepping/state_copy.c', 'stepping/state_ring.c',
+  dependencies: collect_uses)
 collect_dep = declare_dependency(link_with: collect_lib, dependencies: collect_uses)
 layers += {'collect': [collect_lib, collect_uses]}

@@ -18,6 +18,9 @@ enum flag {
     FLAG_COUNT,
 };
 
+/* Masks, stored counts and the wire have room for this many, whatever FLAG_COUNT is. */
+#define FLAG_CAPACITY 32
+
 /* A set of flags is a uint32_t of these bits. */
 #define FLAG_BIT(flag) (1U << (flag))
 #define FLAGS_INVALID                                                                              \

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "collect/names.h"
+#include "engines/described/names.h"
 
 #include <mujoco/mujoco.h>
 

@@ -1,7 +1,7 @@
 /* Freezing, resets, and steps that the caller takes itself. */
 #include "rig.h"
 
-#include "collect/state.h"
+#include "collect/stepping/state_copy.h"
 #include "engines/mujoco/simulation.h"
 
 static void assert_same_state(const mjModel *model, const mjData *a, const mjData *b) {

@@ -1,5 +1,5 @@
 /* Run by the build: prints the man page, or a shell's completion, from the commands' tables. */
-#include "cli/help.h"
+#include "cli/args/help.h"
 
 #include <stdio.h>
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "collect/names.h"
+#include "engines/described/names.h"
 
 #include <mujoco/mujoco.h>
 

@@ -1,7 +1,7 @@
 /* Replaying a failure on this build's MuJoCo, from its episode's two attachments. */
 #pragma once
 
-#include "collect/replay.h"
+#include "collect/replay/replay.h"
 
 /* As they are stored: REPLAY_MODEL_NAME and REPLAY_STATES_NAME. */
 struct playback_files {

@@ -1,6 +1,6 @@
 #include "python/native/binding.h"
 
-#include "collect/replay.h"
+#include "collect/replay/replay.h"
 
 static PyObject *module_default_server(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return PyUnicode_DecodeFSDefault(simhealth_default_options().server);

@@ -1,7 +1,7 @@
 /* Stepping a recorded failure again. */
 #include "python/native/engine.h"
 
-#include "collect/replay.h"
+#include "collect/replay/replay.h"
 
 static PyObject *replay_to_json(const struct replay *replay) {
     struct buf json = {0};

@@ -1,0 +1,87 @@
+#include "cli/args/dispatch.h"
+
+#include "cli/args/help.h"
+#include "cli/args/suggest.h"
+#include "cli/interrupt.h"
+#include "cli/output/print.h"
+
+static bool is_word(const char *word, const char *expected) {
+    return word && strcmp(word, expected) == 0;
+}
+
+static int refuse_command(const char *word) {
+    struct suggestion near = {.typed = word};
+    for (const struct command *const *command = commands; *command; command++) {
+        suggest_consider(&near, (*command)->name);
+    }
+    suggest_consider(&near, "--help");
+    suggest_consider(&near, "--version");
+    if (near.best) {
+        print_note("there is no command '%s'; did you mean '%s'?", word, near.best);
+    } else {
+        print_note("there is no command '%s'; see 'simhealth --help'", word);
+    }
+    return EXIT_BAD_INPUT;
+}
+
+/* Lets options come before the command, as in an alias for `simhealth --url URL`. */
+static void move_command_first(char **words) {
+    for (size_t i = 1; words[0][0] == '-' && words[i]; i++) {
+        char *word = words[i];
+        if (command_find(word)) {
+            memmove(words + 1, words, i * sizeof *words);
+            words[0] = word;
+        }
+    }
+}
+
+static int run_help(const char *topic) {
+    if (!topic) {
+        help_print_overview();
+    } else if (command_find(topic)) {
+        help_print_command(command_find(topic));
+    } else {
+        return refuse_command(topic);
+    }
+    return EXIT_DONE;
+}
+
+static int run_words(char **argv, int (*run_model)(const struct args *args, char **argv)) {
+    char **words = argv + 1;
+    if (!words[0]) {
+        help_print_overview();
+        return EXIT_BAD_INPUT;
+    }
+    if (is_word(words[0], "--version")) {
+        print_line(STYLE_PLAIN, "simhealth " SIMHEALTH_VERSION);
+        return EXIT_DONE;
+    }
+    if (is_word(words[0], "--help") || is_word(words[0], "-h") || is_word(words[0], "help")) {
+        return run_help(words[1]);
+    }
+    move_command_first(words);
+    const struct command *command = command_find(words[0]);
+    if (!command) {
+        return refuse_command(words[0]);
+    }
+
+    struct args args;
+    struct error error;
+    int status = EXIT_DONE;
+    if (!args_parse(&args, command, words + 1, &error)) {
+        status = print_error(&error);
+    } else if (args_has(&args, "help")) {
+        help_print_command(command);
+    } else {
+        status = command->run ? command->run(&args) : run_model(&args, argv);
+    }
+    args_free(&args);
+    return status;
+}
+
+int dispatch(char **argv, int (*run_model)(const struct args *args, char **argv)) {
+    print_begin();
+    int status = print_end(run_words(argv, run_model));
+    interrupt_deliver();
+    return status;
+}

@@ -1,0 +1,24 @@
+/* --help, and the wording that the man page shares with it. */
+#pragma once
+
+#include "base/buf.h"
+#include "cli/args/command.h"
+
+#define HELP_SUMMARY "judge the contacts of physics simulations, and read their history"
+
+struct help_entry {
+    const char *term;
+    const char *meaning;
+};
+
+/* Each ends with {0}. */
+extern const struct help_entry help_environment[];
+extern const struct help_entry help_exit_statuses[];
+
+/* Appends the command's name, its operands and its required options. */
+void help_put_usage(struct buf *out, const struct command *command);
+/* Appends what the option does, with its default. */
+void help_put_meaning(struct buf *out, const struct option *option);
+
+void help_print_overview(void);
+void help_print_command(const struct command *command);

@@ -1,0 +1,137 @@
+#include "cli/commands/commands.h"
+#include "cli/interrupt.h"
+#include "cli/net/endpoint.h"
+#include "cli/net/http.h"
+#include "cli/output/print.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SQLITE_MAGIC "SQLite format 3"
+
+/* Written under another name first, so that `path` is never less than a whole backup. */
+struct copy {
+    const char *path;
+    char partial_path[PATH_MAX];
+    FILE *file;
+    uint64_t size;
+};
+
+static bool fail_to_write(const struct copy *copy, struct error *error) {
+    return error_set(error, ERROR_BAD_FILE, "cannot write %s: %s", copy->path, strerror(errno));
+}
+
+static bool check_target(const char *path, bool force, struct error *error) {
+    struct stat status;
+    char log_path[PATH_MAX];
+    snprintf(log_path, sizeof log_path, "%s-wal", path);
+    if (lstat(path, &status) != 0) {
+        return true;
+    }
+    if (!S_ISREG(status.st_mode)) {
+        return error_set(error, ERROR_BAD_FILE, "%s exists and is not a plain file", path);
+    }
+    if (access(log_path, F_OK) == 0) {
+        return error_set(error, ERROR_BAD_FILE, "%s is a database in use: %s exists", path,
+                         log_path);
+    }
+    return force || error_set(error, ERROR_BAD_FILE, "%s exists; --force replaces it", path);
+}
+
+static bool begin_copy(struct copy *copy, struct error *error) {
+    snprintf(copy->partial_path, sizeof copy->partial_path, "%s.partial-XXXXXX", copy->path);
+    int descriptor = mkstemp(copy->partial_path);
+    copy->file = descriptor < 0 ? NULL : fdopen(descriptor, "w+b");
+    return copy->file || fail_to_write(copy, error);
+}
+
+static bool write_piece(void *context, const void *bytes, size_t size, struct error *error) {
+    struct copy *copy = context;
+    copy->size += size;
+    print_progress("Copying: %.1f MB", (double)copy->size / 1e6);
+    return fwrite(bytes, 1, size, copy->file) == size || fail_to_write(copy, error);
+}
+
+/* Makes the rename durable. Not every file system can, and the copy is whole either way. */
+static void sync_folder(const char *path) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    int descriptor = open(dirname(folder), O_RDONLY | O_DIRECTORY);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+static bool finish_copy(struct copy *copy, struct error *error) {
+    char magic[sizeof SQLITE_MAGIC] = "";
+    if (fflush(copy->file) != 0 || fsync(fileno(copy->file)) != 0 ||
+        pread(fileno(copy->file), magic, sizeof magic, 0) < 0) {
+        return fail_to_write(copy, error);
+    }
+    if (memcmp(magic, SQLITE_MAGIC, sizeof magic) != 0) {
+        return error_set(error, ERROR_UNREACHABLE, "the answer is not a database; check --url");
+    }
+    if (rename(copy->partial_path, copy->path) != 0) {
+        return fail_to_write(copy, error);
+    }
+    sync_folder(copy->path);
+    return true;
+}
+
+static void report(const struct copy *copy, bool json) {
+    if (json) {
+        struct buf out = {0};
+        json_begin_object(&out, NULL);
+        json_put_string(&out, "path", copy->path);
+        json_put_integer(&out, "size_bytes", (int64_t)copy->size);
+        json_end_object(&out);
+        print_json(&out);
+    } else {
+        print_line(STYLE_PLAIN, "Wrote %s (%.1f MB)", copy->path, (double)copy->size / 1e6);
+    }
+}
+
+static int back_up(struct http *http, const struct args *args) {
+    struct copy copy = {.path = args->operands[0]};
+    struct error error;
+    interrupt_defer();
+    if (!check_target(copy.path, args_has(args, "force"), &error) || !begin_copy(&copy, &error)) {
+        return print_error(&error);
+    }
+    http_path(http, "/v1/backup");
+    bool ok = http_download(http, write_piece, &copy, &error) && finish_copy(&copy, &error);
+    fclose(copy.file);
+    if (!ok) {
+        unlink(copy.partial_path);
+        return print_error(&error);
+    }
+    report(&copy, args_has(args, "json"));
+    return EXIT_DONE;
+}
+
+static int run_backup(const struct args *args) {
+    return http_command(args, back_up);
+}
+
+static const struct option backup_options[] = {
+    {.name = "force", .kind = OPTION_FLAG, .help = "replace FILE if it exists"},
+    {0},
+};
+
+const struct command backup_command = {
+    .name = "backup",
+    .operands = {"FILE"},
+    .summary = "copy the running daemon's store to a file",
+    .description = "Writes a consistent copy of the store while the daemon goes on. FILE appears "
+                   "only once it is whole. To restore it, start simhealthd --db on a copy of it.",
+    .example = "simhealth backup /backups/simhealth.db --force",
+    .options = {backup_options, endpoint_options},
+    .run = run_backup,
+};

@@ -1,0 +1,191 @@
+/* Following polls with the log's cursor, which holds across a restart and through any proxy. */
+#include "cli/commands/commands.h"
+#include "cli/net/endpoint.h"
+#include "cli/net/http.h"
+#include "cli/output/world_view.h"
+
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define POLL_MS 250
+#define TYPE_COLUMNS 16
+
+struct log {
+    struct http *http;
+    const struct args *args;
+    double last_id;
+    size_t run_columns; /* the widest id so far */
+};
+
+static void begin_path(const struct log *log, const char *order) {
+    http_path(log->http, "/v1/events?order=%s", order);
+    http_parameter(log->http, "run", args_text(log->args, "run"));
+}
+
+static void print_row(const struct log *log, const cJSON *event) {
+    const char *at = view_text(event, "at");
+    const char *run = view_text(event, "run");
+    const char *flag = json_get_string(event, "flag");
+    print_part(STYLE_PLAIN, "%.10s %.12s  ", at, strlen(at) > 10 ? at + 11 : "");
+    if (flag) {
+        print_part(print_health_style(flag), "%-*s", TYPE_COLUMNS, flag);
+        print_line(STYLE_PLAIN, "  %-*s  world %.0f, episode %.0f, at %.6g s",
+                   (int)log->run_columns, run, json_get_number(event, "world"),
+                   json_get_number(event, "episode"), json_get_number(event, "t_s"));
+    } else {
+        print_line(STYLE_PLAIN, "%-*s  %s", TYPE_COLUMNS, view_text(event, "type"), run);
+    }
+}
+
+static void fit_columns(struct log *log, const cJSON *event) {
+    size_t columns = strlen(view_text(event, "run"));
+    log->run_columns = columns > log->run_columns ? columns : log->run_columns;
+}
+
+static void print_event(void *context, const cJSON *event) {
+    struct log *log = context;
+    log->last_id = json_get_number(event, "id");
+    if (args_has(log->args, "json")) {
+        print_json_tree(event);
+    } else {
+        fit_columns(log, event);
+        print_row(log, event);
+    }
+}
+
+/* The latest events, oldest first. */
+static cJSON *fetch_latest(const struct log *log, uint64_t limit, struct error *error) {
+    begin_path(log, "newest");
+    cJSON *events = http_get_list(log->http, "events", limit, error);
+    for (cJSON *newest = events ? events->child : NULL; newest && newest->next;) {
+        cJSON_InsertItemInArray(events, 0, cJSON_DetachItemViaPointer(events, newest->next));
+    }
+    return events;
+}
+
+static void print_latest(struct log *log, const cJSON *events) {
+    bool json = args_has(log->args, "json");
+    bool follow = args_has(log->args, "follow");
+    if (json && !follow) {
+        struct buf out = {0};
+        json_begin_object(&out, NULL);
+        json_put_tree(&out, "events", events);
+        json_end_object(&out);
+        print_json(&out);
+        return;
+    }
+    if (!events->child && !follow) {
+        print_line(STYLE_PLAIN, "No events found.");
+    } else if (!json) {
+        print_line(STYLE_BOLD, "%-23s  %-*s  RUN", "TIME (UTC)", TYPE_COLUMNS, "EVENT");
+    }
+    const cJSON *event = NULL;
+    cJSON_ArrayForEach(event, events) {
+        fit_columns(log, event);
+    }
+    cJSON_ArrayForEach(event, events) {
+        print_event(log, event);
+    }
+}
+
+static bool print_new_events(struct log *log, struct error *error) {
+    char cursor[32];
+    snprintf(cursor, sizeof cursor, "%.0f", log->last_id);
+    begin_path(log, "oldest");
+    http_parameter(log->http, "cursor", cursor);
+    http_parameter(log->http, "limit", "1000");
+    cJSON *page = http_get(log->http, error);
+    const cJSON *event = NULL;
+    cJSON_ArrayForEach(event, json_get(page, "events")) {
+        print_event(log, event);
+    }
+    bool ok = page != NULL;
+    cJSON_Delete(page);
+    return ok;
+}
+
+/* A daemon that comes back on an older or a new store has not reached our cursor yet. */
+static bool rejoin(struct log *log, struct error *error) {
+    cJSON *latest = fetch_latest(log, 1, error);
+    if (!latest) {
+        return false;
+    }
+    log->last_id = fmin(log->last_id, fmax(0, json_get_number(latest->child, "id")));
+    cJSON_Delete(latest);
+    print_note("the daemon is back");
+    return true;
+}
+
+/* A reader that has gone ends the program now, not at whenever the next event is written. */
+static void pause_for_events(void) {
+    struct pollfd output = {.fd = STDOUT_FILENO};
+    if (poll(&output, 1, POLL_MS) > 0) {
+        raise(SIGPIPE);
+    }
+}
+
+static int follow(struct log *log) {
+    struct error error;
+    for (bool connected = true; fflush(stdout) == 0;) {
+        double before = log->last_id;
+        if (connected ? print_new_events(log, &error) : rejoin(log, &error)) {
+            connected = true;
+        } else if (error.code != ERROR_UNREACHABLE) {
+            return print_error(&error);
+        } else if (connected) {
+            print_note("%s; trying again", error.message);
+            connected = false;
+        }
+        if (log->last_id == before) {
+            pause_for_events();
+        }
+    }
+    return EXIT_BAD_INPUT;
+}
+
+static int list_events(struct http *http, const struct args *args) {
+    struct log log = {.http = http, .args = args};
+    struct error error;
+    uint64_t limit = args_has(args, "all") ? HTTP_NO_LIMIT : (uint64_t)args_integer(args, "limit");
+    cJSON *events = fetch_latest(&log, limit, &error);
+    if (!events) {
+        return print_error(&error);
+    }
+    print_latest(&log, events);
+    cJSON_Delete(events);
+    return args_has(args, "follow") ? follow(&log) : EXIT_DONE;
+}
+
+static int run_events(const struct args *args) {
+    return http_command(args, list_events);
+}
+
+static const struct option events_options[] = {
+    {.name = "follow",
+     .kind = OPTION_FLAG,
+     .help = "go on printing new events; with --json, one object a line"},
+    {.name = "run", .kind = OPTION_TEXT, .value = "RUN", .help = "only this run's events"},
+    {.name = "limit",
+     .kind = OPTION_INTEGER,
+     .value = "N",
+     .help = "begin with the latest N",
+     .fallback = "100",
+     .min = 1,
+     .max = INT32_MAX},
+    {.name = "all", .kind = OPTION_FLAG, .help = "begin with the whole log"},
+    {0},
+};
+
+const struct command events_command = {
+    .name = "events",
+    .summary = "print the event log, or follow it",
+    .description = "Prints the latest events, oldest first: runs opening and closing, and each "
+                   "flag when an episode first sees it. Following goes on across a restart of the "
+                   "daemon, with no event missed or repeated.",
+    .example = "simhealth events --follow",
+    .options = {events_options, endpoint_options},
+    .run = run_events,
+};

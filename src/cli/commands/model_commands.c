@@ -1,0 +1,122 @@
+/* The model commands' tables, apart from their code so that help works without MuJoCo. */
+#include "cli/commands/commands.h"
+#include "cli/net/endpoint.h"
+#include "health/judge.h"
+
+static const struct option trial_options[] = {
+    {.name = "seconds",
+     .kind = OPTION_NUMBER,
+     .value = "SECONDS",
+     .help = "simulated time to step each world for",
+     .fallback = "2"},
+    {.name = "worlds",
+     .kind = OPTION_INTEGER,
+     .value = "N",
+     .help = "copies of the model; they differ only with --noise",
+     .fallback = "1",
+     .min = 1,
+     .max = JUDGE_MAX_WORLDS},
+    {.name = "keyframe",
+     .kind = OPTION_TEXT,
+     .value = "NAME",
+     .help = "the keyframe to start from, or none for qpos0 (default: the first)"},
+    {.name = "profile",
+     .kind = OPTION_CHOICE,
+     .value = "standard|precision|training",
+     .help = "the policy's profile (default: the one in --policy, or standard)"},
+    {.name = "policy",
+     .kind = OPTION_PATH,
+     .value = "FILE",
+     .help = "a policy in JSON: limits, overrides and fits"},
+    {.name = "noise",
+     .kind = OPTION_NUMBER,
+     .value = "SIGMA",
+     .help = "normal noise on start velocities and controls",
+     .fallback = "0"},
+    {.name = "seed",
+     .kind = OPTION_INTEGER,
+     .value = "N",
+     .help = "the seed of that noise",
+     .fallback = "0",
+     .max = INT64_MAX},
+    {.name = "fail-on",
+     .kind = OPTION_CHOICE,
+     .value = "degraded|findings",
+     .help = "exit 1 also if a world was DEGRADED at any step, or if there is a finding",
+     .repeats = true},
+    {.name = "all", .kind = OPTION_FLAG, .help = "list every world, not only the worst"},
+    {0},
+};
+
+const struct command check_command = {
+    .name = "check",
+    .operands = {"MODEL"},
+    .summary = "step a MuJoCo model and judge it here",
+    .description = "Steps a MuJoCo model and judges every step, with no daemon. It prints each "
+                   "world's health, what to try if one failed, and findings: mistakes in the model "
+                   "that raise no flag. It exits 1 if a world was INVALID.",
+    .example = "simhealth check robot.xml\n"
+               "simhealth check robot.xml --worlds 16 --noise 0.1 --fail-on findings",
+    .options = {trial_options},
+};
+
+static const struct option run_options[] = {
+    {.name = "name",
+     .kind = OPTION_TEXT,
+     .value = "NAME",
+     .help = "a label that many runs may share (default: from the model's file name)"},
+    {.name = "run",
+     .kind = OPTION_TEXT,
+     .value = "ID",
+     .help = "the run's unique id (default: made up)"},
+    {.name = "tag",
+     .kind = OPTION_PAIR,
+     .value = "KEY=VALUE",
+     .help = "a tag to filter and compare runs by",
+     .repeats = true},
+    {.name = "record",
+     .kind = OPTION_PATH,
+     .value = "FILE",
+     .help = "write the stream to FILE instead of to the daemon"},
+    {0},
+};
+
+const struct command run_command = {
+    .name = "run",
+    .operands = {"MODEL"},
+    .summary = "step a MuJoCo model and stream it to the daemon",
+    .description = "Steps and judges a MuJoCo model as check does, and streams every frame to the "
+                   "daemon. It ends once the whole run is stored.",
+    .example = "simhealth run robot.xml --name grasp --tag gripper=soft\n"
+               "simhealth run robot.xml --record grasp.stream",
+    .options = {trial_options, run_options, endpoint_options},
+};
+
+static const struct option replay_options[] = {
+    {.name = "world",
+     .kind = OPTION_INTEGER,
+     .value = "W",
+     .help = "the world that failed (default: the run's first to fail)",
+     .max = JUDGE_MAX_WORLDS - 1},
+    {.name = "episode",
+     .kind = OPTION_INTEGER,
+     .value = "E",
+     .help = "its episode (default: its latest that failed)",
+     .max = INT64_MAX},
+    {.name = "out",
+     .kind = OPTION_PATH,
+     .value = "DIR",
+     .help = "also write the model and states there, for MuJoCo's viewer"},
+    {0},
+};
+
+const struct command replay_command = {
+    .name = "replay",
+    .operands = {"RUN"},
+    .summary = "step a stored failure again",
+    .description = "Fetches the model and the last states that were stored with a failure, steps "
+                   "them again and prints the depth at each step. The model's own files are not "
+                   "needed. It exits 1 if the failure does not recur.",
+    .example = "simhealth replay grasp --world 3 --out failure",
+    .options = {replay_options, endpoint_options},
+};

@@ -1,0 +1,164 @@
+#include "cli/commands/commands.h"
+#include "cli/net/http.h"
+#include "cli/output/world_view.h"
+#include "engines/mujoco/playback.h"
+
+#include <math.h>
+
+#define BAR_COLUMNS 24
+
+static cJSON *fetch_incident(struct http *http, const struct args *args, struct error *error) {
+    cJSON *run = http_get_run(http, args->operands[0], error);
+    if (!run) {
+        return NULL;
+    }
+    const char *id = json_get_string(run, "id");
+    const cJSON *first = json_get(run, "first_failure");
+    cJSON *incident = NULL;
+    if (!first) {
+        error_set(error, ERROR_NO_REPLAY, "no world of run %s has failed, so it has no replay", id);
+    } else {
+        double world =
+            args_has(args, "world") ? args_number(args, "world") : json_get_number(first, "world");
+        http_run_path(http, id, "/worlds/%.0f/incident", world);
+        http_integer_parameter(http, args, "episode");
+        incident = http_get(http, error);
+    }
+    cJSON_Delete(run);
+    return incident;
+}
+
+static bool fetch_attachment(struct http *http, const cJSON *incident, const char *name,
+                             struct buf *out, struct error *error) {
+    const char *why = "its sender attached none; the MuJoCo adapters do";
+    const cJSON *attachment = NULL;
+    cJSON_ArrayForEach(attachment, json_get(incident, "attachments")) {
+        if (strcmp(view_text(attachment, "name"), name) != 0) {
+            continue;
+        }
+        const char *path = view_text(attachment, "url");
+        if (path[0] == '/') {
+            http_path(http, "%s", path);
+            return http_download(http, http_to_buf, out, error);
+        }
+        why = strcmp(view_text(attachment, "state"), "over_quota") == 0
+                  ? "the run had used up its quota for attachments"
+                  : "it did not arrive whole";
+    }
+    return error_set(error, ERROR_NO_REPLAY, "episode %.0f of world %.0f has no replay: %s",
+                     json_get_number(incident, "episode"), json_get_number(incident, "world"), why);
+}
+
+static void add_flags(struct grid *grid, uint32_t flags) {
+    struct buf names = {0};
+    for (int flag = 0; flag < FLAG_COUNT; flag++) {
+        if (flags & FLAG_BIT(flag)) {
+            buf_printf(&names, "%s%s", names.size ? " " : "", flag_names[flag]);
+        }
+    }
+    grid_text(grid, print_health_style(status_names[flags_status(flags)]), buf_text(&names));
+    buf_free(&names);
+}
+
+static void print_steps(const struct replay *replay) {
+    static const char bar[BAR_COLUMNS + 1] = "########################";
+    double deepest_m = 0;
+    for (size_t i = 0; i < replay->step_count; i++) {
+        deepest_m = fmax(deepest_m, replay->steps[i].depth_m);
+    }
+    struct grid grid = {.indent = 2};
+    grid_column(&grid, ALIGN_RIGHT, "TIME (s)");
+    grid_column(&grid, ALIGN_RIGHT, "RECORDED (mm)");
+    grid_column(&grid, ALIGN_RIGHT, "REPLAYED (mm)");
+    grid_column(&grid, ALIGN_LEFT, "");
+    grid_column(&grid, ALIGN_LEFT, "FLAGS");
+    for (size_t i = 0; i < replay->step_count; i++) {
+        const struct replay_step *step = &replay->steps[i];
+        double share = fmin(1, fmax(0, step->depth_m / deepest_m));
+        grid_number(&grid, STYLE_PLAIN, 5, step->t_s);
+        grid_number(&grid, STYLE_PLAIN, 4, 1e3 * step->recorded_depth_m);
+        grid_number(&grid, step->depth_m == step->recorded_depth_m ? STYLE_PLAIN : STYLE_BAD, 4,
+                    1e3 * step->depth_m);
+        grid_cell(&grid, STYLE_DIM, "%.*s", (int)lround(share * BAR_COLUMNS), bar);
+        add_flags(&grid, step->flags);
+    }
+    grid_print(&grid);
+}
+
+static void report_text(const struct replay *replay, const cJSON *incident) {
+    print_line(STYLE_BOLD, "Run %s, world %.0f, episode %.0f: the last %zu step%s, on %s",
+               view_text(incident, "run"), json_get_number(incident, "world"),
+               json_get_number(incident, "episode"), replay->step_count,
+               view_plural((double)replay->step_count), replay->engine);
+    print_steps(replay);
+    print_newline();
+    const char *flag = view_text(json_get(incident, "failure"), "flag");
+    if (!replay->recurred) {
+        print_line(STYLE_BAD, "%s did not recur. What was recorded:", flag);
+    } else if (replay->identical) {
+        print_line(STYLE_BOLD, "%s recurred, with every depth equal bit for bit:", flag);
+    } else {
+        print_line(STYLE_WARN, "%s recurred, but not with the same depths:", flag);
+    }
+    print_wrapped("  ", "%s", view_text(incident, "problem"));
+}
+
+static bool report_json(const struct replay *replay, struct error *error) {
+    cJSON *world = json_parse(replay->world_json, strlen(replay->world_json), error);
+    if (!world) {
+        return false;
+    }
+    struct buf out = {0};
+    json_begin_object(&out, NULL);
+    for (const cJSON *member = world->child; member; member = member->next) {
+        json_put_tree(&out, member->string, member);
+    }
+    json_begin_object(&out, "replay");
+    replay_put_json(&out, replay);
+    json_end_object(&out);
+    json_end_object(&out);
+    print_json(&out);
+    cJSON_Delete(world);
+    return true;
+}
+
+/* The folder comes first: another MuJoCo release can replay from it what this one cannot. */
+static int play(const struct playback_files *files, const cJSON *incident,
+                const struct args *args) {
+    struct error error;
+    const char *folder = args_text(args, "out");
+    if (folder && !playback_write_folder(files, folder, &error)) {
+        return print_error(&error);
+    }
+    struct replay *replay = playback_run(files, &error);
+    bool ok = replay != NULL;
+    if (ok && args_has(args, "json")) {
+        ok = report_json(replay, &error);
+    } else if (ok) {
+        report_text(replay, incident);
+    }
+    int status = !ok ? print_error(&error) : replay->recurred ? EXIT_DONE : EXIT_UNHEALTHY;
+    if (folder) {
+        print_note("to watch it in MuJoCo's viewer: python %s/view.py", folder);
+    }
+    replay_free(replay);
+    return status;
+}
+
+static int fetch_and_play(struct http *http, const struct args *args) {
+    struct error error;
+    struct playback_files files = {0};
+    cJSON *incident = fetch_incident(http, args, &error);
+    bool ok = incident &&
+              fetch_attachment(http, incident, REPLAY_STATES_NAME, &files.states, &error) &&
+              fetch_attachment(http, incident, REPLAY_MODEL_NAME, &files.model, &error);
+    int status = ok ? play(&files, incident, args) : print_error(&error);
+    buf_free(&files.states);
+    buf_free(&files.model);
+    cJSON_Delete(incident);
+    return status;
+}
+
+int replay_main(const struct args *args) {
+    return http_command(args, fetch_and_play);
+}

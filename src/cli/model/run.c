@@ -1,0 +1,223 @@
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/commands/commands.h"
+#include "cli/interrupt.h"
+#include "cli/model/model_run.h"
+#include "cli/net/endpoint.h"
+#include "cli/output/print.h"
+#include "wire/message.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SYNC_SLICE_S 0.2
+/* Long enough for a daemon to be restarted in mid-run. */
+#define OUTAGE_S 30
+/* For a busy daemon to answer `open`. A connection that fails does not wait for this. */
+#define OPEN_S 15
+
+/* The library's messages wait for the first connection: if that fails, one error says it all. */
+struct log {
+    pthread_mutex_t lock;
+    bool released;
+    struct buf held; /* each ends with a NUL */
+};
+
+struct stream {
+    struct trial trial;
+    simhealth_options options;
+    struct endpoint endpoint;
+    struct log log;
+    struct buf tags;
+    char name[NAME_MAX_BYTES + 1];
+};
+
+static void log_message(void *context, const char *message) {
+    struct log *log = context;
+    pthread_mutex_lock(&log->lock);
+    if (log->released) {
+        print_note("warning: %s", message);
+    } else {
+        buf_put(&log->held, message, strlen(message) + 1);
+    }
+    pthread_mutex_unlock(&log->lock);
+}
+
+static void log_release(struct log *log) {
+    pthread_mutex_lock(&log->lock);
+    const char *held = (const char *)log->held.data;
+    for (size_t at = 0; at < log->held.size; at += strlen(held + at) + 1) {
+        print_note("warning: %s", held + at);
+    }
+    log->released = true;
+    pthread_mutex_unlock(&log->lock);
+}
+
+static bool read_tags(struct stream *stream, struct error *error) {
+    const char *pair = NULL;
+    for (size_t i = 0; (pair = args_text_at(stream->trial.args, "tag", i)); i++) {
+        simhealth_tag *tag = buf_extend(&stream->tags, sizeof *tag);
+        if (!tag) {
+            return error_no_memory(error);
+        }
+        size_t length = strcspn(pair, "=");
+        *tag = (simhealth_tag){.key = strndup(pair, length), .value = pair + length + 1};
+        stream->options.tags = (const simhealth_tag *)stream->tags.data;
+        stream->options.tag_count++;
+        if (!tag->key) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
+}
+
+static const char *name_from_path(struct stream *stream, const char *path) {
+    const char *file = basename(path);
+    const char *dot = strrchr(file, '.');
+    size_t length =
+        text_valid_prefix(file, dot && dot > file ? (size_t)(dot - file) : strlen(file));
+    snprintf(stream->name, sizeof stream->name, "%.*s", (int)length, file);
+    return length ? stream->name : NULL;
+}
+
+static bool same_file(const char *path, const char *other) {
+    struct stat a;
+    struct stat b;
+    return path && other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool read_options(struct stream *stream, struct error *error) {
+    const struct args *args = stream->trial.args;
+    simhealth_options *options = &stream->options;
+    options->name = args_has(args, "name") ? args_text(args, "name")
+                                           : name_from_path(stream, args->operands[0]);
+    options->run = args_text(args, "run");
+    options->record_path = args_text(args, "record");
+    if (same_file(options->record_path, args->operands[0]) ||
+        same_file(options->record_path, args_text(args, "policy"))) {
+        return error_set(error, ERROR_BAD_USAGE,
+                         "--record would overwrite %s, which this command reads",
+                         options->record_path);
+    }
+    options->block_when_full = true;
+    options->log = log_message;
+    options->log_context = &stream->log;
+    options->server = options->token = NULL;
+    if (!options->record_path) {
+        if (!endpoint_from_args(&stream->endpoint, args, error)) {
+            return false;
+        }
+        options->server = stream->endpoint.server;
+        options->token = stream->endpoint.token[0] ? stream->endpoint.token : NULL;
+    }
+    return read_tags(stream, error);
+}
+
+static bool explain_trouble(const simhealth_delivery *delivery, struct error *error) {
+    bool refused = delivery->link == SIMHEALTH_REFUSED;
+    return error_set(error, refused ? ERROR_REFUSED : ERROR_UNREACHABLE, "%s",
+                     delivery->trouble.message);
+}
+
+static bool connect_first(struct stream *stream, struct error *error) {
+    simhealth_delivery delivery;
+    if (!simhealth_sync(simulation_run(stream->trial.simulation), OPEN_S, &delivery)) {
+        return explain_trouble(&delivery, error);
+    }
+    log_release(&stream->log);
+    return true;
+}
+
+/* Waits until all is durable, for as long as more of it keeps becoming so. */
+static bool drain(struct stream *stream, struct error *error) {
+    simhealth_delivery delivery;
+    uint64_t durable_seq = UINT64_MAX;
+    int64_t deadline_ns = 0;
+    while (!simhealth_sync(simulation_run(stream->trial.simulation), SYNC_SLICE_S, &delivery)) {
+        if (delivery.durable_seq != durable_seq) {
+            durable_seq = delivery.durable_seq;
+            deadline_ns = clock_monotonic_ns() + OUTAGE_S * INT64_C(1000000000);
+        }
+        bool hopeless = delivery.link == SIMHEALTH_REFUSED ||
+                        (delivery.link == SIMHEALTH_RETRYING && interrupt_pending());
+        if (hopeless || clock_monotonic_ns() > deadline_ns) {
+            return explain_trouble(&delivery, error);
+        }
+        print_progress("Waiting for the daemon: %" PRIu64 " of %" PRIu64 " messages stored",
+                       delivery.durable_seq, delivery.seq);
+        usleep((useconds_t)(SYNC_SLICE_S * 1e6));
+    }
+    return true;
+}
+
+/* Waiting here, well before the library would block, gives an outage a deadline. */
+static bool keep_pace(struct stream *stream, struct error *error) {
+    simhealth_delivery delivery;
+    simhealth_get_delivery(simulation_run(stream->trial.simulation), &delivery);
+    bool behind = delivery.buffered_bytes > stream->options.buffer_bytes / 2;
+    return (!behind && delivery.link != SIMHEALTH_REFUSED) || drain(stream, error);
+}
+
+static bool close_run(struct stream *stream, struct error *error) {
+    simhealth_delivery delivery;
+    bool closed = simulation_close(stream->trial.simulation, OUTAGE_S, &delivery);
+    stream->trial.simulation = NULL;
+    return closed || explain_trouble(&delivery, error);
+}
+
+/* What was judged here is reported even if it could not all be stored. */
+static int step_and_store(struct stream *stream) {
+    struct trial *trial = &stream->trial;
+    struct error error;
+    struct error trouble;
+    bool stored = true;
+    while (stored && trial_goes_on(trial)) {
+        if (!trial_step(trial, &error)) {
+            return print_error(&error);
+        }
+        stored = keep_pace(stream, &trouble);
+    }
+    if (!trial_conclude(trial, &error)) {
+        return print_error(&error);
+    }
+    char id[WIRE_MAX_RUN_ID_BYTES + 1];
+    snprintf(id, sizeof id, "%s", simhealth_run_id(simulation_run(trial->simulation)));
+    stored = stored && drain(stream, &trouble) && close_run(stream, &trouble);
+
+    const char *record_path = stream->options.record_path;
+    int status = trial_report(trial, stored && !record_path ? id : NULL);
+    if (!stored) {
+        error_context(&trouble, "the run is only partly stored");
+        return print_error(&trouble);
+    }
+    if (record_path && !args_has(trial->args, "json")) {
+        print_newline();
+        print_line(STYLE_PLAIN, "Recorded in %s", record_path);
+    }
+    return status;
+}
+
+int run_main(const struct args *args) {
+    struct stream stream = {
+        .trial.args = args,
+        .options = simhealth_default_options(),
+        .log.lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    struct error error;
+    bool ready = read_options(&stream, &error) &&
+                 trial_open(&stream.trial, &stream.options, &error) &&
+                 connect_first(&stream, &error);
+    int status = ready ? step_and_store(&stream) : print_error(&error);
+
+    trial_free(&stream.trial);
+    for (size_t i = 0; i < stream.options.tag_count; i++) {
+        free((char *)stream.options.tags[i].key);
+    }
+    buf_free(&stream.tags);
+    buf_free(&stream.log.held);
+    return status;
+}

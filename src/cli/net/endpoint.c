@@ -1,0 +1,72 @@
+#include "cli/net/endpoint.h"
+
+#include "base/address.h"
+#include "base/file.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define MAX_TOKEN_FILE_BYTES 65536
+#define SPACE " \t\r\n"
+
+const struct option endpoint_options[] = {
+    {.name = "server",
+     .kind = OPTION_TEXT,
+     .value = "HOST:PORT",
+     .help = "the daemon's ingest address, instead of SIMHEALTH_SERVER"},
+    {.name = "url",
+     .kind = OPTION_TEXT,
+     .value = "URL",
+     .help = "its HTTP address, instead of SIMHEALTH_URL"},
+    {.name = "token-file",
+     .kind = OPTION_PATH,
+     .value = "FILE",
+     .help = "a file that holds a token, instead of SIMHEALTH_TOKEN"},
+    {0},
+};
+
+static const char *first_of(const char *option, const char *variable, const char *fallback) {
+    const char *inherited = getenv(variable);
+    return option ? option : inherited && *inherited ? inherited : fallback;
+}
+
+/* No message quotes the text, which is a secret. */
+static bool set_token(struct endpoint *endpoint, const char *text, const char *source,
+                      struct error *error) {
+    text += strspn(text, SPACE);
+    size_t length = strcspn(text, SPACE);
+    if (text[length + strspn(text + length, SPACE)]) {
+        return error_set(error, ERROR_BAD_TOKEN, "%s must hold one token and nothing else", source);
+    }
+    if (length > ENDPOINT_MAX_TOKEN_BYTES) {
+        return error_set(error, ERROR_BAD_TOKEN, "%s holds a token longer than %d bytes", source,
+                         ENDPOINT_MAX_TOKEN_BYTES);
+    }
+    for (size_t i = 0; i < length; i++) {
+        if (iscntrl((unsigned char)text[i])) {
+            return error_set(error, ERROR_BAD_TOKEN, "%s holds a control character", source);
+        }
+    }
+    memcpy(endpoint->token, text, length);
+    return true;
+}
+
+static bool read_token(struct endpoint *endpoint, const char *path, struct error *error) {
+    struct buf text = {0};
+    bool ok = file_read_text(path, MAX_TOKEN_FILE_BYTES, &text, error) &&
+              set_token(endpoint, buf_text(&text), path, error) &&
+              (endpoint->token[0] || error_set(error, ERROR_BAD_TOKEN, "%s holds no token", path));
+    buf_free(&text);
+    return ok;
+}
+
+bool endpoint_from_args(struct endpoint *endpoint, const struct args *args, struct error *error) {
+    *endpoint = (struct endpoint){
+        .server = first_of(args_text(args, "server"), "SIMHEALTH_SERVER", ADDRESS_DEFAULT_INGEST),
+        .url = first_of(args_text(args, "url"), "SIMHEALTH_URL", "http://" ADDRESS_DEFAULT_HTTP),
+    };
+    if (args_has(args, "token-file")) {
+        return read_token(endpoint, args_text(args, "token-file"), error);
+    }
+    return set_token(endpoint, first_of(NULL, "SIMHEALTH_TOKEN", ""), "SIMHEALTH_TOKEN", error);
+}

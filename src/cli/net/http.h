@@ -1,0 +1,47 @@
+/*
+ * The daemon's HTTP API. An error is ERROR_UNREACHABLE if no daemon answered or it is in trouble,
+ * and otherwise ERROR_REFUSED, with the daemon's own message.
+ */
+#pragma once
+
+#include "base/json.h"
+#include "cli/args/args.h"
+
+#define HTTP_NO_LIMIT UINT64_MAX
+
+struct http;
+
+/* Connects as `args` say, and returns the exit status of `body`. */
+int http_command(const struct args *args, int (*body)(struct http *http, const struct args *args));
+/* With no slash at its end. */
+const char *http_url(const struct http *http);
+
+/* Begins the path of the requests that follow. The text is not escaped. */
+void http_path(struct http *http, const char *format, ...) PRINTF_LIKE(2);
+/* Begins it as /v1/runs/RUN and then the formatted text. */
+void http_run_path(struct http *http, const char *run, const char *format, ...) PRINTF_LIKE(3);
+/* Adds a query parameter, unless `value` is NULL. */
+void http_parameter(struct http *http, const char *key, const char *value);
+/* Adds a whole-number option as the parameter of the same name, if it was given. */
+void http_integer_parameter(struct http *http, const struct args *args, const char *name);
+/* --name and --tag, which choose runs; and their parameters. */
+extern const struct option http_filter_options[];
+void http_filter_parameters(struct http *http, const struct args *args);
+
+/* Each gives an object, to be freed with cJSON_Delete. */
+cJSON *http_get(struct http *http, struct error *error);
+cJSON *http_delete(struct http *http, struct error *error);
+/* The Run with this id, or the newest with this name. */
+cJSON *http_get_run(struct http *http, const char *run, struct error *error);
+/* The rows of a list, in an array, over as many pages as `limit` takes. */
+cJSON *http_get_list(struct http *http, const char *plural, uint64_t limit, struct error *error);
+/* The same, a row at a time. `visit` must make no request. */
+bool http_each(struct http *http, const char *plural, uint64_t limit,
+               void (*visit)(void *context, const cJSON *row), void *context, struct error *error);
+
+/* Takes a body piece by piece. */
+typedef bool http_sink(void *context, const void *bytes, size_t size, struct error *error);
+/* Waits for the body however long the daemon needs to make it, or until an interrupt. */
+bool http_download(struct http *http, http_sink *sink, void *context, struct error *error);
+/* The sink for a struct buf. */
+bool http_to_buf(void *buf, const void *bytes, size_t size, struct error *error);

@@ -1,0 +1,185 @@
+#include "cli/output/world_view.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Without --all. */
+#define MAX_ROWS 16
+#define MAX_FAILURE_KINDS 4
+#define MAX_WORLDS_NAMED 6
+
+struct row {
+    const cJSON *world;
+    double number;
+    enum status status;
+    enum status worst_status;
+    double peak_m;
+    bool reported; /* its kind of failure has been printed */
+};
+
+static struct row row_of(const cJSON *world) {
+    struct row row = {
+        .world = world,
+        .number = json_get_number(world, "world"),
+        .peak_m = fmax(0, json_get_number(world, "peak_penetration_m")),
+    };
+    status_parse(view_text(world, "status"), &row.status);
+    status_parse(view_text(world, "worst_status"), &row.worst_status);
+    return row;
+}
+
+static int worst_first(const void *left, const void *right) {
+    const struct row *a = left;
+    const struct row *b = right;
+    if (a->status != b->status) {
+        return a->status > b->status ? -1 : 1;
+    }
+    if (a->worst_status != b->worst_status) {
+        return a->worst_status > b->worst_status ? -1 : 1;
+    }
+    if (a->peak_m != b->peak_m) {
+        return a->peak_m > b->peak_m ? -1 : 1;
+    }
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+void worlds_view_print_counts(const char *noun, const double counts[STATUS_COUNT]) {
+    double total = 0;
+    for (int status = 0; status < STATUS_COUNT; status++) {
+        total += counts[status];
+    }
+    print_part(STYLE_BOLD, "%.0f %s%s", total, noun, view_plural(total));
+    const char *separator = ": ";
+    for (int status = STATUS_COUNT - 1; status >= 0; status--) {
+        if (counts[status] > 0) {
+            print_part(STYLE_PLAIN, "%s%.0f ", separator, counts[status]);
+            print_part(print_health_style(status_names[status]), "%s", status_names[status]);
+            separator = ", ";
+        }
+    }
+    print_newline();
+}
+
+static void print_table(const struct row *rows, size_t count) {
+    struct grid grid = {.indent = 2};
+    grid_column(&grid, ALIGN_RIGHT, "WORLD");
+    grid_column(&grid, ALIGN_LEFT, "STATUS");
+    grid_column(&grid, ALIGN_RIGHT, "TIME (s)");
+    grid_column(&grid, ALIGN_RIGHT, "PEAK (mm)");
+    grid_column(&grid, ALIGN_LEFT, "PEAK PAIR");
+    grid_column(&grid, ALIGN_LEFT, "SEEN");
+    for (size_t i = 0; i < count; i++) {
+        const cJSON *world = rows[i].world;
+        grid_number(&grid, STYLE_PLAIN, 0, rows[i].number);
+        view_status_cell(&grid, status_names[rows[i].status]);
+        grid_number(&grid, STYLE_PLAIN, 4, json_get_number(world, "t_s"));
+        grid_number(&grid, STYLE_PLAIN, 3, 1e3 * json_get_number(world, "peak_penetration_m"));
+        view_pair_cell(&grid, json_get(world, "peak"));
+        view_flags_cell(&grid, json_get(world, "seen_flags"));
+    }
+    grid_print(&grid);
+}
+
+static bool same_failure(const cJSON *a, const cJSON *b) {
+    static const char *const keys[] = {"flag", "rule", "a", "b", "fit"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (strcmp(view_text(a, keys[i]), view_text(b, keys[i])) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Prints the first row's failure for all the rows that share it. */
+static void print_failure_kind(struct row *rows, size_t count) {
+    const cJSON *failure = json_get(rows[0].world, "failure");
+    struct buf others = {0};
+    size_t other_count = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (!rows[i].reported && same_failure(failure, json_get(rows[i].world, "failure"))) {
+            rows[i].reported = true;
+            if (++other_count <= MAX_WORLDS_NAMED) {
+                buf_printf(&others, "%s%.0f", others.size ? ", " : "", rows[i].number);
+            }
+        }
+    }
+    if (other_count > MAX_WORLDS_NAMED) {
+        buf_printf(&others, " and %zu more", other_count - MAX_WORLDS_NAMED);
+    }
+    print_newline();
+    print_line(STYLE_BAD, "World %.0f failed with %s (%s) at %.6g s:", rows[0].number,
+               view_text(failure, "flag"), view_text(failure, "rule"),
+               json_get_number(failure, "t_s"));
+    world_view_print_remedy(rows[0].world);
+    if (other_count) {
+        print_wrapped("  ", "World%s %s failed in the same way.", view_plural((double)other_count),
+                      buf_text(&others));
+    }
+    buf_free(&others);
+}
+
+static void print_failures(struct row *rows, size_t count, bool all) {
+    size_t kinds = 0;
+    size_t left_out = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (rows[i].reported || !json_get(rows[i].world, "failure")) {
+            continue;
+        }
+        if (all || kinds++ < MAX_FAILURE_KINDS) {
+            print_failure_kind(rows + i, count - i);
+        } else {
+            left_out++;
+        }
+    }
+    if (left_out) {
+        print_newline();
+        print_line(STYLE_DIM, "%zu more failed in other ways; --all prints them.", left_out);
+    }
+}
+
+static const cJSON *most_leaning(const cJSON *worlds) {
+    const cJSON *found = worlds->child;
+    double most = -1;
+    const cJSON *world = NULL;
+    cJSON_ArrayForEach(world, worlds) {
+        const cJSON *fit = NULL;
+        cJSON_ArrayForEach(fit, json_get(world, "fits")) {
+            if (json_get_number(fit, "peak_lean_ratio") > most) {
+                most = json_get_number(fit, "peak_lean_ratio");
+                found = world;
+            }
+        }
+    }
+    return found;
+}
+
+void worlds_view_print(const cJSON *worlds, const double counts[STATUS_COUNT], bool all) {
+    size_t count = (size_t)cJSON_GetArraySize(worlds);
+    if (count <= 1) {
+        world_view_print(cJSON_GetArrayItem(worlds, 0));
+        return;
+    }
+    struct row *rows = calloc(count, sizeof *rows);
+    if (!rows) {
+        print_note("out of memory for a table of %zu worlds", count);
+        return;
+    }
+    double own_counts[STATUS_COUNT] = {0};
+    const cJSON *world = worlds->child;
+    for (size_t i = 0; i < count; i++, world = world->next) {
+        rows[i] = row_of(world);
+        own_counts[rows[i].status]++;
+    }
+    bool cut = !all && count > MAX_ROWS;
+    if (cut) {
+        qsort(rows, count, sizeof *rows, worst_first);
+    }
+    worlds_view_print_counts("world", counts ? counts : own_counts);
+    print_table(rows, cut ? MAX_ROWS : count);
+    if (cut) {
+        print_line(STYLE_DIM, "  These are the worst %d; --all lists every world.", MAX_ROWS);
+    }
+    world_view_print_fits(most_leaning(worlds));
+    print_failures(rows, count, all);
+    free(rows);
+}

@@ -1,0 +1,114 @@
+#include "collect/frame/engine_faults.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+
+/* The columns of `warning`. */
+enum {
+    LAST_INFO,
+    NUMBER
+};
+
+bool counters_init(struct counters *counters, const struct engine *engine,
+                   const struct array *warnings) {
+    const int rows[] = {engine->warn_bad_qpos, engine->warn_bad_qvel, engine->warn_bad_qacc,
+                        engine->warn_contact_full, engine->warn_constraint_full};
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        if (warnings->type != ARRAY_I32 || (size_t)rows[i] >= warnings->rows) {
+            return false;
+        }
+        counters->rows[i] = array_row(warnings, 0, (size_t)rows[i]);
+        counters->counts[i] = 0;
+    }
+    return true;
+}
+
+void counters_take_note(struct counters *counters) {
+    counters_take_raised(counters, false);
+}
+
+uint32_t counters_take_raised(struct counters *counters, bool went_back) {
+    uint32_t raised = 0;
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        int32_t count = counters->rows[i][NUMBER];
+        if (count > 0 &&
+            (count != counters->counts[i] || (went_back && COUNTERS_BLOW_UP >> i & 1))) {
+            raised |= 1U << i;
+        }
+        counters->counts[i] = count;
+    }
+    return raised;
+}
+
+void faults_add(struct faults *faults, uint32_t flag, const char *format, ...) {
+    if (faults->count == FAULTS_MAX) {
+        return;
+    }
+    char *detail = faults->details[faults->count];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(detail, FAULT_DETAIL_BYTES, format, arguments);
+    va_end(arguments);
+    detail[text_valid_prefix(detail, strlen(detail))] = '\0';
+    faults->items[faults->count++] =
+        (simhealth_fault){flag, SIMHEALTH_NO_PART, SIMHEALTH_NO_PART, detail};
+}
+
+void faults_add_crossing(struct faults *faults, const struct sweep_crossing *crossing) {
+    if (faults->count == FAULTS_MAX) {
+        return;
+    }
+    struct buf speed = {0};
+    text_put_rounded(&speed, crossing->speed_m_s, 3);
+    faults_add(faults, SIMHEALTH_TUNNEL, "crossed in %u step%s at %s m/s", crossing->steps,
+               crossing->steps == 1 ? "" : "s", buf_text(&speed));
+    buf_free(&speed);
+    faults->items[faults->count - 1].a = crossing->a;
+    faults->items[faults->count - 1].b = crossing->b;
+}
+
+void faults_add_fatal(struct faults *faults, const char *message) {
+    if (strstr(message, "out of memory")) {
+        faults_add(faults, SIMHEALTH_OVERFLOW, "the engine ran out of memory; raise <size memory>");
+    }
+    faults_add(faults, SIMHEALTH_DIVERGED, "fatal engine error: %s", message);
+    char *detail = faults->details[faults->count - 1];
+    size_t size = strlen(detail);
+    for (size_t i = 0; i < size; i++) {
+        detail[i] = (char)(detail[i] == '\n' ? ' ' : detail[i]);
+    }
+    while (size > 0 && detail[size - 1] == ' ') {
+        detail[--size] = '\0';
+    }
+}
+
+static void add_blow_up(struct faults *faults, const struct counters *counters, uint32_t raised,
+                        bool engine_reset, const struct model_arrays *model,
+                        const struct part_names *names) {
+    static const char *const vectors[] = {"qpos", "qvel", "qacc"};
+    enum counter counter = (enum counter)__builtin_ctz(raised);
+    int64_t index = counters->rows[counter][LAST_INFO];
+    int64_t body =
+        counter == COUNTER_BAD_QPOS ? -1 : array_integer_or(&model->dof_bodyid, 0, index, -1);
+    bool named = (uint64_t)body < names->body_count;
+    faults_add(faults, SIMHEALTH_DIVERGED, "%s[%lld]%s%.200s became NaN, infinite or huge%s",
+               vectors[counter], (long long)index, named ? " of " : "",
+               named ? names->bodies[body] : "",
+               engine_reset ? ", and the engine silently reset the simulation" : "");
+}
+
+void faults_add_raised(struct faults *faults, const struct counters *counters, uint32_t raised,
+                       bool engine_reset, const struct model_arrays *model,
+                       const struct part_names *names) {
+    if (raised & COUNTERS_BLOW_UP) {
+        add_blow_up(faults, counters, raised, engine_reset, model, names);
+    }
+    bool contacts = raised & 1U << COUNTER_CONTACT_FULL;
+    bool constraints = raised & 1U << COUNTER_CONSTRAINT_FULL;
+    if (contacts || constraints) {
+        faults_add(faults, SIMHEALTH_OVERFLOW, "%s%s%s did not fit the arena; raise <size memory>",
+                   contacts ? "contacts" : "", contacts && constraints ? " and " : "",
+                   constraints ? "constraints" : "");
+    }
+}

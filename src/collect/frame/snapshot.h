@@ -1,0 +1,44 @@
+/* One world at one step: where its parts are, and how they move. It owns nothing. */
+#pragma once
+
+#include "collect/model/part_sizes.h"
+#include "geometry/vec.h"
+
+struct snapshot {
+    const struct scenery *scenery;
+    const struct shape *shapes;
+    const struct data_arrays *data;
+    uint32_t world;
+    struct poses poses;
+    const uint32_t *rows; /* of its contacts in a pool; NULL where they are the first `row_count` */
+    uint32_t row_count;
+};
+
+static inline uint32_t snapshot_row(const struct snapshot *snapshot, size_t contact) {
+    return snapshot->rows ? snapshot->rows[contact] : (uint32_t)contact;
+}
+
+/* Whether the poses can be read in place. If not, they need room for 12 doubles a geom. */
+bool snapshot_poses_in_place(const struct data_arrays *data);
+/* `room` is NULL to read them in place. */
+void snapshot_find_poses(struct snapshot *snapshot, double *room);
+
+/* Infinite for a plane or a heightfield; for a flex, `flex_width_m`. */
+double snapshot_width_m(const struct snapshot *snapshot, uint32_t part, const double direction[3],
+                        double flex_width_m);
+/* Rigid motion: the point p moves at `linear` + `angular` x p. */
+struct twist {
+    struct vec angular;
+    struct vec linear;
+};
+
+static inline struct vec twist_velocity(const struct twist *twist, struct vec point) {
+    return vec_add(twist->linear, vec_cross(twist->angular, point));
+}
+
+/* How a contact's first part moves, less its second. False where that is not known. */
+bool snapshot_relative_motion(const struct snapshot *snapshot, uint32_t row, uint32_t a, uint32_t b,
+                              struct twist *out);
+/* Of a geom's origin. False where that is not known, as for what a mocap body carries. */
+bool snapshot_geom_velocity(const struct snapshot *snapshot, uint32_t geom, double linear_m_s[3],
+                            double angular_rad_s[3]);

@@ -1,0 +1,130 @@
+#include "collect/replay/format.h"
+#include "collect/replay/replay.h"
+#include "collect/stepping/state_ring.h"
+
+#include <limits.h>
+#include <math.h>
+#include <zstd.h>
+
+/* As large as a model can be, and twice what a run keeps of its states. */
+#define UNPACKED_MAX_BYTES ((size_t)INT_MAX)
+
+/* Memory is taken as bytes come out, never on the word of the frame's header. */
+static bool unpack_with(ZSTD_DCtx *context, ZSTD_inBuffer *in, struct buf *out,
+                        struct error *error) {
+    for (;;) {
+        if (!buf_reserve(out, ZSTD_DStreamOutSize())) {
+            return error_no_memory(error);
+        }
+        ZSTD_outBuffer piece = {.dst = out->data + out->size, .size = ZSTD_DStreamOutSize()};
+        size_t left = ZSTD_decompressStream(context, &piece, in);
+        if (ZSTD_isError(left)) {
+            return error_set(error, ERROR_BAD_REPLAY, "it does not unpack: %s",
+                             ZSTD_getErrorName(left));
+        }
+        out->size += piece.pos;
+        if (out->size > UNPACKED_MAX_BYTES) {
+            return error_set(error, ERROR_BAD_REPLAY, "it unpacks to more than 2 GiB");
+        }
+        if (in->pos == in->size && (left == 0 || piece.pos < piece.size)) {
+            return left == 0 || error_set(error, ERROR_BAD_REPLAY, "it is cut short");
+        }
+    }
+}
+
+bool replay_unpack(const void *bytes, size_t size, struct buf *out, struct error *error) {
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    ZSTD_inBuffer in = {.src = bytes, .size = size};
+    bool ok = context ? unpack_with(context, &in, out, error) : error_no_memory(error);
+    ZSTD_freeDCtx(context);
+    return ok;
+}
+
+static bool read_count(const cJSON *header, const char *key, size_t *out) {
+    double value = json_get_number(header, key);
+    bool valid = value >= 1 && value <= INT_MAX && value == floor(value);
+    *out = valid ? (size_t)value : 0;
+    return valid;
+}
+
+static bool read_header(struct cursor *cursor, struct replay *replay, struct error *error) {
+    const uint8_t *magic = cursor_bytes(cursor, REPLAY_MAGIC_BYTES);
+    if (!magic || memcmp(magic, REPLAY_MAGIC, REPLAY_MAGIC_BYTES) != 0) {
+        return error_set(error, ERROR_BAD_REPLAY, "it is not a replay's states");
+    }
+    uint32_t version = cursor_u32(cursor);
+    uint32_t size = cursor_u32(cursor);
+    const uint8_t *text = cursor_bytes(cursor, size);
+    if (version > REPLAY_VERSION) {
+        return error_set(error, ERROR_BAD_REPLAY, "its format, %u, needs a newer simhealth",
+                         version);
+    }
+    if (cursor->failed) {
+        return error_set(error, ERROR_BAD_REPLAY, "it is cut short");
+    }
+    replay->header = json_parse((const char *)text, size, error);
+    if (!replay->header) {
+        error->code = ERROR_BAD_REPLAY;
+        return false;
+    }
+    size_t signature;
+    replay->engine = json_get_string(replay->header, "engine");
+    replay->recorded_world = json_get(replay->header, "world");
+    bool complete = read_count(replay->header, "state_signature", &signature) &&
+                    read_count(replay->header, "steps", &replay->step_count) &&
+                    read_count(replay->header, "state_size", &replay->state_size) &&
+                    replay->engine && cJSON_IsObject(json_get(replay->recorded_world, "failure")) &&
+                    cJSON_IsObject(json_get(replay->header, "policy")) &&
+                    json_get_number(replay->header, "dt_s") > 0;
+    replay->state_signature = (int)signature;
+    return complete || error_set(error, ERROR_BAD_REPLAY, "its header is incomplete");
+}
+
+static bool read_steps(struct cursor *cursor, struct replay *replay, struct error *error) {
+    size_t step_bytes = history_entry_bytes(replay->state_size);
+    if (replay->step_count == 0 || replay->state_size == 0 || cursor->left % step_bytes != 0 ||
+        cursor->left / step_bytes != replay->step_count) {
+        return error_set(error, ERROR_BAD_REPLAY,
+                         "it does not hold the %zu steps that its header names",
+                         replay->step_count);
+    }
+    size_t state_bytes = replay->state_size * sizeof(double);
+    replay->steps = calloc(replay->step_count, sizeof *replay->steps);
+    replay->states = calloc(replay->step_count, state_bytes);
+    if (!replay->steps || !replay->states) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < replay->step_count; i++) {
+        replay->steps[i].t_s = cursor_f64(cursor);
+        replay->steps[i].recorded_depth_m = cursor_f64(cursor);
+        replay->steps[i].depth_m = NAN;
+        memcpy(replay->states + i * replay->state_size, cursor_bytes(cursor, state_bytes),
+               state_bytes);
+    }
+    return true;
+}
+
+struct replay *replay_read(const void *bytes, size_t size, struct error *error) {
+    struct replay *replay = calloc(1, sizeof *replay);
+    struct buf plain = {0};
+    bool ok = replay ? replay_unpack(bytes, size, &plain, error) : error_no_memory(error);
+    struct cursor cursor = {.at = plain.data, .left = plain.size};
+    ok = ok && replay && read_header(&cursor, replay, error) && read_steps(&cursor, replay, error);
+    buf_free(&plain);
+    if (!ok) {
+        error_context(error, "%s", REPLAY_STATES_NAME);
+        replay_free(replay);
+        return NULL;
+    }
+    return replay;
+}
+
+void replay_free(struct replay *replay) {
+    if (replay) {
+        cJSON_Delete(replay->header);
+        free(replay->steps);
+        free(replay->states);
+        free(replay->world_json);
+        free(replay);
+    }
+}

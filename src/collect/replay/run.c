@@ -1,0 +1,142 @@
+/*
+ * Each step starts from its own recorded state, not from where the step before left off. So
+ * whatever the user did between two steps is in the replay too.
+ */
+#include "client/inspect.h"
+#include "collect/collector.h"
+#include "collect/replay/replay.h"
+
+bool replay_check_engine(const struct replay *replay, const char *engine_name,
+                         struct error *error) {
+    if (strcmp(replay->engine, engine_name) == 0) {
+        return true;
+    }
+    const char *space = strrchr(replay->engine, ' ');
+    const char *release = space ? space + 1 : replay->engine;
+    return error_set(error, ERROR_WRONG_ENGINE,
+                     "this replay needs %.64s, and this is %.64s: run `pip install mujoco==%.*s`, "
+                     "then simhealth.replay(DIR) in Python",
+                     replay->engine, engine_name, (int)strspn(release, "0123456789."), release);
+}
+
+static struct collector *open_collector(const struct replay *replay, const struct engine *engine,
+                                        const struct collect_instance *instance,
+                                        struct error *error) {
+    struct buf policy = {0};
+    json_put_tree(&policy, NULL, json_get(replay->header, "policy"));
+    simhealth_options options = simhealth_default_options();
+    options.server = options.token = NULL;
+    options.policy = buf_text(&policy);
+    options.dt_s = json_get_number(replay->header, "dt_s");
+    struct collect_setup setup = {.engine = *engine, .model = instance->model_arrays};
+    struct collector *collector = collect_open(&setup, &options, error);
+    buf_free(&policy);
+    return collector;
+}
+
+/* An empty frame in front keeps START_PEN from a replay that starts in mid-episode. */
+static bool lead_in(const struct replay *replay, struct collector *collector, struct error *error) {
+    if (cJSON_IsTrue(json_get(replay->header, "from_start"))) {
+        return true;
+    }
+    double t_s = replay->steps[0].t_s - collector->dt_s;
+    simhealth_frame_data frame = {.t_s = t_s > 0 ? t_s : 0};
+    simhealth_error refusal;
+    return simhealth_frame(collector->run, &frame, NULL, &refusal) ||
+           client_import_error(&refusal, error);
+}
+
+static bool step_all(struct replay *replay, struct collector *collector, struct error *error) {
+    const struct collect_world *world = collector->worlds[0];
+    const struct collect_instance *bound = &world->instance->bound;
+    replay->identical = true;
+    for (size_t i = 0; i < replay->step_count; i++) {
+        struct replay_step *step = &replay->steps[i];
+        if (!world->stopped) {
+            collector->engine.set_state(bound->model, bound->data,
+                                        replay->states + i * replay->state_size,
+                                        replay->state_signature);
+            if (!instance_step_at(collector, 0, step->t_s, error)) {
+                return false;
+            }
+            step->depth_m = world->depth_m;
+            step->flags = world->verdict.flags;
+        }
+        replay->identical &= step->depth_m == step->recorded_depth_m;
+    }
+    return true;
+}
+
+static bool is_same_failure(const cJSON *recorded, const cJSON *replayed) {
+    static const char *const keys[] = {"flag", "rule", "a", "b"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const char *then = json_get_string(recorded, keys[i]);
+        const char *now = json_get_string(replayed, keys[i]);
+        if (then && now ? strcmp(then, now) != 0 : then != now) {
+            return false;
+        }
+    }
+    return json_get_number(recorded, "t_s") == json_get_number(replayed, "t_s");
+}
+
+/* Compares the failures, and gives the World the numbers of the one that it replays. */
+static bool conclude(struct replay *replay, struct collector *collector, struct error *error) {
+    simhealth_error refusal;
+    char *text = simhealth_world_json(collector->run, 0, &refusal);
+    if (!text) {
+        return client_import_error(&refusal, error);
+    }
+    cJSON *world = json_parse(text, strlen(text), error);
+    free(text);
+    if (!world) {
+        return false;
+    }
+    replay->recurred =
+        is_same_failure(json_get(replay->recorded_world, "failure"), json_get(world, "failure"));
+    replay->identical &= replay->recurred;
+    static const char *const keys[] = {"world", "episode"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        cJSON_GetObjectItemCaseSensitive(world, keys[i])->valuedouble =
+            json_get_number(replay->recorded_world, keys[i]);
+    }
+    struct buf out = {0};
+    json_put_tree(&out, NULL, world);
+    cJSON_Delete(world);
+    free(replay->world_json);
+    replay->world_json = buf_take_text(&out);
+    return replay->world_json || error_no_memory(error);
+}
+
+bool replay_run(struct replay *replay, const struct engine *engine,
+                const struct collect_instance *instance, struct error *error) {
+    if (replay->state_signature != engine->state_integration ||
+        replay->state_size !=
+            (size_t)engine->state_size(instance->model, engine->state_integration)) {
+        return error_set(error, ERROR_BAD_REPLAY, "the states are not those of this model");
+    }
+    struct collector *collector = open_collector(replay, engine, instance, error);
+    if (!collector) {
+        return false;
+    }
+    bool ok = collect_bind(collector, 0, instance, error) && lead_in(replay, collector, error) &&
+              step_all(replay, collector, error) && conclude(replay, collector, error);
+    collect_close(collector, 0, NULL);
+    return ok;
+}
+
+void replay_put_json(struct buf *out, const struct replay *replay) {
+    json_put_string(out, "engine", replay->engine);
+    json_put_bool(out, "recurred", replay->recurred);
+    json_put_bool(out, "identical", replay->identical);
+    json_begin_array(out, "steps");
+    for (size_t i = 0; i < replay->step_count; i++) {
+        const struct replay_step *step = &replay->steps[i];
+        json_begin_object(out, NULL);
+        json_put_number(out, "t_s", step->t_s);
+        json_put_number(out, "depth_m", step->depth_m);
+        json_put_number(out, "recorded_depth_m", step->recorded_depth_m);
+        flags_put_json(out, "flags", step->flags);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}

@@ -1,0 +1,57 @@
+#include "collect/stepping/state_copy.h"
+
+static bool add_piece(struct state_plan *plan, const struct array *array) {
+    if (!array_has(array) || array->rows == 0) {
+        return true;
+    }
+    plan->pieces[plan->piece_count].data = array->data;
+    plan->pieces[plan->piece_count].count = array->rows * array->columns;
+    plan->pieces[plan->piece_count++].is_bytes = array->type == ARRAY_U8;
+    return array_is_packed(array, ARRAY_F64, array->columns) ||
+           array_is_packed(array, ARRAY_U8, array->columns);
+}
+
+static bool has_the_engines_sizes(const struct state_plan *plan, const struct engine *engine,
+                                  const void *model) {
+    size_t piece = 0;
+    for (int left = engine->state_integration; left > 0; left &= left - 1) {
+        size_t count = (size_t)engine->state_size(model, left & -left);
+        if (count > 0 && (piece == plan->piece_count || plan->pieces[piece++].count != count)) {
+            return false;
+        }
+    }
+    return piece == plan->piece_count;
+}
+
+void state_plan_init(struct state_plan *plan, const struct engine *engine,
+                     const struct collect_instance *instance) {
+    const struct data_arrays *data = &instance->data_arrays;
+    plan->piece_count = 0;
+    bool usable = add_piece(plan, &data->time) && add_piece(plan, &data->qpos) &&
+                  add_piece(plan, &data->qvel);
+    for (const struct array_field *field = state_array_fields; usable && field->name; field++) {
+        usable = add_piece(plan, array_field_in(&instance->state_arrays, field));
+    }
+    if (!usable || !has_the_engines_sizes(plan, engine, instance->model)) {
+        plan->piece_count = 0;
+    }
+}
+
+void state_copy(const struct state_plan *plan, const struct engine *engine,
+                const struct collect_instance *instance, double *state) {
+    if (plan->piece_count == 0) {
+        engine->get_state(instance->model, instance->data, state, engine->state_integration);
+    }
+    for (size_t piece = 0; piece < plan->piece_count; piece++) {
+        size_t count = plan->pieces[piece].count;
+        if (plan->pieces[piece].is_bytes) {
+            const uint8_t *bytes = plan->pieces[piece].data;
+            for (size_t i = 0; i < count; i++) {
+                state[i] = bytes[i];
+            }
+        } else {
+            memcpy(state, plan->pieces[piece].data, count * sizeof *state);
+        }
+        state += count;
+    }
+}
