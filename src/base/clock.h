@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define CLOCK_TEXT_SIZE 32
+#define NS_PER_MS INT64_C(1000000)
 
 /* Microseconds since 1970, UTC. */
 int64_t clock_wall_us(void);

@@ -120,7 +120,3 @@ void recorder_finish(simhealth_run *run);
 
 bool sender_start(simhealth_run *run, struct error *error);
 void sender_wake(const simhealth_run *run);
-/* The sender's own, without the lock: a connected socket, or -1. */
-int sender_dial(simhealth_run *run, struct error *error);
-/* Likewise: waits for `events` on `fd`, which may be -1, or for a wake. Returns those that came. */
-int sender_poll(const simhealth_run *run, int fd, short events, int timeout_ms);

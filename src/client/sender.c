@@ -2,8 +2,11 @@
 #include "client/run.h"
 
 #include "base/clock.h"
+#include "client/dial.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -16,6 +19,9 @@
 #define LAST_RETRY_MS 2000
 #define OPENING_TIMEOUT_NS INT64_C(60000000000)
 #define READ_BYTES 4096
+#define CONNECT_TIMEOUT_MS 5000
+/* A daemon whose host has vanished is given up on after about this long, and dialled again. */
+#define DEAD_PEER_S 30
 
 /* What the thread remembers from one connection to the next. */
 struct history {
@@ -44,6 +50,53 @@ struct connection {
     uint64_t asked_seq; /* the latest sync covers this much */
     uint64_t urged_seq; /* and the latest that was not patient, this much */
 };
+
+void sender_wake(const simhealth_run *run) {
+    eventfd_write(run->sender.wake_fd, 1);
+}
+
+static int sender_poll(const simhealth_run *run, int fd, short events, int timeout_ms) {
+    struct pollfd fds[] = {{.fd = fd, .events = events},
+                           {.fd = run->sender.wake_fd, .events = POLLIN}};
+    eventfd_t wakes = 0;
+    if (poll(fds, COUNT_OF(fds), timeout_ms) > 0 && fds[1].revents) {
+        eventfd_read(run->sender.wake_fd, &wakes);
+    }
+    return fds[0].revents;
+}
+
+static bool is_stopping(void *context) {
+    simhealth_run *run = context;
+    run_lock(run);
+    bool stopping = run->sender.stopping;
+    run_unlock(run);
+    return stopping;
+}
+
+static void end_lookup(void *context) {
+    simhealth_run *run = context;
+    run_lock(run);
+    run->sender.resolving = false;
+    pthread_cond_broadcast(&run->progress);
+    run_unlock(run);
+}
+
+static void set_option(int fd, int level, int name, int value) {
+    setsockopt(fd, level, name, &value, sizeof value);
+}
+
+static int sender_dial(simhealth_run *run, struct error *error) {
+    const struct dial_control control = {run->sender.wake_fd, end_lookup, is_stopping, run};
+    int fd = dial_tcp(&run->sender.address, CONNECT_TIMEOUT_MS, &control, error);
+    if (fd >= 0) {
+        set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+        set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+        set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, DEAD_PEER_S / 2);
+        set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, DEAD_PEER_S / 6);
+        set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, DEAD_PEER_S * 1000);
+    }
+    return fd;
+}
 
 static bool has_reached_end(const simhealth_run *run) {
     return run->sender.stopping || run->closed || !stream_is_live(run);
