@@ -1,6 +1,6 @@
 #include "inspect/bands.h"
 
-#include "inspect/release.h"
+#include "engines/described/release.h"
 
 #include <math.h>
 

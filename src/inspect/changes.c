@@ -2,7 +2,7 @@
 #include "inspect/reasons.h"
 
 #include "inspect/filters.h"
-#include "inspect/release.h"
+#include "engines/described/release.h"
 #include "inspect/words.h"
 
 #include <math.h>

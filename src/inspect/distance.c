@@ -1,6 +1,6 @@
 #include "inspect/distance.h"
 
-#include "inspect/release.h"
+#include "engines/described/release.h"
 
 #include <math.h>
 
@@ -26,7 +26,7 @@ static mjfCollision collider_of(const mjModel *model, int a, int b) {
 }
 
 static bool heightfield_reads_low(const mjModel *model, int a, int b) {
-    return has_type(model, a, b, mjGEOM_HFIELD) && release_installed() < RELEASE_TRUE_HEIGHTFIELDS;
+    return has_type(model, a, b, mjGEOM_HFIELD) && release_from_version(mj_version()) < RELEASE_TRUE_HEIGHTFIELDS;
 }
 
 bool distance_has_collider(const mjModel *model, int a, int b) {

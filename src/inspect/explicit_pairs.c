@@ -3,7 +3,7 @@
 
 #include "inspect/bands.h"
 #include "inspect/filters.h"
-#include "inspect/release.h"
+#include "engines/described/release.h"
 
 static void report_exclude(struct ledger *ledger, int a, int b) {
     int body_a = ledger->model->geom_bodyid[a];
@@ -20,7 +20,7 @@ static void report_exclude(struct ledger *ledger, int a, int b) {
 
 static void report_margin(struct ledger *ledger, int pair, int a, int b) {
     const mjModel *model = ledger->model;
-    struct bands geoms = bands_of(model, a, b, -1, release_installed());
+    struct bands geoms = bands_of(model, a, b, -1, release_from_version(mj_version()));
     double lost_m[2] = {
         model->pair_margin[pair] == 0 && !geoms.overridden ? geoms.margin_m : 0,
         model->pair_gap[pair] == 0 ? geoms.gap_m : 0,

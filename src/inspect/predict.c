@@ -2,7 +2,7 @@
 
 #include "inspect/distance.h"
 #include "inspect/filters.h"
-#include "inspect/release.h"
+#include "engines/described/release.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -240,7 +240,7 @@ static void read_engine(const struct scene *scene, struct prediction *p) {
 
 /* `p` has only the distance and what the engine did. */
 static struct prediction predict_through(const struct scene *scene, struct prediction p, int pair) {
-    p.bands = bands_of(scene->model, p.a, p.b, pair, release_installed());
+    p.bands = bands_of(scene->model, p.a, p.b, pair, release_from_version(mj_version()));
     p.band = bands_place(&p.bands, p.distance_m);
     check_filters(scene, &p);
     check_distances(scene, &p);

@@ -3,7 +3,7 @@
 
 #include "inspect/bands.h"
 #include "inspect/filters.h"
-#include "inspect/release.h"
+#include "engines/described/release.h"
 #include "inspect/words.h"
 
 #include <ctype.h>
@@ -108,7 +108,7 @@ static void report_gap(const struct streak *streak, struct ledger *ledger) {
     int a = swap ? streak->b : streak->a;
     int b = swap ? streak->a : streak->b;
     struct bands bands =
-        bands_of(model, a, b, filters_find_pair(model, a, b, 0), release_installed());
+        bands_of(model, a, b, filters_find_pair(model, a, b, 0), release_from_version(mj_version()));
     /* Parts that exactly touch have such a record too, and no gap to take off. */
     if (bands.detection_m <= bands.activation_m) {
         return;

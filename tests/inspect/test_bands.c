@@ -1,4 +1,4 @@
-#include "inspect/release.h"
+#include "engines/described/release.h"
 #include "scenes.h"
 
 #include <math.h>
@@ -37,7 +37,7 @@ Test(bands, the_four_gaps_hold_against_the_engine) {
         for (size_t i = 0; i < COUNT_OF(apart_mm); i++) {
             struct scene scene = two_plates(apart_mm[i], is_explicit, "");
             struct prediction p = predict_named(&scene, "a", "b");
-            enum band band = table[era(release_installed())][is_explicit][i];
+            enum band band = table[era(release_from_version(mj_version()))][is_explicit][i];
             cr_expect_float_eq(p.distance_m, apart_mm[i] / 1000, 1e-9);
             cr_expect_eq(p.band, band, "%g mm, explicit %d", apart_mm[i], is_explicit);
             cr_expect_eq(p.bands.pair, is_explicit - 1);
@@ -92,13 +92,13 @@ Test(bands, the_override_replaces_the_margin_and_keeps_the_gap) {
 Test(bands, releases_are_read_as_people_write_them) {
     struct error error;
     int release;
-    cr_expect(release_parse("3.15.0", &release, &error) && release == RELEASE(3, 15));
-    cr_expect(release_parse("3.2", &release, &error) && release == RELEASE(3, 2));
-    cr_expect(release_parse(mj_versionString(), &release, &error) &&
-              release == release_installed());
+    cr_expect(release_parse("3.15.0", release_from_version(mj_version()), &release, &error) && release == RELEASE(3, 15));
+    cr_expect(release_parse("3.2", release_from_version(mj_version()), &release, &error) && release == RELEASE(3, 2));
+    cr_expect(release_parse(mj_versionString(), release_from_version(mj_version()), &release, &error) &&
+              release == release_from_version(mj_version()));
     const char *bad[] = {"",    "3",    "3.",  "3.6.", "3.6.0.1", "v3.6",
                          "3,6", "-3.6", "1.5", "99.0", "3.60000"};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        cr_expect_not(release_parse(bad[i], &release, &error), "%s", bad[i]);
+        cr_expect_not(release_parse(bad[i], release_from_version(mj_version()), &release, &error), "%s", bad[i]);
     }
 }

@@ -1,5 +1,5 @@
 #include "inspect/findings.h"
-#include "inspect/release.h"
+#include "engines/described/release.h"
 #include "scenes.h"
 
 #define FLOOR "<geom name='floor' type='plane' size='1 1 .1'/>"
@@ -74,7 +74,7 @@ Test(findings, the_scenes_give_theirs) {
     expect_findings(scene_file("concave_hull"), 2, "concave_mesh ball trough 1; ",
                     "1.7 times its volume");
     /* Its ball is in the gap only where that lies beyond the margin. */
-    bool has_record = release_installed() >= RELEASE_GAP_BEYOND_MARGIN;
+    bool has_record = release_from_version(mj_version()) >= RELEASE_GAP_BEYOND_MARGIN;
     expect_findings(scene_file("gap_phantom"), 2,
                     has_record ? "inactive_contact hover floor 1; " : "", "at 15 mm");
 }

@@ -1,5 +1,5 @@
 #include "inspect/reasons.h"
-#include "inspect/release.h"
+#include "engines/described/release.h"
 #include "scenes.h"
 
 #include <math.h>
@@ -86,7 +86,7 @@ Test(predict, a_pair_of_static_geoms_has_no_force_or_is_fatal) {
                    "<contact><pair geom1='a' geom2='b'/></contact></mujoco>"),
         0);
     struct prediction p = predict_named(&scene, "a", "b");
-    bool is_fatal = release_installed() < RELEASE_DROPS_RIGID_PAIRS;
+    bool is_fatal = release_from_version(mj_version()) < RELEASE_DROPS_RIGID_PAIRS;
     cr_expect_eq(p.actual, is_fatal ? OUTCOME_FATAL : OUTCOME_RECORD);
     cr_expect(p.certain && prediction_holds(&p));
     expect_note(&scene, &p, is_fatal ? "between two static bodies" : "No joint moves one");

@@ -4,7 +4,7 @@
 #include "cli/model/explain_report.h"
 #include "cli/output/print.h"
 #include "engines/mujoco/model.h"
-#include "inspect/release.h"
+#include "engines/described/release.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -119,7 +119,7 @@ int explain_main(const struct args *args) {
     const char *version = args_text(args, "as-version");
     mjModel *model = NULL;
     bool done =
-        (!version || release_parse(version, &explanation.as_release, &error)) &&
+        (!version || release_parse(version, release_from_version(mj_version()), &explanation.as_release, &error)) &&
         (scene->model = model = mujoco_load(args->operands[0], &error)) &&
         mujoco_find_keyframe(model, args_text(args, "keyframe"), &explanation.keyframe, &error) &&
         (scene->data = mujoco_make_data(model, explanation.keyframe, &error)) &&

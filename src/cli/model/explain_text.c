@@ -3,7 +3,7 @@
 #include "cli/output/table.h"
 #include "engines/mujoco/model.h"
 #include "inspect/reasons.h"
-#include "inspect/release.h"
+#include "engines/described/release.h"
 #include "inspect/words.h"
 
 #include <math.h>

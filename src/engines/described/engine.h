@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "engines/described/release.h"
 
 #include <stdint.h>
 
@@ -10,7 +11,8 @@
  * opaque. A pool needs none of them, and of the numbers only the first three disable bits.
  */
 struct engine {
-    const char *name; /* "mujoco 4.2.0": the release decides what is corrected, and what replays */
+    const char *name; /* "mujoco 4.2.0": a replay runs only on an engine of the same name */
+    int release;      /* from release.h; RELEASE_NONE if this is not MuJoCo itself */
 
     void (*step)(const void *model, void *data);
     void (*forward)(const void *model, void *data);

@@ -74,14 +74,13 @@ static bool refuses(const void *model, void *data, int a, int b) {
 }
 
 static char engine_name[64];
+static struct engine engine;
 
-static void name_engine(void) {
+static void describe_engine(void) {
     snprintf(engine_name, sizeof engine_name, "mujoco %s", mj_versionString());
-}
-
-const struct engine *mujoco_engine(void) {
-    static const struct engine engine = {
+    engine = (struct engine){
         .name = engine_name,
+        .release = release_from_version(mj_version()),
         .step = step,
         .forward = forward,
         .reset_data = reset_data,
@@ -110,8 +109,11 @@ const struct engine *mujoco_engine(void) {
         .enable_speculative = mjENBL_SPECULATIVE,
 #endif
     };
+}
+
+const struct engine *mujoco_engine(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, name_engine);
+    pthread_once(&once, describe_engine);
     mujoco_take_over();
     return &engine;
 }

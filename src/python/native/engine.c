@@ -179,6 +179,7 @@ bool engine_from_dict(PyObject *description, struct engine *out) {
     PyObject *name = PyDict_GetItemString(description, "name");
     *out = (struct engine){
         .name = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL,
+        .release = number(description, "release"),
         .step = step,
         .forward = forward,
         .kinematics = kinematics,

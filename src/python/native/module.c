@@ -32,6 +32,8 @@ PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);
     bool ok = module && add(module, "Run", PyType_FromSpec(&run_spec)) &&
               add(module, "VERSION", PyUnicode_FromString(simhealth_version())) &&
+              PyModule_AddIntMacro(module, RELEASE_OLDEST_SUPPORTED) == 0 &&
+              PyModule_AddIntMacro(module, RELEASE_LOG_LAYOUT_UNKNOWN) == 0 &&
               add(module, "MODEL_ARRAYS", view_names(model_array_fields)) &&
               add(module, "DATA_ARRAYS", view_names(data_array_fields)) &&
               add(module, "STATE_ARRAYS", view_names(state_array_fields)) &&

@@ -63,8 +63,10 @@ class _Layout(NamedTuple):
     contact: np.dtype[Any]
 
 
-def _release(mujoco: Any) -> tuple[int, ...]:
-    return tuple(int(part) for part in mujoco.mj_versionString().split(".")[:2])
+def _release(mujoco: Any) -> int:
+    """As engines/described/release.h numbers them."""
+    major, minor = mujoco.mj_versionString().split(".")[:2]
+    return 1000 * int(major) + int(minor)
 
 
 @functools.cache
@@ -75,7 +77,7 @@ def library() -> Any:
     except ModuleNotFoundError as error:
         error.add_note("simhealth needs MuJoCo for this: pip install mujoco")
         raise
-    if _release(mujoco) < (3, 4):
+    if _release(mujoco) < _native.RELEASE_OLDEST_SUPPORTED:
         raise ImportError(f"simhealth needs MuJoCo 3.4 or later, not {mujoco.mj_versionString()}")
     return mujoco
 
@@ -85,7 +87,7 @@ def engine() -> dict[str, Any]:
     mujoco = library()
     enums = (mujoco.mjtState, mujoco.mjtWarning, mujoco.mjtDisableBit, mujoco.mjtEnableBit)
     numbers = {name: int(value) for enum in enums for name, value in enum.__members__.items()}
-    return {"name": f"mujoco {mujoco.mj_versionString()}", **numbers}
+    return {"name": f"mujoco {mujoco.mj_versionString()}", "release": _release(mujoco), **numbers}
 
 
 @functools.cache
@@ -99,8 +101,7 @@ def _function_addresses(names: tuple[str, ...]) -> tuple[int | None, ...]:
 def _direct_calls() -> tuple[int | None, ...]:
     """What native/engine.h needs to call mj_step by address, or zeros."""
     mujoco = library()
-    # A later major release may lay its log messages out in another way.
-    if _release(mujoco) < (5, 0):
+    if _release(mujoco) < _native.RELEASE_LOG_LAYOUT_UNKNOWN:
         with contextlib.suppress(AttributeError):
             return (*_function_addresses(_DIRECT_FUNCTIONS), int(mujoco.mjtLogLevel.mjLOG_ERROR))
     return (0, 0, 0, 0)

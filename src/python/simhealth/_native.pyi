@@ -6,6 +6,8 @@ from ._mujoco import Instance
 from ._options import Setup
 
 VERSION: str
+RELEASE_OLDEST_SUPPORTED: int
+RELEASE_LOG_LAYOUT_UNKNOWN: int
 MODEL_ARRAYS: tuple[str, ...]
 DATA_ARRAYS: tuple[str, ...]
 STATE_ARRAYS: tuple[str, ...]

@@ -50,7 +50,8 @@ class Watch(Pool):
         self._contact = [*_CONTACT, *(_FLEX_CONTACT if host_model.nflex else ())]
         if host_model.geom_gap.any() or host_model.pair_gap.any():
             self._contact.append("includemargin")
-        engine = {**_mujoco.engine(), "name": f"mujoco-warp {version('mujoco-warp')}"}
+        # It shares MuJoCo's numbers, but not its fixes, so it has no release.
+        engine = {**_mujoco.engine(), "name": f"mujoco-warp {version('mujoco-warp')}", "release": 0}
         if int(model.opt.enableflags) & engine["mjENBL_SLEEP"]:
             self._state.append("body_awake")
 

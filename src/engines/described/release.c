@@ -1,7 +1,8 @@
-#include "inspect/release.h"
+#include "engines/described/release.h"
+
+#include "base/minmax.h"
 
 #include <ctype.h>
-#include <mujoco/mujoco.h>
 #include <stddef.h>
 
 /* Up to three digits. Returns what follows them, or NULL. */
@@ -13,33 +14,33 @@ static const char *read_part(const char *text, int *part) {
     return text > start ? text : NULL;
 }
 
-/* 0 if it is not a version. */
 static int read_release(const char *text) {
     int parts[3] = {0};
-    for (int i = 0; i < 3 && (text = read_part(text, &parts[i])); i++) {
-        if (*text == '\0' && i > 0) {
+    for (int i = 0; i < 3; i++) {
+        text = read_part(text, &parts[i]);
+        if (text && *text == '\0' && i > 0) {
             return RELEASE(parts[0], parts[1]);
         }
-        if (*text++ != '.') {
+        if (!text || *text != '.') {
             break;
         }
+        text++;
     }
-    return 0;
+    return RELEASE_NONE;
 }
 
-int release_installed(void) {
-    /* mj_version() changed its encoding at 3.5. */
-    int version = mj_version();
+int release_from_version(int version) {
+    /* 3.4.0 is 340, and 3.5.0 is 3005000. */
     return version < 1000 ? RELEASE(version / 100, version / 10 % 10) : version / 1000;
 }
 
-bool release_parse(const char *text, int *release, struct error *error) {
-    int newest = mjMAX(release_installed(), RELEASE_NEWEST_KNOWN);
+bool release_parse(const char *text, int installed, int *release, struct error *error) {
+    int newest = larger(installed, RELEASE_NEWEST_KNOWN);
     *release = read_release(text);
-    if (*release < RELEASE(2, 0) || *release > newest) {
+    if (*release < RELEASE_OLDEST_KNOWN || *release > newest) {
         return error_set(error, ERROR_BAD_VERSION,
                          "\"%s\" is not a MuJoCo release from 2.0 to %d.%d, written like 3.6", text,
-                         newest / 1000, newest % 1000);
+                         RELEASE_MAJOR(newest), RELEASE_MINOR(newest));
     }
     return true;
 }
