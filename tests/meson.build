@@ -15,8 +15,7 @@ test_dep = declare_dependency(
 )
 
 foreach folder : ['base', 'health', 'wire', 'client', 'store', 'api', 'daemon', 'geometry',
-                  'described',
-                  'collect', 'cli', 'fuzz']
+                  'described', 'collect', 'args', 'cli', 'fuzz']
   subdir(folder)
 endforeach
 if have_mujoco

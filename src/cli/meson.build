@@ -1,7 +1,7 @@
 fs = import('fs')
 private_dir = get_option('libdir') / 'simhealth'
 
-cli_uses = [wire_dep, dependency('libcurl')]
+cli_uses = [args_dep, wire_dep, dependency('libcurl')]
 cli_lib = static_library('cli',
   'args/args.c', 'args/command.c', 'args/dispatch.c', 'args/help.c', 'args/suggest.c',
   'commands/backup.c', 'commands/compare.c', 'commands/delete.c', 'commands/events.c',

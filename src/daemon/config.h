@@ -1,4 +1,7 @@
-/* The daemon's settings: defaults, then the config file, then the command line. */
+/*
+ * The daemon's settings: defaults, then the config file, then the command line. They are loaded
+ * before any other thread starts and never change afterwards, so every thread may read them.
+ */
 #pragma once
 
 #include "base/buf.h"
@@ -9,9 +12,10 @@ enum config_action {
     CONFIG_VERSION,
 };
 
-/* Text that is not set is NULL. docs/operations.md says what each setting does. */
+/* Owns its text, which is NULL where not set. docs/operations.md says what each setting does. */
 struct config {
     enum config_action action;
+    char *file; /* --config */
     char *db;
     char *listen;
     char *http;
@@ -29,5 +33,7 @@ struct config {
 
 /* Errors name the flag, or the file and line. Call config_free either way. */
 bool config_load(struct config *config, int argc, char *const *argv, struct error *error);
+/* Frees the text; the struct is the caller's. */
 void config_free(struct config *config);
+/* Appends what --help prints. */
 void config_put_help(struct buf *out);

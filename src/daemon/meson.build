@@ -1,7 +1,7 @@
-daemon_uses = [api_dep, store_dep, wire_dep, dependency('libuv'), threads_dep]
+daemon_uses = [api_dep, args_dep, store_dep, wire_dep, dependency('libuv'), threads_dep]
 daemon_lib = static_library('daemon',
   'budget.c', 'commit.c', 'config.c', 'connection.c', 'job.c', 'listener.c', 'live.c', 'log.c', 'output.c',
-  'quantity.c', 'reply.c', 'server.c', 'session.c', 'session_health.c', 'session_open.c',
+  'reply.c', 'server.c', 'session.c', 'session_health.c', 'session_open.c',
   'socket.c',
   dependencies: daemon_uses)
 daemon_dep = declare_dependency(link_with: daemon_lib, dependencies: daemon_uses)

@@ -31,14 +31,13 @@ const struct command *command_find(const char *name) {
     return *command;
 }
 
+struct option_set command_options(const struct command *command) {
+    struct option_set set = {.tables[COMMAND_MAX_TABLES] = common_options};
+    memcpy(set.tables, command->options, sizeof command->options);
+    return set;
+}
+
 const struct option *command_option_at(const struct command *command, size_t index) {
-    for (size_t i = 0; i <= COMMAND_MAX_TABLES; i++) {
-        const struct option *option = i < COMMAND_MAX_TABLES ? command->options[i] : common_options;
-        for (; option && option->name; option++) {
-            if (index-- == 0) {
-                return option;
-            }
-        }
-    }
-    return NULL;
+    struct option_set set = command_options(command);
+    return option_at(&set, index);
 }

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "args/option.h"
 
 enum exit_status {
     EXIT_DONE = 0,
@@ -15,31 +13,10 @@ enum exit_status {
     EXIT_UNREACHABLE = 3,
 };
 
-enum option_kind {
-    OPTION_FLAG,
-    OPTION_TEXT,
-    OPTION_PATH,    /* text that completes as a file's name */
-    OPTION_PAIR,    /* KEY=VALUE */
-    OPTION_CHOICE,  /* one of the words in `value`, which reads "a|b|c" */
-    OPTION_NUMBER,  /* finite, and 0 or more */
-    OPTION_INTEGER, /* from `min` to `max` */
-};
-
-/* A table of options ends with {0}. */
-struct option {
-    const char *name; /* without its dashes */
-    enum option_kind kind;
-    const char *value;    /* the value's name in the help, such as "SECONDS" */
-    const char *help;     /* a phrase, with no full stop */
-    const char *fallback; /* the default, as it would be typed */
-    bool repeats;
-    bool required;
-    int min;
-    int64_t max;
-};
-
+/* As many as explain takes. */
 #define COMMAND_MAX_OPERANDS 3
-#define COMMAND_MAX_TABLES 4
+/* The last table of a command's option set holds --json and --help. */
+#define COMMAND_MAX_TABLES (OPTION_MAX_TABLES - 1)
 
 struct args;
 
@@ -59,5 +36,7 @@ extern const struct command *const commands[];
 
 /* NULL if there is none of that name. */
 const struct command *command_find(const char *name);
-/* The command's options, --json and --help among them; NULL past the last. */
+/* The command's options, --json and --help among them. */
+struct option_set command_options(const struct command *command);
+/* One of those, in the order of the help; NULL past the last. */
 const struct option *command_option_at(const struct command *command, size_t index);

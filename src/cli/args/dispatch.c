@@ -64,16 +64,20 @@ static int run_words(char **argv, int (*run_model)(const struct args *args, char
     if (!command) {
         return refuse_command(words[0]);
     }
+    if (args_ask_for_help(words + 1)) {
+        help_print_command(command);
+        return EXIT_DONE;
+    }
 
     struct args args;
     struct error error;
     int status = EXIT_DONE;
     if (!args_parse(&args, command, words + 1, &error)) {
         status = print_error(&error);
-    } else if (args_has(&args, "help")) {
-        help_print_command(command);
+    } else if (command->run) {
+        status = command->run(&args);
     } else {
-        status = command->run ? command->run(&args) : run_model(&args, argv);
+        status = run_model(&args, argv);
     }
     args_free(&args);
     return status;
