@@ -1,11 +1,13 @@
 """runs, show, events, export, delete and backup."""
 
 import csv
+import http.server
 import io
 import json
 import math
 import re
 import signal
+import threading
 
 import pytest
 
@@ -196,3 +198,25 @@ def test_backup_restores_and_overwrites_nothing_by_accident(cli, daemon):
     assert list(folder.iterdir()) == [copy]
     with Daemon(folder) as restored:
         assert restored.get("/v1/runs/r") == daemon.get("/v1/runs/r")
+
+
+@pytest.mark.asan
+def test_a_newer_daemons_flags_and_statuses_are_shown_dim(alone):
+    world = {"world": 0, "status": "PAUSED", "seen_flags": ["NOT_YET_A_FLAG"]}
+    answers = {
+        "/v1/runs/r": {"id": "r", "worlds": 2, "status": "PAUSED"},
+        "/v1/runs/r/worlds": {"worlds": [world, {**world, "world": 1}]},
+    }
+
+    class NewerDaemon(http.server.BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(answers[self.path.split("?")[0]]).encode())
+
+    with http.server.HTTPServer(("127.0.0.1", 0), NewerDaemon) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        shown = alone.on_terminal("show", "r", "--url", f"127.0.0.1:{server.server_port}")
+        server.shutdown()
+    assert shown.count("\x1b[2mPAUSED\x1b[0m") == 3
+    assert shown.count("\x1b[2mNOT_YET_A_FLAG\x1b[0m") == 2

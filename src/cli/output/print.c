@@ -281,11 +281,19 @@ void print_progress(const char *format, ...) {
 }
 
 enum style print_health_style(const char *word) {
-    static const enum style styles[STATUS_COUNT] = {STYLE_DIM, STYLE_GOOD, STYLE_WARN, STYLE_BAD};
-    enum status status = STATUS_UNKNOWN;
-    enum flag flag = FLAG_COUNT;
-    if (word && !status_parse(word, &status) && flag_parse(word, &flag)) {
-        status = flags_status(FLAG_BIT(flag));
+    static const enum style styles[STATUS_COUNT] = {
+        [STATUS_UNKNOWN] = STYLE_DIM,
+        [STATUS_OK] = STYLE_GOOD,
+        [STATUS_DEGRADED] = STYLE_WARN,
+        [STATUS_INVALID] = STYLE_BAD,
+    };
+    enum status status;
+    enum flag flag;
+    if (word && status_parse(word, &status)) {
+        return styles[status];
     }
-    return styles[status];
+    if (word && flag_parse(word, &flag)) {
+        return styles[flags_status(FLAG_BIT(flag))];
+    }
+    return STYLE_DIM;
 }

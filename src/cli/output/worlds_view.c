@@ -17,15 +17,23 @@ struct row {
     bool reported; /* its kind of failure has been printed */
 };
 
+/* A status that only a newer daemon knows is ranked as UNKNOWN. */
+static enum status status_at(const cJSON *world, const char *key) {
+    enum status status;
+    if (!status_parse(view_text(world, key), &status)) {
+        return STATUS_UNKNOWN;
+    }
+    return status;
+}
+
 static struct row row_of(const cJSON *world) {
-    struct row row = {
+    return (struct row){
         .world = world,
         .number = json_get_number(world, "world"),
+        .status = status_at(world, "status"),
+        .worst_status = status_at(world, "worst_status"),
         .peak_m = fmax(0, json_get_number(world, "peak_penetration_m")),
     };
-    status_parse(view_text(world, "status"), &row.status);
-    status_parse(view_text(world, "worst_status"), &row.worst_status);
-    return row;
 }
 
 static int worst_first(const void *left, const void *right) {
@@ -71,7 +79,7 @@ static void print_table(const struct row *rows, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const cJSON *world = rows[i].world;
         grid_number(&grid, STYLE_PLAIN, 0, rows[i].number);
-        view_status_cell(&grid, status_names[rows[i].status]);
+        view_status_cell(&grid, json_get_string(world, "status"));
         grid_number(&grid, STYLE_PLAIN, 4, json_get_number(world, "t_s"));
         grid_number(&grid, STYLE_PLAIN, 3, 1e3 * json_get_number(world, "peak_penetration_m"));
         view_pair_cell(&grid, json_get(world, "peak"));
