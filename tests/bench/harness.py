@@ -24,8 +24,9 @@ class Result:
 
     @property
     def missed(self):
-        too_low = self.at_least is not None and self.value < self.at_least
-        return too_low or (self.at_most is not None and self.value > self.at_most)
+        """A value of NaN meets no target."""
+        too_low = self.at_least is not None and not self.value >= self.at_least
+        return too_low or (self.at_most is not None and not self.value <= self.at_most)
 
 
 def thread_cpu_s(pid, tid):

@@ -1,4 +1,7 @@
-"""Runs the benchmarks named on the command line, or all, and prints each figure by its target."""
+"""Runs the benchmarks named on the command line, or all, and prints each figure by its target.
+
+Exits 1 if a target is missed.
+"""
 
 import importlib
 import os
@@ -19,6 +22,7 @@ def main(names):
         sys.exit(f"no benchmark named {', '.join(sorted(unknown))}; there are {', '.join(NAMES)}")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else 'unknown processor'}, {os.cpu_count()} cores")
+    missed = []
     for name in names or NAMES:
         print(f"\n{name}", flush=True)
         # Not in /tmp, which may be memory: the store has to reach a real disk.
@@ -30,6 +34,10 @@ def main(names):
                 if result.detail:
                     print(f"      {result.detail}")
                 sys.stdout.flush()
+                if result.missed:
+                    missed.append(result.measure)
+    if missed:
+        sys.exit("\n  ".join(["\nMissed targets:", *missed]))
 
 
 if __name__ == "__main__":

@@ -1,14 +1,14 @@
-"""These need `./dev engines`, which installs the engines. Without them they are not collected."""
+"""Warp and Newton pin a MuJoCo of their own, so tests/engines/run gives them an environment."""
 
-from importlib.util import find_spec
+import sys
 
 import pytest
 
-collect_ignore = [
-    name
-    for name, engine in [("test_warp.py", "mujoco_warp"), ("test_newton.py", "newton")]
-    if not find_spec(engine)
-]
+
+def pytest_terminal_summary(terminalreporter):
+    if wp := sys.modules.get("warp"):
+        note = "" if wp.get_device().is_cuda else "; nothing ran on a GPU, as Warp found none"
+        terminalreporter.write_line(f"Warp's device was {wp.get_device()}{note}")
 
 
 @pytest.fixture

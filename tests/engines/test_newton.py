@@ -1,11 +1,12 @@
 import itertools
 
-import newton
 import numpy as np
 import pytest
-import warp as wp
 
 import simhealth
+
+newton = pytest.importorskip("newton", reason="`./dev test engines` installs it and runs these")
+wp = pytest.importorskip("warp")
 
 DT_S = 0.002
 TILT = wp.quat_from_axis_angle(wp.normalize(wp.vec3(1.0, 2.0, 0.0)), 0.4)

@@ -1,11 +1,12 @@
 import mujoco
-import mujoco_warp as mjw
 import numpy as np
 import pytest
-import warp as wp
 
 import simhealth
 from support.stack import CASES, STEPS, stack_xml, verdict
+
+mjw = pytest.importorskip("mujoco_warp", reason="`./dev test engines` installs it and runs these")
+wp = pytest.importorskip("warp")
 
 
 class Batch:
