@@ -1,24 +1,23 @@
+/* A collector's life: opening its run, making its worlds, and ending their episodes. */
 #include "client/inspect.h"
-#include "collect/collector.h"
-#include "collect/frame/true_depth.h"
+#include "collect/stepping/instance.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
 
-static void drop_scenery(struct collector *collector, struct collect_world *world) {
-    if (world->sweep) {
-        sweep_world_free(world->sweep);
-    }
-    measures_free(&world->own_measures);
-    if (world->scenery != collector->scenery) {
-        scenery_free(world->scenery);
+static void drop_model(struct collector *collector, struct collect_world *world) {
+    sweep_world_free(world->sweep);
+    shape_set_free(&world->own_shape_set);
+    if (world->cache != collector->cache) {
+        model_cache_free(world->cache);
     }
 }
 
 static void free_world(struct collector *collector, struct collect_world *world) {
     if (world) {
-        drop_scenery(collector, world);
+        drop_model(collector, world);
         instance_free(world->instance);
         free(world->gauges);
         free(world);
@@ -32,8 +31,8 @@ static void free_collector(struct collector *collector) {
     free(collector->worlds);
     fit_readings_free(&collector->fits);
     declared_parts_free(&collector->declared);
-    measures_free(&collector->measures);
-    scenery_free(collector->scenery);
+    shape_set_free(&collector->shape_set);
+    model_cache_free(collector->cache);
     buf_free(&collector->packed_model.bytes);
     buf_free(&collector->contacts);
     buf_free(&collector->deep_pairs);
@@ -48,17 +47,20 @@ static bool read_model(struct collector *collector, const struct collect_setup *
     collector->engine = setup->engine;
     collector->engine_name = strdup(setup->engine.name ? setup->engine.name : "");
     collector->engine.name = collector->engine_name;
-    collector->heightfields_mislead = depth_heightfields_mislead(&setup->engine);
-    collector->scenery = scenery_new(&setup->model, &setup->engine);
+    collector->cache = model_cache_new(&setup->model, &collector->engine);
     bool changed;
-    if (!collector->engine_name || !collector->scenery ||
-        !measures_update(&collector->measures, collector->scenery, 0, &changed)) {
+    if (!collector->engine_name || !collector->cache ||
+        !shape_set_update(&collector->shape_set, collector->cache, 0, &changed)) {
         return error_no_memory(error);
     }
-    return declared_parts_init(&collector->declared, collector->scenery, error) &&
-           (declared_parts_update(&collector->declared, collector->scenery, &collector->measures, 0,
-                                  false, &changed) ||
-            error_no_memory(error));
+    if (!declared_parts_init(&collector->declared, collector->cache, error)) {
+        return false;
+    }
+    if (!declared_parts_update(&collector->declared, collector->cache, &collector->shape_set, 0,
+                                  false, &changed)) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 /* A float32 step is taken as the decimal that it was typed as, so that dwells end on time. */
@@ -67,19 +69,22 @@ static double model_step_s(const struct array *timestep) {
     char text[32];
     snprintf(text, sizeof text, "%.*g", FLT_DIG, step_s);
     double typed_s = strtod(text, NULL);
-    return timestep->type == ARRAY_F32 && (float)typed_s == step_s ? typed_s : step_s;
+    if (timestep->type == ARRAY_F32 && (float)typed_s == step_s) {
+        return typed_s;
+    }
+    return step_s;
 }
 
 static bool open_run(struct collector *collector, const simhealth_options *given,
                      struct error *error) {
     simhealth_options options = *given;
     options.parts = collector->declared.parts;
-    options.part_count = collector->scenery->part_count;
+    options.part_count = collector->cache->part_count;
     if (!options.engine && *collector->engine_name) {
         options.engine = collector->engine_name;
     }
     if (options.dt_s == 0) {
-        options.dt_s = model_step_s(&collector->scenery->model.timestep);
+        options.dt_s = model_step_s(&collector->cache->model.timestep);
     }
     if (!(options.dt_s > 0 && isfinite(options.dt_s))) {
         return error_set(error, ERROR_BAD_MODEL, "the time step must be above 0, and is %g",
@@ -87,10 +92,13 @@ static bool open_run(struct collector *collector, const simhealth_options *given
     }
     simhealth_error refusal;
     collector->run = simhealth_open(&options, &refusal);
+    if (!collector->run) {
+        return client_import_error(&refusal, error);
+    }
     collector->dt_s = options.dt_s;
     collector->log = options.log;
     collector->log_context = options.log_context;
-    return collector->run || client_import_error(&refusal, error);
+    return true;
 }
 
 static bool read_policy(struct collector *collector, bool every_field, struct error *error) {
@@ -103,13 +111,15 @@ static bool read_policy(struct collector *collector, bool every_field, struct er
         .every_field = every_field,
     };
     for (uint32_t i = 0; i < policy->override_count; i++) {
-        collector->needs.smallest_limit_m =
-            fmin(collector->needs.smallest_limit_m, policy->overrides[i].limit_m);
+        /* fmin skips the NaN of an override that sets no limit. */
+        collector->needs.smallest_limit_m = fmin(collector->needs.smallest_limit_m, policy->overrides[i].limit_m);
     }
     collector->world_count = judge_world_count(judge);
     collector->worlds = calloc(collector->world_count, sizeof(struct collect_world *));
-    return (collector->worlds || error_no_memory(error)) &&
-           fit_readings_init(&collector->fits, policy, judge_parts(judge), error);
+    if (!collector->worlds) {
+        return error_no_memory(error);
+    }
+    return fit_readings_init(&collector->fits, policy, judge_parts(judge), error);
 }
 
 struct collector *collect_open(const struct collect_setup *setup, const simhealth_options *options,
@@ -136,42 +146,64 @@ simhealth_run *collect_run(const struct collector *collector) {
 }
 
 bool collect_close(struct collector *collector, double timeout_s, simhealth_delivery *delivery) {
-    bool delivered = collector->run && simhealth_close(collector->run, timeout_s, delivery);
+    bool delivered = false;
+    if (collector->run) {
+        delivered = simhealth_close(collector->run, timeout_s, delivery);
+    }
     free_collector(collector);
     return delivered;
 }
 
 bool collector_give_model(struct collector *collector, struct collect_world *world,
                           const struct model_arrays *model, struct error *error) {
-    bool own = memcmp(model, &collector->scenery->model, sizeof *model) != 0;
-    struct scenery *scenery = own ? scenery_new(model, &collector->engine) : collector->scenery;
-    struct sweep_world *sweep = scenery ? sweep_world_new(scenery->sweep) : NULL;
+    bool own = memcmp(model, &collector->cache->model, sizeof *model) != 0;
+    struct model_cache *cache = collector->cache;
+    if (own) {
+        cache = model_cache_new(model, &collector->engine);
+    }
+    if (!cache) {
+        return error_no_memory(error);
+    }
+    assert(cache->part_count == collector->cache->part_count);
+    struct sweep_world *sweep = sweep_world_new(cache->sweep);
     if (!sweep) {
         if (own) {
-            scenery_free(scenery);
+            model_cache_free(cache);
         }
         return error_no_memory(error);
     }
-    drop_scenery(collector, world);
-    world->scenery = scenery;
+    drop_model(collector, world);
+    world->cache = cache;
     world->sweep = sweep;
-    bool shared = !own && !measures_differ_by_world(model);
-    world->measures = shared ? &collector->measures : &world->own_measures;
+    bool shared = !own && !shape_set_differs_by_world(model);
+    world->shape_set = shared ? &collector->shape_set : &world->own_shape_set;
     collector->worlds_differ |= !shared;
     world->stale = true;
     return true;
 }
 
+static bool init_world(struct collector *collector, struct collect_world *world,
+                       struct error *error) {
+    if (collector->policy->fit_count > 0) {
+        world->gauges = calloc(collector->policy->fit_count, sizeof *world->gauges);
+        if (!world->gauges) {
+            return error_no_memory(error);
+        }
+    }
+    return collector_give_model(collector, world, &collector->cache->model, error);
+}
+
 static struct collect_world *new_world(struct collector *collector, struct error *error) {
     struct collect_world *world = calloc(1, sizeof *world);
-    uint32_t fits = collector->policy->fit_count;
-    if (!world || (fits > 0 && !(world->gauges = calloc(fits, sizeof *world->gauges)))) {
+    if (!world) {
         error_no_memory(error);
-    } else if (collector_give_model(collector, world, &collector->scenery->model, error)) {
-        return world;
+        return NULL;
     }
-    free_world(collector, world);
-    return NULL;
+    if (!init_world(collector, world, error)) {
+        free_world(collector, world);
+        return NULL;
+    }
+    return world;
 }
 
 struct collect_world *collector_world(struct collector *collector, uint32_t index,
@@ -189,9 +221,12 @@ struct collect_world *collector_world(struct collector *collector, uint32_t inde
 
 bool collector_end_episode(struct collector *collector, uint32_t index, struct error *error) {
     struct collect_world *world = collector->worlds[index];
+    assert(world != NULL);
     simhealth_error refusal;
-    if ((world->frames > 0 && !simhealth_reset(collector->run, index, &refusal)) ||
-        !simhealth_get_verdict(collector->run, index, &world->verdict, &refusal)) {
+    if (world->frames > 0 && !simhealth_reset(collector->run, index, &refusal)) {
+        return client_import_error(&refusal, error);
+    }
+    if (!simhealth_get_verdict(collector->run, index, &world->verdict, &refusal)) {
         return client_import_error(&refusal, error);
     }
     world->frames = 0;
@@ -199,28 +234,43 @@ bool collector_end_episode(struct collector *collector, uint32_t index, struct e
     world->stopped = false;
     sweep_world_restart(world->sweep);
     if (world->instance) {
-        world->instance->history.count = 0;
+        world->instance->ring.count = 0;
         world->instance->time_offset_s = 0;
         buf_clear(&world->instance->sleeping);
     }
     return true;
 }
 
-bool collector_measure(struct collector *collector, uint32_t index, struct error *error) {
+bool collector_update_shapes(struct collector *collector, uint32_t index, struct error *error) {
     struct collect_world *world = collector->worlds[index];
-    bool measures_changed;
-    bool parts_changed = false;
+    assert(world->stale);
+    bool changed;
+    if (!shape_set_update(world->shape_set, world->cache, index, &changed)) {
+        return error_no_memory(error);
+    }
+    if (!changed) {
+        return true;
+    }
     bool for_others_too = collector->world_count > 1 && collector->worlds_differ;
-    if (!measures_update(world->measures, world->scenery, index, &measures_changed) ||
-        (measures_changed &&
-         !declared_parts_update(&collector->declared, world->scenery, world->measures, index,
-                                for_others_too, &parts_changed))) {
+    if (!declared_parts_update(&collector->declared, world->cache, world->shape_set, index,
+                               for_others_too, &changed)) {
         return error_no_memory(error);
     }
     simhealth_error refusal;
-    if (parts_changed && !simhealth_set_parts(collector->run, collector->declared.parts,
-                                              world->scenery->part_count, &refusal)) {
+    if (changed && !simhealth_set_parts(collector->run, collector->declared.parts,
+                                        world->cache->part_count, &refusal)) {
         return client_import_error(&refusal, error);
+    }
+    return true;
+}
+
+bool collect_reset(struct collector *collector, uint32_t index, struct error *error) {
+    struct collect_world *world = collector_world(collector, index, error);
+    if (!world || !collector_end_episode(collector, index, error)) {
+        return false;
+    }
+    if (world->instance) {
+        instance_sync(collector, world);
     }
     return true;
 }

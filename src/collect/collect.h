@@ -3,7 +3,12 @@
  *
  * A run's parts are the model's geoms, in order, and then its flexes. Its worlds are either each an
  * engine instance of their own, which is bound once and then stepped or observed, or all in one
- * pool. Use a collector from one thread at a time. Indices read from arrays are checked.
+ * pool. Use a collector from one thread at a time. It borrows the model's arrays, and each bound
+ * instance's model and data, until it is closed or the world is bound again.
+ *
+ * Indices read from arrays are checked (ERROR_BAD_ARRAY). A function that takes a world's index
+ * refuses one that the run lacks (ERROR_BAD_WORLD). Any of them may run out of memory, or pass on
+ * an error of the run's.
  */
 #pragma once
 
@@ -22,11 +27,11 @@ struct collect_setup {
 
 /*
  * Opens a run. Its parts come from the model, and so do `dt_s` and `engine` unless the options give
- * them. The setup is copied.
+ * them. The setup is copied. NULL on failure, with ERROR_BAD_MODEL for an unusable time step.
  */
 struct collector *collect_open(const struct collect_setup *setup, const simhealth_options *options,
                                struct error *error);
-/* For verdicts, Worlds and delivery. Frames, resets and closing go through the collector. */
+/* Borrowed, for verdicts, Worlds and delivery. Frames, resets and closing use the collector. */
 simhealth_run *collect_run(const struct collector *collector);
 /* Frees the collector, and closes its run as simhealth_close does. */
 bool collect_close(struct collector *collector, double timeout_s, simhealth_delivery *delivery);
@@ -49,7 +54,10 @@ struct collect_instance {
     struct state_arrays state_arrays;
 };
 
-/* The instance is copied. Binding a world again ends its episode. */
+/*
+ * The struct is copied. Binding a world again ends its episode. Fails with ERROR_BAD_ENGINE if the
+ * run lacks the engine's functions, and with ERROR_BAD_MODEL if the parts are not the run's.
+ */
 bool collect_bind(struct collector *collector, uint32_t index,
                   const struct collect_instance *instance, struct error *error);
 

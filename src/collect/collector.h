@@ -1,9 +1,13 @@
-/* The collector's insides, shared by this folder's files. */
+/*
+ * The collector's state, shared by the files of src/collect. The collector owns everything that it
+ * points to, unless a comment says otherwise. Threads and errors are as in collect.h.
+ */
 #pragma once
 
 #include "collect/collect.h"
 #include "collect/frame/contacts.h"
 #include "collect/frame/engine_faults.h"
+#include "collect/model/declared_parts.h"
 #include "collect/stepping/state_copy.h"
 #include "collect/stepping/state_ring.h"
 
@@ -11,26 +15,26 @@
 struct instance {
     struct collect_instance bound;
     struct state_plan state_plan;
-    struct history history;
-    struct buf sleeping;
+    struct state_ring ring;
+    struct buf sleeping; /* the contacts that are kept for sleeping bodies */
     struct counters counters;
     double time_offset_s; /* keeps time running through the engine's own resets */
     bool poses_in_place;
     bool observed;      /* the caller has taken steps itself, and may again */
-    bool next_is_known; /* the history's next state is the one that the engine was left in */
+    bool next_is_known; /* the ring's next entry holds the state that the engine was left in */
 };
 
 struct collect_world {
-    struct scenery *scenery;   /* the collector's, or its own */
-    struct measures *measures; /* the collector's, or `own_measures` */
-    struct measures own_measures;
+    struct model_cache *cache;   /* the collector's, or its own */
+    struct shape_set *shape_set; /* the collector's, or `own_shape_set` */
+    struct shape_set own_shape_set;
     struct sweep_world *sweep;
-    struct fit_gauge *gauges;
+    struct fit_gauge *gauges;  /* one for each fit of the policy; NULL if it has none */
     struct instance *instance; /* NULL in a pool */
 
     uint64_t frames; /* in this episode */
-    bool stale;      /* measure before the next frame */
-    bool stopped;
+    bool stale;      /* its shapes and gauges must be brought up to date before the next frame */
+    bool stopped;    /* frozen, or ended by a fatal engine error */
     double t_s;           /* of the latest frame */
     double depth_m;       /* its deepest contact */
     double engine_time_s; /* as last seen */
@@ -38,27 +42,32 @@ struct collect_world {
     simhealth_verdict verdict;
 };
 
+/* The latest model that was attached to a failure, so that it is compressed only once. */
+struct packed_model {
+    struct buf bytes;
+    uint64_t hash; /* of it unpacked */
+};
+
 struct collector {
     simhealth_run *run;
-    const struct policy *policy;
+    const struct policy *policy; /* the run's */
     struct engine engine;
     char *engine_name;
     double dt_s;
-    bool replays;
-    bool heightfields_mislead;
+    bool replays; /* failures get a replay attached */
     void (*log)(void *context, const char *message);
     void *log_context;
 
-    struct scenery *scenery;
-    struct measures measures;
+    struct model_cache *cache;
+    struct shape_set shape_set;
     struct declared_parts declared;
     struct contact_needs needs;
-    struct collect_world **worlds; /* made when first used */
+    struct collect_world **worlds; /* each is made when first used */
     uint32_t world_count;
-    bool worlds_differ; /* they do not all share the collector's measures */
+    bool worlds_differ; /* they do not all share the collector's shapes */
     struct packed_model packed_model;
 
-    /* Room for the frame in hand. */
+    /* Scratch for the frame that is being built. */
     struct buf contacts;
     struct buf deep_pairs;
     struct buf poses;
@@ -67,16 +76,22 @@ struct collector {
     struct fit_readings fits;
 };
 
-/* NULL if there is no such world, or no memory for it. */
+/* ---- collect.c ---- */
+
+/* Makes the world if need be. NULL if there is no such world, or no memory for it. */
 struct collect_world *collector_world(struct collector *collector, uint32_t index,
                                       struct error *error);
-/* Worlds whose model is the collector's share what is worked out from it. */
+/* Worlds whose model is the collector's share its cache. On failure the world keeps its old one. */
 bool collector_give_model(struct collector *collector, struct collect_world *world,
                           const struct model_arrays *model, struct error *error);
+/* Tells the run, if the episode had any frames, and forgets them. The world must exist. */
 bool collector_end_episode(struct collector *collector, uint32_t index, struct error *error);
 /* Brings the world's shapes, and the run's parts, up to date with its model. */
-bool collector_measure(struct collector *collector, uint32_t index, struct error *error);
+bool collector_update_shapes(struct collector *collector, uint32_t index, struct error *error);
 
+/* ---- frame/frame_builder.c ---- */
+
+/* Where one world's step is found in the engine's arrays. */
 struct frame_source {
     const struct data_arrays *data;
     uint32_t world;
@@ -84,19 +99,17 @@ struct frame_source {
     const uint32_t *rows; /* as in a snapshot */
     uint32_t row_count;
     bool poses_in_place;
-    bool lost; /* the arrays no longer show this step, so it has only its faults */
+    bool lost; /* the arrays no longer show this step, so its frame has only faults */
 };
 
-/* Makes one frame, with the faults in hand, and judges it, leaving the verdict in the world. */
+/* Builds a frame, using up the collector's faults, and leaves its verdict in the world. */
 bool frame_judge(struct collector *collector, const struct frame_source *source,
                  struct error *error);
-
 /* Shows the sweep the poses from which an episode's first step starts. */
 bool frame_note_start(struct collector *collector, const struct frame_source *source,
                       struct error *error);
 
-/* Attaches the model and history to the episode that has just failed. Trouble is only logged. */
+/* ---- replay/write.c ---- */
+
+/* Attaches the model and recent states to the episode that has just failed. Errors are only logged. */
 void replay_attach(struct collector *collector, uint32_t index);
-void instance_free(struct instance *instance);
-/* One step, whose frame is at `t_s`, from whatever state the instance has been given. */
-bool instance_step_at(struct collector *collector, uint32_t index, double t_s, struct error *error);

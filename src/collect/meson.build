@@ -2,8 +2,10 @@ collect_uses = [client_dep, described_dep, geometry_dep, dependency('libzstd')]
 collect_lib = static_library('collect',
   'collect.c', 'frame/contacts.c', 'frame/engine_faults.c', 'frame/fit_readings.c',
   'frame/frame_builder.c', 'frame/sleeping_contacts.c', 'frame/snapshot.c', 'frame/true_depth.c',
-  'model/model_cache.c', 'model/part_sizes.c', 'replay/read.c', 'replay/run.c', 'replay/write.c',
-  'stepping/instance.c', 'stepping/pool.c', 'stepping/state_copy.c', 'stepping/state_ring.c',
+  'model/declared_parts.c', 'model/model_cache.c', 'model/shape_set.c',
+  'replay/read.c', 'replay/run.c', 'replay/write.c',
+  'stepping/bind.c', 'stepping/freeze.c', 'stepping/observe.c', 'stepping/pool.c',
+  'stepping/state_copy.c', 'stepping/state_ring.c', 'stepping/step.c',
   dependencies: collect_uses)
 collect_dep = declare_dependency(link_with: collect_lib, dependencies: collect_uses)
 layers += {'collect': [collect_lib, collect_uses]}

@@ -1,9 +1,32 @@
 #include "geometry/heightfield.h"
 
-#include "geometry/convex.h"
-#include "geometry/surface.h"
+#include "geometry/convex/convex.h"
+#include <assert.h>
 
+/* Of a distance: far under any depth that a policy cares about. */
 #define TOLERANCE_M 1e-6
+
+uint32_t heightfield_cell(double at_m, double half_m, uint32_t points) {
+    assert(points >= 2);
+    double cell = (at_m + half_m) / (2 * half_m) * (points - 1);
+    return (uint32_t)smaller(larger(cell, 0), points - 2);
+}
+
+static struct vec grid_point(const struct heightfield *field, uint32_t row, uint32_t column) {
+    return (struct vec){field->size[0] * (2.0 * column / (field->columns - 1) - 1),
+                        field->size[1] * (2.0 * row / (field->rows - 1) - 1),
+                        field->size[2] * field->heights[(size_t)row * field->columns + column]};
+}
+
+struct triangle heightfield_triangle(const struct heightfield *field, uint32_t row, uint32_t column,
+                                     int half) {
+    struct vec near = grid_point(field, row, column);
+    struct vec far = grid_point(field, row + 1, column + 1);
+    if (half == 0) {
+        return (struct triangle){{near, grid_point(field, row, column + 1), far}};
+    }
+    return (struct triangle){{near, far, grid_point(field, row + 1, column)}};
+}
 
 /* A solid in the terrain's frame, the cells that it may reach, and the least distance so far. */
 struct search {
@@ -22,7 +45,7 @@ static double height_over_plane_m(const struct search *search, const struct tria
     return vec_dot(normal, vec_sub(*lowest, triangle->corners[0]));
 }
 
-/* The usual case, and a cheap one: the nearest point is square to a triangle's face. */
+/* The usual case, and a cheap one: the nearest point lies straight above or below a triangle's face. */
 static void try_face(struct search *search, const struct triangle *triangle) {
     struct vec lowest;
     double height_m = height_over_plane_m(search, triangle, &lowest);
@@ -32,8 +55,7 @@ static void try_face(struct search *search, const struct triangle *triangle) {
     }
 }
 
-/* Ridges and peaks: the column of ground under a triangle, unless its plane already rules it out.
- */
+/* For ridges and peaks: measures to the prism of ground under a triangle, if that can be nearer. */
 static void try_column(struct search *search, const struct triangle *triangle) {
     struct vec lowest;
     if (height_over_plane_m(search, triangle, &lowest) > search->distance_m - TOLERANCE_M) {
@@ -45,8 +67,8 @@ static void try_column(struct search *search, const struct triangle *triangle) {
         corners[i + 3].z = -search->field->size[3];
     }
     struct convex column = convex_of_points(corners, 6);
-    struct gap gap = convex_signed_gap(&search->solid, &column, TOLERANCE_M);
-    search->distance_m = smaller(gap.distance_m, search->distance_m);
+    struct separation separation = convex_signed_distance(&search->solid, &column, TOLERANCE_M);
+    search->distance_m = smaller(separation.distance_m, search->distance_m);
 }
 
 static void visit_triangles(struct search *search,
@@ -63,14 +85,12 @@ static void visit_triangles(struct search *search,
 
 double heightfield_distance_m(const struct shape *terrain, const struct pose *terrain_pose,
                               const struct shape *shape, const struct pose *pose, double reach_m) {
+    assert(terrain->kind == SHAPE_HEIGHTFIELD);
     const struct heightfield *field = terrain->heightfield;
     if (field->rows < 2 || field->columns < 2) {
         return reach_m;
     }
-    struct pose local = pose_of(pose_to_local(terrain_pose, vec_of(pose->pos)),
-                                mat_to_local(terrain_pose->mat, mat_column(pose->mat, 0)),
-                                mat_to_local(terrain_pose->mat, mat_column(pose->mat, 1)),
-                                mat_to_local(terrain_pose->mat, mat_column(pose->mat, 2)));
+    struct pose local = pose_in_frame(terrain_pose, pose);
     double low[3] = {INFINITY, INFINITY, INFINITY};
     double high[3] = {-INFINITY, -INFINITY, -INFINITY};
     shape_extend_box(shape, &local, low, high);

@@ -1,21 +1,10 @@
-#include "geometry/convex.h"
-#include "geometry/mesh_parts.h"
+#include "geometry/convex/convex.h"
+#include "geometry/mesh_internal.h"
 
 #include <stdlib.h>
 
-bool triangle_meets_line(const struct triangle *triangle, struct vec point, struct vec direction) {
-    double whole = vec_dot(triangle_normal(triangle), direction);
-    for (int i = 0; i < 3; i++) {
-        struct vec from = vec_sub(triangle->corners[i], point);
-        struct vec to = vec_sub(triangle->corners[(i + 1) % 3], point);
-        /* The slack keeps a line from slipping between two neighbours. */
-        if (whole == 0 || vec_dot(vec_cross(from, to), direction) / whole < -1e-9) {
-            return false;
-        }
-    }
-    return true;
-}
 
+/* False if there is no such vertex, or it is not finite. */
 static bool read_vertex(const struct mesh_source *source, int64_t index, struct vec *out) {
     if (index < 0 || index >= source->vertex_count) {
         return false;
@@ -37,17 +26,16 @@ static bool copy_hull(struct mesh *mesh, const struct mesh_source *source) {
             mesh->hull[mesh->hull_count++] = vertex;
         }
     }
-    if (mesh->hull_count == 0) {
-        mesh->hull_count = 1;
-    }
+    mesh->hull_count = larger(mesh->hull_count, 1U); /* with no usable vertex it is a point */
     return true;
 }
 
-/* The mean of the furthest points all round, which finer detail at one end does not pull aside. */
+/* The mean of the furthest points along 8 diagonals. A mean of all vertices would lean to detail. */
 static struct vec find_middle(const struct convex *hull) {
+    static const double signs[] = {-1, 1};
     struct vec sum = {0};
     for (int i = 0; i < 8; i++) {
-        struct vec corner = {i & 1 ? 1 : -1, i & 2 ? 1 : -1, i & 4 ? 1 : -1};
+        struct vec corner = {signs[i % 2], signs[i / 2 % 2], signs[i / 4]};
         sum = vec_add(sum, convex_skeleton_support(hull, corner));
     }
     return vec_scale(sum, 1.0 / 8);
@@ -65,14 +53,27 @@ static void measure_hull(struct mesh *mesh) {
     mesh->middle = find_middle(&hull);
     /* A solid's smallest width is how far it must move to clear a copy of itself. */
     double least_m = 0;
-    struct gap out = convex_find_way_out(&hull, &hull, 1e-9 * mesh->outer_m, &least_m);
+    struct separation out = convex_penetration(&hull, &hull, 1e-9 * mesh->outer_m, &least_m);
     double along_axes_m = 2 * smaller(mesh->half_m.x, smaller(mesh->half_m.y, mesh->half_m.z));
     mesh->smallest_width_m = smaller(fabs(out.distance_m), along_axes_m);
-    /* The factor covers an engine's rotation matrix being square only to a float's precision. */
+    /* The factor covers an engine's rotation matrix being orthogonal only to a float's precision. */
     mesh->width_bound_m = larger(0, smaller(least_m, mesh->smallest_width_m) * (1 - 1e-6));
 }
 
+static bool read_face(const struct mesh_source *source, const int32_t face[3],
+                      struct vec corners[3]) {
+    for (int i = 0; i < 3; i++) {
+        if (!read_vertex(source, face[i], &corners[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool copy_faces(struct mesh *mesh, const struct mesh_source *source) {
+    if (source->faces == NULL || source->face_count == 0) {
+        return true;
+    }
     mesh->triangles = calloc(source->face_count, sizeof *mesh->triangles);
     if (mesh->triangles == NULL) {
         return false;
@@ -82,12 +83,10 @@ static bool copy_faces(struct mesh *mesh, const struct mesh_source *source) {
     for (uint32_t i = 0; i < source->face_count; i++) {
         const int32_t *face = &source->faces[3 * (size_t)i];
         struct vec *corners = mesh->triangles[i].corners;
-        if (!read_vertex(source, face[0], &corners[0]) ||
-            !read_vertex(source, face[1], &corners[1]) ||
-            !read_vertex(source, face[2], &corners[2])) {
+        if (!read_face(source, face, corners)) {
             continue;
         }
-        struct tree_item item = {
+        struct box_tree_item item = {
             box_join(box_between(corners[0], corners[1]), box_between(corners[0], corners[2])), i};
         buf_put(&mesh->tree.items, &item, sizeof item);
         struct vec normal = triangle_normal(&mesh->triangles[i]);
@@ -98,7 +97,7 @@ static bool copy_faces(struct mesh *mesh, const struct mesh_source *source) {
         /* A sheet's volume is its thickness times half its area. */
         mesh->mean_thickness_m = 2 * (fabs(six_volumes) / 6) / (two_areas / 2);
     }
-    return tree_build(&mesh->tree, SIZE_MAX);
+    return box_tree_build(&mesh->tree, SIZE_MAX);
 }
 
 struct mesh *mesh_new(const struct mesh_source *source) {
@@ -107,8 +106,7 @@ struct mesh *mesh_new(const struct mesh_source *source) {
         return NULL;
     }
     mesh->mean_thickness_m = INFINITY;
-    bool has_faces = source->faces != NULL && source->face_count > 0;
-    if (!copy_hull(mesh, source) || (has_faces && !copy_faces(mesh, source))) {
+    if (!copy_hull(mesh, source) || !copy_faces(mesh, source)) {
         mesh_free(mesh);
         return NULL;
     }
@@ -118,7 +116,7 @@ struct mesh *mesh_new(const struct mesh_source *source) {
 
 void mesh_free(struct mesh *mesh) {
     if (mesh != NULL) {
-        tree_free(&mesh->tree);
+        box_tree_free(&mesh->tree);
         free(mesh->triangles);
         free(mesh->hull);
         free(mesh);

@@ -1,4 +1,7 @@
-/* A mesh, measured once and shared by the shapes that use it. */
+/*
+ * A mesh's convex hull and widths, measured once and shared by the shapes that use it. A mesh never
+ * changes after mesh_new, so any thread may read it.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -18,4 +21,5 @@ struct mesh;
 
 /* Copies what it needs, and skips indices that are out of range. NULL when out of memory. */
 struct mesh *mesh_new(const struct mesh_source *source);
+/* Shapes made from it go stale. NULL is allowed. */
 void mesh_free(struct mesh *mesh);

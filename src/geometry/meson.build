@@ -1,7 +1,9 @@
 geometry_uses = [base_dep]
 geometry_lib = static_library('geometry',
-  'convex.c', 'epa.c', 'filter.c', 'gjk.c', 'heightfield.c', 'meeting.c', 'mesh.c', 'motion.c',
-  'passage.c', 'shape.c', 'surface.c', 'sweep.c', 'tree.c',
+  'box_tree.c', 'heightfield.c', 'mesh.c', 'shape.c',
+  'convex/convex.c', 'convex/epa.c', 'convex/gjk.c',
+  'sweep/body_crossing.c', 'sweep/motion.c', 'sweep/neighbours.c', 'sweep/pair_sweep.c',
+  'sweep/surface.c', 'sweep/sweep.c',
   dependencies: geometry_uses)
 geometry_dep = declare_dependency(link_with: geometry_lib, dependencies: geometry_uses)
 layers += {'geometry': [geometry_lib, geometry_uses]}

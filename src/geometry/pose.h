@@ -1,4 +1,4 @@
-/* Where geoms are, read in place from an engine's arrays. */
+/* The positions and orientations of geoms, read in place from the caller's arrays. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,24 +11,25 @@ struct pose {
     double mat[9];
 };
 
-/* One world's geoms, tightly packed: 3 numbers each in `pos`, and 9 in `mat`. */
+/* One world's geoms, tightly packed: 3 numbers each in `pos`, and 9 in `mat`. Borrowed. */
 struct poses {
     const void *pos;
     const void *mat;
-    bool is_float;
+    bool is_float; /* the numbers are floats, not doubles */
 };
 
+static inline double poses_number(const struct poses *poses, const void *numbers, size_t at) {
+    return poses->is_float ? ((const float *)numbers)[at] : ((const double *)numbers)[at];
+}
+
+/* A copy, in doubles. */
 static inline struct pose poses_get(const struct poses *poses, uint32_t geom) {
     struct pose pose;
     for (size_t i = 0; i < 3; i++) {
-        size_t at = 3 * (size_t)geom + i;
-        pose.pos[i] =
-            poses->is_float ? ((const float *)poses->pos)[at] : ((const double *)poses->pos)[at];
+        pose.pos[i] = poses_number(poses, poses->pos, 3 * (size_t)geom + i);
     }
     for (size_t i = 0; i < 9; i++) {
-        size_t at = 9 * (size_t)geom + i;
-        pose.mat[i] =
-            poses->is_float ? ((const float *)poses->mat)[at] : ((const double *)poses->mat)[at];
+        pose.mat[i] = poses_number(poses, poses->mat, 9 * (size_t)geom + i);
     }
     return pose;
 }

@@ -1,7 +1,9 @@
 #include "geometry/shape.h"
 
-#include "geometry/convex.h"
-#include "geometry/mesh_parts.h"
+#include "geometry/convex/convex.h"
+#include "geometry/mesh_internal.h"
+
+#include <assert.h>
 
 static struct shape solid(enum shape_kind kind, struct vec half_m, double outer_m) {
     double inner_m = smaller(half_m.x, smaller(half_m.y, half_m.z));
@@ -35,6 +37,7 @@ struct shape shape_primitive(enum shape_kind kind, const double size[3]) {
 }
 
 struct shape shape_mesh(enum shape_kind kind, const struct mesh *mesh) {
+    assert(kind == SHAPE_MESH || kind == SHAPE_SDF);
     struct shape shape = solid(kind, mesh->reach_m, mesh->outer_m);
     shape.mesh = mesh;
     shape.swing_m = mesh->outer_m;

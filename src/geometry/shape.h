@@ -1,10 +1,13 @@
-/* A geom's shape, and its widths. */
+/*
+ * A geom's shape in its own frame, and how wide it is along a direction. Shapes are plain values.
+ * The functions cannot fail, and may be called from any thread.
+ */
 #pragma once
 
 #include "geometry/mesh.h"
 #include "geometry/pose.h"
 
-/* The numbers are MuJoCo's. */
+/* Capsules and cylinders lie along z. An SDF is the one kind of mesh that need not be convex. */
 enum shape_kind {
     SHAPE_PLANE,
     SHAPE_HEIGHTFIELD,
@@ -17,6 +20,7 @@ enum shape_kind {
     SHAPE_SDF,
 };
 
+/* A grid of heights, centred on the origin, on top of a solid base. */
 struct heightfield {
     const float *heights; /* borrowed; from 0 to 1, a row for each y */
     uint32_t rows;
@@ -35,10 +39,14 @@ struct shape {
     const struct heightfield *heightfield;
 };
 
-/* A sphere, capsule, ellipsoid, cylinder or box with MuJoCo's `size`. Anything else is a plane. */
+/*
+ * `size` is a sphere's radius; a capsule's or cylinder's radius and half-length; or the half-widths
+ * of an ellipsoid or box. Any other kind gives a plane.
+ */
 struct shape shape_primitive(enum shape_kind kind, const double size[3]);
 /* SHAPE_MESH or SHAPE_SDF. The widths of either are those of the convex hull. */
 struct shape shape_mesh(enum shape_kind kind, const struct mesh *mesh);
+/* Its `inner_m` is half the depth of the base, which is as thin as the terrain can get. */
 struct shape shape_heightfield(const struct heightfield *heightfield);
 
 /* The three widths are infinite for a plane or a heightfield. */

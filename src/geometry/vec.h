@@ -1,4 +1,4 @@
-/* Vectors by value, for the files of this folder. */
+/* Arithmetic on 3-vectors, rotation matrices and poses. Every function is pure. */
 #pragma once
 
 #include "base/minmax.h"
@@ -20,8 +20,12 @@ static inline struct vec vec_of_floats(const float v[3]) {
     return (struct vec){v[0], v[1], v[2]};
 }
 
+/* Here and below, axis 0 is x, 1 is y and 2 is z. */
 static inline double vec_at(struct vec v, int axis) {
-    return axis == 0 ? v.x : axis == 1 ? v.y : v.z;
+    if (axis == 0) {
+        return v.x;
+    }
+    return axis == 1 ? v.y : v.z;
 }
 
 static inline struct vec vec_axis(int axis) {
@@ -48,6 +52,7 @@ static inline struct vec vec_add_scaled(struct vec a, struct vec b, double facto
     return vec_add(a, vec_scale(b, factor));
 }
 
+/* Component by component, as are the next three. */
 static inline struct vec vec_times(struct vec a, struct vec b) {
     return (struct vec){a.x * b.x, a.y * b.y, a.z * b.z};
 }
@@ -82,6 +87,7 @@ static inline struct vec vec_unit(struct vec v) {
     return length > 0 ? vec_scale(v, 1 / length) : v;
 }
 
+/* A `mat` is laid out as in struct pose. */
 static inline struct vec mat_row(const double mat[9], int row) {
     return vec_of(&mat[3 * row]);
 }
@@ -108,8 +114,17 @@ static inline struct vec pose_to_local(const struct pose *pose, struct vec point
     return mat_to_local(pose->mat, vec_sub(point, vec_of(pose->pos)));
 }
 
+/* From an origin and three axes. */
 static inline struct pose pose_of(struct vec pos, struct vec x, struct vec y, struct vec z) {
     return (struct pose){{pos.x, pos.y, pos.z}, {x.x, y.x, z.x, x.y, y.y, z.y, x.z, y.z, z.z}};
+}
+
+/* A pose in the world, as seen from `frame`. */
+static inline struct pose pose_in_frame(const struct pose *frame, const struct pose *pose) {
+    return pose_of(pose_to_local(frame, vec_of(pose->pos)),
+                   mat_to_local(frame->mat, mat_column(pose->mat, 0)),
+                   mat_to_local(frame->mat, mat_column(pose->mat, 1)),
+                   mat_to_local(frame->mat, mat_column(pose->mat, 2)));
 }
 
 #define POSE_IDENTITY ((struct pose){{0, 0, 0}, {1, 0, 0, 0, 1, 0, 0, 0, 1}})

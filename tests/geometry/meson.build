@@ -1,3 +1,3 @@
 test('geometry', executable('test-geometry',
-  'stage.c', 'test_filter.c', 'test_heightfield.c', 'test_motion.c', 'test_shape.c', 'test_sweep.c',
+  'stage.c', 'test_heightfield.c', 'test_motion.c', 'test_shape.c', 'test_sweep.c',
   dependencies: [test_dep, geometry_dep]))

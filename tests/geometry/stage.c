@@ -1,6 +1,6 @@
 #include "stage.h"
 
-#include "geometry/convex.h"
+#include "geometry/convex/convex.h"
 #include "support/random.h"
 
 #include <criterion/criterion.h>
@@ -58,15 +58,15 @@ struct actor *stage_add_fixed(struct stage *stage, struct shape shape, struct ve
     cr_assert(stage->count < MAX_ACTORS);
     struct actor *actor = &stage->actors[stage->count++];
     *actor = (struct actor){
-        .shape = shape, .contype = 1, .conaffinity = 1, .pose = moved_to(POSE_IDENTITY, pos)};
+        .shape = shape, .geom = {.collides = true}, .pose = moved_to(POSE_IDENTITY, pos)};
     return actor;
 }
 
 struct actor *stage_add_free(struct stage *stage, struct shape shape, struct vec pos,
                              struct vec travel_m) {
     struct actor *actor = stage_add_fixed(stage, shape, pos);
-    actor->filter = (struct filter_geom){
-        .body = stage->count, .weld = stage->count, .has_dofs = true, .moves = true};
+    actor->geom = (struct sweep_geom){.body = stage->count, .collides = true, .moves = true};
+    actor->has_velocity = true;
     actor->travel_m = travel_m;
     return actor;
 }
@@ -82,14 +82,18 @@ static bool give_velocity(void *context, uint32_t geom, double linear[3], double
         linear[i] = vec_at(travel, i) / STAGE_DT_S;
         angular[i] = vec_at(actor->turn_rad, i) / STAGE_DT_S;
     }
-    return actor->filter.has_dofs;
+    return actor->has_velocity;
 }
 
-static bool count_pair(void *context, uint32_t a, uint32_t b) {
-    (void)a;
-    (void)b;
-    ((struct stage *)context)->pairs_considered++;
-    return false;
+static bool may_collide(void *context, uint32_t a, uint32_t b) {
+    struct stage *stage = context;
+    const struct actor *first = &stage->actors[a];
+    const struct actor *second = &stage->actors[b];
+    if (first->geom.body == second->geom.body || !(first->has_velocity || second->has_velocity)) {
+        return false;
+    }
+    stage->pairs_considered++;
+    return !stage->refuses_all;
 }
 
 /* Like an engine, but taking every shape for its hull or its box. */
@@ -100,9 +104,9 @@ static void find_deep_pairs(const struct stage *stage, struct buf *deep) {
             const struct actor *second = &stage->actors[b];
             struct convex one = convex_of_shape(&first->shape, &first->pose, 0);
             struct convex other = convex_of_shape(&second->shape, &second->pose, 0);
-            double depth_m = -convex_signed_gap(&one, &other, 1e-5).distance_m;
+            double depth_m = -convex_signed_distance(&one, &other, 1e-5).distance_m;
             if (sweep_is_deep(&first->shape, &second->shape, depth_m)) {
-                buf_put(deep, &(struct sweep_pair){a, b}, sizeof(struct sweep_pair));
+                buf_put(deep, &(struct geom_pair){a, b}, sizeof(struct geom_pair));
             }
         }
     }
@@ -121,9 +125,7 @@ static void put_numbers(struct buf *out, const double *numbers, size_t count, bo
 int stage_check(struct stage *stage) {
     enum {
         SHAPES,
-        FILTERS,
-        CONTYPE,
-        CONAFFINITY,
+        GEOMS,
         POS,
         MAT,
         DEEP,
@@ -132,9 +134,7 @@ int stage_check(struct stage *stage) {
     struct buf arrays[ARRAYS] = {0};
     for (const struct actor *actor = stage->actors; actor < stage->actors + stage->count; actor++) {
         buf_put(&arrays[SHAPES], &actor->shape, sizeof actor->shape);
-        buf_put(&arrays[FILTERS], &actor->filter, sizeof actor->filter);
-        buf_put(&arrays[CONTYPE], &actor->contype, sizeof actor->contype);
-        buf_put(&arrays[CONAFFINITY], &actor->conaffinity, sizeof actor->conaffinity);
+        buf_put(&arrays[GEOMS], &actor->geom, sizeof actor->geom);
         put_numbers(&arrays[POS], actor->pose.pos, 3, stage->use_floats);
         put_numbers(&arrays[MAT], actor->pose.mat, 9, stage->use_floats);
     }
@@ -142,21 +142,15 @@ int stage_check(struct stage *stage) {
     struct sweep_step step = {
         .shapes = (const struct shape *)arrays[SHAPES].data,
         .poses = {arrays[POS].data, arrays[MAT].data, stage->use_floats},
-        .switches = stage->switches,
+        .may_collide = may_collide,
         .dt_s = STAGE_DT_S,
-        .deep = (const struct sweep_pair *)arrays[DEEP].data,
-        .deep_count = (uint32_t)(arrays[DEEP].size / sizeof(struct sweep_pair)),
+        .deep = (const struct geom_pair *)arrays[DEEP].data,
+        .deep_count = (uint32_t)(arrays[DEEP].size / sizeof(struct geom_pair)),
         .velocity = give_velocity,
         .context = stage,
     };
-    step.switches.contype = (const int32_t *)arrays[CONTYPE].data;
-    step.switches.conaffinity = (const int32_t *)arrays[CONAFFINITY].data;
-    step.switches.refuses = step.switches.refuses != NULL ? step.switches.refuses : count_pair;
-    step.switches.context = stage;
     if (stage->sweep == NULL) {
-        stage->source.geoms = (const struct filter_geom *)arrays[FILTERS].data;
-        stage->source.geom_count = stage->count;
-        stage->sweep = sweep_new(&stage->source, &step.switches);
+        stage->sweep = sweep_new((const struct sweep_geom *)arrays[GEOMS].data, stage->count);
         stage->world = sweep_world_new(stage->sweep);
     }
     const struct sweep_crossing *crossings = NULL;

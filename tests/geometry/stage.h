@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "geometry/sweep.h"
+#include "geometry/sweep/sweep.h"
 #include "geometry/vec.h"
 
 #define STAGE_DT_S 0.002
@@ -10,9 +10,8 @@
 
 struct actor {
     struct shape shape;
-    struct filter_geom filter;
-    int32_t contype;
-    int32_t conaffinity;
+    struct sweep_geom geom;
+    bool has_velocity; /* false for what is placed and not simulated */
     struct pose pose;
     struct vec travel_m; /* in each step */
     struct vec turn_rad; /* likewise, about `pivot` if it has one */
@@ -23,8 +22,7 @@ struct actor {
 struct stage {
     struct actor *actors;
     uint32_t count;
-    struct filter_source source; /* only its pairs */
-    struct filter_switches switches;
+    bool refuses_all; /* no pair may collide */
     bool use_floats;
     struct sweep *sweep;
     struct sweep_world *world;

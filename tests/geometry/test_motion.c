@@ -68,7 +68,7 @@ Test(motion, a_mocap_wall_moves_steadily_or_teleports) {
     stage_add_free(&stage, sphere(0.005), VEC(0, 0, 0), VEC(0, 0, 0));
     struct actor *wall =
         stage_add_free(&stage, box(0.001, 0.1, 0.1), VEC(0.05, 0, 0), VEC(0, 0, 0));
-    wall->filter.has_dofs = false;
+    wall->has_velocity = false;
     stage_run(&stage, 2);
     wall->pose.pos[0] = -0.15;
     cr_assert_eq(stage_run(&stage, 2), 0);

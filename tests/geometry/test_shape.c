@@ -1,6 +1,6 @@
 #include "stage.h"
 
-#include "geometry/convex.h"
+#include "geometry/convex/convex.h"
 #include "support/random.h"
 
 #include <criterion/criterion.h>
@@ -157,12 +157,12 @@ Test(shape, no_direction_beats_the_signed_gap) {
         struct pose second = random_pose(&seed, VEC(0, 0, 0));
         struct convex a = convex_of_shape(&shapes[0], round % 3 ? &first : &POSE_IDENTITY, 0);
         struct convex b = convex_of_shape(&shapes[1], round % 3 ? &second : &POSE_IDENTITY, 0);
-        struct gap gap = convex_signed_gap(&a, &b, 1e-6);
-        cr_assert_float_eq(convex_gap_along_m(&a, &b, gap.normal), gap.distance_m, 1e-12);
+        struct separation gap = convex_signed_distance(&a, &b, 1e-6);
+        cr_assert_float_eq(convex_distance_along_m(&a, &b, gap.normal), gap.distance_m, 1e-12);
         double slack_m = 2e-6 + (gap.distance_m < 0 ? -0.01 * gap.distance_m : 0);
         for (int i = 0; i < 60; i++) {
             struct vec near = vec_add_scaled(gap.normal, random_direction(&seed), pow(0.8, i - 15));
-            cr_assert_leq(convex_gap_along_m(&a, &b, vec_unit(near)), gap.distance_m + slack_m,
+            cr_assert_leq(convex_distance_along_m(&a, &b, vec_unit(near)), gap.distance_m + slack_m,
                           "round %d", round);
         }
     }

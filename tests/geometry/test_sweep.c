@@ -169,7 +169,7 @@ Test(sweep, a_body_of_several_geoms_crosses_once) {
     stage_add_fixed(&stage, box(0.001, 0.1, 0.1), VEC(0, 0, 0));
     for (int i = 0; i < 3; i++) {
         struct vec pos = {-0.05 - 0.008 * i, 0, 0};
-        stage_add_free(&stage, sphere(0.005), pos, VEC(0.03, 0, 0))->filter.weld = 1;
+        stage_add_free(&stage, sphere(0.005), pos, VEC(0.03, 0, 0))->geom.body = 1;
     }
     cr_assert_eq(stage_finish(&stage, 5), 1);
 }
@@ -217,4 +217,26 @@ Test(sweep, an_sdf_keeps_its_holes) {
                      cases[i / 2].crossings, "case %zu", i);
     }
     mesh_free(mesh);
+}
+
+static struct actor *aim_at_thin_wall(struct stage *shot) {
+    stage_add_fixed(shot, box(0.001, 0.1, 0.1), VEC(0, 0, 0));
+    return stage_add_free(shot, sphere(0.005), VEC(-0.15, 0, 0), VEC(0.1, 0, 0));
+}
+
+Test(sweep, the_caller_is_asked_at_each_step_which_pairs_may_collide) {
+    for (int refuses = 0; refuses < 2; refuses++) {
+        struct stage shot = {0};
+        aim_at_thin_wall(&shot);
+        cr_assert_eq(stage_run(&shot, 1), 0);
+        shot.refuses_all = refuses;
+        cr_assert_eq(stage_finish(&shot, 2), !refuses);
+    }
+}
+
+Test(sweep, a_geom_that_never_collides_is_not_asked_about) {
+    struct stage shot = {0};
+    aim_at_thin_wall(&shot)->geom.collides = false;
+    cr_assert_eq(stage_finish(&shot, 3), 0);
+    cr_assert_eq(shot.pairs_considered, 0);
 }

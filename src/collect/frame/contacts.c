@@ -7,26 +7,37 @@
 
 #include <math.h>
 
-bool contacts_find_part(const struct scenery *scenery, const struct contact_arrays *arrays,
+static inline bool find_part(const struct model_cache *cache, const struct contact_arrays *arrays,
                         uint32_t row, size_t side, uint32_t *part, struct error *error) {
     int64_t geom = array_integer(&arrays->geom, 0, row, side);
-    if ((uint64_t)geom < scenery->geom_count) {
+    if ((uint64_t)geom < cache->geom_count) {
         *part = (uint32_t)geom;
         return true;
     }
-    int64_t flex = array_has(&arrays->flex) ? array_integer(&arrays->flex, 0, row, side) : -1;
-    if (geom < 0 && (uint64_t)flex < scenery->part_count - scenery->geom_count) {
-        *part = scenery->geom_count + (uint32_t)flex;
+    int64_t flex = -1;
+    if (array_has(&arrays->flex)) {
+        flex = array_integer(&arrays->flex, 0, row, side);
+    }
+    if (geom < 0 && (uint64_t)flex < cache->part_count - cache->geom_count) {
+        *part = cache->geom_count + (uint32_t)flex;
         return true;
     }
     return error_set(error, ERROR_BAD_ARRAY, "contact %u names geom %lld, and there are %u", row,
-                     (long long)geom, scenery->geom_count);
+                     (long long)geom, cache->geom_count);
+}
+
+bool contacts_find_parts(const struct model_cache *cache, const struct contact_arrays *arrays,
+                         uint32_t row, uint32_t *a, uint32_t *b, struct error *error) {
+    if (!find_part(cache, arrays, row, 0, a, error)) {
+        return false;
+    }
+    return find_part(cache, arrays, row, 1, b, error);
 }
 
 bool contacts_read(const struct snapshot *snapshot, simhealth_contact *restrict contacts,
                    struct error *error) {
     const struct contact_arrays *arrays = &snapshot->data->contact;
-    uint32_t geoms = snapshot->scenery->geom_count;
+    uint32_t geoms = snapshot->cache->geom_count;
     for (size_t i = 0; i < snapshot->row_count; i++) {
         uint32_t row = snapshot_row(snapshot, i);
         simhealth_contact *contact = &contacts[i];
@@ -36,9 +47,10 @@ bool contacts_read(const struct snapshot *snapshot, simhealth_contact *restrict 
         contact->b = (uint32_t)b;
         contact->fields = 0;
         contact->dist_m = array_real(&arrays->dist, 0, row, 0);
-        if ((a >= geoms || b >= geoms) &&
-            !(contacts_find_part(snapshot->scenery, arrays, row, 0, &contact->a, error) &&
-              contacts_find_part(snapshot->scenery, arrays, row, 1, &contact->b, error))) {
+        if (a < geoms && b < geoms) {
+            continue;
+        }
+        if (!contacts_find_parts(snapshot->cache, arrays, row, &contact->a, &contact->b, error)) {
             return false;
         }
     }
@@ -58,6 +70,7 @@ void contacts_add_thickness(const struct snapshot *snapshot, const struct contac
     }
 }
 
+/* Returns whether it is finite. */
 static bool read_vector(const struct array *array, uint32_t row, double out[3]) {
     array_reals(array, 0, row, 3, out);
     return isfinite(out[0] + out[1] + out[2]);
@@ -81,7 +94,9 @@ static void add_judged_fields(const struct snapshot *snapshot, const struct cont
     struct twist relative;
     if (snapshot_relative_motion(snapshot, row, contact->a, contact->b, &relative)) {
         contact->closing_m_s = closing_m_s(snapshot, row, &relative);
-        contact->fields |= isfinite(contact->closing_m_s) ? SIMHEALTH_HAS_CLOSING : 0;
+        if (isfinite(contact->closing_m_s)) {
+            contact->fields |= SIMHEALTH_HAS_CLOSING;
+        }
     }
 }
 
@@ -104,7 +119,7 @@ struct pair_facts {
     uint32_t a;
     uint32_t b;
     double half_thickness_m;
-    bool is_wall;
+    bool is_in_fit; /* they are a seated peg and its bore */
     bool has_motion;
     struct twist relative;
 };
@@ -112,16 +127,28 @@ struct pair_facts {
 static void learn_pair(const struct snapshot *snapshot, const struct contact_needs *needs,
                        const struct fit_readings *fits, uint32_t row,
                        const simhealth_contact *contact, struct pair_facts *pair) {
-    uint32_t geoms = snapshot->scenery->geom_count;
-    /* Each of a flex's contacts moves in its own way, so none speaks for the next. */
+    uint32_t geoms = snapshot->cache->geom_count;
+    /* Each of a flex's contacts moves in its own way, so PART_NONE keeps these from being reused. */
     pair->a = contact->a < geoms && contact->b < geoms ? contact->a : PART_NONE;
     pair->b = contact->b;
     pair->half_thickness_m =
         smaller(needs->half_thickness_m[contact->a], needs->half_thickness_m[contact->b]);
-    pair->is_wall = fit_readings_include(fits, contact);
-    pair->has_motion =
-        needs->fast_dt_s > 0 &&
-        snapshot_relative_motion(snapshot, row, contact->a, contact->b, &pair->relative);
+    pair->is_in_fit = fit_readings_include(fits, contact);
+    pair->has_motion = false;
+    if (needs->fast_dt_s > 0) {
+        pair->has_motion =
+            snapshot_relative_motion(snapshot, row, contact->a, contact->b, &pair->relative);
+    }
+}
+
+/* Whether the contact is deep or fast enough to raise a flag, going by the declared thickness. */
+static bool may_raise_flag(const struct snapshot *snapshot, const struct contact_needs *needs,
+                           const struct pair_facts *pair, uint32_t row, double depth_m) {
+    if (depth_m > smaller(pair->half_thickness_m, needs->smallest_limit_m)) {
+        return true;
+    }
+    return pair->has_motion &&
+           closing_m_s(snapshot, row, &pair->relative) * needs->fast_dt_s > pair->half_thickness_m;
 }
 
 void contacts_add_needed(const struct snapshot *snapshot, const struct contact_needs *needs,
@@ -139,12 +166,9 @@ void contacts_add_needed(const struct snapshot *snapshot, const struct contact_n
         if (contact->a != pair.a || contact->b != pair.b) {
             learn_pair(snapshot, needs, fits, row, contact, &pair);
         }
-        if (pair.is_wall) {
+        if (pair.is_in_fit) {
             contacts_add_all(snapshot, needs, i, contact);
-        } else if (-contact->dist_m > smaller(pair.half_thickness_m, needs->smallest_limit_m) ||
-                   (pair.has_motion &&
-                    closing_m_s(snapshot, row, &pair.relative) * needs->fast_dt_s >
-                        pair.half_thickness_m)) {
+        } else if (may_raise_flag(snapshot, needs, &pair, row, -contact->dist_m)) {
             add_judged_fields(snapshot, needs, row, contact);
         }
     }

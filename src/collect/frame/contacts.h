@@ -1,4 +1,8 @@
-/* Reading a world's contacts, and giving each the fields that can matter to it. */
+/*
+ * Turns a world's contacts into a frame's. Fields beyond the parts and the distance cost time, so
+ * each contact gets only those that could change a verdict, until a failure asks for them all.
+ * Nothing here allocates, and the caller owns the contacts.
+ */
 #pragma once
 
 #include "base/buf.h"
@@ -12,11 +16,10 @@ struct contact_needs {
     bool every_field;
 };
 
-/* One side of a contact as a part. The error (ERROR_BAD_ARRAY) is for an index that is out of
- * range. */
-bool contacts_find_part(const struct scenery *scenery, const struct contact_arrays *arrays,
-                        uint32_t row, size_t side, uint32_t *part, struct error *error);
-/* Fills in the parts and the engine's own distance, for `row_count` contacts. */
+/* A contact's two sides as parts. Fails with ERROR_BAD_ARRAY if an index is out of range. */
+bool contacts_find_parts(const struct model_cache *cache, const struct contact_arrays *arrays,
+                         uint32_t row, uint32_t *a, uint32_t *b, struct error *error);
+/* Fills in the parts and the engine's own distance, for `row_count` contacts. Fails likewise. */
 bool contacts_read(const struct snapshot *snapshot, simhealth_contact *contacts,
                    struct error *error);
 /* Adds the fields that could change a verdict. */
@@ -25,6 +28,6 @@ void contacts_add_needed(const struct snapshot *snapshot, const struct contact_n
 /* Adds all but the force, to the snapshot's contact number `index`. */
 void contacts_add_all(const struct snapshot *snapshot, const struct contact_needs *needs,
                       size_t index, simhealth_contact *contact);
-/* From the contact's normal. */
+/* Adds the thinner part's width along the contact's normal, which must be set. */
 void contacts_add_thickness(const struct snapshot *snapshot, const struct contact_needs *needs,
                             simhealth_contact *contact);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 /* The columns of `warning`. */
@@ -45,6 +46,7 @@ void faults_add(struct faults *faults, uint32_t flag, const char *format, ...) {
     if (faults->count == FAULTS_MAX) {
         return;
     }
+    assert(faults->count < FAULTS_MAX);
     char *detail = faults->details[faults->count];
     va_list arguments;
     va_start(arguments, format);
@@ -76,7 +78,9 @@ void faults_add_fatal(struct faults *faults, const char *message) {
     char *detail = faults->details[faults->count - 1];
     size_t size = strlen(detail);
     for (size_t i = 0; i < size; i++) {
-        detail[i] = (char)(detail[i] == '\n' ? ' ' : detail[i]);
+        if (detail[i] == '\n') {
+            detail[i] = ' ';
+        }
     }
     while (size > 0 && detail[size - 1] == ' ') {
         detail[--size] = '\0';
@@ -88,13 +92,16 @@ static void add_blow_up(struct faults *faults, const struct counters *counters, 
                         const struct part_names *names) {
     static const char *const vectors[] = {"qpos", "qvel", "qacc"};
     enum counter counter = (enum counter)__builtin_ctz(raised);
+    assert(counter < COUNT_OF(vectors));
     int64_t index = counters->rows[counter][LAST_INFO];
-    int64_t body =
-        counter == COUNTER_BAD_QPOS ? -1 : array_integer_or(&model->dof_bodyid, 0, index, -1);
-    bool named = (uint64_t)body < names->body_count;
-    faults_add(faults, SIMHEALTH_DIVERGED, "%s[%lld]%s%.200s became NaN, infinite or huge%s",
-               vectors[counter], (long long)index, named ? " of " : "",
-               named ? names->bodies[body] : "",
+    int64_t body = array_integer_or(&model->dof_bodyid, 0, index, -1);
+    char owner[256] = "";
+    /* An index into qpos is not a dof's. */
+    if (counter != COUNTER_BAD_QPOS && (uint64_t)body < names->body_count) {
+        snprintf(owner, sizeof owner, " of %.200s", names->bodies[body]);
+    }
+    faults_add(faults, SIMHEALTH_DIVERGED, "%s[%lld]%s became NaN, infinite or huge%s",
+               vectors[counter], (long long)index, owner,
                engine_reset ? ", and the engine silently reset the simulation" : "");
 }
 
@@ -107,8 +114,8 @@ void faults_add_raised(struct faults *faults, const struct counters *counters, u
     bool contacts = raised & 1U << COUNTER_CONTACT_FULL;
     bool constraints = raised & 1U << COUNTER_CONSTRAINT_FULL;
     if (contacts || constraints) {
-        faults_add(faults, SIMHEALTH_OVERFLOW, "%s%s%s did not fit the arena; raise <size memory>",
-                   contacts ? "contacts" : "", contacts && constraints ? " and " : "",
-                   constraints ? "constraints" : "");
+        static const char *const dropped[2][2] = {{"", "constraints"}, {"contacts", "contacts and constraints"}};
+        faults_add(faults, SIMHEALTH_OVERFLOW, "%s did not fit the arena; raise <size memory>",
+                   dropped[contacts][constraints]);
     }
 }

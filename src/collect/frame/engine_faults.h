@@ -1,15 +1,21 @@
-/* What only the engine can know, put into words for a frame. */
+/*
+ * Faults that a frame's contacts cannot show, put into words: a crossing, a blow-up, an overflow.
+ * Also reads the engine's warning counters, which report the last two. Nothing here can fail. A
+ * fault's detail points into its `struct faults`, so that must not be copied.
+ */
 #pragma once
 
 #include "client/simhealth.h"
 #include "engines/described/engine.h"
 #include "engines/described/names.h"
-#include "geometry/sweep.h"
+#include "geometry/sweep/sweep.h"
 
+/* For one frame. Any more are dropped. */
 #define FAULTS_MAX 16
+/* With its NUL. A longer detail is cut. */
 #define FAULT_DETAIL_BYTES 512
 
-/* Any past the most are dropped: by then the flag has been raised. */
+/* Set `count` to 0 to empty it. */
 struct faults {
     simhealth_fault items[FAULTS_MAX];
     char details[FAULTS_MAX][FAULT_DETAIL_BYTES];
@@ -27,25 +33,31 @@ enum counter {
 
 /* The engine's warning counters, as last seen. */
 struct counters {
-    const int32_t *rows[COUNTER_COUNT];
+    const int32_t *rows[COUNTER_COUNT]; /* borrowed from the engine's data */
     int32_t counts[COUNTER_COUNT];
 };
 
 /* False unless `warnings` holds 32-bit integers, and each row that the engine names. */
 bool counters_init(struct counters *counters, const struct engine *engine,
                    const struct array *warnings);
+/* Takes the present counts as seen, so that they are not reported. */
 void counters_take_note(struct counters *counters);
 /*
- * The counters that a step has raised, a bit for each. A repeat of a blow-up clears its counter and
- * sets it to 1 again, so where time `went_back` any that stands counts as raised.
+ * The counters that a step has raised, a bit for each. When MuJoCo resets itself it clears them and
+ * then counts 1, so a second blow-up shows no change. So if time `went_back`, any blow-up counter
+ * above 0 counts as raised.
  */
 uint32_t counters_take_raised(struct counters *counters, bool went_back);
 
 #define COUNTERS_BLOW_UP (1U << COUNTER_BAD_QPOS | 1U << COUNTER_BAD_QVEL | 1U << COUNTER_BAD_QACC)
 
+/* A fault that names no parts. */
 void faults_add(struct faults *faults, uint32_t flag, const char *format, ...) PRINTF_LIKE(3);
+/* TUNNEL, naming the two geoms. */
 void faults_add_crossing(struct faults *faults, const struct sweep_crossing *crossing);
+/* DIVERGED with the engine's message on one line, and OVERFLOW too if it ran out of memory. */
 void faults_add_fatal(struct faults *faults, const char *message);
+/* DIVERGED, OVERFLOW or both, for what counters_take_raised returned. */
 void faults_add_raised(struct faults *faults, const struct counters *counters, uint32_t raised,
                        bool engine_reset, const struct model_arrays *model,
                        const struct part_names *names);

@@ -2,6 +2,10 @@
 
 #include "geometry/rotation.h"
 
+#include <assert.h>
+
+static_assert(POLICY_MAX_FITS <= 64, "each fit has a bit in a uint64_t");
+
 /* The share of the fit's engagement from which a peg counts as seated. */
 #define SEATED_SHARE 0.9
 
@@ -9,7 +13,10 @@ bool fit_readings_init(struct fit_readings *fits, const struct policy *policy,
                        const struct parts *parts, struct error *error) {
     fits->policy = policy;
     fits->roles = calloc(parts_count(parts) + 1, sizeof *fits->roles);
-    for (uint32_t part = 0; fits->roles && part < parts_count(parts); part++) {
+    if (!fits->roles) {
+        return error_no_memory(error);
+    }
+    for (uint32_t part = 0; part < parts_count(parts); part++) {
         for (uint32_t fit = 0; fit < policy->fit_count; fit++) {
             fits->roles[part].peg |= (uint64_t)parts_in_peg(parts, part, fit) << fit;
             fits->roles[part].bore |= (uint64_t)parts_in_bore(parts, part, fit) << fit;
@@ -21,16 +28,16 @@ bool fit_readings_init(struct fit_readings *fits, const struct policy *policy,
             }
         }
     }
-    return fits->roles || error_no_memory(error);
+    return true;
 }
 
 void fit_readings_free(struct fit_readings *fits) {
     free(fits->roles);
 }
 
-/* The world's +x, or +y for an axis within 45° of x, made square to the axis. */
+/* The world's +x, or +y for an axis within 45° of x, made perpendicular to the axis. */
 static struct vec zero_direction(struct vec axis) {
-    struct vec reference = vec_axis(fabs(axis.x) >= M_SQRT1_2 ? 1 : 0);
+    struct vec reference = vec_axis(fabs(axis.x) >= M_SQRT1_2);
     return vec_unit(vec_add_scaled(reference, axis, -vec_dot(reference, axis)));
 }
 
@@ -46,10 +53,7 @@ static void extend_range(const struct shape *shape, const struct pose *pose,
     struct vec x = mat_to_world(origin->mat, direction);
     struct vec y = zero_direction(x);
     struct pose frame = pose_of(vec_of(origin->pos), x, y, vec_cross(x, y));
-    struct pose local = pose_of(pose_to_local(&frame, vec_of(pose->pos)),
-                                mat_to_local(frame.mat, mat_column(pose->mat, 0)),
-                                mat_to_local(frame.mat, mat_column(pose->mat, 1)),
-                                mat_to_local(frame.mat, mat_column(pose->mat, 2)));
+    struct pose local = pose_in_frame(&frame, pose);
     double low[3] = {range[0], INFINITY, INFINITY};
     double high[3] = {range[1], -INFINITY, -INFINITY};
     shape_extend_box(shape, &local, low, high);
@@ -60,7 +64,7 @@ static void extend_range(const struct shape *shape, const struct pose *pose,
 static void start_outline(const struct snapshot *snapshot, uint32_t geom, const double body_axis[3],
                           struct outline *outline) {
     double in_body[9];
-    rotation_from_quats(&snapshot->scenery->model.geom_quat, snapshot->world, geom, in_body);
+    rotation_from_quats(&snapshot->cache->model.geom_quat, snapshot->world, geom, in_body);
     outline->geom = geom;
     outline->axis = vec_unit(mat_to_local(in_body, vec_of(body_axis)));
     outline->along[0] = INFINITY;
@@ -72,14 +76,15 @@ static void start_outline(const struct snapshot *snapshot, uint32_t geom, const 
     }
 }
 
+/* Of the fit's peg, or else of its bore. False if that has no geom that collides. */
 static bool measure_outline(const struct fit_readings *fits, const struct snapshot *snapshot,
                             uint32_t fit, bool peg, struct outline *outline) {
     const struct fit *declared = &fits->policy->fits[fit];
     bool found = false;
-    for (uint32_t geom = 0; geom < snapshot->scenery->geom_count; geom++) {
+    for (uint32_t geom = 0; geom < snapshot->cache->geom_count; geom++) {
         uint64_t roles = peg ? fits->roles[geom].peg : fits->roles[geom].bore;
         if (!(roles >> fit & 1) ||
-            !scenery_geom_collides(snapshot->scenery, snapshot->world, geom)) {
+            !model_cache_geom_collides(snapshot->cache, snapshot->world, geom)) {
             continue;
         }
         if (!found) {
@@ -100,8 +105,9 @@ static bool measure_outline(const struct fit_readings *fits, const struct snapsh
 void fit_gauges_measure(const struct fit_readings *fits, const struct snapshot *snapshot,
                         struct fit_gauge *gauges) {
     for (uint32_t fit = 0; fit < fits->policy->fit_count; fit++) {
-        gauges[fit].usable = measure_outline(fits, snapshot, fit, true, &gauges[fit].peg) &&
-                             measure_outline(fits, snapshot, fit, false, &gauges[fit].bore);
+        bool has_peg = measure_outline(fits, snapshot, fit, true, &gauges[fit].peg);
+        bool has_bore = measure_outline(fits, snapshot, fit, false, &gauges[fit].bore);
+        gauges[fit].usable = has_peg && has_bore;
     }
 }
 
@@ -145,6 +151,7 @@ static double engaged_m(const struct fit_gauge *gauge, const struct pose *peg,
     return is_within(&gauge->bore, middle) ? high - low : 0;
 }
 
+/* False if the peg is not seated. */
 static bool read_fit(const struct fit *fit, const struct fit_gauge *gauge,
                      const struct snapshot *snapshot, simhealth_fit_reading *out) {
     struct pose peg = poses_get(&snapshot->poses, gauge->peg.geom);

@@ -1,4 +1,7 @@
-/* Fit readings: whether a peg is seated in its bore, and how it leans. */
+/*
+ * Reads each fit of the policy from the geoms' poses: whether the peg is seated in its bore, and how
+ * it leans. The readings borrow the policy, and are used from their collector's thread.
+ */
 #pragma once
 
 #include "collect/frame/snapshot.h"
@@ -7,9 +10,9 @@
 /* Directions across an axis, evenly spread over half a turn, in which an outline is bounded. */
 #define OUTLINE_DIRECTIONS 8
 
-/* A peg's or a bore's geoms about their axis, in the frame of the first of them. */
+/* How far a peg's or a bore's geoms extend along and across its axis, in the frame of `geom`. */
 struct outline {
-    uint32_t geom;
+    uint32_t geom; /* the first of them */
     struct vec axis;
     struct vec directions[OUTLINE_DIRECTIONS];
     double along[2]; /* lowest and highest */
@@ -29,7 +32,7 @@ struct fit_roles {
     uint64_t bore;
 };
 
-/* One frame's. */
+/* The readings of one frame, which are only those of seated pegs. */
 struct fit_readings {
     const struct policy *policy;
     struct fit_roles *roles; /* of each part */
@@ -38,14 +41,15 @@ struct fit_readings {
     uint64_t seated; /* a bit for each fit of the policy */
 };
 
-/* Refuses a part that is in both the peg and the bore of one fit. */
+/* ERROR_BAD_POLICY for a part that is both peg and bore of one fit. Free it either way. */
 bool fit_readings_init(struct fit_readings *fits, const struct policy *policy,
                        const struct parts *parts, struct error *error);
 void fit_readings_free(struct fit_readings *fits);
 
-/* `gauges` has one for each fit of the policy. */
+/* Finds the outlines. `gauges` has one for each fit of the policy. */
 void fit_gauges_measure(const struct fit_readings *fits, const struct snapshot *snapshot,
                         struct fit_gauge *gauges);
+/* Replaces the readings with this snapshot's. */
 void fit_readings_take(struct fit_readings *fits, const struct snapshot *snapshot,
                        const struct fit_gauge *gauges);
 

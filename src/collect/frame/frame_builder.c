@@ -1,19 +1,26 @@
-/* One frame: read the contacts, correct them, look for crossings, read the fits, and judge. */
+/* Builds a frame: reads the fits and contacts, corrects them, looks for crossings, and judges. */
 #include "client/inspect.h"
 #include "collect/collector.h"
 #include "collect/frame/sleeping_contacts.h"
 #include "collect/frame/true_depth.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* As for DATA_GAP: past this many steps apart, two poses say nothing of the path between them. */
 #define GAP_STEPS 1.5
 
-struct making {
+struct frame_builder {
     struct collector *collector;
     struct collect_world *world;
     struct snapshot snapshot;
-    simhealth_contact *described;
+    simhealth_contact *described; /* the contacts that add_forces fills in */
+};
+
+/* What the sweep's callbacks need. */
+struct sweep_context {
+    const struct frame_builder *builder;
+    struct collision_switches switches;
 };
 
 static simhealth_contact *contacts_of(const struct collector *collector) {
@@ -24,58 +31,71 @@ static size_t contact_count(const struct collector *collector) {
     return collector->contacts.size / sizeof(simhealth_contact);
 }
 
-static bool take_snapshot(struct making *making, const struct frame_source *source,
+static bool take_snapshot(struct frame_builder *builder, const struct frame_source *source,
                           struct error *error) {
-    struct collector *collector = making->collector;
-    struct collect_world *world = making->world;
-    if (world->stale && !collector_measure(collector, source->world, error)) {
+    struct collector *collector = builder->collector;
+    struct collect_world *world = builder->world;
+    if (world->stale && !collector_update_shapes(collector, source->world, error)) {
         return false;
     }
-    making->snapshot = (struct snapshot){
-        .scenery = world->scenery,
-        .shapes = world->measures->shapes,
+    builder->snapshot = (struct snapshot){
+        .cache = world->cache,
+        .shapes = world->shape_set->shapes,
         .data = source->data,
         .world = source->world,
         .rows = source->rows,
         .row_count = source->row_count,
     };
-    if (!source->poses_in_place &&
-        !buf_try_reserve(&collector->poses,
-                         (world->scenery->geom_count + 1) * sizeof(struct pose))) {
-        return error_no_memory(error);
+    double *room = NULL;
+    if (!source->poses_in_place) {
+        size_t size = (world->cache->geom_count + 1) * sizeof(struct pose);
+        if (!buf_try_reserve(&collector->poses, size)) {
+            return error_no_memory(error);
+        }
+        room = (double *)collector->poses.data;
     }
-    snapshot_find_poses(&making->snapshot,
-                        source->poses_in_place ? NULL : (double *)collector->poses.data);
+    snapshot_find_poses(&builder->snapshot, room);
     if (world->stale) {
-        fit_gauges_measure(&collector->fits, &making->snapshot, world->gauges);
+        fit_gauges_measure(&collector->fits, &builder->snapshot, world->gauges);
         world->stale = false;
     }
     return true;
 }
 
 static void correct_speculative(void *context) {
-    struct making *making = context;
-    depth_correct_speculative(&making->snapshot, &making->collector->engine,
-                              &making->world->instance->bound, contacts_of(making->collector));
+    struct frame_builder *builder = context;
+    true_depth_for_speculative(&builder->snapshot, &builder->collector->engine,
+                              &builder->world->instance->bound, contacts_of(builder->collector));
 }
 
 static void repeat_sleeping(void *context) {
-    struct making *making = context;
-    struct instance *instance = making->world->instance;
+    struct frame_builder *builder = context;
+    struct instance *instance = builder->world->instance;
     struct sleep_step step = {
-        .snapshot = &making->snapshot,
-        .needs = &making->collector->needs,
-        .engine = &making->collector->engine,
+        .snapshot = &builder->snapshot,
+        .needs = &builder->collector->needs,
+        .engine = &builder->collector->engine,
         .instance = &instance->bound,
-        .first = making->world->frames == 0,
+        .first = builder->world->frames == 0,
     };
-    sleep_repeat_contacts(&step, &instance->sleeping, &making->collector->contacts);
+    sleeping_contacts_repeat(&step, &instance->sleeping, &builder->collector->contacts);
 }
 
-static bool read_contacts(struct making *making, struct error *error) {
-    struct collector *collector = making->collector;
-    const struct collect_world *world = making->world;
-    const struct snapshot *snapshot = &making->snapshot;
+static bool add_sleeping_contacts(struct frame_builder *builder, struct error *error) {
+    assert(builder->world->instance != NULL);
+    if (!engine_guard(repeat_sleeping, builder, error)) {
+        return false;
+    }
+    if (builder->collector->contacts.failed || builder->world->instance->sleeping.failed) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool read_contacts(struct frame_builder *builder, struct error *error) {
+    struct collector *collector = builder->collector;
+    const struct collect_world *world = builder->world;
+    const struct snapshot *snapshot = &builder->snapshot;
     size_t size = snapshot->row_count * sizeof(simhealth_contact);
     if (size > collector->contacts.capacity && !buf_try_reserve(&collector->contacts, size)) {
         return error_no_memory(error);
@@ -84,43 +104,44 @@ static bool read_contacts(struct making *making, struct error *error) {
     if (!contacts_read(snapshot, contacts_of(collector), error)) {
         return false;
     }
-    if (world->measures->has_heightfield && collector->heightfields_mislead) {
-        depth_correct_heightfields(snapshot, contacts_of(collector));
+    if (world->shape_set->has_heightfield && collector->engine.release < RELEASE_TRUE_HEIGHTFIELDS) {
+        true_depth_for_heightfields(snapshot, contacts_of(collector));
     }
-    int64_t enabled =
-        world->instance ? array_integer_or(&world->scenery->model.enableflags, 0, 0, 0) : 0;
+    /* The other two corrections call the engine, which only an instance can do. */
+    int64_t enabled = 0;
+    if (world->instance) {
+        enabled = array_integer_or(&world->cache->model.enableflags, 0, 0, 0);
+    }
     if ((enabled & collector->engine.enable_speculative) &&
-        !engine_guard(correct_speculative, making, error)) {
+        !engine_guard(correct_speculative, builder, error)) {
         return false;
     }
     contacts_add_needed(snapshot, &collector->needs, &collector->fits, contacts_of(collector));
-    if (!(enabled & collector->engine.enable_sleep)) {
-        return true;
+    if (enabled & collector->engine.enable_sleep) {
+        return add_sleeping_contacts(builder, error);
     }
-    return engine_guard(repeat_sleeping, making, error) &&
-           (!(collector->contacts.failed || world->instance->sleeping.failed) ||
-            error_no_memory(error));
+    return true;
 }
 
 /* Notes the frame's depth, and the pairs that may be on their way through each other. */
-static void find_deep_pairs(struct making *making) {
-    struct collector *collector = making->collector;
-    const struct measures *measures = making->world->measures;
-    uint32_t geoms = making->snapshot.scenery->geom_count;
+static void find_deep_pairs(struct frame_builder *builder) {
+    struct collector *collector = builder->collector;
+    const struct shape_set *shape_set = builder->world->shape_set;
+    uint32_t geoms = builder->snapshot.cache->geom_count;
     const simhealth_contact *contacts = contacts_of(collector);
     double deepest_m = 0;
     collector->deep_pairs.size = 0;
     for (size_t i = 0, count = contact_count(collector); i < count; i++) {
         deepest_m = larger(-contacts[i].dist_m, deepest_m);
     }
-    making->world->depth_m = deepest_m;
-    if (!sweep_is_deep(&measures->thinnest, &measures->thinnest, deepest_m)) {
+    builder->world->depth_m = deepest_m;
+    if (!sweep_is_deep(&shape_set->thinnest, &shape_set->thinnest, deepest_m)) {
         return;
     }
     for (size_t i = 0, count = contact_count(collector); i < count; i++) {
-        struct sweep_pair pair = {contacts[i].a, contacts[i].b};
+        struct geom_pair pair = {contacts[i].a, contacts[i].b};
         if (pair.a < geoms && pair.b < geoms &&
-            sweep_is_deep(&measures->shapes[pair.a], &measures->shapes[pair.b],
+            sweep_is_deep(&shape_set->shapes[pair.a], &shape_set->shapes[pair.b],
                           -contacts[i].dist_m)) {
             buf_put(&collector->deep_pairs, &pair, sizeof pair);
         }
@@ -129,39 +150,49 @@ static void find_deep_pairs(struct making *making) {
 
 static bool geom_velocity(void *context, uint32_t geom, double linear_m_s[3],
                           double angular_rad_s[3]) {
-    return snapshot_geom_velocity(context, geom, linear_m_s, angular_rad_s);
+    const struct sweep_context *sweep = context;
+    return snapshot_geom_velocity(&sweep->builder->snapshot, geom, linear_m_s, angular_rad_s);
+}
+
+static bool may_collide(void *context, uint32_t a, uint32_t b) {
+    const struct sweep_context *sweep = context;
+    return collision_allowed(&sweep->builder->snapshot.cache->filter, &sweep->switches, a, b);
 }
 
 static bool user_refuses(void *context, uint32_t a, uint32_t b) {
-    const struct making *making = context;
-    const struct collect_instance *bound = &making->world->instance->bound;
-    return making->collector->engine.refuses(bound->model, bound->data, (int)a, (int)b);
+    const struct frame_builder *builder = context;
+    const struct collect_instance *bound = &builder->world->instance->bound;
+    return builder->collector->engine.refuses(bound->model, bound->data, (int)a, (int)b);
 }
 
-static bool find_crossings(struct making *making, double t_s, struct error *error) {
-    struct collector *collector = making->collector;
-    struct collect_world *world = making->world;
+static bool find_crossings(struct frame_builder *builder, double t_s, struct error *error) {
+    struct collector *collector = builder->collector;
+    struct collect_world *world = builder->world;
     double elapsed_s = world->frames > 0 ? t_s - world->t_s : collector->dt_s;
     if (!(elapsed_s > 0 && elapsed_s <= GAP_STEPS * collector->dt_s)) {
         sweep_world_restart(world->sweep);
         elapsed_s = collector->dt_s;
     }
-    struct sweep_step step = {
-        .shapes = making->snapshot.shapes,
-        .poses = making->snapshot.poses,
-        .switches = scenery_switches(world->scenery, &collector->engine, making->snapshot.world),
-        .dt_s = elapsed_s,
-        .deep = (const struct sweep_pair *)collector->deep_pairs.data,
-        .deep_count = (uint32_t)(collector->deep_pairs.size / sizeof(struct sweep_pair)),
-        .velocity = geom_velocity,
-        .context = &making->snapshot,
+    struct sweep_context context = {
+        .builder = builder,
+        .switches = model_cache_switches(world->cache, builder->snapshot.world),
     };
     if (world->instance && collector->engine.refuses) {
-        step.switches.refuses = user_refuses;
-        step.switches.context = making;
+        context.switches.refuses = user_refuses;
+        context.switches.context = builder;
     }
+    struct sweep_step step = {
+        .shapes = builder->snapshot.shapes,
+        .poses = builder->snapshot.poses,
+        .dt_s = elapsed_s,
+        .deep = (const struct geom_pair *)collector->deep_pairs.data,
+        .deep_count = (uint32_t)(collector->deep_pairs.size / sizeof(struct geom_pair)),
+        .may_collide = may_collide,
+        .velocity = geom_velocity,
+        .context = &context,
+    };
     const struct sweep_crossing *crossings;
-    int count = sweep_step(world->scenery->sweep, world->sweep, &step, &crossings);
+    int count = sweep_step(world->cache->sweep, world->sweep, &step, &crossings);
     if (count < 0 || collector->deep_pairs.failed) {
         buf_clear(&collector->deep_pairs);
         return error_no_memory(error);
@@ -173,51 +204,56 @@ static bool find_crossings(struct making *making, double t_s, struct error *erro
 }
 
 static void add_forces(void *context) {
-    struct making *making = context;
-    const struct collect_instance *bound = &making->world->instance->bound;
-    for (uint32_t row = 0; row < making->snapshot.row_count; row++) {
+    struct frame_builder *builder = context;
+    const struct collect_instance *bound = &builder->world->instance->bound;
+    for (uint32_t row = 0; row < builder->snapshot.row_count; row++) {
         double force[6];
-        making->collector->engine.contact_force(bound->model, bound->data, (int)row, force);
-        making->described[row].force_n = force[0];
-        making->described[row].fields |= isfinite(force[0]) ? SIMHEALTH_HAS_FORCE : 0;
+        builder->collector->engine.contact_force(bound->model, bound->data, (int)row, force);
+        builder->described[row].force_n = force[0];
+        if (isfinite(force[0])) {
+            builder->described[row].fields |= SIMHEALTH_HAS_FORCE;
+        }
     }
 }
 
-/* Any contacts after the snapshot's are those of sleeping bodies, and already complete. */
+/*
+ * The client calls this when it wants every field of a frame's contacts. Any contacts after the
+ * snapshot's are those of sleeping bodies, and already complete.
+ */
 static void describe(void *context, simhealth_contact *contacts, size_t count) {
-    struct making *making = context;
-    for (size_t i = 0; i < count && i < making->snapshot.row_count; i++) {
-        contacts_add_all(&making->snapshot, &making->collector->needs, i, &contacts[i]);
+    struct frame_builder *builder = context;
+    for (size_t i = 0; i < count && i < builder->snapshot.row_count; i++) {
+        contacts_add_all(&builder->snapshot, &builder->collector->needs, i, &contacts[i]);
     }
-    if (making->world->instance && count >= making->snapshot.row_count) {
+    if (builder->world->instance && count >= builder->snapshot.row_count) {
         struct error ignored; /* the forces are only shown */
-        making->described = contacts;
-        engine_guard(add_forces, making, &ignored);
+        builder->described = contacts;
+        engine_guard(add_forces, builder, &ignored);
     }
 }
 
-static bool look(struct making *making, const struct frame_source *source, struct error *error) {
-    struct collector *collector = making->collector;
+static bool read_step(struct frame_builder *builder, const struct frame_source *source, struct error *error) {
+    struct collector *collector = builder->collector;
     if (source->lost) {
-        making->world->depth_m = 0;
-        sweep_world_restart(making->world->sweep);
+        builder->world->depth_m = 0;
+        sweep_world_restart(builder->world->sweep);
         return true;
     }
-    if (!take_snapshot(making, source, error)) {
+    if (!take_snapshot(builder, source, error)) {
         return false;
     }
-    if (making->world->gauges) {
-        fit_readings_take(&collector->fits, &making->snapshot, making->world->gauges);
+    if (builder->world->gauges) {
+        fit_readings_take(&collector->fits, &builder->snapshot, builder->world->gauges);
     }
-    if (!read_contacts(making, error)) {
+    if (!read_contacts(builder, error)) {
         return false;
     }
-    find_deep_pairs(making);
-    return find_crossings(making, source->t_s, error);
+    find_deep_pairs(builder);
+    return find_crossings(builder, source->t_s, error);
 }
 
-static bool submit(struct making *making, const struct frame_source *source, struct error *error) {
-    struct collector *collector = making->collector;
+static bool submit(struct frame_builder *builder, const struct frame_source *source, struct error *error) {
+    struct collector *collector = builder->collector;
     simhealth_frame_data frame = {
         .world = source->world,
         .t_s = source->t_s,
@@ -228,31 +264,38 @@ static bool submit(struct making *making, const struct frame_source *source, str
         .fits = collector->fits.items,
         .fit_count = collector->fits.count,
         .describe = source->lost ? NULL : describe,
-        .describe_context = making,
+        .describe_context = builder,
     };
     simhealth_error refusal;
-    if (!simhealth_frame(collector->run, &frame, &making->world->verdict, &refusal)) {
+    if (!simhealth_frame(collector->run, &frame, &builder->world->verdict, &refusal)) {
         return client_import_error(&refusal, error);
     }
-    making->world->frames++;
-    making->world->t_s = source->t_s;
+    builder->world->frames++;
+    builder->world->t_s = source->t_s;
     return true;
 }
 
 bool frame_judge(struct collector *collector, const struct frame_source *source,
                  struct error *error) {
-    struct making making = {.collector = collector, .world = collector->worlds[source->world]};
+    struct frame_builder builder = {.collector = collector, .world = collector->worlds[source->world]};
     buf_clear(&collector->contacts);
     collector->fits.count = 0;
-    bool judged = look(&making, source, error) && submit(&making, source, error);
+    bool judged = read_step(&builder, source, error);
+    if (judged) {
+        judged = submit(&builder, source, error);
+    }
     collector->faults.count = 0;
     return judged;
 }
 
 bool frame_note_start(struct collector *collector, const struct frame_source *source,
                       struct error *error) {
-    struct making making = {.collector = collector, .world = collector->worlds[source->world]};
+    struct frame_builder builder = {.collector = collector, .world = collector->worlds[source->world]};
+    assert(builder.world->frames == 0);
     collector->deep_pairs.size = 0;
-    sweep_world_restart(making.world->sweep);
-    return take_snapshot(&making, source, error) && find_crossings(&making, source->t_s, error);
+    sweep_world_restart(builder.world->sweep);
+    if (!take_snapshot(&builder, source, error)) {
+        return false;
+    }
+    return find_crossings(&builder, source->t_s, error);
 }

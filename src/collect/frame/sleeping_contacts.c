@@ -1,5 +1,7 @@
 #include "collect/frame/sleeping_contacts.h"
 
+#include <assert.h>
+
 /* The values of body_awake. */
 enum {
     STATIC = -1,
@@ -8,14 +10,14 @@ enum {
 };
 
 static int64_t part_state(const struct snapshot *snapshot, uint32_t part) {
-    const struct scenery *scenery = snapshot->scenery;
+    const struct model_cache *cache = snapshot->cache;
     const struct array *states = &snapshot->data->body_awake;
-    if (part < scenery->geom_count) {
-        return array_integer_or(states, 0, scenery->geoms[part].body, AWAKE);
+    if (part < cache->geom_count) {
+        return array_integer_or(states, 0, cache->filter.geoms[part].body, AWAKE);
     }
-    /* A flex sleeps whole, so its first vertex that is not pinned speaks for it. */
-    const struct model_arrays *model = &scenery->model;
-    uint32_t flex = part - scenery->geom_count;
+    /* A flex sleeps whole, so its first vertex that is not pinned gives its state. */
+    const struct model_arrays *model = &cache->model;
+    uint32_t flex = part - cache->geom_count;
     int64_t vertex = array_integer_or(&model->flex_vertadr, 0, flex, -1);
     int64_t end =
         array_integer_or(&model->flex_vertadr, 0, flex + 1, (int64_t)model->flex_vertbodyid.rows);
@@ -38,8 +40,7 @@ static bool pair_sleeps(const struct snapshot *snapshot, uint32_t a, uint32_t b)
 
 static bool has_pair(const simhealth_contact *contacts, size_t count, uint32_t a, uint32_t b) {
     for (size_t i = 0; i < count; i++) {
-        if ((contacts[i].a == a && contacts[i].b == b) ||
-            (contacts[i].a == b && contacts[i].b == a)) {
+        if (unordered_key(contacts[i].a, contacts[i].b) == unordered_key(a, b)) {
             return true;
         }
     }
@@ -52,9 +53,9 @@ static bool bounds_overlap(const struct snapshot *snapshot, uint32_t a, uint32_t
     array_reals(&snapshot->data->geom_xpos, 0, a, 3, pos_a);
     array_reals(&snapshot->data->geom_xpos, 0, b, 3, pos_b);
     double reach_m = snapshot->shapes[a].outer_m + snapshot->shapes[b].outer_m;
-    double apart[3] = {pos_b[0] - pos_a[0], pos_b[1] - pos_a[1], pos_b[2] - pos_a[2]};
+    struct vec apart = vec_sub(vec_of(pos_b), vec_of(pos_a));
     return snapshot->shapes[b].kind == SHAPE_PLANE ||
-           apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2] < reach_m * reach_m;
+           vec_dot(apart, apart) < reach_m * reach_m;
 }
 
 static void measure_overlap(const struct sleep_step *step, uint32_t a, uint32_t b,
@@ -79,26 +80,28 @@ static void measure_overlap(const struct sleep_step *step, uint32_t a, uint32_t 
     buf_put(kept, &contact, sizeof contact);
 }
 
+/* Bodies that start an episode asleep have never shown a contact, so theirs are measured. */
 static void find_overlaps(const struct sleep_step *step, struct buf *kept) {
     const struct snapshot *snapshot = step->snapshot;
-    const struct scenery *scenery = snapshot->scenery;
-    struct filter_switches switches = scenery_switches(scenery, step->engine, snapshot->world);
-    for (uint32_t a = 0; a < scenery->geom_count; a++) {
-        if (part_state(snapshot, a) != ASLEEP || !scenery_geom_collides(scenery, 0, a)) {
+    const struct model_cache *cache = snapshot->cache;
+    struct collision_switches switches = model_cache_switches(cache, snapshot->world);
+    for (uint32_t a = 0; a < cache->geom_count; a++) {
+        if (part_state(snapshot, a) != ASLEEP || !model_cache_geom_collides(cache, 0, a)) {
             continue;
         }
-        for (uint32_t b = 0; b < scenery->geom_count; b++) {
+        for (uint32_t b = 0; b < cache->geom_count; b++) {
             int64_t state = part_state(snapshot, b);
             if ((state == STATIC || (state == ASLEEP && a < b)) && bounds_overlap(snapshot, a, b) &&
-                filter_allows(sweep_filter(scenery->sweep), &switches, a, b)) {
+                collision_allowed(&cache->filter, &switches, a, b)) {
                 measure_overlap(step, a, b, kept);
             }
         }
     }
 }
 
-void sleep_repeat_contacts(const struct sleep_step *step, struct buf *kept, struct buf *contacts) {
+void sleeping_contacts_repeat(const struct sleep_step *step, struct buf *kept, struct buf *contacts) {
     const struct snapshot *snapshot = step->snapshot;
+    assert(contacts->size == snapshot->row_count * sizeof(simhealth_contact));
     if (step->first) {
         find_overlaps(step, kept);
     }
@@ -112,6 +115,7 @@ void sleep_repeat_contacts(const struct sleep_step *step, struct buf *kept, stru
             buf_put(kept, &contact, sizeof contact);
         }
     }
+    /* An older one is kept, and repeated, while its pair sleeps and has no newer contact. */
     simhealth_contact *items = (simhealth_contact *)kept->data;
     size_t newer = kept->size / sizeof *items - older;
     size_t count = 0;

@@ -1,9 +1,13 @@
-/* A body that falls asleep loses its contacts, however deep it lies. They are kept here for it. */
+/*
+ * MuJoCo drops the contacts of a body that falls asleep, however deep it lies. They are kept here
+ * and repeated in each frame until it wakes, so that a sleeping body is still judged.
+ */
 #pragma once
 
 #include "collect/collect.h"
 #include "collect/frame/contacts.h"
 
+/* All borrowed for the call. */
 struct sleep_step {
     const struct snapshot *snapshot;
     const struct contact_needs *needs;
@@ -14,6 +18,7 @@ struct sleep_step {
 
 /*
  * `contacts` holds the snapshot's, and gains those of the sleeping pairs that the engine left out.
- * `kept` is the world's memory of them: empty it at a reset. It calls the engine.
+ * `kept` is the world's memory of them: empty it at a reset. Call under engine_guard. The buffers
+ * remember running out of memory.
  */
-void sleep_repeat_contacts(const struct sleep_step *step, struct buf *kept, struct buf *contacts);
+void sleeping_contacts_repeat(const struct sleep_step *step, struct buf *kept, struct buf *contacts);

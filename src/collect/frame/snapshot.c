@@ -2,6 +2,8 @@
 
 #include "geometry/rotation.h"
 
+#include <assert.h>
+
 bool snapshot_poses_in_place(const struct data_arrays *data) {
     return array_is_packed(&data->geom_xpos, data->geom_xpos.type, 3) &&
            array_is_packed(&data->geom_xmat, data->geom_xpos.type, 9);
@@ -18,8 +20,8 @@ void snapshot_find_poses(struct snapshot *snapshot, double *room) {
         };
         return;
     }
-    double *mats = room + 3 * (size_t)snapshot->scenery->geom_count;
-    for (uint32_t geom = 0; geom < snapshot->scenery->geom_count; geom++) {
+    double *mats = room + 3 * (size_t)snapshot->cache->geom_count;
+    for (uint32_t geom = 0; geom < snapshot->cache->geom_count; geom++) {
         array_reals(&data->geom_xpos, world, geom, 3, room + 3 * (size_t)geom);
         if (array_has(&data->geom_xmat)) {
             array_reals(&data->geom_xmat, world, geom, 9, mats + 9 * (size_t)geom);
@@ -32,7 +34,7 @@ void snapshot_find_poses(struct snapshot *snapshot, double *room) {
 
 double snapshot_width_m(const struct snapshot *snapshot, uint32_t part, const double direction[3],
                         double flex_width_m) {
-    if (part >= snapshot->scenery->geom_count) {
+    if (part >= snapshot->cache->geom_count) {
         return flex_width_m;
     }
     struct pose pose = poses_get(&snapshot->poses, part);
@@ -45,7 +47,7 @@ static bool has_velocities(const struct data_arrays *data) {
 
 static inline void add_body_motion(const struct snapshot *snapshot, uint32_t body, double weight,
                                    struct twist *sum) {
-    const struct body_facts *facts = &snapshot->scenery->bodies[body];
+    const struct body_facts *facts = &snapshot->cache->bodies[body];
     if (!facts->has_dofs) {
         return;
     }
@@ -61,7 +63,7 @@ static inline void add_body_motion(const struct snapshot *snapshot, uint32_t bod
 /* A flex touches with one vertex, or with an element, whose corners are then averaged. */
 static bool add_flex_motion(const struct snapshot *snapshot, uint32_t row, size_t side,
                             uint32_t flex, double weight, struct twist *sum) {
-    const struct model_arrays *model = &snapshot->scenery->model;
+    const struct model_arrays *model = &snapshot->cache->model;
     const struct contact_arrays *contact = &snapshot->data->contact;
     int64_t first_vertex = array_integer_or(&model->flex_vertadr, 0, flex, -1);
     int64_t first_corner = array_integer_or(&model->flex_elemdataadr, 0, flex, -1);
@@ -70,13 +72,17 @@ static bool add_flex_motion(const struct snapshot *snapshot, uint32_t row, size_
     }
     int64_t vertex = array_integer(&contact->vert, 0, row, side);
     int64_t element = (int32_t)array_integer(&contact->elem, 0, row, side);
-    int64_t corners = vertex >= 0 ? 1 : (array_integer(&model->flex_dim, 0, flex, 0) & 3) + 1;
+    int64_t corners = 1;
+    if (vertex < 0) {
+        corners += array_integer(&model->flex_dim, 0, flex, 0) & 3;
+    }
     for (int64_t i = 0; i < corners; i++) {
-        int64_t corner = vertex >= 0 ? vertex
-                                     : array_integer_or(&model->flex_elem, 0,
-                                                        first_corner + element * corners + i, -1);
+        int64_t corner = vertex;
+        if (vertex < 0) {
+            corner = array_integer_or(&model->flex_elem, 0, first_corner + element * corners + i, -1);
+        }
         int64_t body = array_integer_or(&model->flex_vertbodyid, 0, first_vertex + corner, -1);
-        if (corner < 0 || (uint64_t)body >= snapshot->scenery->body_count) {
+        if (corner < 0 || (uint64_t)body >= snapshot->cache->body_count) {
             return false; /* an interpolated flex's vertices have no bodies */
         }
         add_body_motion(snapshot, (uint32_t)body, weight / (double)corners, sum);
@@ -86,26 +92,29 @@ static bool add_flex_motion(const struct snapshot *snapshot, uint32_t row, size_
 
 static inline bool add_part_motion(const struct snapshot *snapshot, uint32_t row, size_t side,
                                    uint32_t part, struct twist *sum) {
-    const struct scenery *scenery = snapshot->scenery;
+    const struct model_cache *cache = snapshot->cache;
     double weight = side ? -1 : 1;
-    if (part >= scenery->geom_count) {
-        return add_flex_motion(snapshot, row, side, part - scenery->geom_count, weight, sum);
+    if (part >= cache->geom_count) {
+        return add_flex_motion(snapshot, row, side, part - cache->geom_count, weight, sum);
     }
-    add_body_motion(snapshot, scenery->geoms[part].body, weight, sum);
+    add_body_motion(snapshot, cache->filter.geoms[part].body, weight, sum);
     return true;
 }
 
 bool snapshot_relative_motion(const struct snapshot *snapshot, uint32_t row, uint32_t a, uint32_t b,
                               struct twist *out) {
     *out = (struct twist){0};
-    return has_velocities(snapshot->data) && add_part_motion(snapshot, row, 0, a, out) &&
-           add_part_motion(snapshot, row, 1, b, out);
+    if (!has_velocities(snapshot->data) || !add_part_motion(snapshot, row, 0, a, out)) {
+        return false;
+    }
+    return add_part_motion(snapshot, row, 1, b, out);
 }
 
 bool snapshot_geom_velocity(const struct snapshot *snapshot, uint32_t geom, double linear_m_s[3],
                             double angular_rad_s[3]) {
-    uint32_t body = snapshot->scenery->geoms[geom].body;
-    if (!has_velocities(snapshot->data) || snapshot->scenery->bodies[body].on_mocap) {
+    assert(geom < snapshot->cache->geom_count);
+    uint32_t body = snapshot->cache->filter.geoms[geom].body;
+    if (!has_velocities(snapshot->data) || snapshot->cache->bodies[body].on_mocap) {
         return false;
     }
     double origin[3];

@@ -1,11 +1,15 @@
-/* One world at one step: where its parts are, and how they move. It owns nothing. */
+/*
+ * One world at one step: where its parts are, and how they move. A snapshot owns nothing, and goes
+ * stale when the engine steps again. Nothing here allocates.
+ */
 #pragma once
 
-#include "collect/model/part_sizes.h"
+#include "client/simhealth.h"
+#include "collect/model/model_cache.h"
 #include "geometry/vec.h"
 
 struct snapshot {
-    const struct scenery *scenery;
+    const struct model_cache *cache;
     const struct shape *shapes;
     const struct data_arrays *data;
     uint32_t world;
@@ -14,24 +18,27 @@ struct snapshot {
     uint32_t row_count;
 };
 
+/* Where the world's contact number `contact` is in the engine's arrays. */
 static inline uint32_t snapshot_row(const struct snapshot *snapshot, size_t contact) {
     return snapshot->rows ? snapshot->rows[contact] : (uint32_t)contact;
 }
 
 /* Whether the poses can be read in place. If not, they need room for 12 doubles a geom. */
 bool snapshot_poses_in_place(const struct data_arrays *data);
-/* `room` is NULL to read them in place. */
+/* Sets `poses`, to copies in `room`, or to the engine's own arrays if that is NULL. */
 void snapshot_find_poses(struct snapshot *snapshot, double *room);
 
-/* Infinite for a plane or a heightfield; for a flex, `flex_width_m`. */
+/* Along a unit direction. Infinite for a plane or a heightfield; for a flex, `flex_width_m`. */
 double snapshot_width_m(const struct snapshot *snapshot, uint32_t part, const double direction[3],
                         double flex_width_m);
+
 /* Rigid motion: the point p moves at `linear` + `angular` x p. */
 struct twist {
     struct vec angular;
     struct vec linear;
 };
 
+/* Of a point in the world. */
 static inline struct vec twist_velocity(const struct twist *twist, struct vec point) {
     return vec_add(twist->linear, vec_cross(twist->angular, point));
 }

@@ -7,19 +7,10 @@
 /* Further than any margin, or than any geom moves in a step that still makes sense. */
 #define REACH_M 1.0
 
-/* MuJoCo's own are right from 3.16. Nothing is taken on trust from another engine. */
-bool depth_heightfields_mislead(const struct engine *engine) {
-    static const char prefix[] = "mujoco ";
-    if (!engine->name || strncmp(engine->name, prefix, strlen(prefix)) != 0) {
-        return true;
-    }
-    char *end;
-    long major = strtol(engine->name + strlen(prefix), &end, 10);
-    long minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
-    return major < 3 || (major == 3 && minor < 16);
-}
+/* A mark in `fields`, which is otherwise 0 at this stage, on the contacts that are already done. */
+#define CORRECTED 1
 
-/* One pair's contacts lie together, or nearly so in a pool: `first` is the pair's first. */
+/* Among the contacts of the same pair as `first`. In a pool, others may lie between them. */
 static double lowest_dist_m(const simhealth_contact *first, const simhealth_contact *end) {
     double lowest_m = first->dist_m;
     for (const simhealth_contact *other = first; other < end; other++) {
@@ -32,15 +23,15 @@ static double lowest_dist_m(const simhealth_contact *first, const simhealth_cont
 
 static bool has_margin(const struct snapshot *snapshot, size_t index,
                        const simhealth_contact *contact) {
-    const struct array *gaps = &snapshot->scenery->model.geom_gap;
+    const struct array *gaps = &snapshot->cache->model.geom_gap;
     uint32_t row = snapshot_row(snapshot, index);
     return array_real_or(&snapshot->data->contact.includemargin, 0, row, 0) > 0 ||
            array_real_or(gaps, snapshot->world, contact->a, 0) > 0 ||
            array_real_or(gaps, snapshot->world, contact->b, 0) > 0 ||
-           (snapshot->scenery->pairs_have_gaps && snapshot->scenery->geoms[contact->a].in_pair);
+           (snapshot->cache->pairs_have_gap_bands && snapshot->cache->filter.geoms[contact->a].in_pair);
 }
 
-/* Moves the pair's contacts so that the deepest is true, and marks them with `fields`. */
+/* Moves the pair's contacts so that the deepest is true, and marks them as CORRECTED. */
 static void correct_pair(const struct snapshot *snapshot, simhealth_contact *first,
                          const simhealth_contact *end, uint32_t terrain, uint32_t geom) {
     double lowest_m = lowest_dist_m(first, end);
@@ -54,23 +45,34 @@ static void correct_pair(const struct snapshot *snapshot, simhealth_contact *fir
     for (simhealth_contact *other = first; other < end; other++) {
         if (other->a == first->a && other->b == first->b) {
             other->dist_m = other->dist_m - lowest_m + true_m;
-            other->fields = 1;
+            other->fields = CORRECTED;
         }
     }
 }
 
-void depth_correct_heightfields(const struct snapshot *snapshot, simhealth_contact *contacts) {
-    uint32_t geoms = snapshot->scenery->geom_count;
+static bool is_heightfield(const struct snapshot *snapshot, uint32_t geom) {
+    return snapshot->shapes[geom].kind == SHAPE_HEIGHTFIELD;
+}
+
+static bool is_on_terrain(const struct snapshot *snapshot, uint32_t geom, uint32_t terrain) {
+    return is_heightfield(snapshot, terrain) && !is_heightfield(snapshot, geom) &&
+           snapshot->shapes[geom].kind != SHAPE_PLANE;
+}
+
+void true_depth_for_heightfields(const struct snapshot *snapshot, simhealth_contact *contacts) {
+    uint32_t geoms = snapshot->cache->geom_count;
+    const simhealth_contact *end = contacts + snapshot->row_count;
     for (size_t i = 0; i < snapshot->row_count; i++) {
         simhealth_contact *contact = &contacts[i];
-        if (!contact->fields && contact->a < geoms && contact->b < geoms) {
-            bool a_first = snapshot->shapes[contact->a].kind == SHAPE_HEIGHTFIELD;
-            uint32_t terrain = a_first ? contact->a : contact->b;
-            uint32_t geom = a_first ? contact->b : contact->a;
-            if (snapshot->shapes[terrain].kind == SHAPE_HEIGHTFIELD &&
-                snapshot->shapes[geom].kind > SHAPE_HEIGHTFIELD &&
-                has_margin(snapshot, i, contact)) {
-                correct_pair(snapshot, contact, contacts + snapshot->row_count, terrain, geom);
+        if (contact->fields != CORRECTED && contact->a < geoms && contact->b < geoms) {
+            uint32_t terrain = contact->a;
+            uint32_t geom = contact->b;
+            if (!is_heightfield(snapshot, terrain)) {
+                terrain = contact->b;
+                geom = contact->a;
+            }
+            if (is_on_terrain(snapshot, geom, terrain) && has_margin(snapshot, i, contact)) {
+                correct_pair(snapshot, contact, end, terrain, geom);
             }
         }
         contact->fields = 0;
@@ -78,13 +80,13 @@ void depth_correct_heightfields(const struct snapshot *snapshot, simhealth_conta
 }
 
 static bool can_be_speculative(const struct snapshot *snapshot, uint32_t part) {
-    return part < snapshot->scenery->geom_count &&
+    return part < snapshot->cache->geom_count &&
            snapshot->shapes[part].kind != SHAPE_HEIGHTFIELD &&
            snapshot->shapes[part].kind != SHAPE_SDF;
 }
 
-/* Nothing marks such a contact, but it is made only for a pair that is apart. */
-void depth_correct_speculative(const struct snapshot *snapshot, const struct engine *engine,
+/* Nothing marks a contact as speculative, but only those are made for a pair that is apart. */
+void true_depth_for_speculative(const struct snapshot *snapshot, const struct engine *engine,
                                const struct collect_instance *instance,
                                simhealth_contact *contacts) {
     const simhealth_contact *measured = NULL;

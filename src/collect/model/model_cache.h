@@ -1,10 +1,12 @@
-/* What collect works out once from a model: how its geoms are carried, its meshes, its sweep. */
+/*
+ * What is worked out once from a model: which geoms may collide, how its bodies move, its meshes
+ * and its sweep. The cache owns those, and borrows the engine and the model's arrays, which must outlive it. It is
+ * used from its collector's thread.
+ */
 #pragma once
 
-#include "client/simhealth.h"
-#include "engines/described/arrays.h"
-#include "engines/described/engine.h"
-#include "geometry/sweep.h"
+#include "engines/described/filter.h"
+#include "geometry/sweep/sweep.h"
 
 struct body_facts {
     uint32_t root; /* of its tree; cvel is taken about that one's subtree_com */
@@ -12,31 +14,30 @@ struct body_facts {
     bool on_mocap; /* it is a mocap body, or hangs from one */
 };
 
-struct geom_facts {
-    uint32_t body;
-    bool in_pair; /* an explicit one */
-};
-
-struct scenery {
+struct model_cache {
     struct model_arrays model;
+    const struct engine *engine;
     uint32_t geom_count;
-    uint32_t part_count;
+    uint32_t part_count; /* geoms, and then flexes */
     uint32_t body_count;
-    struct geom_facts *geoms;
+    struct collision_filter filter;
     struct body_facts *bodies;
-    int32_t *open_masks;  /* for a model that gives no masks */
-    struct mesh **meshes; /* two for each, made when needed: as a hull, and as a surface */
+    /* shape_set.c fills in these two when a geom needs them. */
+    struct mesh **meshes; /* two for each of the model's: its convex hull, and its SDF surface */
     struct heightfield *heightfields;
-    bool pairs_have_gaps;
+    bool pairs_have_gap_bands; /* some explicit pair has a pair_gap */
     struct sweep *sweep;
 };
 
 /* The model must have passed model_arrays_check. NULL when out of memory. */
-struct scenery *scenery_new(const struct model_arrays *model, const struct engine *engine);
-void scenery_free(struct scenery *scenery);
+struct model_cache *model_cache_new(const struct model_arrays *model, const struct engine *engine);
+/* Shapes made from it go stale. NULL is allowed. */
+void model_cache_free(struct model_cache *cache);
 
-struct filter_switches scenery_switches(const struct scenery *scenery, const struct engine *engine,
-                                        uint32_t world);
-bool scenery_geom_collides(const struct scenery *scenery, uint32_t world, uint32_t geom);
-/* The geom as the model has it now. False when out of memory. */
-bool scenery_make_shape(struct scenery *scenery, uint32_t world, uint32_t geom, struct shape *out);
+/* The world's masks and disable flags, as they are now. */
+static inline struct collision_switches model_cache_switches(const struct model_cache *cache, uint32_t world) {
+    return collision_switches_read(&cache->filter, &cache->model, cache->engine, world);
+}
+
+/* Whether the geom can collide with anything, by its masks as they are now or in an explicit pair. */
+bool model_cache_geom_collides(const struct model_cache *cache, uint32_t world, uint32_t geom);

@@ -1,7 +1,9 @@
+/* Unpacks and parses a replay's attachments, trusting none of their bytes. */
 #include "collect/replay/format.h"
 #include "collect/replay/replay.h"
 #include "collect/stepping/state_ring.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <math.h>
 #include <zstd.h>
@@ -9,7 +11,7 @@
 /* As large as a model can be, and twice what a run keeps of its states. */
 #define UNPACKED_MAX_BYTES ((size_t)INT_MAX)
 
-/* Memory is taken as bytes come out, never on the word of the frame's header. */
+/* Memory is taken as bytes come out, since the size in a Zstandard header may be false. */
 static bool unpack_with(ZSTD_DCtx *context, ZSTD_inBuffer *in, struct buf *out,
                         struct error *error) {
     for (;;) {
@@ -26,25 +28,33 @@ static bool unpack_with(ZSTD_DCtx *context, ZSTD_inBuffer *in, struct buf *out,
         if (out->size > UNPACKED_MAX_BYTES) {
             return error_set(error, ERROR_BAD_REPLAY, "it unpacks to more than 2 GiB");
         }
-        if (in->pos == in->size && (left == 0 || piece.pos < piece.size)) {
-            return left == 0 || error_set(error, ERROR_BAD_REPLAY, "it is cut short");
+        if (in->pos == in->size && left == 0) {
+            return true;
+        }
+        if (in->pos == in->size && piece.pos < piece.size) {
+            return error_set(error, ERROR_BAD_REPLAY, "it is cut short");
         }
     }
 }
 
 bool replay_unpack(const void *bytes, size_t size, struct buf *out, struct error *error) {
     ZSTD_DCtx *context = ZSTD_createDCtx();
+    if (!context) {
+        return error_no_memory(error);
+    }
     ZSTD_inBuffer in = {.src = bytes, .size = size};
-    bool ok = context ? unpack_with(context, &in, out, error) : error_no_memory(error);
+    bool ok = unpack_with(context, &in, out, error);
     ZSTD_freeDCtx(context);
     return ok;
 }
 
-static bool read_count(const cJSON *header, const char *key, size_t *out) {
+/* 0 unless it is a whole number from 1 to INT_MAX. */
+static int read_count(const cJSON *header, const char *key) {
     double value = json_get_number(header, key);
-    bool valid = value >= 1 && value <= INT_MAX && value == floor(value);
-    *out = valid ? (size_t)value : 0;
-    return valid;
+    if (value >= 1 && value <= INT_MAX && value == floor(value)) {
+        return (int)value;
+    }
+    return 0;
 }
 
 static bool read_header(struct cursor *cursor, struct replay *replay, struct error *error) {
@@ -67,22 +77,25 @@ static bool read_header(struct cursor *cursor, struct replay *replay, struct err
         error->code = ERROR_BAD_REPLAY;
         return false;
     }
-    size_t signature;
     replay->engine = json_get_string(replay->header, "engine");
     replay->recorded_world = json_get(replay->header, "world");
-    bool complete = read_count(replay->header, "state_signature", &signature) &&
-                    read_count(replay->header, "steps", &replay->step_count) &&
-                    read_count(replay->header, "state_size", &replay->state_size) &&
+    replay->state_signature = read_count(replay->header, "state_signature");
+    replay->step_count = (size_t)read_count(replay->header, "steps");
+    replay->state_size = (size_t)read_count(replay->header, "state_size");
+    bool complete = replay->state_signature > 0 && replay->step_count > 0 && replay->state_size > 0 &&
                     replay->engine && cJSON_IsObject(json_get(replay->recorded_world, "failure")) &&
                     cJSON_IsObject(json_get(replay->header, "policy")) &&
                     json_get_number(replay->header, "dt_s") > 0;
-    replay->state_signature = (int)signature;
-    return complete || error_set(error, ERROR_BAD_REPLAY, "its header is incomplete");
+    if (!complete) {
+        return error_set(error, ERROR_BAD_REPLAY, "its header is incomplete");
+    }
+    return true;
 }
 
 static bool read_steps(struct cursor *cursor, struct replay *replay, struct error *error) {
-    size_t step_bytes = history_entry_bytes(replay->state_size);
-    if (replay->step_count == 0 || replay->state_size == 0 || cursor->left % step_bytes != 0 ||
+    size_t step_bytes = state_ring_entry_bytes(replay->state_size);
+    assert(replay->step_count > 0 && replay->state_size > 0);
+    if (cursor->left % step_bytes != 0 ||
         cursor->left / step_bytes != replay->step_count) {
         return error_set(error, ERROR_BAD_REPLAY,
                          "it does not hold the %zu steps that its header names",
@@ -104,17 +117,30 @@ static bool read_steps(struct cursor *cursor, struct replay *replay, struct erro
     return true;
 }
 
-struct replay *replay_read(const void *bytes, size_t size, struct error *error) {
+static struct replay *parse(const struct buf *plain, struct error *error) {
     struct replay *replay = calloc(1, sizeof *replay);
-    struct buf plain = {0};
-    bool ok = replay ? replay_unpack(bytes, size, &plain, error) : error_no_memory(error);
-    struct cursor cursor = {.at = plain.data, .left = plain.size};
-    ok = ok && replay && read_header(&cursor, replay, error) && read_steps(&cursor, replay, error);
-    buf_free(&plain);
-    if (!ok) {
-        error_context(error, "%s", REPLAY_STATES_NAME);
+    if (!replay) {
+        error_no_memory(error);
+        return NULL;
+    }
+    struct cursor cursor = {.at = plain->data, .left = plain->size};
+    if (!read_header(&cursor, replay, error) || !read_steps(&cursor, replay, error)) {
         replay_free(replay);
         return NULL;
+    }
+    assert(cursor.left == 0 && !cursor.failed);
+    return replay;
+}
+
+struct replay *replay_read(const void *bytes, size_t size, struct error *error) {
+    struct replay *replay = NULL;
+    struct buf plain = {0};
+    if (replay_unpack(bytes, size, &plain, error)) {
+        replay = parse(&plain, error);
+    }
+    buf_free(&plain);
+    if (!replay) {
+        error_context(error, "%s", REPLAY_STATES_NAME);
     }
     return replay;
 }

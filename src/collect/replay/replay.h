@@ -1,4 +1,8 @@
-/* Stepping a failure again from what was attached to its episode. See docs/replay.md. */
+/*
+ * Steps a failure again from what was attached to its episode. See docs/replay.md. A replay owns
+ * all that it points to, and is used from one thread at a time. Any function that takes an error
+ * may also run out of memory.
+ */
 #pragma once
 
 #include "base/json.h"
@@ -31,15 +35,22 @@ struct replay {
     bool identical; /* and every depth is equal bit for bit */
 };
 
-/* Unpacks an attachment into the empty buffer `out`. The model's gives an MJB file. */
+/*
+ * Unpacks an attachment into the empty buffer `out`, which the caller frees either way. The model's
+ * gives an MJB file. Safe on any bytes (ERROR_BAD_REPLAY).
+ */
 bool replay_unpack(const void *bytes, size_t size, struct buf *out, struct error *error);
 /* Reads the states attachment. Safe on any bytes (ERROR_BAD_REPLAY). */
 struct replay *replay_read(const void *bytes, size_t size, struct error *error);
+/* NULL is allowed. */
 void replay_free(struct replay *replay);
 
 /* Call before loading the model. The error (ERROR_WRONG_ENGINE) says which release to install. */
 bool replay_check_engine(const struct replay *replay, const char *engine_name, struct error *error);
-/* Steps and judges the states on an instance of the attached model, whose data it overwrites. */
+/*
+ * Steps and judges the states on an instance of the attached model, whose data it overwrites. Fails
+ * with ERROR_BAD_REPLAY if they are not that model's.
+ */
 bool replay_run(struct replay *replay, const struct engine *engine,
                 const struct collect_instance *instance, struct error *error);
 /*

@@ -1,10 +1,12 @@
 /*
- * Each step starts from its own recorded state, not from where the step before left off. So
- * whatever the user did between two steps is in the replay too.
+ * Steps a replay, and compares the outcome with the recording. Each step starts from its own
+ * recorded state, so whatever the user did between two steps is in the replay too.
  */
 #include "client/inspect.h"
-#include "collect/collector.h"
 #include "collect/replay/replay.h"
+#include "collect/stepping/instance.h"
+
+#include <assert.h>
 
 bool replay_check_engine(const struct replay *replay, const char *engine_name,
                          struct error *error) {
@@ -34,16 +36,18 @@ static struct collector *open_collector(const struct replay *replay, const struc
     return collector;
 }
 
-/* An empty frame in front keeps START_PEN from a replay that starts in mid-episode. */
+/* START_PEN judges an episode's first frame, so a replay from mid-episode gets an empty one first. */
 static bool lead_in(const struct replay *replay, struct collector *collector, struct error *error) {
     if (cJSON_IsTrue(json_get(replay->header, "from_start"))) {
         return true;
     }
     double t_s = replay->steps[0].t_s - collector->dt_s;
-    simhealth_frame_data frame = {.t_s = t_s > 0 ? t_s : 0};
+    simhealth_frame_data frame = {.t_s = larger(t_s, 0)};
     simhealth_error refusal;
-    return simhealth_frame(collector->run, &frame, NULL, &refusal) ||
-           client_import_error(&refusal, error);
+    if (!simhealth_frame(collector->run, &frame, NULL, &refusal)) {
+        return client_import_error(&refusal, error);
+    }
+    return true;
 }
 
 static bool step_all(struct replay *replay, struct collector *collector, struct error *error) {
@@ -67,19 +71,24 @@ static bool step_all(struct replay *replay, struct collector *collector, struct 
     return true;
 }
 
+static bool is_same_text(const char *a, const char *b) {
+    if (!a || !b) {
+        return a == b;
+    }
+    return strcmp(a, b) == 0;
+}
+
 static bool is_same_failure(const cJSON *recorded, const cJSON *replayed) {
     static const char *const keys[] = {"flag", "rule", "a", "b"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const char *then = json_get_string(recorded, keys[i]);
-        const char *now = json_get_string(replayed, keys[i]);
-        if (then && now ? strcmp(then, now) != 0 : then != now) {
+        if (!is_same_text(json_get_string(recorded, keys[i]), json_get_string(replayed, keys[i]))) {
             return false;
         }
     }
     return json_get_number(recorded, "t_s") == json_get_number(replayed, "t_s");
 }
 
-/* Compares the failures, and gives the World the numbers of the one that it replays. */
+/* Compares the failures, and gives the new World the recorded one's world and episode numbers. */
 static bool conclude(struct replay *replay, struct collector *collector, struct error *error) {
     simhealth_error refusal;
     char *text = simhealth_world_json(collector->run, 0, &refusal);
@@ -104,7 +113,20 @@ static bool conclude(struct replay *replay, struct collector *collector, struct 
     cJSON_Delete(world);
     free(replay->world_json);
     replay->world_json = buf_take_text(&out);
-    return replay->world_json || error_no_memory(error);
+    if (!replay->world_json) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+static bool run_on(struct replay *replay, struct collector *collector,
+                   const struct collect_instance *instance, struct error *error) {
+    assert(replay->step_count > 0);
+    if (!collect_bind(collector, 0, instance, error) || !lead_in(replay, collector, error) ||
+        !step_all(replay, collector, error)) {
+        return false;
+    }
+    return conclude(replay, collector, error);
 }
 
 bool replay_run(struct replay *replay, const struct engine *engine,
@@ -118,8 +140,7 @@ bool replay_run(struct replay *replay, const struct engine *engine,
     if (!collector) {
         return false;
     }
-    bool ok = collect_bind(collector, 0, instance, error) && lead_in(replay, collector, error) &&
-              step_all(replay, collector, error) && conclude(replay, collector, error);
+    bool ok = run_on(replay, collector, instance, error);
     collect_close(collector, 0, NULL);
     return ok;
 }

@@ -1,9 +1,11 @@
+/* Packs the model and a world's recent states, and attaches them to its failed episode. */
 #include "base/table.h"
 #include "client/inspect.h"
 #include "collect/collector.h"
 #include "collect/replay/format.h"
 #include "collect/replay/replay.h"
 
+#include <assert.h>
 #include <zstd.h>
 
 /* The simulation waits for this, so speed counts for more than size. */
@@ -18,7 +20,10 @@ struct saving {
 static bool pack(const struct buf *plain, struct buf *out, struct error *error) {
     size_t room = ZSTD_compressBound(plain->size);
     buf_clear(out);
-    ZSTD_CCtx *context = plain->failed || !buf_reserve(out, room) ? NULL : ZSTD_createCCtx();
+    if (plain->failed || !buf_reserve(out, room)) {
+        return error_no_memory(error);
+    }
+    ZSTD_CCtx *context = ZSTD_createCCtx();
     if (!context) {
         return error_no_memory(error);
     }
@@ -26,33 +31,47 @@ static bool pack(const struct buf *plain, struct buf *out, struct error *error) 
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     size_t size = ZSTD_compress2(context, out->data, room, plain->data, plain->size);
     ZSTD_freeCCtx(context);
-    out->size = ZSTD_isError(size) ? 0 : size;
-    return out->size > 0 || error_no_memory(error);
+    if (ZSTD_isError(size)) {
+        return error_no_memory(error);
+    }
+    assert(size <= room);
+    out->size = size;
+    return true;
 }
 
 static void save_model(void *context) {
     struct saving *saving = context;
     int size = saving->engine->size_model(saving->model);
-    void *bytes = size > 0 ? buf_extend(&saving->bytes, (size_t)size) : NULL;
+    if (size <= 0) {
+        return;
+    }
+    void *bytes = buf_extend(&saving->bytes, (size_t)size);
     if (bytes) {
         memset(bytes, 0, (size_t)size);
         saving->engine->save_model(saving->model, NULL, bytes, size);
     }
 }
 
+/* Compresses the model, unless it is the one that is packed already. */
+static bool pack_if_changed(struct packed_model *packed, const struct buf *model,
+                            struct error *error) {
+    if (model->size == 0) {
+        return error_set(error, ERROR_TOO_LARGE, "the model is too large");
+    }
+    uint64_t hash = hash_bytes(model->data, model->size);
+    if (packed->bytes.size > 0 && hash == packed->hash) {
+        return true;
+    }
+    packed->hash = hash;
+    return pack(model, &packed->bytes, error);
+}
+
 /* The model is saved afresh each time, since any of it may have been edited. */
 static bool pack_model(struct collector *collector, const void *model, struct error *error) {
-    struct packed_model *packed = &collector->packed_model;
     struct saving saving = {.engine = &collector->engine, .model = model};
-    bool ok =
-        engine_guard(save_model, &saving, error) &&
-        (saving.bytes.size > 0 || error_set(error, ERROR_TOO_LARGE, "the model is too large"));
+    bool ok = engine_guard(save_model, &saving, error);
     if (ok) {
-        uint64_t hash = hash_bytes(saving.bytes.data, saving.bytes.size);
-        if (packed->bytes.size == 0 || hash != packed->hash) {
-            ok = pack(&saving.bytes, &packed->bytes, error);
-            packed->hash = hash;
-        }
+        ok = pack_if_changed(&collector->packed_model, &saving.bytes, error);
     }
     buf_free(&saving.bytes);
     return ok;
@@ -60,14 +79,14 @@ static bool pack_model(struct collector *collector, const void *model, struct er
 
 static void put_header(struct buf *out, const struct collector *collector,
                        const struct collect_world *world, const char *world_json) {
-    const struct history *history = &world->instance->history;
+    const struct state_ring *ring = &world->instance->ring;
     json_begin_object(out, NULL);
     json_put_string(out, "engine", collector->engine.name);
     json_put_number(out, "dt_s", collector->dt_s);
-    json_put_integer(out, "steps", history->count);
-    json_put_integer(out, "state_size", (int64_t)history->state_size);
+    json_put_integer(out, "steps", ring->count);
+    json_put_integer(out, "state_size", (int64_t)ring->state_size);
     json_put_integer(out, "state_signature", collector->engine.state_integration);
-    json_put_bool(out, "from_start", history->count == world->frames);
+    json_put_bool(out, "from_start", ring->count == world->frames);
     policy_put_json(out, "policy", collector->policy);
     json_put_raw(out, "world", world_json);
     json_end_object(out);
@@ -76,7 +95,7 @@ static void put_header(struct buf *out, const struct collector *collector,
 static bool pack_states(const struct collector *collector, uint32_t index, struct buf *out,
                         struct error *error) {
     const struct collect_world *world = collector->worlds[index];
-    const struct history *history = &world->instance->history;
+    const struct state_ring *ring = &world->instance->ring;
     simhealth_error refusal;
     char *world_json = simhealth_world_json(collector->run, index, &refusal);
     if (!world_json) {
@@ -89,8 +108,8 @@ static bool pack_states(const struct collector *collector, uint32_t index, struc
     buf_put_u32(&plain, REPLAY_VERSION);
     buf_put_u32(&plain, (uint32_t)header.size);
     buf_put(&plain, header.data, header.size);
-    for (uint32_t age = history->count; age-- > 0;) {
-        buf_put(&plain, history_back(history, age), history_entry_bytes(history->state_size));
+    for (uint32_t age = ring->count; age-- > 0;) {
+        buf_put(&plain, state_ring_back(ring, age), state_ring_entry_bytes(ring->state_size));
     }
     plain.failed |= header.failed;
     bool ok = pack(&plain, out, error);
@@ -103,20 +122,32 @@ static bool pack_states(const struct collector *collector, uint32_t index, struc
 static bool attach(const struct collector *collector, uint32_t index, const char *name,
                    const struct buf *bytes, struct error *error) {
     simhealth_error refusal;
-    return simhealth_attach(collector->run, index, name, bytes->data, bytes->size, &refusal) ||
-           client_import_error(&refusal, error);
+    if (!simhealth_attach(collector->run, index, name, bytes->data, bytes->size, &refusal)) {
+        return client_import_error(&refusal, error);
+    }
+    return true;
+}
+
+/* `states` is scratch, which the caller frees. */
+static bool pack_and_attach(struct collector *collector, uint32_t index, struct buf *states,
+                            struct error *error) {
+    const struct instance *instance = collector->worlds[index]->instance;
+    if (instance->ring.count == 0) {
+        return error_set(error, ERROR_NO_STATES, "it failed before any of its states was seen");
+    }
+    if (!pack_model(collector, instance->bound.model, error) ||
+        !pack_states(collector, index, states, error) ||
+        !attach(collector, index, REPLAY_MODEL_NAME, &collector->packed_model.bytes, error)) {
+        return false;
+    }
+    return attach(collector, index, REPLAY_STATES_NAME, states, error);
 }
 
 void replay_attach(struct collector *collector, uint32_t index) {
-    const struct instance *instance = collector->worlds[index]->instance;
+    assert(collector->replays && collector->worlds[index]->verdict.just_failed);
     struct buf states = {0};
     struct error error;
-    bool ok = (instance->history.count > 0 ||
-               error_set(&error, ERROR_NO_STATES, "it failed before any of its states was seen")) &&
-              pack_model(collector, instance->bound.model, &error) &&
-              pack_states(collector, index, &states, &error) &&
-              attach(collector, index, REPLAY_MODEL_NAME, &collector->packed_model.bytes, &error) &&
-              attach(collector, index, REPLAY_STATES_NAME, &states, &error);
+    bool ok = pack_and_attach(collector, index, &states, &error);
     buf_free(&states);
     if (!ok && collector->log) {
         error_context(&error, "world %u will have no replay", index);

@@ -1,10 +1,11 @@
 /* Worlds that share one pool of contacts, as in a batched engine. */
 #include "collect/collector.h"
 
+#include <assert.h>
 #include <float.h>
 #include <math.h>
 
-/* MuJoCo's own bound on a number that is still sane. */
+/* mjMAXVAL: past this, MuJoCo takes a number for a blow-up. */
 #define HUGE_VALUE 1e10
 /* Keeps a tick, and its time in nanoseconds, exact. */
 #define MAX_TICKS 1e15
@@ -17,7 +18,8 @@ struct sorted_pool {
     bool poses_in_place;
 };
 
-static bool counts(const struct contact_arrays *contacts, uint32_t row) {
+/* A pool also holds contacts that are only for sensors. */
+static bool is_physical(const struct contact_arrays *contacts, uint32_t row) {
     return array_integer_or(&contacts->type, 0, row, 1) & 1;
 }
 
@@ -28,9 +30,9 @@ static bool check_row(const struct collector *collector, const struct contact_ar
         return error_set(error, ERROR_BAD_ARRAY, "contact %u names world %lld, and there are %u",
                          row, (long long)world, collector->world_count);
     }
-    uint32_t part;
-    return contacts_find_part(collector->scenery, contacts, row, 0, &part, error) &&
-           contacts_find_part(collector->scenery, contacts, row, 1, &part, error);
+    uint32_t a;
+    uint32_t b;
+    return contacts_find_parts(collector->cache, contacts, row, &a, &b, error);
 }
 
 /* A counting sort, which keeps each world's contacts in order. It checks every index. */
@@ -42,8 +44,7 @@ static bool sort_pool(struct collector *collector, const struct data_arrays *dat
         return error_set(error, ERROR_BAD_ARRAY, "ncon is %lld, with room for %zu contacts",
                          (long long)pool->wanted, contacts->dist.rows);
     }
-    uint32_t count = (uint32_t)((uint64_t)pool->wanted < contacts->dist.rows ? (size_t)pool->wanted
-                                                                             : contacts->dist.rows);
+    uint32_t count = (uint32_t)smaller((size_t)pool->wanted, contacts->dist.rows);
     size_t start_count = (size_t)collector->world_count + 2;
     buf_clear(&collector->pool_rows);
     pool->starts = buf_extend(&collector->pool_rows, (start_count + count) * sizeof(uint32_t));
@@ -52,8 +53,9 @@ static bool sort_pool(struct collector *collector, const struct data_arrays *dat
     }
     pool->rows = pool->starts + start_count;
     memset(pool->starts, 0, start_count * sizeof(uint32_t));
+    /* World w is counted at w + 2, so w + 1 sums to its start, and placing moves that to its end. */
     for (uint32_t row = 0; row < count; row++) {
-        if (counts(contacts, row)) {
+        if (is_physical(contacts, row)) {
             if (!check_row(collector, contacts, row, error)) {
                 return false;
             }
@@ -63,14 +65,16 @@ static bool sort_pool(struct collector *collector, const struct data_arrays *dat
     for (size_t i = 2; i < start_count; i++) {
         pool->starts[i] += pool->starts[i - 1];
     }
+    assert(pool->starts[start_count - 1] <= count);
     for (uint32_t row = 0; row < count; row++) {
-        if (counts(contacts, row)) {
+        if (is_physical(contacts, row)) {
             pool->rows[pool->starts[array_integer_or(&contacts->worldid, 0, row, 0) + 1]++] = row;
         }
     }
     return true;
 }
 
+/* Adds a fault for the first, and returns whether there was one. */
 static bool find_bad_number(struct faults *faults, const struct array *array, const char *name,
                             uint32_t world) {
     for (size_t row = 0; array_has(array) && row < array->rows; row++) {
@@ -85,16 +89,22 @@ static bool find_bad_number(struct faults *faults, const struct array *array, co
     return false;
 }
 
-static void find_faults(struct faults *faults, const struct data_arrays *data,
-                        const struct sorted_pool *pool, uint32_t world) {
-    bool bad_number =
-        find_bad_number(faults, &data->qpos, "qpos", world) ||
-        find_bad_number(faults, &data->qvel, "qvel", world) ||
-        (!array_has(&data->qpos) && find_bad_number(faults, &data->geom_xpos, "geom_xpos", world));
-    if (!bad_number && array_integer_or(&data->diverged, world, 0, 0)) {
+static void find_divergence(struct faults *faults, const struct data_arrays *data, uint32_t world) {
+    if (find_bad_number(faults, &data->qpos, "qpos", world) ||
+        find_bad_number(faults, &data->qvel, "qvel", world)) {
+        return;
+    }
+    if (!array_has(&data->qpos) && find_bad_number(faults, &data->geom_xpos, "geom_xpos", world)) {
+        return;
+    }
+    if (array_integer_or(&data->diverged, world, 0, 0)) {
         faults_add(faults, SIMHEALTH_DIVERGED, "the engine found a NaN, infinite or huge number");
     }
-    /* Nothing says whose contacts did not fit, so they may be any world's. */
+}
+
+static void find_overflow(struct faults *faults, const struct data_arrays *data,
+                          const struct sorted_pool *pool, uint32_t world) {
+    /* Nothing says whose contacts were dropped, so they may be any world's. */
     if ((uint64_t)pool->wanted > data->contact.dist.rows) {
         faults_add(faults, SIMHEALTH_OVERFLOW, "%lld contacts did not fit a pool of %zu",
                    (long long)pool->wanted, data->contact.dist.rows);
@@ -103,12 +113,18 @@ static void find_faults(struct faults *faults, const struct data_arrays *data,
     }
 }
 
-/* Time summed in float32 drifts and at last stalls, so it is asked only about skipped steps. */
+/*
+ * Time summed in float32 drifts, and in the end stops advancing. So a call counts as one step,
+ * unless the engine's time is precise enough to show that steps were skipped.
+ */
 static uint64_t ticks_since(const struct collector *collector, const struct array *time,
                             double then_s, double now_s) {
     double grain_s = fabs(now_s) * (time->type == ARRAY_F32 ? FLT_EPSILON : DBL_EPSILON);
     double ticks = round((now_s - then_s) / collector->dt_s);
-    return grain_s < collector->dt_s / 4 && ticks > 1 && ticks < MAX_TICKS ? (uint64_t)ticks : 1;
+    if (grain_s < collector->dt_s / 4 && ticks > 1 && ticks < MAX_TICKS) {
+        return (uint64_t)ticks;
+    }
+    return 1;
 }
 
 static bool judge_world_step(struct collector *collector, const struct data_arrays *data,
@@ -122,14 +138,18 @@ static bool judge_world_step(struct collector *collector, const struct data_arra
         !collector_end_episode(collector, index, error)) {
         return false;
     }
-    world->tick = world->frames == 0 ? 0
-                                     : world->tick + ticks_since(collector, &data->time,
-                                                                 world->engine_time_s, now_s);
+    if (world->frames == 0) {
+        world->tick = 0;
+    } else {
+        world->tick += ticks_since(collector, &data->time, world->engine_time_s, now_s);
+    }
     world->engine_time_s = now_s;
     if (world->stopped) {
         return true;
     }
-    find_faults(&collector->faults, data, pool, index);
+    find_divergence(&collector->faults, data, index);
+    find_overflow(&collector->faults, data, pool, index);
+    assert(pool->starts[index] <= pool->starts[index + 1]);
     struct frame_source source = {
         .data = data,
         .world = index,
@@ -150,7 +170,7 @@ static bool check_world_axis(const struct collector *collector, const struct dat
                              struct error *error) {
     for (const struct array_field *field = data_array_fields; field->name; field++) {
         const struct array *array = array_field_in(data, field);
-        size_t worlds = array->worlds ? array->worlds : 1;
+        size_t worlds = larger(array->worlds, 1U);
         if (array_has(array) && array != &data->ncon && worlds != collector->world_count &&
             !(array == &data->time && worlds == 1)) {
             return error_set(error, ERROR_BAD_ARRAY, "%s has %zu worlds, and the run has %u",
@@ -163,7 +183,7 @@ static bool check_world_axis(const struct collector *collector, const struct dat
 bool collect_pool(struct collector *collector, const struct data_arrays *data, const uint8_t *reset,
                   uint8_t *invalid, struct error *error) {
     struct sorted_pool pool = {0};
-    if (!data_arrays_check(data, &collector->scenery->model, error) ||
+    if (!data_arrays_check(data, &collector->cache->model, error) ||
         !check_world_axis(collector, data, error) || !sort_pool(collector, data, &pool, error)) {
         return false;
     }

@@ -1,9 +1,13 @@
 #include "collect/stepping/state_copy.h"
 
+#include <assert.h>
+
+/* False if the array cannot be copied as one block. */
 static bool add_piece(struct state_plan *plan, const struct array *array) {
     if (!array_has(array) || array->rows == 0) {
         return true;
     }
+    assert(plan->piece_count < STATE_MAX_PIECES);
     plan->pieces[plan->piece_count].data = array->data;
     plan->pieces[plan->piece_count].count = array->rows * array->columns;
     plan->pieces[plan->piece_count++].is_bytes = array->type == ARRAY_U8;
@@ -11,28 +15,41 @@ static bool add_piece(struct state_plan *plan, const struct array *array) {
            array_is_packed(array, ARRAY_U8, array->columns);
 }
 
+static bool add_pieces(struct state_plan *plan, const struct collect_instance *instance) {
+    const struct data_arrays *data = &instance->data_arrays;
+    if (!add_piece(plan, &data->time) || !add_piece(plan, &data->qpos) ||
+        !add_piece(plan, &data->qvel)) {
+        return false;
+    }
+    for (const struct array_field *field = state_array_fields; field->name; field++) {
+        if (!add_piece(plan, array_field_in(&instance->state_arrays, field))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Each bit of the signature, lowest first, must be one piece of the same size, or be empty. */
 static bool has_the_engines_sizes(const struct state_plan *plan, const struct engine *engine,
                                   const void *model) {
     size_t piece = 0;
     for (int left = engine->state_integration; left > 0; left &= left - 1) {
         size_t count = (size_t)engine->state_size(model, left & -left);
-        if (count > 0 && (piece == plan->piece_count || plan->pieces[piece++].count != count)) {
+        if (count == 0) {
+            continue;
+        }
+        if (piece == plan->piece_count || plan->pieces[piece].count != count) {
             return false;
         }
+        piece++;
     }
     return piece == plan->piece_count;
 }
 
 void state_plan_init(struct state_plan *plan, const struct engine *engine,
                      const struct collect_instance *instance) {
-    const struct data_arrays *data = &instance->data_arrays;
     plan->piece_count = 0;
-    bool usable = add_piece(plan, &data->time) && add_piece(plan, &data->qpos) &&
-                  add_piece(plan, &data->qvel);
-    for (const struct array_field *field = state_array_fields; usable && field->name; field++) {
-        usable = add_piece(plan, array_field_in(&instance->state_arrays, field));
-    }
-    if (!usable || !has_the_engines_sizes(plan, engine, instance->model)) {
+    if (!add_pieces(plan, instance) || !has_the_engines_sizes(plan, engine, instance->model)) {
         plan->piece_count = 0;
     }
 }

@@ -1,8 +1,12 @@
-/* Copying an instance's integration state, which is done at every step. */
+/*
+ * Copies an instance's integration state quickly, since that is done at every step. A plan borrows
+ * the instance's data, and goes stale with it. Nothing here allocates or fails.
+ */
 #pragma once
 
 #include "collect/collect.h"
 
+/* Room for time, qpos, qvel and each of STATE_ARRAYS. */
 #define STATE_MAX_PIECES 16
 
 /*
@@ -18,7 +22,9 @@ struct state_plan {
     size_t piece_count; /* 0 to ask the engine */
 };
 
+/* Finds the pieces, and checks their sizes against the engine's. */
 void state_plan_init(struct state_plan *plan, const struct engine *engine,
                      const struct collect_instance *instance);
+/* Writes what mj_getState would for mjSTATE_INTEGRATION. */
 void state_copy(const struct state_plan *plan, const struct engine *engine,
                 const struct collect_instance *instance, double *state);

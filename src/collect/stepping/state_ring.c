@@ -1,24 +1,32 @@
 #include "collect/stepping/state_ring.h"
 
+#include "base/minmax.h"
+
+#include <assert.h>
 #include <stdlib.h>
 
-bool history_init(struct history *history, size_t state_size, uint32_t capacity) {
-    *history = (struct history){.state_size = state_size, .slot_count = capacity + 1};
-    history->slots = calloc(history->slot_count, history_entry_bytes(state_size));
-    return history->slots != NULL;
+bool state_ring_init(struct state_ring *ring, size_t state_size, uint32_t capacity) {
+    assert(capacity > 0);
+    *ring = (struct state_ring){.state_size = state_size, .slot_count = capacity + 1};
+    ring->slots = calloc(ring->slot_count, state_ring_entry_bytes(state_size));
+    return ring->slots != NULL;
 }
 
-void history_free(struct history *history) {
-    free(history->slots);
-    *history = (struct history){0};
+void state_ring_free(struct state_ring *ring) {
+    free(ring->slots);
+    *ring = (struct state_ring){0};
 }
 
-void history_push(struct history *history) {
-    history->next = history->next + 1 == history->slot_count ? 0 : history->next + 1;
-    history->count += history->count + 1 < history->slot_count;
+void state_ring_push(struct state_ring *ring, double t_s, double depth_m) {
+    struct state_ring_entry *entry = state_ring_next(ring);
+    entry->t_s = t_s;
+    entry->depth_m = depth_m;
+    ring->next = (ring->next + 1) % ring->slot_count;
+    ring->count = smaller(ring->count + 1, ring->slot_count - 1);
 }
 
-struct history_entry *history_back(const struct history *history, uint32_t age) {
-    return history_slot(history,
-                        (history->next + history->slot_count - 1 - age) % history->slot_count);
+struct state_ring_entry *state_ring_back(const struct state_ring *ring, uint32_t age) {
+    assert(age < ring->count);
+    return state_ring_slot(ring,
+                        (ring->next + ring->slot_count - 1 - age) % ring->slot_count);
 }

@@ -1,46 +1,50 @@
-/* The states from which a world's latest steps were taken, to freeze it on and to replay. */
+/*
+ * The states from which a world's latest steps were taken, to freeze it on and to replay. A ring
+ * owns its entries, and a pointer to one goes stale at the next push. It is used from its
+ * collector's thread.
+ */
 #pragma once
 
 #include "base/buf.h"
 
-struct history_entry {
+/* This is also a step's layout in a replay's states, so it must not change. */
+struct state_ring_entry {
     double t_s;
-    double depth_m;
+    double depth_m; /* of the step's deepest contact */
     double state[];
 };
 
-/* A ring with one slot to spare, in which the next entry is prepared. Starts as {0}. */
-struct history {
+/* It has one slot to spare, in which the next entry is prepared. Starts as {0}. */
+struct state_ring {
     double *slots;
-    size_t state_size;
+    size_t state_size; /* in numbers */
     uint32_t slot_count;
     uint32_t next;
     uint32_t count;
 };
 
-/* The latest model that was attached, so that it is compressed only once. */
-struct packed_model {
-    struct buf bytes;
-    uint64_t hash; /* of it unpacked */
-};
+/* For `capacity` entries, at least 1. False when out of memory. */
+bool state_ring_init(struct state_ring *ring, size_t state_size, uint32_t capacity);
+/* Leaves it as {0}. */
+void state_ring_free(struct state_ring *ring);
 
-bool history_init(struct history *history, size_t state_size, uint32_t capacity);
-void history_free(struct history *history);
-
-static inline size_t history_entry_bytes(size_t state_size) {
-    return sizeof(struct history_entry) + state_size * sizeof(double);
+/* With its state. */
+static inline size_t state_ring_entry_bytes(size_t state_size) {
+    return sizeof(struct state_ring_entry) + state_size * sizeof(double);
 }
 
-static inline struct history_entry *history_slot(const struct history *history, uint32_t slot) {
-    char *start = (char *)history->slots;
-    return (struct history_entry *)(start + slot * history_entry_bytes(history->state_size));
+/* By its place in memory, not by age. */
+static inline struct state_ring_entry *state_ring_slot(const struct state_ring *ring, uint32_t slot) {
+    char *start = (char *)ring->slots;
+    return (struct state_ring_entry *)(start + slot * state_ring_entry_bytes(ring->state_size));
 }
 
-static inline struct history_entry *history_next(const struct history *history) {
-    return history_slot(history, history->next);
+/* The spare entry, whose state is written before it is pushed. */
+static inline struct state_ring_entry *state_ring_next(const struct state_ring *ring) {
+    return state_ring_slot(ring, ring->next);
 }
 
-/* Makes the next entry the newest, dropping the oldest if need be. */
-void history_push(struct history *history);
+/* Makes the spare entry the newest, dropping the oldest if the ring is full. */
+void state_ring_push(struct state_ring *ring, double t_s, double depth_m);
 /* 0 is the newest, and `age` is less than the count. */
-struct history_entry *history_back(const struct history *history, uint32_t age);
+struct state_ring_entry *state_ring_back(const struct state_ring *ring, uint32_t age);

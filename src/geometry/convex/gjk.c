@@ -1,8 +1,10 @@
 /*
- * The gap between two convex solids, by the method of Gilbert, Johnson and Keerthi: close in on the
- * point of their difference, a - b, that is nearest to the origin.
+ * The distance between two convex solids, by the method of Gilbert, Johnson and Keerthi: close in
+ * on the point of their Minkowski difference, a - b, that is nearest to the origin.
  */
-#include "geometry/convex.h"
+#include "geometry/convex/convex.h"
+
+#include <assert.h>
 
 /* Flat faces need about five; only curved ones at a tight tolerance come near this. */
 #define MAX_ROUNDS 64
@@ -58,7 +60,9 @@ static struct simplex nearest_in_tetrahedron(struct vec a, const struct vec base
     for (int i = 0; i < 3; i++) {
         struct vec b = base[i];
         struct vec c = base[(i + 1) % 3];
-        holds_origin = holds_origin && volume(a, b, c) * under_base > 0;
+        if (holds_origin) {
+            holds_origin = volume(a, b, c) * under_base > 0;
+        }
         struct simplex side = nearest_on_triangle(a, b, c);
         keep_nearer(&best, &side);
     }
@@ -74,22 +78,23 @@ static struct simplex add_corner(const struct simplex *simplex, struct vec corne
     case 2:
         return nearest_on_triangle(corner, simplex->corners[0], simplex->corners[1]);
     default:
+        assert(simplex->count == 3); /* a simplex that holds the origin ends the search */
         return nearest_in_tetrahedron(corner, simplex->corners);
     }
 }
 
-bool convex_find_gap(const struct convex *a, const struct convex *b, double tolerance_m,
-                     struct gap *out) {
+bool convex_distance(const struct convex *a, const struct convex *b, double tolerance_m,
+                     struct separation *out) {
     struct vec normal = vec_dot(out->normal, out->normal) > 0 ? out->normal : vec_axis(2);
     struct simplex simplex = {0};
-    struct gap best = {-INFINITY, normal};
+    struct separation best = {-INFINITY, normal};
     double at_most_m = INFINITY;
     for (int round = 0; round < MAX_ROUNDS; round++) {
         struct vec corner = vec_sub(convex_skeleton_support(a, vec_scale(normal, -1)),
                                     convex_skeleton_support(b, normal));
         double at_least_m = vec_dot(corner, normal);
         if (at_least_m > best.distance_m) {
-            best = (struct gap){at_least_m, normal};
+            best = (struct separation){at_least_m, normal};
         }
         if (best.distance_m > 0 && at_most_m - best.distance_m <= tolerance_m) {
             break;
@@ -105,6 +110,6 @@ bool convex_find_gap(const struct convex *a, const struct convex *b, double tole
     if (!(best.distance_m > 0)) {
         return false;
     }
-    *out = (struct gap){best.distance_m - a->radius_m - b->radius_m, best.normal};
+    *out = (struct separation){best.distance_m - a->radius_m - b->radius_m, best.normal};
     return true;
 }

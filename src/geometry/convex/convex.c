@@ -1,12 +1,15 @@
-#include "geometry/convex.h"
+#include "geometry/convex/convex.h"
 
-#include "geometry/mesh_parts.h"
+#include "geometry/mesh_internal.h"
+
+#include <assert.h>
 
 static double shrink_factor(double half_m, double shrink_m) {
     return half_m > shrink_m ? 1 - shrink_m / half_m : 0;
 }
 
 struct convex convex_of_points(const struct vec *points, uint32_t count) {
+    assert(count > 0);
     return (struct convex){.kind = SHAPE_MESH,
                            .size = vec_all(1),
                            .points = points,
@@ -83,15 +86,16 @@ struct vec convex_support(const struct convex *convex, struct vec direction) {
     return vec_add_scaled(convex_skeleton_support(convex, direction), direction, convex->radius_m);
 }
 
-double convex_gap_along_m(const struct convex *a, const struct convex *b, struct vec normal) {
+double convex_distance_along_m(const struct convex *a, const struct convex *b, struct vec normal) {
     struct vec nearest = convex_support(a, vec_scale(normal, -1));
     return vec_dot(normal, vec_sub(nearest, convex_support(b, normal)));
 }
 
-struct gap convex_signed_gap(const struct convex *a, const struct convex *b, double tolerance_m) {
-    struct gap gap = {0};
+struct separation convex_signed_distance(const struct convex *a, const struct convex *b, double tolerance_m) {
+    struct separation separation = {0};
+    if (convex_distance(a, b, tolerance_m, &separation)) {
+        return separation;
+    }
     double least_depth_m = 0;
-    return convex_find_gap(a, b, tolerance_m, &gap)
-               ? gap
-               : convex_find_way_out(a, b, tolerance_m, &least_depth_m);
+    return convex_penetration(a, b, tolerance_m, &least_depth_m);
 }

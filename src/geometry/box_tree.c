@@ -1,11 +1,15 @@
-#include "geometry/tree.h"
+#include "geometry/box_tree.h"
 
+#include <assert.h>
+
+/* The most items in a leaf of a sorted tree. */
 #define LEAF_ITEMS 4
+/* For up to this many queries, the items are left unsorted in one leaf. */
 #define FEW_QUERIES 16
-/* Below this depth items are halved as they lie, which bounds the recursion whatever they are. */
+/* Deeper nodes are split in half without sorting, which bounds the recursion for any input. */
 #define MAX_SORTED_DEPTH 40
 
-/* Stored in the order of a walk, so a node's first child follows it. */
+/* Stored depth first, so a node's first child follows it. */
 struct node {
     struct box box;
     uint32_t first;
@@ -13,29 +17,34 @@ struct node {
     uint32_t after; /* the next node that is not below it */
 };
 
-void tree_free(struct tree *tree) {
+void box_tree_free(struct box_tree *tree) {
     buf_free(&tree->items);
     buf_free(&tree->nodes);
 }
 
-static struct vec doubled_centre(const struct tree_item *item) {
+static struct vec doubled_centre(const struct box_tree_item *item) {
     return vec_add(item->box.low, item->box.high);
 }
 
 /* Splits at the middle of the centres' longest side. Returns how many went to the front. */
-static uint32_t partition(struct tree_item *items, uint32_t count) {
+static uint32_t partition(struct box_tree_item *items, uint32_t count) {
     struct box centres = BOX_EMPTY;
     for (uint32_t i = 0; i < count; i++) {
         struct vec centre = doubled_centre(&items[i]);
         centres = box_join(centres, (struct box){centre, centre});
     }
     struct vec sides = vec_sub(centres.high, centres.low);
-    int axis = sides.x >= larger(sides.y, sides.z) ? 0 : sides.y >= sides.z ? 1 : 2;
+    int axis = 2;
+    if (sides.x >= larger(sides.y, sides.z)) {
+        axis = 0;
+    } else if (sides.y >= sides.z) {
+        axis = 1;
+    }
     double middle = vec_at(vec_add(centres.low, centres.high), axis) / 2;
     uint32_t front = 0;
     for (uint32_t i = 0; i < count; i++) {
         if (vec_at(doubled_centre(&items[i]), axis) < middle) {
-            struct tree_item item = items[i];
+            struct box_tree_item item = items[i];
             items[i] = items[front];
             items[front++] = item;
         }
@@ -43,9 +52,12 @@ static uint32_t partition(struct tree_item *items, uint32_t count) {
     return front;
 }
 
-static struct box add_nodes(struct tree *tree, uint32_t first, uint32_t count, uint32_t leaf_items,
+/* Adds the subtree for `count` items from `first`, and returns its box. */
+static struct box add_nodes(struct box_tree *tree, uint32_t first, uint32_t count, uint32_t leaf_items,
                             int depth) {
-    struct tree_item *items = (struct tree_item *)tree->items.data + first;
+    struct box_tree_item *items = (struct box_tree_item *)tree->items.data + first;
+    /* Room was reserved for every node, so `node` stays in place while its children are added. */
+    assert(tree->nodes.capacity - tree->nodes.size >= sizeof(struct node));
     struct node *node = buf_extend(&tree->nodes, sizeof *node);
     *node = (struct node){.box = BOX_EMPTY, .first = first};
     if (count <= leaf_items) {
@@ -54,8 +66,14 @@ static struct box add_nodes(struct tree *tree, uint32_t first, uint32_t count, u
             node->box = box_join(items[i].box, node->box);
         }
     } else {
-        uint32_t front = depth < MAX_SORTED_DEPTH ? partition(items, count) : 0;
-        front = front == 0 || front == count ? count / 2 : front;
+        uint32_t front = 0;
+        if (depth < MAX_SORTED_DEPTH) {
+            front = partition(items, count);
+        }
+        if (front == 0 || front == count) {
+            front = count / 2;
+        }
+        assert(front > 0 && front < count);
         struct box box = add_nodes(tree, first, front, leaf_items, depth + 1);
         node->box =
             box_join(box, add_nodes(tree, first + front, count - front, leaf_items, depth + 1));
@@ -64,8 +82,8 @@ static struct box add_nodes(struct tree *tree, uint32_t first, uint32_t count, u
     return node->box;
 }
 
-bool tree_build(struct tree *tree, size_t queries) {
-    uint32_t count = (uint32_t)(tree->items.size / sizeof(struct tree_item));
+bool box_tree_build(struct box_tree *tree, size_t queries) {
+    uint32_t count = (uint32_t)(tree->items.size / sizeof(struct box_tree_item));
     buf_clear(&tree->nodes);
     if (count == 0 || tree->items.failed) {
         return !tree->items.failed;
@@ -82,10 +100,10 @@ static bool boxes_meet(const struct box *a, const struct box *b) {
            b->low.y <= a->high.y && a->low.z <= b->high.z && b->low.z <= a->high.z;
 }
 
-void tree_query(const struct tree *tree, struct box box, void (*visit)(void *context, uint32_t id),
+void box_tree_query(const struct box_tree *tree, struct box box, void (*visit)(void *context, uint32_t id),
                 void *context) {
     const struct node *nodes = (const struct node *)tree->nodes.data;
-    const struct tree_item *items = (const struct tree_item *)tree->items.data;
+    const struct box_tree_item *items = (const struct box_tree_item *)tree->items.data;
     size_t count = tree->nodes.size / sizeof *nodes;
     for (size_t at = 0; at < count;) {
         const struct node *node = &nodes[at];

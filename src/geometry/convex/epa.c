@@ -2,10 +2,13 @@
  * The shortest way out of an overlap, by expanding a polytope inside the difference b - a. Its
  * nearest face bounds the depth from below, and each direction tried bounds it from above.
  */
-#include "geometry/convex.h"
+#include "geometry/convex/convex.h"
+
+#include <assert.h>
 
 /* Enough to bound a ball, the worst case, within 3%. Flat faces need about twenty. */
 #define MAX_CORNERS 256
+/* A convex polytope of triangles has fewer than twice as many faces as corners. */
 #define MAX_FACES (2 * MAX_CORNERS)
 
 struct face {
@@ -34,6 +37,7 @@ static struct vec support(const struct polytope *polytope, struct vec direction)
                    convex_support(polytope->a, vec_scale(direction, -1)));
 }
 
+/* False if there is no room for it, or it has no area. */
 static bool add_face(struct polytope *polytope, uint16_t a, uint16_t b, uint16_t c) {
     const struct vec *corners = polytope->corners;
     struct vec normal = vec_cross(vec_sub(corners[b], corners[a]), vec_sub(corners[c], corners[a]));
@@ -57,7 +61,7 @@ static struct vec furthest_either_way(const struct polytope *polytope, struct ve
 
 /* Any tetrahedron will do: expansion takes in the origin. False if the difference is flat. */
 static bool start_polytope(struct polytope *polytope) {
-    /* Askew, so that they are unlikely to be square to a face. */
+    /* Oblique directions, which are unlikely to be a face's normal and so to tie. */
     const struct vec first = {0.48, 0.6, 0.64};
     const struct vec second = {0.8, -0.6, 0};
     struct vec *corners = polytope->corners;
@@ -72,9 +76,16 @@ static bool start_polytope(struct polytope *polytope) {
     double height_m = vec_dot(normal, vec_sub(corners[3], corners[0]));
     uint16_t left = height_m > 0 ? 2 : 1;
     uint16_t right = 3 - left;
-    return fabs(height_m) > 1e-12 * vec_length(edge) && add_face(polytope, 0, left, right) &&
-           add_face(polytope, left, 0, 3) && add_face(polytope, right, left, 3) &&
-           add_face(polytope, 0, right, 3);
+    if (!(fabs(height_m) > 1e-12 * vec_length(edge))) {
+        return false;
+    }
+    const uint16_t faces[4][3] = {{0, left, right}, {left, 0, 3}, {right, left, 3}, {0, right, 3}};
+    for (int i = 0; i < 4; i++) {
+        if (!add_face(polytope, faces[i][0], faces[i][1], faces[i][2])) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* An edge between two replaced faces comes once each way, and cancels. */
@@ -87,10 +98,12 @@ static void toggle_edge(struct horizon *horizon, uint16_t from, uint16_t to) {
             return;
         }
     }
+    assert(horizon->count < 3 * MAX_FACES);
     horizon->edges[horizon->count][0] = from;
     horizon->edges[horizon->count++][1] = to;
 }
 
+/* Replaces the faces that `corner` can see with faces that meet at it. False if it cannot. */
 static bool expand(struct polytope *polytope, struct vec corner) {
     if (polytope->corner_count == MAX_CORNERS) {
         return false;
@@ -118,6 +131,7 @@ static bool expand(struct polytope *polytope, struct vec corner) {
 }
 
 static const struct face *nearest_face(const struct polytope *polytope) {
+    assert(polytope->face_count > 0);
     const struct face *nearest = &polytope->faces[0];
     for (int i = 1; i < polytope->face_count; i++) {
         if (polytope->faces[i].distance_m < nearest->distance_m) {
@@ -127,25 +141,28 @@ static const struct face *nearest_face(const struct polytope *polytope) {
     return nearest;
 }
 
-struct gap convex_find_way_out(const struct convex *a, const struct convex *b, double tolerance_m,
+struct separation convex_penetration(const struct convex *a, const struct convex *b, double tolerance_m,
                                double *least_depth_m) {
     struct polytope polytope;
     polytope.a = a;
     polytope.b = b;
     *least_depth_m = 0;
     if (!start_polytope(&polytope)) {
-        return (struct gap){0};
+        return (struct separation){0};
     }
-    struct gap best = {.distance_m = -INFINITY};
+    struct separation best = {.distance_m = -INFINITY};
     struct vec corner;
     do {
         const struct face *face = nearest_face(&polytope);
         corner = support(&polytope, face->normal);
         double depth_m = vec_dot(corner, face->normal);
         if (-depth_m > best.distance_m) {
-            best = (struct gap){-depth_m, face->normal};
+            best = (struct separation){-depth_m, face->normal};
         }
         *least_depth_m = smaller(face->distance_m, -best.distance_m);
-    } while (-best.distance_m - *least_depth_m > tolerance_m && expand(&polytope, corner));
+    if (!(-best.distance_m - *least_depth_m > tolerance_m)) {
+            break;
+        }
+    } while (expand(&polytope, corner));
     return best;
 }

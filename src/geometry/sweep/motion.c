@@ -1,10 +1,15 @@
-#include "geometry/motion.h"
+#include "geometry/sweep/motion.h"
+
+#include <assert.h>
+
+static_assert(sizeof(struct track) == 64, "sweep.h gives this size");
 
 /* Spin about the z axis changes nothing, so a wheel is not fast for turning. */
 static bool is_round(const struct shape *shape) {
     return shape->kind == SHAPE_CAPSULE || shape->kind == SHAPE_CYLINDER;
 }
 
+/* Returns whether the geom is fast. */
 static inline bool advance(struct track *track, const struct shape *shape, struct vec pos,
                            const float x_axis[3], const float z_axis[3]) {
     struct vec travel = vec_sub(pos, vec_of(track->pos));
@@ -58,10 +63,14 @@ static bool ask_velocity(const struct sweep_step *step, uint32_t geom, struct ve
                          double *turn_rad) {
     double linear[3];
     double angular[3];
-    bool known = step->velocity != NULL && step->velocity(step->context, geom, linear, angular);
-    *travel_m = known ? vec_scale(vec_of(linear), step->dt_s) : vec_all(0);
-    *turn_rad = known ? vec_length(vec_of(angular)) * step->dt_s : 0;
-    return known;
+    if (!step->velocity(step->context, geom, linear, angular)) {
+        *travel_m = vec_all(0);
+        *turn_rad = 0;
+        return false;
+    }
+    *travel_m = vec_scale(vec_of(linear), step->dt_s);
+    *turn_rad = vec_length(vec_of(angular)) * step->dt_s;
+    return true;
 }
 
 void tracks_start(struct track *tracks, const uint32_t *geoms, uint32_t count,
@@ -101,7 +110,10 @@ struct motion motion_at_rest(const struct sweep_step *step, uint32_t geom) {
     return (struct motion){.shape = &step->shapes[geom], .end = poses_get(&step->poses, geom)};
 }
 
-/* From twice its sine along the axis, and twice its cosine. Half a turn has no axis, and is NaN. */
+/*
+ * A turn, from its axis scaled by twice the angle's sine, and from twice the cosine. The axis of
+ * half a turn cannot be told, so that gives NaN.
+ */
 static struct vec turn_from(struct vec sines, double cosines) {
     double length = vec_length(sines);
     if (length < 1e-6) {
@@ -127,7 +139,10 @@ static struct vec turn_between(const struct track *before, const double mat[9], 
     return turn_from(sines, trace - 1);
 }
 
-/* On an arc, the chord and the heading differ by half the angle. A blow can turn travel into spin.
+/*
+ * Whether a predicted travel and turn account for the motion. The allowance grows with the turn,
+ * since on an arc the chord and the heading differ by half the angle. Extra turning is allowed in
+ * proportion to the travel, since an impact can convert one into the other.
  */
 static bool explains(const struct motion *motion, struct vec travel_m, double turn_rad,
                      double slack_m) {
@@ -171,10 +186,12 @@ bool motion_since(const struct track *before, const struct sweep_step *step, uin
         out->bow_m = bow_towards(heading_m, out->travel_m, turn_rad);
         return true;
     }
-    /* With RK4 a blow changes the velocity within the step, and its stages overshoot. */
+    /* Under RK4 an impact changes the velocity within the step, and may overshoot. */
     earlier_m = vec_add(earlier_m, vec_sub(earlier_m, heading_m));
-    bool is_at_rest = vec_length(heading_m) == 0 && turn_rad == 0;
-    return !is_at_rest && explains(out, nearest_between(earlier_m, heading_m, out->travel_m),
+    if (vec_length(heading_m) == 0 && turn_rad == 0) {
+        return false; /* it was put down at rest */
+    }
+    return explains(out, nearest_between(earlier_m, heading_m, out->travel_m),
                                    larger(earlier_rad, turn_rad), slack_m);
 }
 

@@ -1,4 +1,9 @@
-#include "geometry/surface.h"
+#include "geometry/sweep/surface.h"
+
+#include "geometry/heightfield.h"
+#include "geometry/mesh_internal.h"
+
+#include <assert.h>
 
 struct path {
     struct vec from;
@@ -31,24 +36,8 @@ static void try_triangle(void *context, uint32_t index) {
     }
 }
 
-uint32_t heightfield_cell(double at_m, double half_m, uint32_t points) {
-    double cell = (at_m + half_m) / (2 * half_m) * (points - 1);
-    return (uint32_t)smaller(larger(cell, 0), points - 2);
-}
 
-static struct vec grid_point(const struct heightfield *field, uint32_t row, uint32_t column) {
-    return (struct vec){field->size[0] * (2.0 * column / (field->columns - 1) - 1),
-                        field->size[1] * (2.0 * row / (field->rows - 1) - 1),
-                        field->size[2] * field->heights[(size_t)row * field->columns + column]};
-}
 
-struct triangle heightfield_triangle(const struct heightfield *field, uint32_t row, uint32_t column,
-                                     int half) {
-    struct vec near = grid_point(field, row, column);
-    struct vec far = grid_point(field, row + 1, column + 1);
-    return half == 0 ? (struct triangle){{near, grid_point(field, row, column + 1), far}}
-                     : (struct triangle){{near, far, grid_point(field, row + 1, column)}};
-}
 
 /* How far a point is above the terrain, and the terrain's normal under it. */
 static double height_above_m(const struct heightfield *field, struct vec point,
@@ -137,7 +126,8 @@ struct surface_hits surface_find_hits(const struct shape *shape, struct surface_
     if (shape->kind == SHAPE_HEIGHTFIELD) {
         walk_field(shape->heightfield, &path);
     } else {
-        tree_query(&shape->mesh->tree, box_between(from.pos, to.pos), try_triangle, &path);
+        assert(shape->kind == SHAPE_SDF);
+        box_tree_query(&shape->mesh->tree, box_between(from.pos, to.pos), try_triangle, &path);
     }
     return path.hits;
 }

@@ -1,0 +1,125 @@
+/* The sweep's broad phase: trees of boxes find the geoms near the path of a fast or sunk geom. */
+#include "geometry/sweep/search.h"
+
+#include <assert.h>
+
+/* Two geoms that move together cannot have crossed, however fast they both are. */
+static bool move_together(const struct search *search, uint32_t a, uint32_t b) {
+    const uint32_t *slots = search->sweep->slots;
+    if (slots[b] == SLOT_NONE) {
+        return false;
+    }
+    const struct track *first = &search->world->tracks[slots[a]];
+    const struct track *second = &search->world->tracks[slots[b]];
+    const struct shape *shapes = search->step->shapes;
+    double moved_m =
+        vec_length(vec_sub(vec_of_floats(first->travel_m), vec_of_floats(second->travel_m))) +
+        sqrtf(first->turn_squared) * shapes[a].swing_m +
+        sqrtf(second->turn_squared) * shapes[b].swing_m;
+    return moved_m < smaller(shapes[a].inner_m, shapes[b].inner_m);
+}
+
+static void examine_neighbour(void *context, uint32_t geom) {
+    struct search *search = context;
+    if (geom != search->geom && (search->is_sunk || !move_together(search, search->geom, geom))) {
+        search_examine(search, (struct geom_pair){search->geom, geom}, NULL);
+    }
+}
+
+/* Resets may move or resize fixed geoms, so this is done in each episode that needs the tree. */
+static bool grow_fixed_tree(struct box_tree *tree, const struct sweep_step *step) {
+    struct box_tree_item *items = (struct box_tree_item *)tree->items.data;
+    bool grew = tree->nodes.size == 0;
+    for (size_t i = 0; i < tree->items.size / sizeof *items; i++) {
+        struct box *box = &items[i].box;
+        double low[3] = {box->low.x, box->low.y, box->low.z};
+        double high[3] = {box->high.x, box->high.y, box->high.z};
+        struct pose pose = poses_get(&step->poses, items[i].id);
+        shape_extend_box(&step->shapes[items[i].id], &pose, low, high);
+        struct box grown = {vec_of(low), vec_of(high)};
+        if (!box_holds(*box, grown) && box_is_finite(grown)) {
+            *box = grown;
+            grew = true;
+        }
+    }
+    if (!grew) {
+        return true;
+    }
+    return box_tree_build(tree, SIZE_MAX);
+}
+
+/*
+ * The tree of moving geoms is built in a frame that drifts by this much. When many geoms fly the
+ * same way, their paths in that frame are short, and their boxes do not all overlap.
+ */
+static struct vec mean_travel_m(const struct search *search) {
+    struct vec sum = {0};
+    for (uint32_t i = 0; i < search->fast_count; i++) {
+        sum = vec_add(sum, vec_of_floats(search->world->tracks[search->sweep->fast[i]].travel_m));
+    }
+    if (search->fast_count == 0 || !isfinite(vec_dot(sum, sum))) {
+        return vec_all(0);
+    }
+    return vec_scale(sum, 1.0 / search->fast_count);
+}
+
+static struct box mover_box(const struct search *search, uint32_t geom, struct vec drift_m) {
+    const struct track *track = &search->world->tracks[search->sweep->slots[geom]];
+    struct box box = track_box(track, &search->step->shapes[geom], drift_m);
+    return box_is_finite(box) ? box : BOX_EMPTY;
+}
+
+static bool build_trees(struct search *search, struct vec drift_m, size_t queries) {
+    struct sweep *sweep = search->sweep;
+    buf_clear(&sweep->moving.items);
+    for (uint32_t slot = 0; slot < sweep->mover_count; slot++) {
+        uint32_t geom = sweep->movers[slot];
+        struct box_tree_item item = {mover_box(search, geom, drift_m), geom};
+        buf_put(&sweep->moving.items, &item, sizeof item);
+    }
+    if (!search->world->fixed_tree_is_current) {
+        if (!grow_fixed_tree(&sweep->fixed, search->step)) {
+            return false;
+        }
+        search->world->fixed_tree_is_current = true;
+    }
+    return box_tree_build(&sweep->moving, queries);
+}
+
+static void examine_near(struct search *search, uint32_t geom, struct vec drift_m) {
+    struct sweep *sweep = search->sweep;
+    assert(sweep->geoms[geom].collides);
+    /* Claiming a geom paired with itself records that its neighbours have been examined. */
+    if (sweep->slots[geom] == SLOT_NONE || !search_claim(search, geom, geom)) {
+        return;
+    }
+    search->geom = geom;
+    box_tree_query(&sweep->fixed, mover_box(search, geom, vec_all(0)), examine_neighbour, search);
+    box_tree_query(&sweep->moving, mover_box(search, geom, drift_m), examine_neighbour, search);
+}
+
+void search_neighbours(struct search *search) {
+    struct sweep *sweep = search->sweep;
+    size_t sunk_count = sweep->sunk_pairs.size / sizeof(struct sunk_pair);
+    size_t queries = search->fast_count + sunk_count;
+    if (queries == 0) {
+        return;
+    }
+    struct vec drift_m = mean_travel_m(search);
+    if (!build_trees(search, drift_m, queries)) {
+        search->failed = true;
+        return;
+    }
+    search->is_sunk = true;
+    for (size_t i = 0; i < sunk_count; i++) {
+        /* A copy, since examining adds to the buffer and may move it. */
+        struct geom_pair pair = ((const struct sunk_pair *)sweep->sunk_pairs.data)[i].geoms;
+        examine_near(search, pair.a, drift_m);
+        examine_near(search, pair.b, drift_m);
+    }
+    search->is_sunk = false;
+    for (uint32_t i = 0; i < search->fast_count; i++) {
+        examine_near(search, sweep->movers[sweep->fast[i]], drift_m);
+    }
+}
+
