@@ -1,4 +1,4 @@
-#include "health/parts_table.h"
+#include "health/policy/parts_table.h"
 
 #include "base/glob.h"
 #include "base/text.h"
@@ -9,8 +9,8 @@
 #define LARGE_BODY_M 0.2
 
 enum {
-    FITS_FIRST = 1,
-    FITS_SECOND = 2,
+    MATCHES_FIRST = 1,
+    MATCHES_SECOND = 2,
 };
 
 const char *const part_kind_names[PART_KIND_COUNT] = {"rigid", "static", "flex"};
@@ -18,12 +18,12 @@ const char *const part_kind_names[PART_KIND_COUNT] = {"rigid", "static", "flex"}
 /* The bounds only ever tighten, which is safe when a part is replaced. A NaN changes nothing. */
 static void tighten_bounds(struct parts *parts, double warn_m, double limit_m) {
     parts->warning_from_m = larger(warn_m, parts->warning_from_m);
-    parts->clockless_m = smaller(limit_m, parts->clockless_m);
+    parts->within_limit_m = smaller(limit_m, parts->within_limit_m);
     parts->quiet_m = smaller(warn_m, smaller(limit_m, parts->quiet_m));
 }
 
 void parts_init(struct parts *parts, const struct policy *policy) {
-    *parts = (struct parts){.policy = policy, .quiet_m = INFINITY, .clockless_m = INFINITY};
+    *parts = (struct parts){.policy = policy, .quiet_m = INFINITY, .within_limit_m = INFINITY};
     tighten_bounds(parts, policy->warn_m, policy->limit_m);
     for (uint32_t i = 0; i < policy->override_count; i++) {
         tighten_bounds(parts, policy->overrides[i].warn_m, policy->overrides[i].limit_m);
@@ -64,7 +64,7 @@ static uint32_t matches_at(const struct part_entry *entry, uint32_t rule) {
     return entry->matches[rule / 4] >> (rule % 4 * 2) & 3;
 }
 
-bool part_fits_any(const struct part *part, struct patterns patterns, int64_t *steps_left) {
+bool part_matches_any(const struct part *part, struct patterns patterns, int64_t *steps_left) {
     for (uint32_t i = 0; i < patterns.count && *steps_left >= 0; i++) {
         if (glob_match(patterns.globs[i], part->name, steps_left) ||
             (part->body && glob_match(patterns.globs[i], part->body, steps_left))) {
@@ -87,8 +87,8 @@ static uint32_t match_rule(const struct policy *policy, uint32_t rule, const str
     } else {
         first = policy->overrides[rule].patterns;
     }
-    return part_fits_any(part, first, steps_left) * FITS_FIRST |
-           part_fits_any(part, second, steps_left) * FITS_SECOND;
+    return part_matches_any(part, first, steps_left) * MATCHES_FIRST |
+           part_matches_any(part, second, steps_left) * MATCHES_SECOND;
 }
 
 static size_t match_bytes(const struct policy *policy) {
@@ -285,8 +285,8 @@ void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
         const struct override *override = &parts->policy->overrides[i];
         uint32_t first = matches_at(&parts->entries[a], i);
         uint32_t second = matches_at(&parts->entries[b], i);
-        bool as_pair = (first & FITS_FIRST && second & FITS_SECOND) ||
-                       (first & FITS_SECOND && second & FITS_FIRST);
+        bool as_pair = (first & MATCHES_FIRST && second & MATCHES_SECOND) ||
+                       (first & MATCHES_SECOND && second & MATCHES_FIRST);
         if (override->is_pair ? !as_pair : !(first | second)) {
             continue;
         }
@@ -321,9 +321,9 @@ double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, dou
 }
 
 bool parts_in_peg(const struct parts *parts, uint32_t index, uint32_t fit) {
-    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & FITS_FIRST;
+    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & MATCHES_FIRST;
 }
 
 bool parts_in_bore(const struct parts *parts, uint32_t index, uint32_t fit) {
-    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & FITS_SECOND;
+    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & MATCHES_SECOND;
 }

@@ -6,9 +6,9 @@
 #pragma once
 
 #include "health/judge.h"
-#include "health/parts_table.h"
-#include "health/state.h"
-#include "health/survey.h"
+#include "health/judge/frame_scan.h"
+#include "health/policy/parts_table.h"
+#include "health/world/state.h"
 
 #define WORLDS_PER_PAGE 256
 
@@ -81,7 +81,7 @@ struct check {
     struct overlap deepest_pen_fail;
 };
 
-bool check_contacts(struct check *check, struct survey survey, struct error *error);
+bool check_contacts(struct check *check, struct frame_scan scan, struct error *error);
 bool check_faults(struct check *check, struct error *error);
 /* After the faults, since a gap suspends the test for a reversed normal. */
 void check_clocks(struct check *check);
@@ -103,7 +103,7 @@ void judge_end_episode(struct judge *judge, struct world *world, enum ended_by e
 /* Calls the effects for flags that the episode now sees for the first time. */
 void judge_announce(const struct judge *judge, const struct world *world, uint32_t seen_before);
 
-static inline void judge_touch(struct judge *judge, struct world *world) {
+static inline void judge_mark_changed(struct judge *judge, struct world *world) {
     if (!world->changed) {
         world->changed = true;
         world->next_changed = judge->first_changed;
@@ -121,7 +121,7 @@ static inline void judge_count_check(struct judge *judge, struct world *world,
     world->clock_count = 0;
     judge->totals.frames++;
     judge->totals.contacts += frame->contact_count;
-    judge_touch(judge, world);
+    judge_mark_changed(judge, world);
     timeline_note(&world->timeline, t_ns - world->start_ns, depth_m);
 }
 

@@ -1,5 +1,5 @@
 /* The World, its timeline and its incident as JSON. docs/world.md describes the members. */
-#include "health/words.h"
+#include "health/words/words.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-/* A world as bytes. world_decode.c mirrors this file, and proto/wire.md lists the fields. */
-#include "health/state.h"
+/* A world as bytes. decode.c mirrors this file, and proto/wire.md lists the fields. */
+#include "health/world/state.h"
 
 /* Shifted by one, so that "none" is a single zero byte. */
 static void put_index(struct buf *out, uint32_t index) {

@@ -1,5 +1,5 @@
 /* The sentence that says what went wrong. */
-#include "health/words.h"
+#include "health/words/words.h"
 
 #include "base/text.h"
 

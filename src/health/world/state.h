@@ -3,8 +3,8 @@
 
 #include "base/table.h"
 #include "health/frame.h"
-#include "health/timeline.h"
 #include "health/world.h"
+#include "health/world/timeline.h"
 
 #define STATE_VERSION 1
 /* Any two such times differ by less than a signed 64-bit count of nanoseconds can hold. */
@@ -166,7 +166,7 @@ struct seen *world_see(struct world *world, enum flag flag);
 void world_flag_pair(struct world *world, const struct flagged_pair *flagged);
 size_t world_memory_bytes(const struct world *world);
 /* Whether every index in the world exists. */
-bool world_fits_run(const struct world *world, const struct policy *policy, uint32_t part_count);
+bool world_matches_run(const struct world *world, const struct policy *policy, uint32_t part_count);
 
 void fit_state_clear(struct fit_state *state);
 void failure_free(struct failure *failure);

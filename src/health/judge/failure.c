@@ -1,5 +1,5 @@
 /* The record of an episode's first INVALID flag, with the evidence from its frame. */
-#include "health/check.h"
+#include "health/judge/check.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Taking in worlds that were judged elsewhere: by an earlier daemon, or by a client on its own. */
-#include "health/check.h"
+#include "health/judge/check.h"
 
 #include <stdlib.h>
 
@@ -41,7 +41,7 @@ static struct world *receive(struct judge *judge, const uint8_t *state, size_t s
     }
     *own = NULL;
     if (given->index >= judge->world_count ||
-        !world_fits_run(given, judge->policy, judge->parts.count)) {
+        !world_matches_run(given, judge->policy, judge->parts.count)) {
         error_set(error, ERROR_BAD_STATE, "a world's state names what this run does not have");
     } else {
         *own = judge_find_world(judge, given->index);
@@ -62,7 +62,7 @@ static void exchange(struct judge *judge, struct world *own, struct world *given
     *given = old;
     own->changed = old.changed;
     own->next_changed = old.next_changed;
-    judge_touch(judge, own);
+    judge_mark_changed(judge, own);
 }
 
 bool judge_restore_world(struct judge *judge, const uint8_t *state, size_t size,

@@ -1,10 +1,10 @@
 /* What is probably a mistake in a run's opening. */
-#include "health/parts_table.h"
+#include "health/policy/parts_table.h"
 
 /* Also true once the steps have run out, since then nothing is known. */
 static bool may_match(const struct parts *parts, const char *glob, int64_t *steps_left) {
     for (uint32_t i = 0; i < parts->count && *steps_left >= 0; i++) {
-        if (part_fits_any(parts_at(parts, i), (struct patterns){&glob, 1}, steps_left)) {
+        if (part_matches_any(parts_at(parts, i), (struct patterns){&glob, 1}, steps_left)) {
             return true;
         }
     }

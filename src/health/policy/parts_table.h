@@ -40,7 +40,7 @@ struct parts {
     double quiet_m;
     /* Between these, whatever its pair, such a contact warns and is within its limit. */
     double warning_from_m;
-    double clockless_m;
+    double within_limit_m;
     size_t text_bytes;
 };
 
@@ -49,7 +49,7 @@ void parts_close(struct parts *parts);
 bool parts_set(struct parts *parts, const struct part *given, size_t count, struct error *error);
 void parts_truncate(struct parts *parts, uint32_t count);
 size_t parts_memory_bytes(const struct parts *parts);
-bool part_fits_any(const struct part *part, struct patterns patterns, int64_t *steps_left);
+bool part_matches_any(const struct part *part, struct patterns patterns, int64_t *steps_left);
 void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
                            struct pair_rule *rule);
 double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double limit_m,

@@ -1,5 +1,5 @@
 /* Writing a finished check into its world. */
-#include "health/check.h"
+#include "health/judge/check.h"
 
 #include <stdlib.h>
 
@@ -126,8 +126,8 @@ static void write_check(struct check *check, struct world *world, uint32_t raise
 }
 
 /* Out of line, so that a check without news does not pay for its stack frame. */
-static __attribute__((noinline)) bool apply_with_news(struct check *check, struct world *world,
-                                                      uint32_t raised, struct error *error) {
+static __attribute__((noinline)) bool apply_allocating(struct check *check, struct world *world,
+                                                       uint32_t raised, struct error *error) {
     struct judge *judge = check->judge;
     struct allocated allocated = {0};
     judge->world_bytes -= world_memory_bytes(world);
@@ -157,7 +157,7 @@ bool check_apply(struct check *check, struct world *world, struct error *error) 
     uint32_t raised = check->met & ~check->judge->policy->ignore;
     if (!check->before || raised & (~world->seen_flags | FLAGS_REPORTABLE) ||
         (check->deep_pair_count && check->deep_pair_count > world->clock_capacity)) {
-        return apply_with_news(check, world, raised, error);
+        return apply_allocating(check, world, raised, error);
     }
     write_check(check, world, raised);
     return true;

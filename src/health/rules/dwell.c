@@ -1,5 +1,5 @@
 /* The rules that follow a pair from one check to the next: dwell, hard depth, reversed normal. */
-#include "health/check.h"
+#include "health/judge/check.h"
 
 #define REVERSED_DOT (-0.9)
 
@@ -38,7 +38,7 @@ static void check_normal(struct check *check, const struct deep_pair *deep,
     }
 }
 
-static void wind_clocks(struct check *check) {
+static void advance_clocks(struct check *check) {
     struct scratch *scratch = &check->judge->scratch;
     for (size_t i = 0; i < check->deep_pair_count; i++) {
         struct deep_pair *deep = &scratch->deep_pairs[i];
@@ -109,7 +109,7 @@ static void check_shared_clock(struct check *check) {
 
 void check_clocks(struct check *check) {
     drop_opposed_normals(check);
-    wind_clocks(check);
+    advance_clocks(check);
     if (check->judge->policy->world_clock) {
         check_shared_clock(check);
         return;

@@ -3,14 +3,14 @@
 
 #include "health/frame.h"
 
-struct survey {
+struct frame_scan {
     double depth_m;  /* of the deepest contact; not to be used unless all are finite */
     uint32_t fields; /* of all the contacts together */
     bool all_finite;
     bool parts_exist;
 };
 
-static inline struct survey survey_frame(const struct frame *frame, uint32_t part_count) {
+static inline struct frame_scan frame_scan(const struct frame *frame, uint32_t part_count) {
     /* Adding these carries into the top bit of a dist_m that is not finite, and of an a or b that
      * is not below part_count. */
     const uint64_t exponent_one = UINT64_C(1) << 52;
@@ -29,8 +29,8 @@ static inline struct survey survey_frame(const struct frame *frame, uint32_t par
         all_ids |= ids;
         lowest_m = lowest_m < load_f64(record) ? lowest_m : load_f64(record);
     }
-    return (struct survey){.depth_m = 0 - lowest_m,
-                           .fields = (uint32_t)(all_ids >> 48),
-                           .all_finite = !(exponent_carries >> 63),
-                           .parts_exist = !((part_carries | all_ids) & both_parts << 23)};
+    return (struct frame_scan){.depth_m = 0 - lowest_m,
+                               .fields = (uint32_t)(all_ids >> 48),
+                               .all_finite = !(exponent_carries >> 63),
+                               .parts_exist = !((part_carries | all_ids) & both_parts << 23)};
 }

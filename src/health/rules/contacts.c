@@ -1,5 +1,5 @@
 /* The rules that look at one contact or fault at a time. */
-#include "health/check.h"
+#include "health/judge/check.h"
 
 #include "base/text.h"
 
@@ -181,7 +181,7 @@ static void check_each_contact(struct check *check) {
         double depth_m = -load_f64(record);
         uint32_t fields = record_fields(record);
         uint32_t flags = 0;
-        if (!fields && depth_m > parts->warning_from_m && depth_m <= parts->clockless_m) {
+        if (!fields && depth_m > parts->warning_from_m && depth_m <= parts->within_limit_m) {
             flags = FLAG_BIT(FLAG_PEN_WARN);
         } else if (depth_m > (fields ? 0 : parts->quiet_m) && depth_m < INFINITY) {
             flags = check_overlapping(check, record, details);
@@ -234,16 +234,16 @@ static double skip_not_finite(struct check *check) {
     return depth_m;
 }
 
-bool check_contacts(struct check *check, struct survey survey, struct error *error) {
+bool check_contacts(struct check *check, struct frame_scan scan, struct error *error) {
     struct scratch *scratch = &check->judge->scratch;
-    if (!survey.parts_exist || survey.fields & ~CONTACT_ALL_FIELDS) {
+    if (!scan.parts_exist || scan.fields & ~CONTACT_ALL_FIELDS) {
         return refuse_contacts(check, error);
     }
-    if ((survey.fields || check->frame->details_size) && !check_details(check, error)) {
+    if ((scan.fields || check->frame->details_size) && !check_details(check, error)) {
         return false;
     }
-    check->depth_m = survey.all_finite ? survey.depth_m : skip_not_finite(check);
-    if (check->depth_m <= (survey.fields ? 0 : check->judge->parts.quiet_m)) {
+    check->depth_m = scan.all_finite ? scan.depth_m : skip_not_finite(check);
+    if (check->depth_m <= (scan.fields ? 0 : check->judge->parts.quiet_m)) {
         return true;
     }
     if (!reserve_scratch(scratch, check->frame->contact_count)) {

@@ -1,4 +1,4 @@
-#include "health/check.h"
+#include "health/judge/check.h"
 
 #include <stdlib.h>
 
@@ -121,10 +121,10 @@ static bool is_time(double t_s) {
     return fabs(t_s) <= seconds_of(MAX_TIME_NS);
 }
 
-static bool examine(struct check *check, struct survey survey, struct error *error) {
+static bool examine(struct check *check, struct frame_scan scan, struct error *error) {
     /* Faults come first: the source knows more of a blow-up than a distance that is not finite. */
     if ((check->frame->fault_count && !check_faults(check, error)) ||
-        !check_contacts(check, survey, error)) {
+        !check_contacts(check, scan, error)) {
         return false;
     }
     if (check->before && check->t_ns - check->before->t_ns > check->judge->gap_ns) {
@@ -138,7 +138,7 @@ static bool examine(struct check *check, struct survey survey, struct error *err
 }
 
 static __attribute__((noinline)) bool check_in_full(struct judge *judge, const struct frame *frame,
-                                                    struct world *world, struct survey survey,
+                                                    struct world *world, struct frame_scan scan,
                                                     struct error *error) {
     if (!judge_check_world(judge, frame->world, error)) {
         return false;
@@ -154,7 +154,7 @@ static __attribute__((noinline)) bool check_in_full(struct judge *judge, const s
     check.before = world && world->frames > 0 && check.t_ns >= world->t_ns ? world : NULL;
     check.met = 0;
     check.flagged_count = check.deep_pair_count = check.normal_count = 0;
-    if (!examine(&check, survey, error)) {
+    if (!examine(&check, scan, error)) {
         return false;
     }
     world = world ? world : judge_make_world(judge, frame->world, error);
@@ -163,20 +163,20 @@ static __attribute__((noinline)) bool check_in_full(struct judge *judge, const s
 
 bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error) {
     struct world *world = judge_find_world(judge, frame->world);
-    struct survey survey = survey_frame(frame, judge->parts.count);
+    struct frame_scan scan = frame_scan(frame, judge->parts.count);
     bool is_plain =
-        survey.all_finite && survey.parts_exist && is_time(frame->t_s) &&
-        !(survey.fields | frame->details_size | frame->fault_count | frame->reading_count);
+        scan.all_finite && scan.parts_exist && is_time(frame->t_s) &&
+        !(scan.fields | frame->details_size | frame->fault_count | frame->reading_count);
     /* The next step of an episode, too shallow for any rule and for a new peak, needs no more. */
     if (is_plain && world && world->frames > 0 && judge->policy->fit_count == 0 &&
-        survey.depth_m <= smaller(judge->parts.quiet_m, world->peak.depth_m)) {
+        scan.depth_m <= smaller(judge->parts.quiet_m, world->peak.depth_m)) {
         int64_t t_ns = nanoseconds_of(frame->t_s);
         if (t_ns >= world->t_ns && t_ns - world->t_ns <= judge->gap_ns) {
-            judge_count_check(judge, world, frame, t_ns, survey.depth_m);
+            judge_count_check(judge, world, frame, t_ns, scan.depth_m);
             return true;
         }
     }
-    return check_in_full(judge, frame, world, survey, error);
+    return check_in_full(judge, frame, world, scan, error);
 }
 
 void judge_announce(const struct judge *judge, const struct world *world, uint32_t seen_before) {
@@ -200,7 +200,7 @@ void judge_end_episode(struct judge *judge, struct world *world, enum ended_by e
         world_clear(world);
         judge->world_bytes += world_memory_bytes(world);
         world->episode++;
-        judge_touch(judge, world);
+        judge_mark_changed(judge, world);
     }
 }
 

@@ -1,6 +1,6 @@
-/* The reverse of world_encode.c. The bytes may come from a peer, so every range is checked. */
+/* The reverse of encode.c. The bytes may come from a peer, so every range is checked. */
 #include "health/judge.h"
-#include "health/state.h"
+#include "health/world/state.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "health/state.h"
+#include "health/world/state.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -193,8 +193,8 @@ static bool names_parts(uint32_t a, uint32_t b, uint32_t part_count) {
     return a < part_count && b < part_count;
 }
 
-static bool failure_fits_run(const struct failure *failure, const struct policy *policy,
-                             uint32_t part_count) {
+static bool failure_matches_run(const struct failure *failure, const struct policy *policy,
+                                uint32_t part_count) {
     bool fits = may_name(failure->overlap.pair, part_count) &&
                 may_name(failure->heavy_on_light, part_count) &&
                 failure->reason_override < (int32_t)policy->override_count &&
@@ -205,7 +205,8 @@ static bool failure_fits_run(const struct failure *failure, const struct policy 
     return fits;
 }
 
-bool world_fits_run(const struct world *world, const struct policy *policy, uint32_t part_count) {
+bool world_matches_run(const struct world *world, const struct policy *policy,
+                       uint32_t part_count) {
     bool fits = world->fit_count == policy->fit_count && may_name(world->peak.pair, part_count);
     for (int i = 0; i < world->seen_count; i++) {
         fits &= may_name(world->seen[i].pair, part_count);
@@ -216,5 +217,5 @@ bool world_fits_run(const struct world *world, const struct policy *policy, uint
     for (uint32_t i = 0; i < world->clock_count; i++) {
         fits &= names_parts(world->clocks[i].pair.a, world->clocks[i].pair.b, part_count);
     }
-    return fits && (!world->failure || failure_fits_run(world->failure, policy, part_count));
+    return fits && (!world->failure || failure_matches_run(world->failure, policy, part_count));
 }

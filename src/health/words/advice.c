@@ -1,5 +1,5 @@
 /* What to try after a failure, from the evidence that the world kept. */
-#include "health/words.h"
+#include "health/words/words.h"
 
 #include "base/glob.h"
 

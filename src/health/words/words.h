@@ -1,7 +1,7 @@
 /* A failure in words: what went wrong, and what to try. For src/health alone. */
 #pragma once
 
-#include "health/state.h"
+#include "health/world/state.h"
 
 /*
  * Appends `format`, in which each of these takes an argument:

@@ -1,5 +1,5 @@
 /* Precision fits: how far a seated peg leans, and how much of that is wall penetration. */
-#include "health/check.h"
+#include "health/judge/check.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "health/timeline.h"
+#include "health/world/timeline.h"
 
 #include <float.h>
 #include <stdio.h>
