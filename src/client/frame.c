@@ -13,9 +13,13 @@ _Static_assert(sizeof(simhealth_contact) == sizeof(struct contact) && SAME_PLACE
                    SAME_PLACE(pos_m) && SAME_PLACE(force_n),
                "simhealth_contact is struct contact");
 _Static_assert((int)SIMHEALTH_HAS_NORMAL == CONTACT_NORMAL &&
-                   (int)SIMHEALTH_INACTIVE == CONTACT_INACTIVE &&
-                   SIMHEALTH_FIT_FAIL == FLAG_BIT(FLAG_FIT_FAIL),
+                   (int)SIMHEALTH_INACTIVE == CONTACT_INACTIVE,
                "the public bits are the internal ones");
+#define X(name, number, ...)                                                                       \
+    _Static_assert(SIMHEALTH_##name == FLAG_BIT(number),                                           \
+                   "simhealth.h needs SIMHEALTH_" #name " as bit " #number);
+FLAG_TABLE(X)
+#undef X
 
 static bool refuse_size(struct error *error) {
     return error_set(error, ERROR_TOO_LARGE, "the frame is past the limit of 16 MiB");
@@ -50,7 +54,7 @@ static bool pack_contacts(const simhealth_frame_data *data, uint8_t *records, st
 static struct fault convert_fault(const simhealth_fault *given) {
     bool one_bit = given->flag && !(given->flag & (given->flag - 1));
     return (struct fault){
-        .flag = one_bit ? (enum flag)__builtin_ctz(given->flag) : FLAG_COUNT,
+        .flag = one_bit ? flags_lowest(given->flag) : FLAG_COUNT,
         .a = given->a,
         .b = given->b,
         .detail = given->detail,

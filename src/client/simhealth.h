@@ -76,7 +76,10 @@ typedef struct {
     double force_n;
 } simhealth_contact;
 
-/* Flags, as bits. docs/rules.md says when each is raised. */
+/*
+ * Flags, as bits of a uint32_t. docs/rules.md says when each is raised, and which a simulator may
+ * report as a fault. A later release may set bits that are not named here.
+ */
 enum {
     SIMHEALTH_PEN_WARN = 1 << 0,
     SIMHEALTH_PEN_FAIL = 1 << 1,
@@ -94,7 +97,7 @@ enum {
 
 /* Something that only the simulator can know. */
 typedef struct {
-    uint32_t flag; /* one of SIMHEALTH_TUNNEL, _DIVERGED, _OVERFLOW and _DATA_GAP */
+    uint32_t flag; /* one flag that may be reported, such as SIMHEALTH_DIVERGED */
     uint32_t a;    /* or SIMHEALTH_NO_PART */
     uint32_t b;
     const char *detail; /* or NULL */

@@ -19,6 +19,22 @@ const esbuild = createRequire(resolve(output))("esbuild");
 const notice = (name) =>
   `/*! Includes ${name}.\n\n${readFileSync(join(folder, "node_modules", name, "LICENSE"), "utf8")}*/`;
 
+const flagTable = join(app, "..", "..", "health", "flag_table.h");
+const FLAG_ROW = /X\((\w+), \d+, (\w+),[^"]*\.meaning = ((?:"(?:\\.|[^"\\])*"\s*)+)/g;
+
+function readFlags() {
+  const text = readFileSync(flagTable, "utf8").replaceAll("\\\n", "");
+  const flags = [...text.matchAll(FLAG_ROW)].map(([, name, status, literals]) => {
+    const meaning = JSON.parse(literals.replace(/"\s+"/g, ""));
+    return [name, { status, meaning: meaning[0].toUpperCase() + meaning.slice(1) }];
+  });
+  if (flags.length !== text.match(/X\(\w+,\s*\d/g).length) {
+    throw new Error(`${flagTable}: each row must give .meaning as its first text`);
+  }
+  const having = (wanted) => flags.filter(([, { status }]) => status === wanted);
+  return Object.fromEntries([...having("INVALID"), ...having("DEGRADED")]);
+}
+
 const bundle = await esbuild.build({
   entryPoints: [
     { in: join(app, "main.tsx"), out: "app" },
@@ -31,6 +47,7 @@ const bundle = await esbuild.build({
   absWorkingDir: folder,
   alias: { preact: "preact", uplot: "uplot" },
   banner: { js: notice("preact") + notice("uplot"), css: notice("uplot") },
+  define: { FLAG_TABLE: JSON.stringify(readFlags()) },
   bundle: true,
   minify: true,
   target: "es2022",
@@ -56,5 +73,9 @@ writeFileSync(
 );
 
 const escape = (path) => resolve(folder, path).replaceAll(" ", "\\ ");
-const inputs = Object.keys(bundle.metafile.inputs).filter((path) => !path.includes("node_modules"));
+// What `define` adds is listed as an input too, but is not a file.
+const inputs = Object.keys(bundle.metafile.inputs).filter(
+  (path) => !path.includes("node_modules") && !path.startsWith("<"),
+);
+inputs.push(flagTable);
 writeFileSync(depfile, `${output}: ${inputs.map(escape).join(" ")}\n`);

@@ -120,15 +120,14 @@ static bool read_contact(struct decoder *decoder, const cJSON *json) {
 }
 
 static bool read_fault(struct decoder *decoder, const cJSON *json) {
-    struct fault fault = {.flag = FLAG_COUNT};
-    const char *flag = json_get_string(json, "flag");
-    if (!json_get(json, "flag")) {
+    struct fault fault = {0};
+    const cJSON *flag = json_get(json, "flag");
+    if (!flag) {
         return refuse_missing("flag", decoder->error);
     }
-    if (!flag || !flag_parse(flag, &fault.flag) || !(FLAG_BIT(fault.flag) & FLAGS_REPORTABLE)) {
-        return error_set(decoder->error, ERROR_BAD_FIELD,
-                         "flag must be TUNNEL, DIVERGED, OVERFLOW or DATA_GAP, not \"%.100s\"",
-                         flag ? flag : "");
+    const char *name = cJSON_IsString(flag) ? flag->valuestring : "";
+    if (!flag_parse(name, &fault.flag) || !flag_is_reportable(fault.flag)) {
+        return flag_refuse_report(name, decoder->error);
     }
     if (!read_part_reference(decoder, json_get(json, "a"), &fault.a) ||
         !read_part_reference(decoder, json_get(json, "b"), &fault.b) ||

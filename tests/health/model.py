@@ -4,6 +4,8 @@ import math
 from fnmatch import fnmatchcase
 from types import SimpleNamespace
 
+from health import flag_table
+
 STANDARD = {
     "warn_m": 0.001, "limit_m": 0.01, "thin_part": True, "dwell_s": 0.1, "hard_checks": 4,
     "clock": "pair", "trust_soft": True, "flex_fails": True, "ignore": [], "on_fail": "freeze",
@@ -18,8 +20,8 @@ PROFILES = {
     },
 }  # fmt: skip
 FIT_DEFAULTS = {"axis": [0, 0, 1], "warn_ratio": 1.05, "fail_ratio": 1.08, "wall_m": 0.00005}
-INVALID = ["DIVERGED", "TUNNEL", "PEN_FAIL", "FIT_FAIL"]
-ONE_CHECK = {"PEN_WARN", "FAST_CONTACT", "FIT_WARN"}
+INVALID = flag_table.FAILURE_ORDER
+ONE_CHECK = {flag.name for flag in flag_table.FLAGS if flag.lasts == "ONE_CHECK"}
 
 
 def ns(seconds):

@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from health import model
+from health import flag_table, model
 from support.daemon import Daemon
 
 SEEDS = 60
-FLAGS = [*model.INVALID, *sorted(model.ONE_CHECK), "START_PEN", "OVERFLOW", "DATA_GAP"]
+FLAGS = [flag.name for flag in flag_table.FLAGS]
 DEPTHS = [0, 0.00005, 0.001, 0.002, 0.0025, 0.005, 0.01, 0.015, 0.02, 0.03, 0.04, 0.1]
 NORMALS = [[1, 0, 0], [-1, 0, 0], [0, 0, 1], [-0.91, 0.415, 0], [-0.89, 0.456, 0], [0.1, 1, 0]]
 SETTINGS = {
@@ -74,8 +74,7 @@ def random_messages(rng, parts):
             lean_rad = model.allowed_lean(FIT, 0.02) * rng.choice([1.049, 1.051, 1.079, 1.081])
             extras = some(rng, 0.15, engagement_m=[0.001, 0.03], axis=[[0, 2, 0]])
             fits = rng.choices([[], [{"name": "pin", "lean_rad": lean_rad} | extras]], [1, 4])[0]
-        reportable = ("TUNNEL", "DIVERGED", "OVERFLOW", "DATA_GAP")
-        faults = [{"flag": flag} for flag in reportable if rng.random() < 0.01]
+        faults = [{"flag": flag} for flag in flag_table.REPORTABLE if rng.random() < 0.01]
         frame = {"type": "frame", "t_s": t_ns / 1e9, "contacts": contacts}
         yield frame | {"faults": faults, "fits": fits}
 

@@ -3,15 +3,16 @@
 
 #include <stdlib.h>
 
+/* The rules for these list their pairs in scratch.flagged. Any other has one pair, in its hit. */
+#define FLAGS_OF_CONTACTS                                                                          \
+    (FLAG_BIT(FLAG_PEN_WARN) | FLAG_BIT(FLAG_PEN_FAIL) | FLAG_BIT(FLAG_START_PEN) |                \
+     FLAG_BIT(FLAG_FAST_CONTACT) | FLAG_BIT(FLAG_TUNNEL))
+
 /* What a check needs from the heap. Most need nothing. */
 struct allocated {
     struct failure *failure;
     char *details[FLAG_COUNT];
 };
-
-static enum flag lowest_flag(uint32_t flags) {
-    return (enum flag)__builtin_ctz(flags);
-}
 
 static bool allocate(const struct check *check, uint32_t raised, struct world *world,
                      struct allocated *out) {
@@ -24,7 +25,7 @@ static bool allocate(const struct check *check, uint32_t raised, struct world *w
         whole = out->failure != NULL;
     }
     for (uint32_t left = raised & FLAGS_REPORTABLE; whole && left; left &= left - 1) {
-        enum flag flag = lowest_flag(left);
+        enum flag flag = flags_lowest(left);
         const struct fault *fault = check->hits[flag].fault;
         const struct seen *seen = before ? world_seen(before, flag) : NULL;
         if (fault && !(seen && seen->detail)) {
@@ -64,8 +65,7 @@ static void note_peak(const struct check *check, struct world *world) {
 static void note_flag(const struct check *check, struct world *world, enum flag flag) {
     const struct overlap *overlap =
         flag == FLAG_PEN_FAIL ? &check->deepest_pen_fail : &check->hits[flag].overlap;
-    struct seen *seen = world->seen_flags & FLAG_BIT(flag) ? &world->seen[world->seen_slot[flag]]
-                                                           : world_see(world, flag);
+    struct seen *seen = world_seen_slot(world, flag);
     seen->last_ns = check->t_ns;
     seen->checks++;
     bool unnamed = seen->pair.a == PART_NONE && seen->pair.b == PART_NONE;
@@ -95,22 +95,22 @@ static void note_pairs(const struct check *check, struct world *world, uint32_t 
         struct pair pair = pair_named(&check->judge->parts, fault->a, fault->b);
         note_named_pair(world, pair, raised & FLAG_BIT(fault->flag), 0);
     }
-    uint32_t others = FLAG_BIT(FLAG_DIVERGED) | FLAG_BIT(FLAG_FIT_WARN) | FLAG_BIT(FLAG_FIT_FAIL);
-    for (uint32_t left = raised & others; left; left &= left - 1) {
-        const struct overlap *named = &check->hits[lowest_flag(left)].overlap;
-        note_named_pair(world, named->pair, FLAG_BIT(lowest_flag(left)), larger(named->depth_m, 0));
+    for (uint32_t left = raised & ~FLAGS_OF_CONTACTS; left; left &= left - 1) {
+        const struct overlap *named = &check->hits[flags_lowest(left)].overlap;
+        note_named_pair(world, named->pair, FLAG_BIT(flags_lowest(left)),
+                        larger(named->depth_m, 0));
     }
 }
 
 static void write_check(struct check *check, struct world *world, uint32_t raised) {
     struct judge *judge = check->judge;
     judge_count_check(judge, world, check->frame, check->t_ns, check->depth_m);
-    world->flags |= (uint16_t)raised;
+    world->flags |= raised;
     if (check->depth_m > world->peak.depth_m) {
         note_peak(check, world);
     }
     for (uint32_t left = raised; left; left &= left - 1) {
-        note_flag(check, world, lowest_flag(left));
+        note_flag(check, world, flags_lowest(left));
     }
     if (raised) {
         note_pairs(check, world, raised);
@@ -141,6 +141,9 @@ static __attribute__((noinline)) bool apply_allocating(struct check *check, stru
     }
     uint32_t seen_before = world->seen_flags;
     judge->world_bytes -= world_memory_bytes(world);
+    for (uint32_t left = raised & ~seen_before; left; left &= left - 1) {
+        world_see(world, flags_lowest(left))->first_ns = check->t_ns;
+    }
     write_check(check, world, raised);
     world->failure = allocated.failure ? allocated.failure : world->failure;
     for (int flag = 0; flag < FLAG_COUNT; flag++) {

@@ -117,7 +117,7 @@ static inline void judge_count_check(struct judge *judge, struct world *world,
     world->frames++;
     world->t_ns = t_ns;
     world->max_depth_m = depth_m;
-    world->flags &= (uint16_t)~FLAGS_FOR_ONE_CHECK;
+    world->flags &= ~FLAGS_FOR_ONE_CHECK;
     world->clock_count = 0;
     judge->totals.frames++;
     judge->totals.contacts += frame->contact_count;

@@ -1,6 +1,7 @@
 /* The record of an episode's first INVALID flag, with the evidence from its frame. */
 #include "health/judge/check.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 void failure_free(struct failure *failure) {
@@ -75,44 +76,54 @@ static void weigh_neighbours(struct failure *failure, const struct check *check)
     }
 }
 
-static enum flag first_in_order(uint32_t raised) {
-    static const enum flag order[] = {FLAG_DIVERGED, FLAG_TUNNEL, FLAG_PEN_FAIL};
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        if (raised & FLAG_BIT(order[i])) {
-            return order[i];
+static enum flag failing_flag(uint32_t invalid) {
+    assert(invalid != 0);
+    enum flag first = flags_lowest(invalid);
+    for (uint32_t left = invalid; left; left &= left - 1) {
+        if (flag_info[flags_lowest(left)].precedence > flag_info[first].precedence) {
+            first = flags_lowest(left);
         }
     }
-    return FLAG_FIT_FAIL;
+    return first;
 }
 
 struct failure *failure_new(const struct check *check, uint32_t raised) {
     const struct parts *parts = &check->judge->parts;
-    enum flag flag = first_in_order(raised);
+    enum flag flag = failing_flag(raised & FLAGS_INVALID);
     const struct hit *hit = &check->hits[flag];
     struct pair pair = hit->overlap.pair;
     struct failure *failure = malloc(sizeof *failure);
     if (!failure) {
         return NULL;
     }
-    const struct fault *fault = hit->rule == RULE_REPORTED ? hit->fault : NULL;
-    bool timed = flag == FLAG_PEN_FAIL || flag == FLAG_FIT_FAIL;
     *failure = (struct failure){
         .flag = flag,
         .rule = hit->rule,
         .t_ns = check->t_ns,
-        .frame = (check->before ? check->before->frames : 0) + 1,
+        .frame = check->before ? check->before->frames + 1 : 1,
         .overlap = hit->overlap,
-        .dwell = timed ? hit->dwell : (struct dwell){check->t_ns, 0},
-        .reason_override = pair.a == PART_NONE || pair.b == PART_NONE
-                               ? -1
-                               : parts_rule(parts, pair.a, pair.b).reason_override,
-        .fit = flag == FLAG_FIT_FAIL ? hit->fit : -1,
-        .lean_ratio = flag == FLAG_FIT_FAIL ? hit->lean_ratio : NAN,
-        .detail = fault ? strndup(fault->detail, fault->detail_size) : NULL,
+        .dwell = {check->t_ns, 0},
+        .reason_override = -1,
+        .fit = -1,
+        .lean_ratio = NAN,
         .heavy_on_light = NO_PAIR,
         .mass_ratio = NAN,
     };
-    if ((fault && !failure->detail) || !failure_keep_frame(failure, check->frame, parts)) {
+    if (pair_is_whole(pair)) {
+        failure->reason_override = parts_rule(parts, pair.a, pair.b).reason_override;
+    }
+    if (hit->rule == RULE_DWELL || hit->rule == RULE_HARD_DEPTH || hit->rule == RULE_LEAN) {
+        failure->dwell = hit->dwell;
+    }
+    if (hit->rule == RULE_LEAN) {
+        failure->fit = hit->fit;
+        failure->lean_ratio = hit->lean_ratio;
+    }
+    bool has_detail = hit->rule == RULE_REPORTED && hit->fault;
+    if (has_detail) {
+        failure->detail = strndup(hit->fault->detail, hit->fault->detail_size);
+    }
+    if ((has_detail && !failure->detail) || !failure_keep_frame(failure, check->frame, parts)) {
         failure_free(failure);
         return NULL;
     }

@@ -254,9 +254,8 @@ bool check_contacts(struct check *check, struct frame_scan scan, struct error *e
 }
 
 static bool check_fault(const struct fault *fault, uint32_t part_count, struct error *error) {
-    if ((unsigned)fault->flag >= FLAG_COUNT || !(FLAG_BIT(fault->flag) & FLAGS_REPORTABLE)) {
-        return error_set(error, ERROR_BAD_FIELD,
-                         "flag must be TUNNEL, DIVERGED, OVERFLOW or DATA_GAP");
+    if (!flag_is_reportable(fault->flag)) {
+        return flag_refuse_report(NULL, error);
     }
     bool bad_a = fault->a >= part_count && fault->a != PART_NONE;
     if (bad_a || (fault->b >= part_count && fault->b != PART_NONE)) {

@@ -55,27 +55,9 @@ static void advise_on_depth(struct buf *out, const struct world *world,
     }
 }
 
-static void advise_on_failure(struct buf *out, const struct world *world,
-                              const struct world_names *names) {
-    switch (world->failure->flag) {
-    case FLAG_PEN_FAIL:
-        advise_on_depth(out, world, names);
-        break;
-    case FLAG_TUNNEL:
-        put_fixed_entry(out, "smaller_step",
-                        "use a smaller step and a stiffer contact, or a thicker wall, so that the "
-                        "parts stop before either reaches the other's middle");
-        break;
-    case FLAG_FIT_FAIL:
-        put_fixed_entry(
-            out, "stiffer_contact",
-            "make the contact between peg and bore stiffer, with a smaller step to keep "
-            "it stable, and check the declared diameters against the model");
-        break;
-    default:
-        put_fixed_entry(out, "smaller_step",
-                        "use a smaller step or an implicit integrator, and look for gains, "
-                        "stiffnesses or forces that are too large for the masses they move");
+static void advise_on_flag(struct buf *out, enum flag flag) {
+    if (flag_info[flag].advice) {
+        put_fixed_entry(out, flag_info[flag].advice_code, flag_info[flag].advice);
     }
 }
 
@@ -116,16 +98,17 @@ static void put_accepting_override(struct buf *out, const struct world *world,
 void world_put_advice(struct buf *out, const struct world *world, const struct world_names *names) {
     /* After an overflow the rest is only a symptom. */
     bool overflowed = world_overflow_cause(world) != NULL;
+    bool too_deep = !overflowed && world->failure && world->failure->flag == FLAG_PEN_FAIL;
     json_begin_array(out, "advice");
     if (overflowed) {
-        put_fixed_entry(out, "more_memory",
-                        "give the engine more room for contacts and constraints (in MuJoCo, "
-                        "<size memory=\"...\"/>)");
+        advise_on_flag(out, FLAG_OVERFLOW);
+    } else if (too_deep) {
+        advise_on_depth(out, world, names);
     } else if (world->failure) {
-        advise_on_failure(out, world, names);
+        advise_on_flag(out, world->failure->flag);
     }
     json_end_array(out);
-    if (!overflowed && world->failure && world->failure->flag == FLAG_PEN_FAIL) {
+    if (too_deep) {
         put_accepting_override(out, world, names);
     } else {
         json_put_null(out, "accepting_override");

@@ -47,12 +47,20 @@ void words_finish(struct buf *out, const char *key, struct buf *text) {
 static void describe_reported(struct buf *out, const struct failure *failure,
                               const struct world_names *names) {
     struct pair pair = failure->overlap.pair;
-    if (failure->flag != FLAG_TUNNEL) {
-        words_put(out, names, "the simulation diverged");
-    } else if (pair.a == PART_NONE) {
+    if (failure->flag == FLAG_DIVERGED) {
+        buf_puts(out, "the simulation diverged");
+    } else if (failure->flag == FLAG_TUNNEL && pair.a == PART_NONE) {
         words_put(out, names, "a part passed through %p", pair.b);
-    } else {
+    } else if (failure->flag == FLAG_TUNNEL) {
         words_put(out, names, "%p passed through %p", pair.a, pair.b);
+    } else {
+        buf_puts(out, flag_info[failure->flag].meaning);
+        if (pair_is_whole(pair)) {
+            words_put(out, names, " (%p and %p)", pair.a, pair.b);
+        } else if (pair.a != pair.b) {
+            /* PART_NONE is the largest index. */
+            words_put(out, names, " (%p)", smaller(pair.a, pair.b));
+        }
     }
     words_put(out, names, " at t = %t", seconds_of(failure->t_ns));
     if (failure->detail) {
@@ -95,7 +103,7 @@ static void describe_failure(struct buf *out, const struct failure *failure,
                   "past its limit for %t",
                   names_fit(names, failure->fit), failure->lean_ratio, elapsed_s);
         break;
-    default:
+    case RULE_REPORTED:
         describe_reported(out, failure, names);
     }
 }

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-#define ALL_FLAGS (FLAG_BIT(FLAG_COUNT) - 1)
 /* Leaves room to count on without overflow, in SQLite's signed integers too. */
 #define MAX_COUNT (UINT64_C(1) << 62)
 #define SMALLEST_CLOCK_BYTES 32
@@ -81,21 +80,19 @@ static void take_seen(struct decoder *decoder, uint32_t seen_flags) {
     if (!require_memory(decoder, world_reserve(world, (size_t)__builtin_popcount(seen_flags), 0))) {
         return;
     }
-    for (int flag = 0; flag < FLAG_COUNT; flag++) {
-        if (seen_flags & FLAG_BIT(flag)) {
-            struct seen *seen = world_see(world, (enum flag)flag);
-            seen->first_ns = take_time(decoder);
-            seen->last_ns = take_time(decoder);
-            seen->checks = take_up_to(decoder, MAX_COUNT);
-            seen->pair = take_pair(decoder);
-            seen->depth_m = cursor_f64(&decoder->in);
-            seen->detail = take_text(decoder);
-        }
+    for (uint32_t left = seen_flags; left; left &= left - 1) {
+        struct seen *seen = world_see(world, flags_lowest(left));
+        seen->first_ns = take_time(decoder);
+        seen->last_ns = take_time(decoder);
+        seen->checks = take_up_to(decoder, MAX_COUNT);
+        seen->pair = take_pair(decoder);
+        seen->depth_m = cursor_f64(&decoder->in);
+        seen->detail = take_text(decoder);
     }
     world->pair_count = (uint8_t)take_up_to(decoder, WORLD_FLAGGED_PAIRS);
     for (int i = 0; i < world->pair_count; i++) {
         world->pairs[i] = take_pair(decoder);
-        world->pair_flags[i] = (uint16_t)take_up_to(decoder, ALL_FLAGS);
+        world->pair_flags[i] = (uint32_t)take_up_to(decoder, FLAGS_ALL);
         world->pair_depth_m[i] = cursor_f64(&decoder->in);
         require(decoder, world->pair_depth_m[i] >= 0);
     }
@@ -199,8 +196,8 @@ static void take_episode(struct decoder *decoder) {
     world->start_ns = decoder->in.failed ? 0 : start_ns;
     world->t_ns = MAX_TIME_NS;
     world->t_ns = take_time(decoder);
-    world->flags = (uint16_t)take_up_to(decoder, ALL_FLAGS);
-    uint32_t seen_flags = (uint32_t)take_up_to(decoder, ALL_FLAGS);
+    world->flags = (uint32_t)take_up_to(decoder, FLAGS_ALL);
+    uint32_t seen_flags = (uint32_t)take_up_to(decoder, FLAGS_ALL);
     require(decoder, ((world->flags ^ seen_flags) & (world->flags | ~FLAGS_FOR_ONE_CHECK)) == 0);
     world->max_depth_m = cursor_f64(&decoder->in);
     take_overlap(decoder, &world->peak);

@@ -29,16 +29,14 @@ static void put_overlap(struct buf *out, const struct overlap *overlap) {
 }
 
 static void put_seen(struct buf *out, const struct world *world) {
-    for (int flag = 0; flag < FLAG_COUNT; flag++) {
-        const struct seen *seen = world_seen(world, (enum flag)flag);
-        if (seen) {
-            put_time(out, world, seen->first_ns);
-            put_time(out, world, seen->last_ns);
-            buf_put_varint(out, seen->checks);
-            put_pair(out, seen->pair);
-            buf_put_f64(out, seen->depth_m);
-            put_text(out, seen->detail);
-        }
+    for (int i = 0; i < world->seen_count; i++) {
+        const struct seen *seen = &world->seen[i];
+        put_time(out, world, seen->first_ns);
+        put_time(out, world, seen->last_ns);
+        buf_put_varint(out, seen->checks);
+        put_pair(out, seen->pair);
+        buf_put_f64(out, seen->depth_m);
+        put_text(out, seen->detail);
     }
     buf_put_varint(out, world->pair_count);
     for (int i = 0; i < world->pair_count; i++) {

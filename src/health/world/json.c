@@ -14,19 +14,19 @@ static void put_pair(struct buf *out, struct pair pair, const struct world_names
 }
 
 static void put_seen(struct buf *out, const struct world *world, const struct world_names *names) {
+    enum flag sorted[FLAG_COUNT];
+    int count = flags_sort_by_name(world->seen_flags, sorted);
     json_begin_object(out, "seen");
-    for (int i = 0; i < FLAG_COUNT; i++) {
-        const struct seen *seen = world_seen(world, flags_by_name[i]);
-        if (seen) {
-            json_begin_object(out, flag_names[flags_by_name[i]]);
-            json_put_number(out, "first_t_s", seconds_of(seen->first_ns));
-            json_put_number(out, "last_t_s", seconds_of(seen->last_ns));
-            json_put_integer(out, "checks", (int64_t)seen->checks);
-            put_pair(out, seen->pair, names);
-            json_put_number(out, "depth_m", seen->depth_m);
-            json_put_string(out, "detail", seen->detail);
-            json_end_object(out);
-        }
+    for (int i = 0; i < count; i++) {
+        const struct seen *seen = world_seen_slot(world, sorted[i]);
+        json_begin_object(out, flag_names[sorted[i]]);
+        json_put_number(out, "first_t_s", seconds_of(seen->first_ns));
+        json_put_number(out, "last_t_s", seconds_of(seen->last_ns));
+        json_put_integer(out, "checks", (int64_t)seen->checks);
+        put_pair(out, seen->pair, names);
+        json_put_number(out, "depth_m", seen->depth_m);
+        json_put_string(out, "detail", seen->detail);
+        json_end_object(out);
     }
     json_end_object(out);
 }

@@ -26,6 +26,11 @@ static inline uint64_t pair_key(struct pair pair) {
     return unordered_key(pair.a, pair.b);
 }
 
+/* Whether it names two parts. */
+static inline bool pair_is_whole(struct pair pair) {
+    return pair.a != PART_NONE && pair.b != PART_NONE;
+}
+
 static inline double seconds_of(int64_t t_ns) {
     return (double)t_ns / 1e9;
 }
@@ -63,8 +68,10 @@ enum rule {
     RULE_NOT_FINITE,
     RULE_REPORTED,
     RULE_LEAN,
-    RULE_COUNT,
 };
+
+/* Outside the enum, so that the compiler names each switch that lacks a new rule. */
+#define RULE_COUNT (RULE_LEAN + 1)
 
 /* A contact, and what it was held to. */
 struct overlap {
@@ -125,23 +132,22 @@ struct world {
     int64_t t_ns;
     int64_t start_ns;
     double max_depth_m;
-    uint16_t flags;
-    uint16_t seen_flags;
-    uint32_t clock_count;
+    uint32_t flags;
+    uint32_t seen_flags;
     struct world *next_changed;
+    uint32_t clock_count;
     bool changed;
     uint8_t seen_count;
     uint8_t seen_capacity;
     uint8_t pair_count;
-    uint32_t index;
     struct overlap peak;
     struct timeline timeline;
 
     uint64_t episode;
     int64_t peak_ns;
     double peak_warn_m;
-    struct seen *seen; /* in the order in which the flags were first seen */
-    uint8_t seen_slot[FLAG_COUNT];
+    struct seen *seen; /* one for each of seen_flags, in the order of their numbers */
+    uint32_t index;
     uint32_t clock_capacity;
     struct clock *clocks;
     struct dwell shared_dwell; /* for `clock: "world"`, while there are clocks */
@@ -152,7 +158,7 @@ struct world {
     /* The deepest flagged pairs, deepest first. */
     struct pair pairs[WORLD_FLAGGED_PAIRS];
     double pair_depth_m[WORLD_FLAGGED_PAIRS];
-    uint16_t pair_flags[WORLD_FLAGGED_PAIRS];
+    uint32_t pair_flags[WORLD_FLAGGED_PAIRS];
     /* By pair_hint_index, where a pair was last found. A wrong hint only costs a search. */
     uint8_t pair_hints[PAIR_HINTS];
 };
@@ -171,8 +177,19 @@ bool world_matches_run(const struct world *world, const struct policy *policy, u
 void fit_state_clear(struct fit_state *state);
 void failure_free(struct failure *failure);
 
+/* Where the flag's entry is in world->seen, or would go. */
+static inline struct seen *world_seen_slot(const struct world *world, enum flag flag) {
+    struct seen *slot = world->seen;
+    /* Not a popcount, which is a call on plain x86-64. The common flags have low numbers. */
+    for (uint32_t lower = world->seen_flags & (FLAG_BIT(flag) - 1); lower; lower &= lower - 1) {
+        slot++;
+    }
+    return slot;
+}
+
+/* NULL if the episode has not seen the flag. Stale once it sees another. */
 static inline const struct seen *world_seen(const struct world *world, enum flag flag) {
-    return world->seen_flags & FLAG_BIT(flag) ? &world->seen[world->seen_slot[flag]] : NULL;
+    return world->seen_flags & FLAG_BIT(flag) ? world_seen_slot(world, flag) : NULL;
 }
 
 /* The same for both orders. */

@@ -1,5 +1,6 @@
 #include "health/world/state.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -72,19 +73,21 @@ bool world_reserve(struct world *world, size_t seen_count, size_t clock_count) {
 }
 
 struct seen *world_see(struct world *world, enum flag flag) {
+    struct seen *seen = world_seen_slot(world, flag);
     if (!(world->seen_flags & FLAG_BIT(flag))) {
+        assert(world->seen_count < world->seen_capacity);
+        memmove(seen + 1, seen, (size_t)(world->seen + world->seen_count - seen) * sizeof *seen);
+        *seen = (struct seen){.first_ns = world->t_ns, .pair = NO_PAIR, .depth_m = NAN};
         world->seen_flags |= FLAG_BIT(flag);
-        world->seen_slot[flag] = world->seen_count;
-        world->seen[world->seen_count++] =
-            (struct seen){.first_ns = world->t_ns, .pair = NO_PAIR, .depth_m = NAN};
+        world->seen_count++;
     }
-    return &world->seen[world->seen_slot[flag]];
+    return seen;
 }
 
 void world_flag_pair(struct world *world, const struct flagged_pair *flagged) {
     struct pair pair = {flagged->a, flagged->b};
     uint64_t key = pair_key(pair);
-    uint16_t flags = (uint16_t)flagged->flags;
+    uint32_t flags = flagged->flags;
     int at = 0;
     while (at < world->pair_count && pair_key(world->pairs[at]) != key) {
         at++;

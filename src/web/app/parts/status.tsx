@@ -26,19 +26,11 @@ export const STATE_MEANINGS: Record<RunState, string> = {
   closed: "Ended by its simulator",
 };
 
-/** What each flag means, for people, and the status whose colour it takes. */
-export const FLAGS: Record<string, { status: Status; meaning: string } | undefined> = {
-  PEN_FAIL: { status: "INVALID", meaning: "A pair overlapped too deeply or for too long" },
-  TUNNEL: { status: "INVALID", meaning: "One part passed through another" },
-  DIVERGED: { status: "INVALID", meaning: "The simulation blew up" },
-  FIT_FAIL: { status: "INVALID", meaning: "A peg kept leaning further than its bore allows" },
-  PEN_WARN: { status: "DEGRADED", meaning: "A contact was past its warning depth or its limit" },
-  START_PEN: { status: "DEGRADED", meaning: "The episode began with parts overlapping" },
-  FAST_CONTACT: { status: "DEGRADED", meaning: "Parts closed too fast for the time step" },
-  OVERFLOW: { status: "DEGRADED", meaning: "The engine dropped contacts or constraints" },
-  DATA_GAP: { status: "DEGRADED", meaning: "Some frames never arrived" },
-  FIT_WARN: { status: "DEGRADED", meaning: "A peg leaned too far or pressed into its wall" },
-};
+/** The rows of src/health/flag_table.h, which embed.mjs puts into the bundle. */
+declare const FLAG_TABLE: Record<string, { status: Status; meaning: string } | undefined>;
+
+/** What each flag means, for people, and the status whose colour it takes. Failures come first. */
+export const FLAGS = FLAG_TABLE;
 
 export function StatusShape({ status }: { status: Status }): JSX.Element {
   return (
