@@ -57,7 +57,7 @@ static bool read_model(struct collector *collector, const struct collect_setup *
         return false;
     }
     if (!declared_parts_update(&collector->declared, collector->cache, &collector->shape_set, 0,
-                                  false, &changed)) {
+                               false, &changed)) {
         return error_no_memory(error);
     }
     return true;
@@ -112,7 +112,8 @@ static bool read_policy(struct collector *collector, bool every_field, struct er
     };
     for (uint32_t i = 0; i < policy->override_count; i++) {
         /* fmin skips the NaN of an override that sets no limit. */
-        collector->needs.smallest_limit_m = fmin(collector->needs.smallest_limit_m, policy->overrides[i].limit_m);
+        collector->needs.smallest_limit_m =
+            fmin(collector->needs.smallest_limit_m, policy->overrides[i].limit_m);
     }
     collector->world_count = judge_world_count(judge);
     collector->worlds = calloc(collector->world_count, sizeof(struct collect_world *));

@@ -35,8 +35,8 @@ struct collect_world {
     uint64_t frames; /* in this episode */
     bool stale;      /* its shapes and gauges must be brought up to date before the next frame */
     bool stopped;    /* frozen, or ended by a fatal engine error */
-    double t_s;           /* of the latest frame */
-    double depth_m;       /* its deepest contact */
+    double t_s;      /* of the latest frame */
+    double depth_m;  /* its deepest contact */
     double engine_time_s; /* as last seen */
     uint64_t tick;        /* in a pool, t_s in units of dt_s */
     simhealth_verdict verdict;
@@ -111,5 +111,5 @@ bool frame_note_start(struct collector *collector, const struct frame_source *so
 
 /* ---- replay/write.c ---- */
 
-/* Attaches the model and recent states to the episode that has just failed. Errors are only logged. */
+/* Attaches the model and recent states to the episode that just failed. Errors are only logged. */
 void replay_attach(struct collector *collector, uint32_t index);

@@ -53,8 +53,8 @@ static uint32_t partition(struct box_tree_item *items, uint32_t count) {
 }
 
 /* Adds the subtree for `count` items from `first`, and returns its box. */
-static struct box add_nodes(struct box_tree *tree, uint32_t first, uint32_t count, uint32_t leaf_items,
-                            int depth) {
+static struct box add_nodes(struct box_tree *tree, uint32_t first, uint32_t count,
+                            uint32_t leaf_items, int depth) {
     struct box_tree_item *items = (struct box_tree_item *)tree->items.data + first;
     /* Room was reserved for every node, so `node` stays in place while its children are added. */
     assert(tree->nodes.capacity - tree->nodes.size >= sizeof(struct node));
@@ -100,8 +100,8 @@ static bool boxes_meet(const struct box *a, const struct box *b) {
            b->low.y <= a->high.y && a->low.z <= b->high.z && b->low.z <= a->high.z;
 }
 
-void box_tree_query(const struct box_tree *tree, struct box box, void (*visit)(void *context, uint32_t id),
-                void *context) {
+void box_tree_query(const struct box_tree *tree, struct box box,
+                    void (*visit)(void *context, uint32_t id), void *context) {
     const struct node *nodes = (const struct node *)tree->nodes.data;
     const struct box_tree_item *items = (const struct box_tree_item *)tree->items.data;
     size_t count = tree->nodes.size / sizeof *nodes;

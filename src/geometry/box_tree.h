@@ -53,5 +53,5 @@ void box_tree_free(struct box_tree *tree);
  */
 bool box_tree_build(struct box_tree *tree, size_t queries);
 /* Calls `visit` with the id of each item whose box meets `box`. It must not change the tree. */
-void box_tree_query(const struct box_tree *tree, struct box box, void (*visit)(void *context, uint32_t id),
-                void *context);
+void box_tree_query(const struct box_tree *tree, struct box box,
+                    void (*visit)(void *context, uint32_t id), void *context);

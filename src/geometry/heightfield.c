@@ -45,7 +45,7 @@ static double height_over_plane_m(const struct search *search, const struct tria
     return vec_dot(normal, vec_sub(*lowest, triangle->corners[0]));
 }
 
-/* The usual case, and a cheap one: the nearest point lies straight above or below a triangle's face. */
+/* The usual case, and a cheap one: the nearest point lies along the normal of a triangle's face. */
 static void try_face(struct search *search, const struct triangle *triangle) {
     struct vec lowest;
     double height_m = height_over_plane_m(search, triangle, &lowest);

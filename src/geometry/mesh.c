@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-
 /* False if there is no such vertex, or it is not finite. */
 static bool read_vertex(const struct mesh_source *source, int64_t index, struct vec *out) {
     if (index < 0 || index >= source->vertex_count) {
@@ -30,7 +29,7 @@ static bool copy_hull(struct mesh *mesh, const struct mesh_source *source) {
     return true;
 }
 
-/* The mean of the furthest points along 8 diagonals. A mean of all vertices would lean to detail. */
+/* Averages the furthest points along 8 diagonals, so dense vertices at one end do not pull it. */
 static struct vec find_middle(const struct convex *hull) {
     static const double signs[] = {-1, 1};
     struct vec sum = {0};
@@ -56,7 +55,7 @@ static void measure_hull(struct mesh *mesh) {
     struct separation out = convex_penetration(&hull, &hull, 1e-9 * mesh->outer_m, &least_m);
     double along_axes_m = 2 * smaller(mesh->half_m.x, smaller(mesh->half_m.y, mesh->half_m.z));
     mesh->smallest_width_m = smaller(fabs(out.distance_m), along_axes_m);
-    /* The factor covers an engine's rotation matrix being orthogonal only to a float's precision. */
+    /* The factor allows for a rotation matrix that is orthogonal only to a float's precision. */
     mesh->width_bound_m = larger(0, smaller(least_m, mesh->smallest_width_m) * (1 - 1e-6));
 }
 

@@ -147,8 +147,8 @@ Test(shape, broken_meshes_have_no_thickness) {
     }
 }
 
-/* The true signed gap is the widest along any direction, so sampling can only fall short of it. */
-Test(shape, no_direction_beats_the_signed_gap) {
+/* The true signed distance is the largest along any direction, so a sample cannot exceed it. */
+Test(shape, no_direction_beats_the_signed_distance) {
     uint64_t seed = 5;
     for (int round = 0; round < 3000; round++) {
         struct shape shapes[2] = {random_primitive(&seed), random_primitive(&seed)};
@@ -157,13 +157,15 @@ Test(shape, no_direction_beats_the_signed_gap) {
         struct pose second = random_pose(&seed, VEC(0, 0, 0));
         struct convex a = convex_of_shape(&shapes[0], round % 3 ? &first : &POSE_IDENTITY, 0);
         struct convex b = convex_of_shape(&shapes[1], round % 3 ? &second : &POSE_IDENTITY, 0);
-        struct separation gap = convex_signed_distance(&a, &b, 1e-6);
-        cr_assert_float_eq(convex_distance_along_m(&a, &b, gap.normal), gap.distance_m, 1e-12);
-        double slack_m = 2e-6 + (gap.distance_m < 0 ? -0.01 * gap.distance_m : 0);
+        struct separation separation = convex_signed_distance(&a, &b, 1e-6);
+        cr_assert_float_eq(convex_distance_along_m(&a, &b, separation.normal),
+                           separation.distance_m, 1e-12);
+        double slack_m = 2e-6 + (separation.distance_m < 0 ? -0.01 * separation.distance_m : 0);
         for (int i = 0; i < 60; i++) {
-            struct vec near = vec_add_scaled(gap.normal, random_direction(&seed), pow(0.8, i - 15));
-            cr_assert_leq(convex_distance_along_m(&a, &b, vec_unit(near)), gap.distance_m + slack_m,
-                          "round %d", round);
+            struct vec near =
+                vec_add_scaled(separation.normal, random_direction(&seed), pow(0.8, i - 15));
+            cr_assert_leq(convex_distance_along_m(&a, &b, vec_unit(near)),
+                          separation.distance_m + slack_m, "round %d", round);
         }
     }
 }

@@ -8,7 +8,7 @@
 #include <math.h>
 
 static inline bool find_part(const struct model_cache *cache, const struct contact_arrays *arrays,
-                        uint32_t row, size_t side, uint32_t *part, struct error *error) {
+                             uint32_t row, size_t side, uint32_t *part, struct error *error) {
     int64_t geom = array_integer(&arrays->geom, 0, row, side);
     if ((uint64_t)geom < cache->geom_count) {
         *part = (uint32_t)geom;
@@ -128,7 +128,7 @@ static void learn_pair(const struct snapshot *snapshot, const struct contact_nee
                        const struct fit_readings *fits, uint32_t row,
                        const simhealth_contact *contact, struct pair_facts *pair) {
     uint32_t geoms = snapshot->cache->geom_count;
-    /* Each of a flex's contacts moves in its own way, so PART_NONE keeps these from being reused. */
+    /* Each of a flex's contacts moves in its own way, so PART_NONE stops these being reused. */
     pair->a = contact->a < geoms && contact->b < geoms ? contact->a : PART_NONE;
     pair->b = contact->b;
     pair->half_thickness_m =

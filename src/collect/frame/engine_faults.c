@@ -114,7 +114,8 @@ void faults_add_raised(struct faults *faults, const struct counters *counters, u
     bool contacts = raised & 1U << COUNTER_CONTACT_FULL;
     bool constraints = raised & 1U << COUNTER_CONSTRAINT_FULL;
     if (contacts || constraints) {
-        static const char *const dropped[2][2] = {{"", "constraints"}, {"contacts", "contacts and constraints"}};
+        static const char *const dropped[2][2] = {{"", "constraints"},
+                                                  {"contacts", "contacts and constraints"}};
         faults_add(faults, SIMHEALTH_OVERFLOW, "%s did not fit the arena; raise <size memory>",
                    dropped[contacts][constraints]);
     }

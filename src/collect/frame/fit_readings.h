@@ -1,6 +1,6 @@
 /*
- * Reads each fit of the policy from the geoms' poses: whether the peg is seated in its bore, and how
- * it leans. The readings borrow the policy, and are used from their collector's thread.
+ * Reads each fit of the policy from the geoms' poses: whether the peg is seated in its bore, and
+ * how it leans. The readings borrow the policy, and are used from their collector's thread.
  */
 #pragma once
 

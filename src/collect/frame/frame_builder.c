@@ -65,7 +65,7 @@ static bool take_snapshot(struct frame_builder *builder, const struct frame_sour
 static void correct_speculative(void *context) {
     struct frame_builder *builder = context;
     true_depth_for_speculative(&builder->snapshot, &builder->collector->engine,
-                              &builder->world->instance->bound, contacts_of(builder->collector));
+                               &builder->world->instance->bound, contacts_of(builder->collector));
 }
 
 static void repeat_sleeping(void *context) {
@@ -104,7 +104,8 @@ static bool read_contacts(struct frame_builder *builder, struct error *error) {
     if (!contacts_read(snapshot, contacts_of(collector), error)) {
         return false;
     }
-    if (world->shape_set->has_heightfield && collector->engine.release < RELEASE_TRUE_HEIGHTFIELDS) {
+    if (world->shape_set->has_heightfield &&
+        collector->engine.release < RELEASE_TRUE_HEIGHTFIELDS) {
         true_depth_for_heightfields(snapshot, contacts_of(collector));
     }
     /* The other two corrections call the engine, which only an instance can do. */
@@ -232,7 +233,8 @@ static void describe(void *context, simhealth_contact *contacts, size_t count) {
     }
 }
 
-static bool read_step(struct frame_builder *builder, const struct frame_source *source, struct error *error) {
+static bool read_step(struct frame_builder *builder, const struct frame_source *source,
+                      struct error *error) {
     struct collector *collector = builder->collector;
     if (source->lost) {
         builder->world->depth_m = 0;
@@ -252,7 +254,8 @@ static bool read_step(struct frame_builder *builder, const struct frame_source *
     return find_crossings(builder, source->t_s, error);
 }
 
-static bool submit(struct frame_builder *builder, const struct frame_source *source, struct error *error) {
+static bool submit(struct frame_builder *builder, const struct frame_source *source,
+                   struct error *error) {
     struct collector *collector = builder->collector;
     simhealth_frame_data frame = {
         .world = source->world,
@@ -277,7 +280,8 @@ static bool submit(struct frame_builder *builder, const struct frame_source *sou
 
 bool frame_judge(struct collector *collector, const struct frame_source *source,
                  struct error *error) {
-    struct frame_builder builder = {.collector = collector, .world = collector->worlds[source->world]};
+    struct frame_builder builder = {.collector = collector,
+                                    .world = collector->worlds[source->world]};
     buf_clear(&collector->contacts);
     collector->fits.count = 0;
     bool judged = read_step(&builder, source, error);
@@ -290,7 +294,8 @@ bool frame_judge(struct collector *collector, const struct frame_source *source,
 
 bool frame_note_start(struct collector *collector, const struct frame_source *source,
                       struct error *error) {
-    struct frame_builder builder = {.collector = collector, .world = collector->worlds[source->world]};
+    struct frame_builder builder = {.collector = collector,
+                                    .world = collector->worlds[source->world]};
     assert(builder.world->frames == 0);
     collector->deep_pairs.size = 0;
     sweep_world_restart(builder.world->sweep);

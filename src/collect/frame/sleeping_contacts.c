@@ -54,8 +54,7 @@ static bool bounds_overlap(const struct snapshot *snapshot, uint32_t a, uint32_t
     array_reals(&snapshot->data->geom_xpos, 0, b, 3, pos_b);
     double reach_m = snapshot->shapes[a].outer_m + snapshot->shapes[b].outer_m;
     struct vec apart = vec_sub(vec_of(pos_b), vec_of(pos_a));
-    return snapshot->shapes[b].kind == SHAPE_PLANE ||
-           vec_dot(apart, apart) < reach_m * reach_m;
+    return snapshot->shapes[b].kind == SHAPE_PLANE || vec_dot(apart, apart) < reach_m * reach_m;
 }
 
 static void measure_overlap(const struct sleep_step *step, uint32_t a, uint32_t b,
@@ -99,7 +98,8 @@ static void find_overlaps(const struct sleep_step *step, struct buf *kept) {
     }
 }
 
-void sleeping_contacts_repeat(const struct sleep_step *step, struct buf *kept, struct buf *contacts) {
+void sleeping_contacts_repeat(const struct sleep_step *step, struct buf *kept,
+                              struct buf *contacts) {
     const struct snapshot *snapshot = step->snapshot;
     assert(contacts->size == snapshot->row_count * sizeof(simhealth_contact));
     if (step->first) {

@@ -21,4 +21,5 @@ struct sleep_step {
  * `kept` is the world's memory of them: empty it at a reset. Call under engine_guard. The buffers
  * remember running out of memory.
  */
-void sleeping_contacts_repeat(const struct sleep_step *step, struct buf *kept, struct buf *contacts);
+void sleeping_contacts_repeat(const struct sleep_step *step, struct buf *kept,
+                              struct buf *contacts);

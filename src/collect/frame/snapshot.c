@@ -79,7 +79,8 @@ static bool add_flex_motion(const struct snapshot *snapshot, uint32_t row, size_
     for (int64_t i = 0; i < corners; i++) {
         int64_t corner = vertex;
         if (vertex < 0) {
-            corner = array_integer_or(&model->flex_elem, 0, first_corner + element * corners + i, -1);
+            corner =
+                array_integer_or(&model->flex_elem, 0, first_corner + element * corners + i, -1);
         }
         int64_t body = array_integer_or(&model->flex_vertbodyid, 0, first_vertex + corner, -1);
         if (corner < 0 || (uint64_t)body >= snapshot->cache->body_count) {

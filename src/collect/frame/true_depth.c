@@ -23,12 +23,13 @@ static double lowest_dist_m(const simhealth_contact *first, const simhealth_cont
 
 static bool has_margin(const struct snapshot *snapshot, size_t index,
                        const simhealth_contact *contact) {
-    const struct array *gaps = &snapshot->cache->model.geom_gap;
+    const struct array *gap_bands = &snapshot->cache->model.geom_gap;
     uint32_t row = snapshot_row(snapshot, index);
     return array_real_or(&snapshot->data->contact.includemargin, 0, row, 0) > 0 ||
-           array_real_or(gaps, snapshot->world, contact->a, 0) > 0 ||
-           array_real_or(gaps, snapshot->world, contact->b, 0) > 0 ||
-           (snapshot->cache->pairs_have_gap_bands && snapshot->cache->filter.geoms[contact->a].in_pair);
+           array_real_or(gap_bands, snapshot->world, contact->a, 0) > 0 ||
+           array_real_or(gap_bands, snapshot->world, contact->b, 0) > 0 ||
+           (snapshot->cache->pairs_have_gap_bands &&
+            snapshot->cache->filter.geoms[contact->a].in_pair);
 }
 
 /* Moves the pair's contacts so that the deepest is true, and marks them as CORRECTED. */
@@ -80,15 +81,14 @@ void true_depth_for_heightfields(const struct snapshot *snapshot, simhealth_cont
 }
 
 static bool can_be_speculative(const struct snapshot *snapshot, uint32_t part) {
-    return part < snapshot->cache->geom_count &&
-           snapshot->shapes[part].kind != SHAPE_HEIGHTFIELD &&
+    return part < snapshot->cache->geom_count && snapshot->shapes[part].kind != SHAPE_HEIGHTFIELD &&
            snapshot->shapes[part].kind != SHAPE_SDF;
 }
 
 /* Nothing marks a contact as speculative, but only those are made for a pair that is apart. */
 void true_depth_for_speculative(const struct snapshot *snapshot, const struct engine *engine,
-                               const struct collect_instance *instance,
-                               simhealth_contact *contacts) {
+                                const struct collect_instance *instance,
+                                simhealth_contact *contacts) {
     const simhealth_contact *measured = NULL;
     double apart_m = 0;
     for (size_t i = 0; i < snapshot->row_count; i++) {

@@ -59,7 +59,7 @@ static double soft_depth_m(const struct array *solimp, uint32_t world, uint32_t 
 
 /* The box round each body's colliding geoms, in that body's frame. The caller frees them. */
 static struct extent *box_bodies(const struct model_cache *cache, const struct shape_set *shape_set,
-                              uint32_t world) {
+                                 uint32_t world) {
     const struct model_arrays *model = &cache->model;
     struct extent *boxes = calloc(cache->body_count + 1, sizeof *boxes);
     if (!boxes) {
@@ -134,8 +134,8 @@ bool declared_parts_update(struct declared_parts *declared, const struct model_c
         const simhealth_part before = declared->parts[i];
         simhealth_part *part = &declared->parts[i];
         if (i < cache->geom_count) {
-            measure_geom(cache, &shape_set->shapes[i], &boxes[cache->filter.geoms[i].body], world, i,
-                         part);
+            measure_geom(cache, &shape_set->shapes[i], &boxes[cache->filter.geoms[i].body], world,
+                         i, part);
         } else {
             measure_flex(&cache->model, world, i - cache->geom_count, part);
         }

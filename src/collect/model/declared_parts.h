@@ -1,7 +1,7 @@
 /*
  * The parts that a run declares for a model: each geom's and flex's name, thickness, size, softness
- * and mass. A run has one set for all its worlds. It owns its arrays and names, and is used from its
- * collector's thread.
+ * and mass. A run has one set for all its worlds. It owns its arrays and names, and is used from
+ * its collector's thread.
  */
 #pragma once
 

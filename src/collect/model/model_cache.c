@@ -19,7 +19,8 @@ static bool any_pair_has_gap_band(const struct model_arrays *model) {
     for (int64_t pair = 0; (size_t)pair < model->pair_geom1.rows; pair++) {
         uint64_t a = (uint64_t)array_integer_or(&model->pair_geom1, 0, pair, -1);
         uint64_t b = (uint64_t)array_integer_or(&model->pair_geom2, 0, pair, -1);
-        if (larger(a, b) < model->geom_type.rows && array_real_or(&model->pair_gap, 0, pair, 0) > 0) {
+        if (larger(a, b) < model->geom_type.rows &&
+            array_real_or(&model->pair_gap, 0, pair, 0) > 0) {
             return true;
         }
     }
@@ -33,7 +34,8 @@ static struct sweep *new_sweep(const struct model_cache *cache) {
         return NULL;
     }
     const struct model_arrays *model = &cache->model;
-    bool masks_differ_by_world = model->geom_contype.worlds > 1 || model->geom_conaffinity.worlds > 1;
+    bool masks_differ_by_world =
+        model->geom_contype.worlds > 1 || model->geom_conaffinity.worlds > 1;
     for (uint32_t geom = 0; geom < cache->geom_count; geom++) {
         geoms[geom] = (struct sweep_geom){
             .body = cache->filter.geoms[geom].weld,

@@ -1,7 +1,7 @@
 /*
  * What is worked out once from a model: which geoms may collide, how its bodies move, its meshes
- * and its sweep. The cache owns those, and borrows the engine and the model's arrays, which must outlive it. It is
- * used from its collector's thread.
+ * and its sweep. The cache owns those, and borrows the engine and the model's arrays, which must
+ * outlive it. It is used from its collector's thread.
  */
 #pragma once
 
@@ -35,9 +35,10 @@ struct model_cache *model_cache_new(const struct model_arrays *model, const stru
 void model_cache_free(struct model_cache *cache);
 
 /* The world's masks and disable flags, as they are now. */
-static inline struct collision_switches model_cache_switches(const struct model_cache *cache, uint32_t world) {
+static inline struct collision_switches model_cache_switches(const struct model_cache *cache,
+                                                             uint32_t world) {
     return collision_switches_read(&cache->filter, &cache->model, cache->engine, world);
 }
 
-/* Whether the geom can collide with anything, by its masks as they are now or in an explicit pair. */
+/* Whether the geom can collide with anything, by its present masks or in an explicit pair. */
 bool model_cache_geom_collides(const struct model_cache *cache, uint32_t world, uint32_t geom);

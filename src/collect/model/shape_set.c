@@ -8,11 +8,11 @@
 
 /* Indexed by mjtGeom. */
 static const enum shape_kind kind_of_geom_type[] = {
-    SHAPE_PLANE, SHAPE_HEIGHTFIELD, SHAPE_SPHERE, SHAPE_CAPSULE, SHAPE_ELLIPSOID,
-    SHAPE_CYLINDER, SHAPE_BOX, SHAPE_MESH, SHAPE_SDF,
+    SHAPE_PLANE,    SHAPE_HEIGHTFIELD, SHAPE_SPHERE, SHAPE_CAPSULE, SHAPE_ELLIPSOID,
+    SHAPE_CYLINDER, SHAPE_BOX,         SHAPE_MESH,   SHAPE_SDF,
 };
 
-/* The arrays that shapes and declared parts are made from. A change in any means measuring again. */
+/* What shapes and declared parts are made from. If any of these changes, both are made again. */
 static const size_t measured_arrays[] = {
     offsetof(struct model_arrays, geom_type),    offsetof(struct model_arrays, geom_size),
     offsetof(struct model_arrays, geom_pos),     offsetof(struct model_arrays, geom_quat),
@@ -102,7 +102,8 @@ static void make_heightfield(struct model_cache *cache, int64_t index, struct sh
  * What cannot be measured is left as a plane, which has no width and is never crossed. So is a mesh
  * that is only for show, which saves finding its hull. False when out of memory.
  */
-static bool make_shape(struct model_cache *cache, uint32_t world, uint32_t geom, struct shape *out) {
+static bool make_shape(struct model_cache *cache, uint32_t world, uint32_t geom,
+                       struct shape *out) {
     const struct model_arrays *model = &cache->model;
     int64_t type = array_integer(&model->geom_type, world, geom, 0);
     int64_t asset = array_integer_or(&model->geom_dataid, world, geom, -1);
@@ -116,7 +117,8 @@ static bool make_shape(struct model_cache *cache, uint32_t world, uint32_t geom,
     if (kind == SHAPE_HEIGHTFIELD) {
         make_heightfield(cache, asset, out);
     }
-    if ((kind == SHAPE_MESH || kind == SHAPE_SDF) && model_cache_geom_collides(cache, world, geom)) {
+    if ((kind == SHAPE_MESH || kind == SHAPE_SDF) &&
+        model_cache_geom_collides(cache, world, geom)) {
         return make_mesh(cache, kind, asset, out);
     }
     return true;
@@ -132,7 +134,7 @@ bool shape_set_differs_by_world(const struct model_arrays *model) {
 }
 
 bool shape_set_update(struct shape_set *shape_set, struct model_cache *cache, uint32_t world,
-                     bool *changed) {
+                      bool *changed) {
     uint64_t fingerprint = 1;
     for (size_t i = 0; i < COUNT_OF(measured_arrays); i++) {
         fingerprint = array_hash(measured_array(&cache->model, i), world, fingerprint);
@@ -166,4 +168,3 @@ void shape_set_free(struct shape_set *shape_set) {
     free(shape_set->shapes);
     *shape_set = (struct shape_set){0};
 }
-

@@ -17,7 +17,7 @@ struct shape_set {
 
 /* Whether a pool's worlds each need their own set. */
 bool shape_set_differs_by_world(const struct model_arrays *model);
-/* Makes the shapes again if the model has `changed`. False, with the old ones, when out of memory. */
+/* Remakes the shapes if the model has `changed`. False, keeping the old, when out of memory. */
 bool shape_set_update(struct shape_set *shape_set, struct model_cache *cache, uint32_t world,
                       bool *changed);
 /* Leaves it as {0}. */

@@ -82,8 +82,9 @@ static bool read_header(struct cursor *cursor, struct replay *replay, struct err
     replay->state_signature = read_count(replay->header, "state_signature");
     replay->step_count = (size_t)read_count(replay->header, "steps");
     replay->state_size = (size_t)read_count(replay->header, "state_size");
-    bool complete = replay->state_signature > 0 && replay->step_count > 0 && replay->state_size > 0 &&
-                    replay->engine && cJSON_IsObject(json_get(replay->recorded_world, "failure")) &&
+    bool complete = replay->state_signature > 0 && replay->step_count > 0 &&
+                    replay->state_size > 0 && replay->engine &&
+                    cJSON_IsObject(json_get(replay->recorded_world, "failure")) &&
                     cJSON_IsObject(json_get(replay->header, "policy")) &&
                     json_get_number(replay->header, "dt_s") > 0;
     if (!complete) {
@@ -95,8 +96,7 @@ static bool read_header(struct cursor *cursor, struct replay *replay, struct err
 static bool read_steps(struct cursor *cursor, struct replay *replay, struct error *error) {
     size_t step_bytes = state_ring_entry_bytes(replay->state_size);
     assert(replay->step_count > 0 && replay->state_size > 0);
-    if (cursor->left % step_bytes != 0 ||
-        cursor->left / step_bytes != replay->step_count) {
+    if (cursor->left % step_bytes != 0 || cursor->left / step_bytes != replay->step_count) {
         return error_set(error, ERROR_BAD_REPLAY,
                          "it does not hold the %zu steps that its header names",
                          replay->step_count);

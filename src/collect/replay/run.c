@@ -36,7 +36,7 @@ static struct collector *open_collector(const struct replay *replay, const struc
     return collector;
 }
 
-/* START_PEN judges an episode's first frame, so a replay from mid-episode gets an empty one first. */
+/* START_PEN judges a first frame, so a replay from mid-episode starts with an empty one. */
 static bool lead_in(const struct replay *replay, struct collector *collector, struct error *error) {
     if (cJSON_IsTrue(json_get(replay->header, "from_start"))) {
         return true;

@@ -6,7 +6,7 @@
 
 /* How many states a world keeps for a replay, unless one of the limits below applies. */
 #define REPLAY_STEPS 100
-/* More are kept, up to this many, if a dwell takes longer: otherwise its failure could not recur. */
+/* A longer dwell is kept whole, up to this many, or its failure could not recur. */
 #define REPLAY_MAX_STEPS 10000
 /* For the states of all a run's worlds together. */
 #define REPLAY_MAX_BYTES (1024.0 * 1024 * 1024)
@@ -56,7 +56,7 @@ static bool check_instance(const struct collector *collector, const struct colle
     if (!array_has(&given->data_arrays.time) ||
         !counters_init(&counters, engine, &given->data_arrays.warning)) {
         return error_set(error, ERROR_BAD_ARRAY,
-                     "time, and warning with a row for each kind, are needed");
+                         "time, and warning with a row for each kind, are needed");
     }
     return true;
 }
@@ -114,7 +114,7 @@ bool collect_bind(struct collector *collector, uint32_t index,
 }
 
 struct collect_world *instance_world(struct collector *collector, uint32_t index,
-                                         struct error *error) {
+                                     struct error *error) {
     struct collect_world *world = collector_world(collector, index, error);
     if (world && !world->instance) {
         error_set(error, ERROR_BAD_WORLD, "world %u has no model and data yet", index);
@@ -122,4 +122,3 @@ struct collect_world *instance_world(struct collector *collector, uint32_t index
     }
     return world;
 }
-

@@ -29,7 +29,8 @@ static void call_forward(void *context) {
 
 void instance_freeze(const struct collector *collector, struct collect_world *world, bool fatal) {
     struct instance *instance = world->instance;
-    struct engine_call call = {&collector->engine, &instance->bound, last_good_state(&instance->ring)};
+    struct engine_call call = {&collector->engine, &instance->bound,
+                               last_good_state(&instance->ring)};
     struct error ignored;
     if (fatal) {
         /* A fatal error leaves the engine's stack half used, and only a reset clears that. */
@@ -62,4 +63,3 @@ bool instance_was_restarted(const struct collect_world *world) {
     const double *qpos = last_good_state(&instance->ring) + 1;
     return !holds(&data->qpos, qpos) || !holds(&data->qvel, qpos + data->qpos.rows);
 }
-

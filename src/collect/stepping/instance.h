@@ -3,8 +3,8 @@
  * binding, stepping, observing and freezing share. Threads and errors are as in collect.h.
  *
  * A step's contacts belong to the state that it started from, so its frame has that state's time.
- * The engine's time can go back for two reasons: the user reset it, or the engine reset itself after
- * a blow-up. Only the second leaves a warning counter above 0.
+ * The engine's time can go back for two reasons: the user reset it, or the engine reset itself
+ * after a blow-up. Only the second leaves a warning counter above 0.
  */
 #pragma once
 
@@ -36,7 +36,8 @@ static inline double instance_timestep_s(const struct instance *instance) {
 }
 
 /* Saves the engine's present state as the one from which the next step starts. */
-static inline void instance_save_next(const struct collector *collector, struct instance *instance) {
+static inline void instance_save_next(const struct collector *collector,
+                                      struct instance *instance) {
     state_copy(&instance->state_plan, &collector->engine, &instance->bound,
                state_ring_next(&instance->ring)->state);
     instance->next_is_known = true;

@@ -53,7 +53,10 @@ static bool sort_pool(struct collector *collector, const struct data_arrays *dat
     }
     pool->rows = pool->starts + start_count;
     memset(pool->starts, 0, start_count * sizeof(uint32_t));
-    /* World w is counted at w + 2, so w + 1 sums to its start, and placing moves that to its end. */
+    /*
+     * World w is counted in starts[w + 2]. After the sums, starts[w + 1] is where its rows begin,
+     * and placing them advances that to where they end.
+     */
     for (uint32_t row = 0; row < count; row++) {
         if (is_physical(contacts, row)) {
             if (!check_row(collector, contacts, row, error)) {

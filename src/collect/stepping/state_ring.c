@@ -27,6 +27,5 @@ void state_ring_push(struct state_ring *ring, double t_s, double depth_m) {
 
 struct state_ring_entry *state_ring_back(const struct state_ring *ring, uint32_t age) {
     assert(age < ring->count);
-    return state_ring_slot(ring,
-                        (ring->next + ring->slot_count - 1 - age) % ring->slot_count);
+    return state_ring_slot(ring, (ring->next + ring->slot_count - 1 - age) % ring->slot_count);
 }

@@ -34,7 +34,8 @@ static inline size_t state_ring_entry_bytes(size_t state_size) {
 }
 
 /* By its place in memory, not by age. */
-static inline struct state_ring_entry *state_ring_slot(const struct state_ring *ring, uint32_t slot) {
+static inline struct state_ring_entry *state_ring_slot(const struct state_ring *ring,
+                                                       uint32_t slot) {
     char *start = (char *)ring->slots;
     return (struct state_ring_entry *)(start + slot * state_ring_entry_bytes(ring->state_size));
 }

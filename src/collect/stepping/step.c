@@ -4,7 +4,7 @@
 #include <assert.h>
 
 bool instance_report_warnings(struct collector *collector, struct instance *instance,
-                            bool went_back) {
+                              bool went_back) {
     uint32_t raised = counters_take_raised(&instance->counters, went_back);
     if (!raised) {
         return false;
@@ -17,7 +17,8 @@ bool instance_report_warnings(struct collector *collector, struct instance *inst
     return reset;
 }
 
-bool instance_judge_step(struct collector *collector, const struct instance_step *step, struct error *error) {
+bool instance_judge_step(struct collector *collector, const struct instance_step *step,
+                         struct error *error) {
     struct collect_world *world = collector->worlds[step->index];
     struct instance *instance = world->instance;
     assert(!world->stopped);
@@ -124,8 +125,8 @@ bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
         return false;
     }
     struct instance *instance = world->instance;
-    bool was_reset =
-        instance_time_s(instance) < world->engine_time_s || (world->stopped && instance_was_restarted(world));
+    bool was_reset = instance_time_s(instance) < world->engine_time_s ||
+                     (world->stopped && instance_was_restarted(world));
     bool ok = true;
     if (was_reset) {
         ok = collect_reset(collector, index, error);
@@ -142,4 +143,3 @@ bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
     *verdict = world->verdict;
     return ok;
 }
-

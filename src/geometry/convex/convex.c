@@ -91,7 +91,8 @@ double convex_distance_along_m(const struct convex *a, const struct convex *b, s
     return vec_dot(normal, vec_sub(nearest, convex_support(b, normal)));
 }
 
-struct separation convex_signed_distance(const struct convex *a, const struct convex *b, double tolerance_m) {
+struct separation convex_signed_distance(const struct convex *a, const struct convex *b,
+                                         double tolerance_m) {
     struct separation separation = {0};
     if (convex_distance(a, b, tolerance_m, &separation)) {
         return separation;

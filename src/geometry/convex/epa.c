@@ -141,8 +141,8 @@ static const struct face *nearest_face(const struct polytope *polytope) {
     return nearest;
 }
 
-struct separation convex_penetration(const struct convex *a, const struct convex *b, double tolerance_m,
-                               double *least_depth_m) {
+struct separation convex_penetration(const struct convex *a, const struct convex *b,
+                                     double tolerance_m, double *least_depth_m) {
     struct polytope polytope;
     polytope.a = a;
     polytope.b = b;
@@ -160,7 +160,7 @@ struct separation convex_penetration(const struct convex *a, const struct convex
             best = (struct separation){-depth_m, face->normal};
         }
         *least_depth_m = smaller(face->distance_m, -best.distance_m);
-    if (!(-best.distance_m - *least_depth_m > tolerance_m)) {
+        if (!(-best.distance_m - *least_depth_m > tolerance_m)) {
             break;
         }
     } while (expand(&polytope, corner));

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 /* Bounds on the cosine between the normal on the way in and the normal on the way out. */
-#define OPPOSITE (-0.7) /* under this, it came out on the far side */
+#define OPPOSITE (-0.7)    /* under this, it came out on the far side */
 #define OTHER_SIDE (-0.25) /* under this, well past a right angle */
-#define RIGHT_ANGLE 0.1 /* under this, a neighbouring side, which is also how it slides off */
-#define SAME_FACE 0.7 /* over this, it left by the face that it came in by */
+#define RIGHT_ANGLE 0.1    /* under this, a neighbouring side, which is also how it slides off */
+#define SAME_FACE 0.7      /* over this, it left by the face that it came in by */
 /* A body that keeps more than this share of its closing speed was not stopped. */
 #define CARRIED_ON 0.1
 /* Over this cosine between its first heading and its way out, it was deflected but went on. */
@@ -16,7 +16,6 @@
 #define FEW_STEPS 2
 /* Overlaps that follow each other within this share of a step are of geoms that adjoin. */
 #define ADJOINING 1e-3
-
 
 /* By bodies, and then: the oldest, the earliest, the deepest. */
 static int compare_pairs(const void *left, const void *right) {
@@ -150,7 +149,7 @@ static size_t judge_overlap(const struct sunk_pair *pairs, size_t count, struct 
 }
 
 void body_crossings_find(struct sunk_pair *pairs, size_t count, struct buf *ongoing_pairs,
-                    struct buf *crossings) {
+                         struct buf *crossings) {
     if (count > 1) {
         qsort(pairs, count, sizeof *pairs, compare_pairs);
     }

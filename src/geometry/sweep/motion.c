@@ -192,7 +192,7 @@ bool motion_since(const struct track *before, const struct sweep_step *step, uin
         return false; /* it was put down at rest */
     }
     return explains(out, nearest_between(earlier_m, heading_m, out->travel_m),
-                                   larger(earlier_rad, turn_rad), slack_m);
+                    larger(earlier_rad, turn_rad), slack_m);
 }
 
 /* Rodrigues' formula. */

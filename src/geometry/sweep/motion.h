@@ -18,8 +18,9 @@ struct track {
     double pos[3];
     float x_axis[3];
     float z_axis[3];
-    float travel_m[3];  /* in the step that led here */
-    float turn_squared; /* likewise: the squared distances that its two axes' tips moved, added up */
+    float travel_m[3]; /* in the step that led here */
+    float
+        turn_squared; /* likewise: the squared distances that its two axes' tips moved, added up */
 };
 
 /* Time runs from 0, the previous check, to 1, the present one. */

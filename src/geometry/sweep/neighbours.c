@@ -122,4 +122,3 @@ void search_neighbours(struct search *search) {
         examine_near(search, sweep->movers[sweep->fast[i]], drift_m);
     }
 }
-

@@ -59,7 +59,8 @@ static bool find_touch(struct solid a, struct solid b, bool backwards, struct to
         double t = backwards ? 1 - elapsed : elapsed;
         struct convex first = solid_at(a, t);
         struct convex second = solid_at(b, t);
-        if (!convex_distance(&first, &second, tolerance / 4, &separation) || separation.distance_m <= tolerance) {
+        if (!convex_distance(&first, &second, tolerance / 4, &separation) ||
+            separation.distance_m <= tolerance) {
             *out = (struct touch){t, separation.normal};
             return true;
         }
@@ -112,7 +113,8 @@ static enum depth_class find_depth(const struct motion *a, const struct motion *
 static void guess_way_in(struct solid a, struct solid b, struct pair_overlap *out) {
     struct convex first = solid_at(a, 0);
     struct convex second = solid_at(b, 0);
-    struct separation separation = convex_signed_distance(&first, &second, tolerance_m(a.motion, b.motion));
+    struct separation separation =
+        convex_signed_distance(&first, &second, tolerance_m(a.motion, b.motion));
     double other_way_m = convex_distance_along_m(&first, &second, vec_scale(separation.normal, -1));
     out->in_depth_m = -separation.distance_m;
     out->normal_in = other_way_m < 1.25 * separation.distance_m ? separation.normal : vec_all(0);
@@ -123,7 +125,7 @@ static void guess_way_in(struct solid a, struct solid b, struct pair_overlap *ou
  * tiled floor first touches each tile at its side, but sinks in and comes out at the top.
  */
 static bool sweep_convex(const struct motion *a, const struct motion *b, bool ongoing,
-                        struct pair_overlap *out) {
+                         struct pair_overlap *out) {
     assert(a->shape->kind != SHAPE_HEIGHTFIELD && b->shape->kind != SHAPE_HEIGHTFIELD);
     struct solid first = {a, SUNK_SHARE * thinner_m(a, b)};
     struct solid second = {b, 0};
@@ -166,7 +168,7 @@ static struct vec hit_normal(const struct motion *solid, struct surface_hit hit,
 
 /* Follows the middle of `point` through a solid that is not convex. `sign` is -1 if that is `a`. */
 static bool sweep_surface(const struct motion *point, const struct motion *solid, double sign,
-                         bool ongoing, struct pair_overlap *out) {
+                          bool ongoing, struct pair_overlap *out) {
     struct surface_hits hits =
         surface_find_hits(solid->shape, middle_in(point, solid, 0), middle_in(point, solid, 1));
     out->depth = DEPTH_PIERCED;
@@ -199,7 +201,7 @@ static bool needs_surface(const struct shape *shape, const struct shape *other) 
 }
 
 bool pair_sweep(const struct motion *a, const struct motion *b, bool ongoing,
-                  struct pair_overlap *out) {
+                struct pair_overlap *out) {
     assert(a->shape->kind != SHAPE_PLANE && b->shape->kind != SHAPE_PLANE);
     *out = (struct pair_overlap){.t_out = 1};
     if (needs_surface(b->shape, a->shape)) {

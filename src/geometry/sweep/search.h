@@ -48,6 +48,7 @@ bool search_claim(struct search *search, uint32_t a, uint32_t b);
  * Sweeps a pair, once in a step, and adds it to `sunk_pairs` if it sank in. `so_far` is the overlap
  * that it is already part of, or NULL.
  */
-void search_examine(struct search *search, struct geom_pair geoms, const struct body_overlap *so_far);
+void search_examine(struct search *search, struct geom_pair geoms,
+                    const struct body_overlap *so_far);
 /* Examines each pair of a sunk or fast geom and a geom near its path (neighbours.c). */
 void search_neighbours(struct search *search);

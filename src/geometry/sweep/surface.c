@@ -36,9 +36,6 @@ static void try_triangle(void *context, uint32_t index) {
     }
 }
 
-
-
-
 /* How far a point is above the terrain, and the terrain's normal under it. */
 static double height_above_m(const struct heightfield *field, struct vec point,
                              struct vec *normal) {

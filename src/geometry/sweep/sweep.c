@@ -63,7 +63,6 @@ void sweep_free(struct sweep *sweep) {
     free(sweep);
 }
 
-
 struct sweep_world *sweep_world_new(const struct sweep *sweep) {
     return calloc(1, sizeof(struct sweep_world) + sweep->mover_count * sizeof(struct track));
 }
@@ -171,7 +170,8 @@ static void sweep_geoms(struct search *search, struct geom_pair geoms,
     buf_put(&search->sweep->sunk_pairs, &pair, sizeof pair);
 }
 
-void search_examine(struct search *search, struct geom_pair geoms, const struct body_overlap *so_far) {
+void search_examine(struct search *search, struct geom_pair geoms,
+                    const struct body_overlap *so_far) {
     if (!can_cross(search, geoms.a) || !can_cross(search, geoms.b) ||
         !search->step->may_collide(search->step->context, geoms.a, geoms.b)) {
         return;
