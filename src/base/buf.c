@@ -13,6 +13,13 @@ void buf_clear(struct buf *buf) {
     buf->failed = false;
 }
 
+bool buf_check(const struct buf *buf, struct error *error) {
+    if (buf->failed) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
 static bool grow(struct buf *buf, size_t extra) {
     uint8_t *data = NULL;
     size_t capacity = buf->capacity < 64 ? 128 : buf->capacity * 2;

@@ -24,6 +24,8 @@ struct buf {
 void buf_free(struct buf *buf);
 /* Empties the buffer and forgets a failure, keeping its memory. */
 void buf_clear(struct buf *buf);
+/* False, with ERROR_NO_MEMORY, if the buffer has failed. */
+bool buf_check(const struct buf *buf, struct error *error);
 /* Makes room for `extra` more bytes. */
 bool buf_reserve(struct buf *buf, size_t extra);
 /* The same, but a failure is not remembered: the contents are still whole. */

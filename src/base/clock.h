@@ -6,6 +6,7 @@
 
 #define CLOCK_TEXT_SIZE 32
 #define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
 
 /* Microseconds since 1970, UTC. */
 int64_t clock_wall_us(void);

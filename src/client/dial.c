@@ -6,32 +6,38 @@
 #include <netdb.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 static bool is_cancelled(const struct dial_control *control) {
     return control && control->is_cancelled(control->context);
 }
 
-/* Returns 0 or an errno. A signal ends the wait as a timeout does. */
+/* Without a `control`, a signal ends the wait as a timeout does. */
+static bool wait_until_writable(int fd, int timeout_ms, const struct dial_control *control) {
+    if (!control) {
+        return poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, timeout_ms) > 0;
+    }
+    int64_t deadline_ms = clock_monotonic_ns() / NS_PER_MS + timeout_ms;
+    while (timeout_ms > 0 && !is_cancelled(control)) {
+        if (control->wait(control->context, fd, timeout_ms)) {
+            return true;
+        }
+        timeout_ms = (int)(deadline_ms - clock_monotonic_ns() / NS_PER_MS);
+    }
+    return false;
+}
+
+/* Returns 0 or an errno. */
 static int connect_within(int fd, const struct addrinfo *address, int timeout_ms,
                           const struct dial_control *control) {
     if (connect(fd, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS) {
         return errno;
     }
-    struct pollfd waits[] = {{.fd = fd, .events = POLLOUT},
-                             {.fd = control ? control->wake_fd : -1, .events = POLLIN}};
-    int64_t deadline_ms = clock_monotonic_ns() / NS_PER_MS + timeout_ms;
-    while (timeout_ms > 0 && !is_cancelled(control) && poll(waits, 2, timeout_ms) > 0) {
-        if (waits[0].revents) {
-            int cause = 0;
-            getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
-            return cause;
-        }
-        eventfd_read(waits[1].fd, &(eventfd_t){0});
-        timeout_ms = (int)(deadline_ms - clock_monotonic_ns() / NS_PER_MS);
+    int cause = ETIMEDOUT;
+    if (wait_until_writable(fd, timeout_ms, control)) {
+        getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
     }
-    return ETIMEDOUT;
+    return cause;
 }
 
 int dial_tcp(const struct address *address, int timeout_ms, const struct dial_control *control,

@@ -8,9 +8,10 @@
 
 /* Lets another thread follow a dial and cut it short. The callbacks run on the dialling thread. */
 struct dial_control {
-    int wake_fd; /* an eventfd: writing to it makes the dial call is_cancelled */
     /* Called once when the name look-up, which cannot be interrupted, is over. */
     void (*lookup_ended)(void *context);
+    /* Whether `fd` became writable. It may return early, to have is_cancelled called. */
+    bool (*wait)(void *context, int fd, int timeout_ms);
     bool (*is_cancelled)(void *context);
     void *context;
 };

@@ -4,14 +4,18 @@
  */
 #include "client/run.h"
 
-/* Beside the buffer, whatever its size. The second half is only for failures. */
+#include <assert.h>
+
+/* Room for unacked items, in addition to `buffer_bytes`. The second half is only for failures. */
 #define KEPT_BYTES ((size_t)64 << 20)
 
 void gap_open(simhealth_run *run, bool every_world) {
+    assert(run->has_sender);
     run->gap.every_world |= every_world;
     if (!run->gap.open) {
         run->gap.open = true;
         run->gap.after_seq = run->seq;
+        /* From here on, the judge's list of changed worlds is what the daemon has missed. */
         judge_take_changes(run->judge, NULL);
     }
 }
@@ -20,22 +24,30 @@ bool gap_has_room(const simhealth_run *run, bool for_a_failure) {
     return run->gap.kept_bytes < (for_a_failure ? KEPT_BYTES : KEPT_BYTES / 2);
 }
 
-static void append(struct gap *gap, struct keepsake *keepsake) {
-    keepsake->next = NULL;
-    *(gap->first ? &gap->last->next : &gap->first) = keepsake;
-    gap->last = keepsake;
+static void append(struct gap *gap, struct unacked_item *item) {
+    item->next = NULL;
+    if (gap->first) {
+        gap->last->next = item;
+    } else {
+        gap->first = item;
+    }
+    gap->last = item;
 }
 
 bool gap_keep(simhealth_run *run, const struct buf *bytes, uint64_t seq,
               uint32_t attachment_pieces) {
-    struct keepsake *keepsake = bytes->failed ? NULL : malloc(sizeof *keepsake + bytes->size);
-    if (!keepsake) {
+    assert(seq > run->durable_seq);
+    if (bytes->failed) {
         return false;
     }
-    *keepsake = (struct keepsake){NULL, seq, attachment_pieces, bytes->size};
-    memcpy(keepsake->bytes, bytes->data, bytes->size);
-    run->gap.kept_bytes += sizeof *keepsake + keepsake->size;
-    append(&run->gap, keepsake);
+    struct unacked_item *item = malloc(sizeof *item + bytes->size);
+    if (!item) {
+        return false;
+    }
+    *item = (struct unacked_item){NULL, seq, attachment_pieces, bytes->size};
+    memcpy(item->bytes, bytes->data, bytes->size);
+    run->gap.kept_bytes += sizeof *item + item->size;
+    append(&run->gap, item);
     return true;
 }
 
@@ -64,11 +76,12 @@ void gap_keep_episode(void *context, const struct world *world, enum ended_by en
 
 void gap_release(struct gap *gap, uint64_t durable_seq) {
     while (gap->first && gap->first->seq <= durable_seq) {
-        struct keepsake *keepsake = gap->first;
-        gap->first = keepsake->next;
-        gap->kept_bytes -= sizeof *keepsake + keepsake->size;
-        free(keepsake);
+        struct unacked_item *item = gap->first;
+        gap->first = item->next;
+        gap->kept_bytes -= sizeof *item + item->size;
+        free(item);
     }
+    assert(gap->first || gap->kept_bytes == 0);
 }
 
 static void put_all_parts(struct buf *out, const struct parts *parts) {
@@ -107,38 +120,36 @@ static void put_worlds(struct buf *out, simhealth_run *run) {
     buf_free(&list);
 }
 
-/* Attachments that the gap swallowed go out again, as new messages after it. */
+/* Attachments that the gap dropped go out again, as new messages after it. */
 static void requeue_attachments(simhealth_run *run, uint64_t after_seq) {
-    struct keepsake *swallowed = NULL;
-    struct keepsake **swallowed_end = &swallowed;
-    struct keepsake *next = run->gap.first;
+    struct gap dropped = {0};
+    struct unacked_item *next = run->gap.first;
     run->gap.first = NULL;
-    for (struct keepsake *keepsake = next; keepsake; keepsake = next) {
-        next = keepsake->next;
-        if (keepsake->attachment_pieces && keepsake->seq > after_seq) {
-            keepsake->next = NULL;
-            *swallowed_end = keepsake;
-            swallowed_end = &keepsake->next;
+    for (struct unacked_item *item = next; item; item = next) {
+        next = item->next;
+        if (item->attachment_pieces && item->seq > after_seq) {
+            append(&dropped, item);
         } else {
-            append(&run->gap, keepsake);
+            append(&run->gap, item);
         }
     }
-    for (struct keepsake *keepsake = swallowed; keepsake; keepsake = next) {
-        next = keepsake->next;
-        struct buf bytes = {.data = keepsake->bytes, .size = keepsake->size};
-        stream_put(run, CHUNK_ATTACHMENT, &bytes, keepsake->attachment_pieces);
-        keepsake->seq = run->seq;
-        append(&run->gap, keepsake);
+    for (struct unacked_item *item = dropped.first; item; item = next) {
+        next = item->next;
+        struct buf bytes = {.data = item->bytes, .size = item->size};
+        stream_put(run, CHUNK_ATTACHMENT, &bytes, item->attachment_pieces);
+        item->seq = run->seq;
+        append(&run->gap, item);
     }
 }
 
 void gap_close(simhealth_run *run) {
     struct gap *gap = &run->gap;
+    assert(gap->open && gap->after_seq <= run->seq);
     struct buf out = {0};
     put_all_parts(&out, judge_parts(run->judge));
-    for (const struct keepsake *keepsake = gap->first; keepsake; keepsake = keepsake->next) {
-        if (!keepsake->attachment_pieces && keepsake->seq > gap->after_seq) {
-            buf_put(&out, keepsake->bytes, keepsake->size);
+    for (const struct unacked_item *item = gap->first; item; item = item->next) {
+        if (!item->attachment_pieces && item->seq > gap->after_seq) {
+            buf_put(&out, item->bytes, item->size);
         }
     }
     put_worlds(&out, run);
@@ -148,7 +159,7 @@ void gap_close(simhealth_run *run) {
     bool queued = !out.failed &&
                   outbox_add(&run->outbox, CHUNK_GAP, out.data, out.size, gap->after_seq, run->seq);
     buf_free(&out);
-    /* The list of changed worlds is spent either way. */
+    /* The list of changed worlds has been used up, so a second try must send every world. */
     gap->open = gap->every_world = !queued;
     if (queued) {
         requeue_attachments(run, gap->after_seq);

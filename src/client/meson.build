@@ -1,7 +1,7 @@
 client_uses = [wire_dep, threads_dep]
 client_lib = static_library('client',
-  'attach.c', 'calls.c', 'dial.c', 'frame.c', 'gap.c', 'lifecycle.c', 'outbox.c', 'recorder.c',
-  'sender.c', 'stream.c',
+  'attach.c', 'conversation.c', 'delivery.c', 'dial.c', 'frame.c', 'gap.c', 'open.c', 'outbox.c',
+  'recorder.c', 'run.c', 'sender.c', 'stream.c', 'worlds.c',
   dependencies: client_uses)
 client_dep = declare_dependency(link_with: client_lib, dependencies: client_uses)
 layers += {'client': [client_lib, client_uses]}

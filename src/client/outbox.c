@@ -1,17 +1,18 @@
 #include "client/outbox.h"
 
+#include "base/minmax.h"
 #include "wire/writer.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Large enough that waking the sender and one send cost little beside the steps that filled it. */
 #define BATCH_BYTES ((size_t)256 << 10)
-/* Fresh pages would cost the simulator more than filling them does. */
+/* Batches are reused, since the page faults of a new one cost more than filling it. */
 #define MAX_SPARES 64
 
 void outbox_init(struct outbox *outbox, size_t limit_bytes) {
-    *outbox = (struct outbox){.batch_bytes =
-                                  limit_bytes / 4 < BATCH_BYTES ? limit_bytes / 4 : BATCH_BYTES};
+    *outbox = (struct outbox){.batch_bytes = smaller(limit_bytes / 4, BATCH_BYTES)};
 }
 
 static void free_chunks(struct chunk *chunk) {
@@ -30,10 +31,9 @@ void outbox_clear(struct outbox *outbox) {
 
 static struct chunk *add_chunk(struct outbox *outbox, enum chunk_kind kind, size_t size,
                                uint64_t seq_before) {
-    size_t capacity =
-        kind == CHUNK_BATCH && size < outbox->batch_bytes ? outbox->batch_bytes : size;
-    struct chunk *chunk = capacity == outbox->batch_bytes ? outbox->spares : NULL;
-    if (chunk) {
+    size_t capacity = kind == CHUNK_BATCH ? larger(size, outbox->batch_bytes) : size;
+    struct chunk *chunk = outbox->spares;
+    if (chunk && capacity == outbox->batch_bytes) {
         outbox->spares = chunk->next;
         outbox->spare_count--;
     } else {
@@ -65,7 +65,9 @@ bool outbox_add(struct outbox *outbox, enum chunk_kind kind, const uint8_t *byte
     memcpy(chunk->bytes + chunk->size, bytes, size);
     chunk->size += size;
     chunk->seq_after = seq_after;
-    outbox->buffered_bytes += kind == CHUNK_BATCH ? size : 0;
+    if (kind == CHUNK_BATCH) {
+        outbox->buffered_bytes += size;
+    }
     return true;
 }
 
@@ -83,14 +85,20 @@ struct outbox_span outbox_next(struct outbox *outbox) {
 }
 
 void outbox_mark_sent(struct outbox *outbox, size_t size) {
+    assert(outbox->unsent && outbox->unsent_offset + size <= outbox->unsent->size);
     outbox->unsent_offset += size;
 }
 
 static void release_head(struct outbox *outbox) {
     struct chunk *chunk = outbox->head;
     outbox->head = chunk->next;
-    outbox->tail = chunk->next ? outbox->tail : NULL;
-    outbox->buffered_bytes -= chunk->kind == CHUNK_BATCH ? chunk->size : 0;
+    if (chunk->kind == CHUNK_BATCH) {
+        outbox->buffered_bytes -= chunk->size;
+    }
+    if (!outbox->head) {
+        assert(outbox->tail == chunk && outbox->buffered_bytes == 0);
+        outbox->tail = NULL;
+    }
     if (outbox->unsent == chunk) {
         outbox->unsent = chunk->next;
         outbox->unsent_offset = 0;
@@ -116,6 +124,7 @@ void outbox_rewind(struct outbox *outbox, uint64_t durable_seq) {
     outbox_release(outbox, durable_seq);
     struct chunk *chunk = outbox->unsent = outbox->head;
     outbox->unsent_offset = 0;
+    /* The daemon may have the first few messages of this chunk. */
     if (chunk && chunk->kind != CHUNK_GAP) {
         for (uint64_t seq = chunk->seq_before; seq < durable_seq; seq++) {
             outbox->unsent_offset += wire_binary_size(chunk->bytes + outbox->unsent_offset);

@@ -1,6 +1,7 @@
 /*
  * The messages that the daemon has not acknowledged, oldest first, in chunks that never move: the
- * sender writes from one without the lock while the simulator appends to it.
+ * sender writes from one without the lock while the simulator appends to it. Every call here needs
+ * the run's lock, and while a sender runs, only it may call those that free chunks.
  */
 #pragma once
 
@@ -9,14 +10,14 @@
 enum chunk_kind {
     CHUNK_BATCH,      /* small messages, each one step of seq; only these count as buffered */
     CHUNK_ATTACHMENT, /* the pieces of one attachment, each one step */
-    CHUNK_GAP,        /* taken whole or not at all */
+    CHUNK_GAP,        /* stands for all the dropped messages, and is resent whole */
 };
 
 struct chunk {
     struct chunk *next;
     enum chunk_kind kind;
-    uint64_t seq_before;
-    uint64_t seq_after;
+    uint64_t seq_before; /* it holds the messages after this one */
+    uint64_t seq_after;  /* up to and including this one */
     size_t size;
     size_t capacity;
     uint8_t bytes[];
@@ -25,11 +26,11 @@ struct chunk {
 struct outbox {
     struct chunk *head;
     struct chunk *tail;
-    struct chunk *unsent; /* NULL only if there is no chunk */
+    struct chunk *unsent; /* where sending goes on; NULL only if there is no chunk */
     size_t unsent_offset;
-    size_t batch_bytes;
-    size_t buffered_bytes;
-    struct chunk *spares;
+    size_t batch_bytes;    /* the capacity of a CHUNK_BATCH */
+    size_t buffered_bytes; /* in all of those together */
+    struct chunk *spares;  /* freed batches, kept for reuse */
     size_t spare_count;
 };
 
@@ -40,13 +41,16 @@ struct outbox_span {
     uint64_t seq_after;
 };
 
+/* `limit_bytes` only sizes the batches; it is for the caller to keep to it. */
 void outbox_init(struct outbox *outbox, size_t limit_bytes);
 /* Frees everything; the outbox can still be used. */
 void outbox_clear(struct outbox *outbox);
+/* Copies whole messages that take seq from one number to the other. False if memory is short. */
 bool outbox_add(struct outbox *outbox, enum chunk_kind kind, const uint8_t *bytes, size_t size,
                 uint64_t seq_before, uint64_t seq_after);
 /* The size is 0 if all was sent. The bytes stay valid until they are marked as sent. */
 struct outbox_span outbox_next(struct outbox *outbox);
+/* `size` is that of the span from outbox_next. */
 void outbox_mark_sent(struct outbox *outbox, size_t size);
 /* Frees what is both sent and durable. */
 void outbox_release(struct outbox *outbox, uint64_t durable_seq);

@@ -1,11 +1,13 @@
 /* Writing the stream to a file instead of a daemon. */
 #include "client/run.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
+/* Messages are buffered until there is this much to write. */
 #define FLUSH_BYTES 65536
 
 bool recorder_open(simhealth_run *run, const char *path, struct error *error) {
@@ -34,6 +36,7 @@ static int write_quietly(int fd, const uint8_t *bytes, size_t size) {
             size -= (size_t)written;
         } else if (errno != EINTR) {
             cause = errno;
+            /* Discard the signal that the write may have raised, before it is unblocked. */
             sigtimedwait(&quiet, NULL, &(struct timespec){0});
         }
     }
@@ -45,13 +48,15 @@ static void stop_recording(simhealth_run *run, int cause) {
     struct error error;
     error_set(&error, ERROR_BAD_FILE, "the recording is incomplete: %s", strerror(cause));
     stream_give_up(run, &error);
-    run->trouble_untold = true;
+    run->trouble_unlogged = true;
 }
 
 void recorder_flush(simhealth_run *run) {
-    int cause = run->recording.failed
-                    ? ENOMEM
-                    : write_quietly(run->record_fd, run->recording.data, run->recording.size);
+    assert(!run->has_sender && run->record_fd >= 0);
+    int cause = ENOMEM;
+    if (!run->recording.failed) {
+        cause = write_quietly(run->record_fd, run->recording.data, run->recording.size);
+    }
     buf_clear(&run->recording);
     if (cause) {
         stop_recording(run, cause);

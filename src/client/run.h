@@ -1,50 +1,64 @@
-/* The inside of a simhealth_run, for src/client alone. */
+/*
+ * The inside of a simhealth_run, for src/client alone.
+ *
+ * A run judges each message in the caller's thread and numbers it: `seq` counts the messages so
+ * far. The message then goes to a recording, or waits in the outbox until the daemon acknowledges
+ * it: `durable_seq` counts those. If the outbox is full, messages are dropped, which is a gap.
+ *
+ * The caller's threads and the run's one sender thread share the run under its one lock. That is
+ * never held across a network call or the log callback.
+ */
 #pragma once
 
 #include "base/address.h"
 #include "base/table.h"
-#include "client/inspect.h"
 #include "client/outbox.h"
+#include "client/private_api.h"
 #include "wire/writer.h"
 
 #include <pthread.h>
 #include <sys/types.h>
 
-/* An ended episode or an attachment that a gap may have to carry, until it is acknowledged. */
-struct keepsake {
-    struct keepsake *next;
-    uint64_t seq;
+/* An ended episode or an attachment, kept until it is acknowledged in case a gap drops it. */
+struct unacked_item {
+    struct unacked_item *next;
+    uint64_t seq;               /* of its last message */
     uint32_t attachment_pieces; /* 0 for an episode */
     size_t size;
     uint8_t bytes[]; /* ready for the wire */
 };
 
 struct gap {
-    bool open;        /* messages are being dropped */
-    bool every_world; /* and it is not known which worlds the daemon lacks */
-    uint64_t after_seq;
-    struct keepsake *first;
-    struct keepsake *last;
+    bool open;          /* messages are being dropped */
+    bool every_world;   /* it is not known which worlds the daemon lacks, so all are sent */
+    uint64_t after_seq; /* the last message before those that were dropped */
+    /* In order of seq. Items are kept whether or not a gap is open. */
+    struct unacked_item *first;
+    struct unacked_item *last;
     size_t kept_bytes;
 };
 
 struct sender {
+    /* Fixed once simhealth_open returns. */
     pthread_t thread;
-    int wake_fd;
+    int wake_fd; /* an eventfd that ends the thread's poll */
     struct address address;
-    char *server;
+    char *server;        /* the address as it was given, for messages */
     struct buf greeting; /* the preamble and `open` */
-    uint64_t attempts_begun;
-    uint64_t attempts_failed; /* the number of the latest that did */
-    uint32_t waiters;         /* calls that are waiting for an acknowledgement */
-    bool retry_now;
-    bool resolving;
-    bool closing;
-    bool stopping;
+
+    /* Guarded by the run's lock. */
+    uint64_t attempts_begun; /* to connect */
+    uint64_t failed_attempt; /* the number of the latest, if it failed before `opened`; else 0 */
+    uint32_t waiters;        /* calls that are waiting for an acknowledgement */
+    bool retry_now;          /* skip the pause before the next attempt */
+    bool resolving;          /* the thread is in a name look-up, which cannot be interrupted */
+    bool closing;            /* send `close` after the last message */
+    bool stopping;           /* end the thread, whatever is still unsent */
     bool abandoned; /* the run was closed during a name look-up, and the thread must free it */
 };
 
 struct simhealth_run {
+    /* Fixed once simhealth_open returns, except in a forked child. */
     char id[WIRE_MAX_RUN_ID_BYTES + 1];
     /* A page that reads 0 in a forked child; without it, each call compares process ids. */
     uint8_t *fork_mark;
@@ -55,68 +69,94 @@ struct simhealth_run {
     bool block_when_full;
     bool has_sender;
 
-    /* Guards the rest. It is never held across a network call or the log callback. */
+    /* Guards the rest. */
     pthread_mutex_t lock;
+    /* Broadcast at each acknowledgement, failed attempt, refusal and end of a name look-up. */
     pthread_cond_t progress;
     struct judge *judge;
-    struct buf message;
+    struct buf message;            /* the one being encoded */
     struct buf extras;             /* a frame's faults and fit readings */
     struct table sent_attachments; /* the hashes of their contents, and of their places */
     simhealth_link link;
     bool closed; /* the daemon, or the recording, has it all */
     uint64_t seq;
-    uint64_t durable_seq;
+    uint64_t durable_seq; /* never past `seq` */
     uint64_t dropped_frames;
-    struct error trouble;
-    bool trouble_untold; /* to be logged once the lock is released */
+    struct error trouble;  /* why the link is down, if it is */
+    bool trouble_unlogged; /* run_unlock logs it */
     struct outbox outbox;
     struct gap gap;
     struct sender sender;
-    int record_fd;
-    struct buf recording;
+    int record_fd;        /* or -1 */
+    struct buf recording; /* not yet written to it */
 };
 
-void run_lock(simhealth_run *run);
-void run_unlock(simhealth_run *run);
-/* Without the lock. */
-void run_log(const simhealth_run *run, const char *message);
-void run_log_warnings(const simhealth_run *run, const cJSON *warnings);
+/* These are called without the lock. */
+
+/* A run with no judge and no stream yet, or NULL if memory is short. */
+simhealth_run *run_new(const simhealth_options *options);
+/* No other thread may still use the run. */
 void run_free(simhealth_run *run);
-/* For the caller to free. */
+/* In a forked child, this first turns the run into one that only judges. */
+void run_lock(simhealth_run *run);
+/* Calls the user's log callback, if there is one. */
+void run_log(const simhealth_run *run, const char *message);
+/* Logs each string of a JSON array, which may be NULL. */
+void run_log_warnings(const simhealth_run *run, const cJSON *warnings);
+/* The parts as the judge takes them, for the caller to free. The names are not copied. */
 struct part *run_convert_parts(const simhealth_part *given, size_t count, struct error *error);
-simhealth_verdict run_verdict(const simhealth_run *run, uint32_t world);
+/* Starts the thread, which needs the address and the greeting. Errors are ERROR_NO_RESOURCES. */
+bool sender_start(simhealth_run *run, struct error *error);
+/* Creates the file and begins it with the greeting. Errors are ERROR_BAD_FILE. */
+bool recorder_open(simhealth_run *run, const char *path, struct error *error);
 
 /* All of the following need the lock. */
 
+/* Afterwards it logs a recording's failure, if there is a new one. */
+void run_unlock(simhealth_run *run);
+/* Ends a public call: unlocks, and unless `ok` copies `cause` to the user's error. Returns `ok`. */
+bool run_end_call(simhealth_run *run, bool ok, const struct error *cause, simhealth_error *error);
+/* SIMHEALTH_UNKNOWN for a world that has had no frame, or does not exist. */
+simhealth_verdict run_verdict(const simhealth_run *run, uint32_t world);
+/* Makes the sender thread look at the run again. */
+void sender_wake(const simhealth_run *run);
+
 /* Whether messages go anywhere. */
 bool stream_is_live(const simhealth_run *run);
-/* Before a message is judged: waits for room, or opens a gap if there is none. */
+/* Before a message is judged: opens a gap if the outbox is full, or waits for room, unlocked. */
 void stream_admit(simhealth_run *run);
-/* After it was: counts `count` messages, and queues their bytes unless a gap is open. */
+/* After it was: counts `count` messages, and queues a copy of their bytes unless a gap is open. */
 void stream_put(simhealth_run *run, enum chunk_kind kind, const struct buf *bytes, uint32_t count);
-/* After a failure, since the simulator may not live much longer. */
+/* Sends or writes what is queued at once: after a failure, the simulator may soon exit. */
 void stream_hurry(simhealth_run *run);
+/* Puts as many messages as the parts need. */
 void stream_put_parts(simhealth_run *run, struct wire_parts parts);
+/* Frees what the daemon now has, and wakes the calls that wait for it. */
 void stream_acknowledge(simhealth_run *run, uint64_t durable_seq);
 /* On a new connection, whose daemon has everything up to `durable_seq`. */
 void stream_resume(simhealth_run *run, uint64_t durable_seq);
 /* From now on the run only judges. */
 void stream_give_up(simhealth_run *run, const struct error *why);
 
+/* Starts dropping messages, unless it already has. */
 void gap_open(simhealth_run *run, bool every_world);
-/* Queues the judge's word for all that was dropped. Without memory the gap stays open. */
+/* Queues the judge's state in place of all that was dropped. Without memory the gap stays open. */
 void gap_close(simhealth_run *run);
+/* Whether another item may be kept. Failures may use twice as much room as other episodes. */
 bool gap_has_room(const simhealth_run *run, bool for_a_failure);
+/* Keeps a copy of `bytes` as an unacked_item. False if memory is short. */
 bool gap_keep(simhealth_run *run, const struct buf *bytes, uint64_t seq,
               uint32_t attachment_pieces);
-/* The judge's `episode_ended` effect. */
+/* The judge's `episode_ended` effect; `context` is the run. */
 void gap_keep_episode(void *context, const struct world *world, enum ended_by ended_by);
+/* Frees the items up to `durable_seq`. */
 void gap_release(struct gap *gap, uint64_t durable_seq);
 
-bool recorder_open(simhealth_run *run, const char *path, struct error *error);
-void recorder_put(simhealth_run *run, const struct buf *bytes);
-void recorder_flush(simhealth_run *run);
-void recorder_finish(simhealth_run *run);
+/* A failure in any of these three ends the recording, by stream_give_up. */
 
-bool sender_start(simhealth_run *run, struct error *error);
-void sender_wake(const simhealth_run *run);
+/* Buffers the bytes, and writes once there are enough. */
+void recorder_put(simhealth_run *run, const struct buf *bytes);
+/* Writes what is buffered, which then counts as durable. */
+void recorder_flush(simhealth_run *run);
+/* Appends `close`, and syncs the file to disk. */
+void recorder_finish(simhealth_run *run);

@@ -1,6 +1,8 @@
 /* Where a judged message goes: into the outbox, into a recording, or into a gap. */
 #include "client/run.h"
 
+#include <assert.h>
+
 bool stream_is_live(const simhealth_run *run) {
     return run->link != SIMHEALTH_LOCAL && run->link != SIMHEALTH_REFUSED;
 }
@@ -37,6 +39,7 @@ void stream_put(simhealth_run *run, enum chunk_kind kind, const struct buf *byte
         !outbox_add(&run->outbox, kind, bytes->data, bytes->size, run->seq, run->seq + count)) {
         gap_open(run, true);
     } else if (filling && filling != run->outbox.tail && run->link == SIMHEALTH_CONNECTED) {
+        /* A batch has just been completed. */
         sender_wake(run);
     }
     run->seq += count;
@@ -55,14 +58,17 @@ void stream_hurry(simhealth_run *run) {
 void stream_put_parts(simhealth_run *run, struct wire_parts parts) {
     while (parts.count > 0) {
         buf_clear(&run->message);
-        size_t count =
-            stream_is_live(run) ? wire_put_parts(&run->message, WIRE_BINARY, parts) : parts.count;
+        size_t count = parts.count;
+        if (stream_is_live(run)) {
+            count = wire_put_parts(&run->message, WIRE_BINARY, parts);
+        }
         stream_put(run, CHUNK_BATCH, &run->message, 1);
         parts = (struct wire_parts){parts.items + count, parts.count - count};
     }
 }
 
 void stream_acknowledge(simhealth_run *run, uint64_t durable_seq) {
+    assert(run->has_sender && durable_seq <= run->seq);
     run->durable_seq = durable_seq;
     outbox_release(&run->outbox, durable_seq);
     gap_release(&run->gap, durable_seq);
@@ -82,6 +88,7 @@ void stream_resume(simhealth_run *run, uint64_t durable_seq) {
 }
 
 void stream_give_up(simhealth_run *run, const struct error *why) {
+    assert(why->code != ERROR_NONE);
     run->link = SIMHEALTH_REFUSED;
     run->trouble = *why;
     outbox_clear(&run->outbox);

@@ -1,5 +1,5 @@
 /* The client against a listener of the test's own, which can misbehave as no daemon should. */
-#include "client/inspect.h"
+#include "client/private_api.h"
 #include "client/script.h"
 #include "support/rig.h"
 

@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "client/failing_heap.h"
-#include "client/inspect.h"
+#include "client/private_api.h"
 #include "client/replayer.h"
 #include "client/script.h"
 

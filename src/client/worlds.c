@@ -1,45 +1,5 @@
-/* The short calls on an open run. */
+/* The calls on a run's parts and worlds, other than a frame: set parts, reset, read a verdict. */
 #include "client/run.h"
-
-#include <stdio.h>
-
-const char *simhealth_version(void) {
-    return SIMHEALTH_VERSION;
-}
-
-const char *simhealth_run_id(const simhealth_run *run) {
-    return run->id;
-}
-
-const struct judge *client_judge(const simhealth_run *run) {
-    return run->judge;
-}
-
-bool client_export_error(const struct error *error, simhealth_error *out) {
-    if (out) {
-        snprintf(out->code, sizeof out->code, "%s", error_code_name(error->code));
-        snprintf(out->message, sizeof out->message, "%s", error->code ? error->message : "");
-    }
-    return false;
-}
-
-bool client_import_error(const simhealth_error *error, struct error *out) {
-    return error_set(out, error_code_named(error->code), "%s", error->message);
-}
-
-void run_log(const simhealth_run *run, const char *message) {
-    if (run->log) {
-        run->log(run->log_context, message);
-    }
-}
-
-void run_log_warnings(const simhealth_run *run, const cJSON *warnings) {
-    for (const cJSON *item = warnings ? warnings->child : NULL; item; item = item->next) {
-        if (cJSON_IsString(item)) {
-            run_log(run, item->valuestring);
-        }
-    }
-}
 
 struct part *run_convert_parts(const simhealth_part *given, size_t count, struct error *error) {
     if (count > PARTS_MAX || (count && !given)) {
@@ -49,8 +9,9 @@ struct part *run_convert_parts(const simhealth_part *given, size_t count, struct
     struct part *parts = calloc(count + 1, sizeof *parts);
     if (!parts) {
         error_no_memory(error);
+        return NULL;
     }
-    for (size_t i = 0; parts && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         parts[i] =
             (struct part){given[i].name,        given[i].body,   (enum part_kind)given[i].kind,
                           given[i].thickness_m, given[i].size_m, given[i].soft_m,
@@ -69,9 +30,8 @@ bool simhealth_set_parts(simhealth_run *run, const simhealth_part *parts, size_t
     if (set) {
         stream_put_parts(run, (struct wire_parts){converted, count});
     }
-    run_unlock(run);
     free(converted);
-    return set || client_export_error(&cause, error);
+    return run_end_call(run, set, &cause, error);
 }
 
 bool simhealth_reset(simhealth_run *run, uint32_t world, simhealth_error *error) {
@@ -84,8 +44,7 @@ bool simhealth_reset(simhealth_run *run, uint32_t world, simhealth_error *error)
         wire_put_reset(&run->message, world);
         stream_put(run, CHUNK_BATCH, &run->message, 1);
     }
-    run_unlock(run);
-    return reset || client_export_error(&cause, error);
+    return run_end_call(run, reset, &cause, error);
 }
 
 simhealth_verdict run_verdict(const simhealth_run *run, uint32_t world) {
@@ -115,8 +74,7 @@ bool simhealth_get_verdict(simhealth_run *run, uint32_t world, simhealth_verdict
     run_lock(run);
     bool exists = judge_check_world(run->judge, world, &cause);
     *verdict = run_verdict(run, world);
-    run_unlock(run);
-    return exists || client_export_error(&cause, error);
+    return run_end_call(run, exists, &cause, error);
 }
 
 char *simhealth_world_json(simhealth_run *run, uint32_t world, simhealth_error *error) {
@@ -130,11 +88,10 @@ char *simhealth_world_json(simhealth_run *run, uint32_t world, simhealth_error *
         world_put_json(&out, world, judge_world(run->judge, world), &names);
         json_end_object(&out);
         text = buf_take_text(&out);
-        error_no_memory(&cause);
+        if (!text) {
+            error_no_memory(&cause);
+        }
     }
-    run_unlock(run);
-    if (!text) {
-        client_export_error(&cause, error);
-    }
+    run_end_call(run, text != NULL, &cause, error);
     return text;
 }

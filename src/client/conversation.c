@@ -1,0 +1,232 @@
+/* The protocol over one connection: open, write the outbox, ask for acknowledgements, close. */
+#include "client/sender.h"
+
+#include "base/clock.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+/* The longest that a message waits for its batch to fill. */
+#define FLUSH_MS 100
+/* A daemon that has not answered `open` by then is dialled again. */
+#define OPENING_TIMEOUT_NS (60 * NS_PER_S)
+/* The least room for one read of replies. */
+#define READ_BYTES 4096
+
+/* With the lock. Past half of the buffer, acknowledgements are needed soon. */
+static bool is_crowded(const simhealth_run *run) {
+    return run->outbox.buffered_bytes > run->buffer_bytes / 2;
+}
+
+static void begin_request(struct conversation *conversation, const char *type, bool patient) {
+    struct buf *request = &conversation->request;
+    buf_clear(request);
+    size_t begun = wire_begin_json(request, WIRE_BINARY, type);
+    if (patient) {
+        json_put_bool(request, "patient", true);
+    }
+    wire_end_json(request, WIRE_BINARY, begun);
+    conversation->span = (struct outbox_span){request->data, request->size, conversation->sent_seq};
+}
+
+/*
+ * With the lock. A patient sync is answered at the daemon's next regular commit, and an urgent one
+ * brings a commit forward. At most one of each is unanswered at a time.
+ */
+static void choose_next_write(struct conversation *conversation) {
+    simhealth_run *run = conversation->run;
+    assert(conversation->opened && !conversation->close_sent);
+    assert(conversation->sent_seq <= run->seq);
+    bool crowded = is_crowded(run);
+    if (run->gap.open && !crowded) {
+        gap_close(run);
+    }
+    struct outbox_span unsent = outbox_next(&run->outbox);
+    bool urgent = crowded || (run->sender.waiters > 0 && unsent.size == 0);
+    uint64_t awaited_seq = urgent ? conversation->urged_seq : conversation->asked_seq;
+    if (run->sender.closing && unsent.size == 0 && !run->gap.open) {
+        conversation->close_sent = conversation->retry->close_sent = true;
+        begin_request(conversation, "close", false);
+    } else if (conversation->sent_seq > run->durable_seq && awaited_seq <= run->durable_seq) {
+        conversation->asked_seq = conversation->sent_seq;
+        if (urgent) {
+            conversation->urged_seq = conversation->sent_seq;
+        }
+        begin_request(conversation, "sync", !urgent);
+    } else {
+        conversation->span = unsent;
+        conversation->from_outbox = unsent.size > 0;
+    }
+}
+
+/* With the lock. */
+static void finish_write(struct conversation *conversation) {
+    assert(conversation->written == conversation->span.size);
+    if (conversation->from_outbox) {
+        outbox_mark_sent(&conversation->run->outbox, conversation->span.size);
+        conversation->sent_seq = conversation->span.seq_after;
+    }
+    conversation->span = (struct outbox_span){0};
+    conversation->written = 0;
+    conversation->from_outbox = false;
+    if (conversation->opened && !conversation->close_sent) {
+        choose_next_write(conversation);
+    }
+}
+
+static bool take_refusal(struct conversation *conversation, const cJSON *reply) {
+    const char *message = json_get_string(reply, "message");
+    const char *code = json_get_string(reply, "code");
+    /*
+     * Only this process knows the run's stream id. So the connection that superseded this one is an
+     * earlier attempt of its own that reached the daemon late, and trying again will succeed.
+     */
+    bool by_itself = code && error_code_named(code) == ERROR_SUPERSEDED;
+    bool retryable = by_itself || cJSON_IsTrue(json_get(reply, "retryable"));
+    return error_set(&conversation->error, retryable ? ERROR_UNREACHABLE : ERROR_REFUSED, "%s (%s)",
+                     message ? message : "refused", code ? code : "no code");
+}
+
+/* With the lock. False ends the conversation. */
+static bool take_progress(struct conversation *conversation, const char *type, double seq) {
+    simhealth_run *run = conversation->run;
+    bool is_closed = strcmp(type, "closed") == 0;
+    bool is_opened = strcmp(type, "opened") == 0 && !conversation->opened;
+    if (!is_closed && !is_opened && strcmp(type, "ack") != 0) {
+        return true;
+    }
+    if (is_closed && !(conversation->retry->close_sent && seq == (double)run->seq)) {
+        return error_set(&conversation->error, ERROR_REFUSED, "run %s is already closed", run->id);
+    }
+    /* Only `opened` may go back, from a daemon with an older store. A missing seq is NaN. */
+    double least_seq = is_opened ? 0 : (double)run->durable_seq;
+    if (!(seq >= least_seq && seq <= (double)run->seq)) {
+        return error_set(&conversation->error, ERROR_BAD_REPLY,
+                         "it acknowledged what was never sent");
+    }
+    if (is_opened) {
+        conversation->opened = true;
+        conversation->sent_seq = (uint64_t)seq;
+        stream_resume(run, (uint64_t)seq);
+    } else {
+        conversation->retry->pause_ms = FIRST_RETRY_MS;
+        conversation->retry->outage_logged = false;
+        run->closed = is_closed;
+        stream_acknowledge(run, (uint64_t)seq);
+    }
+    run->link = SIMHEALTH_CONNECTED;
+    run->trouble.code = ERROR_NONE;
+    return true;
+}
+
+static bool take_reply(struct conversation *conversation, const cJSON *reply) {
+    const char *type = json_get_string(reply, "type");
+    if (strcmp(type, "error") == 0) {
+        return take_refusal(conversation, reply);
+    }
+    /* Log them first, so that they are out by the time that a waiting sync returns. */
+    if (strcmp(type, "opened") == 0 && !conversation->retry->warnings_logged) {
+        conversation->retry->warnings_logged = true;
+        run_log_warnings(conversation->run, json_get(reply, "warnings"));
+    }
+    run_lock(conversation->run);
+    bool taken = take_progress(conversation, type, json_get_number(reply, "seq"));
+    run_unlock(conversation->run);
+    return taken;
+}
+
+static bool read_replies(struct conversation *conversation) {
+    struct buf *in = &conversation->replies;
+    if (!buf_reserve(in, READ_BYTES)) {
+        return error_no_memory(&conversation->error);
+    }
+    ssize_t size = recv(conversation->fd, in->data + in->size, in->capacity - in->size, 0);
+    if (size < 0 && errno == EAGAIN) {
+        return true;
+    }
+    if (size <= 0) {
+        return error_set(&conversation->error, ERROR_UNREACHABLE, "%s",
+                         size == 0 ? "the connection was closed" : strerror(errno));
+    }
+    in->size += (size_t)size;
+    cJSON *reply = NULL;
+    while (wire_take_reply(in, WIRE_BINARY, &reply, &conversation->error)) {
+        if (!reply) {
+            return true;
+        }
+        bool taken = take_reply(conversation, reply);
+        cJSON_Delete(reply);
+        if (!taken) {
+            break;
+        }
+    }
+    return false;
+}
+
+/*
+ * Whether to write again without a pause. After the batch that is still being filled there is one,
+ * or the thread would send each frame by itself.
+ */
+static bool has_more_at_once(struct conversation *conversation) {
+    simhealth_run *run = conversation->run;
+    run_lock(run);
+    bool more = !conversation->from_outbox || run->outbox.unsent->next || run->sender.waiters > 0 ||
+                is_crowded(run);
+    run_unlock(run);
+    return more;
+}
+
+/* A failed write is left for the read to report, since the daemon's reason may be waiting there. */
+static bool write_and_wait(struct conversation *conversation) {
+    size_t left = conversation->span.size - conversation->written;
+    short events = POLLIN;
+    int timeout_ms = FLUSH_MS;
+    if (left > 0) {
+        ssize_t sent = send(conversation->fd, conversation->span.bytes + conversation->written,
+                            left, MSG_NOSIGNAL);
+        conversation->written += (size_t)larger(sent, 0);
+        if (conversation->written < conversation->span.size) {
+            events |= POLLOUT;
+        } else if (has_more_at_once(conversation)) {
+            timeout_ms = 0;
+        }
+    }
+    if (sender_poll(conversation->run, conversation->fd, events, timeout_ms) & ~POLLOUT) {
+        return read_replies(conversation);
+    }
+    return true;
+}
+
+void converse(struct conversation *conversation) {
+    simhealth_run *run = conversation->run;
+    int64_t opening_deadline_ns = clock_monotonic_ns() + OPENING_TIMEOUT_NS;
+    conversation->span =
+        (struct outbox_span){run->sender.greeting.data, run->sender.greeting.size, 0};
+    do {
+        run_lock(run);
+        bool dropping = run->dropped_frames > 0;
+        bool ended = sender_is_done(run);
+        if (!ended && conversation->written == conversation->span.size) {
+            finish_write(conversation);
+        }
+        run_unlock(run);
+        if (ended) {
+            return;
+        }
+        if (dropping && !conversation->retry->dropping_logged &&
+            !conversation->retry->outage_logged) {
+            run_log(run, "simhealthd is not keeping up, so some frames are judged only here; their "
+                         "worlds get DATA_GAP");
+        }
+        conversation->retry->dropping_logged |= dropping;
+        if (!buf_check(&conversation->request, &conversation->error)) {
+            return;
+        }
+        if (!conversation->opened && clock_monotonic_ns() > opening_deadline_ns) {
+            error_set(&conversation->error, ERROR_UNREACHABLE, "no answer");
+            return;
+        }
+    } while (write_and_wait(conversation));
+}
