@@ -1,8 +1,9 @@
-/* HOST:PORT as people write it. */
+/* HOST:PORT as people write it. Nothing is looked up, and any thread may call this. */
 #pragma once
 
 #include "base/error.h"
 
+/* Where a daemon takes frames, and where it answers queries, unless it is told otherwise. */
 #define ADDRESS_DEFAULT_INGEST "127.0.0.1:7450"
 #define ADDRESS_DEFAULT_HTTP "127.0.0.1:7451"
 

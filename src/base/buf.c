@@ -1,7 +1,14 @@
 #include "base/buf.h"
 
+#include "base/minmax.h"
+
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define MIN_CAPACITY 128
+/* 64 bits, at seven to a byte. */
+#define MAX_VARINT_BYTES 10
 
 void buf_free(struct buf *buf) {
     free(buf->data);
@@ -21,10 +28,11 @@ bool buf_check(const struct buf *buf, struct error *error) {
 }
 
 static bool grow(struct buf *buf, size_t extra) {
+    assert(buf->size <= buf->capacity);
     uint8_t *data = NULL;
-    size_t capacity = buf->capacity < 64 ? 128 : buf->capacity * 2;
+    size_t capacity = larger(larger(buf->capacity * 2, MIN_CAPACITY), buf->size + extra);
+    /* A larger `extra` could have made the sum wrap round. */
     if (extra < SIZE_MAX / 4) {
-        capacity = capacity - buf->size < extra ? buf->size + extra : capacity;
         data = realloc(buf->data, capacity);
     }
     if (!data) {
@@ -37,7 +45,13 @@ static bool grow(struct buf *buf, size_t extra) {
 }
 
 bool buf_reserve(struct buf *buf, size_t extra) {
-    return !buf->failed && ((buf->data && buf->capacity - buf->size >= extra) || grow(buf, extra));
+    if (buf->failed) {
+        return false;
+    }
+    if (buf->data && buf->capacity - buf->size >= extra) {
+        return true;
+    }
+    return grow(buf, extra);
 }
 
 bool buf_try_reserve(struct buf *buf, size_t extra) {
@@ -56,6 +70,7 @@ void *buf_extend(struct buf *buf, size_t size) {
 }
 
 void buf_drop_front(struct buf *buf, size_t size) {
+    assert(size <= buf->size);
     buf->size -= size;
     if (size && buf->size) {
         memmove(buf->data, buf->data + size, buf->size);
@@ -63,8 +78,9 @@ void buf_drop_front(struct buf *buf, size_t size) {
 }
 
 void buf_put(struct buf *buf, const void *bytes, size_t size) {
-    void *room = size ? buf_extend(buf, size) : NULL;
-    if (room) {
+    if (size && buf_reserve(buf, size)) {
+        uint8_t *room = buf->data + buf->size;
+        buf->size += size;
         memcpy(room, bytes, size);
     }
 }
@@ -113,7 +129,7 @@ void buf_put_f64(struct buf *buf, double value) {
 }
 
 void buf_put_varint(struct buf *buf, uint64_t value) {
-    if (!buf_reserve(buf, 10)) {
+    if (!buf_reserve(buf, MAX_VARINT_BYTES)) {
         return;
     }
     for (; value >= 0x80; value >>= 7) {
@@ -152,24 +168,27 @@ const uint8_t *cursor_bytes(struct cursor *cursor, size_t size) {
     return bytes;
 }
 
+/* Past the end, a number reads as zeros. */
+static const uint8_t *take_number(struct cursor *cursor, size_t size) {
+    static const uint8_t zeros[8];
+    const uint8_t *bytes = cursor_bytes(cursor, size);
+    return bytes ? bytes : zeros;
+}
+
 uint8_t cursor_u8(struct cursor *cursor) {
-    const uint8_t *bytes = cursor_bytes(cursor, 1);
-    return bytes ? *bytes : 0;
+    return *take_number(cursor, 1);
 }
 
 uint32_t cursor_u32(struct cursor *cursor) {
-    const uint8_t *bytes = cursor_bytes(cursor, 4);
-    return bytes ? load_u32(bytes) : 0;
+    return load_u32(take_number(cursor, 4));
 }
 
 uint64_t cursor_u64(struct cursor *cursor) {
-    const uint8_t *bytes = cursor_bytes(cursor, 8);
-    return bytes ? load_u64(bytes) : 0;
+    return load_u64(take_number(cursor, 8));
 }
 
 double cursor_f64(struct cursor *cursor) {
-    const uint8_t *bytes = cursor_bytes(cursor, 8);
-    return bytes ? load_f64(bytes) : 0;
+    return load_f64(take_number(cursor, 8));
 }
 
 uint64_t cursor_varint(struct cursor *cursor) {

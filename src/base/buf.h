@@ -1,6 +1,9 @@
 /*
  * A growing byte buffer, and a cursor that reads one back. Both remember a failure, so a run of
  * calls needs one check at its end. Numbers are little-endian; varints are LEB128.
+ *
+ * A buffer owns its bytes, and any call that adds to it may move them. A cursor borrows its bytes.
+ * Neither has a lock: one thread at a time may use each.
  */
 #pragma once
 
@@ -21,6 +24,7 @@ struct buf {
     bool failed; /* an allocation failed, and the contents are incomplete */
 };
 
+/* Leaves the buffer as {0}, ready for use again. */
 void buf_free(struct buf *buf);
 /* Empties the buffer and forgets a failure, keeping its memory. */
 void buf_clear(struct buf *buf);
@@ -32,8 +36,10 @@ bool buf_reserve(struct buf *buf, size_t extra);
 bool buf_try_reserve(struct buf *buf, size_t extra);
 /* Adds `size` unset bytes and returns them, or NULL. Pointers go stale at the next addition. */
 void *buf_extend(struct buf *buf, size_t size);
+/* Removes the first `size` bytes, which it must have, and moves the rest down. */
 void buf_drop_front(struct buf *buf, size_t size);
 
+/* Each of these appends, unless the buffer has failed. Text is added without its NUL. */
 void buf_put(struct buf *buf, const void *bytes, size_t size);
 void buf_puts(struct buf *buf, const char *text);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2);
@@ -56,14 +62,16 @@ struct cursor {
     bool failed;
 };
 
-/* NULL if fewer bytes are left. */
+/* Steps over `size` bytes and returns where they are, or NULL if fewer are left. */
 const uint8_t *cursor_bytes(struct cursor *cursor, size_t size);
+/* Each of these reads what the buf_put of the same name wrote. */
 uint8_t cursor_u8(struct cursor *cursor);
 uint32_t cursor_u32(struct cursor *cursor);
 uint64_t cursor_u64(struct cursor *cursor);
 double cursor_f64(struct cursor *cursor);
 uint64_t cursor_varint(struct cursor *cursor);
 
+/* Numbers from bytes at any alignment. */
 static inline uint32_t load_u32(const void *bytes) {
     uint32_t value;
     memcpy(&value, bytes, sizeof value);

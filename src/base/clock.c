@@ -14,7 +14,7 @@ int64_t clock_wall_us(void) {
 int64_t clock_monotonic_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return (int64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
 const char *clock_format(int64_t wall_us, char text[CLOCK_TEXT_SIZE]) {
@@ -28,8 +28,11 @@ const char *clock_format(int64_t wall_us, char text[CLOCK_TEXT_SIZE]) {
 
 /* Takes one of `separators`, unless that is NULL, then exactly `digits` digits up to `max`. */
 static bool take_field(const char **text, const char *separators, int digits, int max, int *out) {
-    if (separators && !(**text && strchr(separators, *(*text)++))) {
-        return false;
+    if (separators) {
+        if (!**text || !strchr(separators, **text)) {
+            return false;
+        }
+        ++*text;
     }
     for (*out = 0; digits > 0; digits--, ++*text) {
         if (!isdigit((unsigned char)**text)) {

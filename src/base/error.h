@@ -1,4 +1,7 @@
-/* An error that names its cause. Functions that can fail return false or NULL and fill one in. */
+/*
+ * An error that names its cause. Functions that can fail return false or NULL and fill in the
+ * caller's. Nothing here allocates or keeps state, so any thread may call it, even without memory.
+ */
 #pragma once
 
 #include "base/error_codes.h"

@@ -23,13 +23,15 @@ bool file_read(const char *path, size_t max_bytes, struct buf *out, struct error
     if (out->size > max_bytes) {
         return error_set(error, ERROR_BAD_FILE, "%s is larger than %zu bytes", path, max_bytes);
     }
-    return !out->failed || error_no_memory(error);
+    return buf_check(out, error);
 }
 
 bool file_read_text(const char *path, size_t max_bytes, struct buf *out, struct error *error) {
     if (!file_read(path, max_bytes, out, error)) {
         return false;
     }
-    return text_normalize(out, error) ||
-           error_set(error, ERROR_BAD_FILE, "%s: %s", path, error->message);
+    if (!text_normalize(out, error)) {
+        return error_set(error, ERROR_BAD_FILE, "%s: %s", path, error->message);
+    }
+    return true;
 }

@@ -1,4 +1,7 @@
-/* Whole files. Errors (ERROR_BAD_FILE) name the path and the cause. */
+/*
+ * Reading a whole file, from any thread. ERROR_BAD_FILE names the path and the cause; the other
+ * error is ERROR_NO_MEMORY. The caller frees `out`, even after a failure.
+ */
 #pragma once
 
 #include "base/buf.h"

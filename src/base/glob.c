@@ -1,12 +1,16 @@
 #include "base/glob.h"
 
+#include "base/minmax.h"
 #include "base/text.h"
 
-/* The terminating NUL stops text_decode before it can read past the string. */
+/* A byte that is not UTF-8 stands for itself. The NUL keeps text_decode within the string. */
 static inline uint32_t take_character(const char **text) {
     uint32_t code_point = (uint8_t)(*text)[0];
-    size_t length = code_point < 0x80 ? 1 : text_decode(*text, 4, &code_point);
-    *text += length ? length : 1;
+    size_t length = 1;
+    if (code_point >= 0x80) {
+        length = larger(text_decode(*text, 4, &code_point), 1);
+    }
+    *text += length;
     return code_point;
 }
 
@@ -40,16 +44,21 @@ static const char *match_set(const char *pattern, uint32_t character, bool *matc
     return pattern + 1;
 }
 
+/* Takes one element of the pattern. A `[` that is never closed is a literal. */
 static bool match_one(const char **pattern, uint32_t character, int64_t *steps_left) {
-    bool matches = true;
-    const char *next = **pattern == '?'   ? *pattern + 1
-                       : **pattern == '[' ? match_set(*pattern, character, &matches, steps_left)
-                                          : NULL;
-    if (!next) {
-        return **pattern && take_literal(pattern) == character;
+    if (**pattern == '?') {
+        ++*pattern;
+        return true;
     }
-    *pattern = next;
-    return matches;
+    if (**pattern == '[') {
+        bool matches = false;
+        const char *next = match_set(*pattern, character, &matches, steps_left);
+        if (next) {
+            *pattern = next;
+            return matches;
+        }
+    }
+    return **pattern && take_literal(pattern) == character;
 }
 
 bool glob_match(const char *pattern, const char *text, int64_t *steps_left) {

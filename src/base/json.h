@@ -2,6 +2,9 @@
  * Strict JSON in and out. cJSON builds the tree, after a scan that refuses what it would let
  * through: trailing junk, invalid UTF-8, \u0000 and deep nesting. Duplicate keys are refused too.
  * Output never goes through cJSON, whose printer changes the last digits of doubles.
+ *
+ * Any thread may call these. What is read from a tree points into it, and goes stale when the tree
+ * is deleted.
  */
 #pragma once
 
@@ -9,6 +12,7 @@
 
 #include <cJSON.h>
 
+/* Trees are walked by recursion, so this bounds the stack. */
 #define JSON_MAX_DEPTH 32
 /* A node costs 64 bytes, so this bounds the memory that one document can take. */
 #define JSON_MAX_VALUES (1 << 20)
@@ -38,8 +42,11 @@ double json_get_number(const cJSON *object, const char *key);
  */
 bool json_read_bool(const cJSON *item, bool *out, struct error *error);
 bool json_read_number(const cJSON *item, double *out, struct error *error);
+/* A whole number from 0 to `max`. */
 bool json_read_integer(const cJSON *item, uint64_t max, uint64_t *out, struct error *error);
+/* *out points into the tree. */
 bool json_read_string(const cJSON *item, size_t max_bytes, const char **out, struct error *error);
+/* An array of three numbers, in which null reads as NaN. */
 bool json_read_vector(const cJSON *item, double out[3], struct error *error);
 /* One of `count` names, as its index. */
 bool json_read_choice(const cJSON *item, const char *const *names, size_t count, int *out,
@@ -61,7 +68,9 @@ void json_put_integer(struct buf *out, const char *key, int64_t value);
 void json_put_number(struct buf *out, const char *key, double value);
 /* null for NULL. Bytes that are not UTF-8 become U+FFFD. */
 void json_put_string(struct buf *out, const char *key, const char *value);
+/* An array of three numbers. */
 void json_put_vector(struct buf *out, const char *key, const double value[3]);
 /* `json` is already a JSON value. */
 void json_put_raw(struct buf *out, const char *key, const char *json);
+/* A parsed value and all that is inside it; null for NULL. */
 void json_put_tree(struct buf *out, const char *key, const cJSON *tree);

@@ -37,7 +37,10 @@ bool json_read_bool(const cJSON *item, bool *out, struct error *error) {
         return true;
     }
     *out = cJSON_IsTrue(item);
-    return cJSON_IsBool(item) || refuse(item, "true or false", error);
+    if (!cJSON_IsBool(item)) {
+        return refuse(item, "true or false", error);
+    }
+    return true;
 }
 
 bool json_read_number(const cJSON *item, double *out, struct error *error) {
@@ -45,7 +48,10 @@ bool json_read_number(const cJSON *item, double *out, struct error *error) {
         return true;
     }
     *out = item->valuedouble;
-    return item->type == cJSON_Number || refuse(item, "a number", error);
+    if (item->type != cJSON_Number) {
+        return refuse(item, "a number", error);
+    }
+    return true;
 }
 
 bool json_read_integer(const cJSON *item, uint64_t max, uint64_t *out, struct error *error) {
@@ -87,7 +93,10 @@ bool json_read_vector(const cJSON *item, double out[3], struct error *error) {
     for (; entry && count < 3 && (entry->type & (cJSON_Number | cJSON_NULL)); entry = entry->next) {
         out[count++] = entry->type == cJSON_NULL ? NAN : entry->valuedouble;
     }
-    return (count == 3 && !entry) || refuse(item, "an array of three numbers", error);
+    if (count != 3 || entry) {
+        return refuse(item, "an array of three numbers", error);
+    }
+    return true;
 }
 
 bool json_read_choice(const cJSON *item, const char *const *names, size_t count, int *out,
@@ -104,7 +113,10 @@ bool json_read_choice(const cJSON *item, const char *const *names, size_t count,
     }
     struct buf expected = {0};
     for (size_t i = 0; i < count; i++) {
-        buf_printf(&expected, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", names[i]);
+        if (i > 0) {
+            buf_puts(&expected, i + 1 < count ? ", " : " or ");
+        }
+        buf_puts(&expected, names[i]);
     }
     if (given) {
         buf_printf(&expected, ", not \"%.100s\"", given);

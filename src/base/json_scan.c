@@ -6,17 +6,20 @@
 
 #include "base/text.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* cJSON reads no more of a number than this. */
 #define MAX_NUMBER_BYTES 63
+/* An object with more keys than this is checked for duplicates by sorting, not pair by pair. */
+#define MAX_UNSORTED_KEYS 16
 
 struct scan {
     const char *at;
     const char *end;
     const char *problem;
     size_t values;
-    /* A copy with NaN and Infinity respelled, begun only when the first of them is met. */
+    /* A copy with null for NaN and 1e999 for Infinity, for cJSON. Begun at the first of them. */
     struct buf respelled;
     const char *copied_to;
     /* For json_number_spellings: the numbers still to pass, and then those to copy. */
@@ -81,8 +84,11 @@ static bool scan_escape(struct scan *scan) {
     if (unit < 0xd800 || unit > 0xdfff) {
         return true;
     }
-    return (unit < 0xdc00 && take_unicode_escape(scan, &unit) && unit >> 10 == 0xdc00 >> 10) ||
-           fail(scan, "half a surrogate pair in a string");
+    /* A high surrogate must come first, and a low one next. */
+    if (unit >= 0xdc00 || !take_unicode_escape(scan, &unit) || unit < 0xdc00 || unit > 0xdfff) {
+        return fail(scan, "half a surrogate pair in a string");
+    }
+    return true;
 }
 
 static bool scan_unusual_character(struct scan *scan) {
@@ -94,8 +100,11 @@ static bool scan_unusual_character(struct scan *scan) {
         return fail(scan, "a control character or line break in a string; is a quote missing?");
     }
     size_t length = text_decode(scan->at, (size_t)(scan->end - scan->at), &code_point);
+    if (length == 0) {
+        return fail(scan, "a string is not UTF-8");
+    }
     scan->at += length;
-    return length > 0 || fail(scan, "a string is not UTF-8");
+    return true;
 }
 
 static inline bool scan_string(struct scan *scan) {
@@ -147,13 +156,18 @@ static bool scan_magnitude(struct scan *scan) {
         scan->at = start;
         return fail(scan, "a number may not have a leading zero");
     }
-    if (peek(scan) == '.' && (scan->at++, !take_digits(scan))) {
-        return fail(scan, "expected a digit after the decimal point");
+    if (peek(scan) == '.') {
+        scan->at++;
+        if (!take_digits(scan)) {
+            return fail(scan, "expected a digit after the decimal point");
+        }
     }
-    if ((peek(scan) | 0x20) == 'e') {
+    if (peek(scan) == 'e' || peek(scan) == 'E') {
         scan->at++;
         scan->at += peek(scan) == '+' || peek(scan) == '-';
-        return take_digits(scan) || fail(scan, "expected a digit in the exponent");
+        if (!take_digits(scan)) {
+            return fail(scan, "expected a digit in the exponent");
+        }
     }
     return true;
 }
@@ -184,8 +198,10 @@ static bool scan_word(struct scan *scan) {
         respell(scan, start, "null");
         return true;
     }
-    return take_word(scan, "null") || take_word(scan, "true") || take_word(scan, "false") ||
-           fail(scan, "expected a value");
+    if (take_word(scan, "null") || take_word(scan, "true") || take_word(scan, "false")) {
+        return true;
+    }
+    return fail(scan, "expected a value");
 }
 
 static bool scan_value(struct scan *scan, int depth);
@@ -193,8 +209,10 @@ static bool scan_value(struct scan *scan, int depth);
 static bool scan_key(struct scan *scan) {
     uint8_t c = peek_past_space(scan);
     if (c != '"') {
-        return fail(scan, c == '/' || c == '#' ? "JSON has no comments"
-                                               : "expected a key in straight double quotes");
+        if (c == '/' || c == '#') {
+            return fail(scan, "JSON has no comments");
+        }
+        return fail(scan, "expected a key in straight double quotes");
     }
     if (!scan_string(scan)) {
         return false;
@@ -253,20 +271,28 @@ static bool scan_value(struct scan *scan, int depth) {
 }
 
 static bool scan_document(struct scan *scan) {
-    take_word(scan, "\xef\xbb\xbf");
+    take_word(scan, "\xef\xbb\xbf"); /* a byte-order mark */
     if (!scan_value(scan, 0)) {
         return false;
     }
     peek_past_space(scan);
-    return scan->at == scan->end || fail(scan, "more text after the JSON value");
+    if (scan->at != scan->end) {
+        return fail(scan, "more text after the JSON value");
+    }
+    return true;
 }
 
 static void describe_problem(const char *text, const struct scan *scan, struct error *error) {
+    assert(scan->problem && scan->at <= scan->end);
     size_t line = 1;
     size_t column = 1;
     for (const char *at = text; at < scan->at; at++) {
-        line += *at == '\n';
-        column = *at == '\n' ? 1 : column + ((*at & 0xc0) != 0x80);
+        if (*at == '\n') {
+            line++;
+            column = 1;
+        } else if ((*at & 0xc0) != 0x80) { /* not the rest of a UTF-8 character */
+            column++;
+        }
     }
     if (memchr(text, '\n', (size_t)(scan->end - text))) {
         error_set(error, ERROR_BAD_JSON, "line %zu, column %zu: %s", line, column, scan->problem);
@@ -291,13 +317,16 @@ static bool check_keys_by_sorting(const cJSON *object, struct error *error) {
     }
     const char *twice = text_find_repeated(keys, i);
     free(keys);
-    return !twice || refuse_key(twice, error);
+    if (twice) {
+        return refuse_key(twice, error);
+    }
+    return true;
 }
 
 static bool check_own_keys(const cJSON *object, struct error *error) {
     size_t count = 0;
     for (const cJSON *item = object->child; item; item = item->next) {
-        if (++count > 16) {
+        if (++count > MAX_UNSORTED_KEYS) {
             return check_keys_by_sorting(object, error);
         }
         for (const cJSON *other = object->child; other != item; other = other->next) {
@@ -315,7 +344,10 @@ static bool check_keys(const cJSON *node, struct error *error) {
             return false;
         }
     }
-    return node->type != cJSON_Object || check_own_keys(node, error);
+    if (node->type != cJSON_Object) {
+        return true;
+    }
+    return check_own_keys(node, error);
 }
 
 cJSON *json_parse(const char *text, size_t size, struct error *error) {

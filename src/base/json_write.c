@@ -20,6 +20,7 @@ static void put_quoted(struct buf *out, const char *text) {
         size_t length = text_decode(text, strnlen(text, 4), &code_point);
         if (length == 0) {
             buf_puts(out, "\\ufffd");
+            length = 1;
         } else if (length > 1) {
             buf_put(out, text, length);
         } else if (code_point < ' ') {
@@ -27,7 +28,7 @@ static void put_quoted(struct buf *out, const char *text) {
         } else {
             buf_put(out, (char[]){'\\', *text}, 2);
         }
-        text += length ? length : 1;
+        text += length;
     }
     buf_put_u8(out, '"');
 }
@@ -104,13 +105,19 @@ void json_put_vector(struct buf *out, const char *key, const double value[3]) {
 }
 
 void json_put_tree(struct buf *out, const char *key, const cJSON *tree) {
-    if (cJSON_IsObject(tree) || cJSON_IsArray(tree)) {
-        bool is_object = cJSON_IsObject(tree);
-        json_put_raw(out, key, is_object ? "{" : "[");
-        for (const cJSON *item = tree->child; item; item = item->next) {
-            json_put_tree(out, is_object ? item->string : NULL, item);
+    const cJSON *item = NULL;
+    if (cJSON_IsObject(tree)) {
+        json_begin_object(out, key);
+        cJSON_ArrayForEach(item, tree) {
+            json_put_tree(out, item->string, item);
         }
-        buf_put_u8(out, is_object ? '}' : ']');
+        json_end_object(out);
+    } else if (cJSON_IsArray(tree)) {
+        json_begin_array(out, key);
+        cJSON_ArrayForEach(item, tree) {
+            json_put_tree(out, NULL, item);
+        }
+        json_end_array(out);
     } else if (cJSON_IsNumber(tree)) {
         json_put_number(out, key, tree->valuedouble);
     } else if (cJSON_IsBool(tree)) {

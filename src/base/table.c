@@ -2,6 +2,7 @@
 
 #include "base/buf.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static uint64_t mix(uint64_t x) {
@@ -31,6 +32,7 @@ void table_clear(struct table *table) {
     }
     table->count = 0;
     if (++table->generation == 0) {
+        /* The counter has wrapped round, so old slots could seem to be in use again. */
         memset(table->slots, 0, table->capacity * sizeof *table->slots);
         table->generation = 1;
     }
@@ -47,6 +49,7 @@ bool table_reserve(struct table *table, size_t count) {
     while (grown.capacity / 2 < count) {
         grown.capacity *= 2;
     }
+    assert(table->count <= table->capacity / 2);
     grown.slots = calloc(grown.capacity, sizeof *grown.slots);
     if (!grown.slots) {
         return false;

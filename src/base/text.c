@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ size_t text_decode(const char *text, size_t size, uint32_t *code_point) {
         *code_point = bytes[0];
         return 1;
     }
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || length > size) {
         return 0;
     }
@@ -38,14 +39,15 @@ size_t text_decode(const char *text, size_t size, uint32_t *code_point) {
 
 size_t text_valid_prefix(const char *text, size_t size) {
     size_t at = 0;
-    for (;;) {
+    while (at < size) {
         uint32_t code_point = 0;
-        size_t length = at < size ? text_decode(text + at, size - at, &code_point) : 0;
+        size_t length = text_decode(text + at, size - at, &code_point);
         if (length == 0 || code_point == 0) {
-            return at;
+            break;
         }
         at += length;
     }
+    return at;
 }
 
 bool text_check(const char *key, const char *text, size_t max_bytes, struct error *error) {
@@ -53,8 +55,10 @@ bool text_check(const char *key, const char *text, size_t max_bytes, struct erro
     if (size > max_bytes) {
         return error_set(error, ERROR_BAD_FIELD, "%.100s is longer than %zu bytes", key, max_bytes);
     }
-    return text_valid_prefix(text, size) == size ||
-           error_set(error, ERROR_BAD_FIELD, "%.100s is not UTF-8", key);
+    if (text_valid_prefix(text, size) != size) {
+        return error_set(error, ERROR_BAD_FIELD, "%.100s is not UTF-8", key);
+    }
+    return true;
 }
 
 static int compare_texts(const void *a, const void *b) {
@@ -129,6 +133,7 @@ void text_put_rounded(struct buf *out, double value, int digits) {
 
 static void put_code_point(struct buf *out, uint32_t c) {
     static const uint8_t lead[] = {0, 0xc0, 0xe0, 0xf0};
+    assert(c <= 0x10ffff);
     int more = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
     buf_put_u8(out, (uint8_t)(lead[more] | c >> (6 * more)));
     while (more-- > 0) {
@@ -156,8 +161,10 @@ static bool convert_utf16(struct buf *text, bool big_endian, struct error *error
     }
     if (in.failed || out.failed) {
         buf_free(&out);
-        return in.failed ? error_set(error, ERROR_BAD_TEXT, "broken UTF-16; save the file as UTF-8")
-                         : error_no_memory(error);
+        if (in.failed) {
+            return error_set(error, ERROR_BAD_TEXT, "broken UTF-16; save the file as UTF-8");
+        }
+        return error_no_memory(error);
     }
     buf_free(text);
     *text = out;
@@ -167,6 +174,7 @@ static bool convert_utf16(struct buf *text, bool big_endian, struct error *error
 bool text_normalize(struct buf *text, struct error *error) {
     if (text->size >= 2) {
         const uint8_t *start = text->data;
+        /* UTF-16 shows by its byte-order mark, or by the zero byte of a first ASCII character. */
         bool little = (start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1]);
         bool big = (start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1]);
         if ((little || big) && !convert_utf16(text, big, error)) {

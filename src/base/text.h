@@ -1,4 +1,4 @@
-/* UTF-8 text and numbers as text, whatever the process's locale. */
+/* UTF-8 text and numbers as text, whatever the process's locale. Any thread may call these. */
 #pragma once
 
 #include "base/buf.h"
@@ -17,5 +17,8 @@ void text_put_printable(struct buf *out, const char *text);
 void text_put_number(struct buf *out, double value);
 /* Appends `value` rounded to `digits` significant digits, for people. */
 void text_put_rounded(struct buf *out, double value, int digits);
-/* Rewrites a file's text as plain UTF-8: drops a byte-order mark and converts UTF-16. */
+/*
+ * Rewrites a file's text as plain UTF-8: drops a byte-order mark and converts UTF-16. Errors are
+ * ERROR_BAD_TEXT and ERROR_NO_MEMORY.
+ */
 bool text_normalize(struct buf *text, struct error *error);
