@@ -1,6 +1,7 @@
 /*
- * Reading the store on a worker thread, while the connection that asked waits. libuv's own pool
- * will not do: it starts at its first use, and aborts if it cannot.
+ * Reading the store on a worker thread, while the connection that asked takes no more messages.
+ * libuv's own pool will not do: it starts at its first use, and aborts if it cannot. The functions
+ * here are for the loop thread. A job belongs to a worker from job_start until its `read` returns.
  */
 #pragma once
 
@@ -16,10 +17,11 @@ struct connection;
 struct job {
     STAILQ_ENTRY(job) in_queue;
     struct connection *connection;
-    /* On the worker. */
+    /* On the worker, so it must not touch the connection or anything else of the loop's. */
     bool (*read)(struct job *job, struct store *store, struct error *error);
     /* On the loop, if `read` succeeded and the connection still wants the answer. */
     bool (*answer)(struct job *job, struct error *error);
+    /* On the loop, last, whatever happened. */
     void (*free)(struct job *job);
     struct error error;
     bool ok;
@@ -33,7 +35,7 @@ struct workers {
     size_t thread_count;
     uv_async_t wake_loop;
     pthread_mutex_t mutex; /* guards the rest */
-    pthread_cond_t change;
+    pthread_cond_t change; /* a job is waiting, or the workers must stop */
     struct job_queue waiting;
     struct job_queue done;
     bool stopping;
@@ -41,7 +43,7 @@ struct workers {
 
 /* Returns a libuv status. Call workers_stop either way. */
 int workers_start(struct workers *workers, uv_loop_t *loop);
-/* No job may be under way. */
+/* Joins the threads. No job may be under way. */
 void workers_stop(struct workers *workers);
-/* An error from either step refuses the connection. */
+/* Takes `job`. An error from `read` or `answer` refuses the connection. */
 void job_start(struct job *job, struct connection *connection);

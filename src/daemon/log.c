@@ -9,8 +9,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* For each log_limit. */
 #define LINES_PER_SECOND 50
-/* Even if all of it is escaped, a line fits what a pipe takes in one write. */
+/* Even if all of it is escaped, a line is short enough for one atomic write to a pipe. */
 #define MESSAGE_BYTES 960
 
 static _Atomic uint64_t skipped_lines;
@@ -47,7 +48,7 @@ void log_line(enum log_level level, const char *format, ...) {
 }
 
 bool log_allowed(struct log_limit *limit) {
-    int64_t second = clock_monotonic_ns() / 1000000000;
+    int64_t second = clock_monotonic_ns() / NS_PER_S;
     if (second != limit->second) {
         *limit = (struct log_limit){.second = second};
     }

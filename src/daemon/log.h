@@ -11,6 +11,7 @@ enum log_level {
     LOG_ERROR,
 };
 
+/* Never waits: if stderr is full the line is skipped, and the next one says how many were. */
 void log_line(enum log_level level, const char *format, ...) PRINTF_LIKE(2);
 
 /* Keeps a peer from flooding the log. Starts as {0}, and belongs to one thread. */

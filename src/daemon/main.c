@@ -1,12 +1,13 @@
 /* simhealthd: reads its settings, opens both ports and the store, and serves until a signal. */
+#include "daemon/net/socket.h"
 #include "daemon/server.h"
-#include "daemon/socket.h"
 #include "web/assets.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+/* A flag, the config file or the tokens file is wrong. */
 #define EXIT_USAGE 2
 /* Blocks this large are mapped one by one, so that a large commit gives its memory back. */
 #define MAPPED_BYTES (1 << 20)
@@ -74,16 +75,18 @@ static bool serve_store(struct server *server, struct store *store, int http_soc
         .read_counters = read_counters,
     };
     struct api *api = api_start(&options, error);
-    bool ok = api != NULL;
-    if (ok) {
+    bool ok = false;
+    if (api) {
         char ingest[SOCKET_NAME_SIZE];
         char http[SOCKET_NAME_SIZE];
         log_line(LOG_INFO, "listening ingest=%s http=%s version=%s db=%s",
                  socket_name(server->listener.fd, ingest), socket_name(http_socket, http),
                  SIMHEALTH_VERSION, server->config->db);
-        ok = server_run(server, store, api) ||
-             error_set(error, ERROR_STORE_UNAVAILABLE,
-                       "stopped without storing what was not yet acknowledged");
+        ok = server_run(server, store, api);
+        if (!ok) {
+            error_set(error, ERROR_STORE_UNAVAILABLE,
+                      "stopped without storing what was not yet acknowledged");
+        }
         api_stop(api);
     }
     free(files);
@@ -102,21 +105,25 @@ static int listen_at(const struct config *config, const char *flag, const char *
 /* The ports come first, so that a mistake in one leaves no new database behind. */
 static bool serve(const struct config *config, const struct tokens *tokens, struct error *error) {
     int ingest_socket = listen_at(config, "--listen", config->listen, error);
-    int http_socket = ingest_socket < 0 ? -1 : listen_at(config, "--http", config->http, error);
+    if (ingest_socket < 0) {
+        return false;
+    }
+    int http_socket = listen_at(config, "--http", config->http, error);
     struct server server;
     if (http_socket < 0 || !server_init(&server, config, tokens, ingest_socket, error)) {
         return false;
     }
     struct store *store = open_store(&server, error);
-    bool ok = store && serve_store(&server, store, http_socket, error);
+    bool ok = false;
     if (store) {
+        ok = serve_store(&server, store, http_socket, error);
         store_close(store);
     }
     server_close(&server);
     return ok;
 }
 
-/* libuv aborts if it cannot grow its table of descriptors. */
+/* libuv aborts if it cannot grow its table of descriptors, so wait until there is memory. */
 static void *realloc_patiently(void *block, size_t size) {
     void *grown = NULL;
     while (!(grown = realloc(block, size))) {
@@ -131,9 +138,12 @@ static int run(const struct config *config, struct error *error) {
     signal(SIGXFSZ, SIG_IGN);
     mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES);
     uv_replace_allocator(malloc, realloc_patiently, calloc, free);
-    struct tokens *tokens = config->tokens ? tokens_load(config->tokens, error) : NULL;
-    if (config->tokens && !tokens) {
-        return EXIT_USAGE;
+    struct tokens *tokens = NULL;
+    if (config->tokens) {
+        tokens = tokens_load(config->tokens, error);
+        if (!tokens) {
+            return EXIT_USAGE;
+        }
     }
     bool ok = serve(config, tokens, error);
     tokens_free(tokens);
@@ -162,7 +172,10 @@ static int act(const struct config *config, struct error *error) {
 int main(int argc, char **argv) {
     struct config config;
     struct error error;
-    int status = config_load(&config, argc, argv, &error) ? act(&config, &error) : EXIT_USAGE;
+    int status = EXIT_USAGE;
+    if (config_load(&config, argc, argv, &error)) {
+        status = act(&config, &error);
+    }
     if (status != EXIT_SUCCESS) {
         log_line(LOG_ERROR, "%s", error.message);
     }

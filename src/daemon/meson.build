@@ -1,10 +1,13 @@
 daemon_uses = [api_dep, args_dep, store_dep, wire_dep, dependency('libuv'), threads_dep]
 daemon_lib = static_library('daemon',
-  'budget.c', 'commit.c', 'config.c', 'connection.c', 'job.c', 'listener.c', 'live.c', 'log.c', 'output.c',
-  'reply.c', 'server.c', 'session.c', 'session_health.c', 'session_open.c',
-  'socket.c',
+  'config.c', 'log.c', 'server.c',
+  'net/connection.c', 'net/listener.c', 'net/memory_budget.c', 'net/reply.c', 'net/reply_queue.c',
+  'net/socket.c',
+  'runs/commit_schedule.c', 'runs/live_run.c',
+  'session/dispatch.c', 'session/open.c', 'session/store_job.c', 'session_health.c',
   dependencies: daemon_uses)
 daemon_dep = declare_dependency(link_with: daemon_lib, dependencies: daemon_uses)
+layers += {'daemon': [daemon_lib, daemon_uses]}
 
 simhealthd = executable('simhealthd', 'main.c', dependencies: [daemon_dep, web_dep], install: true)
 install_man('simhealthd.8')

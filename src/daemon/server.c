@@ -1,10 +1,12 @@
 #include "daemon/server.h"
 
-#include "daemon/connection.h"
+#include "daemon/net/connection.h"
 
+#include <assert.h>
 #include <malloc.h>
 #include <stdlib.h>
 
+/* How often the time-outs are checked. */
 #define SWEEP_MS 500
 #define STOPPING_SWEEP_MS 20
 /* How long senders get to read their last replies. The last commit is always waited for. */
@@ -53,19 +55,39 @@ void server_check_stopped(struct server *server) {
     }
 }
 
-static int init_handles(struct server *server, int ingest_socket) {
-    static const int numbers[] = {SIGINT, SIGTERM};
-    int status = committer_init(&server->committer, server);
-    status = status ? status : workers_start(&server->workers, &server->loop);
-    for (size_t i = 0; i < COUNT_OF(numbers) && status == 0; i++) {
-        server->signals[i].data = server;
-        status = uv_signal_init(&server->loop, &server->signals[i]);
-        status = status ? status : uv_signal_start(&server->signals[i], on_signal, numbers[i]);
+/* Returns a libuv status. */
+static int watch_signal(struct server *server, uv_signal_t *handle, int number) {
+    handle->data = server;
+    int status = uv_signal_init(&server->loop, handle);
+    if (status != 0) {
+        return status;
     }
+    return uv_signal_start(handle, on_signal, number);
+}
+
+/* Likewise. */
+static int init_handles(struct server *server, int ingest_socket) {
     server->sweep.data = server;
     uv_timer_init(&server->loop, &server->sweep);
     uv_timer_start(&server->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
-    return status ? status : listener_init(&server->listener, server, ingest_socket);
+    server->read_buffer = malloc(CONNECTION_BUFFER_BYTES);
+    if (!server->read_buffer) {
+        return UV_ENOMEM;
+    }
+    int status = committer_init(&server->committer, server);
+    if (status == 0) {
+        status = workers_start(&server->workers, &server->loop);
+    }
+    if (status == 0) {
+        status = watch_signal(server, &server->signals[0], SIGINT);
+    }
+    if (status == 0) {
+        status = watch_signal(server, &server->signals[1], SIGTERM);
+    }
+    if (status == 0) {
+        status = listener_init(&server->listener, server, ingest_socket);
+    }
+    return status;
 }
 
 bool server_init(struct server *server, const struct config *config, const struct tokens *tokens,
@@ -73,8 +95,7 @@ bool server_init(struct server *server, const struct config *config, const struc
     *server = (struct server){.config = config, .tokens = tokens};
     int status = uv_loop_init(&server->loop);
     if (status == 0) {
-        server->read_buffer = malloc(CONNECTION_BUFFER_BYTES);
-        status = server->read_buffer ? init_handles(server, ingest_socket) : UV_ENOMEM;
+        status = init_handles(server, ingest_socket);
         if (status == 0) {
             return true;
         }
@@ -87,6 +108,8 @@ bool server_run(struct server *server, struct store *store, struct api *api) {
     server->store = store;
     server->api = api;
     uv_run(&server->loop, UV_RUN_DEFAULT);
+    assert(server->stopping && LIST_EMPTY(&server->connections));
+    assert(server->counters.connections == 0 && server->counters.memory_bytes == 0);
     bool all_durable = server->run_count == 0;
     committer_stop(&server->committer);
     live_free_all(server);

@@ -1,12 +1,19 @@
-/* What the daemon's parts share. Unless a comment says otherwise, only the loop thread uses it. */
+/*
+ * The event loop, and what the daemon's parts share. net/ moves bytes, session/ acts on messages,
+ * and runs/ holds runs in memory and schedules their commits.
+ *
+ * The main thread runs the loop, and owns every connection and run without a lock. The others are
+ * the store's writer (see committer_report), the workers that read the store (job.h), and HTTP's,
+ * which see only `counters` and `config` here.
+ */
 #pragma once
 
 #include "api/api.h"
-#include "daemon/commit.h"
 #include "daemon/config.h"
 #include "daemon/job.h"
-#include "daemon/listener.h"
 #include "daemon/log.h"
+#include "daemon/net/listener.h"
+#include "daemon/runs/commit_schedule.h"
 
 #include <stdatomic.h>
 
@@ -22,12 +29,14 @@ struct counters {
 };
 
 struct server {
+    /* Borrowed, and fixed before any other thread reads them. */
     const struct config *config;
     const struct tokens *tokens; /* NULL if none is needed */
     struct store *store;
     struct api *api;
+
     uv_loop_t loop;
-    uv_timer_t sweep;
+    uv_timer_t sweep; /* applies the time-outs */
     uv_signal_t signals[2];
     struct listener listener;
     struct committer committer;
@@ -39,7 +48,7 @@ struct server {
     int64_t now_us;       /* wall time of the read that is being judged */
     bool has_freed_runs;  /* since memory was last returned to the system */
     bool stopping;
-    uint64_t stop_by_ms;
+    uint64_t stop_by_ms; /* when senders that have not read their last reply are cut off */
     struct log_limit log_limit;
     struct counters counters;
 };
@@ -55,7 +64,7 @@ bool server_init(struct server *server, const struct config *config, const struc
                  int ingest_socket, struct error *error);
 /* Serves until a signal. False if the store could not take what was last accepted. */
 bool server_run(struct server *server, struct store *store, struct api *api);
-/* Call it once the store is closed. */
+/* Stops the workers and frees the loop. Close the store first: its writer wakes the loop. */
 void server_close(struct server *server);
 /* Ends server_run if it is stopping and nothing is left to do. */
 void server_check_stopped(struct server *server);

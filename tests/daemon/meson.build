@@ -1,4 +1,4 @@
-test('daemon', executable('test-daemon', 'test_config.c', 'test_output.c',
+test('daemon', executable('test-daemon', 'test_config.c', 'test_reply_queue.c',
   dependencies: [test_dep, daemon_dep]))
 
 # Used by the Python tests beside this file.

@@ -1,9 +1,11 @@
-#include "daemon/connection.h"
+#include "daemon/net/connection.h"
 
 #include "base/clock.h"
-#include "daemon/budget.h"
+#include "base/tcp.h"
+#include "daemon/net/memory_budget.h"
 #include "daemon/session.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,12 +13,17 @@
 
 /* JSON is far slower to judge, so a turn takes less of it. */
 #define JSON_READ_BYTES (32U << 10)
-/* A sender with this much unread is not read from. */
-#define MAX_OUTPUT_BYTES (256U << 10)
-/* One too many gets only this long to read its refusal. */
-#define UNWELCOME_MS 1000
-/* When stopping, a sender that has been quiet for this long cannot be hurt by a reset. */
+/* A sender that leaves this much of its replies unread is not read from. */
+#define MAX_UNREAD_BYTES (256U << 10)
+/* A connection past max-connections is sent an error, and closed after at most this long. */
+#define SURPLUS_TIMEOUT_MS 1000
+/*
+ * When stopping, a sender that has been quiet for this long is closed. It has no input on the way,
+ * so the close will not reset the stream and lose its last reply.
+ */
 #define QUIET_MS 50
+/* How many times the kernel probes a silent peer before it drops it. */
+#define KEEPALIVE_PROBES 4
 
 static void on_poll(uv_poll_t *poll, int status, int events);
 
@@ -28,13 +35,14 @@ static void on_closed(uv_handle_t *handle) {
     struct connection *connection = handle->data;
     wire_reader_free(connection->reader);
     buf_free(&connection->tail);
-    buf_free(&connection->output.bytes);
+    buf_free(&connection->replies.bytes);
     free(connection);
 }
 
 static void close_now(struct connection *connection) {
     struct server *server = connection->server;
-    connection_finish(connection);
+    assert(connection->phase == PHASE_FLUSHING || connection->phase == PHASE_LINGERING);
+    assert(!connection->run && !connection->has_job);
     connection->phase = PHASE_CLOSED;
     if (connection->awaited) {
         LIST_REMOVE(connection, in_waiters);
@@ -42,7 +50,7 @@ static void close_now(struct connection *connection) {
     LIST_REMOVE(connection, in_server);
     budget_charge(connection);
     counter_add(&server->counters.connections, -1);
-    server->listener.unwelcome -= !connection->welcome;
+    server->listener.surplus -= connection->surplus;
     uv_close((uv_handle_t *)&connection->poll, on_closed);
     close(connection->fd);
     listener_resume(&server->listener);
@@ -50,7 +58,7 @@ static void close_now(struct connection *connection) {
 }
 
 void connection_start(struct server *server, int fd, const struct sockaddr_storage *peer,
-                      bool welcome) {
+                      bool surplus) {
     struct connection *connection = calloc(1, sizeof *connection);
     struct wire_reader *reader = wire_reader_new();
     if (!connection || !reader || uv_poll_init_socket(&server->loop, &connection->poll, fd) != 0) {
@@ -61,55 +69,56 @@ void connection_start(struct server *server, int fd, const struct sockaddr_stora
     }
     connection->server = server;
     connection->reader = reader;
-    connection->welcome = welcome;
+    connection->surplus = surplus;
     connection->fd = fd;
     connection->poll.data = connection;
     connection->progress_ms = now_ms(connection);
     socket_format(peer, connection->peer);
-    socket_tune(fd, (uint32_t)server->config->timeout_s);
+    uint32_t timeout_s = (uint32_t)server->config->timeout_s;
+    tcp_tune(fd, timeout_s, (timeout_s + KEEPALIVE_PROBES - 1) / KEEPALIVE_PROBES);
     LIST_INSERT_HEAD(&server->connections, connection, in_server);
     counter_add(&server->counters.connections, 1);
     counter_add(&server->counters.connections_total, 1);
-    if (!welcome) {
+    if (surplus) {
         struct error error;
         error_set(&error, ERROR_TOO_MANY_CONNECTIONS,
                   "the daemon is at its limit of %" PRIu64 " connections",
                   server->listener.capacity);
-        server->listener.unwelcome++;
+        server->listener.surplus++;
         connection_refuse(connection, &error);
     }
     connection_update(connection);
 }
 
 bool connection_must_wait(const struct connection *connection) {
-    return connection->working || connection->output.bytes.size >= MAX_OUTPUT_BYTES ||
+    return connection->has_job || connection->replies.bytes.size >= MAX_UNREAD_BYTES ||
            (connection->run && commit_is_behind(connection->run));
 }
 
 static void flush(struct connection *connection) {
-    size_t ready = output_ready(&connection->output);
+    size_t ready = reply_queue_ready(&connection->replies);
     if (ready == 0) {
         return;
     }
     ssize_t sent = (ssize_t)ready;
     if (!connection->unwritable) {
-        sent = send(connection->fd, connection->output.bytes.data, ready, MSG_NOSIGNAL);
+        sent = send(connection->fd, connection->replies.bytes.data, ready, MSG_NOSIGNAL);
     }
     if (sent > 0) {
-        output_sent(&connection->output, (size_t)sent);
+        reply_queue_sent(&connection->replies, (size_t)sent);
         connection->progress_ms = now_ms(connection);
     } else if (errno != EAGAIN && errno != EINTR) {
         connection->unwritable = true;
-        output_sent(&connection->output, ready);
+        reply_queue_sent(&connection->replies, ready);
     }
 }
 
 static void set_polling(struct connection *connection) {
-    bool reading = connection->phase == PHASE_READING;
-    int events = connection->at_end || (reading && connection->stalled) ? 0 : UV_READABLE;
-    /* Once it has room, a socket is writable at once, which brings a stalled connection back. */
-    if (output_ready(&connection->output) > 0 ||
-        (reading && connection->stalled && !connection_must_wait(connection))) {
+    bool stalled = connection->phase == PHASE_READING && connection->stalled;
+    int events = connection->at_end || stalled ? 0 : UV_READABLE;
+    /* A stalled connection that may go on asks to write, only to be called at the next turn. */
+    if (reply_queue_ready(&connection->replies) > 0 ||
+        (stalled && !connection_must_wait(connection))) {
         events |= UV_WRITABLE;
     }
     if (events != connection->polled_events) {
@@ -122,18 +131,20 @@ void connection_update(struct connection *connection) {
     if (connection->phase == PHASE_CLOSED) {
         return;
     }
-    if (connection->run_closed && !connection->awaited && !connection->working) {
+    if (connection->run_closed && !connection->awaited && !connection->has_job) {
         connection_finish(connection);
     }
     flush(connection);
+    assert(!connection->awaited == (connection->replies.hold_count == 0));
     if (connection->phase != PHASE_READING) {
+        assert(!connection->run);
         buf_free(&connection->tail);
     }
-    if (connection->phase == PHASE_FLUSHING && connection->output.bytes.size == 0) {
+    if (connection->phase == PHASE_FLUSHING && connection->replies.bytes.size == 0) {
         connection->phase = PHASE_LINGERING;
         shutdown(connection->fd, SHUT_WR);
     }
-    if (connection->phase == PHASE_LINGERING && connection->at_end && !connection->working) {
+    if (connection->phase == PHASE_LINGERING && connection->at_end && !connection->has_job) {
         close_now(connection);
         return;
     }
@@ -141,12 +152,12 @@ void connection_update(struct connection *connection) {
     set_polling(connection);
 }
 
-/* `rest` lies in the shared buffer, or at the end of the tail. */
-static bool keep_tail(struct connection *connection, const struct wire_input *rest, bool in_tail) {
+/* Makes `rest` the tail. It lies in the shared buffer or, with `in_tail`, at the old tail's end. */
+static void keep_tail(struct connection *connection, const struct wire_input *rest, bool in_tail) {
     struct buf *tail = &connection->tail;
     if (in_tail && rest->size > CONNECTION_COPIED_TAIL_BYTES) {
         buf_drop_front(tail, tail->size - rest->size);
-        return true;
+        return;
     }
     struct buf large = {0};
     if (in_tail) {
@@ -156,16 +167,20 @@ static bool keep_tail(struct connection *connection, const struct wire_input *re
     buf_clear(tail);
     buf_put(tail, rest->bytes, rest->size);
     buf_free(&large);
-    return !tail->failed;
 }
 
 static void judge_input(struct connection *connection, const uint8_t *bytes, size_t size) {
+    assert(connection->phase == PHASE_READING);
     bool in_tail = bytes == connection->tail.data;
     struct wire_input input = {bytes, size, connection->at_end};
     struct error error;
     connection->server->now_us = clock_wall_us();
     bool ok = session_read(connection, &input, &error);
-    if (!ok || (!keep_tail(connection, &input, in_tail) && !error_no_memory(&error))) {
+    if (ok) {
+        keep_tail(connection, &input, in_tail);
+        ok = buf_check(&connection->tail, &error);
+    }
+    if (!ok) {
         connection_refuse(connection, &error);
     } else if (connection->at_end && !connection->stalled) {
         connection_finish(connection);
@@ -248,8 +263,8 @@ static void on_poll(uv_poll_t *poll, int status, int events) {
 static bool has_timed_out(const struct connection *connection) {
     const struct server *server = connection->server;
     uint64_t now = now_ms(connection);
-    bool unread = output_ready(&connection->output) > 0;
-    if (connection->working || (connection->awaited && !unread)) {
+    bool unread = reply_queue_ready(&connection->replies) > 0;
+    if (connection->has_job || (connection->awaited && !unread)) {
         return false;
     }
     if (server->stopping) {
@@ -260,7 +275,7 @@ static bool has_timed_out(const struct connection *connection) {
         return false;
     }
     return now - connection->progress_ms >=
-           (connection->welcome ? server->config->timeout_s * 1000 : UNWELCOME_MS);
+           (connection->surplus ? SURPLUS_TIMEOUT_MS : server->config->timeout_s * 1000);
 }
 
 void connection_sweep(struct connection *connection) {
@@ -276,8 +291,8 @@ void connection_sweep(struct connection *connection) {
     }
     struct error error;
     error_set(&error, ERROR_TIMEOUT, "%s for %" PRIu64 " s",
-              output_ready(&connection->output) > 0 ? "no reply was read"
-                                                    : "no run is open, and no message came",
+              reply_queue_ready(&connection->replies) > 0 ? "no reply was read"
+                                                          : "no run is open, and no message came",
               connection->server->config->timeout_s);
     connection_refuse(connection, &error);
     connection_update(connection);

@@ -1,14 +1,18 @@
-#include "daemon/commit.h"
+#include "daemon/runs/commit_schedule.h"
 
-#include "daemon/connection.h"
+#include "base/minmax.h"
+#include "daemon/net/connection.h"
+
+#include <assert.h>
 
 /* After a long regular commit the writer rests, so that it costs a bounded share of the time. */
 #define REST_PER_DURATION 8
 #define MAX_REST_MS 2000
-/* A copy of a judge this large would take too much memory, and hold up the loop. */
+/* A judge this large is lent to the writer: a copy would take too much memory, and too long. */
 #define LENT_JUDGE_BYTES (64U << 20)
-/* A passing fault is ridden out. After this many, waiting senders are told. */
+/* Senders are told nothing of a brief fault, only once a batch has failed this many times. */
 #define FAILURES_BEFORE_TROUBLE 3
+/* The pause before a failed batch is tried again grows up to this. */
 #define MAX_RETRY_MS 1000
 /* What may wait for the writer: an equal share of the total for each run, within these bounds. */
 #define BACKLOG_BYTES (32U << 20)
@@ -17,22 +21,19 @@
 
 static void on_timer(uv_timer_t *timer);
 
-static uint64_t clamp(uint64_t value, uint64_t low, uint64_t high) {
-    return value < low ? low : value > high ? high : value;
-}
-
 static void schedule(struct committer *committer) {
     const struct live_run *first = TAILQ_FIRST(&committer->changed);
     if (first && !committer->batch) {
         uint64_t now_ms = uv_now(&committer->server->loop);
-        bool due = first->urgent || committer->regular_ms <= now_ms;
-        uv_timer_start(&committer->timer, on_timer, due ? 0 : committer->regular_ms - now_ms, 0);
+        uint64_t due_ms = first->urgent ? now_ms : larger(committer->regular_ms, now_ms);
+        uv_timer_start(&committer->timer, on_timer, due_ms - now_ms, 0);
     }
 }
 
 static size_t allowed_backlog(const struct live_run *run) {
-    uint64_t total = clamp(run->server->config->max_memory_bytes / 8, 0, BACKLOG_BYTES);
-    return clamp(total / run->server->run_count, MIN_RUN_BACKLOG_BYTES, MAX_RUN_BACKLOG_BYTES);
+    uint64_t total = smaller(run->server->config->max_memory_bytes / 8, BACKLOG_BYTES);
+    return smaller(larger(total / run->server->run_count, MIN_RUN_BACKLOG_BYTES),
+                   MAX_RUN_BACKLOG_BYTES);
 }
 
 bool commit_is_behind(const struct live_run *run) {
@@ -43,6 +44,7 @@ bool commit_is_behind(const struct live_run *run) {
 void commit_soon(struct live_run *run) {
     struct committer *committer = &run->server->committer;
     if (!run->changed) {
+        assert(run->registered && !run->urgent);
         bool first = TAILQ_EMPTY(&committer->changed);
         run->changed = true;
         TAILQ_INSERT_TAIL(&committer->changed, run, in_queue);
@@ -90,11 +92,15 @@ static void fall_back(struct live_run *run, const struct error *error) {
 
 static bool hand_over(struct store_batch *batch, struct live_run *run, struct error *error) {
     run->lent = run->judge && judge_memory_bytes(run->judge) >= LENT_JUDGE_BYTES;
-    return run->lent ? store_batch_lend(batch, run->journal, run->judge, &run->progress, error)
-                     : store_batch_add(batch, run->journal, run->judge, &run->progress, error);
+    if (run->lent) {
+        return store_batch_lend(batch, run->journal, run->judge, &run->progress, error);
+    }
+    return store_batch_add(batch, run->journal, run->judge, &run->progress, error);
 }
 
+/* False if memory is too short even to record that the run fell back. It then stays queued. */
 static bool add_to_batch(struct committer *committer, struct live_run *run) {
+    assert(run->changed && run->batched_ticket == run->durable_ticket);
     struct error error;
     while (!hand_over(committer->batch, run, &error)) {
         if (!run->judge) {
@@ -112,6 +118,7 @@ static bool add_to_batch(struct committer *committer, struct live_run *run) {
 }
 
 static void fill_batch(struct committer *committer) {
+    assert(!committer->batched && committer->failures == 0);
     committer->started_ms = uv_now(&committer->server->loop);
     committer->batch_is_regular = committer->regular_ms <= committer->started_ms;
     for (;;) {
@@ -138,6 +145,7 @@ static void wake_owner(struct live_run *run) {
 static void on_timer(uv_timer_t *timer) {
     struct committer *committer = timer->data;
     if (committer->batch) {
+        assert(committer->failures > 0);
         store_submit(committer->server->store, committer->batch);
         return;
     }
@@ -156,7 +164,9 @@ static void on_timer(uv_timer_t *timer) {
     }
 }
 
+/* The run's batch is durable. This is the only place that lets an acknowledgement go. */
 static void settle(struct live_run *run) {
+    assert(run->batched_ticket == run->durable_ticket + 1);
     run->durable_ticket = run->batched_ticket;
     run->durable_seq = run->batched_seq;
     run->lent = false;
@@ -179,9 +189,9 @@ static void on_success(struct committer *committer) {
     }
     if (committer->batch_is_regular) {
         uint64_t took_ms = uv_now(&committer->server->loop) - committer->started_ms;
-        uint64_t rest_ms = clamp(took_ms * REST_PER_DURATION, 0, MAX_REST_MS);
+        uint64_t rest_ms = smaller(took_ms * REST_PER_DURATION, MAX_REST_MS);
         committer->regular_ms =
-            committer->started_ms + clamp(took_ms + rest_ms, COMMIT_INTERVAL_MS, UINT64_MAX);
+            committer->started_ms + larger(took_ms + rest_ms, COMMIT_INTERVAL_MS);
     }
     struct live_run *next = committer->batched;
     drop_batch(committer);
@@ -215,13 +225,14 @@ static void on_failure(struct committer *committer) {
         committer->has_given_up = true;
         return;
     }
-    uint64_t pause_ms = clamp(committer->failures * COMMIT_INTERVAL_MS, 0, MAX_RETRY_MS);
+    uint64_t pause_ms = smaller(committer->failures * COMMIT_INTERVAL_MS, MAX_RETRY_MS);
     uv_timer_start(&committer->timer, on_timer, pause_ms, 0);
 }
 
 static void on_done(uv_async_t *async) {
     struct committer *committer = async->data;
     if (atomic_exchange(&committer->has_outcome, false)) {
+        assert(committer->batch && committer->batched);
         if (committer->outcome.code) {
             on_failure(committer);
         } else {
@@ -240,6 +251,8 @@ int committer_init(struct committer *committer, struct server *server) {
 }
 
 void committer_report(struct committer *committer, const struct error *error) {
+    assert(!committer->has_outcome);
+    assert(!error || error->code != ERROR_NONE);
     committer->outcome = error ? *error : (struct error){0};
     committer->has_outcome = true;
     uv_async_send(&committer->done);

@@ -1,18 +1,19 @@
-/* What a connection is told, and when. */
-#include "daemon/connection.h"
+/* A connection's replies: writing them, holding them until a commit, and its last, an error. */
+#include "daemon/net/connection.h"
 #include "wire/writer.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 struct buf *connection_begin_reply(struct connection *connection, const char *type) {
-    struct buf *out = &connection->output.bytes;
+    struct buf *out = &connection->replies.bytes;
     connection->reply_start = out->size;
     connection->reply_begun = wire_begin_json(out, wire_reader_encoding(connection->reader), type);
     return out;
 }
 
 void connection_end_reply(struct connection *connection) {
-    struct buf *out = &connection->output.bytes;
+    struct buf *out = &connection->replies.bytes;
     wire_end_json(out, wire_reader_encoding(connection->reader), connection->reply_begun);
     if (out->failed) {
         out->size = connection->reply_start;
@@ -20,9 +21,10 @@ void connection_end_reply(struct connection *connection) {
 }
 
 void connection_hold(struct connection *connection, struct live_run *run) {
+    assert(!connection->awaited || connection->awaited == run);
     uint64_t ticket = commit_ticket(run);
     if (ticket > run->durable_ticket) {
-        output_hold(&connection->output, ticket);
+        reply_queue_hold(&connection->replies, ticket);
         if (!connection->awaited) {
             connection->awaited = run;
             LIST_INSERT_HEAD(&run->waiters, connection, in_waiters);
@@ -38,8 +40,9 @@ static void stop_waiting(struct connection *connection) {
 }
 
 void connection_release(struct connection *connection) {
-    output_release(&connection->output, connection->awaited->durable_ticket);
-    if (connection->output.hold_count == 0) {
+    assert(connection->awaited && connection->phase != PHASE_CLOSED);
+    reply_queue_release(&connection->replies, connection->awaited->durable_ticket);
+    if (connection->replies.hold_count == 0) {
         stop_waiting(connection);
     }
     connection->progress_ms = uv_now(&connection->server->loop);
@@ -64,7 +67,7 @@ static void put_error(struct connection *connection, const struct error *error, 
         log_line(LOG_WARNING, "refused peer=%s line=%" PRIu64 " code=%s: %s", connection->peer,
                  line, error_code_name(error->code), error->message);
     }
-    connection->output.bytes.failed = false;
+    connection->replies.bytes.failed = false;
     struct buf *out = connection_begin_reply(connection, "error");
     json_put_string(out, "code", error_code_name(error->code));
     json_put_string(out, "message", error->message);
@@ -80,7 +83,7 @@ void connection_refuse(struct connection *connection, const struct error *error)
     }
     struct live_run *run = connection->run ? connection->run : connection->awaited;
     connection_finish(connection);
-    /* The error's seq is a promise like any other. */
+    /* The error's seq acknowledges messages, so it too must wait until they are durable. */
     if (run) {
         connection_hold(connection, run);
     }
@@ -89,7 +92,8 @@ void connection_refuse(struct connection *connection, const struct error *error)
 
 void connection_revoke(struct connection *connection, struct live_run *run,
                        const struct error *error) {
-    output_revoke(&connection->output);
+    assert(connection->run == run || connection->awaited == run);
+    reply_queue_revoke(&connection->replies);
     stop_waiting(connection);
     connection_finish(connection);
     put_error(connection, error, run->durable_seq);

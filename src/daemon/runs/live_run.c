@@ -1,13 +1,15 @@
-#include "daemon/live.h"
+#include "daemon/runs/live_run.h"
 
 #include "base/clock.h"
-#include "daemon/connection.h"
+#include "base/minmax.h"
+#include "daemon/net/connection.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 
-/* A run that only asks questions is not stale, but need not be written ten times a second. */
+/* Syncs and health queries keep a run from going stale, but are stored only this often. */
 #define ACTIVITY_GRAIN_US 1000000
 /* Returning memory to the system walks the heap, so it is only worth it after a large run. */
 #define LARGE_RUN_BYTES (1U << 20)
@@ -71,12 +73,16 @@ struct live_run *live_new(struct server *server, const struct wire_open *open,
     set_id(run, open->run);
     struct judge_effects effects = live_effects(run);
     run->judge = wire_open_judge(open, &effects, error);
-    run->stream = open->stream ? strdup(open->stream) : NULL;
-    if (run->judge && (run->stream || !open->stream || error_no_memory(error))) {
-        return run;
+    if (!run->judge) {
+        live_free(run);
+        return NULL;
     }
-    live_free(run);
-    return NULL;
+    if (open->stream && !(run->stream = strdup(open->stream))) {
+        error_no_memory(error);
+        live_free(run);
+        return NULL;
+    }
+    return run;
 }
 
 static int compare_ids(const void *a, const void *b) {
@@ -84,6 +90,7 @@ static int compare_ids(const void *a, const void *b) {
 }
 
 void live_free(struct live_run *run) {
+    assert(!run->owner && LIST_EMPTY(&run->waiters));
     struct server *server = run->server;
     if (run->registered) {
         tdelete(run, &server->runs, compare_ids);
@@ -97,9 +104,14 @@ void live_free(struct live_run *run) {
 }
 
 bool live_register(struct live_run *run, struct error *error) {
-    run->registered = tsearch(run, &run->server->runs, compare_ids) != NULL;
-    run->server->run_count += run->registered;
-    return run->registered || error_no_memory(error);
+    struct live_run **entry = tsearch(run, &run->server->runs, compare_ids);
+    if (!entry) {
+        return error_no_memory(error);
+    }
+    assert(*entry == run && !run->registered);
+    run->registered = true;
+    run->server->run_count++;
+    return true;
 }
 
 struct live_run *live_find(struct server *server, const char *id) {
@@ -128,6 +140,7 @@ size_t live_memory_bytes(const struct live_run *run) {
 }
 
 void live_attach(struct live_run *run, struct connection *owner) {
+    assert(live_is_ready(run) && !run->owner && !owner->run);
     run->owner = owner;
     owner->run = run;
     run->counted = judge_totals(run->judge);
@@ -140,9 +153,9 @@ void live_attach(struct live_run *run, struct connection *owner) {
     }
 }
 
-/* A gap may set the totals to anything. */
+/* The totals that a sender reports after a gap may be lower, but a counter must never fall. */
 static void count_since(_Atomic uint64_t *counter, uint64_t before, uint64_t now) {
-    counter_add(counter, now > before ? now - before : 0);
+    counter_add(counter, larger(now, before) - before);
 }
 
 static void count_frames(struct live_run *run) {
@@ -153,6 +166,7 @@ static void count_frames(struct live_run *run) {
 }
 
 void live_detach(struct live_run *run, enum run_state state) {
+    assert(run->owner && run->owner->run == run && state != RUN_LIVE);
     count_frames(run);
     if (state == RUN_CLOSED) {
         judge_close(run->judge);

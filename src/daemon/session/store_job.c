@@ -1,6 +1,8 @@
 #include "daemon/job.h"
 
-#include "daemon/connection.h"
+#include "daemon/net/connection.h"
+
+#include <assert.h>
 
 static struct job *take_first(struct job_queue *queue) {
     struct job *job = STAILQ_FIRST(queue);
@@ -40,9 +42,13 @@ static void *work(void *context) {
 
 static void finish(struct job *job) {
     struct connection *connection = job->connection;
-    connection->working = false;
+    assert(connection->has_job && connection->phase != PHASE_CLOSED);
+    connection->has_job = false;
     connection->progress_ms = uv_now(&connection->server->loop);
-    if (connection->phase == PHASE_READING && !(job->ok && job->answer(job, &job->error))) {
+    if (job->ok && connection->phase == PHASE_READING) {
+        job->ok = job->answer(job, &job->error);
+    }
+    if (!job->ok) {
         connection_refuse(connection, &job->error);
     }
     job->free(job);
@@ -80,6 +86,7 @@ void workers_stop(struct workers *workers) {
         return;
     }
     pthread_mutex_lock(&workers->mutex);
+    assert(STAILQ_EMPTY(&workers->waiting) && STAILQ_EMPTY(&workers->done));
     workers->stopping = true;
     pthread_cond_broadcast(&workers->change);
     pthread_mutex_unlock(&workers->mutex);
@@ -90,8 +97,9 @@ void workers_stop(struct workers *workers) {
 
 void job_start(struct job *job, struct connection *connection) {
     struct workers *workers = &connection->server->workers;
+    assert(!connection->has_job);
     job->connection = connection;
-    connection->working = true;
+    connection->has_job = true;
     pthread_mutex_lock(&workers->mutex);
     STAILQ_INSERT_TAIL(&workers->waiting, job, in_queue);
     pthread_cond_signal(&workers->change);

@@ -1,5 +1,7 @@
 #include "daemon/session.h"
 
+#include <assert.h>
+
 void session_acknowledge(struct connection *connection, struct live_run *run, const char *type) {
     connection_hold(connection, run);
     json_put_integer(connection_begin_reply(connection, type), "seq", (int64_t)run->progress.seq);
@@ -16,8 +18,10 @@ static bool authorize(struct connection *connection, const struct wire_message *
                          message->token ? "the token is not one of this daemon's"
                                         : "this daemon needs a \"token\" in the first message");
     }
-    return connection->role == ROLE_WRITE || message->type == WIRE_HEALTH ||
-           error_set(error, ERROR_FORBIDDEN, "a read token may only ask for health");
+    if (connection->role != ROLE_WRITE && message->type != WIRE_HEALTH) {
+        return error_set(error, ERROR_FORBIDDEN, "a read token may only ask for health");
+    }
+    return true;
 }
 
 static bool apply(struct live_run *run, const struct wire_message *message, struct error *error) {
@@ -60,10 +64,13 @@ static bool act(struct connection *connection, const struct wire_message *messag
     if (!authorize(connection, message, error)) {
         return false;
     }
-    if (connection->run_closed || (connection->run && message->type == WIRE_OPEN)) {
-        return error_set(error, connection->run ? ERROR_ALREADY_OPEN : ERROR_NOT_OPEN,
-                         "one connection carries one run, and this one's is already %s",
-                         connection->run ? "open" : "closed");
+    if (connection->run_closed) {
+        return error_set(error, ERROR_NOT_OPEN,
+                         "one connection carries one run, and this one's is already closed");
+    }
+    if (message->type == WIRE_OPEN && connection->run) {
+        return error_set(error, ERROR_ALREADY_OPEN,
+                         "one connection carries one run, and this one's is already open");
     }
     if (message->type == WIRE_OPEN) {
         return session_open(connection, &message->open, error);
@@ -71,14 +78,17 @@ static bool act(struct connection *connection, const struct wire_message *messag
     if (message->type == WIRE_HEALTH) {
         return session_health(connection, message->health.run, message->health.world, error);
     }
-    return connection->run
-               ? act_on_run(connection, message, error)
-               : error_set(error, ERROR_NOT_OPEN, "no run is open; send \"open\" first");
+    if (!connection->run) {
+        return error_set(error, ERROR_NOT_OPEN, "no run is open; send \"open\" first");
+    }
+    return act_on_run(connection, message, error);
 }
 
+/* The fast path: judges the binary frames at the front of `input`, straight from its bytes. */
 static bool apply_frames(struct connection *connection, struct wire_input *input,
                          struct error *error) {
     struct live_run *run = connection->run;
+    assert(run->owner == connection && !run->lent);
     uint64_t before = run->progress.seq;
     bool ok = wire_apply_frames(connection->reader, input, run->judge, &run->progress.seq, error);
     if (run->progress.seq != before) {
@@ -89,7 +99,7 @@ static bool apply_frames(struct connection *connection, struct wire_input *input
 
 bool session_read(struct connection *connection, struct wire_input *input, struct error *error) {
     while (connection->phase == PHASE_READING) {
-        if (connection->output.bytes.failed) {
+        if (connection->replies.bytes.failed) {
             return error_no_memory(error);
         }
         connection->stalled = connection_must_wait(connection);
@@ -103,7 +113,7 @@ bool session_read(struct connection *connection, struct wire_input *input, struc
         const struct judge *judge = connection->run ? connection->run->judge : NULL;
         enum wire_result result = wire_read(connection->reader, input, judge, &message, error);
         if (result == WIRE_NEED_MORE) {
-            return !connection->output.bytes.failed || error_no_memory(error);
+            return buf_check(&connection->replies.bytes, error);
         }
         if (result == WIRE_REFUSED || !act(connection, &message, error)) {
             return false;

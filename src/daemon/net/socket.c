@@ -1,20 +1,13 @@
-#include "daemon/socket.h"
+#include "daemon/net/socket.h"
 
 #include "base/address.h"
 
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-#define KEEPALIVE_PROBES 4
-
-static void set_option(int fd, int level, int option, uint32_t value) {
-    setsockopt(fd, level, option, &value, sizeof value);
-}
 
 static bool is_loopback(const struct sockaddr *address) {
     if (address->sa_family == AF_INET6) {
@@ -36,7 +29,7 @@ static const struct addrinfo *prefer_ipv4(const struct addrinfo *found) {
 static int listen_at(const struct addrinfo *at, struct error *error) {
     int fd = socket(at->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd >= 0) {
-        set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
         if (bind(fd, at->ai_addr, at->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0) {
             return fd;
         }
@@ -79,8 +72,7 @@ const char *socket_format(const struct sockaddr_storage *address, char name[SOCK
     char port[8] = "?";
     getnameinfo((const struct sockaddr *)address, sizeof *address, host, sizeof host, port,
                 sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
-    bool bracketed = address->ss_family == AF_INET6;
-    snprintf(name, SOCKET_NAME_SIZE, "%s%s%s:%s", bracketed ? "[" : "", host, bracketed ? "]" : "",
+    snprintf(name, SOCKET_NAME_SIZE, address->ss_family == AF_INET6 ? "[%s]:%s" : "%s:%s", host,
              port);
     return name;
 }
@@ -90,13 +82,4 @@ const char *socket_name(int fd, char name[SOCKET_NAME_SIZE]) {
     socklen_t size = sizeof address;
     getsockname(fd, (struct sockaddr *)&address, &size);
     return socket_format(&address, name);
-}
-
-void socket_tune(int fd, uint32_t timeout_s) {
-    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, timeout_s);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL,
-               (timeout_s + KEEPALIVE_PROBES - 1) / KEEPALIVE_PROBES);
-    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, 2 * timeout_s * 1000);
 }

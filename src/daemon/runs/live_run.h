@@ -1,6 +1,10 @@
 /*
  * A run in memory. It lives from its `open` until it has no connection and all that it accepted is
- * durable. A resume in that time takes over the same judge.
+ * durable. A resume in that time takes over the same judge. Once registered, it is freed by the
+ * commit schedule, so keep a pointer to it only as its owner or as one of its waiters.
+ *
+ * Loop thread only. The one exception is a lent judge, which the writer thread reads and nobody
+ * may change.
  */
 #pragma once
 
@@ -12,32 +16,38 @@
 struct live_run {
     char id[WIRE_MAX_RUN_ID_BYTES + 1]; /* first, so that an id can stand for a run as a key */
     struct server *server;
-    struct connection *owner;        /* or NULL */
+    struct connection *owner;        /* the connection that sends it, or NULL */
     LIST_HEAD(, connection) waiters; /* those that hold replies until it is durable */
     struct store_journal *journal;   /* NULL while a worker looks the run up */
-    struct judge *judge;             /* NULL once it must fall back to what is durable */
-    char *stream;
+    struct judge *judge;             /* NULL once a lack of memory has lost uncommitted messages */
+    char *stream;                    /* the id that a sender must repeat to resume it, or NULL */
     struct store_progress progress;
     struct judge_totals counted; /* what the server's counters already include */
     uint64_t failure_ms;         /* when a failure last brought a commit forward */
     bool registered;
 
-    /* The committer's. Tickets count the batches that this run has been in. */
+    /*
+     * The commit schedule's. The batches that take this run are numbered from 1, and such a number
+     * is a ticket. batched_ticket is durable_ticket, or one more while a batch is under way.
+     */
     TAILQ_ENTRY(live_run) in_queue;
     struct live_run *next_in_batch;
-    bool changed;
-    bool urgent;
-    bool lent; /* the writer is reading its judge */
+    bool changed; /* since its last batch, so it is in the queue */
+    bool urgent;  /* it will not wait for a regular commit */
+    bool lent;    /* the writer is reading its judge */
     uint64_t batched_ticket;
     uint64_t durable_ticket;
     uint64_t batched_seq;
     uint64_t durable_seq;
 };
 
-/* A run as `open` describes it, which is not yet registered under its id. */
+/* A run as `open` describes it, not yet registered under its id. NULL if `open` is refused. */
 struct live_run *live_new(struct server *server, const struct wire_open *open, struct error *error);
+/* It must have no owner and no waiters. */
 void live_free(struct live_run *run);
+/* Makes it known by its id, which no other may have. Errors are ERROR_NO_MEMORY. */
 bool live_register(struct live_run *run, struct error *error);
+/* The registered run with that id, or NULL. */
 struct live_run *live_find(struct server *server, const char *id);
 /* Frees every run, whether or not it is durable. */
 void live_free_all(struct server *server);
@@ -46,8 +56,10 @@ void live_free_all(struct server *server);
 struct judge_effects live_effects(struct live_run *run);
 /* Whether it has been looked up, and its judge can be relied on. */
 bool live_is_ready(const struct live_run *run);
+/* What it counts for against max-memory. */
 size_t live_memory_bytes(const struct live_run *run);
 
+/* Gives a run that is ready, and has no owner, to a connection that has no run. */
 void live_attach(struct live_run *run, struct connection *owner);
 /* Parts the run from its owner, as RUN_DISCONNECTED or RUN_CLOSED. */
 void live_detach(struct live_run *run, enum run_state state);

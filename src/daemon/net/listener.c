@@ -1,17 +1,19 @@
-#include "daemon/listener.h"
+#include "daemon/net/listener.h"
 
-#include "daemon/connection.h"
+#include "daemon/net/connection.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+/* So that a burst of new connections does not hold up the open ones. */
 #define ACCEPTS_PER_TURN 64
-/* More than this wait in the kernel's queue. */
-#define MAX_UNWELCOME 16
-/* An HTTP connection may also hold the store's file and its log open. */
-#define KEPT_DESCRIPTORS (3 * API_MAX_CONNECTIONS + 64 + MAX_UNWELCOME)
+/* Past max-connections, this many at a time are accepted to be refused. The rest must wait. */
+#define MAX_SURPLUS 16
+/* Each HTTP connection may hold its socket, the store's file and its write-ahead log. */
+#define KEPT_DESCRIPTORS (3 * API_MAX_CONNECTIONS + 64 + MAX_SURPLUS)
 
 /* Simulators must never take the descriptors that the store and HTTP need. */
 static uint64_t find_capacity(uint64_t wanted) {
@@ -20,7 +22,10 @@ static uint64_t find_capacity(uint64_t wanted) {
         return wanted;
     }
     struct rlimit raised = {limit.rlim_max, limit.rlim_max};
-    uint64_t descriptors = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? limit.rlim_max : limit.rlim_cur;
+    uint64_t descriptors = limit.rlim_cur;
+    if (setrlimit(RLIMIT_NOFILE, &raised) == 0) {
+        descriptors = limit.rlim_max;
+    }
     uint64_t room =
         descriptors / 2 > KEPT_DESCRIPTORS ? descriptors - KEPT_DESCRIPTORS : descriptors / 2;
     if (room >= wanted) {
@@ -41,8 +46,9 @@ static void pause_accepting(struct listener *listener) {
 /* False if there is nothing more to do for now. */
 static bool accept_one(struct listener *listener) {
     struct server *server = listener->server;
-    bool welcome = server->counters.connections - listener->unwelcome < listener->capacity;
-    if (!welcome && listener->unwelcome == MAX_UNWELCOME) {
+    assert(listener->surplus <= MAX_SURPLUS && listener->surplus <= server->counters.connections);
+    bool surplus = server->counters.connections - listener->surplus >= listener->capacity;
+    if (surplus && listener->surplus == MAX_SURPLUS) {
         pause_accepting(listener);
         return false;
     }
@@ -50,15 +56,15 @@ static bool accept_one(struct listener *listener) {
     socklen_t size = sizeof peer;
     int fd = accept4(listener->fd, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
-        listener->has_complained = false;
-        connection_start(server, fd, &peer, welcome);
+        listener->failure_logged = false;
+        connection_start(server, fd, &peer, surplus);
         return true;
     }
     if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-        if (!listener->has_complained) {
+        if (!listener->failure_logged) {
             log_line(LOG_WARNING, "new connections must wait: %s", strerror(errno));
         }
-        listener->has_complained = true;
+        listener->failure_logged = true;
         pause_accepting(listener);
     }
     return false;
@@ -79,7 +85,10 @@ int listener_init(struct listener *listener, struct server *server, int fd) {
     *listener = (struct listener){.server = server, .fd = fd, .poll.data = listener};
     listener->capacity = find_capacity(server->config->max_connections);
     int status = uv_poll_init_socket(&server->loop, &listener->poll, fd);
-    return status ? status : uv_poll_start(&listener->poll, UV_READABLE, on_readable);
+    if (status != 0) {
+        return status;
+    }
+    return uv_poll_start(&listener->poll, UV_READABLE, on_readable);
 }
 
 void listener_resume(struct listener *listener) {

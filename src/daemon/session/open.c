@@ -1,9 +1,10 @@
 /* `open`: a new run, or taking up one that is still in memory or only in the store. */
 #include "base/clock.h"
-#include "daemon/budget.h"
 #include "daemon/job.h"
+#include "daemon/net/memory_budget.h"
 #include "daemon/session.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct open_job {
@@ -21,41 +22,44 @@ static bool refuse_taken_id(const struct live_run *run, struct error *error) {
                      run->id);
 }
 
-static bool check_policy(const struct judge *wanted, const struct judge *actual, bool *same,
+static bool refuse_change(const struct live_run *wanted, const char *field, struct error *error) {
+    return error_set(error, ERROR_RESUME_MISMATCH,
+                     "%s: run %s was opened with another value; open a new run instead", field,
+                     wanted->id);
+}
+
+static bool check_policy(const struct live_run *wanted, const struct judge *judge,
                          struct error *error) {
     struct buf a = {0};
     struct buf b = {0};
-    policy_put_json(&a, NULL, judge_policy(wanted));
-    policy_put_json(&b, NULL, judge_policy(actual));
-    *same = strcmp(buf_text(&a), buf_text(&b)) == 0;
-    bool ok = !a.failed && !b.failed;
+    policy_put_json(&a, NULL, judge_policy(wanted->judge));
+    policy_put_json(&b, NULL, judge_policy(judge));
+    bool same = strcmp(buf_text(&a), buf_text(&b)) == 0;
+    bool failed = a.failed || b.failed;
     buf_free(&a);
     buf_free(&b);
-    return ok || error_no_memory(error);
+    if (failed) {
+        return error_no_memory(error);
+    }
+    if (!same) {
+        return refuse_change(wanted, "policy", error);
+    }
+    return true;
 }
 
 /* Whether `wanted` describes the run that has this stream and judge. */
 static bool check_resume(const struct live_run *wanted, const char *stream,
                          const struct judge *judge, struct error *error) {
-    bool same_policy = false;
-    if (!check_policy(wanted->judge, judge, &same_policy, error)) {
-        return false;
-    }
     /* The client library always resumes, so this is how its user learns that an id is taken. */
     if (strcmp(wanted->stream ? wanted->stream : "", stream ? stream : "") != 0) {
         return error_set(error, ERROR_RESUME_MISMATCH,
                          "stream: the id %s is in use by another sender; choose another id",
                          wanted->id);
     }
-    const char *field = NULL;
     if (judge_world_count(wanted->judge) != judge_world_count(judge)) {
-        field = "worlds";
-    } else if (!same_policy) {
-        field = "policy";
+        return refuse_change(wanted, "worlds", error);
     }
-    return !field || error_set(error, ERROR_RESUME_MISMATCH,
-                               "%s: run %s was opened with another value; open a new run instead",
-                               field, wanted->id);
+    return check_policy(wanted, judge, error);
 }
 
 /* The reply waits for a commit, so its seq is durable and the run is there for HTTP. */
@@ -75,6 +79,7 @@ static void answer_closed(struct connection *connection, struct live_run *run) {
     connection_finish(connection);
 }
 
+/* Resumes `run`, which is still in memory. `wanted` is what this `open` describes. */
 static bool take_over(struct connection *connection, const struct live_run *wanted,
                       struct live_run *run, struct error *error) {
     if (!live_is_ready(run)) {
@@ -107,6 +112,7 @@ static bool read_claim(struct job *job, struct store *store, struct error *error
     return store_claim(store, open->run->id, open->resume ? &effects : NULL, &open->claim, error);
 }
 
+/* The store has a run with this id, so go on from its judge. */
 static bool restore(struct open_job *open, struct error *error) {
     struct live_run *run = open->run;
     struct store_claim *claim = &open->claim;
@@ -136,6 +142,7 @@ static bool answer_claim(struct job *job, struct error *error) {
     if (!budget_admit(run, error)) {
         return false;
     }
+    assert(!run->journal && !run->changed);
     run->journal = open->claim.journal;
     open->claim.journal = NULL;
     open->run = NULL;
@@ -214,6 +221,7 @@ static bool look_up(struct connection *connection, struct live_run *run,
 
 bool session_open(struct connection *connection, const struct wire_open *open,
                   struct error *error) {
+    assert(!connection->run && !connection->awaited);
     const struct error *trouble = committer_trouble(&connection->server->committer);
     if (trouble) {
         *error = *trouble;
@@ -228,8 +236,12 @@ bool session_open(struct connection *connection, const struct wire_open *open,
     if (!run) {
         return look_up(connection, wanted, open, error);
     }
-    bool ok =
-        open->resume ? take_over(connection, wanted, run, error) : refuse_taken_id(run, error);
+    bool ok = false;
+    if (open->resume) {
+        ok = take_over(connection, wanted, run, error);
+    } else {
+        refuse_taken_id(run, error);
+    }
     live_free(wanted);
     return ok;
 }
