@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-/* Wrappers such as timeout(1) signal the process and then its group, and mean it once. */
+/* timeout(1) signals the process and then its group. Signals this close together count as one. */
 #define ECHO_NS 200000000
 
 static atomic_int pending;
@@ -29,7 +29,7 @@ static void note_signal(int number) {
 static void defer(int number) {
     struct sigaction before;
     struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    /* A shell starts its background jobs with SIGINT ignored, and means it. */
+    /* A shell starts background jobs with SIGINT ignored, so that Ctrl-C spares them. Keep that. */
     if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN) {
         sigaction(number, &action, NULL);
     }

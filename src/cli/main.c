@@ -23,11 +23,18 @@ static bool find_file(const char *relative, char path[PATH_MAX]) {
     return snprintf(path, PATH_MAX, "%s/%s", self, relative) < PATH_MAX && access(path, F_OK) == 0;
 }
 
-/* If not, `path` names what is missing. The loader would only say so with a status of its own. */
+/*
+ * On failure `path` names the missing file. MuJoCo is looked for too, because without it the
+ * dynamic loader would end the helper with its own message and exit status.
+ */
 static bool find_helper(char path[PATH_MAX]) {
-    bool in_build_tree = find_file(HELPER, path);
-    return in_build_tree || (find_file(PRIVATE_FOLDER "/" MUJOCO_FILE, path) &&
-                             find_file(PRIVATE_FOLDER "/" HELPER, path));
+    if (find_file(HELPER, path)) { /* as in the build tree */
+        return true;
+    }
+    if (!find_file(PRIVATE_FOLDER "/" MUJOCO_FILE, path)) {
+        return false;
+    }
+    return find_file(PRIVATE_FOLDER "/" HELPER, path);
 }
 
 static int become_helper(const struct args *args, char **argv) {
@@ -45,5 +52,8 @@ static int become_helper(const struct args *args, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    return argc > 0 ? dispatch(argv, become_helper) : EXIT_BAD_INPUT;
+    if (argc == 0) {
+        return EXIT_BAD_INPUT;
+    }
+    return dispatch(argv, become_helper);
 }

@@ -1,15 +1,16 @@
 fs = import('fs')
 private_dir = get_option('libdir') / 'simhealth'
 
-cli_uses = [args_dep, wire_dep, dependency('libcurl')]
+cli_uses = [args_dep, client_dep, dependency('libcurl')]
 cli_lib = static_library('cli',
   'args/args.c', 'args/command.c', 'args/dispatch.c', 'args/help.c', 'args/suggest.c',
-  'commands/backup.c', 'commands/compare.c', 'commands/delete.c', 'commands/events.c',
-  'commands/explain_command.c', 'commands/export.c', 'commands/model_commands.c',
-  'commands/recording.c', 'commands/runs.c', 'commands/send.c', 'commands/show.c', 'interrupt.c',
-  'net/endpoint.c', 'net/http.c', 'net/ingest_link.c', 'output/compare_view.c', 'output/csv.c',
-  'output/print.c', 'output/run_view.c', 'output/table.c', 'output/world_view.c',
-  'output/worlds_view.c',
+  'commands/backup.c', 'commands/commands.c', 'commands/compare.c', 'commands/delete.c',
+  'commands/events.c', 'commands/explain_command.c', 'commands/export.c',
+  'commands/model_commands.c', 'commands/run_filter.c', 'commands/runs.c', 'commands/send.c',
+  'commands/show.c', 'input/recording.c', 'input/source.c', 'interrupt.c', 'net/endpoint.c',
+  'net/http.c', 'net/http_transfer.c', 'net/ingest_link.c', 'net/upload.c', 'output/compare_view.c',
+  'output/csv.c', 'output/fit_view.c', 'output/print.c', 'output/run_view.c', 'output/text_table.c',
+  'output/view.c', 'output/world_view.c', 'output/worlds_view.c',
   dependencies: cli_uses)
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_uses)
 layers += {'cli': [cli_lib, cli_uses]}

@@ -42,6 +42,7 @@ static bool add_option(struct args *args, struct argument given, struct error *e
     if (!option) {
         return refuse_unknown_option(args, given.word, error);
     }
+    assert(option->value || option->kind == OPTION_FLAG);
     if (!given.value && option->kind == OPTION_FLAG) {
         given.value = "";
     } else if (!given.value) {

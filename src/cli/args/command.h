@@ -1,6 +1,6 @@
 /*
  * A command as data. Parsing, --help, the man page and shell completion all come from these
- * tables, so they cannot disagree.
+ * tables, so they cannot disagree. They are all static, and any thread may read them.
  */
 #pragma once
 
@@ -19,6 +19,7 @@ enum exit_status {
 #define COMMAND_MAX_TABLES (OPTION_MAX_TABLES - 1)
 
 struct args;
+struct http;
 
 struct command {
     const char *name;
@@ -27,15 +28,14 @@ struct command {
     const char *description;                    /* sentences; wrapped when printed */
     const char *example;                        /* whole command lines, parted by newlines */
     const struct option *options[COMMAND_MAX_TABLES]; /* besides --json and --help */
-    /* Returns the exit status. NULL for a model command, which runs in the helper program. */
+    /*
+     * Each returns the exit status. A command that asks the daemon over HTTP has `query`, and any
+     * other has `run`. A model command has neither, as it runs in the helper program.
+     */
+    int (*query)(struct http *http, const struct args *args);
     int (*run)(const struct args *args);
 };
 
-/* Every command, in the order of the help, then NULL. */
-extern const struct command *const commands[];
-
-/* NULL if there is none of that name. */
-const struct command *command_find(const char *name);
 /* The command's options, --json and --help among them. */
 struct option_set command_options(const struct command *command);
 /* One of those, in the order of the help; NULL past the last. */

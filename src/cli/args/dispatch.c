@@ -2,11 +2,15 @@
 
 #include "cli/args/help.h"
 #include "cli/args/suggest.h"
+#include "cli/commands/commands.h"
 #include "cli/interrupt.h"
+#include "cli/net/http.h"
 #include "cli/output/print.h"
 
+#include <assert.h>
+
 static bool is_word(const char *word, const char *expected) {
-    return word && strcmp(word, expected) == 0;
+    return strcmp(word, expected) == 0;
 }
 
 static int refuse_command(const char *word) {
@@ -69,11 +73,14 @@ static int run_words(char **argv, int (*run_model)(const struct args *args, char
         return EXIT_DONE;
     }
 
+    assert(!command->query || !command->run);
     struct args args;
     struct error error;
     int status = EXIT_DONE;
     if (!args_parse(&args, command, words + 1, &error)) {
         status = print_error(&error);
+    } else if (command->query) {
+        status = http_command(&args, command->query);
     } else if (command->run) {
         status = command->run(&args);
     } else {

@@ -1,9 +1,13 @@
 #include "cli/args/help.h"
 
 #include "base/address.h"
+#include "cli/commands/commands.h"
 #include "cli/output/print.h"
 
-#define TERM_COLUMNS 24
+/* The widths of the left column in each list. A longer term gets a line of its own. */
+#define OPTION_COLUMNS 24
+#define COMMAND_COLUMNS 20
+#define STATUS_COLUMNS 3
 
 const struct help_entry help_environment[] = {
     {"SIMHEALTH_SERVER", "the daemon's ingest address (default " ADDRESS_DEFAULT_INGEST ")"},
@@ -75,7 +79,7 @@ static void print_entries(const char *heading, const struct help_entry *entries,
 
 static void print_examples(const char *lines) {
     print_heading(strchr(lines, '\n') ? "Examples:" : "Example:");
-    for (; *lines; lines += *lines == '\n') {
+    for (; *lines; lines += strspn(lines, "\n")) {
         size_t length = strcspn(lines, "\n");
         print_line(STYLE_PLAIN, "  %.*s", (int)length, lines);
         lines += length;
@@ -95,11 +99,11 @@ void help_print_overview(void) {
     for (const struct command *const *command = commands; *command; command++) {
         buf_clear(&term);
         put_name_and_operands(&term, *command);
-        print_entry(buf_text(&term), (*command)->summary, 20);
+        print_entry(buf_text(&term), (*command)->summary, COMMAND_COLUMNS);
     }
     buf_free(&term);
-    print_entries("Environment:", help_environment, 20);
-    print_entries("Exit status:", help_exit_statuses, 3);
+    print_entries("Environment:", help_environment, COMMAND_COLUMNS);
+    print_entries("Exit status:", help_exit_statuses, STATUS_COLUMNS);
     print_examples("simhealth check robot.xml\n"
                    "simhealth run robot.xml --name grasp --worlds 16 --noise 0.05\n"
                    "simhealth show grasp");
@@ -124,7 +128,7 @@ void help_print_command(const struct command *command) {
             buf_printf(&term, " %s", option->value);
         }
         help_put_meaning(&meaning, option);
-        print_entry(buf_text(&term), buf_text(&meaning), TERM_COLUMNS);
+        print_entry(buf_text(&term), buf_text(&meaning), OPTION_COLUMNS);
     }
     buf_free(&term);
     buf_free(&meaning);

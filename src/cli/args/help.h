@@ -1,4 +1,4 @@
-/* --help, and the wording that the man page shares with it. */
+/* --help, and the wording that the man page shares with it. For the main thread. */
 #pragma once
 
 #include "base/buf.h"
@@ -20,5 +20,7 @@ void help_put_usage(struct buf *out, const struct command *command);
 /* Appends what the option does, with its default. */
 void help_put_meaning(struct buf *out, const struct option *option);
 
+/* The list of commands, the environment and the exit statuses, on standard output. */
 void help_print_overview(void);
+/* One command's usage, options and examples. */
 void help_print_command(const struct command *command);

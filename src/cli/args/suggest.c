@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+/* Bounds the table of costs. Words are told apart long before this. */
 #define MAX_COMPARED_BYTES 64
 
 static bool same_letter(char a, char b) {
@@ -27,7 +28,10 @@ static size_t edit_distance(const char *a, const char *b) {
                                   cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
             bool swapped = i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
                            same_letter(a[i - 2], b[j - 1]);
-            cost[i][j] = swapped ? smaller(best, cost[i - 2][j - 2] + 1) : best;
+            if (swapped) {
+                best = smaller(best, cost[i - 2][j - 2] + 1);
+            }
+            cost[i][j] = best;
         }
     }
     return cost[a_size][b_size];
@@ -36,6 +40,7 @@ static size_t edit_distance(const char *a, const char *b) {
 void suggest_consider(struct suggestion *suggestion, const char *candidate) {
     size_t typed_size = strlen(suggestion->typed);
     size_t distance = edit_distance(suggestion->typed, candidate);
+    /* Near means the first three letters or more, or about one slip in every three letters. */
     bool begins_it = typed_size >= 3 && strncmp(candidate, suggestion->typed, typed_size) == 0;
     bool near = begins_it || distance <= (typed_size + 2) / 3;
     if (near && (!suggestion->best || distance < suggestion->distance)) {

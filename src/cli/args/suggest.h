@@ -1,4 +1,4 @@
-/* "Did you mean": the known word nearest to a mistyped one. */
+/* "Did you mean": the known word nearest to a mistyped one. It keeps no state of its own. */
 #pragma once
 
 #include <stddef.h>
@@ -10,5 +10,5 @@ struct suggestion {
     size_t distance;
 };
 
-/* `candidate` must outlive the suggestion. */
+/* Makes `candidate` the best if it is the nearest so far. It must outlive the suggestion. */
 void suggest_consider(struct suggestion *suggestion, const char *candidate);

@@ -15,7 +15,7 @@
 
 #define SQLITE_MAGIC "SQLite format 3"
 
-/* Written under another name first, so that `path` is never less than a whole backup. */
+/* It is written under another name and then renamed, so `path` never holds a partial backup. */
 struct copy {
     const char *path;
     char partial_path[PATH_MAX];
@@ -41,21 +41,32 @@ static bool check_target(const char *path, bool force, struct error *error) {
         return error_set(error, ERROR_BAD_FILE, "%s is a database in use: %s exists", path,
                          log_path);
     }
-    return force || error_set(error, ERROR_BAD_FILE, "%s exists; --force replaces it", path);
+    if (!force) {
+        return error_set(error, ERROR_BAD_FILE, "%s exists; --force replaces it", path);
+    }
+    return true;
 }
 
 static bool begin_copy(struct copy *copy, struct error *error) {
     snprintf(copy->partial_path, sizeof copy->partial_path, "%s.partial-XXXXXX", copy->path);
     int descriptor = mkstemp(copy->partial_path);
-    copy->file = descriptor < 0 ? NULL : fdopen(descriptor, "w+b");
-    return copy->file || fail_to_write(copy, error);
+    if (descriptor >= 0) {
+        copy->file = fdopen(descriptor, "w+b");
+    }
+    if (!copy->file) {
+        return fail_to_write(copy, error);
+    }
+    return true;
 }
 
 static bool write_piece(void *context, const void *bytes, size_t size, struct error *error) {
     struct copy *copy = context;
     copy->size += size;
     print_progress("Copying: %.1f MB", (double)copy->size / 1e6);
-    return fwrite(bytes, 1, size, copy->file) == size || fail_to_write(copy, error);
+    if (fwrite(bytes, 1, size, copy->file) != size) {
+        return fail_to_write(copy, error);
+    }
+    return true;
 }
 
 /* Makes the rename durable. Not every file system can, and the copy is whole either way. */
@@ -106,22 +117,18 @@ static int back_up(struct http *http, const struct args *args) {
         return print_error(&error);
     }
     http_path(http, "/v1/backup");
-    bool ok = http_download(http, write_piece, &copy, &error) && finish_copy(&copy, &error);
-    fclose(copy.file);
-    if (!ok) {
+    if (!http_download(http, write_piece, &copy, &error) || !finish_copy(&copy, &error)) {
+        fclose(copy.file);
         unlink(copy.partial_path);
         return print_error(&error);
     }
+    fclose(copy.file);
     report(&copy, args_has(args, "json"));
     return EXIT_DONE;
 }
 
-static int run_backup(const struct args *args) {
-    return http_command(args, back_up);
-}
-
 static const struct option backup_options[] = {
-    {.name = "force", .kind = OPTION_FLAG, .help = "replace FILE if it exists"},
+    {"force", OPTION_FLAG, .help = "replace FILE if it exists"},
     {0},
 };
 
@@ -133,5 +140,5 @@ const struct command backup_command = {
                    "only once it is whole. To restore it, start simhealthd --db on a copy of it.",
     .example = "simhealth backup /backups/simhealth.db --force",
     .options = {backup_options, endpoint_options},
-    .run = run_backup,
+    .query = back_up,
 };

@@ -1,7 +1,16 @@
-/* Each command is defined in the file of its name. */
+/*
+ * The commands of simhealth. Each is defined in the file of its name, and listed in commands.c.
+ * They run on the main thread.
+ */
 #pragma once
 
 #include "cli/args/args.h"
+
+/* Every command, in the order of the help, then NULL. */
+extern const struct command *const commands[];
+
+/* NULL if there is none of that name. */
+const struct command *command_find(const char *name);
 
 extern const struct command backup_command;
 extern const struct command compare_command;
@@ -12,11 +21,12 @@ extern const struct command runs_command;
 extern const struct command send_command;
 extern const struct command show_command;
 
-/* The model commands' tables are in model_commands.c. Only the helper program links the rest. */
+/* These are in model_commands.c, so that simhealth can parse them without MuJoCo. */
 extern const struct command check_command;
 extern const struct command replay_command;
 extern const struct command run_command;
 
+/* Their code, in cli/model, which only the helper program links. Each returns the exit status. */
 int check_main(const struct args *args);
 int replay_main(const struct args *args);
 int run_main(const struct args *args);

@@ -1,51 +1,29 @@
-#include "cli/commands/compare.h"
-
 #include "cli/commands/commands.h"
+#include "cli/commands/run_filter.h"
 #include "cli/net/endpoint.h"
-#include "cli/net/http.h"
-#include "cli/output/world_view.h"
+#include "cli/output/compare_view.h"
+#include "cli/output/view.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
 /* So that 1.05 against 1.04 is within a tolerance of 0.01, however the subtraction rounds. */
 #define ROUNDING 1e-12
 
-static bool has_label(const cJSON *cell, const char *key, const char *label) {
-    return cell && strcmp(view_text(cell, key), label) == 0;
-}
-
-cJSON *compare_first_row(const struct comparison *comparison) {
-    return cJSON_GetArrayItem(json_get(comparison->answer, "cells"), 0);
-}
-
-cJSON *compare_next_row(const cJSON *row) {
-    cJSON *cell = row->next;
-    while (has_label(cell, "row", view_text(row, "row"))) {
-        cell = cell->next;
-    }
-    return cell;
-}
-
-const cJSON *compare_cell_in_row(const cJSON *row, const char *col) {
-    for (const cJSON *cell = row; has_label(cell, "row", view_text(row, "row"));
-         cell = cell->next) {
-        if (!col || has_label(cell, "col", col)) {
-            return cell;
-        }
-    }
-    return NULL;
-}
-
-/* A baseline on a tag that is not in the table yet makes that tag the columns. */
+/* The baseline's tag must be the rows or the columns. Without --cols, it becomes the columns. */
 static bool place_baseline(struct comparison *comparison, const char *key, struct error *error) {
     if (strcmp(key, comparison->row_key) == 0) {
         return true;
     }
-    comparison->col_key = comparison->col_key ? comparison->col_key : key;
-    return strcmp(key, comparison->col_key) == 0 ||
-           error_set(error, ERROR_BAD_USAGE, "the tag of --baseline must be %s or %s, not %s",
-                     comparison->row_key, comparison->col_key, key);
+    if (!comparison->col_key) {
+        comparison->col_key = key;
+    }
+    if (strcmp(key, comparison->col_key) != 0) {
+        return error_set(error, ERROR_BAD_USAGE, "the tag of --baseline must be %s or %s, not %s",
+                         comparison->row_key, comparison->col_key, key);
+    }
+    return true;
 }
 
 static bool mark_cell(struct comparison *comparison, cJSON *cell, const cJSON *base) {
@@ -53,27 +31,38 @@ static bool mark_cell(struct comparison *comparison, cJSON *cell, const cJSON *b
     double rise = json_get_number(cell, "worst") - before;
     bool regressed = rise > comparison->tolerance + ROUNDING * fabs(before);
     comparison->regressions += regressed;
-    return cJSON_AddNumberToObject(cell, "baseline", before) &&
-           cJSON_AddBoolToObject(cell, "regressed", regressed);
+    if (!cJSON_AddNumberToObject(cell, "baseline", before)) {
+        return false;
+    }
+    return cJSON_AddBoolToObject(cell, "regressed", regressed) != NULL;
 }
 
-/* A gate must not pass because there was nothing to hold to it. */
+/* The first cell of the row with this label, at or after `cell`; NULL if there is none. */
+static const cJSON *find_row(const cJSON *cell, const char *label) {
+    while (cell && !view_is(cell, "row", label)) {
+        cell = cell->next;
+    }
+    return cell;
+}
+
+/* Fails if the baseline is missing or alone, so that a CI gate cannot pass on no data. */
 static bool mark_regressions(struct comparison *comparison, const char *key, struct error *error) {
+    assert(comparison->baseline[strlen(key)] == '=');
     const char *value = comparison->baseline + strlen(key) + 1;
     bool by_row = strcmp(key, comparison->row_key) == 0;
     int baselines = 0;
     int compared = 0;
     int unmatched = 0;
-    const cJSON *base_row = compare_first_row(comparison);
-    while (by_row && base_row && !has_label(base_row, "row", value)) {
-        base_row = compare_next_row(base_row);
-    }
+    const cJSON *row = compare_first_row(comparison);
+    const cJSON *base_row = find_row(row, value);
     for (cJSON *cell = compare_first_row(comparison); cell; cell = cell->next) {
-        if (!by_row && !has_label(base_row, "row", view_text(cell, "row"))) {
-            base_row = cell;
+        const cJSON *base = NULL;
+        if (by_row) {
+            base = compare_cell_in_row(base_row, json_get_string(cell, "col"));
+        } else {
+            row = find_row(row, view_text(cell, "row"));
+            base = compare_cell_in_row(row, value);
         }
-        const cJSON *base =
-            compare_cell_in_row(base_row, by_row ? json_get_string(cell, "col") : value);
         baselines += base == cell;
         compared += base && base != cell;
         unmatched += !base;
@@ -101,9 +90,21 @@ static bool fetch(struct http *http, const struct args *args, struct comparison 
     http_parameter(http, "metric", comparison->metric);
     http_parameter(http, "rows", comparison->row_key);
     http_parameter(http, "cols", comparison->col_key);
-    http_filter_parameters(http, args);
+    run_filter_parameters(http, args);
     comparison->answer = http_get(http, error);
     return comparison->answer != NULL;
+}
+
+static bool fetch_with_baseline(struct http *http, const struct args *args,
+                                struct comparison *comparison, const char *key,
+                                struct error *error) {
+    if (!key) {
+        return error_no_memory(error);
+    }
+    if (!place_baseline(comparison, key, error) || !fetch(http, args, comparison, error)) {
+        return false;
+    }
+    return mark_regressions(comparison, key, error);
 }
 
 static int report(const struct comparison *comparison, const struct args *args) {
@@ -112,20 +113,24 @@ static int report(const struct comparison *comparison, const struct args *args) 
         print_json_tree(comparison->answer);
     } else if (args_is(args, "format", "csv")) {
         compare_print_csv(comparison);
+    } else if (!empty && args_is(args, "format", "markdown")) {
+        compare_print_markdown(comparison);
     } else if (!empty) {
-        (args_is(args, "format", "markdown") ? compare_print_markdown
-                                             : compare_print_table)(comparison);
+        compare_print_table(comparison);
     }
-    if (empty) {
-        print_note("no run has %s together with the tag %s%s%s", comparison->metric,
-                   comparison->row_key, comparison->col_key ? " and the tag " : "",
-                   comparison->col_key ? comparison->col_key : "");
+    if (empty && comparison->col_key) {
+        print_note("no run has %s together with the tag %s and the tag %s", comparison->metric,
+                   comparison->row_key, comparison->col_key);
+    } else if (empty) {
+        print_note("no run has %s together with the tag %s", comparison->metric,
+                   comparison->row_key);
     }
     if (comparison->regressions) {
         print_note("%d cell%s regressed against %s", comparison->regressions,
                    view_plural(comparison->regressions), comparison->baseline);
+        return EXIT_UNHEALTHY;
     }
-    return comparison->regressions ? EXIT_UNHEALTHY : EXIT_DONE;
+    return EXIT_DONE;
 }
 
 static int compare(struct http *http, const struct args *args) {
@@ -141,50 +146,33 @@ static int compare(struct http *http, const struct args *args) {
     bool ok = false;
     if (comparison.baseline) {
         key = strndup(comparison.baseline, strcspn(comparison.baseline, "="));
-        ok = key ? place_baseline(&comparison, key, &error) &&
-                       fetch(http, args, &comparison, &error) &&
-                       mark_regressions(&comparison, key, &error)
-                 : error_no_memory(&error);
+        ok = fetch_with_baseline(http, args, &comparison, key, &error);
     } else if (args_has(args, "tolerance")) {
         error_set(&error, ERROR_BAD_USAGE, "--tolerance needs --baseline TAG=VALUE");
     } else {
         ok = fetch(http, args, &comparison, &error);
     }
-    int status = ok ? report(&comparison, args) : print_error(&error);
+    int status;
+    if (ok) {
+        status = report(&comparison, args);
+    } else {
+        status = print_error(&error);
+    }
     cJSON_Delete(comparison.answer);
     free(key);
     return status;
 }
 
-static int run_compare(const struct args *args) {
-    return http_command(args, compare);
-}
-
 static const struct option compare_options[] = {
-    {.name = "metric",
-     .kind = OPTION_CHOICE,
-     .value = "lean_ratio|wall_penetration_m|penetration_m|invalid_share",
-     .help = "a world's peak value, or its share of failed episodes",
-     .required = true},
-    {.name = "rows",
-     .kind = OPTION_TEXT,
-     .value = "TAG",
-     .help = "a tag's key, or name or engine",
-     .required = true},
-    {.name = "cols", .kind = OPTION_TEXT, .value = "TAG", .help = "the same, for columns"},
-    {.name = "baseline",
-     .kind = OPTION_PAIR,
-     .value = "TAG=VALUE",
+    {"metric", OPTION_CHOICE, "lean_ratio|wall_penetration_m|penetration_m|invalid_share",
+     .help = "a world's peak value, or its share of failed episodes", .required = true},
+    {"rows", OPTION_TEXT, "TAG", .help = "a tag's key, or name or engine", .required = true},
+    {"cols", OPTION_TEXT, "TAG", .help = "the same, for columns"},
+    {"baseline", OPTION_PAIR, "TAG=VALUE",
      .help = "exit 1 if a cell's worst is above that of this row or column"},
-    {.name = "tolerance",
-     .kind = OPTION_NUMBER,
-     .value = "X",
-     .help = "by more than X, in the metric's own unit: metres, or a ratio",
-     .fallback = "0"},
-    {.name = "format",
-     .kind = OPTION_CHOICE,
-     .value = "table|markdown|csv|json",
-     .help = "the form of the output",
+    {"tolerance", OPTION_NUMBER, "X",
+     .help = "by more than X, in the metric's own unit: metres, or a ratio", .fallback = "0"},
+    {"format", OPTION_CHOICE, "table|markdown|csv|json", .help = "the form of the output",
      .fallback = "table"},
     {0},
 };
@@ -197,6 +185,6 @@ const struct command compare_command = {
     .example = "simhealth compare --metric lean_ratio --rows direction_deg --cols stiffness\n"
                "simhealth compare --metric lean_ratio --rows direction_deg --cols engine \\\n"
                "    --baseline 'engine=mujoco 3.15.0' --tolerance 0.005",
-    .options = {compare_options, http_filter_options, endpoint_options},
-    .run = run_compare,
+    .options = {compare_options, run_filter_options, endpoint_options},
+    .query = compare,
 };

@@ -1,7 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/net/endpoint.h"
 #include "cli/net/http.h"
-#include "cli/output/world_view.h"
+#include "cli/output/view.h"
 
 static int delete_run(struct http *http, const struct args *args) {
     struct error error;
@@ -19,10 +19,6 @@ static int delete_run(struct http *http, const struct args *args) {
     return EXIT_DONE;
 }
 
-static int run_delete(const struct args *args) {
-    return http_command(args, delete_run);
-}
-
 const struct command delete_command = {
     .name = "delete",
     .operands = {"RUN"},
@@ -31,5 +27,5 @@ const struct command delete_command = {
                    "for its newest run only. A run that is still connected is refused.",
     .example = "simhealth delete grasp-7",
     .options = {endpoint_options},
-    .run = run_delete,
+    .query = delete_run,
 };

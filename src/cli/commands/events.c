@@ -1,8 +1,12 @@
-/* Following polls with the log's cursor, which holds across a restart and through any proxy. */
+/*
+ * --follow polls the log from the last id that it printed. Unlike an open event stream, that
+ * survives a restart of the daemon and passes through any proxy.
+ */
+#include "base/minmax.h"
 #include "cli/commands/commands.h"
 #include "cli/net/endpoint.h"
 #include "cli/net/http.h"
-#include "cli/output/world_view.h"
+#include "cli/output/view.h"
 
 #include <math.h>
 #include <poll.h>
@@ -11,6 +15,7 @@
 #include <unistd.h>
 
 #define POLL_MS 250
+/* Wide enough for the name of any flag or type of event. */
 #define TYPE_COLUMNS 16
 
 struct log {
@@ -29,7 +34,7 @@ static void print_row(const struct log *log, const cJSON *event) {
     const char *at = view_text(event, "at");
     const char *run = view_text(event, "run");
     const char *flag = json_get_string(event, "flag");
-    print_part(STYLE_PLAIN, "%.10s %.12s  ", at, strlen(at) > 10 ? at + 11 : "");
+    print_part(STYLE_PLAIN, "%.10s %.12s  ", at, view_time_of_day(at));
     if (flag) {
         print_part(print_health_style(flag), "%-*s", TYPE_COLUMNS, flag);
         print_line(STYLE_PLAIN, "  %-*s  world %.0f, episode %.0f, at %.6g s",
@@ -40,9 +45,8 @@ static void print_row(const struct log *log, const cJSON *event) {
     }
 }
 
-static void fit_columns(struct log *log, const cJSON *event) {
-    size_t columns = strlen(view_text(event, "run"));
-    log->run_columns = columns > log->run_columns ? columns : log->run_columns;
+static void widen_run_column(struct log *log, const cJSON *event) {
+    log->run_columns = larger(log->run_columns, strlen(view_text(event, "run")));
 }
 
 static void print_event(void *context, const cJSON *event) {
@@ -51,7 +55,7 @@ static void print_event(void *context, const cJSON *event) {
     if (args_has(log->args, "json")) {
         print_json_tree(event);
     } else {
-        fit_columns(log, event);
+        widen_run_column(log, event);
         print_row(log, event);
     }
 }
@@ -60,7 +64,10 @@ static void print_event(void *context, const cJSON *event) {
 static cJSON *fetch_latest(const struct log *log, uint64_t limit, struct error *error) {
     begin_path(log, "newest");
     cJSON *events = http_get_list(log->http, "events", limit, error);
-    for (cJSON *newest = events ? events->child : NULL; newest && newest->next;) {
+    if (!events) {
+        return NULL;
+    }
+    for (cJSON *newest = events->child; newest && newest->next;) {
         cJSON_InsertItemInArray(events, 0, cJSON_DetachItemViaPointer(events, newest->next));
     }
     return events;
@@ -70,11 +77,7 @@ static void print_latest(struct log *log, const cJSON *events) {
     bool json = args_has(log->args, "json");
     bool follow = args_has(log->args, "follow");
     if (json && !follow) {
-        struct buf out = {0};
-        json_begin_object(&out, NULL);
-        json_put_tree(&out, "events", events);
-        json_end_object(&out);
-        print_json(&out);
+        print_json_list("events", events);
         return;
     }
     if (!events->child && !follow) {
@@ -84,7 +87,7 @@ static void print_latest(struct log *log, const cJSON *events) {
     }
     const cJSON *event = NULL;
     cJSON_ArrayForEach(event, events) {
-        fit_columns(log, event);
+        widen_run_column(log, event);
     }
     cJSON_ArrayForEach(event, events) {
         print_event(log, event);
@@ -98,28 +101,31 @@ static bool print_new_events(struct log *log, struct error *error) {
     http_parameter(log->http, "cursor", cursor);
     http_parameter(log->http, "limit", "1000");
     cJSON *page = http_get(log->http, error);
+    if (!page) {
+        return false;
+    }
     const cJSON *event = NULL;
     cJSON_ArrayForEach(event, json_get(page, "events")) {
         print_event(log, event);
     }
-    bool ok = page != NULL;
     cJSON_Delete(page);
-    return ok;
+    return true;
 }
 
-/* A daemon that comes back on an older or a new store has not reached our cursor yet. */
+/* The daemon may come back with a restored or empty store, whose ids are lower than ours. */
 static bool rejoin(struct log *log, struct error *error) {
     cJSON *latest = fetch_latest(log, 1, error);
     if (!latest) {
         return false;
     }
+    /* An empty log gives NaN, which fmax turns into 0. */
     log->last_id = fmin(log->last_id, fmax(0, json_get_number(latest->child, "id")));
     cJSON_Delete(latest);
     print_note("the daemon is back");
     return true;
 }
 
-/* A reader that has gone ends the program now, not at whenever the next event is written. */
+/* Sleeps, but ends the program as soon as the reader of its pipe, such as head, has gone. */
 static void pause_for_events(void) {
     struct pollfd output = {.fd = STDOUT_FILENO};
     if (poll(&output, 1, POLL_MS) > 0) {
@@ -129,21 +135,26 @@ static void pause_for_events(void) {
 
 static int follow(struct log *log) {
     struct error error;
-    for (bool connected = true; fflush(stdout) == 0;) {
+    bool connected = true;
+    while (fflush(stdout) == 0) {
         double before = log->last_id;
-        if (connected ? print_new_events(log, &error) : rejoin(log, &error)) {
-            connected = true;
-        } else if (error.code != ERROR_UNREACHABLE) {
+        bool was_connected = connected;
+        if (connected) {
+            connected = print_new_events(log, &error);
+        } else {
+            connected = rejoin(log, &error);
+        }
+        if (!connected && error.code != ERROR_UNREACHABLE) {
             return print_error(&error);
-        } else if (connected) {
+        }
+        if (!connected && was_connected) {
             print_note("%s; trying again", error.message);
-            connected = false;
         }
         if (log->last_id == before) {
             pause_for_events();
         }
     }
-    return EXIT_BAD_INPUT;
+    return EXIT_BAD_INPUT; /* print_end says why the output failed */
 }
 
 static int list_events(struct http *http, const struct args *args) {
@@ -156,26 +167,18 @@ static int list_events(struct http *http, const struct args *args) {
     }
     print_latest(&log, events);
     cJSON_Delete(events);
-    return args_has(args, "follow") ? follow(&log) : EXIT_DONE;
-}
-
-static int run_events(const struct args *args) {
-    return http_command(args, list_events);
+    if (args_has(args, "follow")) {
+        return follow(&log);
+    }
+    return EXIT_DONE;
 }
 
 static const struct option events_options[] = {
-    {.name = "follow",
-     .kind = OPTION_FLAG,
-     .help = "go on printing new events; with --json, one object a line"},
-    {.name = "run", .kind = OPTION_TEXT, .value = "RUN", .help = "only this run's events"},
-    {.name = "limit",
-     .kind = OPTION_INTEGER,
-     .value = "N",
-     .help = "begin with the latest N",
-     .fallback = "100",
-     .min = 1,
+    {"follow", OPTION_FLAG, .help = "go on printing new events; with --json, one object a line"},
+    {"run", OPTION_TEXT, "RUN", .help = "only this run's events"},
+    {"limit", OPTION_INTEGER, "N", .help = "begin with the latest N", .fallback = "100", .min = 1,
      .max = INT32_MAX},
-    {.name = "all", .kind = OPTION_FLAG, .help = "begin with the whole log"},
+    {"all", OPTION_FLAG, .help = "begin with the whole log"},
     {0},
 };
 
@@ -187,5 +190,5 @@ const struct command events_command = {
                    "daemon, with no event missed or repeated.",
     .example = "simhealth events --follow",
     .options = {events_options, endpoint_options},
-    .run = run_events,
+    .query = list_events,
 };

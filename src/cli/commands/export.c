@@ -7,55 +7,61 @@
 
 #include <math.h>
 
-/* A column is an episode's member, or a member of the object `within` it. */
+/* A column is an episode's member, or a member of the object `within` it, titled WITHIN_KEY. */
 static const struct {
-    const char *title;
     const char *within;
     const char *key;
 } columns[] = {
-    {"id", NULL, "id"},
-    {"world", NULL, "world"},
-    {"episode", NULL, "episode"},
-    {"ended_at", NULL, "ended_at"},
-    {"ended_by", NULL, "ended_by"},
-    {"t_s", NULL, "t_s"},
-    {"frames", NULL, "frames"},
-    {"status", NULL, "status"},
-    {"worst_status", NULL, "worst_status"},
-    {"seen_flags", NULL, "seen_flags"},
-    {"peak_penetration_m", NULL, "peak_penetration_m"},
-    {"peak_a", "peak", "a"},
-    {"peak_b", "peak", "b"},
-    {"peak_t_s", "peak", "t_s"},
-    {"failure_flag", "failure", "flag"},
-    {"failure_rule", "failure", "rule"},
-    {"failure_a", "failure", "a"},
-    {"failure_b", "failure", "b"},
-    {"failure_t_s", "failure", "t_s"},
-    {"failure_depth_m", "failure", "depth_m"},
-    {"failure_limit_m", "failure", "limit_m"},
-    {"problem", NULL, "problem"},
+    {NULL, "id"},
+    {NULL, "world"},
+    {NULL, "episode"},
+    {NULL, "ended_at"},
+    {NULL, "ended_by"},
+    {NULL, "t_s"},
+    {NULL, "frames"},
+    {NULL, "status"},
+    {NULL, "worst_status"},
+    {NULL, "seen_flags"},
+    {NULL, "peak_penetration_m"},
+    {"peak", "a"},
+    {"peak", "b"},
+    {"peak", "t_s"},
+    {"failure", "flag"},
+    {"failure", "rule"},
+    {"failure", "a"},
+    {"failure", "b"},
+    {"failure", "t_s"},
+    {"failure", "depth_m"},
+    {"failure", "limit_m"},
+    {NULL, "problem"},
 };
 
 /* Each is the largest over the episode's fits. */
 static const char *const fit_columns[] = {"peak_lean_ratio", "peak_wall_penetration_m"};
+
+static void add_title(struct buf *row, const char *within, const char *key) {
+    struct buf title = {0};
+    if (within) {
+        buf_printf(&title, "%s_", within);
+    }
+    buf_puts(&title, key ? key : "");
+    csv_text(row, buf_text(&title));
+    buf_free(&title);
+}
 
 static void print_csv_titles(const cJSON *run) {
     struct buf row = {0};
     csv_text(&row, "run");
     csv_text(&row, "name");
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        csv_text(&row, columns[i].title);
+        add_title(&row, columns[i].within, columns[i].key);
     }
     for (size_t i = 0; i < COUNT_OF(fit_columns); i++) {
         csv_text(&row, fit_columns[i]);
     }
     const cJSON *tag = NULL;
     cJSON_ArrayForEach(tag, json_get(run, "tags")) {
-        struct buf title = {0};
-        buf_printf(&title, "tag_%s", tag->string ? tag->string : "");
-        csv_text(&row, buf_text(&title));
-        buf_free(&title);
+        add_title(&row, "tag", tag->string);
     }
     csv_print(&row);
 }
@@ -70,7 +76,7 @@ static void print_csv_row(void *run, const cJSON *episode) {
     }
     const cJSON *item = NULL;
     for (size_t i = 0; i < COUNT_OF(fit_columns); i++) {
-        double largest = NAN;
+        double largest = NAN; /* fmax skips it, and a fit without the member */
         cJSON_ArrayForEach(item, json_get(episode, "fits")) {
             largest = fmax(largest, json_get_number(item, fit_columns[i]));
         }
@@ -102,35 +108,29 @@ static int export_episodes(struct http *http, const struct args *args) {
     http_run_path(http, json_get_string(run, "id"), "/episodes");
     http_integer_parameter(http, args, "world");
     http_parameter(http, "flag", args_text(args, "flag"));
-    bool csv = args_is(args, "format", "csv") && !args_has(args, "json");
-    if (csv) {
+    http_visitor *print_row = print_json_line;
+    if (args_is(args, "format", "csv") && !args_has(args, "json")) {
         print_csv_titles(run);
+        print_row = print_csv_row;
     }
-    bool ok = http_each(http, "episodes", HTTP_NO_LIMIT, csv ? print_csv_row : print_json_line, run,
-                        &error);
+    bool ok = http_each(http, "episodes", HTTP_NO_LIMIT, print_row, run, &error);
     if (ok && !json_get(run, "closed_at")) {
         print_note("the run is not closed, so episodes that have not ended are left out");
     }
     cJSON_Delete(run);
-    return ok ? EXIT_DONE : print_error(&error);
-}
-
-static int run_export(const struct args *args) {
-    return http_command(args, export_episodes);
+    if (!ok) {
+        return print_error(&error);
+    }
+    return EXIT_DONE;
 }
 
 static const struct option export_options[] = {
-    {.name = "format",
-     .kind = OPTION_CHOICE,
-     .value = "csv|jsonl",
+    {"format", OPTION_CHOICE, "csv|jsonl",
      .help = "a flat row, or a whole episode in JSON, on each line; --json means jsonl",
      .fallback = "csv"},
-    {.name = "world",
-     .kind = OPTION_INTEGER,
-     .value = "W",
-     .help = "only this world's episodes",
+    {"world", OPTION_INTEGER, "W", .help = "only this world's episodes",
      .max = JUDGE_MAX_WORLDS - 1},
-    {.name = "flag", .kind = OPTION_TEXT, .value = "FLAG", .help = "only those that saw this flag"},
+    {"flag", OPTION_TEXT, "FLAG", .help = "only those that saw this flag"},
     {0},
 };
 
@@ -143,5 +143,5 @@ const struct command export_command = {
     .example = "simhealth export grasp > grasp.csv\n"
                "simhealth export grasp --json --flag TUNNEL",
     .options = {export_options, endpoint_options},
-    .run = run_export,
+    .query = export_episodes,
 };

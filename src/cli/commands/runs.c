@@ -1,37 +1,25 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/run_filter.h"
 #include "cli/net/endpoint.h"
-#include "cli/net/http.h"
-#include "cli/output/world_view.h"
+#include "cli/output/view.h"
 
-static void add_row(struct grid *grid, const cJSON *run) {
-    const char *state = view_text(run, "state");
-    bool lost = strcmp(state, "stale") == 0 || strcmp(state, "disconnected") == 0;
-    grid_text(grid, STYLE_PLAIN, json_get_string(run, "id"));
-    grid_text(grid, STYLE_PLAIN, json_get_string(run, "name"));
-    view_time_cell(grid, run, "opened_at");
-    grid_text(grid, lost ? STYLE_WARN : STYLE_PLAIN, state);
-    grid_number(grid, STYLE_PLAIN, 0, json_get_number(run, "worlds"));
-    view_status_cell(grid, json_get_string(run, "status"));
-    view_status_cell(grid, json_get_string(run, "worst_status"));
-    view_flags_cell(grid, json_get(run, "seen_flags"));
+/* Warns of a run whose sender has gone quiet without closing it. */
+static void state_cell(struct text_table *table, const cJSON *run) {
+    bool lost = view_is(run, "state", "stale") || view_is(run, "state", "disconnected");
+    text_table_text(table, lost ? STYLE_WARN : STYLE_PLAIN, view_text(run, "state"));
 }
 
-static void print_table(const cJSON *runs) {
-    struct grid grid = {0};
-    grid_column(&grid, ALIGN_LEFT, "RUN");
-    grid_column(&grid, ALIGN_LEFT, "NAME");
-    grid_column(&grid, ALIGN_LEFT, "OPENED (UTC)");
-    grid_column(&grid, ALIGN_LEFT, "STATE");
-    grid_column(&grid, ALIGN_RIGHT, "WORLDS");
-    grid_column(&grid, ALIGN_LEFT, "STATUS");
-    grid_column(&grid, ALIGN_LEFT, "WORST");
-    grid_column(&grid, ALIGN_LEFT, "SEEN");
-    const cJSON *run = NULL;
-    cJSON_ArrayForEach(run, runs) {
-        add_row(&grid, run);
-    }
-    grid_print(&grid);
-}
+static const struct view_column columns[] = {
+    {"RUN", "id", .cell = view_text_cell},
+    {"NAME", "name", .cell = view_text_cell},
+    {"OPENED (UTC)", "opened_at", .cell = view_time_cell},
+    {"STATE", .cell = state_cell},
+    {"WORLDS", "worlds", .scale = 1},
+    {"STATUS", "status", .cell = view_health_cell},
+    {"WORST", "worst_status", .cell = view_health_cell},
+    {"SEEN", "seen_flags", .cell = view_flags_cell},
+    {0},
+};
 
 static int list_runs(struct http *http, const struct args *args) {
     static const char *const filters[] = {"flag", "state", "since", "until", "search"};
@@ -40,7 +28,7 @@ static int list_runs(struct http *http, const struct args *args) {
         http_parameter(http, filters[i], args_text(args, filters[i]));
     }
     http_parameter(http, "worst_status", args_text(args, "worst-status"));
-    http_filter_parameters(http, args);
+    run_filter_parameters(http, args);
 
     /* One run past the limit shows whether there are more. */
     int limit = (int)args_integer(args, "limit");
@@ -55,13 +43,9 @@ static int list_runs(struct http *http, const struct args *args) {
         cJSON_DeleteItemFromArray(runs, limit);
     }
     if (args_has(args, "json")) {
-        struct buf out = {0};
-        json_begin_object(&out, NULL);
-        json_put_tree(&out, "runs", runs);
-        json_end_object(&out);
-        print_json(&out);
+        print_json_list("runs", runs);
     } else if (runs->child) {
-        print_table(runs);
+        view_print_table(0, columns, runs, cJSON_GetArraySize(runs));
     } else {
         print_line(STYLE_PLAIN, "No runs found.");
     }
@@ -72,40 +56,18 @@ static int list_runs(struct http *http, const struct args *args) {
     return EXIT_DONE;
 }
 
-static int run_runs(const struct args *args) {
-    return http_command(args, list_runs);
-}
-
 static const struct option runs_options[] = {
-    {.name = "flag",
-     .kind = OPTION_TEXT,
-     .value = "FLAG",
-     .help = "only runs that have seen this flag, such as PEN_FAIL"},
-    {.name = "worst-status",
-     .kind = OPTION_CHOICE,
-     .value = "UNKNOWN|OK|DEGRADED|INVALID",
+    {"flag", OPTION_TEXT, "FLAG", .help = "only runs that have seen this flag, such as PEN_FAIL"},
+    {"worst-status", OPTION_CHOICE, "UNKNOWN|OK|DEGRADED|INVALID",
      .help = "only runs whose worst episode reads so"},
-    {.name = "state",
-     .kind = OPTION_CHOICE,
-     .value = "live|stale|disconnected|closed",
-     .help = "only runs in this state"},
-    {.name = "since",
-     .kind = OPTION_TEXT,
-     .value = "TIME",
-     .help = "only runs opened from this date or RFC 3339 time on"},
-    {.name = "until", .kind = OPTION_TEXT, .value = "TIME", .help = "only runs opened before it"},
-    {.name = "search",
-     .kind = OPTION_TEXT,
-     .value = "TEXT",
+    {"state", OPTION_CHOICE, "live|stale|disconnected|closed", .help = "only runs in this state"},
+    {"since", OPTION_TEXT, "TIME", .help = "only runs opened from this date or RFC 3339 time on"},
+    {"until", OPTION_TEXT, "TIME", .help = "only runs opened before it"},
+    {"search", OPTION_TEXT, "TEXT",
      .help = "only runs with this in their id, name, engine or tags"},
-    {.name = "limit",
-     .kind = OPTION_INTEGER,
-     .value = "N",
-     .help = "list at most this many",
-     .fallback = "100",
-     .min = 1,
+    {"limit", OPTION_INTEGER, "N", .help = "list at most this many", .fallback = "100", .min = 1,
      .max = INT32_MAX},
-    {.name = "all", .kind = OPTION_FLAG, .help = "list them all"},
+    {"all", OPTION_FLAG, .help = "list them all"},
     {0},
 };
 
@@ -115,6 +77,6 @@ const struct command runs_command = {
     .description = "Lists the daemon's runs, newest first. STATUS is the worst of a run's worlds "
                    "now; WORST and SEEN cover all its episodes.",
     .example = "simhealth runs --flag PEN_FAIL --since 2025-06-01",
-    .options = {http_filter_options, runs_options, endpoint_options},
-    .run = run_runs,
+    .options = {run_filter_options, runs_options, endpoint_options},
+    .query = list_runs,
 };

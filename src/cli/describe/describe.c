@@ -1,5 +1,6 @@
 /* Run by the build: prints the man page, or a shell's completion, from the commands' tables. */
 #include "cli/args/help.h"
+#include "cli/commands/commands.h"
 
 #include <stdio.h>
 
@@ -10,7 +11,10 @@ static bool is_file_operand(const char *operand) {
 /* Prints text with a backslash before each of the `special` characters. */
 static void put_escaped(const char *text, const char *special) {
     for (; *text; text++) {
-        printf("%s%c", strchr(special, *text) ? "\\" : "", *text);
+        if (strchr(special, *text)) {
+            putchar('\\');
+        }
+        putchar(*text);
     }
 }
 
@@ -30,8 +34,10 @@ static void man_text(const char *text) {
             printf("\\(aq");
         } else if (*text == '\n') {
             printf("\n\\&");
+        } else if (*text == '-' || *text == '\\') {
+            printf("\\%c", *text);
         } else {
-            printf("%s%c", *text == '-' || *text == '\\' ? "\\" : "", *text);
+            putchar(*text);
         }
     }
     putchar('\n');
@@ -132,12 +138,18 @@ static void print_bash_completion(void) {
 /* ---- zsh ---- */
 
 static void zsh_option(const struct option *option) {
-    bool flag = option->kind == OPTION_FLAG;
-    printf(" \\\n        \"%s--%s%s[", option->repeats ? "*" : "", option->name, flag ? "" : "=");
+    printf(" \\\n        \"%s--%s", option->repeats ? "*" : "", option->name);
+    if (option->kind != OPTION_FLAG) {
+        putchar('=');
+    }
+    putchar('[');
     put_escaped(option->help, "[]\"$`");
-    printf("]");
-    if (!flag) {
-        printf(":%s:%s", option->name, option->kind == OPTION_PATH ? "_files" : "");
+    putchar(']');
+    if (option->kind != OPTION_FLAG) {
+        printf(":%s:", option->name);
+    }
+    if (option->kind == OPTION_PATH) {
+        printf("_files");
     }
     if (option->kind == OPTION_CHOICE) {
         putchar('(');
@@ -194,5 +206,8 @@ int main(int argc, char **argv) {
         fprintf(stderr, "Usage: describe man|bash|zsh\n");
         return EXIT_BAD_INPUT;
     }
-    return fflush(stdout) == 0 ? EXIT_DONE : EXIT_BAD_INPUT;
+    if (fflush(stdout) != 0) {
+        return EXIT_BAD_INPUT;
+    }
+    return EXIT_DONE;
 }

@@ -6,28 +6,25 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+/* Far more than a token, so that naming a large file by mistake is refused quickly. */
 #define MAX_TOKEN_FILE_BYTES 65536
 #define SPACE " \t\r\n"
 
 const struct option endpoint_options[] = {
-    {.name = "server",
-     .kind = OPTION_TEXT,
-     .value = "HOST:PORT",
+    {"server", OPTION_TEXT, "HOST:PORT",
      .help = "the daemon's ingest address, instead of SIMHEALTH_SERVER"},
-    {.name = "url",
-     .kind = OPTION_TEXT,
-     .value = "URL",
-     .help = "its HTTP address, instead of SIMHEALTH_URL"},
-    {.name = "token-file",
-     .kind = OPTION_PATH,
-     .value = "FILE",
+    {"url", OPTION_TEXT, "URL", .help = "its HTTP address, instead of SIMHEALTH_URL"},
+    {"token-file", OPTION_PATH, "FILE",
      .help = "a file that holds a token, instead of SIMHEALTH_TOKEN"},
     {0},
 };
 
 static const char *first_of(const char *option, const char *variable, const char *fallback) {
     const char *inherited = getenv(variable);
-    return option ? option : inherited && *inherited ? inherited : fallback;
+    if (option) {
+        return option;
+    }
+    return inherited && *inherited ? inherited : fallback;
 }
 
 /* No message quotes the text, which is a secret. */
@@ -53,10 +50,14 @@ static bool set_token(struct endpoint *endpoint, const char *text, const char *s
 
 static bool read_token(struct endpoint *endpoint, const char *path, struct error *error) {
     struct buf text = {0};
-    bool ok = file_read_text(path, MAX_TOKEN_FILE_BYTES, &text, error) &&
-              set_token(endpoint, buf_text(&text), path, error) &&
-              (endpoint->token[0] || error_set(error, ERROR_BAD_TOKEN, "%s holds no token", path));
+    bool ok = file_read_text(path, MAX_TOKEN_FILE_BYTES, &text, error);
+    if (ok) {
+        ok = set_token(endpoint, buf_text(&text), path, error);
+    }
     buf_free(&text);
+    if (ok && !endpoint->token[0]) {
+        return error_set(error, ERROR_BAD_TOKEN, "%s holds no token", path);
+    }
     return ok;
 }
 

@@ -1,6 +1,8 @@
 /*
- * The daemon's HTTP API. An error is ERROR_UNREACHABLE if no daemon answered or it is in trouble,
- * and otherwise ERROR_REFUSED, with the daemon's own message.
+ * Requests to the daemon's HTTP API, on the main thread. Begin a path, add parameters, then fetch.
+ * An error is ERROR_UNREACHABLE if no daemon answered or it is in trouble, and otherwise
+ * ERROR_REFUSED, with the daemon's own message. JSON that comes back is the caller's, to free with
+ * cJSON_Delete.
  */
 #pragma once
 
@@ -11,9 +13,9 @@
 
 struct http;
 
-/* Connects as `args` say, and returns the exit status of `body`. */
+/* Returns the exit status of `body`, whose `http` is set up from `args` and lasts for that call. */
 int http_command(const struct args *args, int (*body)(struct http *http, const struct args *args));
-/* With no slash at its end. */
+/* The daemon's URL, with no slash at its end. */
 const char *http_url(const struct http *http);
 
 /* Begins the path of the requests that follow. The text is not escaped. */
@@ -24,20 +26,21 @@ void http_run_path(struct http *http, const char *run, const char *format, ...) 
 void http_parameter(struct http *http, const char *key, const char *value);
 /* Adds a whole-number option as the parameter of the same name, if it was given. */
 void http_integer_parameter(struct http *http, const struct args *args, const char *name);
-/* --name and --tag, which choose runs; and their parameters. */
-extern const struct option http_filter_options[];
-void http_filter_parameters(struct http *http, const struct args *args);
+/* Adds a filter on a tag, given as KEY=VALUE. */
+void http_tag_parameter(struct http *http, const char *pair);
 
-/* Each gives an object, to be freed with cJSON_Delete. */
+/* Each sends the request by that method, and gives the object that answers it. */
 cJSON *http_get(struct http *http, struct error *error);
 cJSON *http_delete(struct http *http, struct error *error);
 /* The Run with this id, or the newest with this name. */
 cJSON *http_get_run(struct http *http, const char *run, struct error *error);
 /* The rows of a list, in an array, over as many pages as `limit` takes. */
 cJSON *http_get_list(struct http *http, const char *plural, uint64_t limit, struct error *error);
-/* The same, a row at a time. `visit` must make no request. */
-bool http_each(struct http *http, const char *plural, uint64_t limit,
-               void (*visit)(void *context, const cJSON *row), void *context, struct error *error);
+/* Takes one row, which goes stale when it returns. It must make no request. */
+typedef void http_visitor(void *context, const cJSON *row);
+/* As http_get_list, but a row at a time. */
+bool http_each(struct http *http, const char *plural, uint64_t limit, http_visitor *visit,
+               void *context, struct error *error);
 
 /* Takes a body piece by piece. */
 typedef bool http_sink(void *context, const void *bytes, size_t size, struct error *error);

@@ -1,61 +1,37 @@
 #include "cli/net/ingest_link.h"
 
-#include "base/address.h"
 #include "cli/net/endpoint.h"
+#include "client/dial.h"
 
+#include <assert.h>
 #include <errno.h>
-#include <netdb.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+/* The most that one read takes from the socket. */
 #define READ_BYTES 65536
 
-/* Returns 0, or the cause. */
-static int connect_to(int descriptor, const struct addrinfo *address) {
-    if (connect(descriptor, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS) {
-        return errno;
-    }
-    struct pollfd wait = {.fd = descriptor, .events = POLLOUT};
-    int cause = ETIMEDOUT;
-    socklen_t size = sizeof cause;
-    if (poll(&wait, 1, ENDPOINT_CONNECT_S * 1000) > 0) {
-        getsockopt(descriptor, SOL_SOCKET, SO_ERROR, &cause, &size);
-    }
-    return cause;
-}
-
-static bool fail_to_reach(const struct link *link, const char *cause, struct error *error) {
+static bool fail_to_reach(const struct ingest_link *link, const char *cause, struct error *error) {
     return error_set(error, ERROR_UNREACHABLE, "cannot reach the daemon at %s: %s", link->server,
                      cause);
 }
 
-bool link_connect(struct link *link, const char *server, struct error *error) {
+bool ingest_link_connect(struct ingest_link *link, const char *server, struct error *error) {
+    assert(link->socket < 0);
     struct address address;
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
-    struct addrinfo *found = NULL;
     link->server = server;
     if (!address_parse(server, &address, error)) {
         return false;
     }
-    int cause = getaddrinfo(address.host, address.port, &hints, &found);
-    if (cause) {
-        return fail_to_reach(link, gai_strerror(cause), error);
+    link->socket = dial_tcp(&address, ENDPOINT_CONNECT_S * 1000, NULL, error);
+    if (link->socket < 0) {
+        return fail_to_reach(link, error->message, error);
     }
-    for (const struct addrinfo *at = found; at && link->socket < 0; at = at->ai_next) {
-        int descriptor = socket(at->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        cause = descriptor < 0 ? errno : connect_to(descriptor, at);
-        if (!cause) {
-            link->socket = descriptor;
-        } else if (descriptor >= 0) {
-            close(descriptor);
-        }
-    }
-    freeaddrinfo(found);
-    return link->socket >= 0 || fail_to_reach(link, strerror(cause), error);
+    return true;
 }
 
-void link_close(struct link *link) {
+void ingest_link_close(struct ingest_link *link) {
     if (link->socket >= 0) {
         close(link->socket);
     }
@@ -63,27 +39,35 @@ void link_close(struct link *link) {
     buf_free(&link->in);
 }
 
-static bool is_passing(int cause) {
+static bool is_temporary(int cause) {
     return cause == EAGAIN || cause == EINTR;
 }
 
 /* A write that fails is not reported: the daemon's reason may still be there to read. */
-static void write_some(struct link *link) {
+static void write_some(struct ingest_link *link) {
     ssize_t size = send(link->socket, link->out.data, link->out.size, MSG_NOSIGNAL);
-    if (size >= 0 || !is_passing(errno)) {
-        buf_drop_front(&link->out, size >= 0 ? (size_t)size : link->out.size);
+    if (size >= 0) {
+        buf_drop_front(&link->out, (size_t)size);
+    } else if (!is_temporary(errno)) {
+        link->out.size = 0;
     }
 }
 
-static void read_some(struct link *link) {
-    if (buf_reserve(&link->in, READ_BYTES)) {
-        ssize_t size = recv(link->socket, link->in.data + link->in.size, READ_BYTES, 0);
-        link->in.size += size > 0 ? (size_t)size : 0;
-        link->ended = size == 0 || (size < 0 && !is_passing(errno));
+static void read_some(struct ingest_link *link) {
+    if (!buf_reserve(&link->in, READ_BYTES)) {
+        return;
+    }
+    ssize_t size = recv(link->socket, link->in.data + link->in.size, READ_BYTES, 0);
+    if (size > 0) {
+        link->in.size += (size_t)size;
+    } else if (size == 0 || !is_temporary(errno)) {
+        link->ended = true;
     }
 }
 
-bool link_exchange(struct link *link, int other, bool *other_ready, struct error *error) {
+bool ingest_link_exchange(struct ingest_link *link, int other, bool *other_ready,
+                          struct error *error) {
+    assert(link->socket >= 0);
     if (link->ended) {
         return error_set(error, ERROR_UNREACHABLE, "lost the connection to the daemon at %s",
                          link->server);

@@ -1,10 +1,12 @@
-#include "cli/commands/compare.h"
+#include "cli/output/compare_view.h"
 
 #include "cli/output/csv.h"
-#include "cli/output/world_view.h"
+#include "cli/output/view.h"
 
+#include <assert.h>
 #include <math.h>
 
+/* How a metric is shown to people. */
 struct scale {
     const char *metric;
     const char *title;
@@ -20,59 +22,86 @@ static const struct scale scales[] = {
     {"invalid_share", "Failed episodes (%)", "%", 100, 1},
 };
 
-/* --metric has been checked against the same names. */
 static const struct scale *scale_of(const struct comparison *comparison) {
     size_t i = 0;
-    while (i + 1 < COUNT_OF(scales) && strcmp(scales[i].metric, comparison->metric) != 0) {
+    while (strcmp(scales[i].metric, comparison->metric) != 0) {
         i++;
+        assert(i < COUNT_OF(scales));
     }
     return &scales[i];
+}
+
+cJSON *compare_first_row(const struct comparison *comparison) {
+    return cJSON_GetArrayItem(json_get(comparison->answer, "cells"), 0);
+}
+
+static bool is_in_row(const cJSON *cell, const cJSON *row) {
+    return cell && view_is(cell, "row", view_text(row, "row"));
+}
+
+static const cJSON *next_row(const cJSON *row) {
+    const cJSON *cell = row;
+    while (is_in_row(cell, row)) {
+        cell = cell->next;
+    }
+    return cell;
+}
+
+const cJSON *compare_cell_in_row(const cJSON *row, const char *col) {
+    for (const cJSON *cell = row; is_in_row(cell, row); cell = cell->next) {
+        if (!col || view_is(cell, "col", col)) {
+            return cell;
+        }
+    }
+    return NULL;
+}
+
+/* Of the columns that hold values. */
+static int column_count(const struct comparison *comparison) {
+    if (!comparison->col_key) {
+        return 1;
+    }
+    return cJSON_GetArraySize(json_get(comparison->answer, "cols"));
+}
+
+/* NULL in a comparison without columns. */
+static const char *column_label(const struct comparison *comparison, int column) {
+    return cJSON_GetStringValue(cJSON_GetArrayItem(json_get(comparison->answer, "cols"), column));
+}
+
+static const char *column_title(const struct comparison *comparison, int column) {
+    const char *label = column_label(comparison, column);
+    return label ? label : "worst / mean";
 }
 
 static bool cell_is(const cJSON *cell, const char *key) {
     return cJSON_IsTrue(json_get(cell, key));
 }
 
-/* One form of the table: what it does with each piece of text, row by row. */
-struct layout {
-    void *context;
-    void (*title)(void *context, const char *text, bool is_first);
-    void (*label)(void *context, const char *text);
-    void (*value)(void *context, const char *text, const cJSON *cell); /* `cell` may be NULL */
+/* What marks a cell, by whether it is past its limit and then by whether it regressed. */
+static const struct mark {
+    enum style style;
+    const char *text;
+    const char *markdown;
+} marks[2][2] = {
+    {{STYLE_PLAIN, "", NULL}, {STYLE_BAD, " !", "!"}},
+    {{STYLE_WARN, " *", "\\*"}, {STYLE_BAD, " *!", "\\*!"}},
 };
 
-static void lay_out_value(const struct comparison *comparison, const struct layout *layout,
-                          const cJSON *cell) {
+/* Replaces `text` with the value at a row and a column, and returns its mark. */
+static struct mark read_cell(const struct comparison *comparison, const cJSON *row, int column,
+                             struct buf *text) {
     const struct scale *scale = scale_of(comparison);
-    struct buf text = {0};
+    const cJSON *cell = compare_cell_in_row(row, column_label(comparison, column));
+    buf_clear(text);
     if (cell) {
-        buf_printf(&text, "%.*f / %.*f", scale->decimals,
+        buf_printf(text, "%.*f / %.*f", scale->decimals,
                    scale->factor * json_get_number(cell, "worst"), scale->decimals,
                    scale->factor * json_get_number(cell, "mean"));
+    } else {
+        buf_puts(text, "-");
     }
-    layout->value(layout->context, cell ? buf_text(&text) : "-", cell);
-    buf_free(&text);
-}
-
-static void lay_out(const struct comparison *comparison, const struct layout *layout) {
-    const cJSON *cols = json_get(comparison->answer, "cols");
-    const cJSON *first_col = cols ? cols->child : NULL;
-    layout->title(layout->context, comparison->row_key, true);
-    if (!comparison->col_key) {
-        layout->title(layout->context, "worst / mean", false);
-    }
-    for (const cJSON *col = first_col; col && col->valuestring; col = col->next) {
-        layout->title(layout->context, col->valuestring, false);
-    }
-    for (const cJSON *row = compare_first_row(comparison); row; row = compare_next_row(row)) {
-        layout->label(layout->context, view_text(row, "row"));
-        if (!comparison->col_key) {
-            lay_out_value(comparison, layout, row);
-        }
-        for (const cJSON *col = first_col; col && col->valuestring; col = col->next) {
-            lay_out_value(comparison, layout, compare_cell_in_row(row, col->valuestring));
-        }
-    }
+    return marks[cell_is(cell, "past_limit")][cell_is(cell, "regressed")];
 }
 
 static void put_caption(struct buf *out, const struct comparison *comparison) {
@@ -90,6 +119,7 @@ static void put_limit_legend(struct buf *out, const struct comparison *compariso
     const cJSON *cell = NULL;
     cJSON_ArrayForEach(cell, json_get(comparison->answer, "cells")) {
         if (cell_is(cell, "past_limit")) {
+            /* These skip a cell without a limit, which reads as NaN. */
             lowest = fmin(lowest, json_get_number(cell, "limit"));
             highest = fmax(highest, json_get_number(cell, "limit"));
         }
@@ -102,140 +132,110 @@ static void put_limit_legend(struct buf *out, const struct comparison *compariso
     }
 }
 
-static void put_baseline_legend(struct buf *out, const struct comparison *comparison) {
-    if (comparison->baseline) {
-        buf_printf(out, "%s worse than %s by more than %g%s",
-                   comparison->regressions ? "!" : "No cell is", comparison->baseline,
-                   scale_of(comparison)->factor * comparison->tolerance,
-                   scale_of(comparison)->unit);
-    }
-}
-
 static void print_legends(const struct comparison *comparison, void (*print)(const char *text)) {
-    void (*const legends[])(struct buf *, const struct comparison *) = {put_limit_legend,
-                                                                        put_baseline_legend};
-    for (size_t i = 0; i < COUNT_OF(legends); i++) {
-        struct buf text = {0};
-        legends[i](&text, comparison);
-        if (text.size) {
-            print(buf_text(&text));
-        }
-        buf_free(&text);
+    const struct scale *scale = scale_of(comparison);
+    struct buf text = {0};
+    put_limit_legend(&text, comparison);
+    if (text.size) {
+        print(buf_text(&text));
     }
-}
-
-/* ---- A terminal's table: each value is followed by a column for its marks ---- */
-
-static void table_title(void *grid, const char *text, bool is_first) {
-    grid_column(grid, is_first ? ALIGN_LEFT : ALIGN_RIGHT, text);
-    if (!is_first) {
-        grid_column(grid, ALIGN_SUFFIX, "");
+    if (comparison->baseline) {
+        buf_clear(&text);
+        buf_printf(&text, "%s worse than %s by more than %g%s",
+                   comparison->regressions ? "!" : "No cell is", comparison->baseline,
+                   scale->factor * comparison->tolerance, scale->unit);
+        print(buf_text(&text));
     }
+    buf_free(&text);
 }
 
-static void table_label(void *grid, const char *text) {
-    grid_text(grid, STYLE_PLAIN, text);
-}
-
-static void table_value(void *grid, const char *text, const cJSON *cell) {
-    bool past = cell_is(cell, "past_limit");
-    bool regressed = cell_is(cell, "regressed");
-    enum style style = regressed ? STYLE_BAD : past ? STYLE_WARN : STYLE_PLAIN;
-    grid_text(grid, style, text);
-    grid_cell(grid, style, "%s%s%s", past || regressed ? " " : "", past ? "*" : "",
-              regressed ? "!" : "");
-}
-
-static void table_legend(const char *text) {
+static void plain_line(const char *text) {
     print_line(STYLE_PLAIN, "%s", text);
 }
 
 void compare_print_table(const struct comparison *comparison) {
-    struct buf caption = {0};
-    put_caption(&caption, comparison);
-    print_wrapped("", "%s", buf_text(&caption));
-    buf_free(&caption);
+    struct buf text = {0};
+    put_caption(&text, comparison);
+    print_wrapped("", "%s", buf_text(&text));
 
-    struct grid grid = {0};
-    lay_out(comparison, &(struct layout){&grid, table_title, table_label, table_value});
-    grid_print(&grid);
-    print_legends(comparison, table_legend);
+    int columns = column_count(comparison);
+    struct text_table table = {0};
+    text_table_column(&table, ALIGN_LEFT, comparison->row_key);
+    for (int i = 0; i < columns; i++) {
+        text_table_column(&table, ALIGN_RIGHT, column_title(comparison, i));
+        text_table_column(&table, ALIGN_SUFFIX, ""); /* for the marks */
+    }
+    for (const cJSON *row = compare_first_row(comparison); row; row = next_row(row)) {
+        text_table_text(&table, STYLE_PLAIN, view_text(row, "row"));
+        for (int i = 0; i < columns; i++) {
+            struct mark mark = read_cell(comparison, row, i, &text);
+            text_table_text(&table, mark.style, buf_text(&text));
+            text_table_text(&table, mark.style, mark.text);
+        }
+    }
+    text_table_print(&table);
+    buf_free(&text);
+    print_legends(comparison, plain_line);
 }
 
-/* ---- Markdown ---- */
-
-struct markdown {
-    int value_columns;
-    bool has_rule;
-};
-
-static void markdown_text(const char *text) {
+static void markdown_text(const char *before, const char *text, const char *after) {
     struct buf escaped = {0};
     for (; *text; text++) {
-        buf_printf(&escaped, "%s%c", strchr("\\`*_[]<>|&~$", *text) ? "\\" : "", *text);
-    }
-    print_part(STYLE_PLAIN, "%s", buf_text(&escaped));
-    buf_free(&escaped);
-}
-
-static void markdown_title(void *context, const char *text, bool is_first) {
-    struct markdown *markdown = context;
-    markdown->value_columns += !is_first;
-    print_part(STYLE_PLAIN, is_first ? "| " : " ");
-    markdown_text(text);
-    print_part(STYLE_PLAIN, " |");
-}
-
-static void markdown_label(void *context, const char *text) {
-    struct markdown *markdown = context;
-    if (!markdown->has_rule) {
-        print_newline();
-        print_part(STYLE_PLAIN, "| --- |");
-        for (int i = 0; i < markdown->value_columns; i++) {
-            print_part(STYLE_PLAIN, " ---: |");
+        if (strchr("\\`*_[]<>|&~$", *text)) {
+            buf_puts(&escaped, "\\");
         }
-        markdown->has_rule = true;
+        buf_put(&escaped, text, 1);
     }
-    print_newline();
-    markdown_title(context, text, true);
-}
-
-static void markdown_value(void *context, const char *text, const cJSON *cell) {
-    bool past = cell_is(cell, "past_limit");
-    bool regressed = cell_is(cell, "regressed");
-    (void)context;
-    if (past || regressed) {
-        print_part(STYLE_PLAIN, " **%s** %s%s |", text, past ? "\\*" : "", regressed ? "!" : "");
-    } else {
-        print_part(STYLE_PLAIN, " %s |", text);
-    }
+    print_part(STYLE_PLAIN, "%s%s%s", before, buf_text(&escaped), after);
+    buf_free(&escaped);
 }
 
 static void markdown_paragraph(const char *text) {
     print_newline();
-    markdown_text(text);
+    markdown_text("", text, "");
     print_newline();
 }
 
 void compare_print_markdown(const struct comparison *comparison) {
-    struct markdown markdown = {0};
-    lay_out(comparison,
-            &(struct layout){&markdown, markdown_title, markdown_label, markdown_value});
+    int columns = column_count(comparison);
+    markdown_text("| ", comparison->row_key, " |");
+    for (int i = 0; i < columns; i++) {
+        markdown_text(" ", column_title(comparison, i), " |");
+    }
+    print_newline();
+    print_part(STYLE_PLAIN, "| --- |");
+    for (int i = 0; i < columns; i++) {
+        print_part(STYLE_PLAIN, " ---: |");
+    }
     print_newline();
 
-    struct buf caption = {0};
-    put_caption(&caption, comparison);
-    markdown_paragraph(buf_text(&caption));
-    buf_free(&caption);
+    struct buf text = {0};
+    for (const cJSON *row = compare_first_row(comparison); row; row = next_row(row)) {
+        markdown_text("| ", view_text(row, "row"), " |");
+        for (int i = 0; i < columns; i++) {
+            const char *mark = read_cell(comparison, row, i, &text).markdown;
+            if (mark) {
+                print_part(STYLE_PLAIN, " **%s** %s |", buf_text(&text), mark);
+            } else {
+                print_part(STYLE_PLAIN, " %s |", buf_text(&text));
+            }
+        }
+        print_newline();
+    }
+    buf_clear(&text);
+    put_caption(&text, comparison);
+    markdown_paragraph(buf_text(&text));
+    buf_free(&text);
     print_legends(comparison, markdown_paragraph);
 }
-
-/* ---- CSV: a row for each cell, in the metric's own unit ---- */
 
 void compare_print_csv(const struct comparison *comparison) {
     static const char *const keys[] = {"runs",  "worlds",     "worst",    "mean",
                                        "limit", "past_limit", "baseline", "regressed"};
-    size_t key_count = COUNT_OF(keys) - (comparison->baseline ? 0 : 2);
+    size_t key_count = COUNT_OF(keys);
+    if (!comparison->baseline) {
+        key_count -= 2; /* the last two come with a baseline */
+    }
     struct buf row = {0};
     csv_text(&row, comparison->row_key);
     if (comparison->col_key) {

@@ -1,12 +1,13 @@
 #include "cli/output/csv.h"
 
 #include "base/text.h"
-#include "cli/output/print.h"
+#include "cli/output/view.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
-/* Spreadsheets skip leading space. A negative number, such as a direction, is no formula. */
+/* Spreadsheets skip leading spaces. A signed number, such as a tag of -30, is not a formula. */
 static bool could_be_formula(const char *text) {
     char *end = NULL;
     bool is_number = isfinite(strtod(text, &end)) && !*end && !strpbrk(text, "xX\t\r\n");
@@ -14,19 +15,32 @@ static bool could_be_formula(const char *text) {
     return first && strchr("=+-@\t\r", first) && !is_number;
 }
 
+static void put_quoted(struct buf *row, const char *text) {
+    buf_put_u8(row, '"');
+    for (; *text; text++) {
+        if (*text == '"') {
+            buf_put_u8(row, '"');
+        }
+        buf_put(row, text, 1);
+    }
+    buf_put_u8(row, '"');
+}
+
 void csv_text(struct buf *row, const char *text) {
     struct buf field = {0};
-    text = text ? text : "";
-    buf_puts(&field, could_be_formula(text) ? "'" : "");
-    print_put_data(&field, text);
-    /* Some locales part fields at a semicolon or a tab, and a formula could follow one. */
-    const char *at = buf_text(&field);
-    const char *quote = strpbrk(at, ",;\"\t\r\n") ? "\"" : "";
-    buf_puts(row, quote);
-    for (; *at; at++) {
-        buf_put(row, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    if (text) {
+        if (could_be_formula(text)) {
+            buf_puts(&field, "'");
+        }
+        print_put_data(&field, text);
     }
-    buf_printf(row, "%s,", quote);
+    /* Some locales split fields at a semicolon or a tab, and a formula could follow one. */
+    if (strpbrk(buf_text(&field), ",;\"\t\r\n")) {
+        put_quoted(row, buf_text(&field));
+    } else {
+        buf_puts(row, buf_text(&field));
+    }
+    buf_put_u8(row, ',');
     row->failed |= field.failed;
     buf_free(&field);
 }
@@ -46,7 +60,7 @@ void csv_value(struct buf *row, const cJSON *value) {
     } else if (cJSON_IsArray(value)) {
         struct buf words = {0};
         for (const cJSON *word = value->child; cJSON_IsString(word); word = word->next) {
-            buf_printf(&words, "%s%s", words.size ? " " : "", word->valuestring);
+            view_put_item(&words, " ", "%s", word->valuestring);
         }
         csv_text(row, buf_text(&words));
         buf_free(&words);
@@ -56,6 +70,9 @@ void csv_value(struct buf *row, const cJSON *value) {
 }
 
 void csv_print(struct buf *row) {
-    row->size -= row->size > 0; /* the last field's comma */
+    if (!row->failed) {
+        assert(row->size > 0);
+        row->size--; /* the last field's comma */
+    }
     print_data(row);
 }

@@ -1,4 +1,7 @@
-/* CSV on standard output, in which no user's text can become a spreadsheet formula. */
+/*
+ * CSV on standard output, in which no user's text can become a spreadsheet formula. As in print.h,
+ * it is for the main thread, and print_end reports a failure.
+ */
 #pragma once
 
 #include "base/json.h"
@@ -8,5 +11,5 @@ void csv_text(struct buf *row, const char *text);
 void csv_number(struct buf *row, double value);
 /* A string, number or boolean; an array of strings is parted by spaces. */
 void csv_value(struct buf *row, const cJSON *value);
-/* Prints the row and frees it. */
+/* Prints a row of one field or more, and leaves it as {0}. */
 void csv_print(struct buf *row);

@@ -1,10 +1,12 @@
 #include "cli/output/print.h"
 
 #include "base/clock.h"
+#include "base/minmax.h"
 #include "base/text.h"
 #include "cli/args/command.h"
 #include "health/flag.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <locale.h>
 #include <signal.h>
@@ -17,7 +19,9 @@
 #define PROGRESS_INTERVAL_NS 100000000
 /* Longer lines of prose are hard to read, however wide the terminal is. */
 #define MAX_PROSE_COLUMNS 100
+/* With less room than this after the indent, text is easier to read unwrapped. */
 #define MIN_WRAP_COLUMNS 12
+#define DEFAULT_COLUMNS 80
 #define ERASE_LINE "\r\033[K"
 
 static const char *const style_codes[] = {
@@ -27,12 +31,12 @@ static const char *const style_codes[] = {
 
 /* The process has one terminal. The lock on stderr guards `progress_shown`. */
 static struct {
-    bool is_output;
+    bool is_output; /* standard output is a terminal */
     bool wrap;
     bool colour;
     bool progress;
     bool progress_shown;
-    bool output_lost;
+    bool output_lost; /* for want of memory */
     size_t columns;
     int64_t progress_due_ns;
 } terminal;
@@ -44,7 +48,10 @@ static bool is_capable_terminal(int descriptor) {
 
 static size_t terminal_columns(int descriptor) {
     struct winsize size = {0};
-    return ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+    if (ioctl(descriptor, TIOCGWINSZ, &size) != 0 || size.ws_col == 0) {
+        return DEFAULT_COLUMNS;
+    }
+    return size.ws_col;
 }
 
 static void erase_progress(void) {
@@ -94,7 +101,7 @@ __attribute__((format(printf, 1, 0))) static struct buf printable(const char *fo
     return out;
 }
 
-/* The length of the longest prefix of printable text that fits in *columns, which it uses up. */
+/* The bytes in the longest start of `text` that is at most *columns wide. Subtracts its width. */
 static size_t take_columns(const char *text, size_t size, size_t *columns) {
     size_t at = 0;
     while (at < size) {
@@ -120,7 +127,9 @@ size_t print_width(const char *text) {
     return SIZE_MAX - left;
 }
 
+/* Frees the printable `text`. */
 static void put_styled(enum style style, struct buf text) {
+    assert(style < COUNT_OF(style_codes));
     erase_progress();
     if (terminal.colour && style != STYLE_PLAIN) {
         printf("%s%s\033[0m", style_codes[style], buf_text(&text));
@@ -150,14 +159,16 @@ void print_newline(void) {
     putchar('\n');
 }
 
-/* Where to end a line: at the last space that fits, or else after a word that is too long. */
+/* Where to end a line: at the last space within `columns`, or else after a word that is too long.
+ */
 static size_t line_length(const char *text, size_t columns) {
+    assert(columns >= MIN_WRAP_COLUMNS);
     size_t size = strlen(text);
-    size_t fits = take_columns(text, size, &columns);
-    if (fits == size) {
+    size_t most = take_columns(text, size, &columns);
+    if (most == size) {
         return size;
     }
-    const char *space = memrchr(text, ' ', fits + 1);
+    const char *space = memrchr(text, ' ', most + 1);
     return space ? (size_t)(space - text) : strcspn(text, " ");
 }
 
@@ -165,10 +176,12 @@ void print_always_wrap(void) {
     terminal.wrap = true;
 }
 
-/* Frees the printable `text`. With too little room left, wrapping would only make it worse. */
+/* Frees the printable `text`. */
 static void put_hanging(enum style style, size_t indent, size_t columns, struct buf text) {
-    size_t room =
-        terminal.wrap && columns >= indent + MIN_WRAP_COLUMNS ? columns - indent : SIZE_MAX;
+    size_t room = SIZE_MAX;
+    if (terminal.wrap && columns >= indent + MIN_WRAP_COLUMNS) {
+        room = columns - indent;
+    }
     for (const char *rest = buf_text(&text); *rest;) {
         size_t length = line_length(rest, room);
         print_part(style, "%.*s", (int)length, rest);
@@ -187,7 +200,7 @@ void print_hanging(enum style style, size_t indent, const char *text) {
 }
 
 void print_wrapped(const char *lead, const char *format, ...) {
-    size_t columns = terminal.columns < MAX_PROSE_COLUMNS ? terminal.columns : MAX_PROSE_COLUMNS;
+    size_t columns = smaller(terminal.columns, MAX_PROSE_COLUMNS);
     print_part(STYLE_PLAIN, "%s", lead);
     va_list arguments;
     va_start(arguments, format);
@@ -197,7 +210,11 @@ void print_wrapped(const char *lead, const char *format, ...) {
 }
 
 void print_put_data(struct buf *line, const char *text) {
-    (terminal.is_output ? text_put_printable : buf_puts)(line, text);
+    if (terminal.is_output) {
+        text_put_printable(line, text);
+    } else {
+        buf_puts(line, text);
+    }
 }
 
 void print_data(struct buf *line) {
@@ -238,6 +255,14 @@ void print_json(struct buf *document) {
 void print_json_tree(const cJSON *document) {
     struct buf out = {0};
     json_put_tree(&out, NULL, document);
+    print_json(&out);
+}
+
+void print_json_list(const char *key, const cJSON *list) {
+    struct buf out = {0};
+    json_begin_object(&out, NULL);
+    json_put_tree(&out, key, list);
+    json_end_object(&out);
     print_json(&out);
 }
 
@@ -287,6 +312,7 @@ enum style print_health_style(const char *word) {
         [STATUS_DEGRADED] = STYLE_WARN,
         [STATUS_INVALID] = STYLE_BAD,
     };
+    static_assert(STATUS_INVALID + 1 == STATUS_COUNT, "a new status needs a style");
     enum status status;
     enum flag flag;
     if (word && status_parse(word, &status)) {

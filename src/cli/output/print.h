@@ -2,11 +2,15 @@
  * Output for people and for programs. Whatever is formatted here has its control characters
  * escaped, newlines too, so a user's text can never drive the terminal. Colour and the progress
  * line appear on a terminal only.
+ *
+ * Any thread may print a note; the rest is for the main thread. No call fails: print_end reports
+ * output that was lost.
  */
 #pragma once
 
 #include "base/json.h"
 
+/* From STYLE_GOOD on, a later style is a worse one. */
 enum style {
     STYLE_PLAIN,
     STYLE_BOLD,
@@ -21,16 +25,18 @@ void print_part(enum style style, const char *format, ...) PRINTF_LIKE(2);
 /* The same, ending the line. */
 void print_line(enum style style, const char *format, ...) PRINTF_LIKE(2);
 void print_newline(void);
-/* A paragraph after `lead`, such as "  - ". On a terminal it is wrapped, to hang under its start.
- */
+/* A paragraph after `lead`, such as "  - ". On a terminal it wraps, indented as far as `lead`. */
 void print_wrapped(const char *lead, const char *format, ...) PRINTF_LIKE(2);
-/* The end of a line that already takes `indent` columns. On a terminal it hangs under its start. */
+/* Goes on with a line that has `indent` columns already. On a terminal it wraps to that indent. */
 void print_hanging(enum style style, size_t indent, const char *text);
 /* Wraps paragraphs in a pipe too, for text that is read in a pager and not searched by scripts. */
 void print_always_wrap(void);
 /* Prints a JSON document and a newline, and frees it. */
 void print_json(struct buf *document);
+/* The same for a tree, which stays the caller's. */
 void print_json_tree(const cJSON *document);
+/* The same for {"KEY": list}. */
+void print_json_list(const char *key, const cJSON *list);
 
 /* Appends a user's text for print_data: exactly, unless the output is a terminal. */
 void print_put_data(struct buf *line, const char *text);
@@ -47,9 +53,10 @@ void print_progress(const char *format, ...) PRINTF_LIKE(1);
 
 /* The columns that text takes once printed. */
 size_t print_width(const char *text);
-/* For "OK", "DEGRADED", "INVALID" or a flag's name; dim for anything else. */
+/* The style of a status's name, or of the status that a named flag gives. Otherwise dim. */
 enum style print_health_style(const char *word);
 
-/* Call these first and last. The last returns `status`, or 2 if output could not be written. */
+/* Looks at the terminal. Call it before anything else here. */
 void print_begin(void);
+/* Call it last. Returns `status`, or 2 if output could not be written. */
 int print_end(int status);

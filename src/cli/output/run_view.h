@@ -1,16 +1,21 @@
-/* A stored run, its history and its incidents, as text for people. */
+/*
+ * A stored run, its ended episodes and its incidents, as text for people. What view.h says of views
+ * holds here.
+ */
 #pragma once
 
 #include "base/json.h"
 #include "health/flag.h"
 
-/* From a Run's `world_counts` or `episode_counts`. */
+/* Reads a Run's `world_counts` or `episode_counts`. An absent status counts 0. */
 void run_view_counts(const cJSON *object, double counts[STATUS_COUNT]);
 
+/* Its id and status, then a line each for its times, engine, policy, tags, size and flags. */
 void run_view_print_heading(const cJSON *run);
 /* `failed` holds its latest failed episodes, newest first, and `pairs` its worst pairs. */
-void run_view_print_history(const cJSON *run, const cJSON *failed, const cJSON *pairs);
+void run_view_print_episodes(const cJSON *run, const cJSON *failed, const cJSON *pairs);
 
-/* These print nothing for a NULL incident. */
+/* The deepest contacts of the frame that failed; nothing for NULL. */
 void run_view_print_incident(const cJSON *incident);
+/* The command that replays it, if its states were stored; nothing for NULL. */
 void run_view_print_replay_command(const cJSON *incident);

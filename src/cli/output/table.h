@@ -1,28 +1,11 @@
-/* An aligned table on standard output. Cells are escaped as in print.h. */
+/* The former names of text_table.h, for the files in cli/model that still use them. */
 #pragma once
 
-#include "cli/output/print.h"
+#include "cli/output/text_table.h"
 
-/* Starts as {0}; set `indent` if you like. Add the columns, then the cells row by row. */
-struct grid {
-    int indent;
-    struct buf columns;
-    struct buf cells;
-    struct buf text;
-};
-
-enum align {
-    ALIGN_LEFT,
-    ALIGN_RIGHT,
-    ALIGN_SUFFIX, /* left, and straight after the column before it */
-};
-
-/* Put the unit in the title. If every title is "", no heading is printed. */
-void grid_column(struct grid *grid, enum align align, const char *title);
-void grid_cell(struct grid *grid, enum style style, const char *format, ...) PRINTF_LIKE(3);
-/* "-" for NULL. */
-void grid_text(struct grid *grid, enum style style, const char *text);
-/* With a fixed count of decimals; "-" for NaN. */
-void grid_number(struct grid *grid, enum style style, int decimals, double value);
-/* Prints the table and frees it. */
-void grid_print(struct grid *grid);
+#define grid text_table
+#define grid_column text_table_column
+#define grid_cell text_table_cell
+#define grid_text text_table_text
+#define grid_number text_table_number
+#define grid_print text_table_print

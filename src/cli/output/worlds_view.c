@@ -1,9 +1,11 @@
+/* Many worlds at once: a table of the worst, and each kind of failure once. */
 #include "cli/output/world_view.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
-/* Without --all. */
+/* These keep a report to about one screen. --all lifts the first two. */
 #define MAX_ROWS 16
 #define MAX_FAILURE_KINDS 4
 #define MAX_WORLDS_NAMED 6
@@ -32,23 +34,27 @@ static struct row row_of(const cJSON *world) {
         .number = json_get_number(world, "world"),
         .status = status_at(world, "status"),
         .worst_status = status_at(world, "worst_status"),
-        .peak_m = fmax(0, json_get_number(world, "peak_penetration_m")),
+        .peak_m = fmax(0, json_get_number(world, "peak_penetration_m")), /* 0 for NaN */
     };
+}
+
+static int descending(double a, double b) {
+    return (a < b) - (a > b);
 }
 
 static int worst_first(const void *left, const void *right) {
     const struct row *a = left;
     const struct row *b = right;
     if (a->status != b->status) {
-        return a->status > b->status ? -1 : 1;
+        return descending(a->status, b->status);
     }
     if (a->worst_status != b->worst_status) {
-        return a->worst_status > b->worst_status ? -1 : 1;
+        return descending(a->worst_status, b->worst_status);
     }
     if (a->peak_m != b->peak_m) {
-        return a->peak_m > b->peak_m ? -1 : 1;
+        return descending(a->peak_m, b->peak_m);
     }
-    return (a->number > b->number) - (a->number < b->number);
+    return descending(b->number, a->number);
 }
 
 void worlds_view_print_counts(const char *noun, const double counts[STATUS_COUNT]) {
@@ -69,29 +75,27 @@ void worlds_view_print_counts(const char *noun, const double counts[STATUS_COUNT
 }
 
 static void print_table(const struct row *rows, size_t count) {
-    struct grid grid = {.indent = 2};
-    grid_column(&grid, ALIGN_RIGHT, "WORLD");
-    grid_column(&grid, ALIGN_LEFT, "STATUS");
-    grid_column(&grid, ALIGN_RIGHT, "TIME (s)");
-    grid_column(&grid, ALIGN_RIGHT, "PEAK (mm)");
-    grid_column(&grid, ALIGN_LEFT, "PEAK PAIR");
-    grid_column(&grid, ALIGN_LEFT, "SEEN");
+    static const struct view_column columns[] = {
+        {"WORLD", "world", .scale = 1},
+        {"STATUS", "status", .cell = view_health_cell},
+        {"TIME (s)", "t_s", .scale = 1, .decimals = 4},
+        {"PEAK (mm)", "peak_penetration_m", .scale = 1e3, .decimals = 3},
+        {"PEAK PAIR", "peak", .cell = view_pair_cell},
+        {"SEEN", "seen_flags", .cell = view_flags_cell},
+        {0},
+    };
+    struct text_table table = {.indent = 2};
+    view_add_columns(&table, columns);
     for (size_t i = 0; i < count; i++) {
-        const cJSON *world = rows[i].world;
-        grid_number(&grid, STYLE_PLAIN, 0, rows[i].number);
-        view_status_cell(&grid, json_get_string(world, "status"));
-        grid_number(&grid, STYLE_PLAIN, 4, json_get_number(world, "t_s"));
-        grid_number(&grid, STYLE_PLAIN, 3, 1e3 * json_get_number(world, "peak_penetration_m"));
-        view_pair_cell(&grid, json_get(world, "peak"));
-        view_flags_cell(&grid, json_get(world, "seen_flags"));
+        view_add_row(&table, columns, rows[i].world);
     }
-    grid_print(&grid);
+    text_table_print(&table);
 }
 
 static bool same_failure(const cJSON *a, const cJSON *b) {
     static const char *const keys[] = {"flag", "rule", "a", "b", "fit"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        if (strcmp(view_text(a, keys[i]), view_text(b, keys[i])) != 0) {
+        if (!view_is(a, keys[i], view_text(b, keys[i]))) {
             return false;
         }
     }
@@ -101,13 +105,14 @@ static bool same_failure(const cJSON *a, const cJSON *b) {
 /* Prints the first row's failure for all the rows that share it. */
 static void print_failure_kind(struct row *rows, size_t count) {
     const cJSON *failure = json_get(rows[0].world, "failure");
+    assert(failure && !rows[0].reported);
     struct buf others = {0};
     size_t other_count = 0;
     for (size_t i = 1; i < count; i++) {
         if (!rows[i].reported && same_failure(failure, json_get(rows[i].world, "failure"))) {
             rows[i].reported = true;
             if (++other_count <= MAX_WORLDS_NAMED) {
-                buf_printf(&others, "%s%.0f", others.size ? ", " : "", rows[i].number);
+                view_put_item(&others, ", ", "%.0f", rows[i].number);
             }
         }
     }
@@ -133,7 +138,8 @@ static void print_failures(struct row *rows, size_t count, bool all) {
         if (rows[i].reported || !json_get(rows[i].world, "failure")) {
             continue;
         }
-        if (all || kinds++ < MAX_FAILURE_KINDS) {
+        if (all || kinds < MAX_FAILURE_KINDS) {
+            kinds++;
             print_failure_kind(rows + i, count - i);
         } else {
             left_out++;
@@ -176,15 +182,15 @@ void worlds_view_print(const cJSON *worlds, const double counts[STATUS_COUNT], b
     const cJSON *world = worlds->child;
     for (size_t i = 0; i < count; i++, world = world->next) {
         rows[i] = row_of(world);
+        assert(rows[i].status < STATUS_COUNT);
         own_counts[rows[i].status]++;
     }
-    bool cut = !all && count > MAX_ROWS;
-    if (cut) {
-        qsort(rows, count, sizeof *rows, worst_first);
-    }
     worlds_view_print_counts("world", counts ? counts : own_counts);
-    print_table(rows, cut ? MAX_ROWS : count);
-    if (cut) {
+    if (all || count <= MAX_ROWS) {
+        print_table(rows, count);
+    } else {
+        qsort(rows, count, sizeof *rows, worst_first);
+        print_table(rows, MAX_ROWS);
         print_line(STYLE_DIM, "  These are the worst %d; --all lists every world.", MAX_ROWS);
     }
     world_view_print_fits(most_leaning(worlds));

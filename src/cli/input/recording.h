@@ -1,34 +1,29 @@
 /*
  * A recorded stream, read message by message from a file or a pipe of any length. It is judged on
  * the way as the daemon will judge it, so a bad message is found, and named, before it is sent.
+ * For one thread.
  */
 #pragma once
 
+#include "cli/input/source.h"
 #include "wire/reader.h"
 
-/* Starts as {.descriptor = -1}. */
+/* Starts as {.source.descriptor = -1}. */
 struct recording {
-    const char *name; /* for messages */
-    int descriptor;
-    uint64_t bytes_read;
-    struct buf bytes;
-    size_t taken; /* from the front of `bytes` */
-    bool at_end;
-    bool is_readable; /* its encoding has been seen, and converted if need be */
+    struct source source;
     struct wire_reader *reader;
-    struct judge *judge;
-    uint64_t seq;
+    struct judge *judge; /* NULL until its open has been read */
+    uint64_t seq;        /* as the daemon will count the messages read so far */
 };
 
-/* "-" is standard input. */
+/* As source_open. Call recording_close either way. */
 bool recording_open(struct recording *recording, const char *path, struct error *error);
 void recording_close(struct recording *recording);
-/* Reads once from the descriptor, which should be ready. */
-bool recording_fill(struct recording *recording, struct error *error);
 
 /*
- * The next message, as wire_read gives it. `raw` is the bytes that were used up, which with
- * WIRE_NEED_MORE may be blank lines. Errors name the file and the line.
+ * The next message, as wire_read gives it. After WIRE_NEED_MORE, call source_fill. `raw` is the
+ * bytes that were used up, which with WIRE_NEED_MORE may be blank lines. It and `message` go stale
+ * at the next call of either. Errors name the file and the line.
  */
 enum wire_result recording_next(struct recording *recording, struct wire_message *message,
                                 struct cursor *raw, struct error *error);

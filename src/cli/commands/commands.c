@@ -1,0 +1,27 @@
+#include "cli/commands/commands.h"
+
+#include "cli/model/explain.h"
+
+const struct command *const commands[] = {
+    &check_command,
+    &run_command,
+    &explain_command,
+    &send_command,
+    &runs_command,
+    &show_command,
+    &events_command,
+    &compare_command,
+    &replay_command,
+    &export_command,
+    &delete_command,
+    &backup_command,
+    NULL,
+};
+
+const struct command *command_find(const char *name) {
+    const struct command *const *command = commands;
+    while (*command && strcmp((*command)->name, name) != 0) {
+        command++;
+    }
+    return *command;
+}

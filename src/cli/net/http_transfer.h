@@ -1,0 +1,24 @@
+/* The libcurl side of http.h: one connection, and moving one request and its answer over it. */
+#pragma once
+
+#include "cli/net/http.h"
+
+#include <curl/curl.h>
+
+/* Starts as {0}. */
+struct http {
+    CURL *curl;
+    struct curl_slist *headers;
+    struct buf url;
+    struct buf target; /* the URL, the path and the query */
+};
+
+/* Checks the URL and the token; it connects only at the first request. Call http_close either way.
+ */
+bool http_open(struct http *http, const struct args *args, struct error *error);
+void http_close(struct http *http);
+/* Requests `target`, and gives a 200's body to `sink`. A `silence_s` of 0 waits for ever. */
+bool http_transfer(struct http *http, const char *method, long silence_s, http_sink *sink,
+                   void *context, struct error *error);
+/* Sets the error for an answer that no simhealthd would give. Returns false. */
+bool http_not_a_daemon(const struct http *http, struct error *error);
