@@ -38,7 +38,7 @@ struct option {
     const char *fallback; /* the default, as it would be typed, or NULL */
     bool repeats;
     bool required;
-    int64_t min;
+    int min;
     int64_t max;
     size_t offset; /* of its member, in a program that keeps its settings in a struct */
 };

@@ -69,7 +69,7 @@ bool quantity_parse(const struct option *option, const char *text, uint64_t *out
         return error_set(error, ERROR_BAD_USAGE, "\"%.100s\" is not %s", text, quantity->expected);
     }
     if (value < (double)option->min) {
-        return error_set(error, ERROR_BAD_USAGE, "must be at least %" PRId64 "%s", option->min,
+        return error_set(error, ERROR_BAD_USAGE, "must be at least %d%s", option->min,
                          quantity->base_unit);
     }
     if (value > (double)option->max) {

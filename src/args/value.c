@@ -50,8 +50,8 @@ static bool read_integer(const struct option *option, const char *text, uint64_t
     int64_t value = strtoll(text, &end, 10);
     if (!*text || *end || errno || value < option->min || value > option->max) {
         return error_set(error, ERROR_BAD_USAGE,
-                         "takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
-                         option->min, option->max, text);
+                         "takes a whole number from %d to %" PRId64 ", not '%s'", option->min,
+                         option->max, text);
     }
     *number = (uint64_t)value;
     return true;

@@ -13,8 +13,7 @@ struct http {
     struct buf target; /* the URL, the path and the query */
 };
 
-/* Checks the URL and the token; it connects only at the first request. Call http_close either way.
- */
+/* Checks the URL and the token, but does not connect yet. Call http_close either way. */
 bool http_open(struct http *http, const struct args *args, struct error *error);
 void http_close(struct http *http);
 /* Requests `target`, and gives a 200's body to `sink`. A `silence_s` of 0 waits for ever. */

@@ -159,8 +159,7 @@ void print_newline(void) {
     putchar('\n');
 }
 
-/* Where to end a line: at the last space within `columns`, or else after a word that is too long.
- */
+/* Where to end a line: at the last space within `columns`, or else after an overlong word. */
 static size_t line_length(const char *text, size_t columns) {
     assert(columns >= MIN_WRAP_COLUMNS);
     size_t size = strlen(text);
