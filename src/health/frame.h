@@ -1,6 +1,7 @@
 /*
  * One world's contacts at one step. Contacts stay packed as the binary encoding has them, so the
  * daemon judges straight from its read buffer and the client from the bytes it is about to send.
+ * Nothing here allocates, fails or keeps a pointer.
  */
 #pragma once
 
@@ -21,8 +22,10 @@ enum contact_field {
 #define CONTACT_ALL_FIELDS 0x7fU
 /* f64 dist_m, u24 a, u24 b, u16 fields. */
 #define CONTACT_RECORD_BYTES 16
+/* The nine doubles of a contact that has every field. */
 #define CONTACT_MAX_DETAIL_BYTES 72
 
+/* A contact, unpacked. The members are those of simhealth_contact, which describes them. */
 struct contact {
     uint32_t a;
     uint32_t b;
@@ -35,6 +38,7 @@ struct contact {
     double force_n;
 };
 
+/* A flag that the sender reports, since only the simulator can know it. */
 struct fault {
     enum flag flag;
     uint32_t a; /* or PART_NONE */
@@ -43,7 +47,7 @@ struct fault {
     uint32_t detail_size;
 };
 
-/* What is not given is NaN. */
+/* How far a peg leans in its bore. What is not given is NaN. */
 struct fit_reading {
     uint32_t fit; /* its index in the policy */
     double lean_rad;
@@ -57,7 +61,7 @@ struct frame {
     uint32_t world;
     uint32_t contact_count;
     double t_s;
-    const uint8_t *records;
+    const uint8_t *records; /* CONTACT_RECORD_BYTES for each contact */
     const uint8_t *details; /* the contacts' optional doubles, one contact after another */
     size_t details_size;
     const struct fault *faults;
@@ -71,6 +75,11 @@ uint8_t *contact_pack(const struct contact *contact, uint8_t *record, uint8_t *d
 /* The reverse; fields that are absent are left unset. */
 const uint8_t *contact_unpack(const uint8_t *record, const uint8_t *details, struct contact *out);
 
+static inline const uint8_t *frame_record(const struct frame *frame, size_t index) {
+    return frame->records + index * CONTACT_RECORD_BYTES;
+}
+
+/* `a` and `b` must be below 2^24, and `fields` below 2^16. */
 static inline void record_put(uint8_t *record, double dist_m, uint32_t a, uint32_t b,
                               uint32_t fields) {
     uint64_t ids = a | (uint64_t)b << 24 | (uint64_t)fields << 48;
@@ -90,8 +99,10 @@ static inline uint32_t record_fields(const uint8_t *record) {
     return load_u32(record + 12) >> 16;
 }
 
+/* The size of the details of a contact with these fields. */
 static inline size_t contact_detail_bytes(uint32_t fields) {
-    /* The doubles that each set of the first four fields holds, a hex digit each. */
-    size_t doubles = (UINT64_C(0x8776544354432110) >> (fields & 15) * 4) & 15;
-    return 8 * (doubles + ((fields & CONTACT_FORCE) != 0));
+    /* For each set of the first five fields, which hold 1, 1, 3, 3 and 1 doubles. */
+    static const uint8_t doubles[32] = {0, 1, 1, 2, 3, 4, 4, 5, 3, 4, 4, 5, 6, 7, 7, 8,
+                                        1, 2, 2, 3, 4, 5, 5, 6, 4, 5, 5, 6, 7, 8, 8, 9};
+    return doubles[fields % 32] * sizeof(double);
 }

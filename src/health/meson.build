@@ -1,9 +1,10 @@
 health_uses = [base_dep]
 health_lib = static_library('health',
   'flag.c', 'frame.c',
-  'judge/adopt.c', 'judge/apply.c', 'judge/failure.c', 'judge/judge.c',
-  'policy/parts.c', 'policy/read.c', 'policy/warnings.c', 'policy/write.c',
-  'rules/contacts.c', 'rules/dwell.c', 'rules/fits.c',
+  'judge/adopt.c', 'judge/apply.c', 'judge/failure.c', 'judge/judge.c', 'judge/validate.c',
+  'policy/pair_rule.c', 'policy/parts.c', 'policy/read.c', 'policy/warnings.c', 'policy/write.c',
+  'rules/contacts.c', 'rules/dwell.c', 'rules/fits.c', 'rules/reported_faults.c',
+  'rules/reversed_normal.c',
   'words/advice.c', 'words/problem.c',
   'world/decode.c', 'world/encode.c', 'world/json.c', 'world/timeline.c', 'world/world.c',
   dependencies: health_uses)

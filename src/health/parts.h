@@ -1,8 +1,12 @@
-/* A run's parts, by index and by name, and what its policy makes of any two of them. */
+/*
+ * A run's parts, by index and by name, and what its policy makes of any two of them. They belong to
+ * the judge, and are read on its thread. An index that is passed in must be below parts_count.
+ */
 #pragma once
 
 #include "health/policy.h"
 
+/* A contact record has 24 bits for an index, and the scan of a frame needs the top one spare. */
 #define PARTS_MAX (1U << 20)
 #define PART_NONE UINT32_MAX
 
@@ -15,7 +19,7 @@ enum part_kind {
 
 extern const char *const part_kind_names[PART_KIND_COUNT];
 
-/* What is not declared is NULL or 0. */
+/* A geom, shape or cloth, as simhealth_part describes it. What is not declared is NULL or 0. */
 struct part {
     const char *name;
     const char *body;
@@ -33,17 +37,18 @@ struct pair_rule {
     double dwell_s;
     double thickness_m; /* the smaller that the parts declare, or infinite */
     bool thin_part;
-    bool flex;
     int16_t reason_override; /* the last matching override that gives a reason, or -1 */
 };
 
 struct parts;
 
+/* Indices run from 0, in the order of declaration. */
 uint32_t parts_count(const struct parts *parts);
 /* Stale after the next change of parts. */
 const struct part *parts_at(const struct parts *parts, uint32_t index);
 /* The index, or PART_NONE. */
 uint32_t parts_find(const struct parts *parts, const char *name);
+/* The same in either order. */
 struct pair_rule parts_rule(const struct parts *parts, uint32_t a, uint32_t b);
 /* The limit for one of their contacts. `thickness_m` is its own, or NaN. */
 double parts_limit_m(const struct parts *parts, uint32_t a, uint32_t b, double thickness_m);

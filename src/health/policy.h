@@ -1,4 +1,7 @@
-/* A run's policy: a profile, then the keys that replace its values. See docs/policy.md. */
+/*
+ * A run's policy: a profile, then the keys that replace its values. docs/policy.md describes each.
+ * A policy owns all that it points to, and never changes once read, so threads may share it.
+ */
 #pragma once
 
 #include "base/json.h"
@@ -8,6 +11,7 @@
 /* Each part is matched against every override and fit, and each world keeps every fit's state. */
 #define POLICY_MAX_OVERRIDES 1024
 #define POLICY_MAX_FITS 64
+/* In one list of an override or a fit. */
 #define POLICY_MAX_PATTERNS 1024
 
 enum on_fail {
@@ -24,7 +28,8 @@ struct patterns {
     uint32_t count;
 };
 
-/* A value that the entry does not give is NaN, or -1 for thin_part. */
+/* Other limits for some parts, or for one pair. A value that the entry does not give is NaN, or -1
+ * for thin_part. */
 struct override {
     struct patterns patterns;
     bool is_pair;
@@ -35,6 +40,7 @@ struct override {
     const char *reason;
 };
 
+/* A peg in a bore. docs/fits.md describes the members. */
 struct fit {
     const char *name;
     struct patterns peg;
@@ -56,7 +62,7 @@ struct policy {
     double limit_m;
     double dwell_s;
     uint32_t hard_checks;
-    uint32_t ignore;
+    uint32_t ignore; /* a set of flags */
     bool thin_part;
     bool world_clock;
     bool trust_soft;
@@ -71,10 +77,13 @@ struct policy {
 
 /*
  * `json` may be NULL for no keys. `profile`, unless NULL, replaces the one that `json` names.
- * Errors (ERROR_BAD_POLICY) name the key.
+ * Errors (ERROR_BAD_POLICY) name the key. Neither argument is kept; free the result with
+ * policy_free.
  */
 struct policy *policy_from_json(const cJSON *json, const char *profile, struct error *error);
+/* The same from JSON text, which may be NULL. */
 struct policy *policy_from_text(const char *text, const char *profile, struct error *error);
+/* Accepts NULL. */
 void policy_free(struct policy *policy);
 /* Every key, resolved. Equal policies give equal text, and it reads back to the same policy. */
 void policy_put_json(struct buf *out, const char *key, const struct policy *policy);

@@ -1,19 +1,24 @@
 /*
  * One world's whole judge state for its current episode: clocks, seen flags, peak, failure, fits,
  * timeline and the failing frame. An ended episode is a world as it was when it ended.
+ *
+ * A live world belongs to its judge, and is read on the judge's thread. One from world_decode
+ * belongs to the caller, on any thread. Lack of memory while writing shows in `out->failed`.
  */
 #pragma once
 
 #include "health/flag.h"
 #include "health/parts.h"
 
+/* An episode remembers this many of its flagged pairs, the deepest. */
 #define WORLD_FLAGGED_PAIRS 16
 
 struct world;
 
+/* The numbers are stored and sent. */
 enum ended_by {
     ENDED_BY_RESET,
-    ENDED_BY_REWIND,
+    ENDED_BY_REWIND, /* a frame came that was earlier than the one before */
     ENDED_BY_CLOSE,
     ENDED_BY_COUNT,
 };
@@ -39,7 +44,7 @@ struct world_summary {
     double peak_wall_penetration_m;
 };
 
-/* `a` and `b` are in the order in which a pair is named. */
+/* The flags that a pair has met in an episode, and its greatest depth. A static part is `b`. */
 struct flagged_pair {
     uint32_t a;
     uint32_t b;
@@ -57,17 +62,19 @@ struct world_verdict {
     bool failed_at_latest_frame;
 };
 
+/* Cheap enough for every step. Both give copies, which never go stale. */
 struct world_verdict world_get_verdict(const struct world *world);
 struct world_summary world_summarize(const struct world *world);
 /* The episode's deepest flagged pairs, deepest first. Returns their count. */
 size_t world_flagged_pairs(const struct world *world, struct flagged_pair out[WORLD_FLAGGED_PAIRS]);
-/* When the episode first saw a flag that it has seen. */
+/* When the episode first saw the flag, or NaN if it has not. */
 double world_first_seen_s(const struct world *world, enum flag flag);
 
 /* Appends the versioned form that is stored, and sent in a gap. See proto/wire.md. */
 void world_encode(const struct world *world, struct buf *out);
 /* Safe on any bytes (ERROR_BAD_STATE). Free the result with world_free. */
 struct world *world_decode(const uint8_t *bytes, size_t size, struct error *error);
+/* Accepts NULL. */
 void world_free(struct world *world);
 
 /* What turns a world's indices into words. A name need only stay valid until the next call. */

@@ -1,11 +1,13 @@
 /* Taking in worlds that were judged elsewhere: by an earlier daemon, or by a client on its own. */
 #include "health/judge/check.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static const char gap_detail[] =
     "frames did not reach the daemon; the simulator judged them itself";
 
+/* Gives the world DATA_GAP, at most once for each frame. False without memory. */
 static bool mark_gap(const struct policy *policy, struct world *world) {
     const struct seen *earlier = world_seen(world, FLAG_DATA_GAP);
     if (world->frames == 0 || policy->ignore & FLAG_BIT(FLAG_DATA_GAP) ||
@@ -15,10 +17,12 @@ static bool mark_gap(const struct policy *policy, struct world *world) {
     if (!world_reserve(world, (size_t)world->seen_count + !earlier, 0)) {
         return false;
     }
-    struct seen *seen = world_see(world, FLAG_DATA_GAP);
+    struct seen *seen = world_see(world, FLAG_DATA_GAP, world->t_ns);
     seen->last_ns = world->t_ns;
     seen->checks++;
-    seen->detail = seen->detail ? seen->detail : strdup(gap_detail);
+    if (!seen->detail) {
+        seen->detail = strdup(gap_detail);
+    }
     world->flags |= FLAG_BIT(FLAG_DATA_GAP);
     return true;
 }
@@ -45,7 +49,9 @@ static struct world *receive(struct judge *judge, const uint8_t *state, size_t s
         error_set(error, ERROR_BAD_STATE, "a world's state names what this run does not have");
     } else {
         *own = judge_find_world(judge, given->index);
-        *own = *own ? *own : judge_make_world(judge, given->index, error);
+        if (!*own) {
+            *own = judge_make_world(judge, given->index, error);
+        }
     }
     if (!*own) {
         world_free(given);
@@ -54,8 +60,9 @@ static struct world *receive(struct judge *judge, const uint8_t *state, size_t s
     return given;
 }
 
-/* Afterwards `given` holds what `own` did. */
+/* Swaps their contents. `own` keeps its address, and its place on the list of changes. */
 static void exchange(struct judge *judge, struct world *own, struct world *given) {
+    assert(own->index == given->index && own->fit_count == given->fit_count);
     judge->world_bytes += world_memory_bytes(given) - world_memory_bytes(own);
     struct world old = *own;
     *own = *given;
@@ -69,17 +76,19 @@ bool judge_restore_world(struct judge *judge, const uint8_t *state, size_t size,
                          struct error *error) {
     struct world *own = NULL;
     struct world *given = receive(judge, state, size, &own, error);
-    if (given) {
-        exchange(judge, own, given);
-        world_free(given);
+    if (!given) {
+        return false;
     }
-    return given != NULL;
+    exchange(judge, own, given);
+    world_free(given);
+    return true;
 }
 
 static void replace(struct judge *judge, struct world *own, struct world *given) {
     uint32_t seen_before = own->seen_flags;
     if (given->episode > own->episode && own->frames > 0) {
-        /* The sender could not keep this episode's end, so it ends as it was last heard of. */
+        /* The sender had no room to keep this episode's end, so it ends as this judge last saw it.
+         */
         judge_mark_gap(judge, own->index);
         judge_announce(judge, own, seen_before);
         judge_end_episode(judge, own, ENDED_BY_RESET);
@@ -99,15 +108,18 @@ static bool adopt(struct judge *judge, const uint8_t *state, size_t size, enum e
     }
     bool is_old = given->episode < own->episode ||
                   (given->episode == own->episode && given->frames < own->frames);
-    bool adopted = is_old || mark_gap(judge->policy, given) || error_no_memory(error);
-    if (adopted && !is_old) {
+    if (!is_old) {
+        if (!mark_gap(judge->policy, given)) {
+            world_free(given);
+            return error_no_memory(error);
+        }
         replace(judge, own, given);
         if (ended_by != ENDED_BY_COUNT && own->frames > 0) {
             judge_end_episode(judge, own, ended_by);
         }
     }
     world_free(given);
-    return adopted;
+    return true;
 }
 
 bool judge_adopt_world(struct judge *judge, const uint8_t *state, size_t size,

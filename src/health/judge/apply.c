@@ -1,6 +1,7 @@
-/* Writing a finished check into its world. */
+/* The second stage of a check: writing what the rules found into the world. */
 #include "health/judge/check.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* The rules for these list their pairs in scratch.flagged. Any other has one pair, in its hit. */
@@ -14,32 +15,34 @@ struct allocated {
     char *details[FLAG_COUNT];
 };
 
+/* On failure the caller frees whatever is in `out`. */
 static bool allocate(const struct check *check, uint32_t raised, struct world *world,
                      struct allocated *out) {
-    const struct world *before = check->before;
-    uint32_t seen_flags = raised | (before ? before->seen_flags : 0);
-    bool whole =
-        world_reserve(world, (size_t)__builtin_popcount(seen_flags), check->deep_pair_count);
-    if (whole && raised & FLAGS_INVALID && !(before && before->failure)) {
-        out->failure = failure_new(check, raised);
-        whole = out->failure != NULL;
+    /* A frame that begins an episode finds nothing seen. */
+    static const struct world fresh;
+    const struct world *before = check->before ? check->before : &fresh;
+    size_t seen_count = (size_t)__builtin_popcount(raised | before->seen_flags);
+    if (!world_reserve(world, seen_count, check->deep_pair_count)) {
+        return false;
     }
-    for (uint32_t left = raised & FLAGS_REPORTABLE; whole && left; left &= left - 1) {
-        enum flag flag = flags_lowest(left);
-        const struct fault *fault = check->hits[flag].fault;
-        const struct seen *seen = before ? world_seen(before, flag) : NULL;
-        if (fault && !(seen && seen->detail)) {
-            out->details[flag] = strndup(fault->detail, fault->detail_size);
-            whole = out->details[flag] != NULL;
+    if (raised & FLAGS_INVALID && !before->failure) {
+        out->failure = failure_new(check, raised);
+        if (!out->failure) {
+            return false;
         }
     }
-    for (int flag = 0; !whole && flag < FLAG_COUNT; flag++) {
-        free(out->details[flag]);
+    for (uint32_t left = raised & FLAGS_REPORTABLE; left; left &= left - 1) {
+        enum flag flag = flags_lowest(left);
+        const struct fault *fault = check->hits[flag].fault;
+        const struct seen *seen = world_seen(before, flag);
+        if (fault && !(seen && seen->detail)) {
+            out->details[flag] = strndup(fault->detail, fault->detail_size);
+            if (!out->details[flag]) {
+                return false;
+            }
+        }
     }
-    if (!whole) {
-        failure_free(out->failure);
-    }
-    return whole;
+    return true;
 }
 
 static void begin_episode(struct check *check, struct world *world) {
@@ -52,8 +55,7 @@ static void begin_episode(struct check *check, struct world *world) {
 
 static void note_peak(const struct check *check, struct world *world) {
     uint32_t deepest = 0;
-    while (load_f64(check->frame->records + (size_t)deepest * CONTACT_RECORD_BYTES) !=
-           -check->depth_m) {
+    while (load_f64(frame_record(check->frame, deepest)) != -check->depth_m) {
         deepest++;
     }
     world->peak = check_overlap_at(check, deepest);
@@ -76,7 +78,7 @@ static void note_flag(const struct check *check, struct world *world, enum flag 
 }
 
 static void note_named_pair(struct world *world, struct pair pair, uint32_t flags, double depth_m) {
-    if (flags && pair.a != PART_NONE && pair.b != PART_NONE) {
+    if (flags && pair_is_whole(pair)) {
         world_flag_pair(world, &(struct flagged_pair){pair.a, pair.b, flags, depth_m});
     }
 }
@@ -89,7 +91,7 @@ static void note_pairs(const struct check *check, struct world *world, uint32_t 
             world_flag_pair(world, &flagged[i]);
         }
     }
-    /* These name pairs that the contacts' list does not have. */
+    /* A fault or a hit may name a pair that has no contact. A depth that is NaN counts as 0. */
     for (uint32_t i = 0; i < check->frame->fault_count; i++) {
         const struct fault *fault = &check->frame->faults[i];
         struct pair pair = pair_named(&check->judge->parts, fault->a, fault->b);
@@ -102,6 +104,7 @@ static void note_pairs(const struct check *check, struct world *world, uint32_t 
     }
 }
 
+/* The world must have seen every raised flag, and have room for the clocks. */
 static void write_check(struct check *check, struct world *world, uint32_t raised) {
     struct judge *judge = check->judge;
     judge_count_check(judge, world, check->frame, check->t_ns, check->depth_m);
@@ -125,15 +128,19 @@ static void write_check(struct check *check, struct world *world, uint32_t raise
     }
 }
 
-/* Out of line, so that a check without news does not pay for its stack frame. */
+/* Not inlined, so that a check that allocates nothing does not pay for this stack frame. */
 static __attribute__((noinline)) bool apply_allocating(struct check *check, struct world *world,
                                                        uint32_t raised, struct error *error) {
     struct judge *judge = check->judge;
     struct allocated allocated = {0};
     judge->world_bytes -= world_memory_bytes(world);
-    bool whole = allocate(check, raised, world, &allocated);
+    bool is_ready = allocate(check, raised, world, &allocated);
     judge->world_bytes += world_memory_bytes(world);
-    if (!whole) {
+    if (!is_ready) {
+        failure_free(allocated.failure);
+        for (int flag = 0; flag < FLAG_COUNT; flag++) {
+            free(allocated.details[flag]);
+        }
         return error_no_memory(error);
     }
     if (!check->before) {
@@ -141,16 +148,20 @@ static __attribute__((noinline)) bool apply_allocating(struct check *check, stru
     }
     uint32_t seen_before = world->seen_flags;
     judge->world_bytes -= world_memory_bytes(world);
-    for (uint32_t left = raised & ~seen_before; left; left &= left - 1) {
-        world_see(world, flags_lowest(left))->first_ns = check->t_ns;
-    }
-    write_check(check, world, raised);
-    world->failure = allocated.failure ? allocated.failure : world->failure;
-    for (int flag = 0; flag < FLAG_COUNT; flag++) {
+    for (uint32_t left = raised; left; left &= left - 1) {
+        enum flag flag = flags_lowest(left);
+        struct seen *seen = world_see(world, flag, check->t_ns);
         if (allocated.details[flag]) {
-            world_see(world, (enum flag)flag)->detail = allocated.details[flag];
+            assert(!seen->detail);
+            seen->detail = allocated.details[flag];
         }
     }
+    if (allocated.failure) {
+        assert(!world->failure);
+        world->failure = allocated.failure;
+    }
+    assert(check->deep_pair_count <= world->clock_capacity);
+    write_check(check, world, raised);
     judge->world_bytes += world_memory_bytes(world);
     judge_announce(judge, world, seen_before);
     return true;
@@ -158,6 +169,7 @@ static __attribute__((noinline)) bool apply_allocating(struct check *check, stru
 
 bool check_apply(struct check *check, struct world *world, struct error *error) {
     uint32_t raised = check->met & ~check->judge->policy->ignore;
+    /* A new episode, a flag not yet seen, a fault's detail and more clocks may each need memory. */
     if (!check->before || raised & (~world->seen_flags | FLAGS_REPORTABLE) ||
         (check->deep_pair_count && check->deep_pair_count > world->clock_capacity)) {
         return apply_allocating(check, world, raised, error);

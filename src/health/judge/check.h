@@ -1,7 +1,10 @@
 /*
- * Judging one frame, in two stages so that a refused frame changes nothing. First the check_*
- * functions read the frame and the world as it was, and fill in a `struct check`. Then check_apply
- * allocates what it needs and writes the result into the world.
+ * The inside of the judge, for src/health alone. A check is the judging of one frame, in two stages
+ * so that a refused frame changes nothing. First the rules read the frame and the world as it was,
+ * and fill in a `struct check`. Then check_apply allocates what it needs and writes the world.
+ *
+ * A check lives on the stack of judge_frame, and borrows the frame and the judge's scratch arrays.
+ * Errors are those of judge_frame.
  */
 #pragma once
 
@@ -10,9 +13,12 @@
 #include "health/policy/parts_table.h"
 #include "health/world/state.h"
 
+/* Worlds are found through pages of pointers, so a run pays only for the pages that it uses. */
 #define WORLDS_PER_PAGE 256
+/* One contact can put its pair on the flagged list three times: by depth, normal and clock. */
+#define FLAGGED_PER_CONTACT 3
 
-/* The best evidence for one flag at one check. */
+/* The best evidence for one flag at one check. Members that its rule does not use are unset. */
 struct hit {
     struct overlap overlap; /* beyond pair and depth, set only for a flag that can fail a world */
     enum rule rule;
@@ -34,7 +40,7 @@ struct deep_pair {
 
 /* A contact that is past its limit and has a normal. */
 struct deep_normal {
-    uint32_t deep_pair;
+    uint32_t deep_pair; /* an index into scratch.deep_pairs */
     double normal[3];
 };
 
@@ -45,8 +51,8 @@ struct scratch {
     struct deep_pair *deep_pairs;
     struct deep_normal *normals;
     struct table deep_pair_by_key;
-    struct buf walls;
-    struct fit_state *fits;
+    struct buf walls;       /* one fit's wall contacts */
+    struct fit_state *fits; /* each fit's state after this check */
 };
 
 struct judge {
@@ -61,7 +67,7 @@ struct judge {
     struct judge_totals totals;
     struct judge_effects effects;
     struct scratch scratch;
-    size_t world_bytes;
+    size_t world_bytes; /* the pages, and world_memory_bytes of every world */
 };
 
 struct check {
@@ -77,32 +83,71 @@ struct check {
     struct dwell shared_dwell;
     /* For a flag that can fail a world: the hit that its failure would name. */
     struct hit hits[FLAG_COUNT];
-    /* PEN_FAIL's deepest contact, which the order of rules can keep from being the one named. */
+    /* The deepest contact that met PEN_FAIL. Its hit may be a shallower one, past its hard depth.
+     */
     struct overlap deepest_pen_fail;
 };
 
-bool check_contacts(struct check *check, struct frame_scan scan, struct error *error);
+/* The rules, in the order in which they run. */
+
+/* First, since the sender knows more of a blow-up than a distance that is not finite tells. */
 bool check_faults(struct check *check, struct error *error);
-/* After the faults, since a gap suspends the test for a reversed normal. */
+/* Sets depth_m, and gathers the deep pairs. */
+bool check_contacts(struct check *check, struct frame_scan scan, struct error *error);
+/* Needs a deep pair. DATA_GAP must be noted first, since it suspends the reversed-normal rule. */
 void check_clocks(struct check *check);
+/* Fills scratch.fits, for fits without a reading too. */
 bool check_fits(struct check *check, struct error *error);
+/* Writes the check into its world, and calls the effects. Fails only for lack of memory. */
 bool check_apply(struct check *check, struct world *world, struct error *error);
+
+/* Notes the normal of a contact of deep pair number `index`. The pair keeps its deepest one's. */
+void check_note_normal(struct check *check, uint32_t index, const uint8_t *record,
+                       const uint8_t *details);
+/* Zeroes the normal of a pair whose contacts point against each other, as a peg's in its bore do.
+ */
+void check_drop_opposed_normals(struct check *check);
+/* Compares the pair's normal with the one that its clock kept from the check before. */
+void check_reversed_normal(struct check *check, const struct deep_pair *deep,
+                           const struct clock *before);
+
+/* These refuse what a sender got wrong. `read_fits` has a bit for each fit read so far. */
+bool validate_contacts(const struct frame *frame, struct frame_scan scan, uint32_t part_count,
+                       struct error *error);
+bool validate_fault(const struct fault *fault, uint32_t part_count, struct error *error);
+bool validate_reading(const struct policy *policy, const struct fit_reading *reading,
+                      uint64_t *read_fits, struct error *error);
 
 /* Notes that `flag` is met. True if this is its deepest evidence so far, and now in its hit. */
 bool check_hit(struct check *check, enum flag flag, struct pair pair, double depth_m);
 /* The contact at `index`, with what it is held to. */
 struct overlap check_overlap_at(const struct check *check, uint32_t index);
 
+/* The failure for the first in order of the raised INVALID flags. NULL without memory. */
 struct failure *failure_new(const struct check *check, uint32_t raised);
+/* Copies the frame's deepest contacts. Without memory it returns false and keeps the old ones. */
 bool failure_keep_frame(struct failure *failure, const struct frame *frame,
                         const struct parts *parts);
 
+/* NULL for a world that was never made, or that the run does not have. */
 struct world *judge_find_world(const struct judge *judge, uint32_t index);
+/* Adds a world that the run has, and that was not made yet. The judge owns it. */
 struct world *judge_make_world(struct judge *judge, uint32_t index, struct error *error);
+/* Calls the effect and, unless the run is closing, clears the world for its next episode. */
 void judge_end_episode(struct judge *judge, struct world *world, enum ended_by ended_by);
 /* Calls the effects for flags that the episode now sees for the first time. */
 void judge_announce(const struct judge *judge, const struct world *world, uint32_t seen_before);
 
+/* Lists the pair with `flag`, for the world's flagged pairs. */
+static inline void check_flag_deep_pair(struct check *check, const struct deep_pair *deep,
+                                        enum flag flag) {
+    struct flagged_pair *list = check->judge->scratch.flagged;
+    struct pair pair = deep->deepest.pair;
+    list[check->flagged_count++] =
+        (struct flagged_pair){pair.a, pair.b, FLAG_BIT(flag), deep->deepest.depth_m};
+}
+
+/* Lists the world for the next judge_take_changes. */
 static inline void judge_mark_changed(struct judge *judge, struct world *world) {
     if (!world->changed) {
         world->changed = true;
@@ -129,6 +174,7 @@ static inline int64_t nanoseconds_of(double t_s) {
     return llrint(t_s * 1e9);
 }
 
+/* The pair in the order in which people read it: a static part second. */
 static inline struct pair pair_named(const struct parts *parts, uint32_t a, uint32_t b) {
     bool swap = a != PART_NONE && b != PART_NONE && parts->limits[a].is_static &&
                 !parts->limits[b].is_static;
@@ -139,7 +185,7 @@ static inline double dot(const double u[3], const double v[3]) {
     return u[0] * v[0] + u[1] * v[1] + u[2] * v[2];
 }
 
-/* Scales to length `sign`. False if `given` is zero or not finite. */
+/* Scales to length 1, and multiplies by `sign`. False if `given` is zero or not finite. */
 static inline bool direction_of(const double given[3], double sign, double out[3]) {
     double squared = dot(given, given);
     if (!isnormal(squared)) {

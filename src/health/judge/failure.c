@@ -12,7 +12,7 @@ void failure_free(struct failure *failure) {
     }
 }
 
-/* A distance that is not a number explains the most, so it sorts as the deepest. */
+/* A distance that is not finite is the best evidence of a blow-up, so it sorts as the deepest. */
 static double sort_distance_m(const struct contact *contact) {
     return isfinite(contact->dist_m) ? contact->dist_m : -INFINITY;
 }
@@ -28,9 +28,8 @@ static void name_static_second(struct contact *contact, const struct parts *part
 
 bool failure_keep_frame(struct failure *failure, const struct frame *frame,
                         const struct parts *parts) {
-    uint32_t room =
-        frame->contact_count < INCIDENT_CONTACTS ? frame->contact_count : INCIDENT_CONTACTS;
-    /* One spare, for the contact that falls off the end. */
+    uint32_t room = smaller(frame->contact_count, INCIDENT_CONTACTS);
+    /* An insertion sort, with one spare place for the contact that it pushes out. */
     struct contact *kept = calloc(room + 1, sizeof *kept);
     if (!kept) {
         return false;
@@ -38,10 +37,9 @@ bool failure_keep_frame(struct failure *failure, const struct frame *frame,
     const uint8_t *details = frame->details;
     for (uint32_t i = 0; i < frame->contact_count; i++) {
         struct contact contact = {0};
-        details =
-            contact_unpack(frame->records + (size_t)i * CONTACT_RECORD_BYTES, details, &contact);
+        details = contact_unpack(frame_record(frame, i), details, &contact);
         name_static_second(&contact, parts);
-        uint32_t at = i < room ? i : room;
+        uint32_t at = smaller(i, room);
         for (; at > 0 && sort_distance_m(&contact) < sort_distance_m(&kept[at - 1]); at--) {
             kept[at] = kept[at - 1];
         }
@@ -58,19 +56,21 @@ static double moving_mass_kg(const struct parts *parts, uint32_t index) {
     return parts->limits[index].is_static ? 0 : parts_at(parts, index)->mass_kg;
 }
 
+/* Finds the largest ratio of masses with which something presses on a failing part. */
 static void weigh_neighbours(struct failure *failure, const struct check *check) {
     const struct parts *parts = &check->judge->parts;
     struct pair failed = failure->overlap.pair;
     for (uint32_t i = 0; i < check->frame->contact_count; i++) {
-        const uint8_t *record = check->frame->records + (size_t)i * CONTACT_RECORD_BYTES;
+        const uint8_t *record = frame_record(check->frame, i);
         struct pair pair = {record_a(record), record_b(record)};
         if (moving_mass_kg(parts, pair.a) < moving_mass_kg(parts, pair.b)) {
             pair = (struct pair){pair.b, pair.a};
         }
         double light_kg = moving_mass_kg(parts, pair.b);
-        if (light_kg > 0 && load_f64(record) < 0 && (pair.b == failed.a || pair.b == failed.b) &&
-            moving_mass_kg(parts, pair.a) / light_kg > larger(failure->mass_ratio, 0)) {
-            failure->mass_ratio = moving_mass_kg(parts, pair.a) / light_kg;
+        bool presses = load_f64(record) < 0 && (pair.b == failed.a || pair.b == failed.b);
+        double ratio = moving_mass_kg(parts, pair.a) / light_kg;
+        if (presses && light_kg > 0 && ratio > larger(failure->mass_ratio, 0)) {
+            failure->mass_ratio = ratio;
             failure->heavy_on_light = pair;
         }
     }

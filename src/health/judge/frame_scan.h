@@ -1,6 +1,10 @@
-/* One pass over a frame's records, without a branch. For most frames it is the only pass. */
+/*
+ * One pass over a frame's contact records, without a branch. For most frames it shows that no rule
+ * can apply, and is the only pass. For src/health alone.
+ */
 #pragma once
 
+#include "base/minmax.h"
 #include "health/frame.h"
 
 struct frame_scan {
@@ -11,8 +15,11 @@ struct frame_scan {
 };
 
 static inline struct frame_scan frame_scan(const struct frame *frame, uint32_t part_count) {
-    /* Adding these carries into the top bit of a dist_m that is not finite, and of an a or b that
-     * is not below part_count. */
+    /*
+     * Additions stand in for comparisons. A double that is not finite has an exponent of all ones,
+     * so adding one to the exponent flips its sign bit. Adding 2^23 - part_count to a 24-bit part
+     * index sets bit 23 if the index is too large; a and b are tested in one addition.
+     */
     const uint64_t exponent_one = UINT64_C(1) << 52;
     const uint64_t both_parts = 1 | UINT64_C(1) << 24;
     const uint64_t part_headroom = ((UINT64_C(1) << 23) - part_count) * both_parts;
@@ -27,7 +34,7 @@ static inline struct frame_scan frame_scan(const struct frame *frame, uint32_t p
         exponent_carries |= (dist_bits + exponent_one) ^ dist_bits;
         part_carries |= ids + part_headroom;
         all_ids |= ids;
-        lowest_m = lowest_m < load_f64(record) ? lowest_m : load_f64(record);
+        lowest_m = smaller(lowest_m, load_f64(record));
     }
     return (struct frame_scan){.depth_m = 0 - lowest_m,
                                .fields = (uint32_t)(all_ids >> 48),

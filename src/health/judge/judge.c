@@ -1,7 +1,10 @@
+/* A run's worlds, and the way of a frame through the rules. */
 #include "health/judge/check.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
+/* A step must be at least the clocks' resolution, and 1.5 steps within 64 bits of nanoseconds. */
 #define MIN_DT_S 1e-9
 #define MAX_DT_S 1e9
 
@@ -10,15 +13,17 @@ static size_t page_count(const struct judge *judge) {
 }
 
 static size_t page_slots(const struct judge *judge) {
-    return judge->world_count < WORLDS_PER_PAGE ? judge->world_count : WORLDS_PER_PAGE;
+    return smaller(judge->world_count, WORLDS_PER_PAGE);
 }
 
 static bool check_settings(uint32_t world_count, double dt_s, struct error *error) {
     if (world_count < 1 || world_count > JUDGE_MAX_WORLDS) {
         return error_set(error, ERROR_BAD_FIELD, "worlds must be from 1 to %u", JUDGE_MAX_WORLDS);
     }
-    return dt_s == 0 || (dt_s >= MIN_DT_S && dt_s <= MAX_DT_S) ||
-           error_set(error, ERROR_BAD_FIELD, "dt_s must be from 1e-9 to 1e9 seconds");
+    if (dt_s != 0 && !(dt_s >= MIN_DT_S && dt_s <= MAX_DT_S)) {
+        return error_set(error, ERROR_BAD_FIELD, "dt_s must be from 1e-9 to 1e9 seconds");
+    }
+    return true;
 }
 
 struct judge *judge_new(struct policy *policy, uint32_t world_count, double dt_s,
@@ -38,7 +43,9 @@ struct judge *judge_new(struct policy *policy, uint32_t world_count, double dt_s
     judge->dt_s = dt_s;
     judge->dt_ns = nanoseconds_of(dt_s);
     judge->gap_ns = dt_s > 0 ? judge->dt_ns * 3 / 2 : INT64_MAX;
-    judge->effects = effects ? *effects : (struct judge_effects){0};
+    if (effects) {
+        judge->effects = *effects;
+    }
     parts_init(&judge->parts, policy);
     judge->pages = calloc(page_count(judge), sizeof(struct world **));
     judge->scratch.fits = calloc(policy->fit_count + 1, sizeof *judge->scratch.fits);
@@ -82,23 +89,32 @@ void judge_truncate_parts(struct judge *judge, uint32_t count) {
 }
 
 struct world *judge_find_world(const struct judge *judge, uint32_t index) {
-    struct world **page = index < judge->world_count ? judge->pages[index / WORLDS_PER_PAGE] : NULL;
-    return page ? page[index % WORLDS_PER_PAGE] : NULL;
+    if (index >= judge->world_count || !judge->pages[index / WORLDS_PER_PAGE]) {
+        return NULL;
+    }
+    return judge->pages[index / WORLDS_PER_PAGE][index % WORLDS_PER_PAGE];
 }
 
 bool judge_check_world(const struct judge *judge, uint32_t world, struct error *error) {
-    return world < judge->world_count ||
-           error_set(error, ERROR_BAD_FIELD, "world is %u, but the run has worlds 0 to %u", world,
-                     judge->world_count - 1);
+    if (world >= judge->world_count) {
+        return error_set(error, ERROR_BAD_FIELD, "world is %u, but the run has worlds 0 to %u",
+                         world, judge->world_count - 1);
+    }
+    return true;
 }
 
 struct world *judge_make_world(struct judge *judge, uint32_t index, struct error *error) {
+    assert(index < judge->world_count && !judge_find_world(judge, index));
     struct world ***page = &judge->pages[index / WORLDS_PER_PAGE];
     if (!*page) {
         *page = calloc(page_slots(judge), sizeof(struct world *));
-        judge->world_bytes += *page ? page_slots(judge) * sizeof(struct world *) : 0;
+        if (!*page) {
+            error_no_memory(error);
+            return NULL;
+        }
+        judge->world_bytes += page_slots(judge) * sizeof(struct world *);
     }
-    struct world *world = *page ? world_new(index, judge->policy->fit_count) : NULL;
+    struct world *world = world_new(index, judge->policy->fit_count);
     if (!world) {
         error_no_memory(error);
         return NULL;
@@ -121,10 +137,11 @@ static bool is_time(double t_s) {
     return fabs(t_s) <= seconds_of(MAX_TIME_NS);
 }
 
-static bool examine(struct check *check, struct frame_scan scan, struct error *error) {
-    /* Faults come first: the source knows more of a blow-up than a distance that is not finite. */
-    if ((check->frame->fault_count && !check_faults(check, error)) ||
-        !check_contacts(check, scan, error)) {
+static bool run_rules(struct check *check, struct frame_scan scan, struct error *error) {
+    if (check->frame->fault_count && !check_faults(check, error)) {
+        return false;
+    }
+    if (!check_contacts(check, scan, error)) {
         return false;
     }
     if (check->before && check->t_ns - check->before->t_ns > check->judge->gap_ns) {
@@ -133,10 +150,13 @@ static bool examine(struct check *check, struct frame_scan scan, struct error *e
     if (check->deep_pair_count) {
         check_clocks(check);
     }
-    return !(check->judge->policy->fit_count | check->frame->reading_count) ||
-           check_fits(check, error);
+    if (check->judge->policy->fit_count | check->frame->reading_count) {
+        return check_fits(check, error);
+    }
+    return true;
 }
 
+/* Not inlined, so that a quiet frame does not pay for this stack frame. */
 static __attribute__((noinline)) bool check_in_full(struct judge *judge, const struct frame *frame,
                                                     struct world *world, struct frame_scan scan,
                                                     struct error *error) {
@@ -154,11 +174,16 @@ static __attribute__((noinline)) bool check_in_full(struct judge *judge, const s
     check.before = world && world->frames > 0 && check.t_ns >= world->t_ns ? world : NULL;
     check.met = 0;
     check.flagged_count = check.deep_pair_count = check.normal_count = 0;
-    if (!examine(&check, scan, error)) {
+    if (!run_rules(&check, scan, error)) {
         return false;
     }
-    world = world ? world : judge_make_world(judge, frame->world, error);
-    return world && check_apply(&check, world, error);
+    if (!world) {
+        world = judge_make_world(judge, frame->world, error);
+        if (!world) {
+            return false;
+        }
+    }
+    return check_apply(&check, world, error);
 }
 
 bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error) {
@@ -167,7 +192,7 @@ bool judge_frame(struct judge *judge, const struct frame *frame, struct error *e
     bool is_plain =
         scan.all_finite && scan.parts_exist && is_time(frame->t_s) &&
         !(scan.fields | frame->details_size | frame->fault_count | frame->reading_count);
-    /* The next step of an episode, too shallow for any rule and for a new peak, needs no more. */
+    /* The quick path: an episode's next step, too shallow for any rule or for a new peak. */
     if (is_plain && world && world->frames > 0 && judge->policy->fit_count == 0 &&
         scan.depth_m <= smaller(judge->parts.quiet_m, world->peak.depth_m)) {
         int64_t t_ns = nanoseconds_of(frame->t_s);
@@ -181,10 +206,9 @@ bool judge_frame(struct judge *judge, const struct frame *frame, struct error *e
 
 void judge_announce(const struct judge *judge, const struct world *world, uint32_t seen_before) {
     const struct judge_effects *effects = &judge->effects;
-    for (int flag = 0; flag < FLAG_COUNT; flag++) {
-        if (effects->flag_seen && world->seen_flags & ~seen_before & FLAG_BIT(flag)) {
-            effects->flag_seen(effects->context, world, (enum flag)flag);
-        }
+    for (uint32_t left = world->seen_flags & ~seen_before; effects->flag_seen && left;
+         left &= left - 1) {
+        effects->flag_seen(effects->context, world, flags_lowest(left));
     }
     if (effects->failed && world->failure && !(seen_before & FLAGS_INVALID)) {
         effects->failed(effects->context, world);
@@ -192,6 +216,7 @@ void judge_announce(const struct judge *judge, const struct world *world, uint32
 }
 
 void judge_end_episode(struct judge *judge, struct world *world, enum ended_by ended_by) {
+    assert(world->frames > 0 && ended_by < ENDED_BY_COUNT);
     if (judge->effects.episode_ended) {
         judge->effects.episode_ended(judge->effects.context, world, ended_by);
     }
@@ -279,8 +304,8 @@ void judge_set_totals(struct judge *judge, struct judge_totals totals) {
 
 size_t judge_memory_bytes(const struct judge *judge) {
     const struct scratch *scratch = &judge->scratch;
-    size_t for_each_contact =
-        3 * sizeof *scratch->flagged + sizeof *scratch->deep_pairs + sizeof *scratch->normals;
+    size_t for_each_contact = FLAGGED_PER_CONTACT * sizeof *scratch->flagged +
+                              sizeof *scratch->deep_pairs + sizeof *scratch->normals;
     return sizeof *judge + page_count(judge) * sizeof(struct world **) + judge->world_bytes +
            parts_memory_bytes(&judge->parts) + scratch->capacity * for_each_contact +
            table_memory_bytes(&scratch->deep_pair_by_key) + scratch->walls.capacity;

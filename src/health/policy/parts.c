@@ -1,17 +1,11 @@
+/* Declaring parts: checking them, matching them with the policy, and finding them by name. */
 #include "health/policy/parts_table.h"
 
 #include "base/glob.h"
 #include "base/text.h"
 
+#include <assert.h>
 #include <stdlib.h>
-
-/* A body larger than this may sink by a tenth of its size. */
-#define LARGE_BODY_M 0.2
-
-enum {
-    MATCHES_FIRST = 1,
-    MATCHES_SECOND = 2,
-};
 
 const char *const part_kind_names[PART_KIND_COUNT] = {"rigid", "static", "flex"};
 
@@ -45,6 +39,7 @@ uint32_t parts_count(const struct parts *parts) {
 }
 
 const struct part *parts_at(const struct parts *parts, uint32_t index) {
+    assert(index < parts->count);
     return &parts->entries[index].part;
 }
 
@@ -58,10 +53,6 @@ uint32_t parts_find(const struct parts *parts, const char *name) {
         index = parts->entries[index].next_with_hash;
     }
     return index;
-}
-
-static uint32_t matches_at(const struct part_entry *entry, uint32_t rule) {
-    return entry->matches[rule / 4] >> (rule % 4 * 2) & 3;
 }
 
 bool part_matches_any(const struct part *part, struct patterns patterns, int64_t *steps_left) {
@@ -134,11 +125,6 @@ static struct part_limits limits_of(const struct policy *policy, const struct pa
     return limits;
 }
 
-static bool check_amount(const char *key, double value, struct error *error) {
-    return (value >= 0 && isfinite(value)) ||
-           error_set(error, ERROR_BAD_FIELD, "%s must be finite and not negative", key);
-}
-
 static bool check_part(const struct part *part, struct error *error) {
     if (!part->name || !*part->name) {
         return error_set(error, ERROR_BAD_FIELD, "name is missing or empty");
@@ -146,13 +132,22 @@ static bool check_part(const struct part *part, struct error *error) {
     if ((unsigned)part->kind >= PART_KIND_COUNT) {
         return error_set(error, ERROR_BAD_FIELD, "kind must be rigid, static or flex");
     }
-    return text_check("name", part->name, NAME_MAX_BYTES, error) &&
-           text_check("body", part->body, NAME_MAX_BYTES, error) &&
-           (part->thickness_m == INFINITY ||
-            check_amount("thickness_m", part->thickness_m, error)) &&
-           check_amount("size_m", part->size_m, error) &&
-           check_amount("soft_m", part->soft_m, error) &&
-           check_amount("mass_kg", part->mass_kg, error);
+    if (!text_check("name", part->name, NAME_MAX_BYTES, error)) {
+        return false;
+    }
+    if (!text_check("body", part->body, NAME_MAX_BYTES, error)) {
+        return false;
+    }
+    static const char *const keys[] = {"thickness_m", "size_m", "soft_m", "mass_kg"};
+    /* A plane's thickness is infinite, which is the same as none. */
+    double amounts[] = {part->thickness_m == INFINITY ? 0 : part->thickness_m, part->size_m,
+                        part->soft_m, part->mass_kg};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (amounts[i] < 0 || !isfinite(amounts[i])) {
+            return error_set(error, ERROR_BAD_FIELD, "%s must be finite and not negative", keys[i]);
+        }
+    }
+    return true;
 }
 
 static bool check_parts(const struct part *given, size_t count, struct error *error) {
@@ -170,8 +165,10 @@ static bool check_parts(const struct part *given, size_t count, struct error *er
     }
     const char *twice = text_find_repeated(names, count);
     free(names);
-    return !twice ||
-           error_set(error, ERROR_BAD_FIELD, "parts: the name \"%.100s\" appears twice", twice);
+    if (twice) {
+        return error_set(error, ERROR_BAD_FIELD, "parts: the name \"%.100s\" appears twice", twice);
+    }
+    return true;
 }
 
 static bool make_room(struct parts *parts, const struct part *given, size_t count,
@@ -186,17 +183,22 @@ static bool make_room(struct parts *parts, const struct part *given, size_t coun
     if (total > parts->capacity) {
         size_t capacity = total + parts->capacity / 2;
         struct part_entry *entries = realloc(parts->entries, capacity * sizeof *entries);
-        parts->entries = entries ? entries : parts->entries;
-        struct part_limits *limits = realloc(parts->limits, capacity * sizeof *limits);
-        parts->limits = limits ? limits : parts->limits;
-        if (!entries || !limits) {
+        if (!entries) {
             return error_no_memory(error);
         }
+        parts->entries = entries;
+        struct part_limits *limits = realloc(parts->limits, capacity * sizeof *limits);
+        if (!limits) {
+            return error_no_memory(error);
+        }
+        parts->limits = limits;
         parts->capacity = (uint32_t)capacity;
     }
-    return (table_reserve(&parts->by_name_hash, parts->by_name_hash.count + total - parts->count) &&
-            buf_try_reserve(&parts->changed, count * sizeof(uint32_t))) ||
-           error_no_memory(error);
+    if (!table_reserve(&parts->by_name_hash, parts->by_name_hash.count + total - parts->count) ||
+        !buf_try_reserve(&parts->changed, count * sizeof(uint32_t))) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 static void release_entry(struct parts *parts, struct part_entry *entry) {
@@ -204,10 +206,12 @@ static void release_entry(struct parts *parts, struct part_entry *entry) {
     free(entry->matches);
 }
 
+/* Takes the entry's memory. After make_room, this cannot fail. */
 static void install(struct parts *parts, struct part_entry entry) {
     uint32_t index = parts_find(parts, entry.part.name);
     if (index == PART_NONE) {
         uint64_t hash = hash_name(entry.part.name);
+        assert(parts->count < parts->capacity);
         index = parts->count++;
         entry.next_with_hash = table_get(&parts->by_name_hash, hash);
         table_put(&parts->by_name_hash, hash, index);
@@ -226,6 +230,23 @@ static void install(struct parts *parts, struct part_entry entry) {
     parts->text_bytes += entry_bytes(parts->policy, &entry.part);
 }
 
+static bool init_entries(struct part_entry *entries, const struct policy *policy,
+                         const struct part *given, size_t count, struct error *error) {
+    int64_t steps_left = MATCHING_STEPS;
+    for (size_t i = 0; i < count; i++) {
+        if (!entry_init(&entries[i], policy, &given[i], &steps_left)) {
+            return error_no_memory(error);
+        }
+        if (steps_left < 0) {
+            return error_set(
+                error, ERROR_TOO_LARGE,
+                "matching these parts against the policy's patterns takes too long: use "
+                "fewer patterns, or declare fewer parts at a time");
+        }
+    }
+    return true;
+}
+
 bool parts_set(struct parts *parts, const struct part *given, size_t count, struct error *error) {
     if (count == 0) {
         return true;
@@ -235,27 +256,19 @@ bool parts_set(struct parts *parts, const struct part *given, size_t count, stru
     }
     /* Everything is allocated before the first part changes. */
     struct part_entry *entries = calloc(count, sizeof *entries);
-    size_t ready = 0;
-    int64_t steps_left = MATCHING_STEPS;
-    while (entries && ready < count && steps_left >= 0 &&
-           entry_init(&entries[ready], parts->policy, &given[ready], &steps_left)) {
-        ready++;
+    if (!entries) {
+        return error_no_memory(error);
     }
-    bool whole = ready == count && steps_left >= 0;
-    for (size_t i = 0; i < ready; i++) {
-        if (whole) {
+    bool ready = init_entries(entries, parts->policy, given, count, error);
+    for (size_t i = 0; i < count; i++) {
+        if (ready) {
             install(parts, entries[i]);
         } else {
             free(entries[i].matches);
         }
     }
     free(entries);
-    if (steps_left < 0) {
-        return error_set(error, ERROR_TOO_LARGE,
-                         "matching these parts against the policy's patterns takes too long: use "
-                         "fewer patterns, or declare fewer parts at a time");
-    }
-    return whole || error_no_memory(error);
+    return ready;
 }
 
 void parts_truncate(struct parts *parts, uint32_t count) {
@@ -273,57 +286,4 @@ void parts_truncate(struct parts *parts, uint32_t count) {
 size_t parts_memory_bytes(const struct parts *parts) {
     return parts->capacity * (sizeof *parts->entries + sizeof *parts->limits) + parts->text_bytes +
            table_memory_bytes(&parts->by_name_hash) + parts->changed.capacity;
-}
-
-static double given_or(double given, double otherwise) {
-    return isnan(given) ? otherwise : given;
-}
-
-void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
-                           struct pair_rule *rule) {
-    for (uint32_t i = 0; i < parts->policy->override_count; i++) {
-        const struct override *override = &parts->policy->overrides[i];
-        uint32_t first = matches_at(&parts->entries[a], i);
-        uint32_t second = matches_at(&parts->entries[b], i);
-        bool as_pair = (first & MATCHES_FIRST && second & MATCHES_SECOND) ||
-                       (first & MATCHES_SECOND && second & MATCHES_FIRST);
-        if (override->is_pair ? !as_pair : !(first | second)) {
-            continue;
-        }
-        rule->warn_m = given_or(override->warn_m, rule->warn_m);
-        rule->limit_m = given_or(override->limit_m, rule->limit_m);
-        rule->dwell_s = given_or(override->dwell_s, rule->dwell_s);
-        rule->thin_part = override->thin_part < 0 ? rule->thin_part : override->thin_part;
-        if (override->reason) {
-            rule->reason_override = (int16_t)i;
-        }
-    }
-}
-
-struct pair_rule parts_rule(const struct parts *parts, uint32_t a, uint32_t b) {
-    return parts_resolve(parts, a, b);
-}
-
-double parts_limit_m(const struct parts *parts, uint32_t a, uint32_t b, double thickness_m) {
-    struct pair_rule rule = parts_resolve(parts, a, b);
-    return rule_limit_m(&rule, rule_thickness_m(&rule, thickness_m));
-}
-
-static double moving_size_m(const struct part *part) {
-    return part->kind == PART_STATIC ? INFINITY : part->size_m;
-}
-
-double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double limit_m,
-                          double thickness_m) {
-    double size_m = smaller(moving_size_m(parts_at(parts, a)), moving_size_m(parts_at(parts, b)));
-    bool is_large = size_m > LARGE_BODY_M && isfinite(size_m);
-    return smaller(thickness_m, larger(2 * limit_m, is_large ? size_m / 10 : 0));
-}
-
-bool parts_in_peg(const struct parts *parts, uint32_t index, uint32_t fit) {
-    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & MATCHES_FIRST;
-}
-
-bool parts_in_bore(const struct parts *parts, uint32_t index, uint32_t fit) {
-    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & MATCHES_SECOND;
 }

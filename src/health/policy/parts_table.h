@@ -1,4 +1,8 @@
-/* The inside of `struct parts`, for the judge alone. */
+/*
+ * The inside of `struct parts`, for src/health alone. Each part is matched with the policy's
+ * patterns once, when it is declared, so that judging a contact compares no text. The table borrows
+ * the policy and owns the rest.
+ */
 #pragma once
 
 #include "base/table.h"
@@ -6,7 +10,8 @@
 
 #include <math.h>
 
-/* Characters compared with patterns for one message, while every other connection waits. */
+/* The most characters that one message may have compared with patterns. Other connections wait
+ * meanwhile, so this bounds their delay. */
 #define MATCHING_STEPS 50000000
 
 /* What each contact needs of a part, with the policy already applied. */
@@ -16,15 +21,15 @@ struct part_limits {
     double thickness_m; /* infinite if not declared */
     bool is_static;
     bool flex;
-    bool overridden; /* some override's pattern fits it */
+    bool overridden; /* some override's pattern matches it */
 };
 
 struct part_entry {
     struct part part;
-    /* Two bits for each override, then each fit: it fits the first patterns, and the second. The
-     * names follow in the same allocation. */
+    /* Two bits for each override, then for each fit: whether the part matches its first patterns,
+     * and its second. The part's name and body follow in the same allocation. */
     uint8_t *matches;
-    uint32_t next_with_hash;
+    uint32_t next_with_hash; /* another part whose name has the same hash, or PART_NONE */
     bool changed;
 };
 
@@ -35,27 +40,50 @@ struct parts {
     uint32_t count;
     uint32_t capacity;
     struct table by_name_hash;
-    struct buf changed; /* of uint32_t */
-    /* No contact this shallow can be past a limit, unless it brings a thickness of its own. */
+    struct buf changed; /* the uint32_t indices for the next judge_take_changes */
+    /* Bounds over all pairs, for contacts without details. Up to this depth none meets a flag. */
     double quiet_m;
-    /* Between these, whatever its pair, such a contact warns and is within its limit. */
+    /* Between these depths, each warns and is within its limit. */
     double warning_from_m;
     double within_limit_m;
     size_t text_bytes;
 };
 
+/* An empty table. Closing it frees what it owns. */
 void parts_init(struct parts *parts, const struct policy *policy);
 void parts_close(struct parts *parts);
+/* As judge_set_parts, judge_truncate_parts and judge_memory_bytes. */
 bool parts_set(struct parts *parts, const struct part *given, size_t count, struct error *error);
 void parts_truncate(struct parts *parts, uint32_t count);
 size_t parts_memory_bytes(const struct parts *parts);
+/* Whether a pattern matches its name or its body's. Gives up once *steps_left is negative. */
 bool part_matches_any(const struct part *part, struct patterns patterns, int64_t *steps_left);
+/* Applies each override that matches the pair, in the policy's order. */
 void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
                            struct pair_rule *rule);
+/* The depth past which a contact of this thickness counts towards `hard_checks`. */
 double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double limit_m,
                           double thickness_m);
 
-/* Unlike fmin and fmax these are one instruction; a NaN `x` gives `y`. */
+/* The two bits in `matches` for an override's index, or for override_count plus a fit's. */
+enum {
+    MATCHES_FIRST = 1,
+    MATCHES_SECOND = 2,
+};
+
+static inline uint32_t matches_at(const struct part_entry *entry, uint32_t rule) {
+    return entry->matches[rule / 4] >> (rule % 4 * 2) & 3;
+}
+
+static inline double given_or(double given, double otherwise) {
+    return isnan(given) ? otherwise : given;
+}
+
+static inline bool parts_either_flex(const struct parts *parts, uint32_t a, uint32_t b) {
+    return parts->limits[a].flex | parts->limits[b].flex;
+}
+
+/* parts_rule, inline for the loop over contacts. */
 static inline struct pair_rule parts_resolve(const struct parts *parts, uint32_t a, uint32_t b) {
     const struct part_limits *first = &parts->limits[a];
     const struct part_limits *second = &parts->limits[b];
@@ -65,7 +93,6 @@ static inline struct pair_rule parts_resolve(const struct parts *parts, uint32_t
         .dwell_s = parts->policy->dwell_s,
         .thickness_m = smaller(first->thickness_m, second->thickness_m),
         .thin_part = parts->policy->thin_part,
-        .flex = first->flex | second->flex,
         .reason_override = -1,
     };
     if (first->overridden | second->overridden) {
@@ -77,11 +104,12 @@ static inline struct pair_rule parts_resolve(const struct parts *parts, uint32_t
     return rule;
 }
 
-/* `given_m` is the contact's own thickness, or NaN. */
+/* The thickness that a contact is judged by. `given_m` is its own, or NaN. */
 static inline double rule_thickness_m(const struct pair_rule *rule, double given_m) {
-    return !rule->thin_part ? INFINITY : isnan(given_m) ? rule->thickness_m : given_m;
+    return rule->thin_part ? given_or(given_m, rule->thickness_m) : INFINITY;
 }
 
-static inline double rule_limit_m(const struct pair_rule *rule, double thickness_m) {
-    return smaller(rule->limit_m, thickness_m / 2);
+/* A contact's limit: its pair's, but no more than half its thickness. */
+static inline double contact_limit_m(double pair_limit_m, double thickness_m) {
+    return smaller(pair_limit_m, thickness_m / 2);
 }

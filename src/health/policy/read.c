@@ -1,3 +1,4 @@
+/* Reading a policy from JSON. Unknown keys are refused, so that a misspelt one is not ignored. */
 #include "health/policy.h"
 
 #include "health/flag.h"
@@ -61,46 +62,78 @@ static bool check_keys(const cJSON *object, const char *known, struct error *err
     return true;
 }
 
-enum amount {
+enum {
     MAY_BE_ZERO = 1,
     MAY_BE_OFF = 2, /* null reads as infinite */
     REQUIRED = 4,
 };
 
-static bool read_amount(const cJSON *object, const char *key, unsigned may, double *out,
-                        struct error *error) {
+/* A number that is not negative. If its key is absent, *out stays as it is. */
+struct amount {
+    const char *key;
+    unsigned may;
+    double *out;
+};
+
+static bool read_amount(const cJSON *object, struct amount amount, struct error *error) {
+    const char *key = amount.key;
+    bool may_be_off = amount.may & MAY_BE_OFF;
     const cJSON *item = json_get(object, key);
     if (!item) {
-        if (may & MAY_BE_OFF && cJSON_GetObjectItemCaseSensitive(object, key)) {
-            *out = INFINITY;
+        if (amount.may & REQUIRED) {
+            return refuse(key, "is missing", error);
         }
-        return !(may & REQUIRED) || refuse(key, "is missing", error);
+        if (may_be_off && cJSON_GetObjectItemCaseSensitive(object, key)) {
+            *amount.out = INFINITY;
+        }
+        return true;
     }
-    if (!json_read_number(item, out, error)) {
+    if (!json_read_number(item, amount.out, error)) {
         return false;
     }
-    if (*out < 0) {
+    if (*amount.out < 0) {
         return refuse(key, "must not be negative", error);
     }
-    if (*out == 0 && !(may & MAY_BE_ZERO)) {
-        return refuse(
-            key, may & MAY_BE_OFF ? "must not be 0; null switches it off" : "must not be 0", error);
+    if (*amount.out == 0 && !(amount.may & MAY_BE_ZERO)) {
+        return refuse(key, may_be_off ? "must not be 0; null switches it off" : "must not be 0",
+                      error);
     }
-    return isfinite(*out) || may & MAY_BE_OFF || refuse(key, "must be finite", error);
+    if (!isfinite(*amount.out) && !may_be_off) {
+        return refuse(key, "must be finite", error);
+    }
+    return true;
+}
+
+static bool read_amounts(const cJSON *object, const struct amount *amounts, size_t count,
+                         struct error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (!read_amount(object, amounts[i], error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* The keys that a policy and an override share. */
 static bool read_limits(const cJSON *object, double *warn_m, double *limit_m, double *dwell_s,
                         struct error *error) {
-    return read_amount(object, "warn_m", MAY_BE_ZERO | MAY_BE_OFF, warn_m, error) &&
-           read_amount(object, "limit_m", MAY_BE_OFF, limit_m, error) &&
-           read_amount(object, "dwell_s", MAY_BE_ZERO, dwell_s, error) &&
-           (!(*dwell_s > MAX_DWELL_S) || refuse("dwell_s", "must be at most 1e9", error));
+    const struct amount limits[] = {
+        {"warn_m", MAY_BE_ZERO | MAY_BE_OFF, warn_m},
+        {"limit_m", MAY_BE_OFF, limit_m},
+        {"dwell_s", MAY_BE_ZERO, dwell_s},
+    };
+    if (!read_amounts(object, limits, COUNT_OF(limits), error)) {
+        return false;
+    }
+    if (*dwell_s > MAX_DWELL_S) {
+        return refuse("dwell_s", "must be at most 1e9", error);
+    }
+    return true;
 }
 
 static bool read_hard_checks(const cJSON *object, uint32_t *out, struct error *error) {
     double checks = *out;
-    if (!read_amount(object, "hard_checks", MAY_BE_OFF, &checks, error)) {
+    if (!read_amount(object, (struct amount){"hard_checks", MAY_BE_OFF, &checks}, error)) {
         return false;
     }
     checks = isinf(checks) ? 0 : checks;
@@ -124,7 +157,9 @@ static bool read_ignore(const cJSON *list, uint32_t *out, struct error *error) {
         if (!json_read_choice(item, flag_names, FLAG_COUNT, &flag, error)) {
             return error_context(error, "ignore");
         }
-        *out |= flag < 0 ? 0 : FLAG_BIT(flag);
+        if (flag >= 0) {
+            *out |= FLAG_BIT(flag);
+        }
     }
     return true;
 }
@@ -132,8 +167,8 @@ static bool read_ignore(const cJSON *list, uint32_t *out, struct error *error) {
 static bool read_patterns(const cJSON *object, const char *key, struct patterns *out,
                           struct error *error) {
     const cJSON *list = json_get(object, key);
-    int count = cJSON_IsArray(list) ? cJSON_GetArraySize(list) : 0;
-    if (count == 0 || count > POLICY_MAX_PATTERNS) {
+    int count = cJSON_GetArraySize(list);
+    if (!cJSON_IsArray(list) || count == 0 || count > POLICY_MAX_PATTERNS) {
         return refuse(key, "must be an array of 1 to 1024 patterns", error);
     }
     out->globs = calloc((size_t)count, sizeof *out->globs);
@@ -167,32 +202,54 @@ static bool read_override(const cJSON *json, struct override *out, struct error 
         return false;
     }
     out->thin_part = thin_item ? thin_part : -1;
-    return read_patterns(json, out->is_pair ? "pair" : "parts", &out->patterns, error) &&
-           read_limits(json, &out->warn_m, &out->limit_m, &out->dwell_s, error) &&
-           json_read_string(json_get(json, "reason"), NAME_MAX_BYTES, &out->reason, error);
+    if (!read_patterns(json, out->is_pair ? "pair" : "parts", &out->patterns, error)) {
+        return false;
+    }
+    if (!read_limits(json, &out->warn_m, &out->limit_m, &out->dwell_s, error)) {
+        return false;
+    }
+    return json_read_string(json_get(json, "reason"), NAME_MAX_BYTES, &out->reason, error);
 }
 
 static bool read_axis(const cJSON *object, const char *key, double axis[3], struct error *error) {
     if (!json_read_vector(json_get(object, key), axis, error)) {
         return false;
     }
-    return isnormal(axis[0] * axis[0] + axis[1] * axis[1] + axis[2] * axis[2]) ||
-           refuse(key, "must be finite and not zero", error);
+    if (!isnormal(axis[0] * axis[0] + axis[1] * axis[1] + axis[2] * axis[2])) {
+        return refuse(key, "must be finite and not zero", error);
+    }
+    return true;
 }
 
 static bool read_fit_values(const cJSON *json, struct fit *fit, struct error *error) {
-    return read_patterns(json, "peg", &fit->peg, error) &&
-           read_patterns(json, "bore", &fit->bore, error) &&
-           read_amount(json, "peg_diameter_m", REQUIRED, &fit->peg_diameter_m, error) &&
-           read_amount(json, "bore_diameter_m", REQUIRED, &fit->bore_diameter_m, error) &&
-           read_amount(json, "engagement_m", REQUIRED, &fit->engagement_m, error) &&
-           read_axis(json, "axis", fit->axis, error) &&
-           read_axis(json, "peg_axis", fit->peg_axis, error) &&
-           read_amount(json, "warn_ratio", MAY_BE_ZERO, &fit->warn_ratio, error) &&
-           read_amount(json, "fail_ratio", MAY_BE_ZERO, &fit->fail_ratio, error) &&
-           read_amount(json, "wall_m", MAY_BE_ZERO, &fit->wall_m, error) &&
-           (fit->bore_diameter_m > fit->peg_diameter_m ||
-            refuse("bore_diameter_m", "must be larger than peg_diameter_m", error));
+    const struct amount sizes[] = {
+        {"peg_diameter_m", REQUIRED, &fit->peg_diameter_m},
+        {"bore_diameter_m", REQUIRED, &fit->bore_diameter_m},
+        {"engagement_m", REQUIRED, &fit->engagement_m},
+    };
+    const struct amount thresholds[] = {
+        {"warn_ratio", MAY_BE_ZERO, &fit->warn_ratio},
+        {"fail_ratio", MAY_BE_ZERO, &fit->fail_ratio},
+        {"wall_m", MAY_BE_ZERO, &fit->wall_m},
+    };
+    if (!read_patterns(json, "peg", &fit->peg, error) ||
+        !read_patterns(json, "bore", &fit->bore, error)) {
+        return false;
+    }
+    if (!read_amounts(json, sizes, COUNT_OF(sizes), error)) {
+        return false;
+    }
+    if (!read_axis(json, "axis", fit->axis, error) ||
+        !read_axis(json, "peg_axis", fit->peg_axis, error)) {
+        return false;
+    }
+    if (!read_amounts(json, thresholds, COUNT_OF(thresholds), error)) {
+        return false;
+    }
+    if (fit->bore_diameter_m <= fit->peg_diameter_m) {
+        return refuse("bore_diameter_m", "must be larger than peg_diameter_m", error);
+    }
+    return true;
 }
 
 static bool read_fit(const cJSON *json, struct fit *fit, struct error *error) {
@@ -204,14 +261,19 @@ static bool read_fit(const cJSON *json, struct fit *fit, struct error *error) {
     if (!check_keys(json,
                     "name, peg, bore, peg_diameter_m, bore_diameter_m, engagement_m, axis, "
                     "peg_axis, warn_ratio, fail_ratio, wall_m",
-                    error) ||
-        !json_read_string(json_get(json, "name"), NAME_MAX_BYTES, &fit->name, error)) {
+                    error)) {
+        return false;
+    }
+    if (!json_read_string(json_get(json, "name"), NAME_MAX_BYTES, &fit->name, error)) {
         return false;
     }
     if (!fit->name || !*fit->name) {
         return refuse("name", "is missing", error);
     }
-    return read_fit_values(json, fit, error) || error_context(error, "fit \"%.100s\"", fit->name);
+    if (!read_fit_values(json, fit, error)) {
+        return error_context(error, "fit \"%.100s\"", fit->name);
+    }
+    return true;
 }
 
 /* Zeroed room for the entries of an optional list; NULL on failure. */
@@ -233,7 +295,8 @@ static bool read_overrides(const cJSON *list, struct policy *policy, struct erro
     if (!policy->overrides) {
         return false;
     }
-    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach(item, list) {
         uint32_t index = policy->override_count++;
         if (!read_override(item, &policy->overrides[index], error)) {
             return error_context(error, "overrides[%u]", index);
@@ -247,7 +310,8 @@ static bool read_fits(const cJSON *list, struct policy *policy, struct error *er
     if (!policy->fits) {
         return false;
     }
-    for (const cJSON *item = list ? list->child : NULL; item; item = item->next) {
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach(item, list) {
         uint32_t index = policy->fit_count++;
         struct fit *fit = &policy->fits[index];
         if (!read_fit(item, fit, error)) {
@@ -264,14 +328,23 @@ static bool read_choices(const cJSON *json, struct policy *policy, struct error 
     static const char *const clock_names[] = {"pair", "world"};
     int clock = 0;
     int on_fail = policy->on_fail;
-    bool read =
-        json_read_choice(json_get(json, "clock"), clock_names, 2, &clock, error) &&
-        json_read_choice(json_get(json, "on_fail"), on_fail_names, ON_FAIL_COUNT, &on_fail, error);
+    if (!json_read_choice(json_get(json, "clock"), clock_names, 2, &clock, error)) {
+        return false;
+    }
+    if (!json_read_choice(json_get(json, "on_fail"), on_fail_names, ON_FAIL_COUNT, &on_fail,
+                          error)) {
+        return false;
+    }
     policy->world_clock = clock == 1;
     policy->on_fail = (enum on_fail)on_fail;
-    return read && json_read_bool(json_get(json, "thin_part"), &policy->thin_part, error) &&
-           json_read_bool(json_get(json, "trust_soft"), &policy->trust_soft, error) &&
-           json_read_bool(json_get(json, "flex_fails"), &policy->flex_fails, error);
+    static const char *const keys[] = {"thin_part", "trust_soft", "flex_fails"};
+    bool *switches[] = {&policy->thin_part, &policy->trust_soft, &policy->flex_fails};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (!json_read_bool(json_get(json, keys[i]), switches[i], error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool read_policy(const cJSON *given, const char *profile_name, struct policy *policy,
@@ -279,24 +352,38 @@ static bool read_policy(const cJSON *given, const char *profile_name, struct pol
     const cJSON chosen = {
         .type = cJSON_String, .string = "profile", .valuestring = (char *)profile_name};
     int profile = 0;
-    if ((given && !check_keys(given,
-                              "profile, warn_m, limit_m, thin_part, dwell_s, hard_checks, clock, "
-                              "trust_soft, flex_fails, ignore, on_fail, overrides, fits",
-                              error)) ||
-        !json_read_choice(profile_name ? &chosen : json_get(given, "profile"), profile_names,
+    if (given && !check_keys(given,
+                             "profile, warn_m, limit_m, thin_part, dwell_s, hard_checks, clock, "
+                             "trust_soft, flex_fails, ignore, on_fail, overrides, fits",
+                             error)) {
+        return false;
+    }
+    if (!json_read_choice(profile_name ? &chosen : json_get(given, "profile"), profile_names,
                           COUNT_OF(profile_names), &profile, error)) {
         return false;
     }
     *policy = profile_values(profile);
     policy->source = cJSON_Duplicate(given, true);
     const cJSON *json = policy->source;
-    return (json || !given || error_no_memory(error)) &&
-           read_limits(json, &policy->warn_m, &policy->limit_m, &policy->dwell_s, error) &&
-           read_hard_checks(json, &policy->hard_checks, error) &&
-           read_choices(json, policy, error) &&
-           read_ignore(json_get(json, "ignore"), &policy->ignore, error) &&
-           read_overrides(json_get(json, "overrides"), policy, error) &&
-           read_fits(json_get(json, "fits"), policy, error);
+    if (given && !json) {
+        return error_no_memory(error);
+    }
+    if (!read_limits(json, &policy->warn_m, &policy->limit_m, &policy->dwell_s, error)) {
+        return false;
+    }
+    if (!read_hard_checks(json, &policy->hard_checks, error)) {
+        return false;
+    }
+    if (!read_choices(json, policy, error)) {
+        return false;
+    }
+    if (!read_ignore(json_get(json, "ignore"), &policy->ignore, error)) {
+        return false;
+    }
+    if (!read_overrides(json_get(json, "overrides"), policy, error)) {
+        return false;
+    }
+    return read_fits(json_get(json, "fits"), policy, error);
 }
 
 static struct policy *refuse_policy(struct error *error) {
@@ -320,8 +407,11 @@ struct policy *policy_from_json(const cJSON *json, const char *profile, struct e
 }
 
 struct policy *policy_from_text(const char *text, const char *profile, struct error *error) {
-    cJSON *json = text ? json_parse(text, strlen(text), error) : NULL;
-    if (text && !json) {
+    if (!text) {
+        return policy_from_json(NULL, profile, error);
+    }
+    cJSON *json = json_parse(text, strlen(text), error);
+    if (!json) {
         return refuse_policy(error);
     }
     struct policy *policy = policy_from_json(json, profile, error);

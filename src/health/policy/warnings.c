@@ -1,7 +1,8 @@
-/* What is probably a mistake in a run's opening. */
+/* The warnings in `opened`: settings of a run that are probably mistakes. */
 #include "health/policy/parts_table.h"
+#include "health/words/words.h"
 
-/* Also true once the steps have run out, since then nothing is known. */
+/* Whether some part matches. Also true once the steps run out, so as not to warn wrongly. */
 static bool may_match(const struct parts *parts, const char *glob, int64_t *steps_left) {
     for (uint32_t i = 0; i < parts->count && *steps_left >= 0; i++) {
         if (part_matches_any(parts_at(parts, i), (struct patterns){&glob, 1}, steps_left)) {
@@ -17,9 +18,7 @@ static void PRINTF_LIKE(2) put_warning(struct buf *out, const char *format, ...)
     va_start(arguments, format);
     buf_vprintf(&sentence, format, arguments);
     va_end(arguments);
-    json_put_string(out, NULL, buf_text(&sentence));
-    out->failed |= sentence.failed;
-    buf_free(&sentence);
+    words_finish(out, NULL, &sentence);
 }
 
 static void warn_of_unmatched(struct buf *out, const struct parts *parts, const char *list,

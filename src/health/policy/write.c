@@ -1,3 +1,4 @@
+/* A policy as JSON, with every key resolved. */
 #include "health/policy.h"
 
 #include "health/flag.h"

@@ -1,8 +1,10 @@
-/* The rules that look at one contact or fault at a time. */
+/*
+ * The rules that look at one contact at a time: PEN_WARN, START_PEN, FAST_CONTACT, and DIVERGED
+ * for a distance that is not finite. Pairs that are past their limit are gathered for dwell.c.
+ */
 #include "health/judge/check.h"
 
-#include "base/text.h"
-
+#include <assert.h>
 #include <stdlib.h>
 
 bool check_hit(struct check *check, enum flag flag, struct pair pair, double depth_m) {
@@ -17,25 +19,6 @@ bool check_hit(struct check *check, enum flag flag, struct pair pair, double dep
     return true;
 }
 
-static bool refuse_contacts(const struct check *check, struct error *error) {
-    const struct frame *frame = check->frame;
-    uint32_t part_count = check->judge->parts.count;
-    for (uint32_t i = 0; i < frame->contact_count; i++) {
-        const uint8_t *record = frame->records + (size_t)i * CONTACT_RECORD_BYTES;
-        bool bad_a = record_a(record) >= part_count;
-        if (bad_a || record_b(record) >= part_count) {
-            return error_set(
-                error, ERROR_BAD_FIELD, "contacts[%u]: %s is part %u, but the run has %u", i,
-                bad_a ? "a" : "b", bad_a ? record_a(record) : record_b(record), part_count);
-        }
-        if (record_fields(record) & ~CONTACT_ALL_FIELDS) {
-            return error_set(error, ERROR_BAD_FIELD, "contacts[%u]: unknown bits in fields", i);
-        }
-    }
-    return error_set(error, ERROR_BAD_MESSAGE,
-                     "the contacts' fields do not match the frame's length");
-}
-
 static bool reserve_scratch(struct scratch *scratch, size_t contacts) {
     if (contacts <= scratch->capacity) {
         return true;
@@ -44,67 +27,57 @@ static bool reserve_scratch(struct scratch *scratch, size_t contacts) {
     free(scratch->flagged);
     free(scratch->deep_pairs);
     free(scratch->normals);
-    /* A pair can be listed for its contact, its normal and its clock. */
-    scratch->flagged = malloc(3 * capacity * sizeof *scratch->flagged);
+    scratch->flagged = malloc(FLAGGED_PER_CONTACT * capacity * sizeof *scratch->flagged);
     scratch->deep_pairs = malloc(capacity * sizeof *scratch->deep_pairs);
     scratch->normals = malloc(capacity * sizeof *scratch->normals);
-    bool reserved = scratch->flagged && scratch->deep_pairs && scratch->normals &&
-                    table_reserve(&scratch->deep_pair_by_key, capacity);
-    scratch->capacity = reserved ? capacity : 0;
-    return reserved;
+    scratch->capacity = 0;
+    if (!scratch->flagged || !scratch->deep_pairs || !scratch->normals ||
+        !table_reserve(&scratch->deep_pair_by_key, capacity)) {
+        return false;
+    }
+    scratch->capacity = capacity;
+    return true;
 }
 
-static struct overlap overlap_of(const struct parts *parts, const struct contact *contact,
-                                 const struct pair_rule *rule) {
-    double thickness_m =
-        rule_thickness_m(rule, contact->fields & CONTACT_THICKNESS ? contact->thickness_m : NAN);
+static inline struct overlap overlap_of(const struct parts *parts, const uint8_t *record,
+                                        double limit_m, double thickness_m) {
+    uint32_t a = record_a(record);
+    uint32_t b = record_b(record);
     return (struct overlap){
-        .pair = pair_named(parts, contact->a, contact->b),
-        .depth_m = -contact->dist_m,
+        .pair = pair_named(parts, a, b),
+        .depth_m = -load_f64(record),
         .thickness_m = thickness_m,
-        .limit_m = rule_limit_m(rule, thickness_m),
-        .hard_depth_m = rule->flex ? INFINITY
-                                   : parts_hard_depth_m(parts, contact->a, contact->b,
-                                                        rule->limit_m, thickness_m),
+        .limit_m = contact_limit_m(limit_m, thickness_m),
+        .hard_depth_m = parts_hard_depth_m(parts, a, b, limit_m, thickness_m),
     };
 }
 
+/* The thickness that a contact brings, or NaN. It comes first among the details. */
+static inline double given_thickness_m(const uint8_t *record, const uint8_t *details) {
+    return record_fields(record) & CONTACT_THICKNESS ? load_f64(details) : NAN;
+}
+
 struct overlap check_overlap_at(const struct check *check, uint32_t index) {
+    assert(index < check->frame->contact_count);
     const uint8_t *record = check->frame->records;
     const uint8_t *details = check->frame->details;
     for (; index > 0; index--, record += CONTACT_RECORD_BYTES) {
         details += contact_detail_bytes(record_fields(record));
     }
-    struct contact contact;
-    contact_unpack(record, details, &contact);
-    struct pair_rule rule = parts_rule(&check->judge->parts, contact.a, contact.b);
-    return overlap_of(&check->judge->parts, &contact, &rule);
+    struct pair_rule rule = parts_rule(&check->judge->parts, record_a(record), record_b(record));
+    return overlap_of(&check->judge->parts, record, rule.limit_m,
+                      rule_thickness_m(&rule, given_thickness_m(record, details)));
 }
 
-static void note_normal(struct check *check, uint32_t index, const struct contact *contact) {
-    struct scratch *scratch = &check->judge->scratch;
-    struct deep_pair *deep = &scratch->deep_pairs[index];
-    struct deep_normal *noted = &scratch->normals[check->normal_count];
-    if (!direction_of(contact->normal, contact->a < contact->b ? 1 : -1, noted->normal)) {
-        return;
-    }
-    noted->deep_pair = index;
-    check->normal_count++;
-    if (-contact->dist_m > deep->normal_depth_m) {
-        deep->normal_depth_m = -contact->dist_m;
-        memcpy(deep->normal, noted->normal, sizeof deep->normal);
-    }
-}
-
-static void note_past_limit(struct check *check, const uint8_t *record, const uint8_t *details) {
+/* Takes only what it needs of the pair's rule: passing it whole slows every shallower contact. */
+static void note_past_limit(struct check *check, const uint8_t *record, const uint8_t *details,
+                            double limit_m, double dwell_s, double thickness_m) {
     struct judge *judge = check->judge;
-    struct contact contact;
-    contact_unpack(record, details, &contact);
-    struct pair_rule rule = parts_resolve(&judge->parts, contact.a, contact.b);
-    if (rule.flex && !judge->policy->flex_fails) {
+    bool flex = parts_either_flex(&judge->parts, record_a(record), record_b(record));
+    if (flex && !judge->policy->flex_fails) {
         return;
     }
-    struct overlap overlap = overlap_of(&judge->parts, &contact, &rule);
+    struct overlap overlap = overlap_of(&judge->parts, record, limit_m, thickness_m);
     struct scratch *scratch = &judge->scratch;
     if (check->deep_pair_count == 0) {
         table_clear(&scratch->deep_pair_by_key);
@@ -113,7 +86,7 @@ static void note_past_limit(struct check *check, const uint8_t *record, const ui
     if (index == TABLE_NONE) {
         index = (uint32_t)check->deep_pair_count++;
         table_put(&scratch->deep_pair_by_key, pair_key(overlap.pair), index);
-        scratch->deep_pairs[index] = (struct deep_pair){.dwell_ns = nanoseconds_of(rule.dwell_s)};
+        scratch->deep_pairs[index] = (struct deep_pair){.dwell_ns = nanoseconds_of(dwell_s)};
     }
     struct deep_pair *deep = &scratch->deep_pairs[index];
     if (overlap.depth_m > deep->deepest.depth_m) {
@@ -122,8 +95,8 @@ static void note_past_limit(struct check *check, const uint8_t *record, const ui
     if (overlap.depth_m > larger(overlap.hard_depth_m, deep->deepest_past_hard.depth_m)) {
         deep->deepest_past_hard = overlap;
     }
-    if (contact.fields & CONTACT_NORMAL && !rule.flex && contact.a != contact.b) {
-        note_normal(check, index, &contact);
+    if (record_fields(record) & CONTACT_NORMAL && !flex) {
+        check_note_normal(check, index, record, details);
     }
 }
 
@@ -146,17 +119,19 @@ static inline uint32_t check_overlapping(struct check *check, const uint8_t *rec
     double depth_m = -load_f64(record);
     uint32_t fields = record_fields(record);
     struct pair_rule rule = parts_resolve(&check->judge->parts, record_a(record), record_b(record));
-    double thickness_m =
-        rule_thickness_m(&rule, fields & CONTACT_THICKNESS ? load_f64(details) : NAN);
-    uint32_t flags = depth_m > rule.warn_m ? FLAG_BIT(FLAG_PEN_WARN) : 0;
-    if (depth_m > rule_limit_m(&rule, thickness_m)) {
+    double thickness_m = rule_thickness_m(&rule, given_thickness_m(record, details));
+    uint32_t flags = 0;
+    if (depth_m > contact_limit_m(rule.limit_m, thickness_m)) {
         flags = FLAG_BIT(FLAG_PEN_WARN);
-        note_past_limit(check, record, details);
+        note_past_limit(check, record, details, rule.limit_m, rule.dwell_s, thickness_m);
+    } else if (depth_m > rule.warn_m) {
+        flags = FLAG_BIT(FLAG_PEN_WARN);
     }
     if (fields & CONTACT_CLOSING) {
         double closing_m_s = load_f64(details + (fields & CONTACT_THICKNESS ? sizeof(double) : 0));
-        flags |=
-            closing_m_s * check->judge->dt_s > thickness_m / 2 ? FLAG_BIT(FLAG_FAST_CONTACT) : 0;
+        if (closing_m_s * check->judge->dt_s > thickness_m / 2) {
+            flags |= FLAG_BIT(FLAG_FAST_CONTACT);
+        }
     }
     return flags;
 }
@@ -167,6 +142,11 @@ static void note_warning(struct check *check, const uint8_t *record) {
     if (!check->before) {
         check_hit(check, FLAG_START_PEN, pair, -load_f64(record));
     }
+}
+
+/* The depth up to which a contact meets no flag. One with details may bring a small thickness. */
+static inline double quiet_depth_m(const struct parts *parts, uint32_t fields) {
+    return fields ? 0 : parts->quiet_m;
 }
 
 static void check_each_contact(struct check *check) {
@@ -183,16 +163,21 @@ static void check_each_contact(struct check *check) {
         uint32_t flags = 0;
         if (!fields && depth_m > parts->warning_from_m && depth_m <= parts->within_limit_m) {
             flags = FLAG_BIT(FLAG_PEN_WARN);
-        } else if (depth_m > (fields ? 0 : parts->quiet_m) && depth_m < INFINITY) {
+        } else if (depth_m > quiet_depth_m(parts, fields) && depth_m < INFINITY) {
             flags = check_overlapping(check, record, details);
         }
-        details += fields ? contact_detail_bytes(fields) : 0;
+        if (fields) {
+            details += contact_detail_bytes(fields);
+        }
         if (flags & FLAG_BIT(FLAG_PEN_WARN) && depth_m > deepest_warning_m) {
             deepest_warning = record;
             deepest_warning_m = depth_m;
         }
-        if (flags && !(flags == FLAG_BIT(FLAG_PEN_WARN) && before &&
-                       world_has_warned(before, record, depth_m))) {
+        if (flags == FLAG_BIT(FLAG_PEN_WARN) && before &&
+            world_has_warned(before, record, depth_m)) {
+            continue;
+        }
+        if (flags) {
             flag_contact(check, record, flags);
         }
     }
@@ -201,29 +186,11 @@ static void check_each_contact(struct check *check) {
     }
 }
 
-static bool check_details(const struct check *check, struct error *error) {
-    const struct frame *frame = check->frame;
-    size_t at = 0;
-    for (uint32_t i = 0; i < frame->contact_count; i++) {
-        uint32_t fields = record_fields(frame->records + (size_t)i * CONTACT_RECORD_BYTES);
-        size_t size = fields ? contact_detail_bytes(fields) : 0;
-        if (size > frame->details_size - at) {
-            return refuse_contacts(check, error);
-        }
-        if (fields & CONTACT_THICKNESS && load_f64(frame->details + at) < 0) {
-            return error_set(error, ERROR_BAD_FIELD,
-                             "contacts[%u]: thickness_m must not be negative", i);
-        }
-        at += size;
-    }
-    return at == frame->details_size || refuse_contacts(check, error);
-}
-
 /* Raises DIVERGED, and returns the depth of the deepest contact that is finite. */
 static double skip_not_finite(struct check *check) {
     double depth_m = 0;
     for (uint32_t i = 0; i < check->frame->contact_count; i++) {
-        const uint8_t *record = check->frame->records + (size_t)i * CONTACT_RECORD_BYTES;
+        const uint8_t *record = frame_record(check->frame, i);
         struct pair pair = pair_named(&check->judge->parts, record_a(record), record_b(record));
         if (isfinite(load_f64(record))) {
             depth_m = larger(-load_f64(record), depth_m);
@@ -235,53 +202,22 @@ static double skip_not_finite(struct check *check) {
 }
 
 bool check_contacts(struct check *check, struct frame_scan scan, struct error *error) {
-    struct scratch *scratch = &check->judge->scratch;
-    if (!scan.parts_exist || scan.fields & ~CONTACT_ALL_FIELDS) {
-        return refuse_contacts(check, error);
-    }
-    if ((scan.fields || check->frame->details_size) && !check_details(check, error)) {
+    struct judge *judge = check->judge;
+    const struct frame *frame = check->frame;
+    if ((!scan.parts_exist || scan.fields || frame->details_size) &&
+        !validate_contacts(frame, scan, judge->parts.count, error)) {
         return false;
     }
-    check->depth_m = scan.all_finite ? scan.depth_m : skip_not_finite(check);
-    if (check->depth_m <= (scan.fields ? 0 : check->judge->parts.quiet_m)) {
+    check->depth_m = scan.depth_m;
+    if (!scan.all_finite) {
+        check->depth_m = skip_not_finite(check);
+    }
+    if (check->depth_m <= quiet_depth_m(&judge->parts, scan.fields)) {
         return true;
     }
-    if (!reserve_scratch(scratch, check->frame->contact_count)) {
+    if (!reserve_scratch(&judge->scratch, frame->contact_count)) {
         return error_no_memory(error);
     }
     check_each_contact(check);
-    return true;
-}
-
-static bool check_fault(const struct fault *fault, uint32_t part_count, struct error *error) {
-    if (!flag_is_reportable(fault->flag)) {
-        return flag_refuse_report(NULL, error);
-    }
-    bool bad_a = fault->a >= part_count && fault->a != PART_NONE;
-    if (bad_a || (fault->b >= part_count && fault->b != PART_NONE)) {
-        return error_set(error, ERROR_BAD_FIELD, "%s is part %u, but the run has %u",
-                         bad_a ? "a" : "b", bad_a ? fault->a : fault->b, part_count);
-    }
-    return (fault->detail_size <= NAME_MAX_BYTES &&
-            text_valid_prefix(fault->detail, fault->detail_size) == fault->detail_size) ||
-           error_set(error, ERROR_BAD_FIELD, "detail must be at most %d bytes of UTF-8",
-                     NAME_MAX_BYTES);
-}
-
-bool check_faults(struct check *check, struct error *error) {
-    const struct parts *parts = &check->judge->parts;
-    for (uint32_t i = 0; i < check->frame->fault_count; i++) {
-        const struct fault *fault = &check->frame->faults[i];
-        if (!check_fault(fault, parts->count, error)) {
-            return error_context(error, "faults[%u]", i);
-        }
-        struct hit *hit = &check->hits[fault->flag];
-        struct pair pair = pair_named(parts, fault->a, fault->b);
-        if (check_hit(check, fault->flag, pair, NAN) || (!hit->fault && fault->detail_size)) {
-            hit->overlap.pair = pair;
-            hit->rule = RULE_REPORTED;
-            hit->fault = fault->detail_size ? fault : NULL;
-        }
-    }
     return true;
 }

@@ -1,11 +1,17 @@
-/* Precision fits: how far a seated peg leans, and how much of that is wall penetration. */
+/*
+ * The rules for a peg in a bore, which raise FIT_WARN and FIT_FAIL: how far the peg leans, and how
+ * much of that is penetration of the wall. docs/fits.md explains the measures.
+ */
 #include "health/judge/check.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
+/* A contact is with the wall if its normal is more than 45 degrees from the axis. */
 #define COS_45_DEGREES 0.70710678118654757
+/* A patch is the wall contacts whose normals are within 27 degrees of its deepest one's. */
 #define COS_27_DEGREES 0.89100652418836790
-/* Normals that are all 27 degrees apart run out of sphere well before this many. */
+/* A sphere has room for far fewer directions than this that are all 27 degrees apart. */
 #define MAX_PATCHES 128
 
 struct wall_contact {
@@ -28,6 +34,7 @@ double fit_allowed_lean_rad(const struct fit *fit, double engagement_m) {
     return engagement_m > 0 && lean_rad > 0 ? lean_rad : NAN;
 }
 
+/* Forgets the latest check, as when a frame has no reading for the fit. */
 static void unseat(struct fit_state *state) {
     state->allowed_lean_rad = state->lean_ratio = state->direction_rad = NAN;
     state->wall_penetration_m = state->wall_ratio = state->one_row_ratio = NAN;
@@ -60,14 +67,15 @@ static size_t find_wall_contacts(const struct check *check, uint32_t fit, const 
     size_t count = 0;
     for (uint32_t i = 0; i < frame->contact_count; i++) {
         struct contact contact;
-        details =
-            contact_unpack(frame->records + (size_t)i * CONTACT_RECORD_BYTES, details, &contact);
+        details = contact_unpack(frame_record(frame, i), details, &contact);
         bool forward = parts_in_peg(parts, contact.a, fit) && parts_in_bore(parts, contact.b, fit);
         bool backward = parts_in_peg(parts, contact.b, fit) && parts_in_bore(parts, contact.a, fit);
         struct wall_contact *wall = &walls[count];
-        if ((forward || backward) && contact.dist_m < 0 && isfinite(contact.dist_m) &&
-            contact.fields & CONTACT_NORMAL &&
-            direction_of(contact.normal, forward ? 1 : -1, wall->normal) &&
+        bool overlaps = contact.dist_m < 0 && isfinite(contact.dist_m);
+        if (!(forward || backward) || !overlaps || !(contact.fields & CONTACT_NORMAL)) {
+            continue;
+        }
+        if (direction_of(contact.normal, forward ? 1 : -1, wall->normal) &&
             fabs(dot(wall->normal, axis)) < COS_45_DEGREES) {
             wall->index = i;
             wall->depth_m = -contact.dist_m;
@@ -105,6 +113,7 @@ static double mean_depth_m(const struct gathered_patch *patch) {
 
 static void measure_patches(struct fit_state *state, const struct wall_contact *walls,
                             size_t wall_count) {
+    assert(state->patch_count == 0);
     struct gathered_patch patches[MAX_PATCHES];
     size_t count = gather_patches(walls, wall_count, patches);
     const struct gathered_patch *opposed = NULL;
@@ -137,8 +146,10 @@ static void raise_fit_flags(struct check *check, uint32_t index, const struct fi
     if (state->lean_ratio > fit->warn_ratio || state->wall_penetration_m > fit->wall_m) {
         check_hit(check, FLAG_FIT_WARN, wall.pair, wall.depth_m);
     }
-    if (state->leaning && check->t_ns - state->since_ns >= nanoseconds_of(policy->dwell_s) &&
-        check_hit(check, FLAG_FIT_FAIL, wall.pair, wall.depth_m)) {
+    if (!state->leaning || check->t_ns - state->since_ns < nanoseconds_of(policy->dwell_s)) {
+        return;
+    }
+    if (check_hit(check, FLAG_FIT_FAIL, wall.pair, wall.depth_m)) {
         check->hits[FLAG_FIT_FAIL] = (struct hit){.overlap = wall,
                                                   .rule = RULE_LEAN,
                                                   .dwell = {state->since_ns, 0},
@@ -149,22 +160,30 @@ static void raise_fit_flags(struct check *check, uint32_t index, const struct fi
 
 static void check_reading(struct check *check, const struct fit_reading *reading) {
     const struct fit *fit = &check->judge->policy->fits[reading->fit];
-    const struct fit_state *before = check->before ? &check->before->fits[reading->fit] : NULL;
     struct fit_state *state = &check->judge->scratch.fits[reading->fit];
-    double allowed_rad = fit_allowed_lean_rad(
-        fit, isnan(reading->engagement_m) ? fit->engagement_m : reading->engagement_m);
+    double allowed_rad =
+        fit_allowed_lean_rad(fit, given_or(reading->engagement_m, fit->engagement_m));
+    if (!isfinite(reading->lean_rad / allowed_rad)) {
+        return;
+    }
     double axis[3];
-    if (!isfinite(reading->lean_rad / allowed_rad) ||
-        !(direction_of(reading->axis, 1, axis) || direction_of(fit->axis, 1, axis))) {
+    if (!direction_of(reading->axis, 1, axis) && !direction_of(fit->axis, 1, axis)) {
         return;
     }
     struct wall_contact *walls = (struct wall_contact *)check->judge->scratch.walls.data;
     size_t wall_count = find_wall_contacts(check, reading->fit, axis, walls);
 
+    struct overlap deepest = {NO_PAIR, NAN, NAN, NAN, NAN};
+    if (wall_count) {
+        deepest = check_overlap_at(check, walls[0].index);
+    }
+    const struct fit_state *before = check->before ? &check->before->fits[reading->fit] : NULL;
+
     state->allowed_lean_rad = allowed_rad;
     state->lean_ratio = reading->lean_rad / allowed_rad;
     state->direction_rad = reading->direction_rad;
-    state->wall_penetration_m = wall_count ? walls[0].depth_m : 0;
+    state->wall_penetration_m = given_or(deepest.depth_m, 0);
+    /* fmax, since a peak is NaN until the first reading. */
     state->peak_lean_ratio = fmax(state->peak_lean_ratio, state->lean_ratio);
     state->peak_wall_penetration_m =
         fmax(state->peak_wall_penetration_m, state->wall_penetration_m);
@@ -175,24 +194,7 @@ static void check_reading(struct check *check, const struct fit_reading *reading
     measure_patches(state, walls, wall_count);
     state->row_switches += before && before->opposed_rows && state->opposed_rows &&
                            before->opposed_rows != state->opposed_rows;
-    raise_fit_flags(check, reading->fit, state,
-                    wall_count ? check_overlap_at(check, walls[0].index)
-                               : (struct overlap){NO_PAIR, NAN, NAN, NAN, NAN});
-}
-
-static bool validate_reading(const struct policy *policy, const struct fit_reading *reading,
-                             uint64_t *read_fits, struct error *error) {
-    if (reading->fit >= policy->fit_count) {
-        return error_set(error, ERROR_UNKNOWN_FIT, "the policy has no fit number %u", reading->fit);
-    }
-    if (*read_fits >> reading->fit & 1) {
-        return error_set(error, ERROR_BAD_FIELD, "a second reading for \"%.100s\"",
-                         policy->fits[reading->fit].name);
-    }
-    *read_fits |= UINT64_C(1) << reading->fit;
-    return !(reading->lean_rad < 0 || reading->engagement_m < 0) ||
-           error_set(error, ERROR_BAD_FIELD, "%s must not be negative",
-                     reading->lean_rad < 0 ? "lean_rad" : "engagement_m");
+    raise_fit_flags(check, reading->fit, state, deepest);
 }
 
 bool check_fits(struct check *check, struct error *error) {
@@ -206,6 +208,7 @@ bool check_fits(struct check *check, struct error *error) {
     for (uint32_t i = 0; i < judge->policy->fit_count; i++) {
         struct fit_state *state = &judge->scratch.fits[i];
         if (check->before) {
+            assert(i < check->before->fit_count);
             *state = check->before->fits[i];
             unseat(state);
         } else {

@@ -7,20 +7,15 @@
 
 /* Soft contacts give way in proportion to the load over the lighter body's mass. */
 #define SUSPECT_MASS_RATIO 50
-/* A frozen world may not have reached its resting depth. */
+/* A suggested limit is this many times the depth seen: a frozen world might have sunk further. */
 #define ACCEPTING_MARGIN 1.5
 
+/* Frees `text`, which leaves it ready for the next entry. */
 static void put_entry(struct buf *out, const char *code, struct buf *text) {
     json_begin_object(out, NULL);
     json_put_string(out, "code", code);
     words_finish(out, "message", text);
     json_end_object(out);
-}
-
-static void put_fixed_entry(struct buf *out, const char *code, const char *message) {
-    struct buf text = {0};
-    buf_puts(&text, message);
-    put_entry(out, code, &text);
 }
 
 static void advise_on_depth(struct buf *out, const struct world *world,
@@ -49,22 +44,24 @@ static void advise_on_depth(struct buf *out, const struct world *world,
         put_entry(out, "stiffer_contact", &text);
     }
     if (isfinite(names->policy->limit_m) && overlap->depth_m <= overlap->thickness_m / 2) {
-        put_fixed_entry(out, "training_profile",
-                        "if centimetre dips are acceptable, as when learning with soft contacts, "
+        buf_puts(&text, "if centimetre dips are acceptable, as when learning with soft contacts, "
                         "use the training profile: it fails a part only once it is half buried");
+        put_entry(out, "training_profile", &text);
     }
 }
 
 static void advise_on_flag(struct buf *out, enum flag flag) {
     if (flag_info[flag].advice) {
-        put_fixed_entry(out, flag_info[flag].advice_code, flag_info[flag].advice);
+        struct buf text = {0};
+        buf_puts(&text, flag_info[flag].advice);
+        put_entry(out, flag_info[flag].advice_code, &text);
     }
 }
 
 static double deepest_of_pair_m(const struct world *world, const struct overlap *overlap) {
     for (int i = 0; i < world->pair_count; i++) {
         if (pair_key(world->pairs[i]) == pair_key(overlap->pair)) {
-            return fmax(world->pair_depth_m[i], overlap->depth_m);
+            return larger(overlap->depth_m, world->pair_depth_m[i]);
         }
     }
     return overlap->depth_m;
@@ -76,6 +73,7 @@ static void put_literal_pattern(struct buf *out, const char *name) {
     words_finish(out, NULL, &pattern);
 }
 
+/* An override to paste into the policy, if the overlap is by design. */
 static void put_accepting_override(struct buf *out, const struct world *world,
                                    const struct world_names *names) {
     const struct overlap *overlap = &world->failure->overlap;
@@ -87,7 +85,8 @@ static void put_accepting_override(struct buf *out, const struct world *world,
     json_end_array(out);
     json_put_number(out, "warn_m", limit_m);
     json_put_number(out, "limit_m", limit_m);
-    /* With room to spare, since thickness changes with the normal. */
+    /* Half the thickness would cap the new limit. Allow twice that, as it varies with the normal.
+     */
     if (overlap->thickness_m / 2 < 2 * limit_m) {
         json_put_bool(out, "thin_part", false);
     }

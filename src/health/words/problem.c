@@ -3,26 +3,46 @@
 
 #include "base/text.h"
 
+#include <assert.h>
 #include <math.h>
 
+static void put_amount(struct buf *out, double value, int digits, const char *unit) {
+    text_put_rounded(out, value, digits);
+    buf_puts(out, unit);
+}
+
 static void put_length(struct buf *out, double length_m) {
-    bool tiny = length_m < 1e-4;
-    bool huge = length_m >= 10;
-    text_put_rounded(out, length_m * (tiny ? 1e6 : huge ? 1 : 1e3), 3);
-    buf_puts(out, tiny ? " µm" : huge ? " m" : " mm");
+    if (length_m < 1e-4) {
+        put_amount(out, length_m * 1e6, 3, " µm");
+    } else if (length_m >= 10) {
+        put_amount(out, length_m, 3, " m");
+    } else {
+        put_amount(out, length_m * 1e3, 3, " mm");
+    }
+}
+
+static void put_name(struct buf *out, const char *name) {
+    buf_puts(out, name ? name : "another part");
 }
 
 static void put_argument(struct buf *out, const struct world_names *names, char kind,
                          va_list *arguments) {
-    if (kind == 'p' || kind == 's') {
-        const char *text = kind == 's' ? va_arg(*arguments, const char *)
-                                       : names_part(names, va_arg(*arguments, uint32_t));
-        buf_puts(out, text ? text : "another part");
-    } else if (kind == 'l') {
+    switch (kind) {
+    case 'p':
+        put_name(out, names_part(names, va_arg(*arguments, uint32_t)));
+        break;
+    case 's':
+        put_name(out, va_arg(*arguments, const char *));
+        break;
+    case 'l':
         put_length(out, va_arg(*arguments, double));
-    } else {
-        text_put_rounded(out, va_arg(*arguments, double), kind == 't' ? 6 : 4);
-        buf_puts(out, kind == 't' ? " s" : "");
+        break;
+    case 't':
+        put_amount(out, va_arg(*arguments, double), 6, " s");
+        break;
+    default:
+        assert(kind == 'n');
+        put_amount(out, va_arg(*arguments, double), 4, "");
     }
 }
 
@@ -110,8 +130,10 @@ static void describe_failure(struct buf *out, const struct failure *failure,
 
 const struct seen *world_overflow_cause(const struct world *world) {
     const struct seen *overflow = world_seen(world, FLAG_OVERFLOW);
-    return overflow && !(world->failure && world->failure->t_ns < overflow->first_ns) ? overflow
-                                                                                      : NULL;
+    if (overflow && world->failure && world->failure->t_ns < overflow->first_ns) {
+        return NULL;
+    }
+    return overflow;
 }
 
 void world_put_problem(struct buf *out, const struct world *world,
@@ -122,8 +144,12 @@ void world_put_problem(struct buf *out, const struct world *world,
         words_put(&text, names,
                   "an overflow made the engine drop contacts or constraints at t = %t",
                   seconds_of(overflow->first_ns));
-        words_put(&text, names, overflow->detail ? " (%s)" : "", overflow->detail);
-        buf_puts(&text, world->failure ? "; after that, " : "");
+        if (overflow->detail) {
+            buf_printf(&text, " (%s)", overflow->detail);
+        }
+        if (world->failure) {
+            buf_puts(&text, "; after that, ");
+        }
     }
     if (world->failure) {
         describe_failure(&text, world->failure, names);

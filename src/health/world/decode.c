@@ -8,8 +8,10 @@
 
 /* Leaves room to count on without overflow, in SQLite's signed integers too. */
 #define MAX_COUNT (UINT64_C(1) << 62)
+/* Bounds the count of clocks by the bytes that are left, before any memory is taken for them. */
 #define SMALLEST_CLOCK_BYTES 32
 
+/* After a failure every value reads as 0, so one test at the end is enough. */
 struct decoder {
     struct cursor in;
     struct world *world;
@@ -34,6 +36,10 @@ static uint64_t take_up_to(struct decoder *decoder, uint64_t max) {
 
 static uint32_t take_u32(struct decoder *decoder) {
     return (uint32_t)take_up_to(decoder, UINT32_MAX);
+}
+
+static uint32_t take_flags(struct decoder *decoder) {
+    return (uint32_t)take_up_to(decoder, FLAGS_ALL);
 }
 
 static void take_bytes(struct decoder *decoder, void *out, size_t size) {
@@ -81,8 +87,7 @@ static void take_seen(struct decoder *decoder, uint32_t seen_flags) {
         return;
     }
     for (uint32_t left = seen_flags; left; left &= left - 1) {
-        struct seen *seen = world_see(world, flags_lowest(left));
-        seen->first_ns = take_time(decoder);
+        struct seen *seen = world_see(world, flags_lowest(left), take_time(decoder));
         seen->last_ns = take_time(decoder);
         seen->checks = take_up_to(decoder, MAX_COUNT);
         seen->pair = take_pair(decoder);
@@ -92,7 +97,7 @@ static void take_seen(struct decoder *decoder, uint32_t seen_flags) {
     world->pair_count = (uint8_t)take_up_to(decoder, WORLD_FLAGGED_PAIRS);
     for (int i = 0; i < world->pair_count; i++) {
         world->pairs[i] = take_pair(decoder);
-        world->pair_flags[i] = (uint32_t)take_up_to(decoder, FLAGS_ALL);
+        world->pair_flags[i] = take_flags(decoder);
         world->pair_depth_m[i] = cursor_f64(&decoder->in);
         require(decoder, world->pair_depth_m[i] >= 0);
     }
@@ -127,21 +132,19 @@ static void take_timeline(struct decoder *decoder) {
     timeline->open_depth_m = cursor_f64(&decoder->in);
     timeline->count = (uint8_t)take_up_to(decoder, TIMELINE_BUCKETS - 1);
     take_bytes(decoder, timeline->depth_m, timeline->count * sizeof *timeline->depth_m);
-    take_bytes(decoder, timeline->offset, timeline->level ? timeline->count : 0);
+    if (timeline->level > 0) {
+        take_bytes(decoder, timeline->offset, timeline->count);
+    }
     require(decoder, timeline_resume(timeline, world->t_ns - world->start_ns));
 }
 
 static void take_fit(struct decoder *decoder, struct fit_state *fit) {
-    double *amounts[] = {&fit->peak_lean_ratio,  &fit->peak_wall_penetration_m,
-                         &fit->allowed_lean_rad, &fit->lean_ratio,
-                         &fit->direction_rad,    &fit->wall_penetration_m,
-                         &fit->wall_ratio,       &fit->one_row_ratio};
-    for (size_t i = 0; i < COUNT_OF(amounts); i++) {
-        *amounts[i] = cursor_f64(&decoder->in);
-    }
+    take_bytes(decoder, fit, FIT_AMOUNT_BYTES);
     fit->row_switches = take_up_to(decoder, MAX_COUNT);
     fit->leaning = take_up_to(decoder, 1);
-    fit->since_ns = fit->leaning ? take_time(decoder) : 0;
+    if (fit->leaning) {
+        fit->since_ns = take_time(decoder);
+    }
     fit->opposed_rows = take_u32(decoder);
     fit->patch_count = (uint32_t)take_up_to(decoder, FIT_PATCHES_SHOWN);
     for (uint32_t i = 0; i < fit->patch_count; i++) {
@@ -158,8 +161,11 @@ static void take_kept_contacts(struct decoder *decoder, struct failure *failure)
     require_memory(decoder, failure->kept != NULL);
     for (; failure->kept && failure->kept_count < count; failure->kept_count++) {
         const uint8_t *record = cursor_bytes(&decoder->in, CONTACT_RECORD_BYTES);
+        if (!record) {
+            return;
+        }
         const uint8_t *details =
-            record ? cursor_bytes(&decoder->in, contact_detail_bytes(record_fields(record))) : NULL;
+            cursor_bytes(&decoder->in, contact_detail_bytes(record_fields(record)));
         if (details) {
             contact_unpack(record, details, &failure->kept[failure->kept_count]);
         }
@@ -194,11 +200,13 @@ static void take_episode(struct decoder *decoder) {
     int64_t start_ns = (int64_t)cursor_u64(&decoder->in);
     require(decoder, start_ns >= -MAX_TIME_NS && start_ns <= MAX_TIME_NS);
     world->start_ns = decoder->in.failed ? 0 : start_ns;
+    /* take_time allows up to t_ns, which is itself the next time to be read. */
     world->t_ns = MAX_TIME_NS;
     world->t_ns = take_time(decoder);
-    world->flags = (uint32_t)take_up_to(decoder, FLAGS_ALL);
-    uint32_t seen_flags = (uint32_t)take_up_to(decoder, FLAGS_ALL);
-    require(decoder, ((world->flags ^ seen_flags) & (world->flags | ~FLAGS_FOR_ONE_CHECK)) == 0);
+    world->flags = take_flags(decoder);
+    uint32_t seen_flags = take_flags(decoder);
+    /* The current flags are those seen, less some that last one check. */
+    require(decoder, (world->flags | (seen_flags & FLAGS_FOR_ONE_CHECK)) == seen_flags);
     world->max_depth_m = cursor_f64(&decoder->in);
     take_overlap(decoder, &world->peak);
     require(decoder, world->peak.depth_m >= 0);

@@ -1,6 +1,8 @@
 /* A world as bytes. decode.c mirrors this file, and proto/wire.md lists the fields. */
 #include "health/world/state.h"
 
+#include <assert.h>
+
 /* Shifted by one, so that "none" is a single zero byte. */
 static void put_index(struct buf *out, uint32_t index) {
     buf_put_varint(out, (uint32_t)(index + 1));
@@ -70,15 +72,13 @@ static void put_timeline(struct buf *out, const struct timeline *timeline) {
     buf_put_f64(out, timeline->open_depth_m);
     buf_put_varint(out, timeline->count);
     buf_put(out, timeline->depth_m, timeline->count * sizeof *timeline->depth_m);
-    buf_put(out, timeline->offset, timeline->level ? timeline->count : 0);
+    if (timeline->level > 0) {
+        buf_put(out, timeline->offset, timeline->count);
+    }
 }
 
 static void put_fit(struct buf *out, const struct world *world, const struct fit_state *fit) {
-    double amounts[] = {fit->peak_lean_ratio,  fit->peak_wall_penetration_m,
-                        fit->allowed_lean_rad, fit->lean_ratio,
-                        fit->direction_rad,    fit->wall_penetration_m,
-                        fit->wall_ratio,       fit->one_row_ratio};
-    buf_put(out, amounts, sizeof amounts);
+    buf_put(out, fit, FIT_AMOUNT_BYTES);
     buf_put_varint(out, fit->row_switches);
     buf_put_u8(out, fit->leaning);
     if (fit->leaning) {
@@ -128,6 +128,9 @@ void world_encode(const struct world *world, struct buf *out) {
     }
     buf_put_u64(out, (uint64_t)world->start_ns);
     put_time(out, world, world->t_ns);
+    /* A reader learns from seen_flags how many entries follow, and whether a failure does. */
+    assert(world->seen_count == __builtin_popcount(world->seen_flags));
+    assert(!world->failure == !(world->seen_flags & FLAGS_INVALID));
     buf_put_varint(out, world->flags);
     buf_put_varint(out, world->seen_flags);
     buf_put_f64(out, world->max_depth_m);

@@ -75,8 +75,10 @@ static void put_clocks(struct buf *out, const struct world *world,
     }
     qsort(order, world->clock_count, sizeof(struct clock *), compare_deepest_first);
     bool shared = names->policy->world_clock;
+    /* A shared clock is shown once, with the deepest pair. */
+    uint32_t shown = shared ? smaller(world->clock_count, 1) : world->clock_count;
     json_begin_array(out, "clocks");
-    for (uint32_t i = 0; i < world->clock_count && !(shared && i > 0); i++) {
+    for (uint32_t i = 0; i < shown; i++) {
         int64_t since_ns = shared ? world->shared_dwell.since_ns : order[i]->since_ns;
         json_begin_object(out, NULL);
         put_pair(out, order[i]->pair, names);
@@ -105,10 +107,11 @@ void world_put_failure_json(struct buf *out, const struct world *world,
     json_put_number(out, "depth_m", failure->overlap.depth_m);
     json_put_number(out, "limit_m", failure->overlap.limit_m);
     json_put_number(out, "hard_depth_m", failure->overlap.hard_depth_m);
-    json_put_string(out, "reason",
-                    (uint32_t)failure->reason_override < policy->override_count
-                        ? policy->overrides[failure->reason_override].reason
-                        : NULL);
+    const char *reason = NULL;
+    if ((uint32_t)failure->reason_override < policy->override_count) {
+        reason = policy->overrides[failure->reason_override].reason;
+    }
+    json_put_string(out, "reason", reason);
     json_put_string(out, "detail", failure->detail);
     json_put_string(out, "fit", names_fit(names, failure->fit));
     json_put_number(out, "lean_ratio", failure->lean_ratio);
@@ -165,7 +168,12 @@ static void put_identity(struct buf *out, const struct world *world) {
     json_put_integer(out, "episode", (int64_t)world->episode);
 }
 
-static void put_world(struct buf *out, const struct world *world, const struct world_names *names) {
+void world_put_json(struct buf *out, uint32_t index, const struct world *world,
+                    const struct world_names *names) {
+    if (!world) {
+        world_put_json(out, index, &(struct world){.index = index}, names);
+        return;
+    }
     struct world_summary summary = world_summarize(world);
     put_identity(out, world);
     json_put_number(out, "t_s", summary.t_s);
@@ -185,16 +193,14 @@ static void put_world(struct buf *out, const struct world *world, const struct w
     put_fits(out, world, names->policy);
 }
 
-void world_put_json(struct buf *out, uint32_t index, const struct world *world,
-                    const struct world_names *names) {
-    put_world(out, world ? world : &(struct world){.index = index}, names);
-}
-
 void world_put_timeline_json(struct buf *out, const struct world *world,
                              const struct world_names *names) {
     struct timeline_point points[TIMELINE_BUCKETS];
     struct timeline_point peak = {world->peak_ns - world->start_ns, world->peak.depth_m};
-    int count = world->frames ? timeline_points(&world->timeline, peak, points) : 0;
+    int count = 0;
+    if (world->frames > 0) {
+        count = timeline_points(&world->timeline, peak, points);
+    }
     bool touched = world->peak.depth_m > 0;
     put_identity(out, world);
     json_put_number(out, "warn_m", touched ? world->peak_warn_m : names->policy->warn_m);
@@ -210,12 +216,15 @@ void world_put_timeline_json(struct buf *out, const struct world *world,
     json_end_array(out);
 }
 
-static void put_optional_vector(struct buf *out, const char *key, bool given,
-                                const double *vector) {
-    if (given) {
-        json_put_vector(out, key, vector);
-    } else {
+/* Writes `count` doubles, which is 1 or 3, or null if they were not given. */
+static void put_detail(struct buf *out, const char *key, bool given, const double *values,
+                       int count) {
+    if (!given) {
         json_put_null(out, key);
+    } else if (count == 3) {
+        json_put_vector(out, key, values);
+    } else {
+        json_put_number(out, key, *values);
     }
 }
 
@@ -226,15 +235,16 @@ static void put_contact(struct buf *out, const struct contact *contact,
     put_pair(out, (struct pair){contact->a, contact->b}, names);
     json_put_number(out, "dist_m", contact->dist_m);
     json_put_number(out, "depth_m", contact->dist_m >= 0 ? 0 : -contact->dist_m);
-    json_put_number(out, "thickness_m", fields & CONTACT_THICKNESS ? contact->thickness_m : NAN);
-    json_put_number(out, "closing_m_s", fields & CONTACT_CLOSING ? contact->closing_m_s : NAN);
-    put_optional_vector(out, "normal", fields & CONTACT_NORMAL, contact->normal);
-    put_optional_vector(out, "pos_m", fields & CONTACT_POS, contact->pos_m);
-    json_put_number(out, "force_n", fields & CONTACT_FORCE ? contact->force_n : NAN);
-    json_put_raw(out, "active",
-                 fields & CONTACT_ACTIVE     ? "true"
-                 : fields & CONTACT_INACTIVE ? "false"
-                                             : "null");
+    put_detail(out, "thickness_m", fields & CONTACT_THICKNESS, &contact->thickness_m, 1);
+    put_detail(out, "closing_m_s", fields & CONTACT_CLOSING, &contact->closing_m_s, 1);
+    put_detail(out, "normal", fields & CONTACT_NORMAL, contact->normal, 3);
+    put_detail(out, "pos_m", fields & CONTACT_POS, contact->pos_m, 3);
+    put_detail(out, "force_n", fields & CONTACT_FORCE, &contact->force_n, 1);
+    if (fields & (CONTACT_ACTIVE | CONTACT_INACTIVE)) {
+        json_put_bool(out, "active", fields & CONTACT_ACTIVE);
+    } else {
+        json_put_null(out, "active");
+    }
     json_end_object(out);
 }
 

@@ -1,4 +1,7 @@
-/* The inside of `struct world`, for src/health alone. Amounts that do not apply are NaN. */
+/*
+ * The inside of `struct world`, for src/health alone. A world owns every array and string that it
+ * points to. Times are nanoseconds of simulated time, and amounts that do not apply are NaN.
+ */
 #pragma once
 
 #include "base/table.h"
@@ -6,11 +9,15 @@
 #include "health/world.h"
 #include "health/world/timeline.h"
 
+/* The first byte of an encoded world. */
 #define STATE_VERSION 1
 /* Any two such times differ by less than a signed 64-bit count of nanoseconds can hold. */
 #define MAX_TIME_NS INT64_C(4000000000000000000)
+/* A failure keeps this many of its frame's contacts, the deepest. */
 #define INCIDENT_CONTACTS 64
+/* A fit keeps this many of its wall patches, the deepest. */
 #define FIT_PATCHES_SHOWN 16
+/* Slots in a world's hash of its flagged pairs: four for each, so that few collide. */
 #define PAIR_HINTS 64
 
 /* In the order in which it is named: a static part second. Either may be PART_NONE. */
@@ -35,6 +42,7 @@ static inline double seconds_of(int64_t t_ns) {
     return (double)t_ns / 1e9;
 }
 
+/* An episode's record of one flag. The pair and depth are those of its deepest check. */
 struct seen {
     int64_t first_ns;
     int64_t last_ns;
@@ -44,7 +52,7 @@ struct seen {
     char *detail;
 };
 
-/* How long, and for how many checks in a row past the hard depth. */
+/* When a pair went past its limit, and its count of checks in a row past its hard depth. */
 struct dwell {
     int64_t since_ns;
     uint32_t hard_run;
@@ -60,7 +68,7 @@ struct clock {
     float normal[3]; /* from the lower part index to the higher; zero if there is none */
 };
 
-/* The numbers are stored. */
+/* Which rule made a failure. The numbers are stored. */
 enum rule {
     RULE_DWELL,
     RULE_HARD_DEPTH,
@@ -82,6 +90,7 @@ struct overlap {
     double hard_depth_m;
 };
 
+/* An episode's first INVALID flag, and the evidence for it. */
 struct failure {
     enum flag flag;
     enum rule rule;
@@ -89,8 +98,8 @@ struct failure {
     uint64_t frame; /* the world's count of frames, once it had this one */
     struct overlap overlap;
     struct dwell dwell;
-    int32_t reason_override;
-    int32_t fit;
+    int32_t reason_override; /* an index into the policy, or -1 */
+    int32_t fit;             /* likewise */
     double lean_ratio;
     char *detail;
     /* The most unequal touching masses at the failing pair. */
@@ -102,29 +111,35 @@ struct failure {
     struct contact *kept;
 };
 
+/* Wall contacts of a fit that face the same way. */
 struct patch {
-    uint32_t rows;
+    uint32_t rows; /* their count */
     double deepest_m;
     double mean_m;
 };
 
+/* docs/fits.md defines these. */
 struct fit_state {
     double peak_lean_ratio;
     double peak_wall_penetration_m;
-    uint64_t row_switches;
-    /* The rest is about the latest check. */
+    /* From here on, all but row_switches is about the latest check. */
     double allowed_lean_rad;
     double lean_ratio;
     double direction_rad;
     double wall_penetration_m;
     double wall_ratio;
     double one_row_ratio;
+    uint64_t row_switches;
     bool leaning; /* past fail_ratio, since since_ns */
     int64_t since_ns;
     uint32_t opposed_rows; /* of the two opposed patches together; 0 without two */
     uint32_t patch_count;
     struct patch patches[FIT_PATCHES_SHOWN];
 };
+
+/* The doubles at the start of a fit_state are encoded as they lie, so their order is fixed. */
+#define FIT_AMOUNT_BYTES (8 * sizeof(double))
+_Static_assert(offsetof(struct fit_state, row_switches) == FIT_AMOUNT_BYTES, "see proto/wire.md");
 
 /* Members that every check touches come first. A reset keeps the arrays' memory. */
 struct world {
@@ -163,18 +178,24 @@ struct world {
     uint8_t pair_hints[PAIR_HINTS];
 };
 
+/* A world before its first frame, or NULL without memory. Free it with world_free. */
 struct world *world_new(uint32_t index, uint32_t fit_count);
 /* Clears the episode, but not its number. */
 void world_clear(struct world *world);
+/* Makes room for this many seen flags and clocks in all. False without memory. */
 bool world_reserve(struct world *world, size_t seen_count, size_t clock_count);
-/* The flag's entry, begun at the world's latest time if it is new. Room must be reserved. */
-struct seen *world_see(struct world *world, enum flag flag);
+/* The flag's entry, begun at `t_ns` if it is new. Room must be reserved. Moves other entries. */
+struct seen *world_see(struct world *world, enum flag flag, int64_t t_ns);
+/* Adds flags and a depth to a pair. A full list drops its shallowest pair for a deeper one. */
 void world_flag_pair(struct world *world, const struct flagged_pair *flagged);
+/* The world and all that it owns, without the allocator's overhead. */
 size_t world_memory_bytes(const struct world *world);
-/* Whether every index in the world exists. */
+/* Whether the run has every part, override and fit that the world refers to. */
 bool world_matches_run(const struct world *world, const struct policy *policy, uint32_t part_count);
 
+/* To the state before any reading. */
 void fit_state_clear(struct fit_state *state);
+/* Accepts NULL. */
 void failure_free(struct failure *failure);
 
 /* Where the flag's entry is in world->seen, or would go. */
@@ -197,7 +218,8 @@ static inline uint32_t pair_hint_index(uint32_t a, uint32_t b) {
     return (a * b * 0x9e3779b1U + (a + b) * 0x85ebca77U) / (UINT32_MAX / PAIR_HINTS + 1);
 }
 
-/* Whether the flagged pairs are full of deeper ones, or plainly hold this warning already. */
+/* True only if a PEN_WARN for this contact would change nothing in the flagged pairs. It looks in
+ * one place, so it may also be false then. */
 static inline bool world_has_warned(const struct world *world, const uint8_t *record,
                                     double depth_m) {
     if (world->pair_count == WORLD_FLAGGED_PAIRS &&

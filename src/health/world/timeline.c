@@ -1,8 +1,12 @@
 #include "health/world/timeline.h"
 
+#include <assert.h>
 #include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+/* 96 buckets of 2^57 ticks reach past the longest episode, even with ticks of a nanosecond. */
+#define MAX_LEVEL 57
 
 /* The nearest tick, so that rounding in a simulator's clock does not move a frame. */
 static uint64_t tick_at(const struct timeline *timeline, int64_t t_ns) {
@@ -10,8 +14,9 @@ static uint64_t tick_at(const struct timeline *timeline, int64_t t_ns) {
     return tick_ns ? ((uint64_t)t_ns + tick_ns / 2) / tick_ns : 0;
 }
 
+/* An offset has eight bits, so in a bucket of over 256 ticks it drops this many low ones. */
 static int offset_shift(int level) {
-    return level > 8 ? level - 8 : 0;
+    return larger(level - 8, 0);
 }
 
 static uint8_t offset_of(uint64_t tick, int level) {
@@ -55,9 +60,11 @@ static void merge_neighbours(struct timeline *timeline) {
 }
 
 void timeline_advance(struct timeline *timeline, int64_t t_ns) {
-    timeline->tick_ns = timeline->tick_ns ? timeline->tick_ns : t_ns;
-    double depth_m = timeline->open_depth_m;
-    timeline->depth_m[timeline->count] = depth_m < FLT_MAX ? (float)depth_m : FLT_MAX;
+    assert(timeline->count < TIMELINE_BUCKETS);
+    if (timeline->tick_ns == 0) {
+        timeline->tick_ns = t_ns;
+    }
+    timeline->depth_m[timeline->count] = (float)smaller(timeline->open_depth_m, FLT_MAX);
     timeline->offset[timeline->count++] =
         offset_of(tick_at(timeline, timeline->open_peak_ns), timeline->level);
     timeline->open_depth_m = TIMELINE_EMPTY;
@@ -75,8 +82,9 @@ void timeline_advance(struct timeline *timeline, int64_t t_ns) {
 }
 
 bool timeline_resume(struct timeline *timeline, int64_t t_ns) {
-    if (timeline->tick_ns < 0 || timeline->level > 57 || (timeline->tick_ns == 0 && t_ns > 0) ||
-        timeline->open_peak_ns < 0 || timeline->open_peak_ns > t_ns ||
+    if (timeline->tick_ns < 0 || timeline->level > MAX_LEVEL ||
+        (timeline->tick_ns == 0 && t_ns > 0) || timeline->open_peak_ns < 0 ||
+        timeline->open_peak_ns > t_ns ||
         tick_at(timeline, t_ns) >> timeline->level != timeline->count) {
         return false;
     }
@@ -101,9 +109,9 @@ int timeline_points(const struct timeline *timeline, struct timeline_point peak,
             out[count++] = peak;
         } else if (depth_m >= 0) {
             uint64_t t_ns = peak_tick(timeline, bucket) * (uint64_t)timeline->tick_ns;
-            out[count++] = (struct timeline_point){
-                t_ns < (uint64_t)timeline->open_peak_ns ? (int64_t)t_ns : timeline->open_peak_ns,
-                depth_m < peak.depth_m ? depth_m : peak.depth_m};
+            out[count++] =
+                (struct timeline_point){(int64_t)smaller(t_ns, (uint64_t)timeline->open_peak_ns),
+                                        smaller(depth_m, peak.depth_m)};
         }
     }
     out[count++] = (struct timeline_point){timeline->open_peak_ns, timeline->open_depth_m};

@@ -1,14 +1,18 @@
 /*
  * Depth over an episode, in constant space. Time is cut into equal buckets that each keep their
  * deepest check; when they run out, neighbours merge and the buckets become twice as long.
+ * A timeline is a plain value inside its world, and nothing here allocates.
  */
 #pragma once
+
+#include "base/minmax.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 /* With five bytes each, this is a third of a live world and half of a stored episode. */
 #define TIMELINE_BUCKETS 96
+/* The depth of a bucket that has had no check. */
 #define TIMELINE_EMPTY (-1.0F)
 
 /* Times are nanoseconds since the episode's first frame. */
@@ -31,18 +35,21 @@ struct timeline_point {
 
 /* `tick_ns` may be 0: the first interval between frames is then used. */
 void timeline_start(struct timeline *timeline, int64_t tick_ns);
+/* For timeline_note: closes the open bucket, and opens the one that holds `t_ns`. */
 void timeline_advance(struct timeline *timeline, int64_t t_ns);
-/* After the other members were loaded: checks them against the latest time, and gets ready. */
+/* Completes a decoded timeline. False if its members do not agree with `t_ns`, the latest time. */
 bool timeline_resume(struct timeline *timeline, int64_t t_ns);
-/* Returns the count. The point that holds `peak` is given its exact values. */
+/* Gives each bucket's deepest check, and returns their count. `peak` replaces the rounded values of
+ * its own bucket. */
 int timeline_points(const struct timeline *timeline, struct timeline_point peak,
                     struct timeline_point out[TIMELINE_BUCKETS]);
 
+/* Adds a check. Times must not go back. */
 static inline void timeline_note(struct timeline *timeline, int64_t t_ns, double depth_m) {
     if (t_ns >= timeline->open_until_ns) {
         timeline_advance(timeline, t_ns);
     }
-    bool deeper = depth_m > timeline->open_depth_m;
-    timeline->open_peak_ns = deeper ? t_ns : timeline->open_peak_ns;
-    timeline->open_depth_m = deeper ? depth_m : timeline->open_depth_m;
+    /* Written to compile without a branch, which would often be mispredicted. */
+    timeline->open_peak_ns = depth_m > timeline->open_depth_m ? t_ns : timeline->open_peak_ns;
+    timeline->open_depth_m = larger(depth_m, timeline->open_depth_m);
 }

@@ -1,3 +1,4 @@
+/* A world's memory, its seen flags and flagged pairs, and its summary. */
 #include "health/world/state.h"
 
 #include <assert.h>
@@ -11,10 +12,12 @@ struct world *world_new(uint32_t index, uint32_t fit_count) {
     if (!world) {
         return NULL;
     }
-    world->fits = fit_count ? calloc(fit_count, sizeof *world->fits) : NULL;
-    if (fit_count && !world->fits) {
-        free(world);
-        return NULL;
+    if (fit_count) {
+        world->fits = calloc(fit_count, sizeof *world->fits);
+        if (!world->fits) {
+            free(world);
+            return NULL;
+        }
     }
     world->index = index;
     world->fit_count = fit_count;
@@ -52,6 +55,7 @@ void world_free(struct world *world) {
 }
 
 bool world_reserve(struct world *world, size_t seen_count, size_t clock_count) {
+    assert(seen_count <= FLAG_COUNT);
     if (seen_count > world->seen_capacity) {
         struct seen *seen = realloc(world->seen, seen_count * sizeof *seen);
         if (!seen) {
@@ -72,12 +76,12 @@ bool world_reserve(struct world *world, size_t seen_count, size_t clock_count) {
     return true;
 }
 
-struct seen *world_see(struct world *world, enum flag flag) {
+struct seen *world_see(struct world *world, enum flag flag, int64_t t_ns) {
     struct seen *seen = world_seen_slot(world, flag);
     if (!(world->seen_flags & FLAG_BIT(flag))) {
         assert(world->seen_count < world->seen_capacity);
         memmove(seen + 1, seen, (size_t)(world->seen + world->seen_count - seen) * sizeof *seen);
-        *seen = (struct seen){.first_ns = world->t_ns, .pair = NO_PAIR, .depth_m = NAN};
+        *seen = (struct seen){.first_ns = t_ns, .pair = NO_PAIR, .depth_m = NAN};
         world->seen_flags |= FLAG_BIT(flag);
         world->seen_count++;
     }
@@ -93,11 +97,13 @@ void world_flag_pair(struct world *world, const struct flagged_pair *flagged) {
         at++;
     }
     if (at < world->pair_count) {
-        flags = world->pair_flags[at] |= flags;
+        flags |= world->pair_flags[at];
+        world->pair_flags[at] = flags;
         world->pair_hints[pair_hint_index(pair.a, pair.b)] = (uint8_t)at;
     } else if (at < WORLD_FLAGGED_PAIRS) {
         world->pair_depth_m[world->pair_count++] = -1;
     } else {
+        /* The list is full, so the pair competes for the last place. */
         at--;
     }
     if (flagged->depth_m <= world->pair_depth_m[at]) {
@@ -140,26 +146,35 @@ struct world_verdict world_get_verdict(const struct world *world) {
 }
 
 struct world_summary world_summarize(const struct world *world) {
+    assert(!world->failure == !(world->seen_flags & FLAGS_INVALID));
     struct world_verdict verdict = world_get_verdict(world);
-    bool begun = world->frames > 0;
-    const struct failure *failure = world->failure;
     struct world_summary summary = {
         .world = world->index,
         .episode = world->episode,
         .frames = world->frames,
-        .t_s = begun ? seconds_of(world->t_ns) : NAN,
+        .t_s = NAN,
         .status = verdict.status,
-        .worst_status = begun ? flags_status(world->seen_flags) : STATUS_UNKNOWN,
+        .worst_status = STATUS_UNKNOWN,
         .flags = world->flags,
         .seen_flags = world->seen_flags,
         .failed_at_latest_frame = verdict.failed_at_latest_frame,
-        .failure_a = failure ? failure->overlap.pair.a : PART_NONE,
-        .failure_b = failure ? failure->overlap.pair.b : PART_NONE,
-        .peak_penetration_m = begun ? world->peak.depth_m : NAN,
+        .failure_a = PART_NONE,
+        .failure_b = PART_NONE,
+        .peak_penetration_m = NAN,
         .peak_limit_m = world->peak.limit_m,
         .peak_lean_ratio = NAN,
         .peak_wall_penetration_m = NAN,
     };
+    if (world->frames > 0) {
+        summary.t_s = seconds_of(world->t_ns);
+        summary.worst_status = flags_status(world->seen_flags);
+        summary.peak_penetration_m = world->peak.depth_m;
+    }
+    if (world->failure) {
+        summary.failure_a = world->failure->overlap.pair.a;
+        summary.failure_b = world->failure->overlap.pair.b;
+    }
+    /* fmax skips the NaN of a fit that has had no reading. */
     for (uint32_t i = 0; i < world->fit_count; i++) {
         summary.peak_lean_ratio = fmax(summary.peak_lean_ratio, world->fits[i].peak_lean_ratio);
         summary.peak_wall_penetration_m =
@@ -198,27 +213,27 @@ static bool names_parts(uint32_t a, uint32_t b, uint32_t part_count) {
 
 static bool failure_matches_run(const struct failure *failure, const struct policy *policy,
                                 uint32_t part_count) {
-    bool fits = may_name(failure->overlap.pair, part_count) &&
-                may_name(failure->heavy_on_light, part_count) &&
-                failure->reason_override < (int32_t)policy->override_count &&
-                failure->fit < (int32_t)policy->fit_count;
+    bool matches = may_name(failure->overlap.pair, part_count) &&
+                   may_name(failure->heavy_on_light, part_count) &&
+                   failure->reason_override < (int32_t)policy->override_count &&
+                   failure->fit < (int32_t)policy->fit_count;
     for (uint32_t i = 0; i < failure->kept_count; i++) {
-        fits &= names_parts(failure->kept[i].a, failure->kept[i].b, part_count);
+        matches &= names_parts(failure->kept[i].a, failure->kept[i].b, part_count);
     }
-    return fits;
+    return matches;
 }
 
 bool world_matches_run(const struct world *world, const struct policy *policy,
                        uint32_t part_count) {
-    bool fits = world->fit_count == policy->fit_count && may_name(world->peak.pair, part_count);
+    bool matches = world->fit_count == policy->fit_count && may_name(world->peak.pair, part_count);
     for (int i = 0; i < world->seen_count; i++) {
-        fits &= may_name(world->seen[i].pair, part_count);
+        matches &= may_name(world->seen[i].pair, part_count);
     }
     for (int i = 0; i < world->pair_count; i++) {
-        fits &= names_parts(world->pairs[i].a, world->pairs[i].b, part_count);
+        matches &= names_parts(world->pairs[i].a, world->pairs[i].b, part_count);
     }
     for (uint32_t i = 0; i < world->clock_count; i++) {
-        fits &= names_parts(world->clocks[i].pair.a, world->clocks[i].pair.b, part_count);
+        matches &= names_parts(world->clocks[i].pair.a, world->clocks[i].pair.b, part_count);
     }
-    return fits && (!world->failure || failure_matches_run(world->failure, policy, part_count));
+    return matches && (!world->failure || failure_matches_run(world->failure, policy, part_count));
 }

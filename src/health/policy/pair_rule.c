@@ -1,0 +1,64 @@
+/* What the policy makes of two parts: their overrides, limit and hard depth, and their fits. */
+#include "health/policy/parts_table.h"
+
+/* A body larger than this may sink by a tenth of its size. */
+#define LARGE_BODY_M 0.2
+
+void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
+                           struct pair_rule *rule) {
+    for (uint32_t i = 0; i < parts->policy->override_count; i++) {
+        const struct override *override = &parts->policy->overrides[i];
+        uint32_t first = matches_at(&parts->entries[a], i);
+        uint32_t second = matches_at(&parts->entries[b], i);
+        bool as_pair = (first & MATCHES_FIRST && second & MATCHES_SECOND) ||
+                       (first & MATCHES_SECOND && second & MATCHES_FIRST);
+        bool applies = override->is_pair ? as_pair : first || second;
+        if (!applies) {
+            continue;
+        }
+        rule->warn_m = given_or(override->warn_m, rule->warn_m);
+        rule->limit_m = given_or(override->limit_m, rule->limit_m);
+        rule->dwell_s = given_or(override->dwell_s, rule->dwell_s);
+        if (override->thin_part >= 0) {
+            rule->thin_part = override->thin_part;
+        }
+        if (override->reason) {
+            rule->reason_override = (int16_t)i;
+        }
+    }
+}
+
+struct pair_rule parts_rule(const struct parts *parts, uint32_t a, uint32_t b) {
+    return parts_resolve(parts, a, b);
+}
+
+double parts_limit_m(const struct parts *parts, uint32_t a, uint32_t b, double thickness_m) {
+    struct pair_rule rule = parts_resolve(parts, a, b);
+    return contact_limit_m(rule.limit_m, rule_thickness_m(&rule, thickness_m));
+}
+
+static double moving_size_m(const struct part *part) {
+    return part->kind == PART_STATIC ? INFINITY : part->size_m;
+}
+
+double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double limit_m,
+                          double thickness_m) {
+    if (parts_either_flex(parts, a, b)) {
+        return INFINITY;
+    }
+    double size_m =
+        smaller(moving_size_m(&parts->entries[a].part), moving_size_m(&parts->entries[b].part));
+    double depth_m = 2 * limit_m;
+    if (size_m > LARGE_BODY_M && isfinite(size_m)) {
+        depth_m = larger(depth_m, size_m / 10);
+    }
+    return smaller(thickness_m, depth_m);
+}
+
+bool parts_in_peg(const struct parts *parts, uint32_t index, uint32_t fit) {
+    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & MATCHES_FIRST;
+}
+
+bool parts_in_bore(const struct parts *parts, uint32_t index, uint32_t fit) {
+    return matches_at(&parts->entries[index], parts->policy->override_count + fit) & MATCHES_SECOND;
+}
