@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+/* More contacts, faults or readings than one message could hold; keeps their sizes from overflow.
+ */
 #define MAX_ENTRIES (WIRE_MAX_BINARY_BYTES / CONTACT_RECORD_BYTES)
 
 /* The public structs and bits are the internal ones under other names. */
@@ -33,11 +35,13 @@ static bool pack_contacts(const simhealth_frame_data *data, uint8_t *records, st
     for (size_t i = 0; i < data->contact_count; i++) {
         const simhealth_contact *given = &data->contacts[i];
         uint8_t *record = records + i * CONTACT_RECORD_BYTES;
-        /* The judge checks these too, but could not once packing has cut them short. */
-        if ((given->a | given->b) >= PARTS_MAX || given->fields & ~CONTACT_ALL_FIELDS) {
-            return error_set(error, ERROR_BAD_FIELD, "contacts[%zu]: %s", i,
-                             given->fields & ~CONTACT_ALL_FIELDS ? "unknown bits in fields"
-                                                                 : "a or b is not a part's index");
+        /* The judge checks these too, but packing drops their high bits before it sees them. */
+        if (given->fields & ~CONTACT_ALL_FIELDS) {
+            return error_set(error, ERROR_BAD_FIELD, "contacts[%zu]: unknown bits in fields", i);
+        }
+        if ((given->a | given->b) >= PARTS_MAX) {
+            return error_set(error, ERROR_BAD_FIELD, "contacts[%zu]: a or b is not a part's index",
+                             i);
         }
         if (given->fields) {
             struct contact contact;
@@ -52,6 +56,7 @@ static bool pack_contacts(const simhealth_frame_data *data, uint8_t *records, st
 }
 
 static struct fault convert_fault(const simhealth_fault *given) {
+    /* The judge refuses FLAG_COUNT, and a detail that is too long. */
     bool one_bit = given->flag && !(given->flag & (given->flag - 1));
     return (struct fault){
         .flag = one_bit ? flags_lowest(given->flag) : FLAG_COUNT,
@@ -119,10 +124,14 @@ static bool encode_frame(simhealth_run *run, const simhealth_frame_data *data, s
         return false;
     }
     wire_end_frame(message, frame);
-    return message->size <= WIRE_MAX_BINARY_BYTES || refuse_size(error);
+    if (message->size > WIRE_MAX_BINARY_BYTES) {
+        return refuse_size(error);
+    }
+    return true;
 }
 
-/* The daemon judges the described frame, and must reach the verdict that was reached without. */
+/* Adds to a judged contact only those described fields that no rule would read. The daemon judges
+ * the described frame, and must reach the same verdict as the client did without them. */
 static simhealth_contact keep_only_shown(const simhealth_run *run, const simhealth_frame_data *data,
                                          simhealth_contact judged,
                                          const simhealth_contact *described) {
@@ -146,7 +155,7 @@ static simhealth_contact keep_only_shown(const simhealth_run *run, const simheal
     return judged;
 }
 
-/* If this fails, the frame goes out as it was judged. */
+/* Lets the caller's `describe` add to the frame. Without memory it goes out as it was judged. */
 static void describe_failing_frame(simhealth_run *run, const simhealth_frame_data *data) {
     simhealth_contact *contacts = malloc(data->contact_count * sizeof *contacts);
     if (!contacts) {
@@ -176,8 +185,10 @@ static bool judge_and_send(simhealth_run *run, const simhealth_frame_data *data,
                            simhealth_verdict *verdict, struct error *error) {
     struct frame frame;
     stream_admit(run);
-    if (!encode_frame(run, data, &run->message, &frame, error) ||
-        !judge_frame(run->judge, &frame, error)) {
+    if (!encode_frame(run, data, &run->message, &frame, error)) {
+        return false;
+    }
+    if (!judge_frame(run->judge, &frame, error)) {
         return false;
     }
     *verdict = run_verdict(run, data->world);
@@ -199,5 +210,8 @@ bool simhealth_frame(simhealth_run *run, const simhealth_frame_data *frame,
     run_lock(run);
     bool judged = judge_and_send(run, frame, verdict ? verdict : &unwanted, &cause);
     run_unlock(run);
-    return judged || client_export_error(&cause, error);
+    if (!judged) {
+        return client_export_error(&cause, error);
+    }
+    return true;
 }

@@ -199,6 +199,7 @@ typedef struct {
     simhealth_error trouble; /* the latest; its code is "" if there is none now */
 } simhealth_delivery;
 
+/* Of the library that is loaded, such as "0.1.0". The string is static. */
 SIMHEALTH_API const char *simhealth_version(void);
 
 /* Fails only on bad options, an unwritable recording or no memory: never for a missing daemon. */
@@ -206,6 +207,7 @@ SIMHEALTH_API simhealth_run *simhealth_open(const simhealth_options *options,
                                             simhealth_error *error);
 /* Valid until the run is closed. */
 SIMHEALTH_API const char *simhealth_run_id(const simhealth_run *run);
+/* Does not wait for the network. */
 SIMHEALTH_API void simhealth_get_delivery(simhealth_run *run, simhealth_delivery *delivery);
 /*
  * Waits until all so far is durable. False after `timeout_s`, or sooner if the run was refused or
@@ -256,6 +258,7 @@ SIMHEALTH_API bool simhealth_frame(simhealth_run *run, const simhealth_frame_dat
                                    simhealth_verdict *verdict, simhealth_error *error);
 /* Ends the world's episode. */
 SIMHEALTH_API bool simhealth_reset(simhealth_run *run, uint32_t world, simhealth_error *error);
+/* The world's verdict as it stands: SIMHEALTH_UNKNOWN before its episode's first frame. */
 SIMHEALTH_API bool simhealth_get_verdict(simhealth_run *run, uint32_t world,
                                          simhealth_verdict *verdict, simhealth_error *error);
 /* The World as JSON (docs/world.md). Release it with free(). */

@@ -1,10 +1,11 @@
-/* The binary encoding's constants, for src/wire alone. */
+/* The binary encoding's constants, for src/wire alone. proto/wire.md is the spec. */
 #pragma once
 
 /* No JSON text can start with this byte. */
 #define BINARY_MAGIC "\x89SHB"
 #define BINARY_MAGIC_BYTES 4
 #define BINARY_VERSION 1
+/* The magic, then the version as a u32. */
 #define BINARY_PREAMBLE_BYTES 8
 /* Each message: a u32 length of the rest, a u8 kind, the body. */
 #define BINARY_LENGTH_BYTES 4

@@ -1,4 +1,7 @@
-/* The inside of `struct wire_reader`, for src/wire alone. */
+/*
+ * The inside of `struct wire_reader`, and the decoders of single messages, for src/wire alone.
+ * Their arguments, errors and lifetimes are those of wire_read.
+ */
 #pragma once
 
 #include "base/table.h"
@@ -12,34 +15,61 @@ struct wire_reader {
     cJSON *json;
     struct buf parts; /* of struct part */
     struct buf tags;  /* of struct wire_tag */
-    struct buf text;
+    struct buf text;  /* an attachment's name, or the spellings of tags that are numbers */
     struct buf records;
     struct buf details;
-    struct buf faults;   /* of struct fault */
-    struct buf readings; /* of struct fit_reading */
-    struct table new_part_by_hash;
+    struct buf faults;             /* of struct fault */
+    struct buf readings;           /* of struct fit_reading */
+    struct table new_part_by_hash; /* into `parts`, for the names that a JSON frame brings */
 };
 
+/* `in` holds the kind and the body. */
 bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct judge *judge,
                    struct wire_message *message, struct error *error);
+/* The frame's contacts stay in `body`; they are checked by the judge. */
 bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t size,
                          struct frame *frame, struct error *error);
+/* Parses into reader->json, which must be NULL. */
 bool decode_json(struct wire_reader *reader, const char *text, size_t size,
                  const struct judge *judge, struct wire_message *message, struct error *error);
 /* From reader->json. */
 bool decode_json_frame(struct wire_reader *reader, const struct judge *judge,
                        struct wire_message *message, struct error *error);
+/* The member "world", or 0 without one. */
 bool decode_json_world(const cJSON *json, uint32_t *world, struct error *error);
 
+/* An optional member of a JSON object, and where it goes. Exactly one of the pointers is set. */
+struct member {
+    const char *key;
+    const char **name; /* text of at most NAME_MAX_BYTES */
+    double *number;
+    double *vector;
+    bool *boolean;
+};
+
+/* Reads them in order, up to the first error. One that is absent or null is left as it is. */
+bool decode_members(const cJSON *json, const struct member *members, size_t count,
+                    struct error *error);
+
+/* Each sets its error and returns false. */
 bool refuse_missing(const char *key, struct error *error);
-bool refuse_before_open(const char *type, struct error *error);
+bool refuse_early_frame(struct error *error);
 bool refuse_json_size(struct error *error);
+
+/* ERROR_NO_MEMORY if the buffer has failed. */
+static inline bool check_memory(const struct buf *buf, struct error *error) {
+    if (buf->failed) {
+        return error_no_memory(error);
+    }
+    return true;
+}
 
 static inline struct wire_parts reader_parts(const struct wire_reader *reader) {
     return (struct wire_parts){(const struct part *)reader->parts.data,
                                reader->parts.size / sizeof(struct part)};
 }
 
+/* Points the frame at the reader's faults and readings. */
 static inline void reader_lend_extras(const struct wire_reader *reader, struct frame *frame) {
     frame->faults = (const struct fault *)reader->faults.data;
     frame->fault_count = (uint32_t)(reader->faults.size / sizeof(struct fault));

@@ -15,6 +15,7 @@ static bool stage_part(struct decoder *decoder, const char *name, uint32_t *inde
     struct wire_parts staged = reader_parts(reader);
     uint64_t key = hash_bytes(name, strlen(name));
     uint32_t at = table_get(&reader->new_part_by_hash, key);
+    /* Of two names with one hash, the later takes the next key. */
     while (at != TABLE_NONE && strcmp(staged.items[at].name, name) != 0) {
         at = table_get(&reader->new_part_by_hash, ++key);
     }
@@ -45,13 +46,16 @@ static bool read_part_reference(struct decoder *decoder, const cJSON *item, uint
         }
     }
     uint64_t number = 0;
-    bool is_index = json_read_integer(item, PARTS_MAX - 1, &number, decoder->error);
+    if (!json_read_integer(item, PARTS_MAX - 1, &number, decoder->error)) {
+        return error_set(decoder->error, ERROR_BAD_FIELD,
+                         "%s must be a part's index, or a name of 1 to %d bytes", item->string,
+                         NAME_MAX_BYTES);
+    }
     *index = (uint32_t)number;
-    return is_index || error_set(decoder->error, ERROR_BAD_FIELD,
-                                 "%s must be a part's index, or a name of 1 to %d bytes",
-                                 item->string, NAME_MAX_BYTES);
+    return true;
 }
 
+/* Testing the first letter spares most calls of strcmp. Unknown keys are ignored. */
 static bool read_optional(const cJSON *item, struct contact *contact, struct error *error) {
     const char *key = item->string;
     if (key[0] == 'n' && strcmp(key, "normal") == 0) {
@@ -100,15 +104,20 @@ static bool read_contact(struct decoder *decoder, const cJSON *json) {
         }
     }
     if (!read_part_reference(decoder, sides[0], &contact.a) ||
-        !read_part_reference(decoder, sides[1], &contact.b) ||
-        !json_read_number(dist, &contact.dist_m, decoder->error)) {
+        !read_part_reference(decoder, sides[1], &contact.b)) {
         return false;
     }
-    if (contact.a == PART_NONE || contact.b == PART_NONE || !dist) {
-        return refuse_missing(contact.a == PART_NONE   ? "a"
-                              : contact.b == PART_NONE ? "b"
-                                                       : "dist_m",
-                              decoder->error);
+    if (!json_read_number(dist, &contact.dist_m, decoder->error)) {
+        return false;
+    }
+    if (contact.a == PART_NONE) {
+        return refuse_missing("a", decoder->error);
+    }
+    if (contact.b == PART_NONE) {
+        return refuse_missing("b", decoder->error);
+    }
+    if (!dist) {
+        return refuse_missing("dist_m", decoder->error);
     }
     uint8_t *record = buf_extend(&decoder->reader->records, CONTACT_RECORD_BYTES);
     uint8_t *details = buf_extend(&decoder->reader->details, contact_detail_bytes(contact.fields));
@@ -130,14 +139,18 @@ static bool read_fault(struct decoder *decoder, const cJSON *json) {
         return flag_refuse_report(name, decoder->error);
     }
     if (!read_part_reference(decoder, json_get(json, "a"), &fault.a) ||
-        !read_part_reference(decoder, json_get(json, "b"), &fault.b) ||
-        !json_read_string(json_get(json, "detail"), WIRE_MAX_JSON_BYTES, &fault.detail,
+        !read_part_reference(decoder, json_get(json, "b"), &fault.b)) {
+        return false;
+    }
+    if (!json_read_string(json_get(json, "detail"), WIRE_MAX_JSON_BYTES, &fault.detail,
                           decoder->error)) {
         return false;
     }
-    fault.detail_size = fault.detail ? (uint32_t)strlen(fault.detail) : 0;
+    if (fault.detail) {
+        fault.detail_size = (uint32_t)strlen(fault.detail);
+    }
     buf_put(&decoder->reader->faults, &fault, sizeof fault);
-    return !decoder->reader->faults.failed || error_no_memory(decoder->error);
+    return check_memory(&decoder->reader->faults, decoder->error);
 }
 
 static bool read_reading(struct decoder *decoder, const cJSON *json) {
@@ -150,15 +163,20 @@ static bool read_reading(struct decoder *decoder, const cJSON *json) {
     if (!name || !cJSON_GetObjectItemCaseSensitive(json, "lean_rad")) {
         return refuse_missing(name ? "lean_rad" : "name", error);
     }
-    if (!wire_find_fit(decoder->judge, name, &reading.fit, error) ||
-        !json_read_number(json_get(json, "lean_rad"), &reading.lean_rad, error) ||
-        !json_read_number(json_get(json, "direction_rad"), &reading.direction_rad, error) ||
-        !json_read_vector(json_get(json, "axis"), reading.axis, error) ||
-        !json_read_number(json_get(json, "engagement_m"), &reading.engagement_m, error)) {
+    if (!wire_find_fit(decoder->judge, name, &reading.fit, error)) {
+        return false;
+    }
+    const struct member members[] = {
+        {"lean_rad", .number = &reading.lean_rad},
+        {"direction_rad", .number = &reading.direction_rad},
+        {"axis", .vector = reading.axis},
+        {"engagement_m", .number = &reading.engagement_m},
+    };
+    if (!decode_members(json, members, COUNT_OF(members), error)) {
         return false;
     }
     buf_put(&decoder->reader->readings, &reading, sizeof reading);
-    return !decoder->reader->readings.failed || error_no_memory(error);
+    return check_memory(&decoder->reader->readings, error);
 }
 
 static bool read_each(struct decoder *decoder, const cJSON *list,
@@ -192,10 +210,16 @@ bool decode_json_frame(struct wire_reader *reader, const struct judge *judge,
         return refuse_missing(time ? "contacts" : "t_s, a finite number,", error);
     }
     if (!decode_json_world(reader->json, &frame->world, error) ||
-        !json_read_number(time, &frame->t_s, error) ||
-        !read_each(&decoder, contacts, read_contact) ||
-        !read_each(&decoder, json_get(reader->json, "faults"), read_fault) ||
-        !read_each(&decoder, json_get(reader->json, "fits"), read_reading)) {
+        !json_read_number(time, &frame->t_s, error)) {
+        return false;
+    }
+    if (!read_each(&decoder, contacts, read_contact)) {
+        return false;
+    }
+    if (!read_each(&decoder, json_get(reader->json, "faults"), read_fault)) {
+        return false;
+    }
+    if (!read_each(&decoder, json_get(reader->json, "fits"), read_reading)) {
         return false;
     }
     frame->records = reader->records.data;

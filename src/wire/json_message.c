@@ -1,5 +1,7 @@
-/* Every JSON message but the frame. */
+/* Decoding every JSON message but the frame. */
 #include "wire/decode.h"
+
+#include <assert.h>
 
 static const char *const type_names[] = {
     [WIRE_OPEN] = "open",   [WIRE_PARTS] = "parts",   [WIRE_FRAME] = "frame",
@@ -11,8 +13,8 @@ bool refuse_missing(const char *key, struct error *error) {
     return error_set(error, ERROR_BAD_FIELD, "%s is missing", key);
 }
 
-bool refuse_before_open(const char *type, struct error *error) {
-    return error_set(error, ERROR_NOT_OPEN, "a %s came before open", type);
+bool refuse_early_frame(struct error *error) {
+    return error_set(error, ERROR_NOT_OPEN, "a frame came before open");
 }
 
 bool refuse_json_size(struct error *error) {
@@ -30,8 +32,36 @@ static bool read_name(const cJSON *json, const char *key, const char **out, stru
     return json_read_string(json_get(json, key), NAME_MAX_BYTES, out, error);
 }
 
+static bool read_member(const cJSON *json, const struct member *member, struct error *error) {
+    const cJSON *item = json_get(json, member->key);
+    if (member->name) {
+        return json_read_string(item, NAME_MAX_BYTES, member->name, error);
+    }
+    if (member->number) {
+        return json_read_number(item, member->number, error);
+    }
+    if (member->vector) {
+        return json_read_vector(item, member->vector, error);
+    }
+    assert(member->boolean);
+    return json_read_bool(item, member->boolean, error);
+}
+
+bool decode_members(const cJSON *json, const struct member *members, size_t count,
+                    struct error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (!read_member(json, &members[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool read_run_id(const cJSON *json, const char **run, struct error *error) {
-    return read_name(json, "run", run, error) && (!*run || wire_check_run_id(*run, error));
+    if (!read_name(json, "run", run, error)) {
+        return false;
+    }
+    return wire_check_run_id(*run, error);
 }
 
 static bool read_part(const cJSON *json, struct part *part, struct error *error) {
@@ -39,16 +69,27 @@ static bool read_part(const cJSON *json, struct part *part, struct error *error)
     if (!cJSON_IsObject(json)) {
         return error_set(error, ERROR_BAD_FIELD, "must be an object with a name");
     }
-    bool read =
-        read_name(json, "name", &part->name, error) &&
-        read_name(json, "body", &part->body, error) &&
-        json_read_choice(json_get(json, "kind"), part_kind_names, PART_KIND_COUNT, &kind, error) &&
-        json_read_number(json_get(json, "thickness_m"), &part->thickness_m, error) &&
-        json_read_number(json_get(json, "size_m"), &part->size_m, error) &&
-        json_read_number(json_get(json, "soft_m"), &part->soft_m, error) &&
-        json_read_number(json_get(json, "mass_kg"), &part->mass_kg, error);
+    if (!read_name(json, "name", &part->name, error) ||
+        !read_name(json, "body", &part->body, error)) {
+        return false;
+    }
+    if (!json_read_choice(json_get(json, "kind"), part_kind_names, PART_KIND_COUNT, &kind, error)) {
+        return false;
+    }
     part->kind = (enum part_kind)kind;
-    return read && (part->name || refuse_missing("name", error));
+    const struct member amounts[] = {
+        {"thickness_m", .number = &part->thickness_m},
+        {"size_m", .number = &part->size_m},
+        {"soft_m", .number = &part->soft_m},
+        {"mass_kg", .number = &part->mass_kg},
+    };
+    if (!decode_members(json, amounts, COUNT_OF(amounts), error)) {
+        return false;
+    }
+    if (!part->name) {
+        return refuse_missing("name", error);
+    }
+    return true;
 }
 
 static bool read_parts(struct wire_reader *reader, struct wire_parts *out, struct error *error) {
@@ -57,7 +98,7 @@ static bool read_parts(struct wire_reader *reader, struct wire_parts *out, struc
         return error_set(error, ERROR_BAD_FIELD, "parts must be an array");
     }
     size_t index = 0;
-    for (const cJSON *item = list ? list->child : NULL; item; item = item->next, index++) {
+    for (const cJSON *item = cJSON_GetArrayItem(list, 0); item; item = item->next, index++) {
         struct part part = {0};
         if (!read_part(item, &part, error)) {
             return error_context(error, "parts[%zu]", index);
@@ -65,7 +106,7 @@ static bool read_parts(struct wire_reader *reader, struct wire_parts *out, struc
         buf_put(&reader->parts, &part, sizeof part);
     }
     *out = reader_parts(reader);
-    return !reader->parts.failed || error_no_memory(error);
+    return check_memory(&reader->parts, error);
 }
 
 /* A number keeps its spelling: a 20-digit seed does not survive a double. */
@@ -76,12 +117,15 @@ static bool read_tags(struct wire_reader *reader, const char *text, size_t size,
         return error_set(error, ERROR_BAD_FIELD, "tags must be an object with at most %d members",
                          WIRE_MAX_TAGS);
     }
-    const cJSON *first = object ? object->child : NULL;
+    const cJSON *first = cJSON_GetArrayItem(object, 0);
     if (first) {
         json_number_spellings(text, size, reader->json, object, &reader->text);
     }
     const char *spelling = buf_text(&reader->text);
-    for (const cJSON *item = first; item && !reader->text.failed; item = item->next) {
+    if (reader->text.failed) {
+        return error_no_memory(error);
+    }
+    for (const cJSON *item = first; item; item = item->next) {
         struct wire_tag tag = {item->string, cJSON_GetStringValue(item)};
         if (cJSON_IsNumber(item)) {
             tag.value = spelling;
@@ -98,7 +142,7 @@ static bool read_tags(struct wire_reader *reader, const char *text, size_t size,
     }
     open->tags = (const struct wire_tag *)reader->tags.data;
     open->tag_count = reader->tags.size / sizeof(struct wire_tag);
-    return !(reader->tags.failed || reader->text.failed) || error_no_memory(error);
+    return check_memory(&reader->tags, error);
 }
 
 static bool read_open(struct wire_reader *reader, const char *text, size_t size,
@@ -115,17 +159,24 @@ static bool read_open(struct wire_reader *reader, const char *text, size_t size,
         return error_set(error, ERROR_BAD_FIELD,
                          "dt_s must be above 0; leave it out if it is not known");
     }
-    return read_name(json, "name", &open->name, error) && read_run_id(json, &open->run, error) &&
-           read_name(json, "engine", &open->engine, error) &&
-           read_name(json, "stream", &open->stream, error) &&
-           json_read_number(json_get(json, "dt_s"), &open->dt_s, error) &&
-           json_read_bool(json_get(json, "resume"), &open->resume, error) &&
-           json_read_bool(json_get(json, "push"), &open->push, error) &&
-           read_tags(reader, text, size, open, error) && read_parts(reader, &open->parts, error) &&
-           wire_check_open(open, error);
+    if (!read_name(json, "name", &open->name, error) || !read_run_id(json, &open->run, error)) {
+        return false;
+    }
+    const struct member members[] = {
+        {"engine", .name = &open->engine}, {"stream", .name = &open->stream},
+        {"dt_s", .number = &open->dt_s},   {"resume", .boolean = &open->resume},
+        {"push", .boolean = &open->push},
+    };
+    if (!decode_members(json, members, COUNT_OF(members), error)) {
+        return false;
+    }
+    if (!read_tags(reader, text, size, open, error) || !read_parts(reader, &open->parts, error)) {
+        return false;
+    }
+    return wire_check_open(open, error);
 }
 
-/* Says so when the bytes are plainly something else. */
+/* Replaces the parser's error with a better one for three common mistakes. Returns false. */
 static bool explain_foreign(const char *text, size_t size, struct error *error) {
     if (size >= 9 && memcmp(text + size - 9, " HTTP/1.", 8) == 0) {
         return error_set(error, ERROR_BAD_JSON,
@@ -149,8 +200,11 @@ static bool read_type(const cJSON *json, enum wire_type *out, struct error *erro
     if (!json_read_choice(json_get(json, "type"), type_names, COUNT_OF(type_names), &type, error)) {
         return false;
     }
+    if (type < 0) {
+        return refuse_missing("type", error);
+    }
     *out = (enum wire_type)type;
-    return type >= 0 || refuse_missing("type", error);
+    return true;
 }
 
 bool decode_json(struct wire_reader *reader, const char *text, size_t size,
@@ -158,28 +212,37 @@ bool decode_json(struct wire_reader *reader, const char *text, size_t size,
     if (size > WIRE_MAX_JSON_BYTES) {
         return refuse_json_size(error);
     }
+    assert(!reader->json);
     const cJSON *json = reader->json = json_parse(text, size, error);
     if (!json) {
         return explain_foreign(text, size, error);
     }
-    if (!read_type(json, &message->type, error) ||
-        (message->type != WIRE_FRAME && !read_name(json, "token", &message->token, error))) {
+    if (!read_type(json, &message->type, error)) {
+        return false;
+    }
+    if (message->type != WIRE_FRAME && !read_name(json, "token", &message->token, error)) {
         return false;
     }
     switch (message->type) {
     case WIRE_OPEN:
         return read_open(reader, text, size, &message->open, error);
     case WIRE_PARTS:
-        return json_get(json, "parts") ? read_parts(reader, &message->parts, error)
-                                       : refuse_missing("parts", error);
+        if (!json_get(json, "parts")) {
+            return refuse_missing("parts", error);
+        }
+        return read_parts(reader, &message->parts, error);
     case WIRE_FRAME:
-        return judge ? decode_json_frame(reader, judge, message, error)
-                     : refuse_before_open("frame", error);
+        if (!judge) {
+            return refuse_early_frame(error);
+        }
+        return decode_json_frame(reader, judge, message, error);
     case WIRE_RESET:
         return decode_json_world(json, &message->reset.world, error);
     case WIRE_HEALTH:
-        return decode_json_world(json, &message->health.world, error) &&
-               read_run_id(json, &message->health.run, error);
+        if (!decode_json_world(json, &message->health.world, error)) {
+            return false;
+        }
+        return read_run_id(json, &message->health.run, error);
     case WIRE_SYNC:
         return json_read_bool(json_get(json, "patient"), &message->sync.patient, error);
     default:

@@ -1,15 +1,23 @@
-/* The messages of the ingest socket, the same for both encodings. proto/wire.md is the spec. */
+/*
+ * The messages of the ingest socket, the same for both encodings. proto/wire.md is the spec. These
+ * structs are views, and own nothing. The functions keep no state, so any thread may call them, but
+ * one that is given a judge counts as a use of it.
+ */
 #pragma once
 
 #include "health/judge.h"
 
+/* One message, which a reader must hold whole: a million contacts without details. */
 #define WIRE_MAX_BINARY_BYTES (16U << 20)
+/* Less, since a parsed document takes many times its size. */
 #define WIRE_MAX_JSON_BYTES (4U << 20)
+/* An id goes into URLs and file names. */
 #define WIRE_MAX_RUN_ID_BYTES 128
+/* For one run. Each is stored, and sent with the run in every list. */
 #define WIRE_MAX_TAGS 256
 
 enum wire_encoding {
-    WIRE_UNDECIDED,
+    WIRE_UNDECIDED, /* too few bytes have come to tell */
     WIRE_JSON_LINES,
     WIRE_BINARY,
 };
@@ -52,7 +60,8 @@ struct wire_open {
     struct wire_parts parts;
 };
 
-/* A gap comes in pieces: parts, ended episodes and worlds, then one end. */
+/* A gap stands for frames that were lost, with the verdicts that the sender reached on them. It
+ * comes in pieces: parts, ended episodes and worlds, then one end. The numbers are sent. */
 enum wire_gap_piece {
     WIRE_GAP_PARTS,
     WIRE_GAP_EPISODE,
@@ -102,14 +111,16 @@ struct wire_message {
             const char *run; /* or NULL */
         } health;
         struct {
-            bool patient; /* content to wait for the next regular commit */
+            bool patient; /* the sender is willing to wait for the next regular commit */
         } sync;
         struct wire_gap gap;
         struct wire_attachment attachment;
     };
 };
 
+/* A letter or digit, then letters, digits, dots, underscores and hyphens. */
 bool wire_valid_run_id(const char *id);
+/* The same test, with ERROR_BAD_FIELD. NULL passes. */
 bool wire_check_run_id(const char *id, struct error *error);
 /* Makes up a valid id that starts with the date and time. */
 void wire_make_run_id(int64_t wall_us, uint64_t random, char id[WIRE_MAX_RUN_ID_BYTES + 1]);
@@ -118,7 +129,7 @@ void wire_make_run_id(int64_t wall_us, uint64_t random, char id[WIRE_MAX_RUN_ID_
 bool wire_check_open(const struct wire_open *open, struct error *error);
 /* A fit's index by its name, or the error ERROR_UNKNOWN_FIT. */
 bool wire_find_fit(const struct judge *judge, const char *name, uint32_t *fit, struct error *error);
-/* A new judge for an `open`, with its policy and parts. */
+/* A new judge for an `open`, with its policy and parts. The caller frees it with judge_free. */
 struct judge *wire_open_judge(const struct wire_open *open, const struct judge_effects *effects,
                               struct error *error);
 /*

@@ -1,4 +1,4 @@
-/* Finding where each message ends. */
+/* Finding a stream's encoding, and where each of its messages ends. */
 #include "wire/binary.h"
 #include "wire/decode.h"
 
@@ -62,9 +62,14 @@ static void consume(struct wire_input *input, size_t size) {
     input->size -= size;
 }
 
+/* For a message that is refused before it is whole. The error still gives its number. */
 static enum wire_result refuse_unread(struct wire_reader *reader) {
     reader->line++;
     return WIRE_REFUSED;
+}
+
+static enum wire_result result_of(bool decoded) {
+    return decoded ? WIRE_MESSAGE : WIRE_REFUSED;
 }
 
 static enum wire_result wait_for_rest(struct wire_reader *reader, const struct wire_input *input,
@@ -124,7 +129,7 @@ static enum wire_result read_binary(struct wire_reader *reader, struct wire_inpu
     struct cursor in = {.at = input->bytes + BINARY_LENGTH_BYTES, .left = length};
     consume(input, BINARY_LENGTH_BYTES + length);
     reader->line++;
-    return decode_binary(reader, &in, judge, message, error) ? WIRE_MESSAGE : WIRE_REFUSED;
+    return result_of(decode_binary(reader, &in, judge, message, error));
 }
 
 /* Files that were joined can have a byte-order mark on any line. */
@@ -157,8 +162,7 @@ static enum wire_result read_line(struct wire_reader *reader, struct wire_input 
         reader->searched = 0;
         reader->line++;
         if (!is_blank(line, text_size)) {
-            return decode_json(reader, line, text_size, judge, message, error) ? WIRE_MESSAGE
-                                                                               : WIRE_REFUSED;
+            return result_of(decode_json(reader, line, text_size, judge, message, error));
         }
     }
     return WIRE_NEED_MORE;
@@ -175,8 +179,10 @@ enum wire_result wire_read(struct wire_reader *reader, struct wire_input *input,
         }
     }
     *message = (struct wire_message){0};
-    return reader->encoding == WIRE_BINARY ? read_binary(reader, input, judge, message, error)
-                                           : read_line(reader, input, judge, message, error);
+    if (reader->encoding == WIRE_BINARY) {
+        return read_binary(reader, input, judge, message, error);
+    }
+    return read_line(reader, input, judge, message, error);
 }
 
 bool wire_apply_frames(struct wire_reader *reader, struct wire_input *input, struct judge *judge,
@@ -197,9 +203,13 @@ bool wire_apply_frames(struct wire_reader *reader, struct wire_input *input, str
             judge_prefetch(judge, load_u32(input->bytes + BINARY_LENGTH_BYTES + 1));
         }
         struct frame frame;
-        if (is_reset ? !judge_reset(judge, load_u32(body), error)
-                     : !decode_binary_frame(reader, body, length - 1, &frame, error) ||
-                           !judge_frame(judge, &frame, error)) {
+        bool accepted = false;
+        if (is_reset) {
+            accepted = judge_reset(judge, load_u32(body), error);
+        } else if (decode_binary_frame(reader, body, length - 1, &frame, error)) {
+            accepted = judge_frame(judge, &frame, error);
+        }
+        if (!accepted) {
             return false;
         }
         ++*seq;

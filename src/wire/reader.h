@@ -1,4 +1,8 @@
-/* From a sender's bytes, in either encoding and split anywhere, to messages. No I/O. */
+/*
+ * From a sender's bytes, in either encoding and split anywhere, to messages. No I/O. A reader
+ * serves one stream, on one thread at a time. Its errors are those that proto/wire.md lists, and
+ * after one the stream should be closed.
+ */
 #pragma once
 
 #include "wire/message.h"
@@ -18,7 +22,9 @@ struct wire_input {
 
 struct wire_reader;
 
+/* NULL without memory. */
 struct wire_reader *wire_reader_new(void);
+/* The latest message goes stale. Accepts NULL. */
 void wire_reader_free(struct wire_reader *reader);
 
 /*
@@ -37,7 +43,9 @@ enum wire_result wire_read(struct wire_reader *reader, struct wire_input *input,
 bool wire_apply_frames(struct wire_reader *reader, struct wire_input *input, struct judge *judge,
                        uint64_t *seq, struct error *error);
 
+/* Decided by the stream's first bytes. */
 enum wire_encoding wire_reader_encoding(const struct wire_reader *reader);
 /* The line, or in binary the message, that was read or refused last, counted from 1. */
 uint64_t wire_reader_line(const struct wire_reader *reader);
+/* Its buffers, without the parsed JSON of the latest message. */
 size_t wire_reader_memory_bytes(const struct wire_reader *reader);

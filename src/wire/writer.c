@@ -2,9 +2,11 @@
 
 #include "wire/binary.h"
 
+#include <assert.h>
 #include <math.h>
 
-/* A part takes at most 13 KB and eight values, so this stays inside both limits on JSON. */
+/* A parts message is cut once it is this long. One part is at most 13 KB and eight values, so the
+ * message stays within the reader's limits on both bytes and values. */
 #define PARTS_MESSAGE_BYTES (1U << 20)
 #define FRAME_RECORDS_AT (BINARY_LENGTH_BYTES + 1 + BINARY_FRAME_HEAD_BYTES)
 
@@ -37,7 +39,10 @@ static void begin_object(struct buf *out, const char *type) {
 }
 
 size_t wire_begin_json(struct buf *out, enum wire_encoding encoding, const char *type) {
-    size_t begun = encoding == WIRE_BINARY ? begin_binary(out, BINARY_JSON) : out->size;
+    size_t begun = out->size;
+    if (encoding == WIRE_BINARY) {
+        begin_binary(out, BINARY_JSON);
+    }
     begin_object(out, type);
     return begun;
 }
@@ -73,7 +78,9 @@ static size_t put_part_array(struct buf *out, struct wire_parts parts, size_t ma
         json_begin_object(out, NULL);
         json_put_string(out, "name", part->name);
         put_string_if_given(out, "body", part->body);
-        put_string_if_given(out, "kind", part->kind ? part_kind_names[part->kind] : NULL);
+        if (part->kind != PART_RIGID) {
+            json_put_string(out, "kind", part_kind_names[part->kind]);
+        }
         put_amount_if_given(out, "thickness_m", part->thickness_m);
         put_amount_if_given(out, "size_m", part->size_m);
         put_amount_if_given(out, "soft_m", part->soft_m);
@@ -150,7 +157,10 @@ uint8_t *wire_begin_frame(struct buf *out, const struct frame *frame) {
         room += sizeof *frame->faults + frame->faults[i].detail_size;
     }
     buf_clear(out);
-    return buf_reserve(out, room) ? out->data + FRAME_RECORDS_AT : NULL;
+    if (!buf_reserve(out, room)) {
+        return NULL;
+    }
+    return out->data + FRAME_RECORDS_AT;
 }
 
 void wire_end_frame(struct buf *out, const struct frame *frame) {
@@ -165,6 +175,8 @@ void wire_end_frame(struct buf *out, const struct frame *frame) {
         FRAME_RECORDS_AT + (size_t)frame->contact_count * CONTACT_RECORD_BYTES + details_size;
     if (frame->fault_count || frame->reading_count) {
         put_frame_extras(out, frame);
+        /* The contacts must not have moved, since the frame points at them. */
+        assert(head == out->data + BINARY_LENGTH_BYTES + 1 && !out->failed);
     }
     end_binary(out, 0);
 }

@@ -1,4 +1,7 @@
-/* From messages to bytes. No I/O. Failures show in `out->failed`. */
+/*
+ * From messages to bytes, appended to the caller's buffer. Nothing here does I/O, keeps state or
+ * checks a message. Lack of memory shows in `out->failed`.
+ */
 #pragma once
 
 #include "wire/message.h"
@@ -28,11 +31,13 @@ size_t wire_put_parts(struct buf *out, enum wire_encoding encoding, struct wire_
  */
 uint8_t *wire_begin_frame(struct buf *out, const struct frame *frame);
 void wire_end_frame(struct buf *out, const struct frame *frame);
+/* Ends the world's episode. */
 void wire_put_reset(struct buf *out, uint32_t world);
 /* The whole size of the binary message that starts at `message`. */
 size_t wire_binary_size(const uint8_t *message);
 /* Parts that do not fit one piece are written as several. */
 void wire_put_gap(struct buf *out, const struct wire_gap *gap);
+/* One piece, which the caller keeps within WIRE_MAX_BINARY_BYTES. */
 void wire_put_attachment(struct buf *out, const struct wire_attachment *attachment);
 
 /*

@@ -1,4 +1,4 @@
-/* The bodies of binary messages. */
+/* Decoding the bodies of binary messages. */
 #include "wire/binary.h"
 #include "wire/decode.h"
 
@@ -7,12 +7,22 @@
 /* Keeps sums of these within SQLite's signed integers. */
 #define MAX_COUNT (UINT64_C(1) << 53)
 
-static bool check_length(const struct cursor *in, const char *type, struct error *error) {
-    return (!in->failed && in->left == 0) ||
-           error_set(error, ERROR_BAD_MESSAGE, "a binary %s message is %s than its fields", type,
-                     in->failed ? "shorter" : "longer");
+static bool refuse_length(const char *type, const char *comparison, struct error *error) {
+    return error_set(error, ERROR_BAD_MESSAGE, "a binary %s message is %s than its fields", type,
+                     comparison);
 }
 
+static bool check_length(const struct cursor *in, const char *type, struct error *error) {
+    if (in->failed) {
+        return refuse_length(type, "shorter", error);
+    }
+    if (in->left > 0) {
+        return refuse_length(type, "longer", error);
+    }
+    return true;
+}
+
+/* A frame's faults and fit readings. */
 static bool decode_extras(struct wire_reader *reader, struct cursor *in, struct frame *frame,
                           struct error *error) {
     buf_clear(&reader->faults);
@@ -36,18 +46,25 @@ static bool decode_extras(struct wire_reader *reader, struct cursor *in, struct 
         buf_put(&reader->readings, &reading, sizeof reading);
     }
     reader_lend_extras(reader, frame);
-    return check_length(in, "frame", error) &&
-           (!(reader->faults.failed || reader->readings.failed) || error_no_memory(error));
+    if (!check_length(in, "frame", error)) {
+        return false;
+    }
+    if (reader->faults.failed) {
+        return error_no_memory(error);
+    }
+    return check_memory(&reader->readings, error);
 }
 
 bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t size,
                          struct frame *frame, struct error *error) {
-    bool has_head = size >= BINARY_FRAME_HEAD_BYTES;
-    size_t records_size = has_head ? (size_t)load_u32(body + 12) * CONTACT_RECORD_BYTES : 0;
-    size_t details_size = has_head ? load_u32(body + 16) : 0;
+    if (size < BINARY_FRAME_HEAD_BYTES) {
+        return refuse_length("frame", "shorter", error);
+    }
+    size_t records_size = (size_t)load_u32(body + 12) * CONTACT_RECORD_BYTES;
+    size_t details_size = load_u32(body + 16);
     size_t used = BINARY_FRAME_HEAD_BYTES + records_size + details_size;
     if (used > size) {
-        return check_length(&(struct cursor){.failed = true}, "frame", error);
+        return refuse_length("frame", "shorter", error);
     }
     *frame = (struct frame){
         .world = load_u32(body),
@@ -57,8 +74,10 @@ bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t
         .details = body + BINARY_FRAME_HEAD_BYTES + records_size,
         .details_size = details_size,
     };
-    return used == size ||
-           decode_extras(reader, &(struct cursor){body + used, size - used, false}, frame, error);
+    if (used == size) {
+        return true;
+    }
+    return decode_extras(reader, &(struct cursor){body + used, size - used, false}, frame, error);
 }
 
 static bool decode_gap_parts(struct wire_reader *reader, struct cursor *in,
@@ -67,9 +86,11 @@ static bool decode_gap_parts(struct wire_reader *reader, struct cursor *in,
     if (!decode_json(reader, (const char *)in->at, in->left, NULL, &inner, error)) {
         return false;
     }
+    if (inner.type != WIRE_PARTS) {
+        return error_set(error, ERROR_BAD_MESSAGE, "a gap's parts must be a parts message");
+    }
     message->gap.parts = inner.parts;
-    return inner.type == WIRE_PARTS ||
-           error_set(error, ERROR_BAD_MESSAGE, "a gap's parts must be a parts message");
+    return true;
 }
 
 static bool decode_gap(struct wire_reader *reader, struct cursor *in, struct wire_message *message,
@@ -81,7 +102,9 @@ static bool decode_gap(struct wire_reader *reader, struct cursor *in, struct wir
         return decode_gap_parts(reader, in, message, error);
     case WIRE_GAP_EPISODE:
     case WIRE_GAP_WORLD:
-        gap->ended_by = gap->piece == WIRE_GAP_EPISODE ? (enum ended_by)cursor_u8(in) : 0;
+        if (gap->piece == WIRE_GAP_EPISODE) {
+            gap->ended_by = (enum ended_by)cursor_u8(in);
+        }
         gap->state_size = in->left;
         gap->state = cursor_bytes(in, in->left);
         break;
@@ -125,7 +148,7 @@ static bool decode_attachment(struct wire_reader *reader, struct cursor *in,
     }
     buf_put(&reader->text, name, name_size);
     attachment->name = buf_text(&reader->text);
-    return !reader->text.failed || error_no_memory(error);
+    return check_memory(&reader->text, error);
 }
 
 bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct judge *judge,
@@ -136,8 +159,10 @@ bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct j
         return decode_json(reader, (const char *)in->at, in->left, judge, message, error);
     case BINARY_FRAME:
         message->type = WIRE_FRAME;
-        return judge ? decode_binary_frame(reader, in->at, in->left, &message->frame, error)
-                     : refuse_before_open("frame", error);
+        if (!judge) {
+            return refuse_early_frame(error);
+        }
+        return decode_binary_frame(reader, in->at, in->left, &message->frame, error);
     case BINARY_RESET:
         message->type = WIRE_RESET;
         message->reset.world = cursor_u32(in);

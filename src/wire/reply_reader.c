@@ -14,14 +14,16 @@ bool wire_take_reply(struct buf *in, enum wire_encoding encoding, cJSON **reply,
     }
     /* A daemon that refuses a connection before reading from it answers with a line. */
     bool is_line = encoding != WIRE_BINARY || memcmp(in->data, "{\"ty", BINARY_LENGTH_BYTES) == 0;
-    size_t start = is_line ? 0 : BINARY_LENGTH_BYTES + 1;
+    size_t start = BINARY_LENGTH_BYTES + 1;
     size_t end = wire_binary_size(in->data);
+    bool is_json = in->data[BINARY_LENGTH_BYTES] == BINARY_JSON;
     if (is_line) {
         const uint8_t *newline = memchr(in->data, '\n', in->size);
+        start = 0;
         end = newline ? (size_t)(newline - in->data) + 1 : in->size + 1;
+        is_json = in->data[0] == '{';
     }
-    if (end <= start || end > WIRE_MAX_BINARY_BYTES ||
-        (is_line ? in->data[0] != '{' : in->data[BINARY_LENGTH_BYTES] != BINARY_JSON)) {
+    if (!is_json || end <= start || end > WIRE_MAX_BINARY_BYTES) {
         return refuse_peer(error);
     }
     if (end > in->size) {
@@ -32,8 +34,10 @@ bool wire_take_reply(struct buf *in, enum wire_encoding encoding, cJSON **reply,
     if (json_get_string(*reply, "type")) {
         return true;
     }
-    bool no_memory = !*reply && error->code == ERROR_NO_MEMORY;
+    if (!*reply && error->code == ERROR_NO_MEMORY) {
+        return false;
+    }
     cJSON_Delete(*reply);
     *reply = NULL;
-    return !no_memory && refuse_peer(error);
+    return refuse_peer(error);
 }

@@ -1,0 +1,78 @@
+/* What messages mean to a judge, whichever encoding they came in. */
+#include "wire/message.h"
+
+#include <inttypes.h>
+
+bool wire_find_fit(const struct judge *judge, const char *name, uint32_t *fit,
+                   struct error *error) {
+    int index = policy_find_fit(judge_policy(judge), name);
+    if (index < 0) {
+        return error_set(error, ERROR_UNKNOWN_FIT, "the policy has no fit named \"%.100s\"", name);
+    }
+    *fit = (uint32_t)index;
+    return true;
+}
+
+/* The parts that a JSON frame names for the first time stay only if the frame is accepted. */
+static bool apply_frame(struct judge *judge, const struct wire_message *message,
+                        struct error *error) {
+    uint32_t part_count = parts_count(judge_parts(judge));
+    if (!judge_set_parts(judge, message->parts.items, message->parts.count, error)) {
+        return false;
+    }
+    if (!judge_frame(judge, &message->frame, error)) {
+        judge_truncate_parts(judge, part_count);
+        return false;
+    }
+    return true;
+}
+
+/* The pieces can be repeated without harm, so only the end moves seq. */
+static bool apply_gap(struct judge *judge, const struct wire_gap *gap, uint64_t *seq,
+                      struct error *error) {
+    switch (gap->piece) {
+    case WIRE_GAP_PARTS:
+        return judge_set_parts(judge, gap->parts.items, gap->parts.count, error);
+    case WIRE_GAP_EPISODE:
+        return judge_adopt_episode(judge, gap->state, gap->state_size, gap->ended_by, error);
+    case WIRE_GAP_WORLD:
+        return judge_adopt_world(judge, gap->state, gap->state_size, error);
+    default:
+        if (gap->seq < *seq) {
+            return error_set(error, ERROR_BAD_FIELD,
+                             "a gap's seq is %" PRIu64 ", but the run is already at %" PRIu64,
+                             gap->seq, *seq);
+        }
+        *seq = gap->seq;
+        judge_set_totals(judge, gap->totals);
+        return true;
+    }
+}
+
+static bool apply_counted(struct judge *judge, const struct wire_message *message,
+                          struct error *error) {
+    switch (message->type) {
+    case WIRE_PARTS:
+        return judge_set_parts(judge, message->parts.items, message->parts.count, error);
+    case WIRE_FRAME:
+        return apply_frame(judge, message, error);
+    case WIRE_RESET:
+        return judge_reset(judge, message->reset.world, error);
+    case WIRE_ATTACHMENT:
+        return judge_check_world(judge, message->attachment.world, error);
+    default:
+        return error_set(error, ERROR_BAD_MESSAGE, "this message is not for a judge");
+    }
+}
+
+bool wire_apply(struct judge *judge, const struct wire_message *message, uint64_t *seq,
+                struct error *error) {
+    if (message->type == WIRE_GAP) {
+        return apply_gap(judge, &message->gap, seq, error);
+    }
+    if (!apply_counted(judge, message, error)) {
+        return false;
+    }
+    ++*seq;
+    return true;
+}
