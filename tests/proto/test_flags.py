@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 import pytest
-
 from health.flag_table import FAILURE_ORDER, FLAGS, INVALID, REPORTABLE, Flag
+
 from support.daemon import ROOT
 
 NAMES = [flag.name for flag in FLAGS]
