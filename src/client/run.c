@@ -40,9 +40,9 @@ static uint8_t *new_fork_mark(void) {
 }
 
 /*
- * A forked child has no sender thread. At the fork that thread may have held the lock or been
- * changing the lists, so those are forgotten rather than freed. So are the descriptors, whose
- * numbers the child may have reused.
+ * A forked child has no sender thread. If the fork gave up waiting for it (see fork_gate.h), it may
+ * have held the lock or been changing the lists, so those are forgotten rather than freed. So are
+ * the descriptors, whose numbers the child may have reused.
  */
 static void leave_parents_stream(simhealth_run *run) {
     init_lock(run);

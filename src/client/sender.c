@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/tcp.h"
 #include "client/dial.h"
+#include "client/fork_gate.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -26,7 +27,10 @@ void sender_wake(const simhealth_run *run) {
 int sender_poll(const simhealth_run *run, int fd, short events, int timeout_ms) {
     struct pollfd fds[] = {{.fd = fd, .events = events},
                            {.fd = run->sender.wake_fd, .events = POLLIN}};
-    if (poll(fds, COUNT_OF(fds), timeout_ms) > 0 && fds[1].revents) {
+    fork_gate_leave();
+    poll(fds, COUNT_OF(fds), timeout_ms);
+    fork_gate_enter();
+    if (fds[1].revents) {
         eventfd_read(run->sender.wake_fd, &(eventfd_t){0});
     }
     return fds[0].revents;
@@ -154,6 +158,7 @@ static void *run_sender(void *context) {
     if (abandoned) {
         run_free(run);
     }
+    fork_gate_leave();
     return NULL;
 }
 
@@ -170,9 +175,12 @@ bool sender_start(simhealth_run *run, struct error *error) {
     pthread_sigmask(SIG_BLOCK, &all, &usual);
     run->link = SIMHEALTH_CONNECTING;
     run->has_sender = true;
+    /* On the new thread's behalf, since it is at work before it reaches run_sender. */
+    fork_gate_enter();
     int cause = pthread_create(&run->sender.thread, NULL, run_sender, run);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     if (cause) {
+        fork_gate_leave();
         return error_set(error, ERROR_NO_RESOURCES, "cannot start a thread: %s", strerror(cause));
     }
     pthread_setname_np(run->sender.thread, "simhealth-send");

@@ -103,10 +103,6 @@ Test(link, a_forked_child_judges_on_and_sends_nothing) {
     open_script(1 << 20);
     simhealth_frame_data frame = {0};
     cr_assert(simhealth_frame(script.run, &frame, NULL, NULL));
-    /* Once the sender has written it is idle. ASan's heap, unlike libc's, must not be forked in
-     * use. */
-    char first_byte = 0;
-    cr_assert_eq(read(accept(listener, NULL, NULL), &first_byte, 1), 1);
     pid_t child = fork();
     if (child == 0) {
         simhealth_verdict verdict;
@@ -119,6 +115,58 @@ Test(link, a_forked_child_judges_on_and_sends_nothing) {
     waitpid(child, &status, 0);
     cr_expect_eq(status, 0);
     simhealth_close(script.run, 0, NULL);
+}
+
+static atomic_bool sender_in_log;
+static atomic_bool fork_is_near;
+
+static void log_until_fork_is_near(void *context, const char *message) {
+    (void)context;
+    (void)message;
+    sender_in_log = true;
+    while (!fork_is_near) {
+        usleep(1000);
+    }
+    usleep(20000);
+    sender_in_log = false;
+}
+
+/* The refused connection is logged, which keeps the sender at work for as long as a test likes. */
+static simhealth_run *open_with_busy_sender(void) {
+    simhealth_options options = script_begin(&script, 5);
+    options.server = server;
+    options.log = log_until_fork_is_near;
+    simhealth_run *run = simhealth_open(&options, NULL);
+    cr_assert_not_null(run);
+    while (!sender_in_log) {
+        usleep(1000);
+    }
+    return run;
+}
+
+static bool fork_finds_sender_at_work(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(sender_in_log);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    cr_assert(WIFEXITED(status));
+    return WEXITSTATUS(status);
+}
+
+Test(link, a_fork_waits_for_a_sender_that_is_at_work) {
+    simhealth_run *run = open_with_busy_sender();
+    fork_is_near = true;
+    cr_expect_not(fork_finds_sender_at_work());
+    simhealth_close(run, 0, NULL);
+}
+
+Test(link, a_fork_does_not_wait_for_ever) {
+    simhealth_run *run = open_with_busy_sender();
+    cr_expect(fork_finds_sender_at_work());
+    fork_is_near = true;
+    simhealth_close(run, 0, NULL);
 }
 
 static void add_everything(void *context, simhealth_contact *contacts, size_t count) {
