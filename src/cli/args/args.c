@@ -1,6 +1,6 @@
 #include "cli/args/args.h"
 
-#include "cli/args/suggest.h"
+#include "base/suggest.h"
 
 #include <assert.h>
 #include <math.h>

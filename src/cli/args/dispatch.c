@@ -1,7 +1,7 @@
 #include "cli/args/dispatch.h"
 
+#include "base/suggest.h"
 #include "cli/args/help.h"
-#include "cli/args/suggest.h"
 #include "cli/commands/commands.h"
 #include "cli/interrupt.h"
 #include "cli/net/http.h"

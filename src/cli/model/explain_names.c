@@ -1,7 +1,7 @@
 #include "cli/model/explain_names.h"
 
 #include "base/buf.h"
-#include "cli/args/suggest.h"
+#include "base/suggest.h"
 
 #include <string.h>
 

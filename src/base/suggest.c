@@ -1,4 +1,4 @@
-#include "cli/args/suggest.h"
+#include "base/suggest.h"
 
 #include "base/minmax.h"
 
