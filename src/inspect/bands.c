@@ -1,50 +1,63 @@
 #include "inspect/bands.h"
 
-#include "engines/described/release.h"
+#include <assert.h>
 
 #include <math.h>
 
-/* Equal but for rounding, which decides the outcome there. */
+/* A distance this close to the edge of a band falls on whichever side rounding puts it. */
 #define BOUNDARY_M 1e-12
 
 const char *const band_names[] = {"active", "inactive", "outside", "boundary"};
 
-static double combine(double a, double b, int release) {
-    return release >= RELEASE_SUMS_MARGINS ? a + b : fmax(a, b);
-}
-
-static double adhesion_n(const mjModel *model, int a, int b, int pair) {
-#if mjVERSION_HEADER >= 3011000
-    if (pair >= 0) {
-        return model->pair_adhesion[pair];
+/* The pair's margin or gap, from each geom's. */
+static double combine(const struct array *values, int a, int b, int release) {
+    if (release >= RELEASE_SUMS_MARGINS) {
+        return real_at(values, a) + real_at(values, b);
     }
-    int a_leads = model->geom_priority[a] - model->geom_priority[b];
-    return (a_leads >= 0 ? model->geom_adhesion[a] : 0) +
-           (a_leads <= 0 ? model->geom_adhesion[b] : 0);
-#else
-    (void)model, (void)a, (void)b, (void)pair;
-    return 0;
-#endif
+    return larger(real_at(values, a), real_at(values, b));
 }
 
-struct bands bands_of(const mjModel *model, int a, int b, int pair, int release) {
+/* Only the geom with the higher priority counts; on a tie, both do. */
+static double adhesion_n(const struct detail_arrays *details, int a, int b, int pair) {
+    if (pair >= 0) {
+        return array_real_or(&details->pair_adhesion, 0, pair, 0);
+    }
+    int a_leads = int_at(&details->geom_priority, a) - int_at(&details->geom_priority, b);
+    double sum_n = 0;
+    if (a_leads >= 0) {
+        sum_n += array_real_or(&details->geom_adhesion, 0, a, 0);
+    }
+    if (a_leads <= 0) {
+        sum_n += array_real_or(&details->geom_adhesion, 0, b, 0);
+    }
+    return sum_n;
+}
+
+struct bands bands_of(const struct scene *scene, int a, int b, int pair, int release) {
+    const struct detail_arrays *details = &scene->details;
+    assert(pair < (int)details->pair_margin.rows);
     struct bands bands = {
         .release = release,
         .pair = pair,
-        .overridden = model->opt.enableflags & mjENBL_OVERRIDE,
-        .adhesion_n = release >= RELEASE_HAS_ADHESION ? adhesion_n(model, a, b, pair) : 0,
+        .overridden = scene_enables(scene, scene->engine->enable_override),
     };
-    if (pair >= 0) {
-        bands.own_margin_m = model->pair_margin[pair];
-        bands.gap_m = model->pair_gap[pair];
-    } else {
-        bands.own_margin_m = combine(model->geom_margin[a], model->geom_margin[b], release);
-        bands.gap_m = combine(model->geom_gap[a], model->geom_gap[b], release);
+    if (release >= RELEASE_HAS_ADHESION) {
+        bands.adhesion_n = adhesion_n(details, a, b, pair);
     }
-    bands.margin_m = bands.overridden ? model->opt.o_margin : bands.own_margin_m;
-    bool gap_beyond = release >= RELEASE_GAP_BEYOND_MARGIN;
-    bands.detection_m = gap_beyond ? bands.margin_m + bands.gap_m : bands.margin_m;
-    bands.activation_m = gap_beyond ? bands.margin_m : bands.margin_m - bands.gap_m;
+    if (pair >= 0) {
+        bands.own_margin_m = real_at(&details->pair_margin, pair);
+        bands.gap_m = real_at(&scene->model.pair_gap, pair);
+    } else {
+        bands.own_margin_m = combine(&details->geom_margin, a, b, release);
+        bands.gap_m = combine(&scene->model.geom_gap, a, b, release);
+    }
+    bands.margin_m = bands.overridden ? real_at(&details->o_margin, 0) : bands.own_margin_m;
+    bands.detection_m = bands.activation_m = bands.margin_m;
+    if (release >= RELEASE_GAP_BEYOND_MARGIN) {
+        bands.detection_m += bands.gap_m;
+    } else {
+        bands.activation_m -= bands.gap_m;
+    }
     if (bands.adhesion_n != 0) {
         bands.activation_m = bands.detection_m;
     }

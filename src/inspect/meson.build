@@ -1,5 +1,11 @@
-inspect_sources = files(
-  'bands.c', 'changes.c', 'concavity.c', 'distance.c', 'explicit_pairs.c', 'filters.c', 'ghosts.c',
-  'hulls.c', 'inspector.c', 'joints.c', 'ledger.c', 'predict.c', 'reasons.c',
-  'scene.c', 'streaks.c', 'words.c',
-)
+inspect_uses = [described_dep, geometry_dep]
+inspect_lib = static_library('inspect',
+  'bands.c', 'distance.c', 'scene.c', 'words.c',
+  'explain/changes.c', 'explain/explain.c', 'explain/explain_json.c', 'explain/geom_lookup.c',
+  'explain/predict.c', 'explain/reasons.c',
+  'findings/concave_meshes.c', 'findings/concavity.c', 'findings/explicit_pairs.c',
+  'findings/finding_groups.c', 'findings/inspector.c', 'findings/joint_poses.c',
+  'findings/lasting_contacts.c', 'findings/mask_misses.c',
+  dependencies: inspect_uses)
+inspect_dep = declare_dependency(link_with: inspect_lib, dependencies: inspect_uses)
+layers += {'inspect': [inspect_lib, inspect_uses]}

@@ -19,27 +19,26 @@ static int with_lowest_bit(int mask, int of) {
     return (int)((unsigned)mask | ((unsigned)of & -(unsigned)of));
 }
 
-void words_put_mask_fix(struct buf *out, const mjModel *model, const struct part_names *names,
-                        int a, int b) {
-    const int *type = model->geom_contype;
-    const int *affinity = model->geom_conaffinity;
+void words_put_mask_fix(struct buf *out, const struct scene *scene, int a, int b) {
+    const int *type = scene->switches.contype;
+    const int *affinity = scene->switches.conaffinity;
     if (affinity[b]) {
         buf_printf(out, "set contype=\"%d\" on %s", with_lowest_bit(type[a], affinity[b]),
-                   names->parts[a]);
+                   geom_name(scene, a));
     } else if (type[b]) {
         buf_printf(out, "set conaffinity=\"%d\" on %s", with_lowest_bit(affinity[a], type[b]),
-                   names->parts[a]);
+                   geom_name(scene, a));
     } else if (type[a] || affinity[a]) {
-        words_put_mask_fix(out, model, names, b, a);
+        words_put_mask_fix(out, scene, b, a);
     } else {
-        buf_printf(out, "set contype=\"1\" on %s and conaffinity=\"1\" on %s", names->parts[a],
-                   names->parts[b]);
+        buf_printf(out, "set contype=\"1\" on %s and conaffinity=\"1\" on %s", geom_name(scene, a),
+                   geom_name(scene, b));
     }
 }
 
-void words_put_new_pair(struct buf *out, const mjModel *model, int a, int b) {
-    const char *name_a = mj_id2name(model, mjOBJ_GEOM, a);
-    const char *name_b = mj_id2name(model, mjOBJ_GEOM, b);
+void words_put_new_pair(struct buf *out, const struct scene *scene, int a, int b) {
+    const char *name_a = model_given_name(&scene->model, &scene->model.name_geomadr, a);
+    const char *name_b = model_given_name(&scene->model, &scene->model.name_geomadr, b);
     if (name_a && name_b) {
         buf_printf(out, "add <pair geom1=\"%s\" geom2=\"%s\"/>", name_a, name_b);
     } else {
@@ -47,9 +46,11 @@ void words_put_new_pair(struct buf *out, const mjModel *model, int a, int b) {
     }
 }
 
-void words_put_new_exclude(struct buf *out, const mjModel *model, int a, int b) {
-    const char *name_a = mj_id2name(model, mjOBJ_BODY, model->geom_bodyid[a]);
-    const char *name_b = mj_id2name(model, mjOBJ_BODY, model->geom_bodyid[b]);
+void words_put_new_exclude(struct buf *out, const struct scene *scene, int a, int b) {
+    const char *name_a =
+        model_given_name(&scene->model, &scene->model.name_bodyadr, geom_body(scene, a));
+    const char *name_b =
+        model_given_name(&scene->model, &scene->model.name_bodyadr, geom_body(scene, b));
     if (name_a && name_b) {
         buf_printf(out, "add <exclude body1=\"%s\" body2=\"%s\"/>", name_a, name_b);
     } else {

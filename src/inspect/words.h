@@ -1,20 +1,18 @@
-/* Phrases that explanations and findings share. */
+/* Phrases that explanations and findings share. Each appends to `out`; names are not escaped. */
 #pragma once
 
 #include "base/buf.h"
-#include "engines/described/names.h"
-
-#include <mujoco/mujoco.h>
+#include "inspect/scene.h"
 
 struct figure {
     char text[32];
 };
 
-/* A length in millimetres, without the unit: use it as `millimetres(x).text`. */
+/* A length in millimetres, without the unit. `millimetres(x).text` lasts for one statement. */
 struct figure millimetres(double length_m);
-/* Appends the smallest change that makes the two geoms' masks match, as a clause. */
-void words_put_mask_fix(struct buf *out, const mjModel *model, const struct part_names *names,
-                        int a, int b);
-/* Append "add <pair .../>" for two geoms, or "add <exclude .../>" for their bodies. */
-void words_put_new_pair(struct buf *out, const mjModel *model, int a, int b);
-void words_put_new_exclude(struct buf *out, const mjModel *model, int a, int b);
+/* The smallest change that makes the two geoms' masks match, as a clause. */
+void words_put_mask_fix(struct buf *out, const struct scene *scene, int a, int b);
+/* "add <pair .../>" for the two geoms. */
+void words_put_new_pair(struct buf *out, const struct scene *scene, int a, int b);
+/* "add <exclude .../>" for their bodies. */
+void words_put_new_exclude(struct buf *out, const struct scene *scene, int a, int b);

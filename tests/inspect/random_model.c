@@ -1,6 +1,5 @@
 #include "random_model.h"
 
-#include "engines/described/release.h"
 #include "scenes.h"
 #include "support/random.h"
 
@@ -53,13 +52,13 @@ static void put_length(struct maker *maker, const char *name, double share) {
 }
 
 static void put_contact_lengths(struct maker *maker) {
-    if (release_from_version(mj_version()) >= RELEASE_GAP_BEYOND_MARGIN && chance(maker, 0.05)) {
+    if (mujoco_engine()->release >= RELEASE_GAP_BEYOND_MARGIN && chance(maker, 0.05)) {
         buf_puts(maker->xml, " margin='-.002' gap='.004'");
     } else {
         put_length(maker, "margin", 0.6);
         put_length(maker, "gap", 0.6);
     }
-    if (release_from_version(mj_version()) >= RELEASE_HAS_ADHESION) {
+    if (mujoco_engine()->release >= RELEASE_HAS_ADHESION) {
         put_sometimes(maker, 0.08, " adhesion='2'");
     }
 }

@@ -1,4 +1,3 @@
-#include "engines/described/release.h"
 #include "scenes.h"
 
 #include <math.h>
@@ -37,12 +36,12 @@ Test(bands, the_four_gaps_hold_against_the_engine) {
         for (size_t i = 0; i < COUNT_OF(apart_mm); i++) {
             struct scene scene = two_plates(apart_mm[i], is_explicit, "");
             struct prediction p = predict_named(&scene, "a", "b");
-            enum band band = table[era(release_from_version(mj_version()))][is_explicit][i];
+            enum band band = table[era(mujoco_engine()->release)][is_explicit][i];
             cr_expect_float_eq(p.distance_m, apart_mm[i] / 1000, 1e-9);
             cr_expect_eq(p.band, band, "%g mm, explicit %d", apart_mm[i], is_explicit);
             cr_expect_eq(p.bands.pair, is_explicit - 1);
-            cr_expect_eq(scene.data->ncon, band == BAND_OUTSIDE ? 0 : 4);
-            cr_expect_eq(p.contacts, scene.data->ncon);
+            cr_expect_eq(data_of(&scene)->ncon, band == BAND_OUTSIDE ? 0 : 4);
+            cr_expect_eq(p.contacts, data_of(&scene)->ncon);
             cr_expect_eq(p.active_contacts, band == BAND_ACTIVE ? 4 : 0);
             cr_expect_eq(p.force_n > 0, band == BAND_ACTIVE);
             cr_expect(p.certain && prediction_holds(&p) && p.blocked_by == CHECK_COUNT);
@@ -57,7 +56,7 @@ Test(bands, the_four_gaps_are_computed_for_any_release) {
     struct scene scene = two_plates(1, true, "");
     for (size_t r = 0; r < COUNT_OF(releases); r++) {
         for (int is_explicit = 0; is_explicit < 2; is_explicit++) {
-            struct bands bands = bands_of(scene.model, 0, 1, is_explicit - 1, releases[r]);
+            struct bands bands = bands_of(&scene, 0, 1, is_explicit - 1, releases[r]);
             for (size_t i = 0; i < COUNT_OF(apart_mm); i++) {
                 cr_expect_eq(bands_place(&bands, apart_mm[i] / 1000),
                              table[era(releases[r])][is_explicit][i]);
@@ -84,7 +83,7 @@ Test(bands, the_override_replaces_the_margin_and_keeps_the_gap) {
     cr_expect(p.bands.overridden);
     cr_expect_eq(p.bands.margin_m, 0.01);
     cr_expect_eq(p.bands.gap_m, 0.003);
-    cr_expect_eq(p.bands.activation_m, scene.data->contact[0].includemargin);
+    cr_expect_eq(p.bands.activation_m, data_of(&scene)->contact[0].includemargin);
     cr_expect_eq(p.active_contacts, 4);
     scene_delete(&scene);
 }
@@ -92,13 +91,16 @@ Test(bands, the_override_replaces_the_margin_and_keeps_the_gap) {
 Test(bands, releases_are_read_as_people_write_them) {
     struct error error;
     int release;
-    cr_expect(release_parse("3.15.0", release_from_version(mj_version()), &release, &error) && release == RELEASE(3, 15));
-    cr_expect(release_parse("3.2", release_from_version(mj_version()), &release, &error) && release == RELEASE(3, 2));
-    cr_expect(release_parse(mj_versionString(), release_from_version(mj_version()), &release, &error) &&
-              release == release_from_version(mj_version()));
+    cr_expect(release_parse("3.15.0", mujoco_engine()->release, &release, &error) &&
+              release == RELEASE(3, 15));
+    cr_expect(release_parse("3.2", mujoco_engine()->release, &release, &error) &&
+              release == RELEASE(3, 2));
+    cr_expect(release_parse(mj_versionString(), mujoco_engine()->release, &release, &error) &&
+              release == mujoco_engine()->release);
     const char *bad[] = {"",    "3",    "3.",  "3.6.", "3.6.0.1", "v3.6",
                          "3,6", "-3.6", "1.5", "99.0", "3.60000"};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        cr_expect_not(release_parse(bad[i], release_from_version(mj_version()), &release, &error), "%s", bad[i]);
+        cr_expect_not(release_parse(bad[i], mujoco_engine()->release, &release, &error), "%s",
+                      bad[i]);
     }
 }

@@ -1,5 +1,4 @@
-#include "inspect/findings.h"
-#include "engines/described/release.h"
+#include "inspect/findings/findings.h"
 #include "scenes.h"
 
 #define FLOOR "<geom name='floor' type='plane' size='1 1 .1'/>"
@@ -15,15 +14,20 @@
 static struct findings inspect(mjModel *model, double seconds) {
     struct error error;
     mjData *data = mujoco_make_data(model, model->nkey ? 0 : MUJOCO_NO_KEYFRAME, &error);
-    struct inspector *inspector = inspector_new(model, 1, NULL, &error);
-    cr_assert(data && inspector, "%s", error.message);
+    mjData *scratch_data = mujoco_make_data(model, MUJOCO_NO_KEYFRAME, &error);
+    cr_assert(data && scratch_data, "%s", error.message);
+    struct engine_instance scratch = mujoco_instance_to_inspect(model, scratch_data);
+    struct data_arrays arrays = mujoco_data_arrays(model, data);
+    struct inspector *inspector = inspector_new(&scratch, 1, NULL, &error);
+    cr_assert(inspector, "%s", error.message);
     for (int step = 0; step < (int)(seconds / model->opt.timestep); step++) {
         mj_step(model, data);
-        inspector_observe(inspector, 0, data);
+        inspector_observe(inspector, 0, &arrays);
     }
     struct findings findings;
     cr_assert(inspector_report(inspector, &findings, &error), "%s", error.message);
     inspector_free(inspector);
+    mj_deleteData(scratch_data);
     mj_deleteData(data);
     mj_deleteModel(model);
     return findings;
@@ -74,7 +78,7 @@ Test(findings, the_scenes_give_theirs) {
     expect_findings(scene_file("concave_hull"), 2, "concave_mesh ball trough 1; ",
                     "1.7 times its volume");
     /* Its ball is in the gap only where that lies beyond the margin. */
-    bool has_record = release_from_version(mj_version()) >= RELEASE_GAP_BEYOND_MARGIN;
+    bool has_record = mujoco_engine()->release >= RELEASE_GAP_BEYOND_MARGIN;
     expect_findings(scene_file("gap_phantom"), 2,
                     has_record ? "inactive_contact hover floor 1; " : "", "at 15 mm");
 }

@@ -1,5 +1,4 @@
-#include "inspect/reasons.h"
-#include "engines/described/release.h"
+#include "inspect/explain/reasons.h"
 #include "scenes.h"
 
 #include <math.h>
@@ -86,7 +85,7 @@ Test(predict, a_pair_of_static_geoms_has_no_force_or_is_fatal) {
                    "<contact><pair geom1='a' geom2='b'/></contact></mujoco>"),
         0);
     struct prediction p = predict_named(&scene, "a", "b");
-    bool is_fatal = release_from_version(mj_version()) < RELEASE_DROPS_RIGID_PAIRS;
+    bool is_fatal = mujoco_engine()->release < RELEASE_DROPS_RIGID_PAIRS;
     cr_expect_eq(p.actual, is_fatal ? OUTCOME_FATAL : OUTCOME_RECORD);
     cr_expect(p.certain && prediction_holds(&p));
     expect_note(&scene, &p, is_fatal ? "between two static bodies" : "No joint moves one");
@@ -98,17 +97,31 @@ Test(predict, a_full_arena_is_named) {
     struct scene scene =
         scene_from(mujoco_load(SOURCE_DIR "/tests/scenes/arena_overflow.xml", &error), 0);
     for (int step = 0; step < 1000 && !scene.constraints_full && !scene.contacts_full; step++) {
-        mj_step(scene.model, scene.data);
+        mj_step(model_of(&scene), data_of(&scene));
         cr_assert(scene_evaluate(&scene, &error), "%s", error.message);
     }
     int hit = 0;
-    for (int geom = 1; geom < scene.model->ngeom; geom++) {
+    for (int geom = 1; geom < model_of(&scene)->ngeom; geom++) {
         struct prediction p = predict(&scene, 0, geom);
         cr_expect(prediction_holds(&p));
-        hit += p.twist == TWIST_NO_ROOM || p.blocked_by == CHECK_ARENA;
+        hit += p.caveat == CAVEAT_NO_ROOM || p.blocked_by == CHECK_ARENA;
     }
     cr_expect_gt(hit, 0);
     scene_delete(&scene);
+}
+
+Test(predict, an_engine_that_lacks_an_array_is_refused_by_name) {
+    struct scene whole =
+        scene_from(model_from("<mujoco><worldbody>" FLOOR "</worldbody></mujoco>"), 0);
+    struct engine_instance instance = mujoco_instance_to_inspect(model_of(&whole), data_of(&whole));
+    instance.model_arrays.geom_gap = (struct array){0};
+    struct scene scene;
+    struct error error;
+    cr_expect(model_arrays_check(&instance.model_arrays, &error));
+    cr_expect_not(scene_init(&scene, &instance, &error));
+    cr_expect_str_eq(error.message, "geom_gap is missing");
+    scene_free(&scene);
+    scene_delete(&whole);
 }
 
 Test(predict, a_disagreement_is_said) {

@@ -1,5 +1,5 @@
 #include "inspect/distance.h"
-#include "inspect/reasons.h"
+#include "inspect/explain/reasons.h"
 #include "random_model.h"
 #include "scenes.h"
 
@@ -12,15 +12,15 @@ struct tally {
     int outcomes[OUTCOME_FATAL + 1];
     int blocks[CHECK_COUNT];
     int bypassed;
-    int twists[TWIST_SPECULATIVE + 1];
+    int caveats[CAVEAT_SPECULATIVE + 1];
     int wrong;
 };
 
 /* Read here from mjData, so that the code under test does not mark its own work. */
 static enum outcome engine_outcome(const struct scene *scene, int a, int b) {
     enum outcome outcome = OUTCOME_NONE;
-    for (int i = 0; i < scene->data->ncon; i++) {
-        const mjContact *contact = &scene->data->contact[i];
+    for (int i = 0; i < data_of(scene)->ncon; i++) {
+        const mjContact *contact = &data_of(scene)->contact[i];
         if (mjMIN(contact->geom[0], contact->geom[1]) == mjMIN(a, b) &&
             mjMAX(contact->geom[0], contact->geom[1]) == mjMAX(a, b)) {
             outcome = mjMAX(outcome, contact->efc_address >= 0 ? OUTCOME_ACTIVE : OUTCOME_RECORD);
@@ -50,11 +50,11 @@ static void try_model(uint64_t seed, struct tally *tally) {
     if (!p.certain || p.expected != outcome || p.actual != outcome) {
         tally->wrong++;
         fprintf(stderr, "seed %lu: shapes %d and %d at %g m: expected %s, got %s\n%s\n", seed,
-                scene.model->geom_type[p.a], scene.model->geom_type[p.b], p.distance_m,
+                model_of(&scene)->geom_type[p.a], model_of(&scene)->geom_type[p.b], p.distance_m,
                 outcome_names[p.expected], outcome_names[outcome], buf_text(&xml));
     }
     tally->outcomes[outcome]++;
-    tally->twists[p.twist]++;
+    tally->caveats[p.caveat]++;
     for (enum check check = 0; check < CHECK_COUNT; check++) {
         tally->blocks[check] += p.blocked_by == check;
         tally->bypassed += p.checks[check] == RESULT_BYPASSED;
@@ -78,7 +78,7 @@ Test(random_models, the_prediction_is_what_mj_forward_does) {
             "%d decided by the collider's own measure, %d by early pruning; %d wrong\n",
             mj_versionString(), count, tally.outcomes[OUTCOME_NONE], tally.outcomes[OUTCOME_RECORD],
             tally.outcomes[OUTCOME_ACTIVE], tally.outcomes[OUTCOME_FATAL],
-            tally.twists[TWIST_COLLIDER], tally.twists[TWIST_PRUNED], tally.wrong);
+            tally.caveats[CAVEAT_COLLIDER], tally.caveats[CAVEAT_PRUNED], tally.wrong);
     cr_assert_eq(tally.wrong, 0);
 
     /* The models must try each rule, and checks and bands alone must decide nearly all. */
@@ -92,5 +92,5 @@ Test(random_models, the_prediction_is_what_mj_forward_does) {
         cr_expect_gt(tally.blocks[blocking[i]], 0, "%s", check_names[blocking[i]]);
     }
     cr_expect_gt(tally.bypassed, count / 20);
-    cr_expect_lt(tally.twists[TWIST_COLLIDER] + tally.twists[TWIST_PRUNED], count / 20);
+    cr_expect_lt(tally.caveats[CAVEAT_COLLIDER] + tally.caveats[CAVEAT_PRUNED], count / 20);
 }

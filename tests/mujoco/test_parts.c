@@ -1,3 +1,4 @@
+#include "engines/described/names.h"
 /* What is declared about each geom, and what is measured for each contact. */
 #include "rig.h"
 
@@ -18,7 +19,8 @@ Test(parts, unnamed_geoms_are_named_after_their_body) {
                                "<edge equality='true'/></flexcomp></worldbody></mujoco>"));
     struct part_names names;
     struct error error;
-    cr_assert(mujoco_part_names(rig.model, &names, &error));
+    struct model_arrays arrays = mujoco_model_arrays(rig.model);
+    cr_assert(part_names_init(&names, &arrays, &error));
     const char *expected[] = {"world#0", "arm#0", "arm#2", "arm#2~2", "body2#0", "板", "板~2"};
     cr_assert_eq(names.part_count, COUNT_OF(expected));
     for (size_t i = 0; i < COUNT_OF(expected); i++) {

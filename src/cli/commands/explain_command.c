@@ -24,11 +24,9 @@ const struct command explain_command = {
     .description =
         "Shows where the pair's margin and gap come from, their distance against the bands that "
         "these set, each check that MuJoCo makes, what the engine really did, and what would "
-        "change "
-        "that. A and B are geoms or bodies; for bodies, each pair of their geoms is listed, "
-        "nearest "
-        "first. Where a geom and a body share a name, it means the geom: write body:NAME for the "
-        "body. No daemon is needed.",
+        "change that. A and B are geoms or bodies; for bodies, each pair of their geoms is listed, "
+        "nearest first. Where a geom and a body share a name, it means the geom: write body:NAME "
+        "for the body. No daemon is needed.",
     .example = "simhealth explain scene.xml ball floor\n"
                "simhealth explain arm.xml body:gripper cube --at 0.5\n"
                "simhealth explain scene.xml ball floor --as-version 3.6",

@@ -1,3 +1,4 @@
+/* `simhealth check`: steps a model and judges it in this process, with no daemon. */
 #include "cli/commands/commands.h"
 #include "cli/model/model_run.h"
 #include "cli/output/print.h"
@@ -7,20 +8,30 @@ static void log_warning(void *context, const char *message) {
     print_note("warning: %s", message);
 }
 
+static int step_and_report(struct model_run *run, simhealth_options *options) {
+    struct error error;
+    if (!model_run_open(run, options, &error)) {
+        return print_error(&error);
+    }
+    while (model_run_goes_on(run)) {
+        if (!model_run_step(run, &error)) {
+            return print_error(&error);
+        }
+    }
+    if (!model_run_conclude(run, &error)) {
+        return print_error(&error);
+    }
+    return model_run_report(run, NULL);
+}
+
 int check_main(const struct args *args) {
     simhealth_options options = simhealth_default_options();
     options.server = NULL;
     options.token = NULL;
     options.log = log_warning;
 
-    struct trial trial = {.args = args};
-    struct error error;
-    bool ok = trial_open(&trial, &options, &error);
-    while (ok && trial_goes_on(&trial)) {
-        ok = trial_step(&trial, &error);
-    }
-    ok = ok && trial_conclude(&trial, &error);
-    int status = ok ? trial_report(&trial, NULL) : print_error(&error);
-    trial_free(&trial);
+    struct model_run run = {.args = args};
+    int status = step_and_report(&run, &options);
+    model_run_free(&run);
     return status;
 }

@@ -27,5 +27,8 @@ static int run_model(const struct args *args, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    return argc > 0 ? dispatch(argv, run_model) : EXIT_BAD_INPUT;
+    if (argc == 0) {
+        return EXIT_BAD_INPUT;
+    }
+    return dispatch(argv, run_model);
 }

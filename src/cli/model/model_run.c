@@ -5,124 +5,149 @@
 #include "cli/output/print.h"
 #include "client/inspect.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 
+/* A larger file is taken for the wrong file. */
 #define MAX_POLICY_BYTES (1 << 20)
+/* As good as for ever, and still exact in a double. */
 #define MAX_STEPS 1e15
 
 /* The run would refuse a bad policy too, but without naming the file. */
-static bool read_policy(struct trial *trial, simhealth_options *options, struct error *error) {
-    const char *path = args_text(trial->args, "policy");
-    options->profile = args_text(trial->args, "profile");
+static bool read_policy(struct model_run *run, simhealth_options *options, struct error *error) {
+    const char *path = args_text(run->args, "policy");
+    options->profile = args_text(run->args, "profile");
     if (!path) {
         return true;
     }
-    if (!file_read_text(path, MAX_POLICY_BYTES, &trial->policy, error)) {
+    if (!file_read_text(path, MAX_POLICY_BYTES, &run->policy, error)) {
         return false;
     }
-    options->policy = buf_text(&trial->policy);
+    options->policy = buf_text(&run->policy);
     struct policy *policy = policy_from_text(options->policy, options->profile, error);
-    bool ok = policy || error_context(error, "%s", path);
-    policy_free(policy);
-    return ok;
-}
-
-static bool count_steps(struct trial *trial, struct error *error) {
-    double dt_s = trial->model->opt.timestep;
-    if (!(dt_s > 0 && isfinite(dt_s))) {
-        return error_set(error, ERROR_BAD_MODEL, "%s: the timestep must be above 0, not %g",
-                         trial->args->operands[0], dt_s);
+    if (!policy) {
+        return error_context(error, "%s", path);
     }
-    /* 0.3 s at 0.1 s is three steps, whichever way the division rounds. */
-    double steps = fmax(1, ceil(args_number(trial->args, "seconds") / dt_s - 1e-6));
-    trial->steps = (uint64_t)fmin(steps, MAX_STEPS);
+    policy_free(policy);
     return true;
 }
 
-static void inspect_step(void *context, uint32_t world, const mjModel *model, const mjData *data) {
-    const struct trial *trial = context;
-    (void)model;
-    inspector_observe(trial->inspector, world, data);
+static bool count_steps(struct model_run *run, struct error *error) {
+    double dt_s = run->model->opt.timestep;
+    if (!(dt_s > 0 && isfinite(dt_s))) {
+        return error_set(error, ERROR_BAD_MODEL, "%s: the timestep must be above 0, not %g",
+                         run->args->operands[0], dt_s);
+    }
+    /* 0.3 s at 0.1 s is three steps, whichever way the division rounds. */
+    double steps = larger(1, ceil(args_number(run->args, "seconds") / dt_s - 1e-6));
+    run->steps = (uint64_t)smaller(steps, MAX_STEPS);
+    return true;
 }
 
-bool trial_open(struct trial *trial, simhealth_options *options, struct error *error) {
-    const struct args *args = trial->args;
+static void inspect_step(void *context, uint32_t world, const struct data_arrays *data) {
+    const struct model_run *run = context;
+
+    inspector_observe(run->inspector, world, data);
+}
+
+static bool start_inspector(struct model_run *run, struct error *error) {
+    run->scratch_model = *run->model;
+    run->scratch_data = mujoco_make_data(run->model, MUJOCO_NO_KEYFRAME, error);
+    if (!run->scratch_data) {
+        return false;
+    }
+    struct engine_instance scratch =
+        mujoco_instance_to_inspect(&run->scratch_model, run->scratch_data);
+    const struct parts *parts = judge_parts(client_judge(simulation_run(run->simulation)));
+    run->inspector = inspector_new(&scratch, run->worlds, parts, error);
+    return run->inspector != NULL;
+}
+
+bool model_run_open(struct model_run *run, simhealth_options *options, struct error *error) {
+    const struct args *args = run->args;
     struct simulation_setup setup = {
         .noise = args_number(args, "noise"),
         .seed = (uint64_t)args_integer(args, "seed"),
         .after_step = inspect_step,
-        .context = trial,
+        .context = run,
     };
-    options->worlds = trial->worlds = trial->running = (uint32_t)args_integer(args, "worlds");
-    if (!read_policy(trial, options, error)) {
+    options->worlds = run->worlds = run->running = (uint32_t)args_integer(args, "worlds");
+    if (!read_policy(run, options, error)) {
         return false;
     }
-    trial->model = mujoco_load(args->operands[0], error);
-    if (!trial->model || !count_steps(trial, error) ||
-        !mujoco_find_keyframe(trial->model, args_text(args, "keyframe"), &setup.keyframe, error)) {
+    run->model = mujoco_load(args->operands[0], error);
+    if (!run->model || !count_steps(run, error) ||
+        !mujoco_find_keyframe(run->model, args_text(args, "keyframe"), &setup.keyframe, error)) {
         return false;
     }
-    trial->simulation = simulation_open(trial->model, &setup, options, error);
-    if (!trial->simulation) {
+    run->simulation = simulation_open(run->model, &setup, options, error);
+    if (!run->simulation) {
         return false;
     }
     interrupt_defer();
-    trial->inspector =
-        inspector_new(trial->model, trial->worlds, simulation_run(trial->simulation), error);
-    return trial->inspector != NULL;
+    return start_inspector(run, error);
 }
 
-void trial_free(struct trial *trial) {
-    inspector_free(trial->inspector);
-    if (trial->simulation) {
-        simulation_close(trial->simulation, 0, NULL);
+void model_run_free(struct model_run *run) {
+    inspector_free(run->inspector);
+    if (run->simulation) {
+        simulation_close(run->simulation, 0, NULL);
     }
-    mj_deleteModel(trial->model);
-    cJSON_Delete(trial->world_list);
-    findings_free(&trial->findings);
-    buf_free(&trial->policy);
+    mj_deleteData(run->scratch_data);
+    mj_deleteModel(run->model);
+    cJSON_Delete(run->world_list);
+    findings_free(&run->findings);
+    buf_free(&run->policy);
 }
 
-bool trial_goes_on(const struct trial *trial) {
-    return trial->steps_taken < trial->steps && trial->running > 0 && !interrupt_pending();
+bool model_run_goes_on(const struct model_run *run) {
+    return run->steps_taken < run->steps && run->running > 0 && !interrupt_pending();
 }
 
-bool trial_step(struct trial *trial, struct error *error) {
-    double dt_s = trial->model->opt.timestep;
+bool model_run_step(struct model_run *run, struct error *error) {
+    double dt_s = run->model->opt.timestep;
     print_progress("Stepping: %.2f of %g s, %u of %u worlds running",
-                   (double)trial->steps_taken * dt_s, (double)trial->steps * dt_s, trial->running,
-                   trial->worlds);
-    trial->steps_taken++;
-    return simulation_step(trial->simulation, &trial->running, error);
+                   (double)run->steps_taken * dt_s, (double)run->steps * dt_s, run->running,
+                   run->worlds);
+    assert(run->inspector && run->steps_taken < run->steps);
+    run->steps_taken++;
+    return simulation_step(run->simulation, &run->running, error);
 }
 
-static bool add_world(struct trial *trial, uint32_t index, struct error *error) {
+static bool add_world(struct model_run *run, uint32_t index, struct error *error) {
     simhealth_error cause;
-    char *text = simhealth_world_json(simulation_run(trial->simulation), index, &cause);
+    char *text = simhealth_world_json(simulation_run(run->simulation), index, &cause);
     if (!text) {
         return client_import_error(&cause, error);
     }
     cJSON *world = json_parse(text, strlen(text), error);
     free(text);
-    return world && cJSON_AddItemToArray(trial->world_list, world);
+    if (!world) {
+        return false;
+    }
+    return cJSON_AddItemToArray(run->world_list, world);
 }
 
-bool trial_conclude(struct trial *trial, struct error *error) {
+bool model_run_conclude(struct model_run *run, struct error *error) {
     if (interrupt_pending()) {
         print_note("interrupted after %g s of simulated time",
-                   (double)trial->steps_taken * trial->model->opt.timestep);
+                   (double)run->steps_taken * run->model->opt.timestep);
     }
-    const struct judge *judge = client_judge(simulation_run(trial->simulation));
-    snprintf(trial->profile, sizeof trial->profile, "%s", judge_policy(judge)->profile);
-    trial->world_list = cJSON_CreateArray();
-    bool ok = trial->world_list || error_no_memory(error);
-    for (uint32_t index = 0; ok && index < trial->worlds; index++) {
-        ok = add_world(trial, index, error);
+    const struct judge *judge = client_judge(simulation_run(run->simulation));
+    snprintf(run->profile, sizeof run->profile, "%s", judge_policy(judge)->profile);
+    run->world_list = cJSON_CreateArray();
+    if (!run->world_list) {
+        return error_no_memory(error);
     }
-    ok = ok && inspector_report(trial->inspector, &trial->findings, error);
-    /* It must not outlive the run, which the caller may now close. */
-    inspector_free(trial->inspector);
-    trial->inspector = NULL;
+    for (uint32_t index = 0; index < run->worlds; index++) {
+        if (!add_world(run, index, error)) {
+            return false;
+        }
+    }
+    bool ok = inspector_report(run->inspector, &run->findings, error);
+    /* It borrows the simulation's parts, and the caller may now close the simulation. */
+    inspector_free(run->inspector);
+    run->inspector = NULL;
     return ok;
 }

@@ -1,38 +1,45 @@
-/* What check and run share: stepping a model for a while, and reporting on it. */
+/*
+ * What `simhealth check` and `simhealth run` share: stepping a model for a while, and reporting on
+ * it. A model_run owns all that it points to, apart from `args`. Use it from the main thread.
+ */
 #pragma once
 
 #include "base/json.h"
 #include "cli/args/args.h"
 #include "engines/mujoco/simulation.h"
-#include "inspect/findings.h"
+#include "inspect/findings/findings.h"
 
 /* Starts as {.args = args}. Once open it must not be moved. */
-struct trial {
+struct model_run {
     const struct args *args;
     struct buf policy;
     mjModel *model;
     struct simulation *simulation; /* the caller may close it, and set this to NULL */
     struct inspector *inspector;
+    mjModel scratch_model; /* for the inspector: options of its own, and the arrays of `model` */
+    mjData *scratch_data;
     uint32_t worlds;
     uint64_t steps;
     uint64_t steps_taken;
-    uint32_t running;
+    uint32_t running; /* worlds that have not stopped */
 
-    /* Set by trial_conclude. */
+    /* Set by model_run_conclude. */
     char profile[32];
     cJSON *world_list;
     struct findings findings;
 };
 
 /* Adds the command line's worlds and policy to `options`, loads the model and opens the run. */
-bool trial_open(struct trial *trial, simhealth_options *options, struct error *error);
-void trial_free(struct trial *trial);
+bool model_run_open(struct model_run *run, simhealth_options *options, struct error *error);
+/* Also after a failure to open. A simulation that is still open is closed without waiting. */
+void model_run_free(struct model_run *run);
 
 /* False once the time is up, every world has stopped, or the user has interrupted. */
-bool trial_goes_on(const struct trial *trial);
-bool trial_step(struct trial *trial, struct error *error);
+bool model_run_goes_on(const struct model_run *run);
+/* One step of every world that is running. A world that fails is no error. */
+bool model_run_step(struct model_run *run, struct error *error);
 /* Gathers the Worlds and findings, which outlive the simulation. */
-bool trial_conclude(struct trial *trial, struct error *error);
+bool model_run_conclude(struct model_run *run, struct error *error);
 
 /* Prints the outcome and returns its exit status. `run_id` is NULL unless the run was stored. */
-int trial_report(const struct trial *trial, const char *run_id);
+int model_run_report(const struct model_run *run, const char *run_id);

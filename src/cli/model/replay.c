@@ -1,3 +1,4 @@
+/* `simhealth replay`: fetches a failure's attachments from the daemon, and steps them again. */
 #include "cli/commands/commands.h"
 #include "cli/net/http.h"
 #include "cli/output/world_view.h"
@@ -5,6 +6,7 @@
 
 #include <math.h>
 
+/* The length of the bar for the deepest step. */
 #define BAR_COLUMNS 24
 
 static cJSON *fetch_incident(struct http *http, const struct args *args, struct error *error) {
@@ -18,8 +20,10 @@ static cJSON *fetch_incident(struct http *http, const struct args *args, struct 
     if (!first) {
         error_set(error, ERROR_NO_REPLAY, "no world of run %s has failed, so it has no replay", id);
     } else {
-        double world =
-            args_has(args, "world") ? args_number(args, "world") : json_get_number(first, "world");
+        double world = json_get_number(first, "world");
+        if (args_has(args, "world")) {
+            world = args_number(args, "world");
+        }
         http_run_path(http, id, "/worlds/%.0f/incident", world);
         http_integer_parameter(http, args, "episode");
         incident = http_get(http, error);
@@ -49,14 +53,14 @@ static bool fetch_attachment(struct http *http, const cJSON *incident, const cha
                      json_get_number(incident, "episode"), json_get_number(incident, "world"), why);
 }
 
-static void add_flags(struct grid *grid, uint32_t flags) {
+static void add_flags(struct text_table *table, uint32_t flags) {
     struct buf names = {0};
     for (int flag = 0; flag < FLAG_COUNT; flag++) {
         if (flags & FLAG_BIT(flag)) {
             buf_printf(&names, "%s%s", names.size ? " " : "", flag_names[flag]);
         }
     }
-    grid_text(grid, print_health_style(status_names[flags_status(flags)]), buf_text(&names));
+    text_table_text(table, print_health_style(status_names[flags_status(flags)]), buf_text(&names));
     buf_free(&names);
 }
 
@@ -64,25 +68,25 @@ static void print_steps(const struct replay *replay) {
     static const char bar[BAR_COLUMNS + 1] = "########################";
     double deepest_m = 0;
     for (size_t i = 0; i < replay->step_count; i++) {
-        deepest_m = fmax(deepest_m, replay->steps[i].depth_m);
+        deepest_m = fmax(deepest_m, replay->steps[i].depth_m); /* skips NaN */
     }
-    struct grid grid = {.indent = 2};
-    grid_column(&grid, ALIGN_RIGHT, "TIME (s)");
-    grid_column(&grid, ALIGN_RIGHT, "RECORDED (mm)");
-    grid_column(&grid, ALIGN_RIGHT, "REPLAYED (mm)");
-    grid_column(&grid, ALIGN_LEFT, "");
-    grid_column(&grid, ALIGN_LEFT, "FLAGS");
+    struct text_table table = {.indent = 2};
+    text_table_column(&table, ALIGN_RIGHT, "TIME (s)");
+    text_table_column(&table, ALIGN_RIGHT, "RECORDED (mm)");
+    text_table_column(&table, ALIGN_RIGHT, "REPLAYED (mm)");
+    text_table_column(&table, ALIGN_LEFT, "");
+    text_table_column(&table, ALIGN_LEFT, "FLAGS");
     for (size_t i = 0; i < replay->step_count; i++) {
         const struct replay_step *step = &replay->steps[i];
-        double share = fmin(1, fmax(0, step->depth_m / deepest_m));
-        grid_number(&grid, STYLE_PLAIN, 5, step->t_s);
-        grid_number(&grid, STYLE_PLAIN, 4, 1e3 * step->recorded_depth_m);
-        grid_number(&grid, step->depth_m == step->recorded_depth_m ? STYLE_PLAIN : STYLE_BAD, 4,
-                    1e3 * step->depth_m);
-        grid_cell(&grid, STYLE_DIM, "%.*s", (int)lround(share * BAR_COLUMNS), bar);
-        add_flags(&grid, step->flags);
+        double share = smaller(1, fmax(0, step->depth_m / deepest_m)); /* NaN becomes 0 */
+        text_table_number(&table, STYLE_PLAIN, 5, step->t_s);
+        text_table_number(&table, STYLE_PLAIN, 4, 1e3 * step->recorded_depth_m);
+        text_table_number(&table, step->depth_m == step->recorded_depth_m ? STYLE_PLAIN : STYLE_BAD,
+                          4, 1e3 * step->depth_m);
+        text_table_cell(&table, STYLE_DIM, "%.*s", (int)lround(share * BAR_COLUMNS), bar);
+        add_flags(&table, step->flags);
     }
-    grid_print(&grid);
+    text_table_print(&table);
 }
 
 static void report_text(const struct replay *replay, const cJSON *incident) {
@@ -122,7 +126,17 @@ static bool report_json(const struct replay *replay, struct error *error) {
     return true;
 }
 
-/* The folder comes first: another MuJoCo release can replay from it what this one cannot. */
+static int report(const struct replay *replay, const cJSON *incident, const struct args *args) {
+    struct error error;
+    if (!args_has(args, "json")) {
+        report_text(replay, incident);
+    } else if (!report_json(replay, &error)) {
+        return print_error(&error);
+    }
+    return replay->recurred ? EXIT_DONE : EXIT_UNHEALTHY;
+}
+
+/* The folder is written first: if this MuJoCo release cannot replay it, another one can. */
 static int play(const struct playback_files *files, const cJSON *incident,
                 const struct args *args) {
     struct error error;
@@ -131,13 +145,12 @@ static int play(const struct playback_files *files, const cJSON *incident,
         return print_error(&error);
     }
     struct replay *replay = playback_run(files, &error);
-    bool ok = replay != NULL;
-    if (ok && args_has(args, "json")) {
-        ok = report_json(replay, &error);
-    } else if (ok) {
-        report_text(replay, incident);
+    int status;
+    if (replay) {
+        status = report(replay, incident, args);
+    } else {
+        status = print_error(&error);
     }
-    int status = !ok ? print_error(&error) : replay->recurred ? EXIT_DONE : EXIT_UNHEALTHY;
     if (folder) {
         print_note("to watch it in MuJoCo's viewer: python %s/view.py", folder);
     }
@@ -149,10 +162,13 @@ static int fetch_and_play(struct http *http, const struct args *args) {
     struct error error;
     struct playback_files files = {0};
     cJSON *incident = fetch_incident(http, args, &error);
-    bool ok = incident &&
-              fetch_attachment(http, incident, REPLAY_STATES_NAME, &files.states, &error) &&
-              fetch_attachment(http, incident, REPLAY_MODEL_NAME, &files.model, &error);
-    int status = ok ? play(&files, incident, args) : print_error(&error);
+    int status;
+    if (!incident || !fetch_attachment(http, incident, REPLAY_STATES_NAME, &files.states, &error) ||
+        !fetch_attachment(http, incident, REPLAY_MODEL_NAME, &files.model, &error)) {
+        status = print_error(&error);
+    } else {
+        status = play(&files, incident, args);
+    }
     buf_free(&files.states);
     buf_free(&files.model);
     cJSON_Delete(incident);

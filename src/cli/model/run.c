@@ -1,3 +1,4 @@
+/* `simhealth run`: steps a model as `check` does, and streams it to a daemon or a file. */
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -13,13 +14,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* How long each wait for the daemon lasts, between updates of the progress line. */
 #define SYNC_SLICE_S 0.2
 /* Long enough for a daemon to be restarted in mid-run. */
 #define OUTAGE_S 30
-/* For a busy daemon to answer `open`. A connection that fails does not wait for this. */
+/* How long a busy daemon may take to answer `open`. A failed connection is reported at once. */
 #define OPEN_S 15
 
-/* The library's messages wait for the first connection: if that fails, one error says it all. */
+/*
+ * The library's warnings, which come from its sender thread. They are held back until the first
+ * connection succeeds, because if it fails they would only repeat the error.
+ */
 struct log {
     pthread_mutex_t lock;
     bool released;
@@ -27,7 +32,7 @@ struct log {
 };
 
 struct stream {
-    struct trial trial;
+    struct model_run run;
     simhealth_options options;
     struct endpoint endpoint;
     struct log log;
@@ -58,7 +63,7 @@ static void log_release(struct log *log) {
 
 static bool read_tags(struct stream *stream, struct error *error) {
     const char *pair = NULL;
-    for (size_t i = 0; (pair = args_text_at(stream->trial.args, "tag", i)); i++) {
+    for (size_t i = 0; (pair = args_text_at(stream->run.args, "tag", i)); i++) {
         simhealth_tag *tag = buf_extend(&stream->tags, sizeof *tag);
         if (!tag) {
             return error_no_memory(error);
@@ -86,15 +91,19 @@ static const char *name_from_path(struct stream *stream, const char *path) {
 static bool same_file(const char *path, const char *other) {
     struct stat a;
     struct stat b;
-    return path && other && stat(path, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    if (!path || !other || stat(path, &a) != 0 || stat(other, &b) != 0) {
+        return false;
+    }
+    return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 static bool read_options(struct stream *stream, struct error *error) {
-    const struct args *args = stream->trial.args;
+    const struct args *args = stream->run.args;
     simhealth_options *options = &stream->options;
-    options->name = args_has(args, "name") ? args_text(args, "name")
-                                           : name_from_path(stream, args->operands[0]);
+    options->name = args_text(args, "name");
+    if (!options->name) {
+        options->name = name_from_path(stream, args->operands[0]);
+    }
     options->run = args_text(args, "run");
     options->record_path = args_text(args, "record");
     if (same_file(options->record_path, args->operands[0]) ||
@@ -117,7 +126,7 @@ static bool read_options(struct stream *stream, struct error *error) {
     return read_tags(stream, error);
 }
 
-static bool explain_trouble(const simhealth_delivery *delivery, struct error *error) {
+static bool delivery_error(const simhealth_delivery *delivery, struct error *error) {
     bool refused = delivery->link == SIMHEALTH_REFUSED;
     return error_set(error, refused ? ERROR_REFUSED : ERROR_UNREACHABLE, "%s",
                      delivery->trouble.message);
@@ -125,19 +134,19 @@ static bool explain_trouble(const simhealth_delivery *delivery, struct error *er
 
 static bool connect_first(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
-    if (!simhealth_sync(simulation_run(stream->trial.simulation), OPEN_S, &delivery)) {
-        return explain_trouble(&delivery, error);
+    if (!simhealth_sync(simulation_run(stream->run.simulation), OPEN_S, &delivery)) {
+        return delivery_error(&delivery, error);
     }
     log_release(&stream->log);
     return true;
 }
 
-/* Waits until all is durable, for as long as more of it keeps becoming so. */
+/* Waits until the daemon has stored everything. Gives up after OUTAGE_S without progress. */
 static bool drain(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
     uint64_t durable_seq = UINT64_MAX;
     int64_t deadline_ns = 0;
-    while (!simhealth_sync(simulation_run(stream->trial.simulation), SYNC_SLICE_S, &delivery)) {
+    while (!simhealth_sync(simulation_run(stream->run.simulation), SYNC_SLICE_S, &delivery)) {
         if (delivery.durable_seq != durable_seq) {
             durable_seq = delivery.durable_seq;
             deadline_ns = clock_monotonic_ns() + OUTAGE_S * INT64_C(1000000000);
@@ -145,7 +154,7 @@ static bool drain(struct stream *stream, struct error *error) {
         bool hopeless = delivery.link == SIMHEALTH_REFUSED ||
                         (delivery.link == SIMHEALTH_RETRYING && interrupt_pending());
         if (hopeless || clock_monotonic_ns() > deadline_ns) {
-            return explain_trouble(&delivery, error);
+            return delivery_error(&delivery, error);
         }
         print_progress("Waiting for the daemon: %" PRIu64 " of %" PRIu64 " messages stored",
                        delivery.durable_seq, delivery.seq);
@@ -154,47 +163,62 @@ static bool drain(struct stream *stream, struct error *error) {
     return true;
 }
 
-/* Waiting here, well before the library would block, gives an outage a deadline. */
+/* With a full buffer the library would block for ever, so wait here first, with a deadline. */
 static bool keep_pace(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
-    simhealth_get_delivery(simulation_run(stream->trial.simulation), &delivery);
+    simhealth_get_delivery(simulation_run(stream->run.simulation), &delivery);
     bool behind = delivery.buffered_bytes > stream->options.buffer_bytes / 2;
-    return (!behind && delivery.link != SIMHEALTH_REFUSED) || drain(stream, error);
+    if (behind || delivery.link == SIMHEALTH_REFUSED) {
+        return drain(stream, error);
+    }
+    return true;
 }
 
-static bool close_run(struct stream *stream, struct error *error) {
+static bool drain_and_close(struct stream *stream, struct error *error) {
+    if (!drain(stream, error)) {
+        return false;
+    }
     simhealth_delivery delivery;
-    bool closed = simulation_close(stream->trial.simulation, OUTAGE_S, &delivery);
-    stream->trial.simulation = NULL;
-    return closed || explain_trouble(&delivery, error);
+    bool closed = simulation_close(stream->run.simulation, OUTAGE_S, &delivery);
+    stream->run.simulation = NULL;
+    if (!closed) {
+        return delivery_error(&delivery, error);
+    }
+    return true;
 }
 
 /* What was judged here is reported even if it could not all be stored. */
 static int step_and_store(struct stream *stream) {
-    struct trial *trial = &stream->trial;
+    struct model_run *run = &stream->run;
     struct error error;
     struct error trouble;
+    if (!read_options(stream, &error) || !model_run_open(run, &stream->options, &error) ||
+        !connect_first(stream, &error)) {
+        return print_error(&error);
+    }
     bool stored = true;
-    while (stored && trial_goes_on(trial)) {
-        if (!trial_step(trial, &error)) {
+    while (stored && model_run_goes_on(run)) {
+        if (!model_run_step(run, &error)) {
             return print_error(&error);
         }
         stored = keep_pace(stream, &trouble);
     }
-    if (!trial_conclude(trial, &error)) {
+    if (!model_run_conclude(run, &error)) {
         return print_error(&error);
     }
     char id[WIRE_MAX_RUN_ID_BYTES + 1];
-    snprintf(id, sizeof id, "%s", simhealth_run_id(simulation_run(trial->simulation)));
-    stored = stored && drain(stream, &trouble) && close_run(stream, &trouble);
+    snprintf(id, sizeof id, "%s", simhealth_run_id(simulation_run(run->simulation)));
+    if (stored) {
+        stored = drain_and_close(stream, &trouble);
+    }
 
     const char *record_path = stream->options.record_path;
-    int status = trial_report(trial, stored && !record_path ? id : NULL);
+    int status = model_run_report(run, stored && !record_path ? id : NULL);
     if (!stored) {
         error_context(&trouble, "the run is only partly stored");
         return print_error(&trouble);
     }
-    if (record_path && !args_has(trial->args, "json")) {
+    if (record_path && !args_has(run->args, "json")) {
         print_newline();
         print_line(STYLE_PLAIN, "Recorded in %s", record_path);
     }
@@ -203,17 +227,13 @@ static int step_and_store(struct stream *stream) {
 
 int run_main(const struct args *args) {
     struct stream stream = {
-        .trial.args = args,
+        .run.args = args,
         .options = simhealth_default_options(),
         .log.lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    struct error error;
-    bool ready = read_options(&stream, &error) &&
-                 trial_open(&stream.trial, &stream.options, &error) &&
-                 connect_first(&stream, &error);
-    int status = ready ? step_and_store(&stream) : print_error(&error);
+    int status = step_and_store(&stream);
 
-    trial_free(&stream.trial);
+    model_run_free(&stream.run);
     for (size_t i = 0; i < stream.options.tag_count; i++) {
         free((char *)stream.options.tags[i].key);
     }

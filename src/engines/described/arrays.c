@@ -6,14 +6,16 @@
 
 #define INTEGERS false
 #define REALS true
-#define FIELD(owner, name, columns, reals, required)                                               \
-    {#name, offsetof(struct owner, name), columns, reals, required},
+#define FIELD(owner, name, columns, reals, need)                                                   \
+    {#name, offsetof(struct owner, name), columns, reals, need},
 #define MODEL_FIELD(...) FIELD(model_arrays, __VA_ARGS__)
+#define DETAIL_FIELD(...) FIELD(detail_arrays, __VA_ARGS__)
 #define DATA_FIELD(...) FIELD(data_arrays, __VA_ARGS__)
 #define CONTACT_FIELD(...) FIELD(contact_arrays, __VA_ARGS__)
 #define STATE_FIELD(...) FIELD(state_arrays, __VA_ARGS__)
 
 const struct array_field model_array_fields[] = {MODEL_ARRAYS(MODEL_FIELD){0}};
+const struct array_field detail_array_fields[] = {DETAIL_ARRAYS(DETAIL_FIELD){0}};
 const struct array_field data_array_fields[] = {DATA_ARRAYS(DATA_FIELD){0}};
 const struct array_field contact_array_fields[] = {CONTACT_ARRAYS(CONTACT_FIELD){0}};
 const struct array_field state_array_fields[] = {STATE_ARRAYS(STATE_FIELD){0}};
@@ -32,6 +34,7 @@ uint64_t array_hash(const struct array *array, uint32_t world, uint64_t hash) {
         return hash;
     }
     size_t row_bytes = array->columns * element_bytes[array->type];
+    /* Packed rows are hashed in one piece. */
     size_t pieces = array->row_stride == row_bytes ? 1 : array->rows;
     for (size_t i = 0; i < pieces; i++) {
         const void *bytes = array_row(array, world, i);
@@ -43,7 +46,7 @@ uint64_t array_hash(const struct array *array, uint32_t world, uint64_t hash) {
 static bool check_field(const struct array *array, const struct array_field *field,
                         struct error *error) {
     if (!array_has(array)) {
-        return !field->required || error_set(error, ERROR_BAD_ARRAY, "%s is missing", field->name);
+        return error_set(error, ERROR_BAD_ARRAY, "%s is missing", field->name);
     }
     if (field->reals != (array->type == ARRAY_F32 || array->type == ARRAY_F64)) {
         return error_set(error, ERROR_BAD_ARRAY, "%s must hold %s", field->name,
@@ -56,28 +59,35 @@ static bool check_field(const struct array *array, const struct array_field *fie
     return true;
 }
 
-static bool check_fields(const void *owner, const struct array_field *fields, struct error *error) {
+/* Each array that is there, and each that is needed at least as much as `need`. */
+static bool check_fields(const void *owner, const struct array_field *fields, enum array_need need,
+                         struct error *error) {
     for (const struct array_field *field = fields; field->name; field++) {
-        if (!check_field(array_field_in(owner, field), field, error)) {
+        const struct array *array = array_field_in(owner, field);
+        if ((array_has(array) || field->need <= need) && !check_field(array, field, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool check_rows(const struct array *array, const char *name, size_t rows,
-                       struct error *error) {
-    return !array_has(array) || array->rows >= rows ||
-           error_set(error, ERROR_BAD_ARRAY, "%s needs %zu rows, and has %zu", name, rows,
-                     array->rows);
-}
+/* Each array whose name starts with `prefix` must have at least so many rows. */
+struct row_rule {
+    const char *prefix;
+    size_t rows;
+};
 
-static bool check_rows_by_prefix(const void *owner, const struct array_field *fields,
-                                 const char *prefix, size_t rows, struct error *error) {
-    for (const struct array_field *field = fields; field->name; field++) {
-        if (strncmp(field->name, prefix, strlen(prefix)) == 0 &&
-            !check_rows(array_field_in(owner, field), field->name, rows, error)) {
-            return false;
+/* `rules` ends with {0}. */
+static bool check_rows(const void *owner, const struct array_field *fields,
+                       const struct row_rule *rules, struct error *error) {
+    for (const struct row_rule *rule = rules; rule->prefix; rule++) {
+        for (const struct array_field *field = fields; field->name; field++) {
+            const struct array *array = array_field_in(owner, field);
+            if (array_has(array) && array->rows < rule->rows &&
+                strncmp(field->name, rule->prefix, strlen(rule->prefix)) == 0) {
+                return error_set(error, ERROR_BAD_ARRAY, "%s needs %zu rows, and has %zu",
+                                 field->name, rule->rows, array->rows);
+            }
         }
     }
     return true;
@@ -123,36 +133,67 @@ static bool check_bodies(const struct model_arrays *model, struct error *error) 
     return true;
 }
 
-bool model_arrays_check(const struct model_arrays *model, struct error *error) {
-    const struct array_field *fields = model_array_fields;
-    if (!check_fields(model, fields, error)) {
+static bool check_model(const struct model_arrays *model, enum array_need need,
+                        struct error *error) {
+    if (!check_fields(model, model_array_fields, need, error)) {
         return false;
     }
     if (model->geom_type.rows + model->flex_dim.rows > PARTS_MAX) {
         return error_set(error, ERROR_BAD_ARRAY, "a run can have at most %u parts", PARTS_MAX);
     }
-    return check_rows_by_prefix(model, fields, "geom_", model->geom_type.rows, error) &&
-           check_rows_by_prefix(model, fields, "body_", model->body_weldid.rows, error) &&
-           check_rows(&model->flex_solimp, "flex_solimp", model->flex_dim.rows, error) &&
-           check_rows(&model->timestep, "timestep", 1, error) && check_packing(model, error) &&
-           check_bodies(model, error);
+    const struct row_rule rules[] = {
+        {"geom_", model->geom_type.rows},
+        {"body_", model->body_weldid.rows},
+        {"flex_solimp", model->flex_dim.rows},
+        {"timestep", 1},
+        {0},
+    };
+    if (!check_rows(model, model_array_fields, rules, error) || !check_packing(model, error)) {
+        return false;
+    }
+    return check_bodies(model, error);
 }
 
-bool data_arrays_check(const struct data_arrays *data, const struct model_arrays *model,
-                       struct error *error) {
-    if (!check_fields(data, data_array_fields, error) ||
-        !check_fields(&data->contact, contact_array_fields, error)) {
+static bool check_data(const struct data_arrays *data, const struct model_arrays *model,
+                       enum array_need need, struct error *error) {
+    if (!check_fields(data, data_array_fields, need, error) ||
+        !check_fields(&data->contact, contact_array_fields, need, error)) {
         return false;
     }
     if (!array_has(&data->geom_xmat) && !array_has(&data->geom_xquat)) {
         return error_set(error, ERROR_BAD_ARRAY, "geom_xmat or geom_xquat is needed");
     }
     size_t bodies = model->body_weldid.rows;
-    return check_rows_by_prefix(data, data_array_fields, "geom_", model->geom_type.rows, error) &&
-           check_rows(&data->cvel, "cvel", bodies, error) &&
-           check_rows(&data->subtree_com, "subtree_com", bodies, error) &&
-           check_rows(&data->body_awake, "body_awake", bodies, error) &&
-           check_rows(&data->time, "time", 1, error) && check_rows(&data->ncon, "ncon", 1, error) &&
-           check_rows_by_prefix(&data->contact, contact_array_fields, "", data->contact.dist.rows,
-                                error);
+    const struct row_rule rules[] = {
+        {"geom_", model->geom_type.rows},
+        {"cvel", bodies},
+        {"subtree_com", bodies},
+        {"body_awake", bodies},
+        {"time", 1},
+        {"ncon", 1},
+        {0},
+    };
+    if (!check_rows(data, data_array_fields, rules, error)) {
+        return false;
+    }
+    const struct row_rule contact_rules[] = {{"", data->contact.dist.rows}, {0}};
+    return check_rows(&data->contact, contact_array_fields, contact_rules, error);
+}
+
+bool model_arrays_check(const struct model_arrays *model, struct error *error) {
+    return check_model(model, NEED_ALWAYS, error);
+}
+
+bool data_arrays_check(const struct data_arrays *data, const struct model_arrays *model,
+                       struct error *error) {
+    return check_data(data, model, NEED_ALWAYS, error);
+}
+
+bool arrays_check_to_inspect(const struct model_arrays *model, const struct detail_arrays *details,
+                             const struct data_arrays *data, struct error *error) {
+    if (!check_model(model, NEED_TO_INSPECT, error) ||
+        !check_data(data, model, NEED_TO_INSPECT, error)) {
+        return false;
+    }
+    return check_fields(details, detail_array_fields, NEED_TO_INSPECT, error);
 }

@@ -1,6 +1,9 @@
 /*
- * An engine's model and data as typed, strided arrays, named as MuJoCo names them. Nothing here is
- * owned or copied: what a view points at must stay in place for as long as it is in use.
+ * An engine's model and data as typed, strided arrays, named as MuJoCo names them. This is how the
+ * rest of simhealth reads any MuJoCo release, MuJoCo Warp or Newton without their headers.
+ *
+ * Nothing here is owned or copied: what an array points at must stay in place for as long as it is
+ * in use. Every function only reads, so any thread may call it while the engine is not writing.
  */
 #pragma once
 
@@ -30,108 +33,143 @@ struct array {
     size_t world_stride; /* in bytes */
 };
 
-/*
- * X(name, columns, what it holds, whether it is required). An array may have more columns than are
- * listed. Without an optional array, what depends on it is left out or takes the obvious default.
- */
+/* Who cannot do without an array. Anyone else leaves out what depends on it, or takes a default. */
+enum array_need {
+    NEED_ALWAYS,
+    NEED_TO_INSPECT, /* explain and findings */
+    NEED_NEVER,
+};
+
+/* X(name, columns, what it holds, array_need). An array may have more columns than are listed. */
 #define MODEL_ARRAYS(X)                                                                            \
-    X(geom_type, 1, INTEGERS, true)                                                                \
-    X(geom_size, 3, REALS, true)                                                                   \
-    X(geom_bodyid, 1, INTEGERS, true)                                                              \
-    X(geom_pos, 3, REALS, false)                                                                   \
-    X(geom_quat, 4, REALS, false)                                                                  \
-    X(geom_contype, 1, INTEGERS, false)                                                            \
-    X(geom_conaffinity, 1, INTEGERS, false)                                                        \
-    X(geom_dataid, 1, INTEGERS, false)                                                             \
-    X(geom_solimp, 3, REALS, false)                                                                \
-    X(geom_gap, 1, REALS, false)                                                                   \
-    X(body_weldid, 1, INTEGERS, true)                                                              \
-    X(body_parentid, 1, INTEGERS, false)                                                           \
-    X(body_rootid, 1, INTEGERS, false)                                                             \
-    X(body_mocapid, 1, INTEGERS, false)                                                            \
-    X(body_dofnum, 1, INTEGERS, false)                                                             \
-    X(body_mass, 1, REALS, false)                                                                  \
-    X(dof_bodyid, 1, INTEGERS, false)                                                              \
-    X(mesh_vertadr, 1, INTEGERS, false)                                                            \
-    X(mesh_vertnum, 1, INTEGERS, false)                                                            \
-    X(mesh_vert, 3, REALS, false)                                                                  \
-    X(mesh_faceadr, 1, INTEGERS, false)                                                            \
-    X(mesh_facenum, 1, INTEGERS, false)                                                            \
-    X(mesh_face, 3, INTEGERS, false)                                                               \
-    X(mesh_graphadr, 1, INTEGERS, false)                                                           \
-    X(mesh_graph, 1, INTEGERS, false)                                                              \
-    X(hfield_size, 4, REALS, false)                                                                \
-    X(hfield_nrow, 1, INTEGERS, false)                                                             \
-    X(hfield_ncol, 1, INTEGERS, false)                                                             \
-    X(hfield_adr, 1, INTEGERS, false)                                                              \
-    X(hfield_data, 1, REALS, false)                                                                \
-    X(flex_dim, 1, INTEGERS, false)                                                                \
-    X(flex_radius, 1, REALS, false)                                                                \
-    X(flex_solimp, 3, REALS, false)                                                                \
-    X(flex_vertadr, 1, INTEGERS, false)                                                            \
-    X(flex_vertbodyid, 1, INTEGERS, false)                                                         \
-    X(flex_elemdataadr, 1, INTEGERS, false)                                                        \
-    X(flex_elem, 1, INTEGERS, false)                                                               \
-    X(pair_geom1, 1, INTEGERS, false)                                                              \
-    X(pair_geom2, 1, INTEGERS, false)                                                              \
-    X(pair_gap, 1, REALS, false)                                                                   \
-    X(exclude_signature, 1, INTEGERS, false)                                                       \
-    X(names, 1, INTEGERS, false) /* bytes, with a NUL after each name */                           \
-    X(name_geomadr, 1, INTEGERS, false)                                                            \
-    X(name_bodyadr, 1, INTEGERS, false)                                                            \
-    X(name_flexadr, 1, INTEGERS, false)                                                            \
-    X(timestep, 1, REALS, true) /* these three are in `opt` */                                     \
-    X(disableflags, 1, INTEGERS, false)                                                            \
-    X(enableflags, 1, INTEGERS, false)
+    X(geom_type, 1, INTEGERS, NEED_ALWAYS)                                                         \
+    X(geom_size, 3, REALS, NEED_ALWAYS)                                                            \
+    X(geom_bodyid, 1, INTEGERS, NEED_ALWAYS)                                                       \
+    X(geom_pos, 3, REALS, NEED_NEVER)                                                              \
+    X(geom_quat, 4, REALS, NEED_NEVER)                                                             \
+    X(geom_contype, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(geom_conaffinity, 1, INTEGERS, NEED_TO_INSPECT)                                              \
+    X(geom_dataid, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(geom_solimp, 3, REALS, NEED_NEVER)                                                           \
+    X(geom_gap, 1, REALS, NEED_TO_INSPECT)                                                         \
+    X(body_weldid, 1, INTEGERS, NEED_ALWAYS)                                                       \
+    X(body_parentid, 1, INTEGERS, NEED_TO_INSPECT)                                                 \
+    X(body_rootid, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(body_mocapid, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(body_dofnum, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(body_mass, 1, REALS, NEED_NEVER)                                                             \
+    X(dof_bodyid, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(mesh_vertadr, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(mesh_vertnum, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(mesh_vert, 3, REALS, NEED_TO_INSPECT)                                                        \
+    X(mesh_faceadr, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(mesh_facenum, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(mesh_face, 3, INTEGERS, NEED_TO_INSPECT)                                                     \
+    X(mesh_graphadr, 1, INTEGERS, NEED_TO_INSPECT)                                                 \
+    X(mesh_graph, 1, INTEGERS, NEED_TO_INSPECT)                                                    \
+    X(hfield_size, 4, REALS, NEED_NEVER)                                                           \
+    X(hfield_nrow, 1, INTEGERS, NEED_NEVER)                                                        \
+    X(hfield_ncol, 1, INTEGERS, NEED_NEVER)                                                        \
+    X(hfield_adr, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(hfield_data, 1, REALS, NEED_NEVER)                                                           \
+    X(flex_dim, 1, INTEGERS, NEED_NEVER)                                                           \
+    X(flex_radius, 1, REALS, NEED_NEVER)                                                           \
+    X(flex_solimp, 3, REALS, NEED_NEVER)                                                           \
+    X(flex_vertadr, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(flex_vertbodyid, 1, INTEGERS, NEED_NEVER)                                                    \
+    X(flex_elemdataadr, 1, INTEGERS, NEED_NEVER)                                                   \
+    X(flex_elem, 1, INTEGERS, NEED_NEVER)                                                          \
+    X(pair_geom1, 1, INTEGERS, NEED_TO_INSPECT)                                                    \
+    X(pair_geom2, 1, INTEGERS, NEED_TO_INSPECT)                                                    \
+    X(pair_gap, 1, REALS, NEED_TO_INSPECT)                                                         \
+    X(exclude_signature, 1, INTEGERS, NEED_TO_INSPECT)                                             \
+    X(names, 1, INTEGERS, NEED_NEVER) /* bytes, with a NUL after each name */                      \
+    X(name_geomadr, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(name_bodyadr, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(name_flexadr, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(timestep, 1, REALS, NEED_ALWAYS) /* these three are in `opt` */                              \
+    X(disableflags, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(enableflags, 1, INTEGERS, NEED_TO_INSPECT)
+
+/* More of the model, which watching never reads. The last two are in `opt`. */
+#define DETAIL_ARRAYS(X)                                                                           \
+    X(geom_margin, 1, REALS, NEED_TO_INSPECT)                                                      \
+    X(geom_priority, 1, INTEGERS, NEED_TO_INSPECT)                                                 \
+    X(geom_adhesion, 1, REALS, NEED_NEVER)                                                         \
+    X(geom_rbound, 1, REALS, NEED_TO_INSPECT)                                                      \
+    X(geom_aabb, 6, REALS, NEED_TO_INSPECT)                                                        \
+    X(body_contype, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(body_conaffinity, 1, INTEGERS, NEED_TO_INSPECT)                                              \
+    X(body_geomadr, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(body_geomnum, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(body_jntadr, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(body_jntnum, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(jnt_type, 1, INTEGERS, NEED_TO_INSPECT)                                                      \
+    X(jnt_qposadr, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(jnt_limited, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(jnt_range, 2, REALS, NEED_TO_INSPECT)                                                        \
+    X(qpos0, 1, REALS, NEED_TO_INSPECT)                                                            \
+    X(pair_margin, 1, REALS, NEED_TO_INSPECT)                                                      \
+    X(pair_adhesion, 1, REALS, NEED_NEVER)                                                         \
+    X(name_pairadr, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(actuator_trntype, 1, INTEGERS, NEED_TO_INSPECT)                                              \
+    X(actuator_trnid, 1, INTEGERS, NEED_TO_INSPECT)                                                \
+    X(o_margin, 1, REALS, NEED_TO_INSPECT)                                                         \
+    X(ccd_tolerance, 1, REALS, NEED_TO_INSPECT)
 
 #define DATA_ARRAYS(X)                                                                             \
-    X(time, 1, REALS, false)                                                                       \
-    X(qpos, 1, REALS, false)                                                                       \
-    X(qvel, 1, REALS, false)                                                                       \
-    X(geom_xpos, 3, REALS, true)                                                                   \
-    X(geom_xmat, 9, REALS, false) /* one of these two is required */                               \
-    X(geom_xquat, 4, REALS, false)                                                                 \
-    X(cvel, 6, REALS, false)                                                                       \
-    X(subtree_com, 3, REALS, false)                                                                \
-    X(body_awake, 1, INTEGERS, false)                                                              \
-    X(warning, 2, INTEGERS, false)  /* a row for each kind: lastinfo, then number */               \
-    X(overflow, 1, INTEGERS, false) /* a pool's: not 0 once the world has dropped something */     \
-    X(diverged, 1, INTEGERS, false) /* likewise, once it has blown up */                           \
-    X(ncon, 1, INTEGERS, true)      /* a pool's may be past its rows */
+    X(time, 1, REALS, NEED_TO_INSPECT)                                                             \
+    X(qpos, 1, REALS, NEED_TO_INSPECT)                                                             \
+    X(qvel, 1, REALS, NEED_TO_INSPECT)                                                             \
+    X(geom_xpos, 3, REALS, NEED_ALWAYS)                                                            \
+    X(geom_xmat, 9, REALS, NEED_TO_INSPECT) /* either this or the next */                          \
+    X(geom_xquat, 4, REALS, NEED_NEVER)                                                            \
+    X(cvel, 6, REALS, NEED_NEVER)                                                                  \
+    X(subtree_com, 3, REALS, NEED_NEVER)                                                           \
+    X(body_awake, 1, INTEGERS, NEED_TO_INSPECT)                                                    \
+    X(warning, 2, INTEGERS, NEED_TO_INSPECT) /* for each kind: lastinfo, number */                 \
+    X(overflow, 1, INTEGERS, NEED_NEVER)     /* a pool's: not 0 once it dropped something */       \
+    X(diverged, 1, INTEGERS, NEED_NEVER)     /* likewise, once it has blown up */                  \
+    X(ncon, 1, INTEGERS, NEED_ALWAYS)        /* a pool's may exceed its room for contacts */
 
 /* Their rows are the room there is for contacts, whatever `ncon` says. */
 #define CONTACT_ARRAYS(X)                                                                          \
-    X(dist, 1, REALS, true)                                                                        \
-    X(geom, 2, INTEGERS, true)                                                                     \
-    X(frame, 3, REALS, true)                                                                       \
-    X(pos, 3, REALS, true)                                                                         \
-    X(includemargin, 1, REALS, false)                                                              \
-    X(flex, 2, INTEGERS, false)                                                                    \
-    X(elem, 2, INTEGERS, false)                                                                    \
-    X(vert, 2, INTEGERS, false)                                                                    \
-    X(efc_address, 1, INTEGERS, false)                                                             \
-    X(worldid, 1, INTEGERS, false) /* a pool's; without it every contact is world 0's */           \
-    X(type, 1, INTEGERS, false)    /* a pool's; a contact counts if its lowest bit is set */
+    X(dist, 1, REALS, NEED_ALWAYS)                                                                 \
+    X(geom, 2, INTEGERS, NEED_ALWAYS)                                                              \
+    X(frame, 3, REALS, NEED_ALWAYS)                                                                \
+    X(pos, 3, REALS, NEED_ALWAYS)                                                                  \
+    X(includemargin, 1, REALS, NEED_NEVER)                                                         \
+    X(flex, 2, INTEGERS, NEED_NEVER)                                                               \
+    X(elem, 2, INTEGERS, NEED_NEVER)                                                               \
+    X(vert, 2, INTEGERS, NEED_NEVER)                                                               \
+    X(efc_address, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(exclude, 1, INTEGERS, NEED_TO_INSPECT) /* 1 for a contact in the gap band */                 \
+    X(worldid, 1, INTEGERS, NEED_NEVER)      /* a pool's; else all are world 0's */                \
+    X(type, 1, INTEGERS, NEED_NEVER)         /* a pool's; counts if its lowest bit is set */
 
-/* What follows time, qpos and qvel in the integration state, in order. Only for speed. */
+/* The integration state after time, qpos and qvel, in order, to copy faster than mj_getState. */
 #define STATE_ARRAYS(X)                                                                            \
-    X(act, 1, REALS, false)                                                                        \
-    X(history, 1, REALS, false)                                                                    \
-    X(qacc_warmstart, 1, REALS, false)                                                             \
-    X(ctrl, 1, REALS, false)                                                                       \
-    X(qfrc_applied, 1, REALS, false)                                                               \
-    X(xfrc_applied, 6, REALS, false)                                                               \
-    X(eq_active, 1, INTEGERS, false)                                                               \
-    X(mocap_pos, 3, REALS, false)                                                                  \
-    X(mocap_quat, 4, REALS, false)                                                                 \
-    X(userdata, 1, REALS, false)                                                                   \
-    X(plugin_state, 1, REALS, false)                                                               \
-    X(plastic, 1, REALS, false)
+    X(act, 1, REALS, NEED_NEVER)                                                                   \
+    X(history, 1, REALS, NEED_NEVER)                                                               \
+    X(qacc_warmstart, 1, REALS, NEED_NEVER)                                                        \
+    X(ctrl, 1, REALS, NEED_NEVER)                                                                  \
+    X(qfrc_applied, 1, REALS, NEED_NEVER)                                                          \
+    X(xfrc_applied, 6, REALS, NEED_NEVER)                                                          \
+    X(eq_active, 1, INTEGERS, NEED_NEVER)                                                          \
+    X(mocap_pos, 3, REALS, NEED_NEVER)                                                             \
+    X(mocap_quat, 4, REALS, NEED_NEVER)                                                            \
+    X(userdata, 1, REALS, NEED_NEVER)                                                              \
+    X(plugin_state, 1, REALS, NEED_NEVER)                                                          \
+    X(plastic, 1, REALS, NEED_NEVER)
 
 #define ARRAY_MEMBER(name, ...) struct array name;
 
 struct model_arrays {
     MODEL_ARRAYS(ARRAY_MEMBER)
+};
+
+struct detail_arrays {
+    DETAIL_ARRAYS(ARRAY_MEMBER)
 };
 
 struct contact_arrays {
@@ -153,39 +191,49 @@ struct array_field {
     size_t offset; /* of its struct array, in the struct that the table describes */
     uint32_t columns;
     bool reals;
-    bool required;
+    enum array_need need;
 };
 
 extern const struct array_field model_array_fields[];
+extern const struct array_field detail_array_fields[];
 extern const struct array_field data_array_fields[];
 extern const struct array_field contact_array_fields[];
 extern const struct array_field state_array_fields[];
 
+/* `owner` is the struct that the field's table describes. */
 static inline const struct array *array_field_in(const void *owner,
                                                  const struct array_field *field) {
     return (const struct array *)((const char *)owner + field->offset);
 }
 
-/* Checks types and shapes. Errors (ERROR_BAD_ARRAY) name the array. */
+/* These check types and shapes. Errors (ERROR_BAD_ARRAY) name the array. */
 bool model_arrays_check(const struct model_arrays *model, struct error *error);
 bool data_arrays_check(const struct data_arrays *data, const struct model_arrays *model,
                        struct error *error);
 
+/* Both checks, and that explain and findings have all that they need. */
+bool arrays_check_to_inspect(const struct model_arrays *model, const struct detail_arrays *details,
+                             const struct data_arrays *data, struct error *error);
+
+/* False for an array that the engine does not have. One with no rows is still there. */
 static inline bool array_has(const struct array *array) {
     return array->type != ARRAY_ABSENT;
 }
 
+/* Where a row starts. Here and in the next three, the caller knows that the row is there. */
 static inline const void *array_row(const struct array *array, uint32_t world, size_t row) {
     size_t start = world && array->worlds > 1 ? world % array->worlds * array->world_stride : 0;
     return (const char *)array->data + start + row * array->row_stride;
 }
 
+/* One number of an array of REALS. */
 static inline double array_real(const struct array *array, uint32_t world, size_t row,
                                 size_t column) {
     const void *at = array_row(array, world, row);
     return array->type == ARRAY_F64 ? ((const double *)at)[column] : ((const float *)at)[column];
 }
 
+/* The first `count` numbers of a row of REALS. */
 static inline void array_reals(const struct array *array, uint32_t world, size_t row, size_t count,
                                double *out) {
     const void *at = array_row(array, world, row);
@@ -198,6 +246,7 @@ static inline void array_reals(const struct array *array, uint32_t world, size_t
     }
 }
 
+/* One number of an array of INTEGERS. */
 static inline int64_t array_integer(const struct array *array, uint32_t world, size_t row,
                                     size_t column) {
     const void *at = array_row(array, world, row);
@@ -214,6 +263,7 @@ static inline int64_t array_integer_or(const struct array *array, uint32_t world
     return there ? array_integer(array, world, (size_t)row, 0) : otherwise;
 }
 
+/* The same for REALS. */
 static inline double array_real_or(const struct array *array, uint32_t world, int64_t row,
                                    double otherwise) {
     bool there = array_has(array) && (uint64_t)row < array->rows;

@@ -1,5 +1,6 @@
 #include "engines/described/engine.h"
 
+#include <assert.h>
 #include <setjmp.h>
 #include <stddef.h>
 
@@ -21,6 +22,7 @@ bool engine_guard(void (*work)(void *context), void *context, struct error *erro
     }
     innermost = &guard;
     work(context);
+    assert(innermost == &guard);
     innermost = guard.outer;
     return true;
 }

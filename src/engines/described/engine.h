@@ -1,17 +1,57 @@
-/* What differs from one MuJoCo release to the next, so that collect needs none of its headers. */
+/*
+ * An engine's functions and constants, so that collect and inspect need none of its headers. The
+ * arrays are in arrays.h. engines/mujoco fills this in for the MuJoCo that it was built with, and
+ * the Python package for whichever the user has.
+ *
+ * MuJoCo reports a fatal error through a handler that must not return. So call its functions inside
+ * engine_guard, and hold nothing there that only that stack frame could free.
+ */
 #pragma once
 
-#include "base/error.h"
+#include "base/table.h"
+#include "engines/described/arrays.h"
 #include "engines/described/release.h"
 
-#include <stdint.h>
+/* X(member, MuJoCo's name). Their values differ between releases, and are 0 where one has none. */
+#define ENGINE_NUMBERS(X)                                                                          \
+    X(state_integration, mjSTATE_INTEGRATION)                                                      \
+    X(state_user, mjSTATE_USER)                                                                    \
+    X(warn_contact_full, mjWARN_CONTACTFULL) /* rows of the `warning` array */                     \
+    X(warn_constraint_full, mjWARN_CNSTRFULL)                                                      \
+    X(warn_bad_qpos, mjWARN_BADQPOS)                                                               \
+    X(warn_bad_qvel, mjWARN_BADQVEL)                                                               \
+    X(warn_bad_qacc, mjWARN_BADQACC)                                                               \
+    X(disable_constraint, mjDSBL_CONSTRAINT) /* bits of `disableflags` */                          \
+    X(disable_contact, mjDSBL_CONTACT)                                                             \
+    X(disable_filterparent, mjDSBL_FILTERPARENT)                                                   \
+    X(disable_autoreset, mjDSBL_AUTORESET)                                                         \
+    X(disable_limit, mjDSBL_LIMIT)                                                                 \
+    X(disable_island, mjDSBL_ISLAND)                                                               \
+    X(disable_native_ccd, mjDSBL_NATIVECCD)                                                        \
+    X(enable_override, mjENBL_OVERRIDE) /* bits of `enableflags` */                                \
+    X(enable_sleep, mjENBL_SLEEP)                                                                  \
+    X(enable_speculative, mjENBL_SPECULATIVE)                                                      \
+    X(collider_points, mjMAXCONPAIR) /* the most that `collide` gives */
+
+#define ENGINE_MEMBER(member, name) int member;
+
+/* MuJoCo's constants that are the same in every release. */
+enum {
+    ENGINE_ASLEEP = 0, /* body_awake */
+    ENGINE_AWAKE = 1,
+    ENGINE_JOINT_FREE = 0, /* jnt_type */
+    ENGINE_JOINT_BALL = 1,
+    ENGINE_JOINT_HINGE = 3,
+    ENGINE_TRANSMISSION_BODY = 5,      /* actuator_trntype */
+    ENGINE_PRE_CONTACT_BYTES = 10 * 8, /* an mjPreContact */
+};
 
 /*
  * The functions are MuJoCo's own, mj_step for `step` and so on, with the model and data left
  * opaque. A pool needs none of them, and of the numbers only the first three disable bits.
  */
 struct engine {
-    const char *name; /* "mujoco 4.2.0": a replay runs only on an engine of the same name */
+    const char *name; /* borrowed, such as "mujoco 4.2.0"; a replay needs the same name */
     int release;      /* from release.h; RELEASE_NONE if this is not MuJoCo itself */
 
     void (*step)(const void *model, void *data);
@@ -26,31 +66,44 @@ struct engine {
     /* mj_sizeModel returns a 32-bit int in older releases, so only the low half is read. */
     int (*size_model)(const void *model);
     void (*save_model)(const void *model, const char *path, void *buffer, int64_t size);
-    /* Optional. Without it, a crossing in the first RK4 step of an episode is missed. */
+    /* Findings need it. Watching without it misses a crossing in an episode's first RK4 step. */
     void (*kinematics)(const void *model, void *data);
     /* Optional: whether the user's mjcb_contactfilter refuses the pair. Rarely asked. */
     bool (*refuses)(const void *model, void *data, int a, int b);
 
-    int state_integration; /* mjSTATE_INTEGRATION */
-    int state_user;        /* mjSTATE_USER */
-    /* Rows of `warning`: mjWARN_CONTACTFULL, _CNSTRFULL, _BADQPOS, _BADQVEL and _BADQACC. */
-    int warn_contact_full;
-    int warn_constraint_full;
-    int warn_bad_qpos;
-    int warn_bad_qvel;
-    int warn_bad_qacc;
-    /* Bits of the flags, 0 where the release has none: mjDSBL_CONSTRAINT, and so on. */
-    int disable_constraint;
-    int disable_contact;
-    int disable_filterparent;
-    int disable_autoreset;
-    int enable_sleep;
-    int enable_speculative;
+    /* Only explain and findings call the rest. */
+    int (*is_sparse)(const void *model);
+    /* mj_objectVelocity for a geom, along the world's axes: angular, then linear. */
+    void (*geom_velocity)(const void *model, const void *data, int geom, double velocity[6]);
+    /* Whether mjCOLLISIONFUNC has an entry for the geoms. Here and next, a's type is not above b's.
+     */
+    bool (*has_collider)(const void *model, int a, int b);
+    /* Calls that entry, and returns how many `points` it wrote. See RELEASE_HAS_PRE_CONTACTS. */
+    int (*collide)(const void *model, void *data, void *points, int a, int b, double margin_m);
+    /*
+     * Puts in `pairs` the unordered_key of each two geoms that the broad and mid phases let
+     * through. False when out of memory. It borrows mjcb_contactfilter, so no other thread may be
+     * stepping.
+     */
+    bool (*find_candidates)(const void *model, const void *data, struct table *pairs);
+
+    ENGINE_NUMBERS(ENGINE_MEMBER)
+};
+
+/* One model and its data, with all that explain and findings read. It owns nothing. */
+struct engine_instance {
+    const struct engine *engine;
+    void *model; /* for the engine's functions */
+    void *data;
+    struct model_arrays model_arrays;
+    struct detail_arrays detail_arrays;
+    struct data_arrays data_arrays;
 };
 
 /*
  * Calls `work`. If engine_fail is called from inside it on this thread, `work` is abandoned and
- * this returns false with the code ERROR_ENGINE_ERROR. Guards may nest.
+ * this returns false with the code ERROR_ENGINE_ERROR. Guards may nest, and any thread may use
+ * them.
  */
 bool engine_guard(void (*work)(void *context), void *context, struct error *error);
 /* For the engine's fatal error handler. It returns only if this thread is inside no guard. */

@@ -4,22 +4,36 @@
 #include "base/text.h"
 #include "health/policy.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* Leaves room for the suffixes that are added here. */
 #define GIVEN_NAME_MAX_BYTES (NAME_MAX_BYTES - 32)
 
+/* The bytes from an object's name to the end of all names, and how many. None if it has no name. */
+static size_t find_name(const struct model_arrays *model, const struct array *addresses,
+                        uint32_t index, const char **text) {
+    uint64_t start = (uint64_t)array_integer_or(addresses, 0, index, -1);
+    if (start >= model->names.rows) {
+        return 0;
+    }
+    *text = array_row(&model->names, 0, start);
+    return model->names.rows - start;
+}
+
+const char *model_given_name(const struct model_arrays *model, const struct array *addresses,
+                             uint32_t index) {
+    const char *text = "";
+    size_t room = find_name(model, addresses, index, &text);
+    return *text && memchr(text, '\0', room) ? text : NULL;
+}
+
 /* Appends the model's own name for an object, as far as it is valid text. */
 static void put_given_name(struct buf *out, const struct model_arrays *model,
                            const struct array *addresses, uint32_t index) {
-    int64_t start = array_integer_or(addresses, 0, index, -1);
-    if (!array_has(&model->names) || (uint64_t)start >= model->names.rows) {
-        return;
-    }
-    const char *text = array_row(&model->names, 0, (size_t)start);
-    size_t room = model->names.rows - (size_t)start;
-    size_t size = strnlen(text, room < GIVEN_NAME_MAX_BYTES ? room : GIVEN_NAME_MAX_BYTES);
-    buf_put(out, text, text_valid_prefix(text, size));
+    const char *text = "";
+    size_t room = find_name(model, addresses, index, &text);
+    buf_put(out, text, text_valid_prefix(text, strnlen(text, smaller(room, GIVEN_NAME_MAX_BYTES))));
 }
 
 static bool name_bodies(struct part_names *names, const struct model_arrays *model) {
@@ -37,21 +51,26 @@ static bool name_bodies(struct part_names *names, const struct model_arrays *mod
     return true;
 }
 
-/* Gives `name` to a part, with `~2`, `~3` and so on after it if it is taken. */
+/*
+ * Gives `name` to a part, with `~2`, `~3` and so on after it if it is taken. `taken` maps the hash
+ * of each name to the highest suffix given to it.
+ */
 static bool claim(struct part_names *names, struct table *taken, uint32_t part, struct buf *name) {
     size_t stem = name->size;
     uint64_t stem_hash = hash_bytes(name->data, stem);
     uint64_t hash = stem_hash;
     uint32_t copy = 1;
     while (!name->failed && table_get(taken, hash) != TABLE_NONE) {
-        uint32_t latest = table_get(taken, stem_hash);
-        copy = (latest > copy ? latest : copy) + 1;
+        copy = larger(table_get(taken, stem_hash), copy) + 1;
         name->size = stem;
         buf_printf(name, "~%u", copy);
         hash = hash_bytes(name->data, name->size);
     }
     names->parts[part] = buf_take_text(name);
-    return names->parts[part] && table_put(taken, hash, 1) && table_put(taken, stem_hash, copy);
+    if (!names->parts[part] || !table_put(taken, hash, 1)) {
+        return false;
+    }
+    return table_put(taken, stem_hash, copy);
 }
 
 static bool claim_given_names(struct part_names *names, const struct model_arrays *model,
@@ -73,22 +92,29 @@ static bool claim_given_names(struct part_names *names, const struct model_array
     return true;
 }
 
+/* `geoms_seen` has a zero for each body. */
 static bool make_up_names(struct part_names *names, const struct model_arrays *model,
-                          struct table *taken) {
+                          struct table *taken, uint32_t *geoms_seen) {
     uint32_t geoms = (uint32_t)model->geom_type.rows;
-    uint32_t *geoms_seen = calloc(names->body_count + 1, sizeof *geoms_seen);
-    bool ok = geoms_seen != NULL;
-    for (uint32_t part = 0; ok && part < names->part_count; part++) {
-        int64_t body = part < geoms ? array_integer(&model->geom_bodyid, 0, part, 0) : 0;
-        uint32_t number = part < geoms ? geoms_seen[body]++ : part - geoms;
-        if (!names->parts[part]) {
-            struct buf name = {0};
-            buf_printf(&name, "%s#%u", part < geoms ? names->bodies[body] : "flex", number);
-            ok = claim(names, taken, part, &name);
+    for (uint32_t part = 0; part < names->part_count; part++) {
+        const char *stem = "flex";
+        uint32_t number = part - geoms;
+        if (part < geoms) {
+            int64_t body = array_integer(&model->geom_bodyid, 0, part, 0);
+            assert((uint64_t)body < names->body_count);
+            stem = names->bodies[body];
+            number = geoms_seen[body]++;
+        }
+        if (names->parts[part]) {
+            continue;
+        }
+        struct buf name = {0};
+        buf_printf(&name, "%s#%u", stem, number);
+        if (!claim(names, taken, part, &name)) {
+            return false;
         }
     }
-    free(geoms_seen);
-    return ok;
+    return true;
 }
 
 bool part_names_init(struct part_names *names, const struct model_arrays *model,
@@ -97,15 +123,19 @@ bool part_names_init(struct part_names *names, const struct model_arrays *model,
     names->body_count = (uint32_t)model->body_weldid.rows;
     names->parts = calloc(names->part_count + 1, sizeof *names->parts);
     names->bodies = calloc(names->body_count + 1, sizeof *names->bodies);
+    uint32_t *geoms_seen = calloc(names->body_count + 1, sizeof *geoms_seen);
     struct table taken = {0};
-    bool ok = names->parts && names->bodies && name_bodies(names, model) &&
-              claim_given_names(names, model, &taken) && make_up_names(names, model, &taken);
-    table_free(&taken);
-    if (!ok) {
+    bool ok = true;
+    /* The model's own names come first, so that a made-up one never displaces them. */
+    if (!names->parts || !names->bodies || !geoms_seen || !name_bodies(names, model) ||
+        !claim_given_names(names, model, &taken) ||
+        !make_up_names(names, model, &taken, geoms_seen)) {
         part_names_free(names);
-        return error_no_memory(error);
+        ok = error_no_memory(error);
     }
-    return true;
+    table_free(&taken);
+    free(geoms_seen);
+    return ok;
 }
 
 static void free_all(char **texts, uint32_t count) {

@@ -25,6 +25,8 @@ enum {
     RELEASE_SKIPS_SHARED_DOFS = RELEASE(3, 7),
     /* The gap band lies beyond the margin. Before, it lay inside it. */
     RELEASE_GAP_BEYOND_MARGIN = RELEASE(3, 9),
+    /* A collider writes mjPreContacts. Before, it wrote mjContacts. Each starts with `dist`. */
+    RELEASE_HAS_PRE_CONTACTS = RELEASE(3, 9),
     /* Geoms and pairs have adhesion, and the mid phase allows for the gap band. */
     RELEASE_HAS_ADHESION = RELEASE(3, 11),
     /* Geoms that move as one get no constraint with a dense Jacobian either. */

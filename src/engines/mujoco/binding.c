@@ -1,10 +1,24 @@
-/* Points collect at this build's mjModel, mjData and functions. */
+/* Describes this build's mjModel, mjData and functions, for collect and inspect. */
 #include "engines/mujoco/model.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
 _Static_assert(sizeof(mjtNum) == sizeof(double), "a single-precision MuJoCo is not supported");
+
+#define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs " has changed")
+SAME(ENGINE_ASLEEP, mjS_ASLEEP);
+SAME(ENGINE_AWAKE, mjS_AWAKE);
+SAME(ENGINE_JOINT_FREE, mjJNT_FREE);
+SAME(ENGINE_JOINT_BALL, mjJNT_BALL);
+SAME(ENGINE_JOINT_HINGE, mjJNT_HINGE);
+SAME(ENGINE_TRANSMISSION_BODY, mjTRN_BODY);
+#if mjVERSION_HEADER >= 3009000
+SAME(ENGINE_PRE_CONTACT_BYTES, sizeof(mjPreContact));
+#endif
+#if mjVERSION_HEADER < 4000000
+#define mjENBL_SPECULATIVE 0
+#endif
 
 // clang-format off
 #define TYPE_OF(value) _Generic((value), bool: ARRAY_U8, char: ARRAY_U8, uint8_t: ARRAY_U8,        \
@@ -73,42 +87,91 @@ static bool refuses(const void *model, void *data, int a, int b) {
     return mjcb_contactfilter && mjcb_contactfilter(model, data, a, b);
 }
 
+static int is_sparse(const void *model) {
+    return mj_isSparse(model);
+}
+
+static void geom_velocity(const void *model, const void *data, int geom, double velocity[6]) {
+    mj_objectVelocity(model, data, mjOBJ_GEOM, geom, velocity, 0);
+}
+
+static mjfCollision collider_of(const mjModel *model, int a, int b) {
+    return mjCOLLISIONFUNC[model->geom_type[a]][model->geom_type[b]];
+}
+
+static bool has_collider(const void *model, int a, int b) {
+    return collider_of(model, a, b) != NULL;
+}
+
+static int collide(const void *model, void *data, void *points, int a, int b, double margin_m) {
+    return collider_of(model, a, b)(model, data, points, a, b, margin_m);
+}
+
+/* The contact filter gets no context but the model, so a copy of the model comes first here. */
+struct candidate_search {
+    mjModel model;
+    const mjData *data;
+    mjData *copy;
+    struct table *pairs;
+    bool complete;
+};
+
+static int note_candidate(const mjModel *model, mjData *data, int a, int b) {
+    (void)data;
+    struct candidate_search *search = (struct candidate_search *)model;
+    search->complete &= table_put(search->pairs, unordered_key((uint32_t)a, (uint32_t)b), 0);
+    return 1;
+}
+
+static void collide_copy(void *context) {
+    struct candidate_search *search = context;
+    search->copy = mj_copyData(NULL, &search->model, search->data);
+    mj_collision(&search->model, search->copy);
+}
+
+/* MuJoCo asks the contact filter about just those pairs that the broad and mid phases let through.
+ */
+static bool find_candidates(const void *model, const void *data, struct table *pairs) {
+    struct candidate_search search = {*(const mjModel *)model, data, NULL, pairs, true};
+    struct error error;
+    mjfConFilt usual = mjcb_contactfilter;
+    mjcb_contactfilter = note_candidate;
+    bool ran = engine_guard(collide_copy, &search, &error);
+    mjcb_contactfilter = usual;
+    mj_deleteData(search.copy);
+    if (!ran) {
+        engine_fail(error.message);
+    }
+    return search.complete;
+}
+
+#define NUMBER(member, name) .member = (name),
+
 static char engine_name[64];
 static struct engine engine;
 
 static void describe_engine(void) {
     snprintf(engine_name, sizeof engine_name, "mujoco %s", mj_versionString());
-    engine = (struct engine){
-        .name = engine_name,
-        .release = release_from_version(mj_version()),
-        .step = step,
-        .forward = forward,
-        .reset_data = reset_data,
-        .state_size = state_size,
-        .get_state = get_state,
-        .set_state = set_state,
-        .contact_force = contact_force,
-        .geom_distance = geom_distance,
-        .size_model = size_model,
-        .save_model = save_model,
-        .kinematics = kinematics,
-        .refuses = refuses,
-        .state_integration = mjSTATE_INTEGRATION,
-        .state_user = mjSTATE_USER,
-        .warn_contact_full = mjWARN_CONTACTFULL,
-        .warn_constraint_full = mjWARN_CNSTRFULL,
-        .warn_bad_qpos = mjWARN_BADQPOS,
-        .warn_bad_qvel = mjWARN_BADQVEL,
-        .warn_bad_qacc = mjWARN_BADQACC,
-        .disable_constraint = mjDSBL_CONSTRAINT,
-        .disable_contact = mjDSBL_CONTACT,
-        .disable_filterparent = mjDSBL_FILTERPARENT,
-        .disable_autoreset = mjDSBL_AUTORESET,
-        .enable_sleep = mjENBL_SLEEP,
-#if mjVERSION_HEADER >= 4000000
-        .enable_speculative = mjENBL_SPECULATIVE,
-#endif
-    };
+    engine = (struct engine){.name = engine_name,
+                             .release = release_from_version(mj_version()),
+                             .step = step,
+                             .forward = forward,
+                             .reset_data = reset_data,
+                             .state_size = state_size,
+                             .get_state = get_state,
+                             .set_state = set_state,
+                             .contact_force = contact_force,
+                             .geom_distance = geom_distance,
+                             .size_model = size_model,
+                             .save_model = save_model,
+                             .kinematics = kinematics,
+                             .refuses = refuses,
+                             .is_sparse = is_sparse,
+                             .geom_velocity = geom_velocity,
+                             .has_collider = has_collider,
+                             .collide = collide,
+                             .find_candidates = find_candidates,
+                             ENGINE_NUMBERS(NUMBER)};
 }
 
 const struct engine *mujoco_engine(void) {
@@ -171,6 +234,26 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
     };
 }
 
+static struct detail_arrays detail_arrays(const mjModel *model) {
+    return (struct detail_arrays) {
+        MODEL(geom_margin, ngeom, 1), MODEL(geom_priority, ngeom, 1), MODEL(geom_rbound, ngeom, 1),
+            MODEL(geom_aabb, ngeom, 6), MODEL(body_contype, nbody, 1),
+            MODEL(body_conaffinity, nbody, 1), MODEL(body_geomadr, nbody, 1),
+            MODEL(body_geomnum, nbody, 1), MODEL(body_jntadr, nbody, 1),
+            MODEL(body_jntnum, nbody, 1), MODEL(jnt_type, njnt, 1), MODEL(jnt_qposadr, njnt, 1),
+            MODEL(jnt_limited, njnt, 1), MODEL(jnt_range, njnt, 2), MODEL(qpos0, nq, 1),
+            MODEL(pair_margin, npair, 1), MODEL(name_pairadr, npair, 1),
+#if mjVERSION_HEADER >= 3011000
+            MODEL(geom_adhesion, ngeom, 1), MODEL(pair_adhesion, npair, 1),
+            MODEL(actuator_trntype, nactuator, 1), MODEL(actuator_trnid, nactuator, 2),
+#else
+            MODEL(actuator_trntype, nu, 1), MODEL(actuator_trnid, nu, 2),
+#endif
+            .o_margin = SCALAR(model->opt.o_margin),
+            .ccd_tolerance = SCALAR(model->opt.ccd_tolerance),
+    };
+}
+
 /* Contacts always lie at the start of the arena, which does not move. */
 static struct contact_arrays contact_arrays(const mjData *data) {
     const mjContact *first = data->arena;
@@ -185,6 +268,7 @@ static struct contact_arrays contact_arrays(const mjData *data) {
         .elem = STRIDED(first->elem, room, 2, sizeof *first),
         .vert = STRIDED(first->vert, room, 2, sizeof *first),
         .efc_address = STRIDED(&first->efc_address, room, 1, sizeof *first),
+        .exclude = STRIDED(&first->exclude, room, 1, sizeof *first),
     };
 }
 
@@ -204,8 +288,8 @@ static struct state_arrays state_arrays(const mjModel *model, const mjData *data
     };
 }
 
-struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
-    struct data_arrays arrays = {
+struct data_arrays mujoco_data_arrays(const mjModel *model, const mjData *data) {
+    return (struct data_arrays){
         .time = SCALAR(data->time),
         DATA(qpos, nq, 1),
         DATA(qvel, nv, 1),
@@ -218,11 +302,18 @@ struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
         .ncon = SCALAR(data->ncon),
         .contact = contact_arrays(data),
     };
-    return (struct collect_instance){model, data, mujoco_model_arrays(model), arrays,
-                                     state_arrays(model, data)};
 }
 
-bool mujoco_part_names(const mjModel *model, struct part_names *names, struct error *error) {
-    struct model_arrays arrays = mujoco_model_arrays(model);
-    return model_arrays_check(&arrays, error) && part_names_init(names, &arrays, error);
+struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
+    return (struct collect_instance){model, data, mujoco_model_arrays(model),
+                                     mujoco_data_arrays(model, data), state_arrays(model, data)};
+}
+
+struct engine_instance mujoco_instance_to_inspect(mjModel *model, mjData *data) {
+    return (struct engine_instance){mujoco_engine(),
+                                    model,
+                                    data,
+                                    mujoco_model_arrays(model),
+                                    detail_arrays(model),
+                                    mujoco_data_arrays(model, data)};
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <assert.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
@@ -9,7 +10,9 @@
 
 /* The first int of an MJB file. */
 #define MJB_ID 54321
+/* Room for a message from MuJoCo. */
 #define MESSAGE_BYTES 1024
+/* The most keyframes that an error names. */
 #define LISTED_KEYFRAMES 12
 
 /* MuJoCo says why it refuses an MJB only in a warning. */
@@ -26,13 +29,16 @@ static void on_error(const char *message) {
     abort();
 }
 
-/* A wheel keeps them beside the library, and a release archive beside its programs. */
+/* A wheel keeps the plugins beside the library, and a release archive beside its programs. */
 static void load_plugins(void *context) {
     (void)context;
     static const char *const folders[] = {"plugin", "../bin/mujoco_plugin"};
+    /* The version string lies in the library, so its address gives the library's file. */
     Dl_info library;
-    const char *slash =
-        dladdr(mj_versionString(), &library) ? strrchr(library.dli_fname, '/') : NULL;
+    if (!dladdr(mj_versionString(), &library)) {
+        return;
+    }
+    const char *slash = strrchr(library.dli_fname, '/');
     for (size_t i = 0; slash && i < COUNT_OF(folders); i++) {
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%.*s/%s", (int)(slash - library.dli_fname), library.dli_fname,
@@ -92,7 +98,9 @@ static void load_binary(void *context) {
 /* MuJoCo's messages run over several lines. */
 static void put_on_one_line(struct buf *out, const char *message) {
     static const char prefix[] = "Error: ";
-    message += strncmp(message, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+    if (strncmp(message, prefix, strlen(prefix)) == 0) {
+        message += strlen(prefix);
+    }
     while (*message) {
         size_t size = strcspn(message, "\n");
         if (size > 0 && out->size > 0) {
@@ -122,8 +130,12 @@ mjModel *mujoco_load_xml(const char *xml, struct error *error) {
     return load(load_text, &(struct loading){.xml = xml}, error);
 }
 
+static bool is_mjb(const void *bytes, size_t size) {
+    return size >= sizeof(uint32_t) && load_u32(bytes) == MJB_ID;
+}
+
 mjModel *mujoco_load_mjb(const void *bytes, size_t size, struct error *error) {
-    if (size < sizeof(uint32_t) || size > INT_MAX || load_u32(bytes) != MJB_ID) {
+    if (size > INT_MAX || !is_mjb(bytes, size)) {
         error_set(error, ERROR_BAD_MODEL, "not an MJB file");
         return NULL;
     }
@@ -137,9 +149,12 @@ mjModel *mujoco_load(const char *path, struct error *error) {
         error->code = ERROR_BAD_MODEL;
         return NULL;
     }
-    bool binary = bytes.size >= sizeof(uint32_t) && load_u32(bytes.data) == MJB_ID;
-    mjModel *model = binary ? mujoco_load_mjb(bytes.data, bytes.size, error)
-                            : load(load_file, &(struct loading){.path = path}, error);
+    mjModel *model;
+    if (is_mjb(bytes.data, bytes.size)) {
+        model = mujoco_load_mjb(bytes.data, bytes.size, error);
+    } else {
+        model = load(load_file, &(struct loading){.path = path}, error);
+    }
     buf_free(&bytes);
     if (!model) {
         error_context(error, "%s", path);
@@ -205,13 +220,18 @@ static void make_data(void *context) {
 }
 
 bool mujoco_restart(const mjModel *model, mjData *data, int keyframe, struct error *error) {
+    assert(keyframe >= MUJOCO_NO_KEYFRAME && keyframe < model->nkey);
     return engine_guard(restart, &(struct starting){model, data, keyframe}, error);
 }
 
 mjData *mujoco_make_data(const mjModel *model, int keyframe, struct error *error) {
     mujoco_take_over();
     struct starting starting = {.model = model};
-    if (!engine_guard(make_data, &starting, error) || (!starting.data && !error_no_memory(error))) {
+    if (!engine_guard(make_data, &starting, error)) {
+        return NULL;
+    }
+    if (!starting.data) {
+        error_no_memory(error);
         return NULL;
     }
     if (keyframe != MUJOCO_NO_KEYFRAME && !mujoco_restart(model, starting.data, keyframe, error)) {
@@ -219,14 +239,4 @@ mjData *mujoco_make_data(const mjModel *model, int keyframe, struct error *error
         return NULL;
     }
     return starting.data;
-}
-
-static void forward(void *context) {
-    struct starting *starting = context;
-    mj_forward(starting->model, starting->data);
-}
-
-bool mujoco_forward(const mjModel *model, mjData *data, struct error *error) {
-    mujoco_take_over();
-    return engine_guard(forward, &(struct starting){.model = model, .data = data}, error);
 }

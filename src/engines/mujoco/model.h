@@ -1,12 +1,13 @@
 /*
- * Loading MuJoCo models, and pointing collect at them. The first call here takes over MuJoCo's
- * process-wide handlers: warnings are dropped, no log file is written, and a fatal error ends the
- * innermost engine_guard (collect/engine.h), so wrap any other call into MuJoCo in one.
+ * Loading MuJoCo models, and describing them for collect and inspect. The first call here takes
+ * over MuJoCo's process-wide handlers: warnings are dropped, no log file is written, and a fatal
+ * error ends the innermost engine_guard, so wrap any other call into MuJoCo in one. Any thread may
+ * call these, each with data of its own. A fatal error comes back as ERROR_ENGINE_ERROR unless said
+ * here.
  */
 #pragma once
 
 #include "collect/collect.h"
-#include "engines/described/names.h"
 
 #include <mujoco/mujoco.h>
 
@@ -15,10 +16,12 @@
 /* The functions here call it themselves. It also loads the plugins that came with MuJoCo. */
 void mujoco_take_over(void);
 
-/* This build's MuJoCo. */
+/* This build's MuJoCo. The result is static. */
 const struct engine *mujoco_engine(void);
 
-/* MJCF, URDF or MJB. Errors (ERROR_BAD_MODEL) carry MuJoCo's message. Free it with mj_deleteModel.
+/*
+ * From a file of MJCF, URDF or MJB, from XML text, or from the bytes of an MJB. Free the model with
+ * mj_deleteModel. Errors (ERROR_BAD_MODEL) carry MuJoCo's message.
  */
 mjModel *mujoco_load(const char *path, struct error *error);
 mjModel *mujoco_load_xml(const char *xml, struct error *error);
@@ -32,13 +35,16 @@ bool mujoco_find_keyframe(const mjModel *model, const char *name, int *keyframe,
                           struct error *error);
 /* Data at the keyframe, with time 0 and nothing computed yet. Free it with mj_deleteData. */
 mjData *mujoco_make_data(const mjModel *model, int keyframe, struct error *error);
-/* Puts data back to that. */
+/* Puts data back to the keyframe, in the same way. */
 bool mujoco_restart(const mjModel *model, mjData *data, int keyframe, struct error *error);
-/* mj_forward, inside a guard. */
-bool mujoco_forward(const mjModel *model, mjData *data, struct error *error);
 
-/* Free them with part_names_free. */
-bool mujoco_part_names(const mjModel *model, struct part_names *names, struct error *error);
+/* What the rest return points into the model and the data, and goes stale when either is freed. */
 
+/* The model alone, for collect_open. */
 struct model_arrays mujoco_model_arrays(const mjModel *model);
+/* The data alone, for inspector_observe. */
+struct data_arrays mujoco_data_arrays(const mjModel *model, const mjData *data);
+/* For collect_bind and replay_run. */
 struct collect_instance mujoco_instance(mjModel *model, mjData *data);
+/* For explain and inspector_new. */
+struct engine_instance mujoco_instance_to_inspect(mjModel *model, mjData *data);

@@ -2,6 +2,7 @@
 
 #include "engines/mujoco/model.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -35,17 +36,24 @@ static const char view_script[] =
     "        time.sleep(0.04 if step else 1.5)\n";
 
 static bool unpack_model(const struct playback_files *files, struct buf *mjb, struct error *error) {
-    return replay_unpack(files->model.data, files->model.size, mjb, error) ||
-           error_context(error, "%s", REPLAY_MODEL_NAME);
+    if (!replay_unpack(files->model.data, files->model.size, mjb, error)) {
+        return error_context(error, "%s", REPLAY_MODEL_NAME);
+    }
+    return true;
 }
 
 static bool run_on_model(struct replay *replay, const struct playback_files *files,
                          struct error *error) {
     struct buf mjb = {0};
-    mjModel *model =
-        unpack_model(files, &mjb, error) ? mujoco_load_mjb(mjb.data, mjb.size, error) : NULL;
+    mjModel *model = NULL;
+    if (unpack_model(files, &mjb, error)) {
+        model = mujoco_load_mjb(mjb.data, mjb.size, error);
+    }
     buf_free(&mjb);
-    mjData *data = model ? mujoco_make_data(model, MUJOCO_NO_KEYFRAME, error) : NULL;
+    if (!model) {
+        return false;
+    }
+    mjData *data = mujoco_make_data(model, MUJOCO_NO_KEYFRAME, error);
     bool ok = false;
     if (data) {
         struct collect_instance instance = mujoco_instance(model, data);
@@ -58,14 +66,18 @@ static bool run_on_model(struct replay *replay, const struct playback_files *fil
 
 struct replay *playback_run(const struct playback_files *files, struct error *error) {
     struct replay *replay = replay_read(files->states.data, files->states.size, error);
-    if (replay && (!replay_check_engine(replay, mujoco_engine()->name, error) ||
-                   !run_on_model(replay, files, error))) {
+    if (!replay) {
+        return NULL;
+    }
+    if (!replay_check_engine(replay, mujoco_engine()->name, error) ||
+        !run_on_model(replay, files, error)) {
         replay_free(replay);
         return NULL;
     }
     return replay;
 }
 
+/* The states in NumPy's file format, a row for each step. */
 static void put_npy(struct buf *out, const struct replay *replay) {
     static const char magic[] = "\x93NUMPY\x01\x00";
     struct buf header = {0};
@@ -73,6 +85,7 @@ static void put_npy(struct buf *out, const struct replay *replay) {
                replay->step_count, replay->state_size);
     size_t used = sizeof magic - 1 + sizeof(uint16_t) + header.size + 1;
     buf_printf(&header, "%*s\n", (int)((NPY_ALIGNMENT - used % NPY_ALIGNMENT) % NPY_ALIGNMENT), "");
+    assert(header.size <= UINT16_MAX);
     uint16_t header_size = (uint16_t)header.size;
     buf_put(out, magic, sizeof magic - 1);
     buf_put(out, &header_size, sizeof header_size);
@@ -87,8 +100,11 @@ static bool write_file(const char *folder, const char *name, const void *bytes, 
     struct buf path = {0};
     buf_printf(&path, "%s/%s", folder, name);
     FILE *file = fopen(buf_text(&path), "wbe");
-    bool ok = file && fwrite(bytes, 1, size, file) == size;
-    ok = file && fclose(file) == 0 && ok;
+    bool ok = false;
+    if (file) {
+        ok = fwrite(bytes, 1, size, file) == size;
+        ok &= fclose(file) == 0;
+    }
     if (!ok) {
         error_set(error, ERROR_BAD_FILE, "cannot write %s: %s", buf_text(&path), strerror(errno));
     }
@@ -108,8 +124,31 @@ static bool make_folder(const char *folder, struct error *error) {
         *slash = '/';
     }
     free(path);
-    return mkdir(folder, 0777) == 0 || errno == EEXIST ||
-           error_set(error, ERROR_BAD_FILE, "cannot make %s: %s", folder, strerror(errno));
+    if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
+        return error_set(error, ERROR_BAD_FILE, "cannot make %s: %s", folder, strerror(errno));
+    }
+    return true;
+}
+
+static bool write_files(const char *folder, const struct playback_files *files,
+                        const struct buf *mjb, const struct buf *npy, struct error *error) {
+    const struct {
+        const char *name;
+        const void *bytes;
+        size_t size;
+    } contents[] = {
+        {REPLAY_MODEL_NAME, files->model.data, files->model.size},
+        {REPLAY_STATES_NAME, files->states.data, files->states.size},
+        {"model.mjb", mjb->data, mjb->size},
+        {"states.npy", npy->data, npy->size},
+        {"view.py", view_script, sizeof view_script - 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(contents); i++) {
+        if (!write_file(folder, contents[i].name, contents[i].bytes, contents[i].size, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool playback_write_folder(const struct playback_files *files, const char *folder,
@@ -121,14 +160,12 @@ bool playback_write_folder(const struct playback_files *files, const char *folde
     struct buf mjb = {0};
     struct buf npy = {0};
     put_npy(&npy, replay);
-    bool ok =
-        (!npy.failed || error_no_memory(error)) && unpack_model(files, &mjb, error) &&
-        make_folder(folder, error) &&
-        write_file(folder, REPLAY_MODEL_NAME, files->model.data, files->model.size, error) &&
-        write_file(folder, REPLAY_STATES_NAME, files->states.data, files->states.size, error) &&
-        write_file(folder, "model.mjb", mjb.data, mjb.size, error) &&
-        write_file(folder, "states.npy", npy.data, npy.size, error) &&
-        write_file(folder, "view.py", view_script, sizeof view_script - 1, error);
+    bool ok = false;
+    if (npy.failed) {
+        error_no_memory(error);
+    } else if (unpack_model(files, &mjb, error) && make_folder(folder, error)) {
+        ok = write_files(folder, files, &mjb, &npy, error);
+    }
     buf_free(&mjb);
     buf_free(&npy);
     replay_free(replay);

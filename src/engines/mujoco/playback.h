@@ -1,4 +1,7 @@
-/* Replaying a failure on this build's MuJoCo, from its episode's two attachments. */
+/*
+ * Replaying a failure on this build's MuJoCo, from its episode's two attachments. The caller owns
+ * the files, which are only read during a call. Any thread may call these.
+ */
 #pragma once
 
 #include "collect/replay/replay.h"
@@ -9,14 +12,16 @@ struct playback_files {
     struct buf states;
 };
 
-/* Free the result with replay_free. Errors: ERROR_BAD_REPLAY, ERROR_BAD_MODEL and
- * ERROR_WRONG_ENGINE. */
+/*
+ * Steps the failure again. Free the result with replay_free. Errors: ERROR_BAD_REPLAY,
+ * ERROR_BAD_MODEL and ERROR_WRONG_ENGINE.
+ */
 struct replay *playback_run(const struct playback_files *files, struct error *error);
 
 /*
  * Makes the folder and writes the two attachments, which is all that simhealth.replay needs, and
  * for MuJoCo's viewer `model.mjb`, `states.npy` and `view.py`, which plays them. It loads no model,
- * so it works whichever release recorded them.
+ * so it works whichever release recorded them. Errors: ERROR_BAD_REPLAY and ERROR_BAD_FILE.
  */
 bool playback_write_folder(const struct playback_files *files, const char *folder,
                            struct error *error);

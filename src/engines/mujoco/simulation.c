@@ -2,10 +2,12 @@
 
 #include "base/table.h"
 
+#include <assert.h>
 #include <math.h>
 
 struct simulated_world {
     mjData *data;
+    struct data_arrays arrays;
     unsigned short random[3]; /* erand48's state, whose sequence POSIX fixes */
 };
 
@@ -18,7 +20,7 @@ struct simulation {
     double *start_controls;
 };
 
-/* Box and Muller's method. */
+/* Normally distributed, by Box and Muller's method. */
 static double next_noise(const struct simulation *simulation, struct simulated_world *world) {
     double radius = sqrt(-2 * log(1 - erand48(world->random)));
     return simulation->setup.noise * radius * cos(2 * M_PI * erand48(world->random));
@@ -47,6 +49,7 @@ static bool start_world(struct simulation *simulation, uint32_t index, struct er
     }
     shake_start(simulation, world);
     struct collect_instance instance = mujoco_instance(simulation->model, world->data);
+    world->arrays = instance.data_arrays;
     return collect_bind(simulation->collector, index, &instance, error);
 }
 
@@ -88,8 +91,10 @@ struct simulation *simulation_open(mjModel *model, const struct simulation_setup
 
 bool simulation_close(struct simulation *simulation, double timeout_s,
                       simhealth_delivery *delivery) {
-    bool delivered =
-        simulation->collector && collect_close(simulation->collector, timeout_s, delivery);
+    bool delivered = false;
+    if (simulation->collector) {
+        delivered = collect_close(simulation->collector, timeout_s, delivery);
+    }
     for (uint32_t index = 0; index < simulation->world_count; index++) {
         mj_deleteData(simulation->worlds[index].data);
     }
@@ -114,7 +119,7 @@ bool simulation_step(struct simulation *simulation, uint32_t *running, struct er
         if (!collect_is_stopped(simulation->collector, index)) {
             ++*running;
             if (setup->after_step) {
-                setup->after_step(setup->context, index, simulation->model, world->data);
+                setup->after_step(setup->context, index, &world->arrays);
             }
         }
     }
@@ -122,6 +127,7 @@ bool simulation_step(struct simulation *simulation, uint32_t *running, struct er
 }
 
 bool simulation_reset(struct simulation *simulation, uint32_t index, struct error *error) {
+    /* collect_reset refuses a world that is not there. */
     if (index < simulation->world_count) {
         struct simulated_world *world = &simulation->worlds[index];
         if (!mujoco_restart(simulation->model, world->data, simulation->setup.keyframe, error)) {
@@ -137,5 +143,6 @@ simhealth_run *simulation_run(const struct simulation *simulation) {
 }
 
 mjData *simulation_data(const struct simulation *simulation, uint32_t index) {
+    assert(index < simulation->world_count);
     return simulation->worlds[index].data;
 }

@@ -1,4 +1,7 @@
-/* A model's worlds, stepped and judged as one run. */
+/*
+ * A model's worlds, stepped and judged as one run. A simulation owns each world's mjData and the
+ * collector, whose errors it passes on. Use it from one thread at a time.
+ */
 #pragma once
 
 #include "engines/mujoco/model.h"
@@ -12,7 +15,7 @@ struct simulation_setup {
     double noise;
     uint64_t seed;
     /* Optional. Called after each step that did not stop the world, with that step's contacts. */
-    void (*after_step)(void *context, uint32_t world, const mjModel *model, const mjData *data);
+    void (*after_step)(void *context, uint32_t world, const struct data_arrays *data);
     void *context;
 };
 
@@ -33,6 +36,7 @@ bool simulation_step(struct simulation *simulation, uint32_t *running, struct er
 /* Starts the world's next episode, from the keyframe and with new noise. */
 bool simulation_reset(struct simulation *simulation, uint32_t index, struct error *error);
 
-/* For simhealth_world_json, simhealth_get_verdict and the like. */
+/* For simhealth_world_json, simhealth_get_verdict and the like. Stale once it is closed. */
 simhealth_run *simulation_run(const struct simulation *simulation);
+/* The data of a world that the simulation has. Stale once it is closed. */
 mjData *simulation_data(const struct simulation *simulation, uint32_t index);

@@ -1,6 +1,9 @@
 /*
  * simhealth._native: the client and the collector as one Python type, on the stable ABI. It only
- * converts and checks arguments; _native.pyi lists what it offers.
+ * converts and checks arguments; _native.pyi lists what it offers and each method's arguments.
+ *
+ * Call everything here with the GIL. A function that returns bool or a pointer sets a Python
+ * exception when it fails. Arguments are borrowed, and a returned object is a new reference.
  */
 #pragma once
 
@@ -13,10 +16,10 @@
 #include <stdatomic.h>
 
 /* Bits of what a judging call returns. 0, the usual answer, needs no more work in Python. */
-enum outcome {
-    OUTCOME_INVALID = 1 << 0,
-    OUTCOME_RAISE = 1 << 1,
-    OUTCOME_MESSAGES = 1 << 2,
+enum run_outcome {
+    RUN_INVALID = 1 << 0,
+    RUN_RAISE = 1 << 1,
+    RUN_MESSAGES = 1 << 2,
 };
 
 /* The library logs from threads that may not touch Python, so its messages wait in a list. */
@@ -37,22 +40,26 @@ struct run_object {
     _Atomic(struct message *) messages;
 };
 
-/* Those that return bool or a pointer set a Python exception when they fail. */
+/* ---- run.c ---- */
 
-/* run.c */
 extern PyType_Spec run_spec;
-/* Raises the exception that fits an error, unless Python has one already. Returns NULL. */
+/* Raises the exception that suits an error, unless Python has one already. Returns NULL. */
 PyObject *raise_error(const struct error *error);
+/* The same for an error of simhealth.h. */
 PyObject *raise_public_error(const simhealth_error *error);
+/* Not yet closed. */
 bool run_is_open(const struct run_object *self);
 /* Open, and not in the middle of judging. */
 bool run_is_free(const struct run_object *self);
 /* Also that it has a collector. */
 bool run_can_collect(const struct run_object *self);
+/* Keeps an exception that is already set, so an index needs no check of its own for one. */
 bool run_has_world(const struct run_object *self, Py_ssize_t world);
+/* The bits of enum run_outcome. */
 long run_outcome(struct run_object *self, const simhealth_verdict *verdict);
 
-/* views.c: views stay valid for as long as the caller keeps the arrays alive. */
+/* ---- views.c: views stay valid for as long as the caller keeps the arrays alive ---- */
+
 /* `object` has the axes world, row and column. None gives an absent array. */
 bool view_array(PyObject *object, const char *name, struct array *out);
 /* From a dict by name, into the struct that the table describes. */
@@ -61,19 +68,28 @@ bool view_fields(PyObject *arrays, const struct array_field *fields, void *out);
 bool view_data(PyObject *arrays, struct data_arrays *out);
 /* A tuple of the table's names. */
 PyObject *view_names(const struct array_field *fields);
-/* One byte for each world. */
+/* One byte for each world. Release it with PyBuffer_Release. */
 bool view_mask(PyObject *object, uint32_t worlds, int flags, Py_buffer *out);
 /* Empties `out`, and has `read` append each item of a list to it. */
 bool read_list(PyObject *list, bool (*read)(PyObject *item, struct buf *out), struct buf *out);
+/* The buffer as a str. It frees the buffer, also on failure. */
+PyObject *take_text(struct buf *text);
 
-/* step.c */
+/* ---- Methods of Run, and functions of the module ---- */
+
+/* step.c: makes a MuJoCo instance one of the run's worlds. */
 PyObject *run_bind(PyObject *object, PyObject *arguments);
+/* step.c: steps one world, without the GIL, and returns its outcome. */
 PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t count);
+/* step.c: judges the step that the caller has taken, and returns its outcome. */
 PyObject *run_observe(PyObject *object, PyObject *index);
-
-/* replay.c */
-PyObject *module_replay(PyObject *module, PyObject *arguments);
-
-/* frames.c */
+/* frames.c: judges the caller's own contacts. Returns the outcome of the first INVALID world. */
 PyObject *run_frames(PyObject *object, PyObject *arguments);
+/* frames.c: the same for an engine's pool of contacts, without the GIL. */
 PyObject *run_pool(PyObject *object, PyObject *arguments);
+/* inspect.c: steps every world, and returns the findings as JSON. */
+PyObject *run_findings(PyObject *object, PyObject *arguments);
+/* inspect.c: returns an explanation as JSON. */
+PyObject *module_explain(PyObject *module, PyObject *arguments);
+/* replay.c: steps a recorded failure again, and returns the result as JSON. */
+PyObject *module_replay(PyObject *module, PyObject *arguments);

@@ -23,28 +23,33 @@ bool engine_raise_again(void) {
  * frame lies between: the call that raised has returned.
  */
 static void abandon(const struct instance *instance, PyGILState_STATE gil) {
+    assert(PyErr_Occurred());
     bool fatal = PyErr_ExceptionMatches(instance->fatal_error);
     if (!raised.type) {
         PyErr_Fetch(&raised.type, &raised.value, &raised.traceback);
         PyErr_NormalizeException(&raised.type, &raised.value, &raised.traceback);
     }
     PyErr_Clear();
-    char message[512];
-    PyObject *text = fatal ? PyObject_Str(raised.value) : NULL;
-    const char *utf8 = text ? PyUnicode_AsUTF8AndSize(text, NULL) : NULL;
-    snprintf(message, sizeof message, "%s", utf8 ? utf8 : "a fatal MuJoCo error");
-    Py_XDECREF(text);
+    if (!fatal) {
+        PyGILState_Release(gil);
+        engine_interrupt();
+        return;
+    }
+    char message[512] = "a fatal MuJoCo error";
+    PyObject *text = PyObject_Str(raised.value);
+    if (text) {
+        const char *utf8 = PyUnicode_AsUTF8AndSize(text, NULL);
+        if (utf8) {
+            snprintf(message, sizeof message, "%s", utf8);
+        }
+        Py_DECREF(text);
+    }
     PyErr_Clear();
     PyGILState_Release(gil);
-    if (fatal) {
-        engine_fail(message);
-    } else {
-        engine_interrupt();
-    }
+    engine_fail(message);
 }
 
-/* Ends a call into Python, whose result this takes over. */
-static void leave(const struct instance *instance, PyGILState_STATE gil, PyObject *result) {
+void engine_end_call(const struct instance *instance, PyGILState_STATE gil, PyObject *result) {
     Py_XDECREF(result);
     if (PyErr_Occurred()) {
         abandon(instance, gil);
@@ -55,7 +60,7 @@ static void leave(const struct instance *instance, PyGILState_STATE gil, PyObjec
 
 static void call(const struct instance *instance, PyObject *function) {
     PyGILState_STATE gil = PyGILState_Ensure();
-    leave(instance, gil, PyObject_Call(function, instance->model_and_data, NULL));
+    engine_end_call(instance, gil, PyObject_Call(function, instance->model_and_data, NULL));
 }
 
 /* The direct step that this thread is in, and what to put back when it ends. */
@@ -66,6 +71,7 @@ static _Thread_local struct direct_step {
 } * current;
 
 static void end_direct_step(void) {
+    assert(current);
     current->instance->direct.set_thread_handler(current->earlier_handler);
     current = current->outer;
 }
@@ -124,7 +130,7 @@ static double geom_distance(const void *model, void *Py_UNUSED(data), int a, int
         PyArg_ParseTuple(result, "ddddddd", &dist_m, &ends[0], &ends[1], &ends[2], &ends[3],
                          &ends[4], &ends[5]);
     }
-    leave(instance, gil, result);
+    engine_end_call(instance, gil, result);
     return dist_m;
 }
 
@@ -133,7 +139,7 @@ static bool refuses(const void *model, void *Py_UNUSED(data), int a, int b) {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result = PyObject_CallFunction(instance->refuses, "ii", a, b);
     bool refused = result == Py_True;
-    leave(instance, gil, result);
+    engine_end_call(instance, gil, result);
     return refused;
 }
 
@@ -172,13 +178,17 @@ static void save_model(const void *model, const char *path, void *buffer, int64_
 
 static int number(PyObject *description, const char *name) {
     PyObject *value = PyDict_GetItemString(description, name);
-    return value ? (int)PyLong_AsLong(value) : 0;
+    if (!value) {
+        return 0;
+    }
+    return (int)PyLong_AsLong(value);
 }
 
+#define NUMBER(member, name) .member = number(description, #name),
+
 bool engine_from_dict(PyObject *description, struct engine *out) {
-    PyObject *name = PyDict_GetItemString(description, "name");
     *out = (struct engine){
-        .name = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL,
+
         .release = number(description, "release"),
         .step = step,
         .forward = forward,
@@ -192,25 +202,15 @@ bool engine_from_dict(PyObject *description, struct engine *out) {
         .refuses = refuses,
         .size_model = size_model,
         .save_model = save_model,
-        .state_integration = number(description, "mjSTATE_INTEGRATION"),
-        .state_user = number(description, "mjSTATE_USER"),
-        .warn_contact_full = number(description, "mjWARN_CONTACTFULL"),
-        .warn_constraint_full = number(description, "mjWARN_CNSTRFULL"),
-        .warn_bad_qpos = number(description, "mjWARN_BADQPOS"),
-        .warn_bad_qvel = number(description, "mjWARN_BADQVEL"),
-        .warn_bad_qacc = number(description, "mjWARN_BADQACC"),
-        .disable_constraint = number(description, "mjDSBL_CONSTRAINT"),
-        .disable_contact = number(description, "mjDSBL_CONTACT"),
-        .disable_filterparent = number(description, "mjDSBL_FILTERPARENT"),
-        .disable_autoreset = number(description, "mjDSBL_AUTORESET"),
-        .enable_sleep = number(description, "mjENBL_SLEEP"),
-        .enable_speculative = number(description, "mjENBL_SPECULATIVE"),
-    };
+        ENGINE_NUMBERS(NUMBER)};
+    PyObject *name = PyDict_GetItemString(description, "name");
+    if (name) {
+        out->name = PyUnicode_AsUTF8AndSize(name, NULL);
+    }
     return !PyErr_Occurred();
 }
 
-/* A converter for PyArg_ParseTuple, into an object pointer or a function pointer. */
-static int to_address(PyObject *object, void *out) {
+int to_address(PyObject *object, void *out) {
     void *address = PyLong_AsVoidPtr(object);
     memcpy(out, &address, sizeof address);
     return !PyErr_Occurred();
@@ -223,18 +223,22 @@ bool instance_init(struct instance *instance, PyObject *description) {
     PyObject *state_arrays;
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
-    return PyArg_ParseTuple(
-               description, "O!OOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOO", &PyTuple_Type,
-               &instance->model_and_data, &instance->step, &instance->forward,
-               &instance->kinematics, &instance->reset_data, &instance->geom_distance,
-               &instance->refuses, &instance->fatal_error, to_address, &instance->model, to_address,
-               &instance->data, to_address, &library->state_size, to_address, &library->get_state,
-               to_address, &library->set_state, to_address, &library->contact_force, to_address,
-               &library->size_model, to_address, &library->save_model, to_address,
-               &instance->direct.step, to_address, &instance->direct.set_thread_handler, to_address,
-               &instance->direct.get_global_handler, &instance->direct.error_level, &model_arrays,
-               &data_arrays, &state_arrays) &&
-           view_fields(model_arrays, model_array_fields, &instance->bound.model_arrays) &&
-           view_data(data_arrays, &instance->bound.data_arrays) &&
-           view_fields(state_arrays, state_array_fields, &instance->bound.state_arrays);
+    if (!PyArg_ParseTuple(description, "O!OOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOO", &PyTuple_Type,
+                          &instance->model_and_data, &instance->step, &instance->forward,
+                          &instance->kinematics, &instance->reset_data, &instance->geom_distance,
+                          &instance->refuses, &instance->fatal_error, to_address, &instance->model,
+                          to_address, &instance->data, to_address, &library->state_size, to_address,
+                          &library->get_state, to_address, &library->set_state, to_address,
+                          &library->contact_force, to_address, &library->size_model, to_address,
+                          &library->save_model, to_address, &instance->direct.step, to_address,
+                          &instance->direct.set_thread_handler, to_address,
+                          &instance->direct.get_global_handler, &instance->direct.error_level,
+                          &model_arrays, &data_arrays, &state_arrays)) {
+        return false;
+    }
+    if (!view_fields(model_arrays, model_array_fields, &instance->bound.model_arrays) ||
+        !view_data(data_arrays, &instance->bound.data_arrays)) {
+        return false;
+    }
+    return view_fields(state_arrays, state_array_fields, &instance->bound.state_arrays);
 }

@@ -17,8 +17,9 @@ struct log_message {
 typedef void (*log_handler)(const struct log_message *message);
 
 /*
- * A call through the bindings costs a tenth of a small model's step. Where a thread can have a log
- * handler of its own, to catch errors as they do, mj_step is called by address. Else it is NULL.
+ * A call through the bindings costs a tenth of a small model's step, so mj_step is called by
+ * address where possible. That needs a log handler for each thread, to catch fatal errors as the
+ * bindings do. In releases without one, `step` is NULL.
  */
 struct direct_calls {
     void (*step)(const void *model, void *data);
@@ -45,9 +46,20 @@ struct instance {
     struct collect_instance bound;
 };
 
+/* These need the GIL. Those that fail set a Python exception. */
+
+/* A converter for PyArg_ParseTuple, from an int into an object pointer or a function pointer. */
+int to_address(PyObject *object, void *out);
 /* `description` is a _mujoco.Instance, which is borrowed. */
 bool instance_init(struct instance *instance, PyObject *description);
-/* `description` has "name", and the numbers under MuJoCo's names for them; 0 if left out. */
+/* `description` has "name", which is borrowed, "release" and ENGINE_NUMBERS; 0 if left out. */
 bool engine_from_dict(PyObject *description, struct engine *out);
 /* Call when the collector returns. True if a call to the engine raised, which is raised again. */
 bool engine_raise_again(void);
+/*
+ * Ends one of the engine's calls into Python: drops its result and gives the GIL back. If the call
+ * raised, this does not return, but abandons the innermost engine_guard.
+ */
+void engine_end_call(const struct instance *instance, PyGILState_STATE gil, PyObject *result);
+/* A world that is bound. The run owns it until it is closed or the world is bound again. */
+const struct instance *run_instance(const struct run_object *self, uint32_t world);

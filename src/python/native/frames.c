@@ -29,11 +29,17 @@ PyObject *run_pool(PyObject *object, PyObject *arguments) {
     bool ok = collect_pool(self->collector, &data, NULL, invalid.buf, &error);
     PyEval_RestoreThread(thread);
     self->judging = false;
-    PyObject *outcome = ok ? first_outcome(self, invalid.buf) : raise_error(&error);
+    PyObject *outcome = NULL;
+    if (ok) {
+        outcome = first_outcome(self, invalid.buf);
+    } else {
+        raise_error(&error);
+    }
     PyBuffer_Release(&invalid);
     return outcome;
 }
 
+/* The caller's arrays of contacts. The first three are required. */
 enum column {
     A,
     B,
@@ -177,8 +183,11 @@ static bool read_fit(PyObject *item, struct buf *out) {
 
 static bool read_reports(struct batch *batch, simhealth_frame_data *frame) {
     PyObject *world = PyLong_FromUnsignedLong(frame->world);
-    PyObject *reports = world ? PyDict_GetItemWithError(batch->reports, world) : NULL;
-    Py_XDECREF(world);
+    if (!world) {
+        return false;
+    }
+    PyObject *reports = PyDict_GetItemWithError(batch->reports, world);
+    Py_DECREF(world);
     if (!reports) {
         return !PyErr_Occurred();
     }
@@ -215,6 +224,15 @@ static bool judge_frame(struct run_object *self, struct batch *batch, size_t ind
     return true;
 }
 
+static PyObject *judge_batch(struct run_object *self, struct batch *batch, uint8_t *invalid) {
+    for (size_t i = 0; i < batch->t_s.rows; i++) {
+        if (!judge_frame(self, batch, i, invalid)) {
+            return NULL;
+        }
+    }
+    return first_outcome(self, invalid);
+}
+
 PyObject *run_frames(PyObject *object, PyObject *arguments) {
     struct run_object *self = (struct run_object *)object;
     struct batch batch = {0};
@@ -231,13 +249,9 @@ PyObject *run_frames(PyObject *object, PyObject *arguments) {
         !view_mask(mask, self->worlds, PyBUF_WRITABLE, &invalid)) {
         return NULL;
     }
-    bool ok = true;
     self->judging = true;
-    for (size_t i = 0; ok && i < batch.t_s.rows; i++) {
-        ok = judge_frame(self, &batch, i, invalid.buf);
-    }
+    PyObject *outcome = judge_batch(self, &batch, invalid.buf);
     self->judging = false;
-    PyObject *outcome = ok ? first_outcome(self, invalid.buf) : NULL;
     PyBuffer_Release(&invalid);
     buf_free(&batch.contacts);
     buf_free(&batch.faults);

@@ -1,3 +1,4 @@
+/* The module itself: its functions, its one type, and the constants that Python shares with C. */
 #include "python/native/binding.h"
 
 #include "collect/replay/replay.h"
@@ -6,15 +7,17 @@ static PyObject *module_default_server(PyObject *Py_UNUSED(module), PyObject *Py
     return PyUnicode_DecodeFSDefault(simhealth_default_options().server);
 }
 
-/* Takes over the reference to `value`, which may be NULL after an error. */
-static bool add(PyObject *module, const char *name, PyObject *value) {
-    bool ok = PyModule_AddObjectRef(module, name, value) == 0;
+/* Takes over the reference to `value`. After an error, which may be its own, it adds nothing. */
+static void add(PyObject *module, const char *name, PyObject *value) {
+    if (!PyErr_Occurred()) {
+        PyModule_AddObjectRef(module, name, value);
+    }
     Py_XDECREF(value);
-    return ok;
 }
 
 static PyMethodDef functions[] = {
     {"default_server", module_default_server, METH_NOARGS, NULL},
+    {"explain", module_explain, METH_VARARGS, NULL},
     {"replay", module_replay, METH_VARARGS, NULL},
     {0},
 };
@@ -30,20 +33,24 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void) {
     PyObject *module = PyModule_Create(&definition);
-    bool ok = module && add(module, "Run", PyType_FromSpec(&run_spec)) &&
-              add(module, "VERSION", PyUnicode_FromString(simhealth_version())) &&
-              PyModule_AddIntMacro(module, RELEASE_OLDEST_SUPPORTED) == 0 &&
-              PyModule_AddIntMacro(module, RELEASE_LOG_LAYOUT_UNKNOWN) == 0 &&
-              add(module, "MODEL_ARRAYS", view_names(model_array_fields)) &&
-              add(module, "DATA_ARRAYS", view_names(data_array_fields)) &&
-              add(module, "STATE_ARRAYS", view_names(state_array_fields)) &&
-              add(module, "CONTACT_ARRAYS", view_names(contact_array_fields)) &&
-              add(module, "MODEL_FILE", PyUnicode_FromString(REPLAY_MODEL_NAME)) &&
-              add(module, "STATES_FILE", PyUnicode_FromString(REPLAY_STATES_NAME)) &&
-              add(module, "INVALID", PyLong_FromLong(OUTCOME_INVALID)) &&
-              add(module, "RAISE", PyLong_FromLong(OUTCOME_RAISE)) &&
-              add(module, "MESSAGES", PyLong_FromLong(OUTCOME_MESSAGES));
-    if (!ok) {
+    if (!module) {
+        return NULL;
+    }
+    add(module, "Run", PyType_FromSpec(&run_spec));
+    add(module, "VERSION", PyUnicode_FromString(simhealth_version()));
+    add(module, "RELEASE_OLDEST_SUPPORTED", PyLong_FromLong(RELEASE_OLDEST_SUPPORTED));
+    add(module, "RELEASE_LOG_LAYOUT_UNKNOWN", PyLong_FromLong(RELEASE_LOG_LAYOUT_UNKNOWN));
+    add(module, "MODEL_ARRAYS", view_names(model_array_fields));
+    add(module, "DETAIL_ARRAYS", view_names(detail_array_fields));
+    add(module, "DATA_ARRAYS", view_names(data_array_fields));
+    add(module, "STATE_ARRAYS", view_names(state_array_fields));
+    add(module, "CONTACT_ARRAYS", view_names(contact_array_fields));
+    add(module, "MODEL_FILE", PyUnicode_FromString(REPLAY_MODEL_NAME));
+    add(module, "STATES_FILE", PyUnicode_FromString(REPLAY_STATES_NAME));
+    add(module, "INVALID", PyLong_FromLong(RUN_INVALID));
+    add(module, "RAISE", PyLong_FromLong(RUN_RAISE));
+    add(module, "MESSAGES", PyLong_FromLong(RUN_MESSAGES));
+    if (PyErr_Occurred()) {
         Py_CLEAR(module);
     }
     return module;

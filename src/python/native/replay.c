@@ -9,10 +9,7 @@ static PyObject *replay_to_json(const struct replay *replay) {
     replay_put_json(&json, replay);
     json_put_raw(&json, "world", replay->world_json);
     json_end_object(&json);
-    const char *text = buf_text(&json);
-    PyObject *result = json.failed ? PyErr_NoMemory() : PyUnicode_FromString(text);
-    buf_free(&json);
-    return result;
+    return take_text(&json);
 }
 
 /* `load` turns the bytes of an MJB file into a _mujoco.Instance. */
@@ -29,7 +26,11 @@ static PyObject *replay_on(struct replay *replay, const struct engine *engine,
         if (engine_raise_again() && ok) {
             PyErr_Clear();
         }
-        result = ok ? replay_to_json(replay) : raise_error(&error);
+        if (ok) {
+            result = replay_to_json(replay);
+        } else {
+            raise_error(&error);
+        }
     }
     Py_XDECREF(description);
     return result;
@@ -55,10 +56,15 @@ PyObject *module_replay(PyObject *Py_UNUSED(module), PyObject *arguments) {
         error_context(&error, REPLAY_STATES_NAME);
         return raise_error(&error);
     }
-    bool ok = replay_check_engine(replay, engine.name, &error) &&
-              (replay_unpack(packed_model, (size_t)model_size, &model, &error) ||
-               error_context(&error, REPLAY_MODEL_NAME));
-    PyObject *result = ok ? replay_on(replay, &engine, &model, load) : raise_error(&error);
+    PyObject *result = NULL;
+    if (!replay_check_engine(replay, engine.name, &error)) {
+        raise_error(&error);
+    } else if (!replay_unpack(packed_model, (size_t)model_size, &model, &error)) {
+        error_context(&error, REPLAY_MODEL_NAME);
+        raise_error(&error);
+    } else {
+        result = replay_on(replay, &engine, &model, load);
+    }
     buf_free(&model);
     replay_free(replay);
     return result;

@@ -36,7 +36,10 @@ static bool refuse_in_use(void) {
 }
 
 bool run_is_free(const struct run_object *self) {
-    return run_is_open(self) && (!self->judging || refuse_in_use());
+    if (self->run && self->judging) {
+        return refuse_in_use();
+    }
+    return run_is_open(self);
 }
 
 bool run_can_collect(const struct run_object *self) {
@@ -58,9 +61,17 @@ bool run_has_world(const struct run_object *self, Py_ssize_t world) {
 }
 
 long run_outcome(struct run_object *self, const simhealth_verdict *verdict) {
-    return (verdict->status == SIMHEALTH_INVALID ? OUTCOME_INVALID : 0) |
-           (verdict->action == SIMHEALTH_RAISE ? OUTCOME_RAISE : 0) |
-           (atomic_load(&self->messages) ? OUTCOME_MESSAGES : 0);
+    long outcome = 0;
+    if (verdict->status == SIMHEALTH_INVALID) {
+        outcome |= RUN_INVALID;
+    }
+    if (verdict->action == SIMHEALTH_RAISE) {
+        outcome |= RUN_RAISE;
+    }
+    if (atomic_load(&self->messages)) {
+        outcome |= RUN_MESSAGES;
+    }
+    return outcome;
 }
 
 /* It takes no lock, because a fork could leave one held for ever. */
@@ -126,7 +137,10 @@ static bool read_part(PyObject *item, struct buf *out) {
 static bool open_plain(struct run_object *self, const simhealth_options *options) {
     simhealth_error error;
     self->run = simhealth_open(options, &error);
-    return self->run || raise_public_error(&error);
+    if (!self->run) {
+        return raise_public_error(&error);
+    }
+    return true;
 }
 
 static bool open_collector(struct run_object *self, const simhealth_options *options,
@@ -138,16 +152,22 @@ static bool open_collector(struct run_object *self, const simhealth_options *opt
     int replay;
     if (!PyArg_ParseTuple(description, "O!OpO", &PyDict_Type, &engine, &model, &replay, &owner) ||
         !engine_from_dict(engine, &setup.engine) ||
-        !view_fields(model, model_array_fields, &setup.model) ||
-        !(self->instances = PyList_New(self->worlds))) {
+        !view_fields(model, model_array_fields, &setup.model)) {
+        return false;
+    }
+    self->instances = PyList_New(self->worlds);
+    if (!self->instances) {
         return false;
     }
     setup.no_replay = !replay;
     self->setup = Py_NewRef(description);
     struct error error;
     self->collector = collect_open(&setup, options, &error);
-    self->run = self->collector ? collect_run(self->collector) : NULL;
-    return self->run || raise_error(&error);
+    if (!self->collector) {
+        return raise_error(&error);
+    }
+    self->run = collect_run(self->collector);
+    return true;
 }
 
 static bool open_run(struct run_object *self, PyObject *arguments) {
@@ -164,21 +184,29 @@ static bool open_run(struct run_object *self, PyObject *arguments) {
                           &setup)) {
         return false;
     }
-    options.token = token ? token : options.token;
-    options.buffer_bytes = buffer_bytes > 0 ? (size_t)buffer_bytes : options.buffer_bytes;
+    if (token) {
+        options.token = token;
+    }
+    if (buffer_bytes > 0) {
+        options.buffer_bytes = (size_t)buffer_bytes;
+    }
     options.log = keep_message;
     options.log_context = self;
     self->worlds = options.worlds;
 
     struct buf tags = {0};
     struct buf parts = {0};
-    bool ok = read_list(tag_list, read_tag, &tags) && read_list(part_list, read_part, &parts);
-    if (ok) {
+    bool ok = false;
+    if (read_list(tag_list, read_tag, &tags) && read_list(part_list, read_part, &parts)) {
         options.tags = (const simhealth_tag *)tags.data;
         options.tag_count = tags.size / sizeof *options.tags;
         options.parts = (const simhealth_part *)parts.data;
         options.part_count = parts.size / sizeof *options.parts;
-        ok = setup == Py_None ? open_plain(self, &options) : open_collector(self, &options, setup);
+        if (setup == Py_None) {
+            ok = open_plain(self, &options);
+        } else {
+            ok = open_collector(self, &options, setup);
+        }
     }
     buf_free(&tags);
     buf_free(&parts);
@@ -194,13 +222,18 @@ static PyObject *run_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_U
 }
 
 static bool close_run(struct run_object *self, double timeout_s, simhealth_delivery *delivery) {
+    assert(self->run);
     simhealth_run *run = self->run;
     struct collector *collector = self->collector;
     self->run = NULL;
     self->collector = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    bool delivered = collector ? collect_close(collector, timeout_s, delivery)
-                               : simhealth_close(run, timeout_s, delivery);
+    bool delivered;
+    if (collector) {
+        delivered = collect_close(collector, timeout_s, delivery);
+    } else {
+        delivered = simhealth_close(run, timeout_s, delivery);
+    }
     PyEval_RestoreThread(thread);
     return delivered;
 }
@@ -222,8 +255,11 @@ static void run_dealloc(PyObject *object) {
 static PyObject *run_close(PyObject *object, PyObject *arguments) {
     struct run_object *self = (struct run_object *)object;
     double timeout_s;
-    if (!PyArg_ParseTuple(arguments, "d", &timeout_s) || !run_is_free(self) ||
-        (self->syncing && !refuse_in_use())) {
+    if (!PyArg_ParseTuple(arguments, "d", &timeout_s) || !run_is_free(self)) {
+        return NULL;
+    }
+    if (self->syncing) {
+        refuse_in_use();
         return NULL;
     }
     simhealth_delivery delivery;
@@ -260,7 +296,10 @@ static PyObject *run_has_delivered(PyObject *object, PyObject *Py_UNUSED(unused)
 
 static PyObject *run_id(PyObject *object, PyObject *Py_UNUSED(unused)) {
     struct run_object *self = (struct run_object *)object;
-    return run_is_open(self) ? PyUnicode_FromString(simhealth_run_id(self->run)) : NULL;
+    if (!run_is_open(self)) {
+        return NULL;
+    }
+    return PyUnicode_FromString(simhealth_run_id(self->run));
 }
 
 static PyObject *run_health(PyObject *object, PyObject *index) {
@@ -271,39 +310,51 @@ static PyObject *run_health(PyObject *object, PyObject *index) {
     }
     simhealth_error error;
     char *json = simhealth_world_json(self->run, (uint32_t)world, &error);
-    PyObject *text = json ? PyUnicode_FromString(json) : raise_public_error(&error);
+    if (!json) {
+        return raise_public_error(&error);
+    }
+    PyObject *text = PyUnicode_FromString(json);
     free(json);
     return text;
 }
 
-static bool reset_world(struct run_object *self, uint32_t world) {
-    struct error error;
-    simhealth_error public_error;
+static bool reset_world(struct run_object *self, uint32_t world, struct error *error) {
     if (self->collector) {
-        return collect_reset(self->collector, world, &error) || raise_error(&error);
+        return collect_reset(self->collector, world, error);
     }
-    return simhealth_reset(self->run, world, &public_error) || raise_public_error(&public_error);
+    simhealth_error cause;
+    if (!simhealth_reset(self->run, world, &cause)) {
+        return client_import_error(&cause, error);
+    }
+    return true;
 }
 
-static bool refresh_world(struct run_object *self, uint32_t world) {
-    struct error error;
-    return !self->collector || collect_refresh(self->collector, world, &error) ||
-           raise_error(&error);
+static bool refresh_world(struct run_object *self, uint32_t world, struct error *error) {
+    if (!self->collector) {
+        return true;
+    }
+    return collect_refresh(self->collector, world, error);
 }
 
 static PyObject *for_masked(PyObject *object, PyObject *mask_object,
-                            bool (*apply)(struct run_object *self, uint32_t world)) {
+                            bool (*apply)(struct run_object *, uint32_t world, struct error *)) {
     struct run_object *self = (struct run_object *)object;
     Py_buffer mask;
     if (!run_is_free(self) || !view_mask(mask_object, self->worlds, PyBUF_SIMPLE, &mask)) {
         return NULL;
     }
+    struct error error;
     bool ok = true;
     for (uint32_t world = 0; ok && world < self->worlds; world++) {
-        ok = !((const uint8_t *)mask.buf)[world] || apply(self, world);
+        if (((const uint8_t *)mask.buf)[world]) {
+            ok = apply(self, world, &error);
+        }
     }
     PyBuffer_Release(&mask);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    if (!ok) {
+        return raise_error(&error);
+    }
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *run_reset(PyObject *object, PyObject *mask) {
@@ -326,6 +377,7 @@ static PyMethodDef methods[] = {
     {"bind", run_bind, METH_VARARGS, NULL},
     {"step", (PyCFunction)(void (*)(void))run_step, METH_FASTCALL, NULL},
     {"observe", run_observe, METH_O, NULL},
+    {"findings", run_findings, METH_VARARGS, NULL},
     {"pool", run_pool, METH_VARARGS, NULL},
     {"frames", run_frames, METH_VARARGS, NULL},
     {0},

@@ -2,7 +2,7 @@
 #include "python/native/engine.h"
 
 #define CAPSULE_NAME "simhealth.instance"
-/* Taken without the GIL, and so the most that Ctrl-C waits for. */
+/* How many steps are taken at a time without the GIL. Ctrl-C is noticed between bursts. */
 #define BURST_STEPS 16
 
 static void instance_free(PyObject *capsule) {
@@ -11,14 +11,30 @@ static void instance_free(PyObject *capsule) {
     free(instance);
 }
 
+const struct instance *run_instance(const struct run_object *self, uint32_t world) {
+    PyObject *capsule = PyList_GetItem(self->instances, world);
+    assert(capsule);
+    return PyCapsule_GetPointer(capsule, CAPSULE_NAME);
+}
+
 static bool can_judge(struct run_object *self, Py_ssize_t world) {
-    return run_has_world(self, world) && run_can_collect(self);
+    if (!run_has_world(self, world)) {
+        return false;
+    }
+    return run_can_collect(self);
 }
 
 /* Ends a call into the collector that may have called the engine. */
 static bool finish(struct run_object *self, bool ok, const struct error *error) {
+    assert(self->judging);
     self->judging = false;
-    return !engine_raise_again() && (ok || raise_error(error));
+    if (engine_raise_again()) {
+        return false;
+    }
+    if (!ok) {
+        raise_error(error);
+    }
+    return ok;
 }
 
 PyObject *run_bind(PyObject *object, PyObject *arguments) {
@@ -32,9 +48,10 @@ PyObject *run_bind(PyObject *object, PyObject *arguments) {
     if (!instance) {
         return PyErr_NoMemory();
     }
-    PyObject *capsule = instance_init(instance, description)
-                            ? PyCapsule_New(instance, CAPSULE_NAME, instance_free)
-                            : NULL;
+    PyObject *capsule = NULL;
+    if (instance_init(instance, description)) {
+        capsule = PyCapsule_New(instance, CAPSULE_NAME, instance_free);
+    }
     if (!capsule) {
         free(instance);
         return NULL;
@@ -49,7 +66,10 @@ PyObject *run_bind(PyObject *object, PyObject *arguments) {
     } else {
         Py_DECREF(capsule);
     }
-    return finish(self, bound, &error) ? Py_NewRef(Py_None) : NULL;
+    if (!finish(self, bound, &error)) {
+        return NULL;
+    }
+    return Py_NewRef(Py_None);
 }
 
 PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
@@ -60,8 +80,10 @@ PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t coun
     }
     Py_ssize_t steps = PyNumber_AsSsize_t(arguments[1], PyExc_OverflowError);
     if (steps < 0) {
-        return PyErr_Occurred() ? NULL
-                                : PyErr_Format(PyExc_ValueError, "cannot take %zd steps", steps);
+        if (!PyErr_Occurred()) {
+            PyErr_Format(PyExc_ValueError, "cannot take %zd steps", steps);
+        }
+        return NULL;
     }
     Py_ssize_t world = PyNumber_AsSsize_t(arguments[0], PyExc_IndexError);
     simhealth_verdict verdict;
@@ -71,7 +93,7 @@ PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t coun
         if (PyErr_Occurred() || PyErr_CheckSignals() < 0 || !can_judge(self, world)) {
             return NULL;
         }
-        Py_ssize_t burst = steps < BURST_STEPS ? steps : BURST_STEPS;
+        Py_ssize_t burst = smaller(steps, BURST_STEPS);
         self->judging = true;
         PyThreadState *thread = PyEval_SaveThread();
         bool ok = collect_step(self->collector, (uint32_t)world, (uint64_t)burst, &verdict, &error);
@@ -94,5 +116,8 @@ PyObject *run_observe(PyObject *object, PyObject *index) {
     struct error error;
     self->judging = true;
     bool ok = collect_observe(self->collector, (uint32_t)world, &verdict, &error);
-    return finish(self, ok, &error) ? PyLong_FromLong(run_outcome(self, &verdict)) : NULL;
+    if (!finish(self, ok, &error)) {
+        return NULL;
+    }
+    return PyLong_FromLong(run_outcome(self, &verdict));
 }

@@ -14,9 +14,13 @@ static enum array_type element_type(const Py_buffer *buffer) {
     if (strchr("B?", *format)) {
         return ARRAY_U8;
     }
-    return *format == 'f' ? ARRAY_F32 : *format == 'd' ? ARRAY_F64 : ARRAY_ABSENT;
+    if (*format == 'f') {
+        return ARRAY_F32;
+    }
+    return *format == 'd' ? ARRAY_F64 : ARRAY_ABSENT;
 }
 
+/* Whether a struct array can describe it: aligned, going forwards, with adjacent columns. */
 static bool is_plain(const Py_buffer *buffer) {
     Py_ssize_t size = buffer->itemsize;
     for (int axis = 0; axis < 3; axis++) {
@@ -81,8 +85,10 @@ bool view_fields(PyObject *arrays, const struct array_field *fields, void *out) 
 }
 
 bool view_data(PyObject *arrays, struct data_arrays *out) {
-    return view_fields(arrays, data_array_fields, out) &&
-           view_fields(PyDict_GetItemString(arrays, "contact"), contact_array_fields,
+    if (!view_fields(arrays, data_array_fields, out)) {
+        return false;
+    }
+    return view_fields(PyDict_GetItemString(arrays, "contact"), contact_array_fields,
                        &out->contact);
 }
 
@@ -120,5 +126,18 @@ bool read_list(PyObject *list, bool (*read)(PyObject *item, struct buf *out), st
             return false;
         }
     }
-    return !out->failed || PyErr_NoMemory();
+    if (out->failed) {
+        PyErr_NoMemory();
+    }
+    return !out->failed;
+}
+
+PyObject *take_text(struct buf *text) {
+    char *utf8 = buf_take_text(text);
+    if (!utf8) {
+        return PyErr_NoMemory();
+    }
+    PyObject *result = PyUnicode_FromString(utf8);
+    free(utf8);
+    return result;
 }

@@ -91,7 +91,8 @@ def engine() -> dict[str, Any]:
 
 
 @functools.cache
-def _function_addresses(names: tuple[str, ...]) -> tuple[int | None, ...]:
+def addresses(names: tuple[str, ...]) -> tuple[int | None, ...]:
+    """Where MuJoCo's library has these functions or variables."""
     # Looking through the bindings finds the very library that they are linked to.
     bindings = ctypes.CDLL(library()._functions.__file__)
     return tuple(ctypes.cast(bindings[name], ctypes.c_void_p).value for name in names)
@@ -103,7 +104,7 @@ def _direct_calls() -> tuple[int | None, ...]:
     mujoco = library()
     if _release(mujoco) < _native.RELEASE_LOG_LAYOUT_UNKNOWN:
         with contextlib.suppress(AttributeError):
-            return (*_function_addresses(_DIRECT_FUNCTIONS), int(mujoco.mjtLogLevel.mjLOG_ERROR))
+            return (*addresses(_DIRECT_FUNCTIONS), int(mujoco.mjtLogLevel.mjLOG_ERROR))
     return (0, 0, 0, 0)
 
 
@@ -138,10 +139,10 @@ def _mark(struct: Any, later_member: Array, owner: Any, name: str, dtype: Any) -
 
 
 def _contact_record(contacts: Any) -> np.dtype[Any]:
-    views = {name: getattr(contacts, name, None) for name in _native.CONTACT_ARRAYS}
+    members = {name: getattr(contacts, name, None) for name in _native.CONTACT_ARRAYS}
     fields = {
         name: ((view.dtype, view.shape[1:]), _address(view) - _address(contacts.dist))
-        for name, view in views.items()
+        for name, view in members.items()
         if view is not None
     }
     formats, offsets = zip(*fields.values(), strict=True)
@@ -174,7 +175,7 @@ def _layout() -> _Layout:
     )
 
 
-def _views(owner: Any, names: tuple[str, ...]) -> Arrays:
+def views(owner: Any, names: tuple[str, ...]) -> Arrays:
     members = {name: getattr(owner, name, None) for name in names}
     return {name: shared(view) for name, view in members.items() if isinstance(view, np.ndarray)}
 
@@ -191,7 +192,7 @@ def _type_name(value: object) -> str:
 def model_arrays(model: Any) -> Arrays:
     """Live views. Keep the model alive for as long as they are used."""
     check_model(model)
-    arrays = _views(model, _native.MODEL_ARRAYS)
+    arrays = views(model, _native.MODEL_ARRAYS)
     arrays["names"] = shared(np.frombuffer(model.names, np.uint8))
     for name, offset in _layout().options.items():
         arrays[name] = shared(_memory(model._address + offset, _OPTIONS[name]))
@@ -200,7 +201,7 @@ def model_arrays(model: Any) -> Arrays:
 
 def _data_arrays(data: Any) -> dict[str, Any]:
     layout = _layout()
-    arrays = _views(data, _native.DATA_ARRAYS)
+    arrays = views(data, _native.DATA_ARRAYS)
     if "geom_xmat" in arrays:
         arrays.pop("geom_xquat", None)
     for name, offset in layout.scalars.items():
@@ -212,14 +213,18 @@ def _data_arrays(data: Any) -> dict[str, Any]:
     return {**arrays, "contact": {k: shared(contacts[k]) for k in layout.contact.names or ()}}
 
 
-def instance(model: Any, data: Any) -> Instance:
-    mujoco = library()
+def check_pair(model: Any, data: Any) -> None:
     check_model(model)
-    if not isinstance(data, mujoco.MjData):
+    if not isinstance(data, library().MjData):
         raise TypeError(f"expected a mujoco.MjData, not {_type_name(data)}")
     for size in _SIZES:
         if getattr(model, size) != getattr(data.model, size):
             raise ValueError(f"the data was made for another model: their {size} differ")
+
+
+def instance(model: Any, data: Any) -> Instance:
+    mujoco = library()
+    check_pair(model, data)
 
     def geom_distance(a: int, b: int, reach_m: float) -> tuple[float, ...]:
         segment = np.zeros(6)
@@ -242,9 +247,9 @@ def instance(model: Any, data: Any) -> Instance:
         refuses,
         mujoco.FatalError,
         (model._address, data._address),
-        _function_addresses(_FUNCTIONS),
+        addresses(_FUNCTIONS),
         _direct_calls(),
         model_arrays(model),
         _data_arrays(data),
-        _views(data, _native.STATE_ARRAYS),
+        views(data, _native.STATE_ARRAYS),
     )

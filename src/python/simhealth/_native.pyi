@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import Any, SupportsIndex, final
 
 from ._arrays import Array, Arrays, Mask
+from ._inspect import Scratch
 from ._mujoco import Instance
 from ._options import Setup
 
@@ -9,6 +10,7 @@ VERSION: str
 RELEASE_OLDEST_SUPPORTED: int
 RELEASE_LOG_LAYOUT_UNKNOWN: int
 MODEL_ARRAYS: tuple[str, ...]
+DETAIL_ARRAYS: tuple[str, ...]
 DATA_ARRAYS: tuple[str, ...]
 STATE_ARRAYS: tuple[str, ...]
 CONTACT_ARRAYS: tuple[str, ...]
@@ -50,6 +52,7 @@ class Run:
     def bind(self, world: int, instance: Instance, /) -> None: ...
     def step(self, world: SupportsIndex, steps: SupportsIndex, /) -> int: ...
     def observe(self, world: SupportsIndex, /) -> int: ...
+    def findings(self, scratch: Scratch, steps: int, /) -> str: ...
     def pool(self, data: dict[str, Any], invalid: Mask, /) -> int: ...
     def frames(
         self,
@@ -63,6 +66,7 @@ class Run:
     ) -> int: ...
 
 def default_server() -> str: ...
+def explain(scratch: Scratch, a: str, b: str, at: float, as_version: str | None, /) -> str: ...
 def replay(
     states: bytes, model: bytes, engine: dict[str, Any], load: Callable[[bytes], Instance], /
 ) -> str: ...

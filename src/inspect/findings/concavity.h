@@ -1,7 +1,7 @@
-/* How far a mesh falls short of the convex hull that it collides as. */
+/* How far a mesh falls short of the convex hull that it collides as. These only read the model. */
 #pragma once
 
-#include <mujoco/mujoco.h>
+#include "inspect/scene.h"
 
 struct concavity {
     double volume_ratio; /* hull over mesh; NaN for a mesh that is not closed */
@@ -9,6 +9,6 @@ struct concavity {
 };
 
 /* A mesh without a hull reads as convex. */
-struct concavity concavity_of(const mjModel *model, int mesh);
+struct concavity concavity_of(const struct model_arrays *model, int mesh);
 /* From a point in the mesh's frame to its nearest triangle. */
-double concavity_distance_m(const mjModel *model, int mesh, const double point[3]);
+double concavity_distance_m(const struct model_arrays *model, int mesh, struct vec point);

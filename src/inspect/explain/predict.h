@@ -1,8 +1,10 @@
-/* Why two geoms do or do not make contact: a prediction, beside what the engine really did. */
+/*
+ * Why two geoms do or do not make contact. A prediction goes through MuJoCo's checks one by one and
+ * says what they should lead to, beside what the engine really did. It is a plain value.
+ */
 #pragma once
 
 #include "inspect/bands.h"
-#include "inspect/scene.h"
 
 /* In the engine's order. */
 enum check {
@@ -45,27 +47,27 @@ enum outcome {
 extern const char *const outcome_names[];
 
 /* Why the outcome may not be the one that checks and band imply. */
-enum twist {
-    TWIST_NONE,
-    TWIST_COLLIDER,    /* the collider's own measure puts them in another band */
-    TWIST_PRUNED,      /* this release's broad or mid phase leaves out the gap */
-    TWIST_RIGID,       /* nothing moves one against the other */
-    TWIST_NO_ROOM,     /* the arena had no room for constraints */
-    TWIST_SPECULATIVE, /* they are fast enough for a speculative contact, at any distance */
+enum caveat {
+    CAVEAT_NONE,
+    CAVEAT_COLLIDER,    /* the collider's own measure puts them in another band */
+    CAVEAT_PRUNED,      /* this release's broad or mid phase leaves out the gap band */
+    CAVEAT_RIGID,       /* nothing moves one against the other */
+    CAVEAT_NO_ROOM,     /* the arena had no room for constraints */
+    CAVEAT_SPECULATIVE, /* they are fast enough for a speculative contact, at any distance */
 };
 
 struct prediction {
     int a;
     int b;
     double distance_m; /* NaN if it cannot be measured */
-    double collider_m; /* for TWIST_COLLIDER; infinite if it finds nothing */
+    double collider_m; /* for CAVEAT_COLLIDER; infinite if it finds nothing */
     struct bands bands;
     enum band band;
     enum check_result checks[CHECK_COUNT];
     enum check blocked_by; /* the first that blocks, or CHECK_COUNT */
     enum outcome expected;
-    enum twist twist;
-    bool certain; /* not on a boundary, at speculative speed or after another pair's error */
+    enum caveat caveat;
+    bool certain; /* false on a boundary, at speculative speed or after another pair's error */
     /* From the engine. */
     enum outcome actual;
     int contacts;
@@ -73,8 +75,10 @@ struct prediction {
     double force_n;
 };
 
+/* For an evaluated scene. It calls the engine, so it belongs inside an engine_guard. */
 struct prediction predict(const struct scene *scene, int a, int b);
 
+/* False where the engine did something else than was predicted for certain. */
 static inline bool prediction_holds(const struct prediction *prediction) {
     return !prediction->certain || prediction->expected == prediction->actual;
 }

@@ -1,12 +1,14 @@
-#include "cli/model/explain_names.h"
+#include "inspect/explain/geom_lookup.h"
 
 #include "base/buf.h"
 #include "base/suggest.h"
 
 #include <string.h>
 
+/* The most names that an error offers. */
 #define SUGGESTIONS 3
 
+/* -1 if it is not there, or if `name` is NULL. */
 static int find(char *const *names, int count, const char *name) {
     for (int i = 0; name && i < count; i++) {
         if (strcmp(names[i], name) == 0) {
@@ -16,24 +18,25 @@ static int find(char *const *names, int count, const char *name) {
     return -1;
 }
 
+/* The rest of `name`, or NULL if it does not start with `prefix`. */
 static const char *after(const char *name, const char *prefix) {
     return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
 }
 
 /* Geoms, then bodies; NULL for a body without geoms, which would be no use. */
 static const char *known_name(const struct scene *scene, int index) {
-    int body = index - (int)scene->model->ngeom;
+    int body = index - scene->geom_count;
     if (body < 0) {
         return scene->names.parts[index];
     }
-    return scene->model->body_geomnum[body] ? scene->names.bodies[body] : NULL;
+    return int_at(&scene->details.body_geomnum, body) ? scene->names.bodies[body] : NULL;
 }
 
 /* The nearest to `typed` that is not yet among `chosen`. Without `typed`, the first such. */
 static const char *next_name(const struct scene *scene, const char *typed, const char **chosen,
                              int count) {
     struct suggestion suggestion = {.typed = typed};
-    for (int i = 0; i < scene->model->ngeom + scene->model->nbody; i++) {
+    for (int i = 0; i < scene->geom_count + scene->body_count; i++) {
         const char *name = known_name(scene, i);
         if (!name || find((char *const *)chosen, count, name) >= 0) {
             continue;
@@ -53,8 +56,12 @@ static void put_names(struct buf *out, const struct scene *scene, const char *ty
         count++;
     }
     for (int i = 0; i < count; i++) {
-        const char *last_joint = typed ? " or " : " and ";
-        buf_printf(out, "%s\"%s\"", i == 0 ? "" : i + 1 < count ? ", " : last_joint, chosen[i]);
+        if (i > 0 && i + 1 == count) {
+            buf_puts(out, typed ? " or " : " and ");
+        } else if (i > 0) {
+            buf_puts(out, ", ");
+        }
+        buf_printf(out, "\"%s\"", chosen[i]);
     }
 }
 
@@ -74,9 +81,9 @@ static bool refuse_unknown(const struct scene *scene, const char *name, const ch
     return false;
 }
 
-bool explain_find_geoms(const struct scene *scene, const char *name, struct geom_range *geoms,
-                        struct error *error) {
-    const mjModel *model = scene->model;
+bool geom_lookup(const struct scene *scene, const char *name, struct geom_range *geoms,
+                 struct error *error) {
+
     const struct part_names *names = &scene->names;
     const char *as_geom = after(name, "geom:");
     const char *as_body = after(name, "body:");
@@ -86,12 +93,13 @@ bool explain_find_geoms(const struct scene *scene, const char *name, struct geom
         part = find(names->parts, (int)names->part_count, as_geom);
         body = find(names->bodies, (int)names->body_count, as_body);
     }
-    if (part >= 0 && part < model->ngeom) {
+    if (part >= 0 && part < scene->geom_count) {
         *geoms = (struct geom_range){part, 1};
         return true;
     }
-    if (body >= 0 && model->body_geomnum[body] > 0) {
-        *geoms = (struct geom_range){model->body_geomadr[body], model->body_geomnum[body]};
+    if (body >= 0 && int_at(&scene->details.body_geomnum, body) > 0) {
+        *geoms = (struct geom_range){int_at(&scene->details.body_geomadr, body),
+                                     int_at(&scene->details.body_geomnum, body)};
         return true;
     }
     if (part >= 0) {
@@ -102,5 +110,9 @@ bool explain_find_geoms(const struct scene *scene, const char *name, struct geom
         return error_set(error, ERROR_BAD_NAME, "the body \"%s\" has no geoms of its own",
                          names->bodies[body]);
     }
-    return refuse_unknown(scene, name, as_geom ? as_geom : as_body ? as_body : name, error);
+    const char *bare = name;
+    if (as_geom || as_body) {
+        bare = strchr(name, ':') + 1;
+    }
+    return refuse_unknown(scene, name, bare, error);
 }

@@ -1,10 +1,9 @@
-#include "cli/model/explain_report.h"
+#include "inspect/explain/explain.h"
 
 #include "base/json.h"
-#include "cli/output/print.h"
-#include "engines/mujoco/model.h"
-#include "inspect/reasons.h"
+#include "inspect/explain/reasons.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 /* Puts `text` as a member, null if it is empty, and empties it. */
@@ -63,8 +62,8 @@ static void put_outcome(struct buf *out, const struct scene *scene, const struct
 static void put_pair(struct buf *out, const struct explanation *explanation,
                      const struct prediction *pair) {
     const struct scene *scene = &explanation->scene;
-    json_put_string(out, "a", scene->names.parts[pair->a]);
-    json_put_string(out, "b", scene->names.parts[pair->b]);
+    json_put_string(out, "a", geom_name(scene, pair->a));
+    json_put_string(out, "b", geom_name(scene, pair->b));
     json_put_string(out, "source", pair->bands.pair >= 0 ? "explicit" : "dynamic");
     json_put_bool(out, "override", pair->bands.overridden);
     json_put_number(out, "distance_m", pair->distance_m);
@@ -82,24 +81,23 @@ static void put_pair(struct buf *out, const struct explanation *explanation,
     put_outcome(out, scene, pair);
 }
 
-void explanation_print_json(const struct explanation *explanation) {
+void explanation_put_json(struct buf *out, const struct explanation *explanation) {
+    assert(explanation->count > 0);
     int release = explanation->as_release;
     char version[16];
-    snprintf(version, sizeof version, "%d.%d", release / 1000, release % 1000);
-    struct buf out = {0};
-    json_begin_object(&out, NULL);
-    json_put_string(&out, "engine", mujoco_engine()->name);
-    json_put_string(&out, "as_version", release ? version : NULL);
-    json_put_bool(&out, "computed", release != 0);
-    json_put_number(&out, "t_s", explanation->t_s);
-    put_pair(&out, explanation, explanation->pairs);
-    json_begin_array(&out, "pairs");
+    snprintf(version, sizeof version, "%d.%d", RELEASE_MAJOR(release), RELEASE_MINOR(release));
+    json_begin_object(out, NULL);
+    json_put_string(out, "engine", explanation->scene.engine->name);
+    json_put_string(out, "as_version", release ? version : NULL);
+    json_put_bool(out, "computed", release != 0);
+    json_put_number(out, "t_s", explanation->t_s);
+    put_pair(out, explanation, explanation->pairs);
+    json_begin_array(out, "pairs");
     for (size_t i = 0; i < explanation->count; i++) {
-        json_begin_object(&out, NULL);
-        put_pair(&out, explanation, &explanation->pairs[i]);
-        json_end_object(&out);
+        json_begin_object(out, NULL);
+        put_pair(out, explanation, &explanation->pairs[i]);
+        json_end_object(out);
     }
-    json_end_array(&out);
-    json_end_object(&out);
-    print_json(&out);
+    json_end_array(out);
+    json_end_object(out);
 }

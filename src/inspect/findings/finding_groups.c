@@ -1,13 +1,14 @@
-#include "inspect/ledger.h"
+#include "inspect/findings/finding_groups.h"
 
 #include "base/json.h"
-#include "inspect/filters.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* How many more pairs a grouped finding names before it only counts them. */
 #define NAMED_REPEATS 3
 
+/* By enum finding_kind. */
 static const char *const codes[] = {
     "pair_overrides_exclude", "pair_drops_margin", "inactive_contact",
     "cannot_collide",         "permanent_overlap", "concave_mesh",
@@ -15,54 +16,57 @@ static const char *const codes[] = {
 
 struct group {
     enum finding_kind kind;
-    int first[2];
+    int a; /* the first pair */
+    int b;
     uint32_t count;
     struct buf message;
     struct buf repeats;
 };
 
-static struct group *find_group(struct ledger *ledger, enum finding_kind kind, uint64_t cause) {
+static struct group *find_group(struct finding_groups *groups, enum finding_kind kind,
+                                uint64_t cause) {
     uint64_t key = hash_bytes((uint64_t[]){kind, cause}, 2 * sizeof(uint64_t));
-    uint32_t index = table_get(&ledger->group_by_cause, key);
+    uint32_t index = table_get(&groups->group_by_cause, key);
     if (index == TABLE_NONE) {
-        index = (uint32_t)(ledger->groups.size / sizeof(struct group));
-        buf_put(&ledger->groups, &(struct group){.kind = kind}, sizeof(struct group));
-        if (ledger->groups.failed || !table_put(&ledger->group_by_cause, key, index)) {
+        index = (uint32_t)(groups->items.size / sizeof(struct group));
+        buf_put(&groups->items, &(struct group){.kind = kind}, sizeof(struct group));
+        if (groups->items.failed || !table_put(&groups->group_by_cause, key, index)) {
             return NULL;
         }
     }
-    return (struct group *)ledger->groups.data + index;
+    return (struct group *)groups->items.data + index;
 }
 
-void ledger_add(struct ledger *ledger, enum finding_kind kind, uint64_t cause, int a, int b,
-                const char *format, ...) {
-    uint64_t key = (uint64_t)kind << 56 | (uint64_t)mjMIN(a, b) << 28 | (uint64_t)mjMAX(a, b);
-    if (ledger->failed || table_get(&ledger->entered, key) != TABLE_NONE) {
+void finding_groups_add(struct finding_groups *groups, enum finding_kind kind, uint64_t cause,
+                        int a, int b, const char *format, ...) {
+    _Static_assert(PARTS_MAX <= 1 << 24, "the kind goes above the pair");
+    uint64_t key = (uint64_t)kind << 56 | unordered_key(a, b);
+    if (groups->failed || table_get(&groups->entered, key) != TABLE_NONE) {
         return;
     }
-    struct group *group =
-        table_put(&ledger->entered, key, 0) ? find_group(ledger, kind, cause) : NULL;
-    if (!group) {
-        ledger->failed = true;
+    struct group *group = find_group(groups, kind, cause);
+    if (!group || !table_put(&groups->entered, key, 0)) {
+        groups->failed = true;
         return;
     }
     if (group->count == 0) {
-        /* As everywhere, a static part comes second. */
-        bool swap = !filters_has_dofs(ledger->model, a) && filters_has_dofs(ledger->model, b);
-        group->first[0] = swap ? b : a;
-        group->first[1] = swap ? a : b;
+        geoms_static_last(groups->scene, &a, &b);
+        group->a = a;
+        group->b = b;
         va_list arguments;
         va_start(arguments, format);
         buf_vprintf(&group->message, format, arguments);
         va_end(arguments);
     } else if (group->count <= NAMED_REPEATS) {
         buf_printf(&group->repeats, "%s%s and %s", group->count > 1 ? "; " : "",
-                   ledger->names->parts[a], ledger->names->parts[b]);
+                   geom_name(groups->scene, a), geom_name(groups->scene, b));
     }
     group->count++;
 }
 
-static bool close_group(const struct ledger *ledger, struct group *group, struct finding *out) {
+static bool close_group(const struct finding_groups *groups, struct group *group,
+                        struct finding *out) {
+    assert(group->count > 0);
     if (group->count > 1) {
         buf_printf(&group->message, " Likewise: %s", buf_text(&group->repeats));
         if (group->count > 1 + NAMED_REPEATS) {
@@ -72,27 +76,29 @@ static bool close_group(const struct ledger *ledger, struct group *group, struct
     }
     *out = (struct finding){
         .code = codes[group->kind],
-        .a = strdup(ledger->names->parts[group->first[0]]),
-        .b = strdup(ledger->names->parts[group->first[1]]),
+        .a = strdup(geom_name(groups->scene, group->a)),
+        .b = strdup(geom_name(groups->scene, group->b)),
         .message = buf_take_text(&group->message),
         .count = group->count,
     };
     return out->a && out->b && out->message && !group->repeats.failed;
 }
 
-bool ledger_close(struct ledger *ledger, struct findings *out) {
-    struct group *groups = (struct group *)ledger->groups.data;
-    size_t count = ledger->groups.size / sizeof *groups;
+bool finding_groups_close(struct finding_groups *groups, struct findings *out) {
+    struct group *items = (struct group *)groups->items.data;
+    size_t count = groups->items.size / sizeof *items;
     *out = (struct findings){.items = calloc(count + 1, sizeof *out->items)};
-    bool complete = out->items && !ledger->failed;
+    bool complete = out->items && !groups->failed;
     for (size_t i = 0; i < count; i++) {
-        complete = complete && close_group(ledger, &groups[i], &out->items[out->count++]);
-        buf_free(&groups[i].message);
-        buf_free(&groups[i].repeats);
+        if (complete) {
+            complete = close_group(groups, &items[i], &out->items[out->count++]);
+        }
+        buf_free(&items[i].message);
+        buf_free(&items[i].repeats);
     }
-    buf_free(&ledger->groups);
-    table_free(&ledger->group_by_cause);
-    table_free(&ledger->entered);
+    buf_free(&groups->items);
+    table_free(&groups->group_by_cause);
+    table_free(&groups->entered);
     return complete;
 }
 

@@ -1,8 +1,8 @@
-#include "inspect/reasons.h"
+#include "inspect/explain/reasons.h"
 
-#include "inspect/filters.h"
 #include "inspect/words.h"
 
+#include <assert.h>
 #include <math.h>
 
 static const char *const outcome_phrases[] = {
@@ -32,10 +32,10 @@ static const struct {
     [CHECK_ARENA] = {"the arena is full, and contacts were dropped", "there is room for contacts"},
 };
 
-static const char *shape_name(const mjModel *model, int geom) {
+static const char *shape_name(const struct scene *scene, int geom) {
     static const char *const names[] = {"plane",    "heightfield", "sphere", "capsule", "ellipsoid",
                                         "cylinder", "box",         "mesh",   "SDF"};
-    size_t type = (size_t)model->geom_type[geom];
+    size_t type = geom_kind(scene, geom);
     return type < COUNT_OF(names) ? names[type] : "shape";
 }
 
@@ -44,6 +44,7 @@ void reasons_put_summary(struct buf *out, const struct prediction *p) {
     if (!prediction_holds(p)) {
         buf_puts(out, ", against the prediction");
     } else if (p->blocked_by != CHECK_COUNT) {
+        assert(phrases[p->blocked_by].blocks);
         buf_printf(out, ", as %s", phrases[p->blocked_by].blocks);
     } else if (!isnan(p->distance_m)) {
         struct figure size = millimetres(fabs(p->distance_m));
@@ -51,9 +52,14 @@ void reasons_put_summary(struct buf *out, const struct prediction *p) {
     }
 }
 
-static void put_masks(struct buf *out, const int *type, const int *affinity, int a, int b) {
-    buf_printf(out, "contype & conaffinity, each way: %d & %d = %d, %d & %d = %d", type[a],
-               affinity[b], type[a] & affinity[b], type[b], affinity[a], type[b] & affinity[a]);
+static void put_masks(struct buf *out, const struct array *types, const struct array *affinities,
+                      int a, int b) {
+    int type_a = int_at(types, a);
+    int type_b = int_at(types, b);
+    int affinity_a = int_at(affinities, a);
+    int affinity_b = int_at(affinities, b);
+    buf_printf(out, "contype & conaffinity, each way: %d & %d = %d, %d & %d = %d", type_a,
+               affinity_b, type_a & affinity_b, type_b, affinity_a, type_b & affinity_a);
 }
 
 static void put_broad_phase(struct buf *out, const struct prediction *p) {
@@ -79,22 +85,21 @@ static void put_distance(struct buf *out, const struct prediction *p) {
 
 void reasons_put_check(struct buf *out, const struct scene *scene, const struct prediction *p,
                        enum check check) {
-    const mjModel *model = scene->model;
     bool passes = p->checks[check] == RESULT_PASS;
     switch (check) {
     case CHECK_BROAD_PHASE:
         put_broad_phase(out, p);
         break;
     case CHECK_BODY_MASKS:
-        put_masks(out, model->body_contype, model->body_conaffinity, model->geom_bodyid[p->a],
-                  model->geom_bodyid[p->b]);
+        put_masks(out, &scene->details.body_contype, &scene->details.body_conaffinity,
+                  geom_body(scene, p->a), geom_body(scene, p->b));
         break;
     case CHECK_EXPLICIT_PAIR:
         buf_puts(out, p->bands.pair >= 0 ? "a <pair> names them, and stands in for the dynamic pair"
                                          : "no <pair> names them");
         break;
     case CHECK_GEOM_MASKS:
-        put_masks(out, model->geom_contype, model->geom_conaffinity, p->a, p->b);
+        put_masks(out, &scene->model.geom_contype, &scene->model.geom_conaffinity, p->a, p->b);
         break;
     case CHECK_BOUNDS:
         buf_printf(out, "their bounding spheres are %s the detection distance",
@@ -102,43 +107,44 @@ void reasons_put_check(struct buf *out, const struct scene *scene, const struct 
         break;
     case CHECK_COLLIDER:
         buf_printf(out, "MuJoCo has %s collider for %s against %s", passes ? "a" : "no",
-                   shape_name(model, p->a), shape_name(model, p->b));
+                   shape_name(scene, p->a), shape_name(scene, p->b));
         break;
     case CHECK_DISTANCE:
         put_distance(out, p);
         break;
     default:
+        assert(phrases[check].passes);
         buf_puts(out, passes ? phrases[check].passes : phrases[check].blocks);
     }
 }
 
-static void put_twist(struct buf *out, const struct scene *scene, const struct prediction *p) {
-    switch (p->twist) {
-    case TWIST_NONE:
+static void put_caveat(struct buf *out, const struct scene *scene, const struct prediction *p) {
+    switch (p->caveat) {
+    case CAVEAT_NONE:
         if (p->band == BAND_BOUNDARY && p->blocked_by == CHECK_COUNT) {
             buf_puts(out, "Exactly on a boundary, the collider and rounding decide.");
         }
         break;
-    case TWIST_COLLIDER:
+    case CAVEAT_COLLIDER:
         buf_printf(out, "The collider for %s against %s does not go by the surface distance: it ",
-                   shape_name(scene->model, p->a), shape_name(scene->model, p->b));
+                   shape_name(scene, p->a), shape_name(scene, p->b));
         if (isinf(p->collider_m)) {
             buf_puts(out, "finds no point here.");
         } else {
             buf_printf(out, "reads %s mm here.", millimetres(p->collider_m).text);
         }
         break;
-    case TWIST_PRUNED:
+    case CAVEAT_PRUNED:
         buf_puts(out, "This release's broad or mid phase drops them before the collider is asked, "
                       "as it allows for less than the detection distance.");
         break;
-    case TWIST_RIGID:
+    case CAVEAT_RIGID:
         buf_puts(out, "No joint moves one against the other, so no force can act between them.");
         break;
-    case TWIST_NO_ROOM:
+    case CAVEAT_NO_ROOM:
         buf_puts(out, "The arena had no room for constraints, so no contact has a force.");
         break;
-    case TWIST_SPECULATIVE:
+    case CAVEAT_SPECULATIVE:
         buf_puts(out, "One of them is fast enough for a speculative contact, which can be active "
                       "at any distance.");
         break;
@@ -153,7 +159,7 @@ static void put_space(struct buf *out, size_t start) {
 
 void reasons_put_note(struct buf *out, const struct scene *scene, const struct prediction *p) {
     size_t start = out->size;
-    put_twist(out, scene, p);
+    put_caveat(out, scene, p);
     if (!prediction_holds(p)) {
         put_space(out, start);
         buf_printf(out, "The prediction (%s) and the engine (%s) disagree. Trust the engine.",

@@ -1,34 +1,33 @@
 /* The changes to a model that would alter what two geoms do. */
-#include "inspect/reasons.h"
+#include "inspect/explain/reasons.h"
 
-#include "inspect/filters.h"
-#include "engines/described/release.h"
 #include "inspect/words.h"
 
+#include <assert.h>
 #include <math.h>
 
+/* What the sentences are about, and where they go. */
 struct subject {
     struct buf *out;
     const struct scene *scene;
     const struct prediction *p;
-    const char *a;
-    const char *b;
-    const char *body_a;
-    const char *body_b;
 };
 
+/* With the NUL that parts one change from the next. */
 static void end_sentence(struct buf *out) {
     buf_put(out, ".", 2);
 }
 
-/* ---- Past the checks that block ---- */
+/* ---- Getting past the checks that block ---- */
 
 static void put_flags_fix(const struct subject *s) {
-    int flags = s->scene->model->opt.disableflags;
-    buf_printf(s->out, "remove %s%s%s from <option><flag>",
-               flags & mjDSBL_CONTACT ? "contact=\"disable\"" : "",
-               (flags & mjDSBL_CONTACT) && (flags & mjDSBL_CONSTRAINT) ? " and " : "",
-               flags & mjDSBL_CONSTRAINT ? "constraint=\"disable\"" : "");
+    const char *flags = "contact=\"disable\" and constraint=\"disable\"";
+    if (!scene_disables(s->scene, s->scene->engine->disable_constraint)) {
+        flags = "contact=\"disable\"";
+    } else if (!scene_disables(s->scene, s->scene->engine->disable_contact)) {
+        flags = "constraint=\"disable\"";
+    }
+    buf_printf(s->out, "remove %s from <option><flag>", flags);
 }
 
 static void put_check_fix(const struct subject *s, enum check check) {
@@ -38,7 +37,7 @@ static void put_check_fix(const struct subject *s, enum check check) {
         break;
     case CHECK_SAME_WELD:
     case CHECK_NO_DOF:
-        buf_puts(s->out, "put one of them in a body with a joint of its own");
+        buf_puts(s->out, "put one of them in a body with a lead of its own");
         break;
     case CHECK_SLEEP:
         buf_puts(s->out, "remove sleep=\"enable\" from <option><flag>");
@@ -47,15 +46,17 @@ static void put_check_fix(const struct subject *s, enum check check) {
         buf_puts(s->out, "set <flag filterparent=\"disable\"/> (for every parent and child)");
         break;
     case CHECK_EXCLUDE:
-        buf_printf(s->out, "remove the <exclude> of %s and %s", s->body_a, s->body_b);
+        buf_printf(s->out, "remove the <exclude> of %s and %s", geom_body_name(s->scene, s->p->a),
+                   geom_body_name(s->scene, s->p->b));
         break;
     case CHECK_GEOM_MASKS:
-        words_put_mask_fix(s->out, s->scene->model, &s->scene->names, s->p->a, s->p->b);
+        words_put_mask_fix(s->out, s->scene, s->p->a, s->p->b);
         break;
     case CHECK_COLLIDER:
         buf_puts(s->out, "make one of them a box or another convex shape");
         break;
     default:
+        assert(check == CHECK_ARENA);
         buf_puts(s->out, "raise <size memory>");
     }
 }
@@ -73,25 +74,25 @@ static bool pair_would_bypass(enum check check) {
 
 static void put_unblocking(const struct subject *s) {
     bool pair_would_do = true;
-    const char *joint = "To let them collide, ";
+    const char *lead = "To let them collide, ";
     for (enum check check = 0; check < CHECK_COUNT; check++) {
         if (needs_own_fix(s->p, check)) {
-            buf_puts(s->out, joint);
+            buf_puts(s->out, lead);
             put_check_fix(s, check);
-            joint = ", and ";
+            lead = ", and ";
             pair_would_do &= pair_would_bypass(check);
         }
     }
     end_sentence(s->out);
     if (pair_would_do) {
         buf_puts(s->out, "Or, for these two geoms alone, ");
-        words_put_new_pair(s->out, s->scene->model, s->p->a, s->p->b);
+        words_put_new_pair(s->out, s->scene, s->p->a, s->p->b);
         buf_puts(s->out, ", which has its own margin, gap and friction");
         end_sentence(s->out);
     }
 }
 
-/* ---- Into another band ---- */
+/* ---- Getting into another band ---- */
 
 static void put_margin_fix(const struct subject *s, double further_m) {
     const struct bands *bands = &s->p->bands;
@@ -102,21 +103,23 @@ static void put_margin_fix(const struct subject *s, double further_m) {
         buf_printf(s->out, "raise the <pair>'s margin above %.6g; the geoms' own do not count",
                    margin_m);
     } else {
-        /* A floor's margin would lift everything that stands on it. */
-        const mjModel *model = s->scene->model;
-        bool change_b = !filters_has_dofs(model, s->p->a) && filters_has_dofs(model, s->p->b);
+        /* Prefer the geom that moves: a floor's margin would lift everything that stands on it. */
+        int changed = s->p->a;
+        int other = s->p->b;
+        geoms_static_last(s->scene, &changed, &other);
         if (bands->release >= RELEASE_SUMS_MARGINS) {
-            margin_m -= model->geom_margin[change_b ? s->p->a : s->p->b];
+            margin_m -= real_at(&s->scene->details.geom_margin, other);
         }
-        buf_printf(s->out, "raise the margin of %s above %.6g", change_b ? s->b : s->a, margin_m);
+        buf_printf(s->out, "raise the margin of %s above %.6g", geom_name(s->scene, changed),
+                   margin_m);
     }
 }
 
 static void put_approach(const struct subject *s) {
     const struct prediction *p = s->p;
     const char *also = p->blocked_by == CHECK_COUNT ? "" : "also ";
-    double further_m = p->distance_m - fmin(p->bands.activation_m, p->bands.detection_m);
-    if (p->band == BAND_ACTIVE || isnan(further_m) || p->twist == TWIST_COLLIDER) {
+    double further_m = p->distance_m - smaller(p->bands.activation_m, p->bands.detection_m);
+    if (p->band == BAND_ACTIVE || isnan(further_m) || p->caveat == CAVEAT_COLLIDER) {
         buf_printf(s->out, "For a force, %smove them closer", also);
     } else {
         buf_printf(s->out, "For a force, %smove them more than %s mm closer, or ", also,
@@ -151,13 +154,13 @@ static void put_ending(const struct subject *s) {
         buf_puts(s->out, filtered ? "remove their <pair>" : "remove their <pair> and ");
     }
     if (!filtered) {
-        words_put_new_exclude(s->out, s->scene->model, s->p->a, s->p->b);
+        words_put_new_exclude(s->out, s->scene, s->p->a, s->p->b);
     }
     if (p->bands.pair >= 0) {
         buf_puts(s->out, "; neither an <exclude> nor masks can stop a <pair>");
     }
     end_sentence(s->out);
-    if (p->band == BAND_ACTIVE && p->twist == TWIST_NONE) {
+    if (p->band == BAND_ACTIVE && p->caveat == CAVEAT_NONE) {
         buf_printf(s->out, "To end the force here, move them more than %s mm further apart",
                    millimetres(p->bands.activation_m - p->distance_m).text);
         end_sentence(s->out);
@@ -165,24 +168,16 @@ static void put_ending(const struct subject *s) {
 }
 
 void reasons_put_changes(struct buf *out, const struct scene *scene, const struct prediction *p) {
-    const struct part_names *names = &scene->names;
-    const int *body = scene->model->geom_bodyid;
-    struct subject s = {out,
-                        scene,
-                        p,
-                        names->parts[p->a],
-                        names->parts[p->b],
-                        names->bodies[body[p->a]],
-                        names->bodies[body[p->b]]};
+    struct subject s = {out, scene, p};
     if (p->blocked_by != CHECK_COUNT) {
         put_unblocking(&s);
         if (p->band != BAND_ACTIVE && !isnan(p->distance_m)) {
             put_approach(&s);
         }
-    } else if (p->twist == TWIST_NO_ROOM) {
+    } else if (p->caveat == CAVEAT_NO_ROOM) {
         buf_puts(out, "For a force, raise <size memory>");
         end_sentence(out);
-    } else if (p->actual >= OUTCOME_ACTIVE || p->twist == TWIST_RIGID) {
+    } else if (p->actual >= OUTCOME_ACTIVE || p->caveat == CAVEAT_RIGID) {
         put_ending(&s);
     } else {
         put_approach(&s);
@@ -194,6 +189,9 @@ void reasons_put_changes(struct buf *out, const struct scene *scene, const struc
 
 const char *reasons_next_change(const struct buf *changes, const char *change) {
     const char *start = (const char *)changes->data;
-    size_t at = change ? (size_t)(change - start) + strlen(change) + 1 : 0;
+    size_t at = 0;
+    if (change) {
+        at = (size_t)(change - start) + strlen(change) + 1;
+    }
     return !changes->failed && at < changes->size ? start + at : NULL;
 }

@@ -1,0 +1,124 @@
+/* Whether the joints between two geoms can part them, found by trying poses. */
+#include "inspect/findings/detectors.h"
+
+#include "inspect/distance.h"
+
+#include <assert.h>
+
+/* Poses for each joint on its own, from end to end of its range. */
+#define STOPS 33
+/* Then so many with every joint somewhere at random. */
+#define MIXED_POSES 256
+/* A longer chain of joints is taken to be able to part anything. */
+#define MAX_JOINTS 32
+
+struct chain {
+    int joints[MAX_JOINTS];
+    int count;
+};
+
+/* The joints on the way from one body to the other. False if one of them can go anywhere. */
+static bool find_chain(const struct scene *scene, int body_a, int body_b, struct chain *chain) {
+    while (body_a != body_b) {
+        /* A child's number is above its parent's. */
+        int *lower = body_a > body_b ? &body_a : &body_b;
+        if (int_at(&scene->model.body_mocapid, *lower) >= 0) {
+            return false;
+        }
+        for (int i = 0; i < int_at(&scene->details.body_jntnum, *lower); i++) {
+            int joint = int_at(&scene->details.body_jntadr, *lower) + i;
+            if (int_at(&scene->details.jnt_type, joint) == ENGINE_JOINT_FREE ||
+                chain->count == MAX_JOINTS) {
+                return false;
+            }
+            chain->joints[chain->count++] = joint;
+        }
+        *lower = int_at(&scene->model.body_parentid, *lower);
+    }
+    return true;
+}
+
+/* Number `index` of the Halton sequence, which spreads evenly from 0 to 1. */
+static double halton(int index, int base) {
+    double sum = 0;
+    for (double weight = 1.0 / base; index > 0; index /= base) {
+        sum += weight * (index % base);
+        weight /= base;
+    }
+    return sum;
+}
+
+/* A quaternion that turns by `angle_rad`, about an axis that differs from one `pose` to the next.
+ */
+static void set_ball(double quat[4], double angle_rad, int pose) {
+    struct vec corner = {halton(pose + 1, 2), halton(pose + 1, 3), halton(pose + 1, 5)};
+    struct vec axis = vec_unit(vec_sub(corner, vec_all(0.5)));
+    quat[0] = cos(angle_rad / 2);
+    for (int i = 0; i < 3; i++) {
+        quat[1 + i] = vec_at(axis, i) * sin(angle_rad / 2);
+    }
+}
+
+/* `share` runs from 0 to 1 over the joint's range. A slide without one goes `travel_m` each way. */
+static void set_joint(const struct scene *scene, int joint, double share, int pose,
+                      double travel_m) {
+    const struct detail_arrays *details = &scene->details;
+    double *qpos = writable_row(&scene->data.qpos, int_at(&details->jnt_qposadr, joint));
+    int type = int_at(&details->jnt_type, joint);
+    double range[2];
+    array_reals(&details->jnt_range, 0, (size_t)joint, 2, range);
+    bool limited = int_at(&details->jnt_limited, joint) &&
+                   !scene_disables(scene, scene->engine->disable_limit);
+    assert(type != ENGINE_JOINT_FREE);
+    if (type == ENGINE_JOINT_BALL) {
+        set_ball(qpos, (2 * share - 1) * (limited ? range[1] : M_PI), pose);
+    } else if (limited) {
+        *qpos = range[0] + share * (range[1] - range[0]);
+    } else {
+        *qpos += (2 * share - 1) * (type == ENGINE_JOINT_HINGE ? M_PI : travel_m);
+    }
+}
+
+/* Also puts the joints back to where the model starts. */
+static bool are_apart(const struct scene *scene, int a, int b) {
+    scene->engine->kinematics(scene->engine_model, scene->engine_data);
+    bool apart = !(distance_overlap_m(scene, a, b) > 0);
+    for (int i = 0; (size_t)i < scene->details.qpos0.rows; i++) {
+        *writable_row(&scene->data.qpos, i) = real_at(&scene->details.qpos0, i);
+    }
+    return apart;
+}
+
+static bool try_poses(const struct scene *scene, const struct chain *chain, int a, int b) {
+    scene->engine->reset_data(scene->engine_model, scene->engine_data);
+    double travel_m = 10 * (geom_radius_m(scene, a) + geom_radius_m(scene, b));
+    for (int pose = 0; pose < chain->count * STOPS; pose++) {
+        double share = (double)(pose % STOPS) / (STOPS - 1);
+        set_joint(scene, chain->joints[pose / STOPS], share, pose, travel_m);
+        if (are_apart(scene, a, b)) {
+            return true;
+        }
+    }
+    for (int pose = 0; chain->count > 0 && pose < MIXED_POSES; pose++) {
+        for (int i = 0; i < chain->count; i++) {
+            uint64_t bits = hash_bytes((int[]){pose, i}, 2 * sizeof(int));
+            set_joint(scene, chain->joints[i], ldexp((double)bits, -64), pose, travel_m);
+        }
+        if (are_apart(scene, a, b)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool joints_can_part(const struct scene *scene, int a, int b) {
+    struct chain chain = {0};
+    if (!find_chain(scene, geom_body(scene, a), geom_body(scene, b), &chain)) {
+        return true;
+    }
+    /* Sleeping bodies would not follow their joints. */
+    int cleared = flags_clear(&scene->model.enableflags, scene->engine->enable_sleep);
+    bool parted = try_poses(scene, &chain, a, b);
+    flags_restore(&scene->model.enableflags, cleared);
+    return parted;
+}
