@@ -73,7 +73,10 @@ static double search_m(const struct scene *scene, int a, int b, double high_m) {
     for (int i = 0; i < REACH_HALVINGS; i++) {
         double read_m = measure_m(scene, a, b, reach_m);
         if (read_m < reach_m) {
-            found_m = heightfield_reads_low(scene, a, b) ? read_m + 1.5 * reach_m : read_m;
+            found_m = read_m;
+            if (heightfield_reads_low(scene, a, b)) {
+                found_m += 1.5 * reach_m;
+            }
             high_m = reach_m;
         } else {
             low_m = reach_m;

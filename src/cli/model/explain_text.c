@@ -1,6 +1,6 @@
 #include "cli/model/explain_text.h"
 
-#include "cli/output/text_table.h"
+#include "cli/output/view.h"
 #include "engines/mujoco/model.h"
 #include "inspect/explain/reasons.h"
 
@@ -9,17 +9,22 @@
 #include <assert.h>
 #include <math.h>
 
-/* By enum outcome, and by enum check_result. */
+/* By enum outcome. */
 static const enum style outcome_styles[] = {STYLE_BOLD, STYLE_WARN, STYLE_GOOD, STYLE_BAD};
-static const enum style result_styles[] = {STYLE_DIM, STYLE_BAD, STYLE_WARN, STYLE_WARN, STYLE_DIM};
+
+/* How a check's result is shown, and the words after it. */
+static const struct {
+    enum style result;
+    enum style detail;
+} check_styles[] = {
+    [RESULT_PASS] = {STYLE_DIM, STYLE_DIM},     [RESULT_BLOCKS] = {STYLE_BAD, STYLE_PLAIN},
+    [RESULT_APART] = {STYLE_WARN, STYLE_PLAIN}, [RESULT_BYPASSED] = {STYLE_WARN, STYLE_PLAIN},
+    [RESULT_SKIPPED] = {STYLE_DIM, STYLE_DIM},
+};
 
 static void print_heading(const char *text) {
     print_newline();
     print_line(STYLE_BOLD, "%s", text);
-}
-
-static const char *plural(int count) {
-    return count == 1 ? "" : "s";
 }
 
 /* ---- Parameters and distance ---- */
@@ -68,16 +73,21 @@ static void print_arithmetic(const struct scene *scene, const struct prediction 
     text_table_text(&table, STYLE_DIM, buf_text(&text));
     buf_free(&text);
 
-    bool gap_beyond = bands->release >= RELEASE_GAP_BEYOND_MARGIN;
+    const char *activation = "margin - gap";
+    const char *detection = "margin";
+    if (bands->release >= RELEASE_GAP_BEYOND_MARGIN) {
+        activation = "margin";
+        detection = "margin + gap";
+    }
     start_row(&table, "active below", bands->activation_m);
     if (bands->adhesion_n != 0) {
         text_table_cell(&table, STYLE_DIM, "margin + gap, as %g N of adhesion keeps the gap active",
                         bands->adhesion_n);
     } else {
-        text_table_text(&table, STYLE_DIM, gap_beyond ? "margin" : "margin - gap");
+        text_table_text(&table, STYLE_DIM, activation);
     }
     start_row(&table, "detected within", bands->detection_m);
-    text_table_text(&table, STYLE_DIM, gap_beyond ? "margin + gap" : "margin");
+    text_table_text(&table, STYLE_DIM, detection);
     text_table_print(&table);
 }
 
@@ -151,13 +161,12 @@ static void print_checks(const struct scene *scene, const struct prediction *pai
     struct buf text = {0};
     for (enum check check = 0; check < CHECK_COUNT; check++) {
         enum check_result result = pair->checks[check];
-        enum style style = result_styles[result];
-        text_table_text(&table, style,
+        text_table_text(&table, check_styles[result].result,
                         result == RESULT_BLOCKS ? "BLOCKS" : check_result_names[result]);
         text_table_text(&table, STYLE_PLAIN, check_names[check]);
         buf_clear(&text);
         reasons_put_check(&text, scene, pair, check);
-        text_table_text(&table, style == STYLE_DIM ? STYLE_DIM : STYLE_PLAIN, buf_text(&text));
+        text_table_text(&table, check_styles[result].detail, buf_text(&text));
     }
     buf_free(&text);
     text_table_print(&table);
@@ -166,7 +175,7 @@ static void print_checks(const struct scene *scene, const struct prediction *pai
 static void print_outcome(const struct scene *scene, const struct prediction *pair) {
     print_heading("What the engine did");
     print_part(STYLE_PLAIN, "  %d contact record%s, %d active", pair->contacts,
-               plural(pair->contacts), pair->active_contacts);
+               view_plural(pair->contacts), pair->active_contacts);
     if (!isnan(pair->force_n)) {
         print_part(STYLE_PLAIN, ", normal force %.5g N", pair->force_n);
     }
@@ -227,8 +236,7 @@ static void add_pair_row(struct text_table *table, const struct explanation *exp
         struct bands bands = explanation_bands_as(explanation, pair);
         text_table_text(table, STYLE_PLAIN, band_names[bands_place(&bands, pair->distance_m)]);
     }
-    text_table_text(table, STYLE_PLAIN,
-                    pair->blocked_by == CHECK_COUNT ? NULL : check_names[pair->blocked_by]);
+    text_table_text(table, STYLE_PLAIN, prediction_blocker(pair));
     text_table_number(table, STYLE_PLAIN, 0, pair->contacts);
     text_table_number(table, STYLE_PLAIN, 0, pair->active_contacts);
     text_table_number(table, STYLE_PLAIN, 3, pair->force_n);

@@ -45,9 +45,10 @@ static bool fetch_attachment(struct http *http, const cJSON *incident, const cha
             http_path(http, "%s", path);
             return http_download(http, http_to_buf, out, error);
         }
-        why = strcmp(view_text(attachment, "state"), "over_quota") == 0
-                  ? "the run had used up its quota for attachments"
-                  : "it did not arrive whole";
+        why = "it did not arrive whole";
+        if (strcmp(view_text(attachment, "state"), "over_quota") == 0) {
+            why = "the run had used up its quota for attachments";
+        }
     }
     return error_set(error, ERROR_NO_REPLAY, "episode %.0f of world %.0f has no replay: %s",
                      json_get_number(incident, "episode"), json_get_number(incident, "world"), why);

@@ -82,8 +82,11 @@ static bool read_tags(struct stream *stream, struct error *error) {
 static const char *name_from_path(struct stream *stream, const char *path) {
     const char *file = basename(path);
     const char *dot = strrchr(file, '.');
-    size_t length =
-        text_valid_prefix(file, dot && dot > file ? (size_t)(dot - file) : strlen(file));
+    size_t length = strlen(file);
+    if (dot && dot > file) {
+        length = (size_t)(dot - file);
+    }
+    length = text_valid_prefix(file, length);
     snprintf(stream->name, sizeof stream->name, "%.*s", (int)length, file);
     return length ? stream->name : NULL;
 }
@@ -121,7 +124,9 @@ static bool read_options(struct stream *stream, struct error *error) {
             return false;
         }
         options->server = stream->endpoint.server;
-        options->token = stream->endpoint.token[0] ? stream->endpoint.token : NULL;
+        if (stream->endpoint.token[0]) {
+            options->token = stream->endpoint.token;
+        }
     }
     return read_tags(stream, error);
 }

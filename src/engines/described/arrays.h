@@ -259,15 +259,19 @@ static inline int64_t array_integer(const struct array *array, uint32_t world, s
 /* The first column, or `otherwise` if there is no such row. */
 static inline int64_t array_integer_or(const struct array *array, uint32_t world, int64_t row,
                                        int64_t otherwise) {
-    bool there = array_has(array) && (uint64_t)row < array->rows;
-    return there ? array_integer(array, world, (size_t)row, 0) : otherwise;
+    if (!array_has(array) || (uint64_t)row >= array->rows) {
+        return otherwise;
+    }
+    return array_integer(array, world, (size_t)row, 0);
 }
 
 /* The same for REALS. */
 static inline double array_real_or(const struct array *array, uint32_t world, int64_t row,
                                    double otherwise) {
-    bool there = array_has(array) && (uint64_t)row < array->rows;
-    return there ? array_real(array, world, (size_t)row, 0) : otherwise;
+    if (!array_has(array) || (uint64_t)row >= array->rows) {
+        return otherwise;
+    }
+    return array_real(array, world, (size_t)row, 0);
 }
 
 /* Whether its rows are all of `type`, with `columns` each and nothing between them. */

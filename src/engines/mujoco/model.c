@@ -181,12 +181,16 @@ static bool no_such_keyframe(const mjModel *model, const char *name, struct erro
 
 bool mujoco_find_keyframe(const mjModel *model, const char *name, int *keyframe,
                           struct error *error) {
-    if (!name || strcmp(name, "none") == 0) {
-        *keyframe = !name && model->nkey > 0 ? 0 : MUJOCO_NO_KEYFRAME;
+    if (!name && model->nkey > 0) {
+        *keyframe = 0;
         return true;
     }
-    *keyframe = *name ? mj_name2id(model, mjOBJ_KEY, name) : -1;
-    if (*keyframe >= 0) {
+    if (!name || strcmp(name, "none") == 0) {
+        *keyframe = MUJOCO_NO_KEYFRAME;
+        return true;
+    }
+    *keyframe = mj_name2id(model, mjOBJ_KEY, name);
+    if (*name && *keyframe >= 0) {
         return true;
     }
     char *end;

@@ -145,18 +145,19 @@ static void put_record_removal(const struct subject *s) {
 
 static void put_ending(const struct subject *s) {
     const struct prediction *p = s->p;
-    bool filtered = false;
+    bool filtered = false; /* without their explicit pair, a check would already stop them */
     for (enum check check = 0; check < CHECK_COUNT; check++) {
         filtered |= p->checks[check] == RESULT_BYPASSED;
     }
     buf_puts(s->out, "To stop them colliding, ");
-    if (p->bands.pair >= 0) {
-        buf_puts(s->out, filtered ? "remove their <pair>" : "remove their <pair> and ");
-    }
-    if (!filtered) {
-        words_put_new_exclude(s->out, s->scene, s->p->a, s->p->b);
-    }
-    if (p->bands.pair >= 0) {
+    if (p->bands.pair < 0) {
+        words_put_new_exclude(s->out, s->scene, p->a, p->b);
+    } else {
+        buf_puts(s->out, "remove their <pair>");
+        if (!filtered) {
+            buf_puts(s->out, " and ");
+            words_put_new_exclude(s->out, s->scene, p->a, p->b);
+        }
         buf_puts(s->out, "; neither an <exclude> nor masks can stop a <pair>");
     }
     end_sentence(s->out);
@@ -193,5 +194,8 @@ const char *reasons_next_change(const struct buf *changes, const char *change) {
     if (change) {
         at = (size_t)(change - start) + strlen(change) + 1;
     }
-    return !changes->failed && at < changes->size ? start + at : NULL;
+    if (changes->failed || at >= changes->size) {
+        return NULL;
+    }
+    return start + at;
 }

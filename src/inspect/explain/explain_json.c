@@ -24,8 +24,7 @@ static void put_bands(struct buf *out, const struct bands *bands, double distanc
 
 static void put_checks(struct buf *out, const struct scene *scene, const struct prediction *pair) {
     struct buf text = {0};
-    json_put_string(out, "blocked_by",
-                    pair->blocked_by == CHECK_COUNT ? NULL : check_names[pair->blocked_by]);
+    json_put_string(out, "blocked_by", prediction_blocker(pair));
     json_begin_array(out, "checks");
     for (enum check check = 0; check < CHECK_COUNT; check++) {
         json_begin_object(out, NULL);

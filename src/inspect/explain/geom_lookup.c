@@ -20,7 +20,10 @@ static int find(char *const *names, int count, const char *name) {
 
 /* The rest of `name`, or NULL if it does not start with `prefix`. */
 static const char *after(const char *name, const char *prefix) {
-    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+    if (strncmp(name, prefix, strlen(prefix)) != 0) {
+        return NULL;
+    }
+    return name + strlen(prefix);
 }
 
 /* Geoms, then bodies; NULL for a body without geoms, which would be no use. */

@@ -78,6 +78,11 @@ struct prediction {
 /* For an evaluated scene. It calls the engine, so it belongs inside an engine_guard. */
 struct prediction predict(const struct scene *scene, int a, int b);
 
+/* The name of the first check that blocks, or NULL. */
+static inline const char *prediction_blocker(const struct prediction *prediction) {
+    return prediction->blocked_by == CHECK_COUNT ? NULL : check_names[prediction->blocked_by];
+}
+
 /* False where the engine did something else than was predicted for certain. */
 static inline bool prediction_holds(const struct prediction *prediction) {
     return !prediction->certain || prediction->expected == prediction->actual;

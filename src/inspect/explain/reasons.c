@@ -12,7 +12,7 @@ static const char *const outcome_phrases[] = {
     "the engine stops with an error",
 };
 
-/* Why a check blocks, or why it passes. Those without words here give figures instead. */
+/* Why a check drops the pair, or why it passes. Those without words here give figures instead. */
 static const struct {
     const char *blocks;
     const char *passes;
@@ -21,6 +21,8 @@ static const struct {
                         "the contact and constraint flags are on"},
     [CHECK_ZERO_MASKS] = {"a body has no geom with a contype or conaffinity",
                           "each body has a geom with a contype or conaffinity"},
+    [CHECK_BROAD_PHASE] = {"the boxes of the broad and mid phases are apart",
+                           "the boxes of the broad and mid phases meet"},
     [CHECK_SAME_WELD] = {"no joint lies between them", "they are not welded together"},
     [CHECK_NO_DOF] = {"no joint moves either of them", "a joint moves at least one of them"},
     [CHECK_SLEEP] = {"sleep is enabled and neither is awake", "sleep does not part them"},
@@ -28,6 +30,8 @@ static const struct {
     [CHECK_BODY_MASKS] = {"their masks do not match", NULL},
     [CHECK_EXCLUDE] = {"an <exclude> names their bodies", "no <exclude> names their bodies"},
     [CHECK_GEOM_MASKS] = {"their masks do not match", NULL},
+    [CHECK_BOUNDS] = {"their bounding spheres are beyond the detection distance",
+                      "their bounding spheres are within the detection distance"},
     [CHECK_COLLIDER] = {"MuJoCo has no collider for these two shapes", NULL},
     [CHECK_ARENA] = {"the arena is full, and contacts were dropped", "there is room for contacts"},
 };
@@ -62,17 +66,6 @@ static void put_masks(struct buf *out, const struct array *types, const struct a
                affinity_b, type_a & affinity_b, type_b, affinity_a, type_b & affinity_a);
 }
 
-static void put_broad_phase(struct buf *out, const struct prediction *p) {
-    if (p->checks[CHECK_BROAD_PHASE] != RESULT_SKIPPED) {
-        bool apart = p->checks[CHECK_BROAD_PHASE] == RESULT_APART;
-        buf_printf(out, "the boxes of the broad and mid phases %s", apart ? "are apart" : "meet");
-    } else if (p->bands.pair >= 0) {
-        buf_puts(out, "an explicit pair does not face it");
-    } else {
-        buf_puts(out, "not measured, as it makes no difference here");
-    }
-}
-
 static void put_distance(struct buf *out, const struct prediction *p) {
     if (isnan(p->distance_m)) {
         buf_puts(out, "MuJoCo finds no distance between them");
@@ -86,10 +79,12 @@ static void put_distance(struct buf *out, const struct prediction *p) {
 void reasons_put_check(struct buf *out, const struct scene *scene, const struct prediction *p,
                        enum check check) {
     bool passes = p->checks[check] == RESULT_PASS;
+    if (p->checks[check] == RESULT_SKIPPED) {
+        buf_puts(out, p->bands.pair >= 0 ? "an explicit pair does not face it"
+                                         : "not measured, as it makes no difference here");
+        return;
+    }
     switch (check) {
-    case CHECK_BROAD_PHASE:
-        put_broad_phase(out, p);
-        break;
     case CHECK_BODY_MASKS:
         put_masks(out, &scene->details.body_contype, &scene->details.body_conaffinity,
                   geom_body(scene, p->a), geom_body(scene, p->b));
@@ -101,10 +96,7 @@ void reasons_put_check(struct buf *out, const struct scene *scene, const struct 
     case CHECK_GEOM_MASKS:
         put_masks(out, &scene->model.geom_contype, &scene->model.geom_conaffinity, p->a, p->b);
         break;
-    case CHECK_BOUNDS:
-        buf_printf(out, "their bounding spheres are %s the detection distance",
-                   passes ? "within" : "beyond");
-        break;
+
     case CHECK_COLLIDER:
         buf_printf(out, "MuJoCo has %s collider for %s against %s", passes ? "a" : "no",
                    shape_name(scene, p->a), shape_name(scene, p->b));

@@ -48,7 +48,10 @@ static double volume_m3(const struct surface *surface) {
         area += vec_length(triangle.normal);
         opening = vec_add(opening, triangle.normal);
     }
-    return vec_length(opening) < 1e-3 * area && sum != 0 ? fabs(sum) / 6 : NAN;
+    if (vec_length(opening) >= 1e-3 * area || sum == 0) {
+        return NAN;
+    }
+    return fabs(sum) / 6;
 }
 
 static double triangle_distance_m(const struct triangle *triangle, struct vec point) {

@@ -20,20 +20,21 @@ struct chain {
 /* The joints on the way from one body to the other. False if one of them can go anywhere. */
 static bool find_chain(const struct scene *scene, int body_a, int body_b, struct chain *chain) {
     while (body_a != body_b) {
-        /* A child's number is above its parent's. */
-        int *lower = body_a > body_b ? &body_a : &body_b;
-        if (int_at(&scene->model.body_mocapid, *lower) >= 0) {
+        /* A child's number is above its parent's, so climb from the higher number. */
+        int lower = larger(body_a, body_b);
+        body_a = smaller(body_a, body_b);
+        if (int_at(&scene->model.body_mocapid, lower) >= 0) {
             return false;
         }
-        for (int i = 0; i < int_at(&scene->details.body_jntnum, *lower); i++) {
-            int joint = int_at(&scene->details.body_jntadr, *lower) + i;
+        for (int i = 0; i < int_at(&scene->details.body_jntnum, lower); i++) {
+            int joint = int_at(&scene->details.body_jntadr, lower) + i;
             if (int_at(&scene->details.jnt_type, joint) == ENGINE_JOINT_FREE ||
                 chain->count == MAX_JOINTS) {
                 return false;
             }
             chain->joints[chain->count++] = joint;
         }
-        *lower = int_at(&scene->model.body_parentid, *lower);
+        body_b = int_at(&scene->model.body_parentid, lower);
     }
     return true;
 }
@@ -70,12 +71,15 @@ static void set_joint(const struct scene *scene, int joint, double share, int po
     bool limited = int_at(&details->jnt_limited, joint) &&
                    !scene_disables(scene, scene->engine->disable_limit);
     assert(type != ENGINE_JOINT_FREE);
+    double swing = 2 * share - 1;
     if (type == ENGINE_JOINT_BALL) {
-        set_ball(qpos, (2 * share - 1) * (limited ? range[1] : M_PI), pose);
+        set_ball(qpos, swing * (limited ? range[1] : M_PI), pose);
     } else if (limited) {
         *qpos = range[0] + share * (range[1] - range[0]);
+    } else if (type == ENGINE_JOINT_HINGE) {
+        *qpos += swing * M_PI;
     } else {
-        *qpos += (2 * share - 1) * (type == ENGINE_JOINT_HINGE ? M_PI : travel_m);
+        *qpos += swing * travel_m;
     }
 }
 

@@ -8,8 +8,7 @@
 #include <ctype.h>
 #include <math.h>
 
-/* How long a pair must stay in the gap band. A part that is thrown up in one of 30 cm leaves
- * sooner. */
+/* A part that merely flies through a gap band, even one of 30 cm, is out of it sooner than this. */
 #define LONG_STAY_S 0.5
 
 /* How long one pair has been in the state that is being counted. */
@@ -25,8 +24,10 @@ struct stay {
 
 /* NULL past the last. It goes stale when a record is added. */
 static struct stay *stay_at(const struct lasting_contacts *contacts, size_t index) {
-    bool exists = index < contacts->records.size / sizeof(struct stay);
-    return exists ? (struct stay *)contacts->records.data + index : NULL;
+    if (index >= contacts->records.size / sizeof(struct stay)) {
+        return NULL;
+    }
+    return (struct stay *)contacts->records.data + index;
 }
 
 static uint64_t stay_key(const struct observation *frame, const struct touch *touch) {
@@ -52,8 +53,12 @@ static void extend_stay(struct lasting_contacts *contacts, struct inspection *in
             return;
         }
     }
+    if (stay->end < frame->number) {
+        stay->frames = 0;
+    }
+    /* Two explicit pairs of the same geoms can give two touches in one frame. */
     if (stay->end <= frame->number) {
-        stay->frames = stay->end == frame->number ? stay->frames + 1 : 1;
+        stay->frames++;
         stay->end = frame->number + 1;
     }
     if (stay->frames >= stay->longest) {
@@ -84,8 +89,13 @@ void lasting_contacts_free(struct lasting_contacts *contacts) {
 }
 
 /* A static geom is named second. */
-static int first_to_name(const struct scene *scene, const struct stay *stay) {
-    return geom_has_dofs(scene, stay->a) ? stay->a : stay->b;
+static void order_geoms(const struct scene *scene, const struct stay *stay, int *a, int *b) {
+    *a = stay->a;
+    *b = stay->b;
+    if (!geom_has_dofs(scene, stay->a)) {
+        *a = stay->b;
+        *b = stay->a;
+    }
 }
 
 /* ---- inactive_contact ---- */
@@ -110,8 +120,9 @@ static bool has_adhesion_actuator(const struct scene *scene, int geom) {
 
 static void report_inactive(const struct stay *stay, struct finding_groups *groups) {
     const struct scene *scene = groups->scene;
-    int a = first_to_name(scene, stay);
-    int b = stay->a + stay->b - a;
+    int a;
+    int b;
+    order_geoms(scene, stay, &a, &b);
     struct bands bands =
         bands_of(scene, a, b, scene_find_pair(scene, a, b, 0), scene->engine->release);
     /* Parts that exactly touch have such a record too, though they have no gap band. */
@@ -167,8 +178,9 @@ static uint64_t hash_without_digits(const char *name) {
 
 static void report_overlap(const struct stay *stay, struct finding_groups *groups) {
     const struct scene *scene = groups->scene;
-    int a = first_to_name(scene, stay);
-    int b = stay->a + stay->b - a;
+    int a;
+    int b;
+    order_geoms(scene, stay, &a, &b);
     const char *body_a = geom_body_name(scene, a);
     const char *body_b = geom_body_name(scene, b);
     struct buf fix = {0};

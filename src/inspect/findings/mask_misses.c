@@ -78,14 +78,12 @@ static bool gather_trees(struct mask_misses *misses, const struct scene *scene) 
     for (int pair = 0; (size_t)pair < scene->model.pair_geom1.rows; pair++) {
         int a = int_at(&scene->model.pair_geom1, pair);
         int b = int_at(&scene->model.pair_geom2, pair);
-
         if (!table_put(&misses->paired, trees_key(scene, a, b), 0)) {
             return false;
         }
     }
     for (int geom = 0; !misses->trees.failed && geom < scene->geom_count; geom++) {
         struct body_tree *tree = tree_of(misses, scene, geom);
-
         tree->contype |= scene->switches.contype[geom];
         tree->conaffinity |= scene->switches.conaffinity[geom];
         tree->collides |= collides(scene, geom);
