@@ -106,6 +106,12 @@ def test_bodies_give_each_pair_nearest_first(simhealth):
     assert len(simhealth("explain", HAND, "body:hand", "body:hand", "--json")["pairs"]) == 3
 
 
+def test_welded_geoms_need_a_joint(simhealth):
+    found = simhealth("explain", HAND, "hand", "finger", "--json")
+    assert found["blocked_by"] == "same_weld"
+    assert found["changes"][0].endswith("put one of them in a body with a joint of its own.")
+
+
 def test_a_keyframe_or_a_time_chooses_the_pose(simhealth):
     away = simhealth("explain", HAND, "finger", "side", "--keyframe", "away", "--json")
     assert away["distance_m"] == pytest.approx(0.999)

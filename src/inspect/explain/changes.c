@@ -37,7 +37,7 @@ static void put_check_fix(const struct subject *s, enum check check) {
         break;
     case CHECK_SAME_WELD:
     case CHECK_NO_DOF:
-        buf_puts(s->out, "put one of them in a body with a lead of its own");
+        buf_puts(s->out, "put one of them in a body with a joint of its own");
         break;
     case CHECK_SLEEP:
         buf_puts(s->out, "remove sleep=\"enable\" from <option><flag>");
