@@ -208,6 +208,7 @@ static void release_entry(struct parts *parts, struct part_entry *entry) {
 
 /* Takes the entry's memory. After make_room, this cannot fail. */
 static void install(struct parts *parts, struct part_entry entry) {
+    assert(entry.matches && entry.part.name);
     uint32_t index = parts_find(parts, entry.part.name);
     if (index == PART_NONE) {
         uint64_t hash = hash_name(entry.part.name);
