@@ -36,7 +36,8 @@ struct world_summary {
     uint32_t flags;
     uint32_t seen_flags;
     bool failed_at_latest_frame;
-    uint32_t failure_a; /* PART_NONE if there is no failure, or it names no part */
+    enum flag failure_flag; /* FLAG_COUNT if there is no failure */
+    uint32_t failure_a;     /* PART_NONE if there is no failure, or it names no part */
     uint32_t failure_b;
     double peak_penetration_m;
     double peak_limit_m;    /* what the peak's pair was held to */

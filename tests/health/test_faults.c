@@ -175,3 +175,12 @@ Test(faults, the_incident_keeps_the_64_deepest_contacts_of_the_failing_frame) {
     EXPECT_AT(rig, "incident.contacts.63.depth_m", "7");
     EXPECT_AT(rig, "incident.contacts.64", "absent");
 }
+
+Test(faults, a_summary_gives_the_first_failure_and_not_a_later_one) {
+    rig_open(rig, "", FLOOR_AND_CUBE);
+    rig_hold(rig, 1, 0);
+    cr_expect_eq(world_summarize(judge_world(rig->judge, 0)).failure_flag, FLAG_COUNT);
+    rig_step_with(rig, 1, "'contacts':[],'faults':[{'flag':'TUNNEL'}]");
+    rig_step_with(rig, 1, "'contacts':[],'faults':[{'flag':'DIVERGED'}]");
+    cr_expect_eq(world_summarize(judge_world(rig->judge, 0)).failure_flag, FLAG_TUNNEL);
+}

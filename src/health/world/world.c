@@ -158,6 +158,7 @@ struct world_summary world_summarize(const struct world *world) {
         .flags = world->flags,
         .seen_flags = world->seen_flags,
         .failed_at_latest_frame = verdict.failed_at_latest_frame,
+        .failure_flag = FLAG_COUNT,
         .failure_a = PART_NONE,
         .failure_b = PART_NONE,
         .peak_penetration_m = NAN,
@@ -171,6 +172,7 @@ struct world_summary world_summarize(const struct world *world) {
         summary.peak_penetration_m = world->peak.depth_m;
     }
     if (world->failure) {
+        summary.failure_flag = world->failure->flag;
         summary.failure_a = world->failure->overlap.pair.a;
         summary.failure_b = world->failure->overlap.pair.b;
     }
