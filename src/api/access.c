@@ -24,12 +24,18 @@ bool access_is_loopback(int socket) {
     if (getsockname(socket, &address.any, &size) != 0) {
         return true;
     }
-    return address.any.sa_family == AF_INET ? is_loopback_v4(address.v4.sin_addr)
-                                            : is_loopback_v6(&address.v6.sin6_addr);
+    if (address.any.sa_family == AF_INET) {
+        return is_loopback_v4(address.v4.sin_addr);
+    }
+    return is_loopback_v6(&address.v6.sin6_addr);
 }
 
+/* `list` is separated by commas or spaces, or NULL. Case and a final "/" are ignored. */
 static bool list_has(const char *list, const char *item) {
-    for (const char *at = list; at && *(at += strspn(at, ", "));) {
+    if (!list) {
+        return false;
+    }
+    for (const char *at = list + strspn(list, ", "); *at; at += strspn(at, ", ")) {
         size_t size = strcspn(at, ", ");
         size_t without_slash = size - (at[size - 1] == '/');
         if (without_slash == strlen(item) && strncasecmp(at, item, without_slash) == 0) {
@@ -57,8 +63,10 @@ bool access_check_host(const struct api *api, const char *host, struct error *er
     char name[256];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(host + bracketed, bracketed ? "]" : ":"),
              host + bracketed);
-    return is_loopback_name(name) || list_has(api->options.host_names, name) ||
-           error_set(error, ERROR_BAD_HOST,
+    if (is_loopback_name(name) || list_has(api->options.host_names, name)) {
+        return true;
+    }
+    return error_set(error, ERROR_BAD_HOST,
                      "the daemon listens on loopback and does not answer to the Host \"%s\"", name);
 }
 
@@ -78,9 +86,11 @@ bool access_check_role(const struct api *api, const char *authorization, enum ro
         return error_set(error, ERROR_FORBIDDEN,
                          "this needs a write token, and the token only reads");
     }
-    return error_set(error, ERROR_UNAUTHORIZED, "%s",
-                     token ? "the token is not one of the daemon's"
-                           : "this needs a token, as `Authorization: Bearer TOKEN`");
+    if (token) {
+        return error_set(error, ERROR_UNAUTHORIZED, "the token is not one of the daemon's");
+    }
+    return error_set(error, ERROR_UNAUTHORIZED,
+                     "this needs a token, as `Authorization: Bearer TOKEN`");
 }
 
 bool access_allows_origin(const struct api *api, const char *origin) {

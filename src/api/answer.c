@@ -1,3 +1,4 @@
+/* Making answers: a body and its headers, or an error as JSON. */
 #include "api/server.h"
 
 void answer_add_header(struct answer answer, const char *name, const char *value) {
@@ -13,10 +14,10 @@ struct answer answer_with(struct MHD_Response *response, const char *content_typ
 }
 
 struct answer answer_text(struct buf *body, const char *content_type) {
-    struct MHD_Response *response =
-        body->failed
-            ? NULL
-            : MHD_create_response_from_buffer(body->size, body->data, MHD_RESPMEM_MUST_FREE);
+    struct MHD_Response *response = NULL;
+    if (!body->failed) {
+        response = MHD_create_response_from_buffer(body->size, body->data, MHD_RESPMEM_MUST_FREE);
+    }
     if (!response) {
         buf_free(body);
     }

@@ -1,11 +1,13 @@
-/* The HTTP side: routes, the event stream, metrics and the dashboard's files, on its own threads.
+/*
+ * The HTTP side: routes, the event stream, metrics and the dashboard's files. It answers on threads
+ * of its own, from any store that fills in the table of store/reader.h.
  */
 #pragma once
 
 #include "api/tokens.h"
-#include "store/store.h"
+#include "store/reader.h"
 
-/* Each takes a descriptor and a thread. */
+/* Open HTTP connections. Each takes a descriptor and a thread. */
 #define API_MAX_CONNECTIONS 256
 
 /* A file of the dashboard, served at exactly this path and without a token. */
@@ -44,8 +46,17 @@ struct api_options {
 
 struct api;
 
+/* Serves until api_stop, which frees it. NULL (ERROR_NO_MEMORY) if it cannot start. */
 struct api *api_start(const struct api_options *options, struct error *error);
 /* Wakes the event streams. Call it from any thread after each commit; it does not wait. */
 void api_notify(struct api *api);
 /* Ends the streams and waits for the requests in progress. Call it before store_close. */
 void api_stop(struct api *api);
+
+/*
+ * For the wire's `health` message; it blocks, so call it from a worker. Writes a stored World's
+ * members into a begun object. `run` is an id, or a name for its newest run. ERROR_NOT_FOUND says
+ * whether the run or the world is missing.
+ */
+bool api_put_world(struct store *store, const char *run, uint32_t world, struct buf *out,
+                   struct error *error);

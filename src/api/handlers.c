@@ -1,47 +1,80 @@
 /* What each route does. */
 #include "api/server.h"
+#include "api/views/views.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+/* What libmicrohttpd asks for at a time. */
 #define DOWNLOAD_BLOCK_BYTES (64U << 10)
 
-static bool put_health(struct store *store, struct buf *out, struct error *error) {
-    struct store_activity activity = store_activity(store);
-    if (activity.failing) {
-        return error_set(error, ERROR_STORE_FAILING, "commits are failing: %s",
-                         activity.failure.message);
-    }
-    json_put_string(out, "status", "ok");
-    json_put_string(out, "version", SIMHEALTH_VERSION);
-    return true;
+static struct answer answer_object(struct buf *body) {
+    buf_puts(body, "}\n");
+    return answer_text(body, "application/json");
 }
 
-static bool put_members(struct store *store, const struct request *request, struct buf *out,
-                        struct error *error) {
-    switch (request->route->action) {
-    case ACTION_HEALTH:
-        return put_health(store, out, error);
-    case ACTION_DELETE:
-        return store_delete_run(store, request->query.run, out, error);
-    default:
-        return store_ask(store, request->route->question, &request->query, out, error);
-    }
-}
-
-static struct answer handle_json(struct store *store, const struct request *request) {
+struct answer handle_view(struct api *api, const struct request *request) {
+    assert(request->route->view);
     struct buf body = {0};
+    struct view view;
     struct error error;
     json_begin_object(&body, NULL);
-    if (!put_members(store, request, &body, &error)) {
+    view_begin(&view, api->options.store, READER_FOR_HTTP, &request->query, &body);
+    request->route->view(&view);
+    if (!view_end(&view, &error)) {
         buf_free(&body);
         return answer_error(&error);
     }
-    buf_puts(&body, "}\n");
-    return answer_text(&body, "application/json");
+    return answer_object(&body);
 }
 
-/* Holds one piece at a time, and no reader between pieces. */
+bool api_put_world(struct store *store, const char *run, uint32_t world, struct buf *out,
+                   struct error *error) {
+    struct query query = query_defaults;
+    query.run = run;
+    query.world = world;
+    struct view view;
+    view_begin(&view, store, READER_FOR_INGEST, &query, out);
+    view_world(&view);
+    return view_end(&view, error);
+}
+
+struct answer handle_health(struct api *api, const struct request *request) {
+    (void)request;
+    struct store *store = api->options.store;
+    struct store_activity activity = store->ops->activity(store);
+    if (activity.failing) {
+        struct error error;
+        error_set(&error, ERROR_STORE_FAILING, "commits are failing: %s", activity.failure.message);
+        return answer_error(&error);
+    }
+    struct buf body = {0};
+    json_begin_object(&body, NULL);
+    json_put_string(&body, "status", "ok");
+    json_put_string(&body, "version", SIMHEALTH_VERSION);
+    return answer_object(&body);
+}
+
+struct answer handle_delete(struct api *api, const struct request *request) {
+    struct store *store = api->options.store;
+    struct view view;
+    struct error error;
+    view_begin(&view, store, READER_FOR_HTTP, &request->query, NULL);
+    view_find_run(&view);
+    if (!view_end(&view, &error)) {
+        return answer_error(&error);
+    }
+    if (!store->ops->delete_run(store, &view.run, &error)) {
+        return answer_error(&error);
+    }
+    struct buf body = {0};
+    json_begin_object(&body, NULL);
+    json_put_string(&body, "deleted", view.run.id);
+    return answer_object(&body);
+}
+
+/* An attachment on its way out. It holds one piece at a time, and no snapshot between pieces. */
 struct download {
     struct store *store;
     int64_t content;
@@ -49,19 +82,28 @@ struct download {
     struct buf piece;
 };
 
+/* False if it cannot be read, or the attachment has been deleted meanwhile. */
+static bool load_piece(struct download *download, uint64_t offset) {
+    const struct store_ops *ops = download->store->ops;
+    struct snapshot *snapshot = ops->begin(download->store, READER_FOR_HTTP);
+    struct cursor bytes = ops->content(snapshot, download->content, offset);
+    buf_clear(&download->piece);
+    buf_put(&download->piece, bytes.at, bytes.left);
+    download->piece_offset = offset;
+    struct error error;
+    bool ok = ops->end(snapshot, &error);
+    return ok && download->piece.size > 0;
+}
+
 static ssize_t read_download(void *context, uint64_t offset, char *out, size_t room) {
     struct download *download = context;
     if (offset - download->piece_offset >= download->piece.size) {
-        struct error error;
-        buf_clear(&download->piece);
-        download->piece_offset = offset;
-        if (!store_read_content(download->store, download->content, offset, &download->piece,
-                                &error)) {
+        if (!load_piece(download, offset)) {
             return MHD_CONTENT_READER_END_WITH_ERROR;
         }
     }
     size_t at = offset - download->piece_offset;
-    size_t size = download->piece.size - at < room ? download->piece.size - at : room;
+    size_t size = smaller(download->piece.size - at, room);
     memcpy(out, download->piece.data + at, size);
     return (ssize_t)size;
 }
@@ -71,19 +113,20 @@ static void free_download(void *download) {
     free(download);
 }
 
-static struct answer handle_attachment(struct store *store, const struct query *query) {
-    struct store_content content;
+struct answer handle_attachment(struct api *api, const struct request *request) {
+    struct store *store = api->options.store;
+    struct attachment_row attachment;
     struct error error;
-    if (!store_find_attachment(store, query, &content, &error)) {
+    if (!attachment_find(store, &request->query, &attachment, &error)) {
         return answer_error(&error);
     }
     struct download *download = malloc(sizeof *download);
     if (!download) {
         return (struct answer){0};
     }
-    *download = (struct download){.store = store, .content = content.id};
+    *download = (struct download){.store = store, .content = attachment.content};
     struct MHD_Response *response = MHD_create_response_from_callback(
-        content.size, DOWNLOAD_BLOCK_BYTES, read_download, download, free_download);
+        attachment.size, DOWNLOAD_BLOCK_BYTES, read_download, download, free_download);
     if (!response) {
         free(download);
     }
@@ -92,10 +135,12 @@ static struct answer handle_attachment(struct store *store, const struct query *
     return answer;
 }
 
-static struct answer handle_backup(struct store *store) {
+struct answer handle_backup(struct api *api, const struct request *request) {
+    (void)request;
+    struct store *store = api->options.store;
     uint64_t size;
     struct error error;
-    int fd = store_backup(store, &size, &error);
+    int fd = store->ops->backup(store, &size, &error);
     if (fd < 0) {
         return answer_error(&error);
     }
@@ -106,19 +151,4 @@ static struct answer handle_backup(struct store *store) {
     struct answer answer = answer_with(response, "application/vnd.sqlite3");
     answer_add_header(answer, "Content-Disposition", "attachment; filename=\"simhealth.db\"");
     return answer;
-}
-
-struct answer handle_request(struct api *api, const struct request *request) {
-    switch (request->route->action) {
-    case ACTION_ATTACHMENT:
-        return handle_attachment(api->options.store, &request->query);
-    case ACTION_BACKUP:
-        return handle_backup(api->options.store);
-    case ACTION_METRICS:
-        return handle_metrics(api);
-    case ACTION_STREAM:
-        return handle_stream(api, &request->query);
-    default:
-        return handle_json(api->options.store, request);
-    }
 }

@@ -64,19 +64,23 @@ static void put_census(struct buf *out, const struct store_census *census) {
     put_one(out, "store_limit_bytes", "Where pruning starts, or 0.", census->max_bytes);
 }
 
-struct answer handle_metrics(struct api *api) {
+struct answer handle_metrics(struct api *api, const struct request *request) {
+    (void)request;
+    struct store *store = api->options.store;
     struct buf out = {0};
     put_head(&out, "build_info", "The daemon's version.");
     buf_puts(&out, "simhealth_build_info{version=\"" SIMHEALTH_VERSION "\"} 1\n");
     struct api_counters counters = {0};
     api->options.read_counters(api->options.context, &counters);
     put_ingest(&out, &counters);
-    struct store_activity activity = store_activity(api->options.store);
+    struct store_activity activity = store->ops->activity(store);
     put_activity(&out, &activity);
-    /* With a disk that cannot be read, the rest is what says so. */
+    /* If the store cannot be read, the other series are still given, and show the failure. */
     struct store_census census;
     struct error error;
-    if (store_census(api->options.store, &census, &error)) {
+    struct snapshot *snapshot = store->ops->begin(store, READER_FOR_HTTP);
+    store->ops->census(snapshot, &census);
+    if (store->ops->end(snapshot, &error)) {
         put_census(&out, &census);
     }
     pthread_mutex_lock(&api->mutex);

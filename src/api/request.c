@@ -3,38 +3,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#define PAGED " limit cursor"
-#define RUN "/v1/runs/{run}"
-#define WORLD RUN "/worlds/{world}"
-
-static const struct route routes[] = {
-    {"GET", "/v1/runs", "name tag flag worst_status state since until search" PAGED, ROLE_READ,
-     ACTION_ASK, ask_runs},
-    {"GET", RUN, "", ROLE_READ, ACTION_ASK, ask_run},
-    {"DELETE", RUN, "", ROLE_WRITE, ACTION_DELETE, NULL},
-    {"GET", RUN "/worlds", "status flag" PAGED, ROLE_READ, ACTION_ASK, ask_worlds},
-    {"GET", RUN "/grid", "", ROLE_READ, ACTION_ASK, ask_grid},
-    {"GET", RUN "/episodes", "world flag worst_status order" PAGED, ROLE_READ, ACTION_ASK,
-     ask_episodes},
-    {"GET", RUN "/pairs", "limit cursor", ROLE_READ, ACTION_ASK, ask_pairs},
-    {"GET", RUN "/trend", "", ROLE_READ, ACTION_ASK, ask_trend},
-    {"GET", WORLD, "episode", ROLE_READ, ACTION_ASK, ask_world},
-    {"GET", WORLD "/timeline", "episode", ROLE_READ, ACTION_ASK, ask_timeline},
-    {"GET", WORLD "/incident", "episode", ROLE_READ, ACTION_ASK, ask_incident},
-    {"GET", WORLD "/attachment", "episode! name!", ROLE_READ, ACTION_ATTACHMENT, NULL},
-    {"GET", "/v1/tags", "limit cursor", ROLE_READ, ACTION_ASK, ask_tags},
-    {"GET", "/v1/events", "run order" PAGED, ROLE_READ, ACTION_ASK, ask_events},
-    {"GET", "/v1/events/stream", "run cursor", ROLE_READ, ACTION_STREAM, NULL},
-    {"GET", "/v1/compare", "metric! rows! cols name tag", ROLE_READ, ACTION_ASK, ask_compare},
-    {"GET", "/v1/backup", "", ROLE_WRITE, ACTION_BACKUP, NULL},
-    {"GET", "/healthz", "", ROLE_NONE, ACTION_HEALTH, NULL},
-    {"GET", "/metrics", "", ROLE_READ, ACTION_METRICS, NULL},
-};
 
 enum kind {
     KIND_TEXT,
@@ -64,9 +37,9 @@ static const struct parameter parameters[] = {
     {"rows", KIND_TEXT, AT(rows)},
     {"cols", KIND_TEXT, AT(cols)},
     {"tag", KIND_TAG, AT(tags)},
-    {"world", KIND_NUMBER, AT(world), .max = QUERY_MAX_NUMBER},
-    {"episode", KIND_NUMBER, AT(episode), .max = QUERY_MAX_NUMBER},
-    {"cursor", KIND_NUMBER, AT(cursor), .max = QUERY_MAX_NUMBER},
+    {"world", KIND_NUMBER, AT(world), .max = STORE_MAX_NUMBER},
+    {"episode", KIND_NUMBER, AT(episode), .max = STORE_MAX_NUMBER},
+    {"cursor", KIND_NUMBER, AT(cursor), .max = STORE_MAX_NUMBER},
     {"limit", KIND_NUMBER, AT(limit), .min = 1, .max = 1000},
     {"flag", KIND_CHOICE, AT(flag), .max = FLAG_COUNT, .names = flag_names},
     {"status", KIND_CHOICE, AT(status), .max = STATUS_COUNT, .names = status_names},
@@ -78,34 +51,43 @@ static const struct parameter parameters[] = {
     {"until", KIND_TIME, AT(until_us)},
 };
 
+_Static_assert(COUNT_OF(parameters) <= 32, "a set of them is a uint32_t");
+
 #define refuse(error, ...) error_set(error, ERROR_BAD_PARAMETER, __VA_ARGS__)
 
 static bool read_number(const struct parameter *parameter, const char *text, int64_t *out,
                         struct error *error) {
     size_t digits = strspn(text, "0123456789");
-    int64_t value = digits && !text[digits] ? strtoll(text, NULL, 10) : -1;
-    if (value >= parameter->min && value <= parameter->max) {
+    int64_t value = strtoll(text, NULL, 10);
+    if (digits && !text[digits] && value >= parameter->min && value <= parameter->max) {
         *out = value;
         return true;
     }
-    if (parameter->max == QUERY_MAX_NUMBER) {
+    if (parameter->max == STORE_MAX_NUMBER) {
         return refuse(error, "%s must be a whole number from 0, not \"%s\"", parameter->name, text);
     }
     return refuse(error, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",
                   parameter->name, parameter->min, parameter->max, text);
 }
 
+static void put_listed(struct buf *list, const char *name) {
+    if (list->size) {
+        buf_puts(list, ", ");
+    }
+    buf_puts(list, name);
+}
+
 static bool read_choice(const struct parameter *parameter, const char *text, int64_t *out,
                         struct error *error) {
-    struct buf choices = {0};
     for (int64_t i = 0; i < parameter->max; i++) {
         if (strcmp(text, parameter->names[i]) == 0) {
             *out = i;
             return true;
         }
     }
+    struct buf choices = {0};
     for (int64_t i = 0; i < parameter->max; i++) {
-        buf_printf(&choices, "%s%s", i ? ", " : "", parameter->names[i]);
+        put_listed(&choices, parameter->names[i]);
     }
     refuse(error, "%s must be one of %s, not \"%s\"", parameter->name, buf_text(&choices), text);
     buf_free(&choices);
@@ -119,8 +101,10 @@ static bool read_time(const struct parameter *parameter, char *text, int64_t *ou
     if (size > strlen("2000-01-01T00:00:00") + 5 && text[size - 6] == ' ') {
         text[size - 6] = '+';
     }
-    return clock_parse(text, out) ||
-           refuse(error, "%s must be a time like 2026-01-31T12:00:00Z or a date, not \"%s\"",
+    if (clock_parse(text, out)) {
+        return true;
+    }
+    return refuse(error, "%s must be a time like 2026-01-31T12:00:00Z or a date, not \"%s\"",
                   parameter->name, text);
 }
 
@@ -145,11 +129,13 @@ static const struct parameter *find_parameter(const char *name, size_t size) {
 }
 
 static uint32_t bit_of(const struct parameter *parameter) {
-    return parameter ? 1U << (parameter - parameters) : 0;
+    assert(parameter);
+    return 1U << (parameter - parameters);
 }
 
 bool request_set(struct query *query, const char *name, char *text, struct error *error) {
     const struct parameter *parameter = find_parameter(name, strlen(name));
+    assert(parameter);
     void *field = (char *)query + parameter->offset;
     switch (parameter->kind) {
     case KIND_TAG:
@@ -166,12 +152,14 @@ bool request_set(struct query *query, const char *name, char *text, struct error
     }
 }
 
-/* `what` names the text in an error. */
+/* Undoes percent-encoding in place. `what` names the text in an error. */
 static bool decode(char *text, bool plus_is_space, const char *what, struct error *error) {
     char *out = text;
     for (const char *in = text; *in; in++) {
-        if (*in != '%') {
-            *out++ = (char)(plus_is_space && *in == '+' ? ' ' : *in);
+        if (plus_is_space && *in == '+') {
+            *out++ = ' ';
+        } else if (*in != '%') {
+            *out++ = *in;
         } else if (isxdigit((uint8_t)in[1]) && isxdigit((uint8_t)in[2])) {
             *out++ = (char)strtol((char[]){in[1], in[2], '\0'}, NULL, 16);
             in += 2;
@@ -181,8 +169,10 @@ static bool decode(char *text, bool plus_is_space, const char *what, struct erro
     }
     *out = '\0';
     size_t size = (size_t)(out - text);
-    return text_valid_prefix(text, size) == size ||
-           refuse(error, "%s must be UTF-8 without a NUL", what);
+    if (text_valid_prefix(text, size) != size) {
+        return refuse(error, "%s must be UTF-8 without a NUL", what);
+    }
+    return true;
 }
 
 struct parameter_sets {
@@ -198,7 +188,9 @@ static struct parameter_sets sets_of(const struct route *route) {
         uint32_t bit = bit_of(find_parameter(at, size));
         at += size;
         sets.allowed |= bit;
-        sets.required |= *at == '!' ? bit : 0;
+        if (*at == '!') {
+            sets.required |= bit;
+        }
     }
     return sets;
 }
@@ -207,7 +199,7 @@ static bool refuse_unknown(const char *name, uint32_t allowed, struct error *err
     struct buf known = {0};
     for (size_t i = 0; i < COUNT_OF(parameters); i++) {
         if (allowed & bit_of(&parameters[i])) {
-            buf_printf(&known, "%s%s", known.size ? ", " : "", parameters[i].name);
+            put_listed(&known, parameters[i].name);
         }
     }
     refuse(error, "unknown parameter \"%s\"; this route takes %s", name,
@@ -237,7 +229,10 @@ static bool read_pair(char *pair, struct parameter_sets *sets, struct query *que
         return refuse(error, "%s is given twice", name);
     }
     sets->given |= bit_of(parameter);
-    return decode(value, true, name, error) && request_set(query, name, value, error);
+    if (!decode(value, true, name, error)) {
+        return false;
+    }
+    return request_set(query, name, value, error);
 }
 
 static bool read_query_string(char *text, struct request *out, struct error *error) {
@@ -248,7 +243,10 @@ static bool read_query_string(char *text, struct request *out, struct error *err
         }
     }
     uint32_t missing = sets.required & ~sets.given;
-    return !missing || refuse(error, "%s is required", parameters[__builtin_ctz(missing)].name);
+    if (missing) {
+        return refuse(error, "%s is required", parameters[__builtin_ctz(missing)].name);
+    }
+    return true;
 }
 
 /* The segments of a path that stand for {run} and {world}, or NULL. */
@@ -261,7 +259,11 @@ static bool matches(const char *pattern, char *path, struct captures *out) {
     *out = (struct captures){0};
     while (*pattern) {
         if (*pattern == '{' && *path && *path != '/') {
-            *(pattern[1] == 'r' ? &out->run : &out->world) = path;
+            if (strncmp(pattern, "{run}", strlen("{run}")) == 0) {
+                out->run = path;
+            } else {
+                out->world = path;
+            }
             pattern += strcspn(pattern, "/");
             path += strcspn(path, "/");
         } else if (*pattern++ != *path++) {
@@ -277,22 +279,29 @@ static bool read_segment(char *segment, const char *name, struct query *query,
         return true;
     }
     segment[strcspn(segment, "/")] = '\0';
-    return decode(segment, false, name, error) && request_set(query, name, segment, error);
+    if (!decode(segment, false, name, error)) {
+        return false;
+    }
+    return request_set(query, name, segment, error);
 }
 
 bool request_parse(const char *method, char *target, struct request *out, struct error *error) {
     *out = (struct request){.query = query_defaults};
     char *path = strsep(&target, "?");
-    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+    for (const struct route *route = routes; route->method; route++) {
         struct captures captures;
         if (!matches(route->path, path, &captures)) {
             continue;
         }
         if (strcmp(route->method, method) == 0) {
             out->route = route;
-            return read_segment(captures.run, "run", &out->query, error) &&
-                   read_segment(captures.world, "world", &out->query, error) &&
-                   read_query_string(target, out, error);
+            if (!read_segment(captures.run, "run", &out->query, error)) {
+                return false;
+            }
+            if (!read_segment(captures.world, "world", &out->query, error)) {
+                return false;
+            }
+            return read_query_string(target, out, error);
         }
         size_t size = strlen(out->allowed_methods);
         snprintf(out->allowed_methods + size, sizeof out->allowed_methods - size, "%s%s",

@@ -1,13 +1,15 @@
 /* libmicrohttpd's side: starting, stopping, and the way of a request to its handler. */
 #include "api/server.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* For a peer that sends or reads nothing. */
+/* A peer that sends or reads nothing for this long is dropped. */
 #define IDLE_TIMEOUT_S 30
+/* Every connection has a thread, so the default of 8 MiB would add up. */
 #define THREAD_STACK_BYTES (512U << 10)
 
 #define CONTENT_POLICY                                                                             \
@@ -22,9 +24,12 @@ struct exchange {
 static void *begin_exchange(void *api, const char *target, struct MHD_Connection *connection) {
     (void)api;
     (void)connection;
-    size_t size = strlen(target ? target : "") + 1;
+    if (!target) {
+        target = "";
+    }
+    size_t size = strlen(target) + 1;
     struct exchange *exchange = calloc(1, sizeof *exchange + size);
-    if (exchange && target) {
+    if (exchange) {
         memcpy(exchange->target, target, size);
     }
     return exchange;
@@ -61,27 +66,29 @@ static struct answer answer_preflight(void) {
 static bool read_last_event_id(struct MHD_Connection *connection, struct request *request,
                                struct error *error) {
     const char *id = header(connection, "Last-Event-ID");
-    if (request->route->action != ACTION_STREAM || !id || !*id) {
+    if (request->route->handler != handle_stream || !id || !*id) {
         return true;
     }
     char text[32];
     snprintf(text, sizeof text, "%s", id);
-    return request_set(&request->query, "cursor", text, error) ||
-           error_context(error, "Last-Event-ID");
+    if (!request_set(&request->query, "cursor", text, error)) {
+        return error_context(error, "Last-Event-ID");
+    }
+    return true;
 }
 
 static struct answer route(struct api *api, struct MHD_Connection *connection, const char *method,
                            char *target) {
     struct request request;
     struct error error;
-    bool ok = request_parse(method, target, &request, &error) &&
-              read_last_event_id(connection, &request, &error);
-    if (request.route) {
-        ok &= access_check_role(api, header(connection, MHD_HTTP_HEADER_AUTHORIZATION),
-                                request.route->role, &error);
+    bool ok = request_parse(method, target, &request, &error);
+    /* Without the right token, that is the error, whatever is wrong with the parameters. */
+    const char *authorization = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
+    if (request.route && !access_check_role(api, authorization, request.route->role, &error)) {
+        return answer_error(&error);
     }
-    if (ok) {
-        return handle_request(api, &request);
+    if (ok && read_last_event_id(connection, &request, &error)) {
+        return request.route->handler(api, &request);
     }
     struct answer answer = answer_error(&error);
     if (answer.status == MHD_HTTP_METHOD_NOT_ALLOWED) {
@@ -131,7 +138,7 @@ static enum MHD_Result on_request(void *api, struct MHD_Connection *connection, 
     if (!exchange) {
         return MHD_NO;
     }
-    /* An answer before the request's end would cost the connection. No route takes a body. */
+    /* Answering before the request has ended would close the connection. Any body is ignored. */
     if (!exchange->headers_seen || *body_size) {
         exchange->headers_seen = true;
         *body_size = 0;
@@ -197,8 +204,9 @@ void api_stop(struct api *api) {
     api->stopping = true;
     pthread_cond_broadcast(&api->committed);
     pthread_mutex_unlock(&api->mutex);
-    store_refuse_requests(api->options.store);
+    api->options.store->ops->refuse_requests(api->options.store);
     MHD_stop_daemon(api->server);
+    assert(api->streams == 0);
     pthread_cond_destroy(&api->committed);
     pthread_mutex_destroy(&api->mutex);
     free(api);

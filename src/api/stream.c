@@ -4,28 +4,33 @@
  */
 #include "api/server.h"
 
+#include "api/views/views.h"
 #include "base/clock.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* The other connections stay free for ordinary requests. */
 #define MAX_STREAMS (API_MAX_CONNECTIONS / 2)
-/* Only a write shows that the reader has gone. */
+/* A quiet stream sends a comment this often, since only a write shows that its reader has gone. */
 #define HEARTBEAT_NS 5000000000LL
+/* What libmicrohttpd asks for at a time. */
 #define STREAM_BLOCK_BYTES (32U << 10)
 
 struct stream {
     struct api *api;
-    struct store_follower follower;
+    struct follower follower;
     struct buf unsent;
 };
 
-/* Gives false if the api is stopping. Waits only if *commits is still the latest. */
+/* Waits until the count of commits differs from *commits, and updates that. False on stopping. */
 static bool await_commit(struct api *api, uint64_t *commits, int64_t deadline_ns) {
     struct timespec deadline = {deadline_ns / 1000000000, deadline_ns % 1000000000};
     pthread_mutex_lock(&api->mutex);
-    while (!api->stopping && api->commits == *commits &&
-           pthread_cond_timedwait(&api->committed, &api->mutex, &deadline) == 0) {
+    while (!api->stopping && api->commits == *commits) {
+        if (pthread_cond_timedwait(&api->committed, &api->mutex, &deadline) != 0) {
+            break;
+        }
     }
     *commits = api->commits;
     bool stopping = api->stopping;
@@ -38,9 +43,11 @@ static bool refill(struct stream *stream) {
     uint64_t commits = UINT64_MAX;
     while (!stream->unsent.size) {
         struct error error;
-        if (!await_commit(stream->api, &commits, heartbeat_ns) ||
-            !store_next_events(stream->api->options.store, &stream->follower, &stream->unsent,
-                               &error)) {
+        if (!await_commit(stream->api, &commits, heartbeat_ns)) {
+            return false;
+        }
+        if (!follower_put_events(&stream->follower, stream->api->options.store, &stream->unsent,
+                                 &error)) {
             return false;
         }
         if (!stream->unsent.size && clock_monotonic_ns() >= heartbeat_ns) {
@@ -56,7 +63,7 @@ static ssize_t read_stream(void *context, uint64_t offset, char *out, size_t roo
     if (!refill(stream)) {
         return MHD_CONTENT_READER_END_OF_STREAM;
     }
-    size_t size = stream->unsent.size < room ? stream->unsent.size : room;
+    size_t size = smaller(stream->unsent.size, room);
     memcpy(out, stream->unsent.data, size);
     buf_drop_front(&stream->unsent, size);
     return (ssize_t)size;
@@ -64,7 +71,9 @@ static ssize_t read_stream(void *context, uint64_t offset, char *out, size_t roo
 
 static int count_streams(struct api *api, int change) {
     pthread_mutex_lock(&api->mutex);
-    int count = api->streams += change;
+    api->streams += change;
+    int count = api->streams;
+    assert(count >= 0);
     pthread_mutex_unlock(&api->mutex);
     return count;
 }
@@ -76,16 +85,19 @@ static void free_stream(void *context) {
     free(stream);
 }
 
-struct answer handle_stream(struct api *api, const struct query *query) {
+struct answer handle_stream(struct api *api, const struct request *request) {
     struct stream *stream = calloc(1, sizeof *stream);
     if (!stream) {
         return (struct answer){0};
     }
     stream->api = api;
     struct error error;
-    bool ok = count_streams(api, 1) <= MAX_STREAMS
-                  ? store_follow(api->options.store, query, &stream->follower, &error)
-                  : error_set(&error, ERROR_BUSY, "%d event streams are open already", MAX_STREAMS);
+    bool ok = false;
+    if (count_streams(api, 1) > MAX_STREAMS) {
+        error_set(&error, ERROR_BUSY, "%d event streams are open already", MAX_STREAMS);
+    } else {
+        ok = follower_start(&stream->follower, api->options.store, &request->query, &error);
+    }
     if (!ok) {
         free_stream(stream);
         return answer_error(&error);

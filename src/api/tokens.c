@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+/* Far more than any real token or file of them needs. */
 #define TOKEN_MAX_BYTES 512
 #define TOKEN_FILE_MAX_BYTES (1U << 20)
 #define BLANKS " \t\r"
@@ -44,21 +45,29 @@ static bool add_line(struct tokens *tokens, char *line, struct error *error) {
     struct token token = {.role = writes ? ROLE_WRITE : ROLE_READ};
     memcpy(token.text, text, strlen(text) + 1);
     buf_put(&tokens->items, &token, sizeof token);
-    return !tokens->items.failed || error_no_memory(error);
+    if (tokens->items.failed) {
+        return error_no_memory(error);
+    }
+    return true;
 }
 
 static bool add_lines(struct tokens *tokens, char *text, struct error *error) {
     for (int number = 1; text; number++) {
-        size_t length = strcspn(text, "\r\n");
-        char *end = text + length;
-        char *next = *end ? end + 1 + (end[0] == '\r' && end[1] == '\n') : NULL;
+        char *end = text + strcspn(text, "\r\n");
+        char *next = NULL;
+        if (*end) {
+            next = end + 1 + (end[0] == '\r' && end[1] == '\n');
+        }
         *end = '\0';
         if (!add_line(tokens, text, error)) {
             return error_context(error, "line %d", number);
         }
         text = next;
     }
-    return tokens->items.size || error_set(error, ERROR_BAD_TOKENS, "it holds no token");
+    if (tokens->items.size == 0) {
+        return error_set(error, ERROR_BAD_TOKENS, "it holds no token");
+    }
+    return true;
 }
 
 struct tokens *tokens_load(const char *path, struct error *error) {
@@ -69,7 +78,12 @@ struct tokens *tokens_load(const char *path, struct error *error) {
     }
     char *text = buf_take_text(&file);
     struct tokens *tokens = calloc(1, sizeof *tokens);
-    bool ok = text && tokens ? add_lines(tokens, text, error) : error_no_memory(error);
+    bool ok = false;
+    if (text && tokens) {
+        ok = add_lines(tokens, text, error);
+    } else {
+        error_no_memory(error);
+    }
     free(text);
     if (!ok) {
         error_context(error, "%s", path);
@@ -104,5 +118,8 @@ enum role tokens_role(const struct tokens *tokens, const char *token) {
         }
         matched |= (unsigned)(difference == 0) << items[i].role;
     }
-    return matched >> ROLE_WRITE ? ROLE_WRITE : matched ? ROLE_READ : ROLE_NONE;
+    if (matched >> ROLE_WRITE) {
+        return ROLE_WRITE;
+    }
+    return matched ? ROLE_READ : ROLE_NONE;
 }

@@ -1,4 +1,7 @@
-/* Access tokens, for both ports. No function here ever puts a token in a message. */
+/*
+ * Access tokens, for both ports. Once loaded they never change, so any thread may check one. No
+ * function here ever puts a token in a message.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -12,8 +15,10 @@ enum role {
 
 struct tokens;
 
-/* Lines of `read TOKEN` or `write TOKEN`, blank lines and # comments. Errors give the line. */
+/* Lines of `read TOKEN` or `write TOKEN`, blank lines and # comments. ERROR_BAD_TOKENS gives the
+ * line. */
 struct tokens *tokens_load(const char *path, struct error *error);
+/* NULL is allowed. */
 void tokens_free(struct tokens *tokens);
 /* In constant time. `token` may be NULL. With NULL `tokens`, anyone may write. */
 enum role tokens_role(const struct tokens *tokens, const char *token);

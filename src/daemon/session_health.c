@@ -1,4 +1,5 @@
-/* `health`: from memory for a run that is there, else from the store. */
+/* Answers the `health` message: from its judge for a run that is in memory, else from the store. */
+#include "api/api.h"
 #include "daemon/job.h"
 #include "daemon/session.h"
 
@@ -14,8 +15,7 @@ struct health_job {
 static bool read_world(struct job *job, struct store *store, struct error *error) {
     struct health_job *health = (struct health_job *)job;
     json_begin_object(&health->object, NULL);
-    return store_put_world(store, health->run, health->world, &health->object, error) &&
-           (!health->object.failed || error_no_memory(error));
+    return api_put_world(store, health->run, health->world, &health->object, error);
 }
 
 static bool answer_world(struct job *job, struct error *error) {
@@ -66,18 +66,22 @@ bool session_health(struct connection *connection, const char *run, uint32_t wor
                     struct error *error) {
     struct live_run *own = connection->run;
     if (own) {
-        /* The answer must not sit behind a patient sync. */
+        /* Replies go in order, so a sync that is waiting for its commit would delay this one. */
         if (connection->awaited) {
             commit_hurry(own);
         }
         live_note_activity(own, false);
     }
+    if (!run && !own) {
+        return error_set(error, ERROR_NOT_OPEN,
+                         "no run is open; send \"open\" first, or give \"run\"");
+    }
     if (!run) {
-        return own ? ask_judge(connection, own, world, error)
-                   : error_set(error, ERROR_NOT_OPEN,
-                               "no run is open; send \"open\" first, or give \"run\"");
+        return ask_judge(connection, own, world, error);
     }
     const struct live_run *asked = live_find(connection->server, run);
-    return asked && live_is_ready(asked) ? ask_judge(connection, asked, world, error)
-                                         : ask_store(connection, run, world, error);
+    if (asked && live_is_ready(asked)) {
+        return ask_judge(connection, asked, world, error);
+    }
+    return ask_store(connection, run, world, error);
 }

@@ -1,9 +1,14 @@
 store_uses = [health_dep, dependency('sqlite3', version: '>=3.35'), threads_dep]
 store_lib = static_library('store',
-  'attachments.c', 'backup.c', 'commit.c', 'compare.c', 'contents.c', 'db.c', 'episodes.c',
-  'events.c', 'file.c', 'inserter.c', 'journal.c', 'marks.c', 'page.c', 'pairs.c', 'purge.c', 'resume.c',
-  'retention.c', 'run.c', 'runs.c', 'store.c', 'tally.c', 'trend.c', 'view.c', 'worlds.c',
-  'writer.c', migrations_source,
+  'store.c', migrations_source,
+  'read/attachments.c', 'read/episodes.c', 'read/events.c', 'read/runs.c', 'read/snapshots.c',
+  'read/worlds.c',
+  'sqlite/content_table.c', 'sqlite/convert_episodes.c', 'sqlite/db.c', 'sqlite/episode_table.c',
+  'sqlite/file.c', 'sqlite/id_bitmaps.c', 'sqlite/inserter.c', 'sqlite/migrate.c',
+  'sqlite/pair_table.c', 'sqlite/run_table.c', 'sqlite/tally_table.c', 'sqlite/trend_table.c',
+  'upkeep/backup.c', 'upkeep/delete_run.c', 'upkeep/retention.c',
+  'write/attachments.c', 'write/claim.c', 'write/commit.c', 'write/journal.c', 'write/requests.c',
+  'write/writer_thread.c',
   dependencies: store_uses)
 store_dep = declare_dependency(link_with: store_lib, dependencies: store_uses)
 layers += {'store': [store_lib, store_uses]}

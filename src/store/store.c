@@ -1,59 +1,94 @@
-/* Opening and closing, the pool of readers, and what other threads ask of the writer. */
-#include "store/internal.h"
-
-#include "base/clock.h"
-#include "store/commit.h"
-#include "store/file.h"
-#include "store/run.h"
+/* Opening and closing the SQLite store, and its side of the table in reader.h. */
+#include "store/read/read.h"
+#include "store/sqlite/file.h"
+#include "store/write/commit.h"
+#include "store/write/writer_thread.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-#define READERS_FOR_HTTP 4
-/* A run reads as disconnected a moment before the daemon lets go of its journal. */
-#define LETTING_GO_NS 1000000000
+const struct store_ops sqlite_store_ops = {
+    .begin = snapshot_begin,
+    .end = snapshot_end,
+    .identity = read_identity,
+    .census = read_census,
+    .find_run = read_run,
+    .runs = read_runs,
+    .opening = read_opening,
+    .tag = read_tag,
+    .tags = read_tags,
+    .tag_keys = read_tag_keys,
+    .part_name = read_part_name,
+    .pairs = read_pairs,
+    .trend = read_trend,
+    .tallies = read_tallies,
+    .world = read_world,
+    .episode = read_episode,
+    .find_episode = read_episode_by_number,
+    .episodes = read_episodes,
+    .events = read_events,
+    .last_event = read_last_event,
+    .attachments = read_attachments,
+    .content = read_content,
+    .activity = writer_activity,
+    .delete_run = writer_delete_run,
+    .backup = writer_backup,
+    .refuse_requests = writer_refuse_requests,
+};
 
-static bool open_connections(struct store *store, const char *path, const char *vfs,
-                             struct error *error) {
-    if (!store_file_open_writer(&store->writer, path, vfs, error) ||
-        !commit_disconnect_all(&store->writer, error)) {
+static bool open_connections(struct sqlite_store *store, const char *path, struct error *error) {
+    if (!store_file_open_writer(&store->writer, path, &store->options, error)) {
         return false;
     }
-    for (int i = 0; i < STORE_READERS; i++) {
-        if (!store_file_open_reader(&store->readers[i], path, vfs, error)) {
+    if (!commit_disconnect_all(&store->writer, error)) {
+        return false;
+    }
+    for (struct reader *reader = store->readers; reader < store->readers + STORE_READERS;
+         reader++) {
+        *reader = (struct reader){.snapshot.error = &reader->db.error, .store = store};
+        if (!store_file_open_reader(&reader->db, path, store->options.vfs, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool start(struct store *store, const struct store_options *options, struct error *error) {
-    store->lock_fd = store_file_lock(options->path, error);
+static bool start(struct sqlite_store *store, struct error *error) {
+    /* Counting its memory costs SQLite a lock for each allocation. Once it runs, this is ignored.
+     */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    store->lock_fd = store_file_lock(store->options.path, error);
     if (store->lock_fd < 0) {
         return false;
     }
     /* SQLite gives its own meaning to names such as ":memory:" and "file:x". */
-    char *path = realpath(options->path, NULL);
-    bool opened =
-        path ? open_connections(store, path, options->vfs, error) : error_no_memory(error);
+    char *path = realpath(store->options.path, NULL);
+    if (!path) {
+        return error_no_memory(error);
+    }
+    bool opened = open_connections(store, path, error);
     free(path);
     if (!opened) {
         return false;
     }
-    int code = pthread_create(&store->thread, NULL, store_writer_main, store);
-    store->thread_started = code == 0;
-    return code == 0 ||
-           error_set(error, ERROR_NO_MEMORY, "cannot start a thread: %s", strerror(code));
+    store->options.path = store->options.vfs = NULL;
+    int code = pthread_create(&store->thread, NULL, writer_main, store);
+    if (code != 0) {
+        return error_set(error, ERROR_NO_MEMORY, "cannot start a thread: %s", strerror(code));
+    }
+    store->thread_started = true;
+    return true;
 }
 
 struct store *store_open(const struct store_options *options, struct error *error) {
-    struct store *store = calloc(1, sizeof *store);
+    struct sqlite_store *store = calloc(1, sizeof *store);
     if (!store) {
         error_no_memory(error);
         return NULL;
     }
+    store->interface.ops = &sqlite_store_ops;
     store->options = *options;
-    store->options.path = store->options.vfs = NULL;
+    STAILQ_INIT(&store->requests);
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -61,18 +96,19 @@ struct store *store_open(const struct store_options *options, struct error *erro
     pthread_cond_init(&store->work, &monotonic);
     pthread_cond_init(&store->change, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    if (!start(store, options, error)) {
+    if (!start(store, error)) {
         error_context(error, "database %s", options->path);
-        store_close(store);
+        store_close(&store->interface);
         return NULL;
     }
-    return store;
+    return &store->interface;
 }
 
-void store_close(struct store *store) {
-    if (!store) {
+void store_close(struct store *interface) {
+    if (!interface) {
         return;
     }
+    struct sqlite_store *store = sqlite_store_of(interface);
     if (store->thread_started) {
         pthread_mutex_lock(&store->mutex);
         store->stopping = true;
@@ -80,10 +116,12 @@ void store_close(struct store *store) {
         pthread_mutex_unlock(&store->mutex);
         pthread_join(store->thread, NULL);
     }
+    assert(!store->busy_readers);
+    assert(STAILQ_EMPTY(&store->requests));
     for (int i = 0; i < STORE_READERS; i++) {
-        db_close(&store->readers[i]);
+        db_close(&store->readers[i].db);
     }
-    /* Last, so that it moves the log into the file and removes it. */
+    /* Last, so that it moves the write-ahead log into the file and removes it. */
     db_close(&store->writer);
     if (store->lock_fd >= 0) {
         close(store->lock_fd);
@@ -94,119 +132,19 @@ void store_close(struct store *store) {
     free(store);
 }
 
-bool store_wait_until(struct store *store, pthread_cond_t *condition, int64_t deadline_ns) {
+bool store_wait_until(struct sqlite_store *store, pthread_cond_t *condition, int64_t deadline_ns) {
     struct timespec deadline = {deadline_ns / 1000000000, deadline_ns % 1000000000};
     return pthread_cond_timedwait(condition, &store->mutex, &deadline) == 0;
 }
 
-struct db *store_begin_read(struct store *store, enum reader_for purpose) {
-    uint32_t allowed = (1U << (purpose == READER_FOR_HTTP ? READERS_FOR_HTTP : STORE_READERS)) - 1;
-    pthread_mutex_lock(&store->mutex);
-    while (!(allowed & ~store->busy_readers)) {
-        pthread_cond_wait(&store->change, &store->mutex);
+void store_warn(const struct store_options *options, const char *format, ...) {
+    struct buf message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buf_vprintf(&message, format, arguments);
+    va_end(arguments);
+    if (options->warn) {
+        options->warn(options->context, buf_text(&message));
     }
-    int at = __builtin_ctz(allowed & ~store->busy_readers);
-    store->busy_readers |= 1U << at;
-    pthread_mutex_unlock(&store->mutex);
-    db_run(&store->readers[at], "BEGIN");
-    return &store->readers[at];
-}
-
-bool store_end_read(struct store *store, struct db *db, struct error *error) {
-    bool ok = db_end(db, error);
-    pthread_mutex_lock(&store->mutex);
-    store->busy_readers &= ~(1U << (db - store->readers));
-    pthread_cond_broadcast(&store->change);
-    pthread_mutex_unlock(&store->mutex);
-    return ok;
-}
-
-static bool ask(struct store *store, enum reader_for purpose, store_question *question,
-                const struct query *query, struct buf *out, struct error *error) {
-    size_t size = out->size;
-    struct db *db = store_begin_read(store, purpose);
-    question(db, query, out);
-    if (out->failed) {
-        db_no_memory(db);
-    }
-    bool ok = store_end_read(store, db, error);
-    out->size = ok ? out->size : size;
-    return ok;
-}
-
-bool store_ask(struct store *store, store_question *question, const struct query *query,
-               struct buf *out, struct error *error) {
-    return ask(store, READER_FOR_HTTP, question, query, out, error);
-}
-
-bool store_put_world(struct store *store, const char *run, uint32_t world, struct buf *out,
-                     struct error *error) {
-    struct query query = query_defaults;
-    query.run = run;
-    query.world = world;
-    return ask(store, READER_FOR_INGEST, ask_world, &query, out, error);
-}
-
-void store_submit(struct store *store, struct store_batch *batch) {
-    pthread_mutex_lock(&store->mutex);
-    store->batch = batch;
-    pthread_cond_signal(&store->work);
-    pthread_mutex_unlock(&store->mutex);
-}
-
-bool store_request(struct store *store, struct store_request *request) {
-    pthread_mutex_lock(&store->mutex);
-    struct store_request **last = &store->requests;
-    while (*last) {
-        last = &(*last)->next;
-    }
-    *last = request;
-    pthread_cond_signal(&store->work);
-    while (!request->done) {
-        pthread_cond_wait(&store->change, &store->mutex);
-    }
-    pthread_mutex_unlock(&store->mutex);
-    return request->ok;
-}
-
-void store_refuse_requests(struct store *store) {
-    pthread_mutex_lock(&store->mutex);
-    store->refusing_requests = true;
-    pthread_mutex_unlock(&store->mutex);
-}
-
-bool store_delete_run(struct store *store, const char *run, struct buf *out, struct error *error) {
-    struct run found;
-    struct db *db = store_begin_read(store, READER_FOR_HTTP);
-    run_require(db, run, &found);
-    if (!store_end_read(store, db, error)) {
-        return false;
-    }
-    int64_t deadline_ns = clock_monotonic_ns() + LETTING_GO_NS;
-    pthread_mutex_lock(&store->mutex);
-    while (found.state == RUN_DISCONNECTED && store_is_claimed(store, found.id) &&
-           store_wait_until(store, &store->change, deadline_ns)) {
-    }
-    pthread_mutex_unlock(&store->mutex);
-    if (!store_request(store, &(struct store_request){.delete_id = found.id, .error = error})) {
-        return false;
-    }
-    json_put_string(out, "deleted", found.id);
-    return true;
-}
-
-int store_backup(struct store *store, uint64_t *size, struct error *error) {
-    struct store_request request = {.error = error};
-    if (!store_request(store, &request)) {
-        return -1;
-    }
-    *size = request.backup_size;
-    return request.backup_fd;
-}
-
-struct store_activity store_activity(struct store *store) {
-    pthread_mutex_lock(&store->mutex);
-    struct store_activity activity = store->activity;
-    pthread_mutex_unlock(&store->mutex);
-    return activity;
+    buf_free(&message);
 }

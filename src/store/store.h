@@ -1,44 +1,38 @@
 /*
- * The store, as the daemon uses it. Each connected run has a journal, which the loop thread fills
- * without any SQL. A batch takes what the journals hold, and the one writer thread commits it in
- * one transaction. docs/storage.md describes the file.
+ * The store, as the daemon writes to it; reader.h is how it is read. Each connected run has a
+ * journal, which the loop thread fills without any SQL. A batch takes what the journals hold, and
+ * the one writer thread commits it in one transaction. docs/storage.md describes the file.
+ *
+ * Call these from the loop thread, unless a comment says otherwise.
  */
 #pragma once
 
-#include "health/judge.h"
+#include "store/reader.h"
 
-struct store;
 struct store_batch;
 struct store_journal;
 
 struct store_options {
     const char *path;
     const char *vfs;           /* NULL for SQLite's own */
-    uint64_t max_bytes;        /* past this, the oldest episodes that never failed go; 0 is none */
-    int64_t max_age_s;         /* past this, any episode or unconnected run goes; 0 is none */
+    uint64_t max_bytes;        /* past this, the oldest episodes that never failed go; 0 is off */
+    int64_t max_age_s;         /* past this, any episode or unconnected run goes; 0 is off */
     uint64_t attachment_bytes; /* for each run */
     void *context;
     /* On the writer thread, once for each store_submit. `error` is NULL if the batch is durable. */
     void (*committed)(void *context, struct store_batch *batch, const struct error *error);
-    /* On the writer thread: a line for the log, about retention or checkpoints. May be NULL. */
+    /* A line for the log, from store_open or the writer thread. May be NULL. */
     void (*warn)(void *context, const char *message);
 };
 
 /*
  * Creates or migrates the file, marks runs that a crash left live as disconnected, and starts the
  * writer. Refuses untouched a file that is ERROR_IN_USE, ERROR_NEWER_SCHEMA, ERROR_FOREIGN_FILE or
- * ERROR_CORRUPT.
+ * ERROR_CORRUPT. Migrating takes time in proportion to the size of the file.
  */
 struct store *store_open(const struct store_options *options, struct error *error);
-/* Tries once more whatever was submitted, then stops. No other thread may still use the store. */
+/* Commits a batch that was submitted, then stops. No other thread may still use the store. */
 void store_close(struct store *store);
-
-/* The numbers are stored. A live run that is silent reads as stale. */
-enum run_state {
-    RUN_LIVE,
-    RUN_DISCONNECTED,
-    RUN_CLOSED,
-};
 
 struct store_tag {
     const char *key;
@@ -77,16 +71,18 @@ void store_journal_free(struct store_journal *journal);
 
 /*
  * Filling a journal. Everything is copied, and a lack of memory shows at store_batch_add. A run
- * that does not exist starts with store_journal_open. Call the next two from the judge's effects.
+ * that does not exist yet starts with this.
  */
 void store_journal_open(struct store_journal *journal, const struct store_opening *opening,
                         const struct judge *judge);
+/* From the judge's effects: the world's episode has seen the flag for the first time. */
 void store_journal_flag(struct store_journal *journal, const struct world *world, enum flag flag,
                         int64_t at_us);
+/* From the judge's effects: the world's episode is ending. */
 void store_journal_episode(struct store_journal *journal, const struct world *world,
                            enum ended_by ended_by, int64_t at_us);
 
-/* As in a wire attachment. A piece out of order or over quota is no error: the incident says so. */
+/* Some bytes of an attachment, as the wire carries them. */
 struct store_piece {
     uint32_t world;
     uint64_t episode;
@@ -97,6 +93,8 @@ struct store_piece {
     const uint8_t *bytes;
     size_t size;
 };
+
+/* A piece that is out of order or over quota is no error: the incident says so. */
 void store_journal_piece(struct store_journal *journal, const struct store_piece *piece);
 /* What waits for the next batch. */
 size_t store_journal_bytes(const struct store_journal *journal);
@@ -107,8 +105,11 @@ struct store_progress {
     int64_t active_us; /* wall time of the sender's latest message */
 };
 
+/* An empty batch, or NULL without memory. */
 struct store_batch *store_batch_new(void);
+/* Not while the writer has it. NULL is allowed. */
 void store_batch_free(struct store_batch *batch);
+/* What has been added to it, without lent worlds. */
 size_t store_batch_bytes(const struct store_batch *batch);
 /*
  * Moves the journal's contents and the judge's changes into the batch, as of `progress->seq`. Call
@@ -126,11 +127,3 @@ bool store_batch_lend(struct store_batch *batch, struct store_journal *journal, 
  * left nothing behind: submit it again after a pause, with or without more added to it.
  */
 void store_submit(struct store *store, struct store_batch *batch);
-
-/*
- * Blocks, so call it from a worker. Writes a stored World's members into a begun object, and
- * nothing on failure. `run` is an id, or a name for its newest run. ERROR_NOT_FOUND names what is
- * not.
- */
-bool store_put_world(struct store *store, const char *run, uint32_t world, struct buf *out,
-                     struct error *error);

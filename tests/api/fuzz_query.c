@@ -18,7 +18,7 @@ static bool is_text(const char *text) {
 }
 
 static bool is_choice(int64_t value, int64_t count) {
-    return value >= QUERY_ABSENT && value < count;
+    return value >= STORE_ANY && value < count;
 }
 
 /* What the store counts on, since it indexes tables with these. */

@@ -82,11 +82,14 @@ struct query query_for(const char *run) {
     return query;
 }
 
-cJSON *rig_ask(struct rig *rig, store_question *question, const struct query *query) {
+cJSON *rig_ask(struct rig *rig, view_writer *question, const struct query *query) {
     struct buf text = {0};
     struct error error;
     json_begin_object(&text, NULL);
-    cr_assert(store_ask(rig->store, question, query, &text, &error), "%s", error.message);
+    struct view view;
+    view_begin(&view, rig->store, READER_FOR_HTTP, query, &text);
+    question(&view);
+    cr_assert(view_end(&view, &error), "%s", error.message);
     json_end_object(&text);
     cJSON *answer = json_parse((const char *)text.data, text.size, &error);
     cr_assert(answer, "%s", error.message);
@@ -94,9 +97,18 @@ cJSON *rig_ask(struct rig *rig, store_question *question, const struct query *qu
     return answer;
 }
 
+bool rig_try_delete(struct rig *rig, const char *run, struct error *error) {
+    const struct store_ops *ops = rig->store->ops;
+    struct run_row row;
+    struct snapshot *snapshot = ops->begin(rig->store, READER_FOR_HTTP);
+    cr_assert(ops->find_run(snapshot, run, &row));
+    cr_assert(ops->end(snapshot, error));
+    return ops->delete_run(rig->store, &row, error);
+}
+
 double rig_run_number(struct rig *rig, const char *run, const char *key) {
     struct query query = query_for(run);
-    cJSON *answer = rig_ask(rig, ask_run, &query);
+    cJSON *answer = rig_ask(rig, view_run, &query);
     double number = json_get_number(answer, key);
     cJSON_Delete(answer);
     return number;
@@ -138,7 +150,8 @@ uint64_t rig_fingerprint(struct rig *rig) {
     sqlite3_stmt *statement = begin_sql(
         rig, "SELECT seq || ' ' || frames || ' ' || seen_flags || hex(counts) FROM progress"
              " UNION ALL SELECT name FROM parts UNION ALL SELECT state FROM worlds"
-             " UNION ALL SELECT id || hex(state) FROM episodes"
+             " UNION ALL SELECT printf('%d %d %s %s %s %s', id, status, peak_depth_m,"
+             " failure_flag, failure_a, failure_b) || hex(state) FROM episodes"
              " UNION ALL SELECT id || ' ' || slot FROM episodes_by_world"
              " UNION ALL SELECT printf('%d %d %d', world, episode, flag) FROM events WHERE type = 3"
              " UNION ALL SELECT printf('%d %d %d', pair, episodes, failed) FROM pairs"

@@ -1,8 +1,9 @@
 /* A real store in a scratch folder, fed by real judges as the daemon feeds it. */
 #pragma once
 
+#include "api/views/views.h"
 #include "store/disk.h"
-#include "store/query.h"
+#include "store/store.h"
 
 #include <criterion/criterion.h>
 #include <semaphore.h>
@@ -36,7 +37,8 @@ void rig_remove(struct rig *rig);
 bool rig_try_commit(struct rig *rig);
 
 /* The caller frees the answer with cJSON_Delete. */
-cJSON *rig_ask(struct rig *rig, store_question *question, const struct query *query);
+cJSON *rig_ask(struct rig *rig, view_writer *question, const struct query *query);
+bool rig_try_delete(struct rig *rig, const char *run, struct error *error);
 double rig_run_number(struct rig *rig, const char *run, const char *key);
 struct query query_for(const char *run);
 /* The first column of the first row, through a connection of its own. */

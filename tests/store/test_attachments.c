@@ -45,7 +45,7 @@ static void expect(struct rig *rig, const char *run, int episode, const char *st
     query.world = 0;
     query.episode = episode;
     query.name = "a b/model";
-    cJSON *incident = rig_ask(rig, ask_incident, &query);
+    cJSON *incident = rig_ask(rig, view_incident, &query);
     const cJSON *attachment = json_get(incident, "attachments")->child;
     cr_assert_str_eq(json_get_string(attachment, "state"), state);
     cr_assert_eq(json_get_number(attachment, "size_bytes"), SIZE);
@@ -53,22 +53,24 @@ static void expect(struct rig *rig, const char *run, int episode, const char *st
     cr_assert(bytes ? strstr(url, "&name=a%20b%2Fmodel") != NULL : !url);
     cJSON_Delete(incident);
 
-    struct store_content content;
+    struct attachment_row found;
     struct error error;
-    cr_assert_eq(store_find_attachment(rig->store, &query, &content, &error), bytes != NULL);
+    cr_assert_eq(attachment_find(rig->store, &query, &found, &error), bytes != NULL);
     struct buf read = {0};
-    while (bytes && read.size < content.size) {
-        cr_assert(store_read_content(rig->store, content.id, read.size, &read, &error));
+    struct snapshot *snapshot = rig->store->ops->begin(rig->store, READER_FOR_HTTP);
+    while (bytes && read.size < found.size) {
+        struct cursor piece = rig->store->ops->content(snapshot, found.content, read.size);
+        cr_assert_gt(piece.left, 0);
+        buf_put(&read, piece.at, piece.left);
     }
+    cr_assert(rig->store->ops->end(snapshot, &error));
     cr_assert(!bytes || (read.size == SIZE && memcmp(read.data, bytes, SIZE) == 0));
     buf_free(&read);
 }
 
 static void delete_run(struct rig *rig, const char *run) {
-    struct buf out = {0};
     struct error error;
-    cr_assert(store_delete_run(rig->store, run, &out, &error));
-    buf_free(&out);
+    cr_assert(rig_try_delete(rig, run, &error));
     rig_await(rig, "SELECT NOT EXISTS (SELECT 1 FROM runs WHERE id IS NULL)"
                    " AND NOT EXISTS (SELECT 1 FROM contents WHERE hash IS NULL)");
 }

@@ -65,11 +65,11 @@ static int play_with_retries(struct rig *rig, void (*repair)(void)) {
         sender_add(&sender);
         while (!rig_try_commit(rig)) {
             failures++;
-            cr_assert(store_activity(rig->store).failing);
+            cr_assert(rig->store->ops->activity(rig->store).failing);
             cr_assert_eq(rig_sql(rig, "SELECT seq FROM progress"), step * MESSAGES_PER_STEP);
             repair();
         }
-        cr_assert_not(store_activity(rig->store).failing);
+        cr_assert_not(rig->store->ops->activity(rig->store).failing);
     }
     disk.fail_from = 0;
     sender_end(&sender, RUN_CLOSED);
@@ -136,7 +136,7 @@ Test(faults, reads_are_served_while_the_disk_fails) {
     disk.fail_from = 0;
     sender_end(&sender, RUN_CLOSED);
     cr_assert_eq(rig_run_number(&rig, "run", "episodes"), 4);
-    cr_assert_eq(store_activity(rig.store).episodes[STATUS_OK], 3);
+    cr_assert_eq(rig.store->ops->activity(rig.store).episodes[STATUS_OK], 3);
     rig_remove(&rig);
 }
 

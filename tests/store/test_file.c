@@ -2,7 +2,8 @@
 #include "store/rig.h"
 
 #include "base/file.h"
-#include "store/file.h"
+#include "store/sqlite/file.h"
+#include "store/sqlite/migrate.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -123,11 +124,11 @@ Test(file, migrations_apply_all_or_not_at_all) {
     rig_init(&rig);
     cr_assert(db_open(&db, rig.path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, DISK_VFS, &error));
     const char *steps[] = {"CREATE TABLE a (x)", "CREATE TABLE b (x)", "DROP TABLE missing"};
-    cr_assert(store_file_migrate(&db, steps, 1, &error));
-    cr_assert_not(store_file_migrate(&db, steps, 3, &error));
+    cr_assert(migrate(&db, steps, 1, &rig.options, &error));
+    cr_assert_not(migrate(&db, steps, 3, &rig.options, &error));
     cr_assert_eq(rig_sql(&rig, "PRAGMA user_version"), 1);
     cr_assert_eq(rig_sql(&rig, "SELECT count(*) FROM sqlite_schema"), 1);
-    cr_assert(store_file_migrate(&db, steps, 2, &error));
+    cr_assert(migrate(&db, steps, 2, &rig.options, &error));
     cr_assert_eq(rig_sql(&rig, "PRAGMA user_version"), 2);
     cr_assert_eq(rig_sql(&rig, "SELECT count(*) FROM sqlite_schema"), 2);
     db_close(&db);

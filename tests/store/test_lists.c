@@ -1,7 +1,7 @@
 /* The indexes against a plain list of what was stored, and states that depend on the clock. */
 #include "store/rig.h"
 
-#include "store/episodes.h"
+#include "store/sqlite/episode_table.h"
 #include "support/random.h"
 
 #include <stdlib.h>
@@ -48,8 +48,8 @@ static bool is_wanted(const struct fact *fact, const struct query *query) {
                                : query->flag == FLAG_PEN_WARN ? STATUS_DEGRADED
                                                               : STATUS_OK;
     return fact->run == 1 && fact->status >= flagged_from &&
-           (query->world == QUERY_ABSENT || query->world == fact->world) &&
-           (query->worst_status == QUERY_ABSENT || query->worst_status == fact->status);
+           (query->world == STORE_ANY || query->world == fact->world) &&
+           (query->worst_status == STORE_ANY || query->worst_status == fact->status);
 }
 
 /* 0 if there is none. */
@@ -61,11 +61,11 @@ static int64_t next_wanted(const struct query *query, int64_t id) {
 }
 
 static void check_pages(struct rig *rig, struct query query) {
-    int64_t id = query.cursor != QUERY_ABSENT  ? query.cursor
+    int64_t id = query.cursor != STORE_ANY     ? query.cursor
                  : query.order == ORDER_NEWEST ? EPISODES + 1
                                                : 0;
     for (int page = 0; page < PAGES_CHECKED && query.cursor; page++) {
-        cJSON *answer = rig_ask(rig, ask_episodes, &query);
+        cJSON *answer = rig_ask(rig, view_episodes, &query);
         const cJSON *episode;
         cJSON_ArrayForEach(episode, json_get(answer, "episodes")) {
             id = next_wanted(&query, id);
@@ -80,12 +80,12 @@ static void check_pages(struct rig *rig, struct query query) {
 }
 
 static void check_filters(struct rig *rig, struct query query) {
-    static const int64_t flags[] = {QUERY_ABSENT, FLAG_PEN_WARN, FLAG_PEN_FAIL};
-    static const int64_t statuses[] = {QUERY_ABSENT, STATUS_OK, STATUS_DEGRADED, STATUS_INVALID};
+    static const int64_t flags[] = {STORE_ANY, FLAG_PEN_WARN, FLAG_PEN_FAIL};
+    static const int64_t statuses[] = {STORE_ANY, STATUS_OK, STATUS_DEGRADED, STATUS_INVALID};
     for (size_t i = 0; i < COUNT_OF(flags) * COUNT_OF(statuses); i++) {
         query.flag = flags[i % COUNT_OF(flags)];
         query.worst_status = statuses[i / COUNT_OF(flags)];
-        query.cursor = QUERY_ABSENT;
+        query.cursor = STORE_ANY;
         check_pages(rig, query);
         query.cursor = EPISODE_SEGMENT_IDS + (query.order == ORDER_NEWEST ? 3 : -3);
         check_pages(rig, query);
@@ -94,7 +94,7 @@ static void check_filters(struct rig *rig, struct query query) {
 
 static void check_trend(struct rig *rig) {
     struct query query = query_for("odd");
-    cJSON *answer = rig_ask(rig, ask_trend, &query);
+    cJSON *answer = rig_ask(rig, view_trend, &query);
     cr_assert_geq(cJSON_GetArraySize(json_get(answer, "buckets")), 64);
     int64_t id = 0;
     const cJSON *bucket;
@@ -114,7 +114,7 @@ static void check_trend(struct rig *rig) {
 }
 
 Test(lists, every_filter_and_order_gives_what_was_stored) {
-    static const int64_t worlds[] = {QUERY_ABSENT, 0, 65, WORLDS - 1};
+    static const int64_t worlds[] = {STORE_ANY, 0, 65, WORLDS - 1};
     struct rig rig;
     rig_start(&rig);
     store_facts(&rig);
@@ -129,7 +129,7 @@ Test(lists, every_filter_and_order_gives_what_was_stored) {
         query = query_for(facts[id].run ? "odd" : "even");
         query.world = facts[id].world;
         query.episode = (int64_t)facts[id].number;
-        cJSON *answer = rig_ask(&rig, ask_world, &query);
+        cJSON *answer = rig_ask(&rig, view_world, &query);
         cr_assert_eq(json_get_number(answer, "id"), id);
         cJSON_Delete(answer);
     }
@@ -141,7 +141,7 @@ static void expect_state(struct rig *rig, int state) {
     for (int asked = 0; asked < RUN_STATE_COUNT; asked++) {
         struct query query = query_defaults;
         query.state = asked;
-        cJSON *answer = rig_ask(rig, ask_runs, &query);
+        cJSON *answer = rig_ask(rig, view_runs, &query);
         const cJSON *run = json_get(answer, "runs")->child;
         cr_assert_eq(run != NULL, asked == state);
         cr_assert(!run || strcmp(json_get_string(run, "state"), run_state_names[state]) == 0);
@@ -149,7 +149,9 @@ static void expect_state(struct rig *rig, int state) {
     }
     struct store_census census;
     struct error error;
-    cr_assert(store_census(rig->store, &census, &error));
+    struct snapshot *snapshot = rig->store->ops->begin(rig->store, READER_FOR_HTTP);
+    rig->store->ops->census(snapshot, &census);
+    cr_assert(rig->store->ops->end(snapshot, &error));
     cr_assert_eq(census.runs[state], 1);
 }
 

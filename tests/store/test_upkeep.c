@@ -1,7 +1,7 @@
 /* Retention, delete, backup and the length of the log. */
 #include "store/rig.h"
 
-#include "store/file.h"
+#include "store/sqlite/file.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -22,15 +22,8 @@ static void commit_episodes(struct sender *sender, int count) {
     sender_commit(sender);
 }
 
-static bool try_delete(struct rig *rig, const char *run, struct error *error) {
-    struct buf out = {0};
-    bool ok = store_delete_run(rig->store, run, &out, error);
-    buf_free(&out);
-    return ok;
-}
-
 /* Follows the cursors. */
-static int count_rows(struct rig *rig, store_question *question, const char *run) {
+static int count_rows(struct rig *rig, view_writer *question, const char *run) {
     struct query query = query_for(run);
     query.limit = 1000;
     int total = 0;
@@ -65,9 +58,9 @@ Test(upkeep, past_the_size_the_oldest_healthy_episodes_go_and_totals_stay) {
     cr_assert(rig_sql(&rig, "SELECT count(*) = 12001 - (SELECT min(id) FROM episodes"
                             " WHERE NOT seen_flags & 2) FROM episodes WHERE id >="
                             " (SELECT min(id) FROM episodes WHERE NOT seen_flags & 2)"));
-    cr_assert_eq(count_rows(&rig, ask_episodes, "run"), healthy + 120);
-    cr_assert_eq(count_rows(&rig, ask_events, "run"), healthy + 2 * 120 + 2);
-    cr_assert_eq(count_rows(&rig, ask_events, NULL), healthy + 2 * 120 + 2);
+    cr_assert_eq(count_rows(&rig, view_episodes, "run"), healthy + 120);
+    cr_assert_eq(count_rows(&rig, view_events, "run"), healthy + 2 * 120 + 2);
+    cr_assert_eq(count_rows(&rig, view_events, NULL), healthy + 2 * 120 + 2);
     cr_assert_eq(rig_sql(&rig, "SELECT count(*) FROM episodes_by_world"), healthy + 120);
     cr_assert_eq(rig_run_number(&rig, "run", "episodes"), 12000);
     cr_assert_eq(rig.warnings, 0);
@@ -108,7 +101,7 @@ Test(upkeep, past_the_age_any_episode_and_any_unconnected_run_goes) {
     rig.options.max_age_s = 3600;
     rig_open(&rig);
     rig_await(&rig, "SELECT count(*) = 1 AND (SELECT count(*) FROM episodes) = 10 FROM runs");
-    cr_assert_eq(count_rows(&rig, ask_episodes, "going"), 10);
+    cr_assert_eq(count_rows(&rig, view_episodes, "going"), 10);
     cr_assert_eq(rig_run_number(&rig, "going", "episodes"), 2010);
     rig_remove(&rig);
 }
@@ -119,7 +112,7 @@ static int64_t rows_in_all_tables(struct rig *rig) {
         "events", "marks", "pairs",    "trends", "attachments", "contents", "episodes_by_world",
         "pieces"};
     cr_assert_eq(rig_sql(rig, "SELECT count(*) FROM sqlite_schema WHERE type = 'table'"
-                              " AND name NOT IN ('counters', 'sqlite_sequence')"),
+                              " AND name NOT IN ('counters', 'identity', 'sqlite_sequence')"),
                  COUNT_OF(tables));
     int64_t rows = 0;
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -149,11 +142,11 @@ Test(upkeep, a_deleted_run_leaves_nothing_even_across_a_restart) {
     store_journal_piece(doomed.journal,
                         &(struct store_piece){0, 0, "x", 1, 1, 0, &(uint8_t){0}, 1});
     sender_commit(&doomed);
-    cr_assert_not(try_delete(&rig, "doomed", &error));
+    cr_assert_not(rig_try_delete(&rig, "doomed", &error));
     cr_assert_str_eq(error_code_name(error.code), "run_connected");
     sender_end(&doomed, RUN_DISCONNECTED);
-    cr_assert(try_delete(&rig, "doomed", &error));
-    cr_assert_eq(count_rows(&rig, ask_events, NULL), count_rows(&rig, ask_events, "kept"));
+    cr_assert(rig_try_delete(&rig, "doomed", &error));
+    cr_assert_eq(count_rows(&rig, view_events, NULL), count_rows(&rig, view_events, "kept"));
     rig_close(&rig);
     rig_open(&rig);
     rig_await(&rig, "SELECT count(*) = 1 FROM runs");
@@ -188,7 +181,7 @@ struct copying {
 static void *make_copy(void *context) {
     struct copying *copying = context;
     struct error error;
-    copying->fd = store_backup(copying->store, &copying->size, &error);
+    copying->fd = copying->store->ops->backup(copying->store, &copying->size, &error);
     copying->done = true;
     return NULL;
 }
@@ -218,7 +211,7 @@ Test(upkeep, a_backup_made_during_commits_is_one_whole_state) {
     rig_open(&restored);
     double episodes = rig_run_number(&restored, "run", "episodes");
     cr_assert_eq(rig_run_number(&restored, "run", "seq"), 14 + 4 * episodes);
-    cr_assert_eq(count_rows(&restored, ask_episodes, "run"), episodes);
+    cr_assert_eq(count_rows(&restored, view_episodes, "run"), episodes);
     cr_assert_eq(rig_sql(&restored, "SELECT sum(length(bytes)) FROM pieces"), 14 << 20);
     rig_remove(&restored);
 }

@@ -1,0 +1,125 @@
+#include "api/views/view.h"
+
+#include "base/clock.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+/* Policies and Worlds can be large, and a page is held whole in memory. */
+#define PAGE_MAX_BYTES (8U << 20)
+
+const struct query query_defaults = {
+    .world = STORE_ANY,
+    .episode = STORE_ANY,
+    .flag = STORE_ANY,
+    .status = STORE_ANY,
+    .worst_status = STORE_ANY,
+    .state = STORE_ANY,
+    .metric = STORE_ANY,
+    .since_us = INT64_MIN,
+    .until_us = INT64_MAX,
+    .order = ORDER_OLDEST,
+    .limit = 100,
+    .cursor = STORE_ANY,
+};
+
+void view_begin(struct view *view, struct store *store, enum reader_for purpose,
+                const struct query *query, struct buf *out) {
+    assert(query->limit > 0);
+    *view = (struct view){.ops = store->ops,
+                          .snapshot = store->ops->begin(store, purpose),
+                          .query = query,
+                          .out = out,
+                          .page = {.newest_first = query->order == ORDER_NEWEST,
+                                   .cursor = query->cursor,
+                                   .rows_left = query->limit,
+                                   .context = view}};
+}
+
+bool view_end(struct view *view, struct error *error) {
+    policy_free(view->policy);
+    if (!view->ops->end(view->snapshot, error)) {
+        return false;
+    }
+    if (view->out && view->out->failed) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
+bool view_find_run(struct view *view) {
+    assert(view->query->run);
+    if (!view->ops->find_run(view->snapshot, view->query->run, &view->run)) {
+        view_fail(view, ERROR_NOT_FOUND, "no run has the id or name \"%s\"", view->query->run);
+        return false;
+    }
+    return true;
+}
+
+static const char *part_name(void *context, uint32_t part) {
+    struct view *view = context;
+    return view->ops->part_name(view->snapshot, &view->run, part);
+}
+
+bool view_load_names(struct view *view) {
+    assert(view->run.key);
+    struct opening_row opening;
+    if (!view->ops->opening(view->snapshot, &view->run, &opening)) {
+        return false;
+    }
+    struct error error;
+    policy_free(view->policy);
+    view->policy = policy_from_text(opening.policy, NULL, &error);
+    if (!view->policy) {
+        view_fail(view, error.code, "%s", error.message);
+        return false;
+    }
+    view->names = (struct world_names){view->policy, part_name, view};
+    return true;
+}
+
+bool view_open_run(struct view *view) {
+    if (!view_find_run(view)) {
+        return false;
+    }
+    if (view->query->world >= view->run.worlds) {
+        view_fail(view, ERROR_NOT_FOUND,
+                  "run \"%s\" has no world %" PRId64 ": its worlds are 0 to %" PRIu32, view->run.id,
+                  view->query->world, view->run.worlds - 1);
+        return false;
+    }
+    return view_load_names(view);
+}
+
+struct run_filter view_run_filter(const struct view *view) {
+    const struct query *query = view->query;
+    return (struct run_filter){.name = query->name,
+                               .search = query->search,
+                               .tags = query->tags,
+                               .tag_count = query->tag_count,
+                               .flag = query->flag,
+                               .worst_status = query->worst_status,
+                               .state = query->state,
+                               .since_us = query->since_us,
+                               .until_us = query->until_us};
+}
+
+void view_end_row(struct view *view) {
+    json_end_object(view->out);
+    if (view->out->size > PAGE_MAX_BYTES) {
+        view->page.rows_left = 0;
+    }
+}
+
+void view_end_page(struct view *view) {
+    char cursor[24];
+    snprintf(cursor, sizeof cursor, "%" PRId64, larger(view->page.cursor, 0));
+    json_end_array(view->out);
+    json_put_string(view->out, "next_cursor", view->page.more ? cursor : NULL);
+}
+
+void put_time(struct buf *out, const char *key, int64_t wall_us) {
+    char text[CLOCK_TEXT_SIZE];
+    json_put_string(out, key, clock_format(wall_us, text));
+}

@@ -1,0 +1,35 @@
+/*
+ * Every view, by the file that holds it. To add a route, write a view_writer, declare it here, and
+ * give it a row in api/routes.c. Any thread may call these, and they block on the store.
+ */
+#pragma once
+
+#include "api/views/view.h"
+
+/* runs.c */
+view_writer view_runs, view_run, view_tags, view_trend;
+/* worlds.c */
+view_writer view_worlds, view_grid;
+/* episodes.c: their list, and three ways to look at one, ended or not. */
+view_writer view_episodes, view_world, view_timeline, view_incident;
+/* pairs.c, compare.c and events.c */
+view_writer view_pairs, view_compare, view_events;
+
+/* attachments.c: writes "attachments" for that episode of the query's world. */
+void put_attachments(struct view *view, uint64_t episode);
+/* By the query's run, world, episode and name. Unless it is stored, that is ERROR_NOT_FOUND. */
+bool attachment_find(struct store *store, const struct query *query, struct attachment_row *out,
+                     struct error *error);
+
+/* events.c: a reader's place in the event log. */
+struct follower {
+    int64_t run_key; /* or STORE_ANY */
+    int64_t last_id;
+};
+
+/* Starts after the query's cursor, or at the present. An unknown run is ERROR_NOT_FOUND. */
+bool follower_start(struct follower *follower, struct store *store, const struct query *query,
+                    struct error *error);
+/* Appends the next few events, if there are any, as server-sent events. */
+bool follower_put_events(struct follower *follower, struct store *store, struct buf *out,
+                         struct error *error);

@@ -1,0 +1,23 @@
+/*
+ * The table `pairs`: a run's flagged pairs, added up over its ended episodes. The writer adds to
+ * it, and a reader adds the episodes that are still going to what it has loaded.
+ */
+#pragma once
+
+#include "store/sqlite/db.h"
+
+/* Starts as {0}. A lack of memory shows in `rows.failed`. */
+struct pair_totals {
+    struct table row_at; /* by unordered_key */
+    struct buf rows;     /* of struct pair_row */
+};
+
+/* Adds all of the run's stored totals. */
+void pairs_load(struct db *db, int64_t run, struct pair_totals *totals);
+/* Adds an episode's flagged pairs, and its failing pair if that is not among them. */
+void pairs_add_episode(struct pair_totals *totals, const struct world_summary *episode,
+                       enum flag failure_flag, const struct flagged_pair *pairs, size_t count);
+/* Adds `totals` to the stored ones, and empties it. */
+void pairs_save(struct db *db, int64_t run, struct pair_totals *totals);
+/* Drops whatever was not saved. */
+void pairs_free(struct pair_totals *totals);

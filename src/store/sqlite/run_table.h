@@ -1,0 +1,22 @@
+/*
+ * Loading and saving a run: the tables `runs` and `progress`, and the states in `worlds`. Any
+ * thread may use these on its own connection.
+ */
+#pragma once
+
+#include "store/sqlite/db.h"
+
+/* By key and by id. Without such a run they give false, and a row whose key is 0. */
+bool run_load(struct db *db, int64_t key, struct run_row *out);
+bool run_find(struct db *db, const char *id, struct run_row *out);
+/* Writes the totals, which is all of a run that changes. */
+void run_save(struct db *db, const struct run_row *run);
+/* Its text lasts until the next call. False only after an error. */
+bool run_load_opening(struct db *db, int64_t key, struct opening_row *out);
+/* One column: the state of each of the run's worlds that has had a frame. */
+struct rows run_world_states(struct db *db, const struct run_row *run);
+
+/* The key in the tables `worlds` and `tallies`. */
+static inline int64_t world_key(int64_t run, int64_t world) {
+    return run * JUDGE_MAX_WORLDS + world;
+}

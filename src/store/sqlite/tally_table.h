@@ -1,0 +1,25 @@
+/*
+ * The table `tallies`: each world's struct tally, packed a block to a row. Any thread may load a
+ * block; the rest is for the writer.
+ */
+#pragma once
+
+#include "store/sqlite/db.h"
+
+/* Reads the block that holds `world`, which must be one of the run's. */
+void tally_block_load(struct db *db, const struct run_row *run, uint32_t world,
+                      struct tally_block *out);
+
+/* The blocks that a commit changes for one run. Starts as {0}. */
+struct tally_changes {
+    struct table block_at;
+    struct buf blocks;
+};
+
+/* The world's tally, to be changed in place until the next call. NULL without memory. */
+struct tally *tally_change(struct db *db, const struct run_row *run, struct tally_changes *changes,
+                           uint32_t world);
+/* Writes the blocks and empties `changes`. */
+void tally_save(struct db *db, const struct run_row *run, struct tally_changes *changes);
+/* Drops whatever was not saved. */
+void tally_changes_free(struct tally_changes *changes);

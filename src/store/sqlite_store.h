@@ -1,0 +1,82 @@
+/*
+ * The inside of the store that store_open makes, for src/store alone. One writer thread has the
+ * only connection that writes; other threads borrow readers, and hand it work through the mutex.
+ */
+#pragma once
+
+#include "store/sqlite/db.h"
+#include "store/store.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <sys/queue.h>
+
+/* Read-only connections. HTTP may take only some, which leaves the others for ingest. */
+#define STORE_READERS 6
+#define STORE_READERS_FOR_HTTP 4
+
+struct store_journal {
+    struct sqlite_store *store;
+    LIST_ENTRY(store_journal) in_store;
+    struct buf records;
+    char id[RUN_ID_SIZE];
+};
+
+/* A delete or a backup, on the stack of the thread that waits for the writer to do it. */
+struct store_request {
+    STAILQ_ENTRY(store_request) in_queue;
+    const char *delete_id; /* or NULL for a backup */
+    int backup_fd;
+    uint64_t backup_size;
+    bool done;
+    bool ok;
+    struct error *error;
+};
+
+struct reader {
+    struct snapshot snapshot;
+    struct sqlite_store *store;
+    struct db db;
+};
+
+struct sqlite_store {
+    struct store interface;
+    struct store_options options; /* without its strings */
+    int lock_fd;
+    struct db writer;
+    struct reader readers[STORE_READERS];
+    pthread_t thread;
+    bool thread_started;
+
+    pthread_mutex_t mutex; /* guards all below, and is never held over I/O */
+    pthread_cond_t work;   /* wakes the writer */
+    pthread_cond_t change; /* wakes those who wait for a reader, a request or a journal */
+    uint32_t busy_readers; /* a bit for each */
+    LIST_HEAD(, store_journal) journals;
+    const char *deleting_id; /* a claim of this run waits until the delete is over */
+    struct store_batch *batch;
+    STAILQ_HEAD(, store_request) requests;
+    bool refusing_requests;
+    bool stopping;
+    struct store_activity activity;
+};
+
+extern const struct store_ops sqlite_store_ops;
+
+/* The whole of a store that store_open made. */
+static inline struct sqlite_store *sqlite_store_of(struct store *store) {
+    assert(store->ops == &sqlite_store_ops);
+    return (struct sqlite_store *)store;
+}
+
+/* The connection, in its read transaction, behind one of that store's snapshots. */
+static inline struct db *db_of(struct snapshot *snapshot) {
+    return &((struct reader *)snapshot)->db;
+}
+
+/* Whether the run has a journal. Hold the mutex. */
+bool store_is_claimed(const struct sqlite_store *store, const char *id);
+/* Hold the mutex. False at the deadline, which is on the monotonic clock. */
+bool store_wait_until(struct sqlite_store *store, pthread_cond_t *condition, int64_t deadline_ns);
+/* Passes a line to the daemon's log, if there is one. */
+void store_warn(const struct store_options *options, const char *format, ...) PRINTF_LIKE(2);

@@ -1,0 +1,15 @@
+/*
+ * Deleting a run, on the writer thread. It disappears at once, and its rows are purged afterwards,
+ * in steps small enough to go between commits.
+ */
+#pragma once
+
+#include "store/sqlite_store.h"
+
+/* In a transaction of its own. Errors include ERROR_NOT_FOUND and ERROR_RUN_CONNECTED. */
+bool delete_run(struct sqlite_store *store, const char *id, struct error *error);
+/* One step, in the caller's transaction. False if nothing was left. */
+bool purge_step(struct db *db);
+/* These remove one row, and an episode's entry by world. The caller clears their marks. */
+void purge_episode(struct db *db, int64_t id);
+void purge_event(struct db *db, int64_t id);

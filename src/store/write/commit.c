@@ -1,0 +1,349 @@
+#include "store/write/commit.h"
+
+#include "base/clock.h"
+#include "store/sqlite/episode_table.h"
+#include "store/sqlite/id_bitmaps.h"
+#include "store/sqlite/inserter.h"
+#include "store/sqlite/pair_table.h"
+#include "store/sqlite/run_table.h"
+#include "store/sqlite/tally_table.h"
+#include "store/sqlite/trend_table.h"
+#include "store/write/attachments.h"
+#include "store/write/record.h"
+
+#include <math.h>
+
+struct commit {
+    struct db *db;
+    uint64_t attachment_quota_bytes;
+    int64_t last_episode_before;
+    int64_t last_episode;
+    int64_t last_event;
+    struct inserter episodes;
+    struct inserter flag_events;
+    struct inserter worlds;
+    struct marker marker;
+    struct commit_counts counts;
+    struct buf lent_state;
+
+    /* The run whose records are being read. They are ignored while `run.key` is 0. */
+    const char *id;
+    struct run_record header;
+    struct run_row run;
+    struct tally_changes tallies;
+    struct pair_totals pairs;
+    struct trend trend; /* empty until an episode ends */
+};
+
+static void log_run_event(struct commit *commit, enum event_type type, int64_t at_us) {
+    inserter_flush(commit->db, &commit->flag_events);
+    db_run(commit->db, "INSERT INTO events (id, run, at_us, type) VALUES (?, ?, ?, ?)",
+           DB_INT(++commit->last_event), DB_INT(commit->run.key), DB_INT(at_us), DB_INT(type));
+    marker_put_event(&commit->marker, commit->run.key, commit->last_event);
+}
+
+static void change_state(struct commit *commit, enum run_state state, int64_t at_us) {
+    static const enum event_type events[] = {[RUN_LIVE] = EVENT_RUN_OPENED,
+                                             [RUN_DISCONNECTED] = EVENT_RUN_DISCONNECTED,
+                                             [RUN_CLOSED] = EVENT_RUN_CLOSED};
+    if (commit->run.state != state) {
+        commit->run.state = state;
+        commit->run.closed_us = state == RUN_CLOSED ? at_us : 0;
+        log_run_event(commit, events[state], at_us);
+    }
+}
+
+static void begin_run(struct commit *commit, struct record *record) {
+    commit->header = record->run;
+    commit->id = record_text(record);
+    commit->trend.count = 0;
+    const struct store_progress *progress = &commit->header.progress;
+    if (!run_find(commit->db, commit->id, &commit->run) || commit->run.state == RUN_CLOSED) {
+        commit->run.key = 0;
+        return;
+    }
+    /* A sender may have come and gone again since the last commit; the log shows both. */
+    bool was_connected = progress->state != RUN_DISCONNECTED || progress->seq != commit->run.seq;
+    if (!commit->header.only_state && was_connected) {
+        change_state(commit, RUN_LIVE, progress->active_us);
+    }
+}
+
+static void end_run(struct commit *commit) {
+    struct run_row *run = &commit->run;
+    if (!run->key) {
+        return;
+    }
+    if (!commit->header.only_state) {
+        run->seq = commit->header.progress.seq;
+        run->active_us = commit->header.progress.active_us;
+        run->totals = commit->header.totals;
+    }
+    change_state(commit, commit->header.progress.state, commit->header.at_us);
+    run_save(commit->db, run);
+    tally_save(commit->db, run, &commit->tallies);
+    pairs_save(commit->db, run->key, &commit->pairs);
+    if (commit->trend.count) {
+        trend_save(commit->db, run->key, &commit->trend);
+    }
+}
+
+static void add_run(struct commit *commit, struct record *record) {
+    const struct open_record *open = &record->open;
+    const char *name = record_text(record);
+    const char *engine = record_text(record);
+    const char *stream = record_text(record);
+    const char *policy = record_text(record);
+    if (!db_run(commit->db, "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                DB_TEXT(commit->id), DB_TEXT(name), DB_TEXT(engine), DB_TEXT(stream),
+                DB_INT(open->worlds), DB_REAL(open->dt_s), DB_INT(open->at_us), DB_TEXT(policy))) {
+        /* The id is taken, which store_claim rules out. Drop this run rather than mix two. */
+        commit->run.key = 0;
+        return;
+    }
+    commit->run = (struct run_row){.key = sqlite3_last_insert_rowid(commit->db->handle),
+                                   .worlds = open->worlds,
+                                   .state = RUN_LIVE,
+                                   .world_counts[STATUS_UNKNOWN] = open->worlds,
+                                   .failure_world = -1};
+    for (size_t i = 0; i < open->tag_count; i++) {
+        const char *key = record_text(record);
+        const char *value = record_text(record);
+        db_run(commit->db, "REPLACE INTO tags VALUES (?, ?, ?)", DB_INT(commit->run.key),
+               DB_TEXT(key), DB_TEXT(value));
+    }
+    log_run_event(commit, EVENT_RUN_OPENED, open->at_us);
+}
+
+static void add_part(struct commit *commit, struct record *record) {
+    const struct part *part = &record->part.part;
+    const char *name = record_text(record);
+    const char *body = record_text(record);
+    db_run(commit->db, "REPLACE INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+           DB_INT(commit->run.key), DB_INT(record->part.index), DB_TEXT(name), DB_TEXT(body),
+           DB_INT(part->kind), DB_REAL(part->thickness_m), DB_REAL(part->size_m),
+           DB_REAL(part->soft_m), DB_REAL(part->mass_kg));
+}
+
+static void add_flag(struct commit *commit, const struct flag_record *flag) {
+    struct run_row *run = &commit->run;
+    assert(flag->flag < FLAG_CAPACITY);
+    struct tally *tally = tally_change(commit->db, run, &commit->tallies, flag->world);
+    if (!tally) {
+        return;
+    }
+    inserter_put(commit->db, &commit->flag_events, DB_INT(++commit->last_event), DB_INT(run->key),
+                 DB_INT(flag->at_us), DB_INT(flag->world), DB_INT(flag->episode),
+                 DB_INT(flag->flag), DB_REAL(flag->t_s), DB_INT(tally->last_event));
+    marker_put_event(&commit->marker, run->key, commit->last_event);
+    tally->last_event = commit->last_event;
+    run->flag_counts[flag->flag]++;
+    commit->counts.flags[flag->flag]++;
+    if (run->failure_world < 0 && flag->has_failed) {
+        run->failure_world = flag->world;
+        run->failure_episode = (int64_t)flag->episode;
+    }
+}
+
+/* Updates worst statuses and peaks from an episode, ended or not. Twice does no more than once. */
+static struct tally *note_worst(struct commit *commit, const struct world_summary *episode) {
+    struct run_row *run = &commit->run;
+    struct tally *tally = tally_change(commit->db, run, &commit->tallies, episode->world);
+    if (!tally || episode->status == STATUS_UNKNOWN) {
+        return tally;
+    }
+    run->seen_flags |= episode->seen_flags;
+    run->worst_status = larger(run->worst_status, episode->worst_status);
+    tally->ever_status = larger(tally->ever_status, episode->worst_status);
+    if (episode->worst_status == STATUS_INVALID) {
+        tally->after_last_failure = episode->episode + 1;
+    }
+    /* A peak is NaN until there is one: this test then passes, and fmax skips it. */
+    if (!(episode->peak_penetration_m <= tally->peak_penetration_m)) {
+        tally->peak_penetration_m = episode->peak_penetration_m;
+        tally->peak_limit_m = episode->peak_limit_m;
+    }
+    tally->peak_lean_ratio = fmax(tally->peak_lean_ratio, episode->peak_lean_ratio);
+    tally->peak_wall_penetration_m =
+        fmax(tally->peak_wall_penetration_m, episode->peak_wall_penetration_m);
+    return tally;
+}
+
+static void add_world(struct commit *commit, const struct record *record) {
+    const struct world_summary *world = &record->world;
+    struct tally *tally = note_worst(commit, world);
+    if (!tally) {
+        return;
+    }
+    commit->run.world_counts[tally->status]--;
+    commit->run.world_counts[world->status]++;
+    tally->status = world->status;
+    tally->worst_status = world->worst_status;
+    tally->seen_flags = world->seen_flags;
+    inserter_put(commit->db, &commit->worlds, DB_INT(world_key(commit->run.key, world->world)),
+                 DB_BLOB(record->bytes.at, record->bytes.left));
+}
+
+static void add_lent_world(struct commit *commit, const struct world *world) {
+    struct buf *state = &commit->lent_state;
+    buf_clear(state);
+    world_encode(world, state);
+    if (state->failed) {
+        db_no_memory(commit->db);
+        return;
+    }
+    add_world(commit, &(struct record){.world = world_summarize(world),
+                                       .bytes = {.at = state->data, .left = state->size}});
+    /* The next lent world reuses the buffer, so the row cannot wait. */
+    inserter_flush(commit->db, &commit->worlds);
+}
+
+static void count_episode(struct commit *commit, struct record *record, struct tally *tally) {
+    const struct world_summary *episode = &record->episode.summary;
+    struct run_row *run = &commit->run;
+    tally->ended_episodes++;
+    tally->failed_episodes += episode->worst_status == STATUS_INVALID;
+    run->episode_counts[episode->worst_status]++;
+    commit->counts.episodes[episode->worst_status]++;
+    if (run->failure_world == episode->world && run->failure_episode == (int64_t)episode->episode) {
+        run->failure_id = commit->last_episode;
+    }
+    if (!commit->trend.count) {
+        trend_load(commit->db, run->key, &commit->trend);
+    }
+    trend_add(&commit->trend, episode->worst_status, record->episode.at_us);
+    struct flagged_pair pairs[WORLD_FLAGGED_PAIRS];
+    size_t size = record->episode.pair_count * sizeof *pairs;
+    assert(size <= sizeof pairs);
+    memcpy(pairs, cursor_bytes(&record->bytes, size), size);
+    pairs_add_episode(&commit->pairs, episode, record->episode.failure_flag, pairs,
+                      record->episode.pair_count);
+}
+
+static void add_episode(struct commit *commit, struct record *record) {
+    const struct world_summary *episode = &record->episode.summary;
+    struct tally *tally = note_worst(commit, episode);
+    if (!tally) {
+        return;
+    }
+    int64_t id = ++commit->last_episode;
+    int64_t run = commit->run.key;
+    count_episode(commit, record, tally);
+    inserter_put(commit->db, &commit->episodes, DB_INT(id), DB_INT(run), DB_INT(episode->world),
+                 DB_INT(episode->episode), DB_INT(episode->seen_flags),
+                 DB_INT(record->episode.at_us), DB_INT(record->episode.ended_by),
+                 DB_INT(tally->last_event), EPISODE_OUTCOME(episode, record->episode.failure_flag),
+                 DB_BLOB(record->bytes.at, record->bytes.left));
+    marker_put_episode(&commit->marker, run, id, episode->worst_status, episode->seen_flags);
+    tally->last_event = 0;
+}
+
+static void add_piece(struct commit *commit, struct record *record) {
+    record->piece.name = record_text(record);
+    record->piece.bytes = record->bytes.at;
+    attachments_put_piece(commit->db, &commit->run, commit->attachment_quota_bytes, &record->piece);
+}
+
+static void apply(struct commit *commit, struct record *record) {
+    switch (record->kind) {
+    case RECORD_RUN:
+        end_run(commit);
+        begin_run(commit, record);
+        break;
+    case RECORD_OPEN:
+        add_run(commit, record);
+        break;
+    case RECORD_FLAG:
+        add_flag(commit, &record->flag);
+        break;
+    case RECORD_EPISODE:
+        add_episode(commit, record);
+        break;
+    case RECORD_PIECE:
+        add_piece(commit, record);
+        break;
+    case RECORD_PART:
+        add_part(commit, record);
+        break;
+    case RECORD_WORLD:
+        add_world(commit, record);
+        break;
+    case RECORD_LENT:
+        add_lent_world(commit, record->lent);
+        break;
+    }
+}
+
+_Static_assert(EVENT_FLAG == 3, "the inserter of flag events spells it out");
+
+static void begin_commit(struct commit *commit, struct db *db) {
+    /* OR FAIL spares SQLite the work of being able to undo half a statement. */
+    *commit = (struct commit){
+        .db = db,
+        .episodes =
+            INSERTER("INSERT OR FAIL INTO episodes", "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+        .flag_events = INSERTER("INSERT OR FAIL INTO events", "(?, ?, ?, 3, ?, ?, ?, ?, ?)"),
+        .worlds = INSERTER("REPLACE INTO worlds", "(?, ?)"),
+        .marker.db = db,
+    };
+    db_run(db, "BEGIN IMMEDIATE");
+    commit->last_episode = db_integer(db, "SELECT last_episode FROM counters");
+    commit->last_episode_before = commit->last_episode;
+    commit->last_event = db_integer(db, "SELECT last_event FROM counters");
+}
+
+static bool end_commit(struct commit *commit, struct error *error) {
+    inserter_flush(commit->db, &commit->episodes);
+    if (commit->last_episode > commit->last_episode_before) {
+        /* The first column is episode_slot. */
+        db_run(
+            commit->db,
+            "INSERT OR IGNORE INTO episodes_by_world"
+            " SELECT id / ? * ? + world, run, episode, id, seen_flags FROM episodes WHERE id > ?",
+            DB_INT(EPISODE_SEGMENT_IDS), DB_INT(JUDGE_MAX_WORLDS),
+            DB_INT(commit->last_episode_before));
+    }
+    inserter_flush(commit->db, &commit->flag_events);
+    inserter_flush(commit->db, &commit->worlds);
+    marker_flush(&commit->marker);
+    db_run(commit->db,
+           "UPDATE counters SET last_episode = ?1, last_event = ?2"
+           " WHERE (last_episode, last_event) != (?1, ?2)",
+           DB_INT(commit->last_episode), DB_INT(commit->last_event));
+    tally_changes_free(&commit->tallies);
+    pairs_free(&commit->pairs);
+    buf_free(&commit->lent_state);
+    return db_end(commit->db, error);
+}
+
+bool commit_batch(struct db *db, const struct store_batch *batch, uint64_t attachment_quota_bytes,
+                  struct commit_counts *out, struct error *error) {
+    struct commit commit;
+    begin_commit(&commit, db);
+    commit.attachment_quota_bytes = attachment_quota_bytes;
+    struct cursor records = {.at = batch->records.data, .left = batch->records.size};
+    struct record record;
+    while (!db->error.code && record_next(&records, &record)) {
+        if (commit.run.key || record.kind == RECORD_RUN || record.kind == RECORD_OPEN) {
+            apply(&commit, &record);
+        }
+    }
+    end_run(&commit);
+    *out = commit.counts;
+    return end_commit(&commit, error);
+}
+
+bool commit_disconnect_all(struct db *db, struct error *error) {
+    struct commit commit;
+    begin_commit(&commit, db);
+    for (;;) {
+        int64_t key = db_integer(db, "SELECT run FROM progress WHERE run > ? AND state = ?",
+                                 DB_INT(commit.run.key), DB_INT(RUN_LIVE));
+        if (!run_load(db, key, &commit.run)) {
+            break;
+        }
+        change_state(&commit, RUN_DISCONNECTED, clock_wall_us());
+        run_save(db, &commit.run);
+    }
+    return end_commit(&commit, error);
+}

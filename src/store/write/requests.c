@@ -1,0 +1,67 @@
+/* How other threads hand the writer a batch, a delete or a backup. */
+#include "store/write/writer_thread.h"
+
+#include "base/clock.h"
+
+/* A run reads as disconnected a moment before the daemon frees its journal; a delete waits for
+ * that. */
+#define JOURNAL_WAIT_NS 1000000000
+
+void store_submit(struct store *interface, struct store_batch *batch) {
+    struct sqlite_store *store = sqlite_store_of(interface);
+    pthread_mutex_lock(&store->mutex);
+    assert(!store->batch);
+    store->batch = batch;
+    pthread_cond_signal(&store->work);
+    pthread_mutex_unlock(&store->mutex);
+}
+
+static bool ask_and_wait(struct sqlite_store *store, struct store_request *request) {
+    pthread_mutex_lock(&store->mutex);
+    assert(!store->stopping);
+    STAILQ_INSERT_TAIL(&store->requests, request, in_queue);
+    pthread_cond_signal(&store->work);
+    while (!request->done) {
+        pthread_cond_wait(&store->change, &store->mutex);
+    }
+    pthread_mutex_unlock(&store->mutex);
+    return request->ok;
+}
+
+bool writer_delete_run(struct store *interface, const struct run_row *run, struct error *error) {
+    struct sqlite_store *store = sqlite_store_of(interface);
+    int64_t deadline_ns = clock_monotonic_ns() + JOURNAL_WAIT_NS;
+    pthread_mutex_lock(&store->mutex);
+    while (run->state == RUN_DISCONNECTED && store_is_claimed(store, run->id)) {
+        if (!store_wait_until(store, &store->change, deadline_ns)) {
+            break;
+        }
+    }
+    pthread_mutex_unlock(&store->mutex);
+    return ask_and_wait(store, &(struct store_request){.delete_id = run->id, .error = error});
+}
+
+int writer_backup(struct store *interface, uint64_t *size, struct error *error) {
+    struct store_request request = {.error = error};
+    if (!ask_and_wait(sqlite_store_of(interface), &request)) {
+        error_context(error, "cannot make a backup");
+        return -1;
+    }
+    *size = request.backup_size;
+    return request.backup_fd;
+}
+
+void writer_refuse_requests(struct store *interface) {
+    struct sqlite_store *store = sqlite_store_of(interface);
+    pthread_mutex_lock(&store->mutex);
+    store->refusing_requests = true;
+    pthread_mutex_unlock(&store->mutex);
+}
+
+struct store_activity writer_activity(struct store *interface) {
+    struct sqlite_store *store = sqlite_store_of(interface);
+    pthread_mutex_lock(&store->mutex);
+    struct store_activity activity = store->activity;
+    pthread_mutex_unlock(&store->mutex);
+    return activity;
+}
