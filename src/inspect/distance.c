@@ -51,8 +51,7 @@ double distance_by_collider_m(const struct scene *scene, int a, int b, double de
     return nearest_m;
 }
 
-/* Always with the native convex collider: the older one, which a model may choose, cannot measure.
- */
+/* Uses the native convex collider even if the model chose the older one, which cannot measure. */
 static double measure_m(const struct scene *scene, int a, int b, double reach_m) {
     const struct engine *engine = scene->engine;
     int cleared = flags_clear(&scene->model.disableflags, engine->disable_native_ccd);

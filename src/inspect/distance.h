@@ -19,6 +19,5 @@ bool distance_bounds_within(const struct scene *scene, const struct data_arrays 
 bool distance_has_collider(const struct scene *scene, int a, int b);
 /* Whether the collider for their shapes goes by something other than the surface distance. */
 bool distance_collider_is_rough(const struct scene *scene, int a, int b);
-/* The nearest point that the collider finds within `detection_m`, or infinity. After
- * scene_evaluate. */
+/* In an evaluated scene: the collider's nearest point within `detection_m`, or infinity. */
 double distance_by_collider_m(const struct scene *scene, int a, int b, double detection_m);

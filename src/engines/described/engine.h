@@ -75,8 +75,7 @@ struct engine {
     int (*is_sparse)(const void *model);
     /* mj_objectVelocity for a geom, along the world's axes: angular, then linear. */
     void (*geom_velocity)(const void *model, const void *data, int geom, double velocity[6]);
-    /* Whether mjCOLLISIONFUNC has an entry for the geoms. Here and next, a's type is not above b's.
-     */
+    /* Whether mjCOLLISIONFUNC has an entry for two geoms, given in the order of their types. */
     bool (*has_collider)(const void *model, int a, int b);
     /* Calls that entry, and returns how many `points` it wrote. See RELEASE_HAS_PRE_CONTACTS. */
     int (*collide)(const void *model, void *data, void *points, int a, int b, double margin_m);

@@ -129,8 +129,7 @@ static void collide_copy(void *context) {
     mj_collision(&search->model, search->copy);
 }
 
-/* MuJoCo asks the contact filter about just those pairs that the broad and mid phases let through.
- */
+/* MuJoCo asks the contact filter about just the pairs that pass the broad and mid phases. */
 static bool find_candidates(const void *model, const void *data, struct table *pairs) {
     struct candidate_search search = {*(const mjModel *)model, data, NULL, pairs, true};
     struct error error;

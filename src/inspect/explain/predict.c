@@ -84,8 +84,7 @@ static void check_filters(const struct scene *scene, struct prediction *p) {
 
 /* ---- What their distance makes of it ---- */
 
-/* The convex collider works only to a tolerance, so near the edge of a band it may go either way.
- */
+/* The convex collider works only to a tolerance, so near a band's edge it may go either way. */
 static bool is_close_call(const struct scene *scene, const struct prediction *p) {
     double doubt_m = 10 * real_at(&scene->details.ccd_tolerance, 0);
     return fabs(p->distance_m - p->bands.activation_m) < doubt_m ||

@@ -18,6 +18,5 @@ void reasons_put_note(struct buf *out, const struct scene *scene,
 /* Changes that would alter the outcome, the most direct first: sentences, each ending in a NUL. */
 void reasons_put_changes(struct buf *out, const struct scene *scene,
                          const struct prediction *prediction);
-/* The sentence after `change`, or the first for NULL. NULL past the last. It points into `changes`.
- */
+/* The sentence of `changes` after `change`, or the first for NULL. NULL past the last. */
 const char *reasons_next_change(const struct buf *changes, const char *change);

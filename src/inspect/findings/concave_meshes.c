@@ -135,8 +135,7 @@ static void report_hull(const struct concave_meshes *concave, struct finding_gro
     buf_printf(&facts, "lies as far as %s mm from its surface; %s touched it",
                millimetres(larger(concavity->standoff_m, touch->off_mesh_m)).text,
                geom_name(groups->scene, touch->by));
-    /* A fallen robot has many hulls that were touched only where they lie on the mesh. They are one
-     * finding. */
+    /* Hulls touched only where they lie on the mesh are one finding: a fallen robot has many. */
     uint64_t cause = UINT64_MAX;
     if (was_met_off_mesh(concave, groups->scene, geom)) {
         buf_printf(&facts, " %s mm from the mesh", millimetres(touch->off_mesh_m).text);

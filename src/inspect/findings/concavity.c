@@ -104,8 +104,7 @@ double concavity_distance_m(const struct model_arrays *model, int mesh, struct v
     return nearest_m;
 }
 
-/* How far a face of the hull lies from the mesh, tried at the middle of each side and at its
- * centre. */
+/* How far a face of the hull lies from the mesh, at its centre or the middle of a side. */
 static double face_standoff_m(const struct model_arrays *model, int mesh,
                               const struct triangle *triangle) {
     static const double weights[][3] = {

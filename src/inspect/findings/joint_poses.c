@@ -49,8 +49,7 @@ static double halton(int index, int base) {
     return sum;
 }
 
-/* A quaternion that turns by `angle_rad`, about an axis that differs from one `pose` to the next.
- */
+/* A quaternion that turns by `angle_rad`, about another axis for each `pose`. */
 static void set_ball(double quat[4], double angle_rad, int pose) {
     struct vec corner = {halton(pose + 1, 2), halton(pose + 1, 3), halton(pose + 1, 5)};
     struct vec axis = vec_unit(vec_sub(corner, vec_all(0.5)));
