@@ -3,11 +3,20 @@
 #include <criterion/criterion.h>
 
 #define INTEGERS(values, count)                                                                    \
-    (struct array){.data = (values), .type = ARRAY_I32, .columns = 1, .rows = (count), .row_stride = 4}
+    (struct array) {                                                                               \
+        .data = (values), .type = ARRAY_I32, .columns = 1, .rows = (count), .row_stride = 4        \
+    }
 
 /* Two geoms, each on a free body of its own. */
-enum { WALL, BALL };
-enum { WORLD, WALL_BODY, BALL_BODY };
+enum {
+    WALL,
+    BALL
+};
+enum {
+    WORLD,
+    WALL_BODY,
+    BALL_BODY
+};
 
 static const struct engine engine = {
     .disable_constraint = 1, .disable_contact = 2, .disable_filterparent = 4};

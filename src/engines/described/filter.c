@@ -112,7 +112,7 @@ struct collision_switches collision_switches_read(const struct collision_filter 
 
 bool collision_allowed(const struct collision_filter *filter,
                        const struct collision_switches *switches, uint32_t a, uint32_t b) {
-    /* An explicit pair of geoms that cannot move against each other makes a contact, but no push. */
+    /* An explicit pair cannot push apart geoms that no joint moves against each other. */
     if (switches->contacts_off || collision_same_weld(filter, a, b) ||
         collision_no_dofs(filter, a, b)) {
         return false;

@@ -61,7 +61,7 @@ bool collision_body_has_dofs(const struct model_arrays *model, uint32_t body);
 /* Whether it is a mocap body, or hangs from one. */
 bool collision_body_on_mocap(const struct model_arrays *model, uint32_t body);
 
-/* ---- The rules, one by one. An explicit pair faces only the first two. ---- */
+/* ---- The rules, one by one. An explicit pair gets past all but the first two. ---- */
 
 /* No joint lies between the two geoms. */
 static inline bool collision_same_weld(const struct collision_filter *filter, uint32_t a,
