@@ -44,7 +44,14 @@ spec:
           ports:
             - {name: ingest, containerPort: 7450}
             - {name: http, containerPort: 7451}
-          # Neither probe asks /healthz. With a full disk the daemon still answers queries, and
+          # HTTP answers only once the store is upgraded, which may take minutes. This holds off
+          # the other two probes until then, for up to a day.
+          startupProbe:
+            httpGet: {path: /, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+            failureThreshold: 17280
+          # No probe asks /healthz. With a full disk the daemon still answers queries, and
           # holds what it could not write; a restart would throw that away. Alert on it instead.
           readinessProbe:
             tcpSocket: {port: ingest}

@@ -1,4 +1,5 @@
 /* simhealthd: reads its settings, opens both ports and the store, and serves until a signal. */
+#include "daemon/early_stop.h"
 #include "daemon/net/socket.h"
 #include "daemon/server.h"
 #include "web/assets.h"
@@ -109,11 +110,17 @@ static bool serve(const struct config *config, const struct tokens *tokens, stru
         return false;
     }
     int http_socket = listen_at(config, "--http", config->http, error);
+    if (http_socket < 0) {
+        return false;
+    }
     struct server server;
-    if (http_socket < 0 || !server_init(&server, config, tokens, ingest_socket, error)) {
+    early_stop_begin();
+    if (!server_init(&server, config, tokens, ingest_socket, error)) {
+        early_stop_end();
         return false;
     }
     struct store *store = open_store(&server, error);
+    early_stop_end();
     bool ok = false;
     if (store) {
         ok = serve_store(&server, store, http_socket, error);

@@ -1,6 +1,7 @@
 """Starting, refusing to start, logging and stopping."""
 
 import fcntl
+import gzip
 import os
 import re
 import signal
@@ -121,6 +122,30 @@ def test_stopping_stores_what_was_accepted_and_tells_the_sender(daemon, number):
         assert daemon.process.wait(PATIENCE_S) == 0, daemon.log.read_text()
     run = daemon.start().get("/v1/runs/r")
     assert (run["state"], run["frames"]) == ("disconnected", 5)
+
+
+@pytest.mark.tsan
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_stopping_during_an_upgrade_does_not_wait_for_its_end(tmp_path: Path, number: int) -> None:
+    path = tmp_path / "simhealth.db"
+    path.write_bytes(gzip.decompress((ROOT / "tests/api/samples/0.1.0/store.db.gz").read_bytes()))
+    with sqlite3.connect(path) as database:
+        while database.execute("SELECT count(*) FROM episodes").fetchone()[0] < 40_000:
+            database.execute(
+                "INSERT INTO episodes SELECT id + (SELECT max(id) FROM episodes), run, world,"
+                " episode, seen_flags, ended_us, ended_by, last_event, state FROM episodes"
+            )
+    database.close()
+    with subprocess.Popen(
+        [SIMHEALTHD, *FREE_PORTS], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as process:
+        assert process.stderr
+        next(line for line in process.stderr if "episodes converted" in line or "listening" in line)
+        process.send_signal(number)
+        rest = process.stderr.read()
+    assert process.returncode == 0
+    assert f"stopped while starting signal={signal.Signals(number).name}" in rest
+    assert "upgrading the store: all" not in rest
 
 
 def test_a_senders_text_cannot_break_a_log_line(daemon):
