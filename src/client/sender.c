@@ -78,7 +78,8 @@ static void report_refusal(simhealth_run *run, struct error *error) {
 static void report_outage(simhealth_run *run, struct conversation *ended) {
     struct retry_state *retry = ended->retry;
     error_context(&ended->error, "cannot reach simhealthd at %s", run->sender.server);
-    /* A connection that breaks is logged only if the next attempt fails too, or it keeps breaking.
+    /*
+     * A connection that breaks is logged only if the next attempt fails too, or it keeps breaking.
      */
     if (!retry->outage_logged && (!ended->opened || retry->pause_ms >= LAST_RETRY_MS)) {
         log_trouble(run, &ended->error, ", and the stream will catch up");
