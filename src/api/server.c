@@ -65,6 +65,7 @@ static struct answer answer_preflight(void) {
 
 static bool read_last_event_id(struct MHD_Connection *connection, struct request *request,
                                struct error *error) {
+    assert(request->route);
     const char *id = header(connection, "Last-Event-ID");
     if (request->route->handler != handle_stream || !id || !*id) {
         return true;

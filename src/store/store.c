@@ -104,32 +104,32 @@ struct store *store_open(const struct store_options *options, struct error *erro
     return &store->interface;
 }
 
-void store_close(struct store *interface) {
-    if (!interface) {
+void store_close(struct store *store) {
+    if (!store) {
         return;
     }
-    struct sqlite_store *store = sqlite_store_of(interface);
-    if (store->thread_started) {
-        pthread_mutex_lock(&store->mutex);
-        store->stopping = true;
-        pthread_cond_signal(&store->work);
-        pthread_mutex_unlock(&store->mutex);
-        pthread_join(store->thread, NULL);
+    struct sqlite_store *self = sqlite_store_of(store);
+    if (self->thread_started) {
+        pthread_mutex_lock(&self->mutex);
+        self->stopping = true;
+        pthread_cond_signal(&self->work);
+        pthread_mutex_unlock(&self->mutex);
+        pthread_join(self->thread, NULL);
     }
-    assert(!store->busy_readers);
-    assert(STAILQ_EMPTY(&store->requests));
+    assert(!self->busy_readers);
+    assert(STAILQ_EMPTY(&self->requests));
     for (int i = 0; i < STORE_READERS; i++) {
-        db_close(&store->readers[i].db);
+        db_close(&self->readers[i].db);
     }
     /* Last, so that it moves the write-ahead log into the file and removes it. */
-    db_close(&store->writer);
-    if (store->lock_fd >= 0) {
-        close(store->lock_fd);
+    db_close(&self->writer);
+    if (self->lock_fd >= 0) {
+        close(self->lock_fd);
     }
-    pthread_cond_destroy(&store->change);
-    pthread_cond_destroy(&store->work);
-    pthread_mutex_destroy(&store->mutex);
-    free(store);
+    pthread_cond_destroy(&self->change);
+    pthread_cond_destroy(&self->work);
+    pthread_mutex_destroy(&self->mutex);
+    free(self);
 }
 
 bool store_wait_until(struct sqlite_store *store, pthread_cond_t *condition, int64_t deadline_ns) {

@@ -55,11 +55,15 @@ void view_grid(struct view *view) {
     struct tally_block block;
     for (uint32_t first = 0; first < view->run.worlds; first += block.count) {
         view->ops->tallies(view->snapshot, &view->run, first, &block);
+        char row[COUNT_OF(keys)][TALLY_BLOCK_WORLDS];
         for (uint32_t i = 0; i < block.count; i++) {
             const struct tally *tally = &block.tallies[i];
-            buf_put(&letters[0], status_names[tally->status], 1);
-            buf_put(&letters[1], status_names[tally->worst_status], 1);
-            buf_put(&letters[2], status_names[tally->ever_status], 1);
+            row[0][i] = status_names[tally->status][0];
+            row[1][i] = status_names[tally->worst_status][0];
+            row[2][i] = status_names[tally->ever_status][0];
+        }
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            buf_put(&letters[i], row[i], block.count);
         }
     }
     for (size_t i = 0; i < COUNT_OF(keys); i++) {

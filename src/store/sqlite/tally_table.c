@@ -45,6 +45,7 @@ static void decode(struct cursor *in, struct tally *tally) {
     tally->last_event = (int64_t)cursor_varint(in);
     tally->peak_penetration_m = cursor_f64(in);
     tally->peak_limit_m = cursor_f64(in);
+    tally->peak_lean_ratio = tally->peak_wall_penetration_m = NAN;
     if (head >> HAS_FITS_SHIFT & 1) {
         tally->peak_lean_ratio = cursor_f64(in);
         tally->peak_wall_penetration_m = cursor_f64(in);
@@ -59,13 +60,14 @@ void tally_block_load(struct db *db, const struct run_row *run, uint32_t world,
     struct cursor in = db_blob(db, "SELECT tallies FROM tallies WHERE key = ?",
                                DB_INT(world_key(run->key, out->first)));
     for (uint32_t i = 0; i < out->count; i++) {
+        if (in.left) {
+            decode(&in, &out->tallies[i]);
+            continue;
+        }
         out->tallies[i] = (struct tally){.peak_penetration_m = NAN,
                                          .peak_limit_m = NAN,
                                          .peak_lean_ratio = NAN,
                                          .peak_wall_penetration_m = NAN};
-        if (in.left) {
-            decode(&in, &out->tallies[i]);
-        }
     }
     if (in.failed) {
         db_fail(db, ERROR_CORRUPT, "the totals of run \"%s\" are corrupt", run->id);

@@ -7,13 +7,13 @@
  * that. */
 #define JOURNAL_WAIT_NS 1000000000
 
-void store_submit(struct store *interface, struct store_batch *batch) {
-    struct sqlite_store *store = sqlite_store_of(interface);
-    pthread_mutex_lock(&store->mutex);
-    assert(!store->batch);
-    store->batch = batch;
-    pthread_cond_signal(&store->work);
-    pthread_mutex_unlock(&store->mutex);
+void store_submit(struct store *store, struct store_batch *batch) {
+    struct sqlite_store *self = sqlite_store_of(store);
+    pthread_mutex_lock(&self->mutex);
+    assert(!self->batch);
+    self->batch = batch;
+    pthread_cond_signal(&self->work);
+    pthread_mutex_unlock(&self->mutex);
 }
 
 static bool ask_and_wait(struct sqlite_store *store, struct store_request *request) {
