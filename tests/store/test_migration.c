@@ -108,7 +108,7 @@ static void fail_by_flag(struct store_batch *batch, enum flag flag) {
             memcpy(fields, &record.flag, sizeof record.flag);
         } else if (record.kind == RECORD_EPISODE && record.episode.summary.seen_flags) {
             record.episode.summary.seen_flags = FLAG_BIT(flag);
-            record.episode.failure_flag = flag;
+            record.episode.summary.failure_flag = flag;
             memcpy(fields, &record.episode, sizeof record.episode);
         }
     }

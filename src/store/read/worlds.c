@@ -1,7 +1,6 @@
 /* Reading a run's worlds as they are now, and the pair totals that they still add to. */
 #include "store/read/read.h"
 
-#include "store/sqlite/episode_table.h"
 #include "store/sqlite/pair_table.h"
 #include "store/sqlite/run_table.h"
 #include "store/sqlite/tally_table.h"
@@ -39,8 +38,7 @@ static void add_current_episodes(struct db *db, const struct run_row *run,
         }
         struct flagged_pair pairs[WORLD_FLAGGED_PAIRS];
         struct world_summary summary = world_summarize(world);
-        pairs_add_episode(totals, &summary, episode_failure_flag(world), pairs,
-                          world_flagged_pairs(world, pairs));
+        pairs_add_episode(totals, &summary, pairs, world_flagged_pairs(world, pairs));
         world_free(world);
     }
 }

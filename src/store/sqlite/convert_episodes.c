@@ -26,15 +26,14 @@ static void copy_episode(struct conversion *conversion, struct rows row) {
     /* If the state cannot be decoded, only the status is known: 0.1.0 took it from the flags. */
     struct world_summary summary = {.worst_status = flags_status((uint32_t)rows_integer(row, 1)),
                                     .peak_penetration_m = NAN,
+                                    .failure_flag = FLAG_COUNT,
                                     .failure_a = PART_NONE,
                                     .failure_b = PART_NONE};
-    enum flag failure_flag = NO_FAILURE;
     struct cursor state = rows_blob(row, 2);
     struct error error;
     struct world *world = world_decode(state.at, state.left, &error);
     if (world) {
         summary = world_summarize(world);
-        failure_flag = episode_failure_flag(world);
         world_free(world);
     } else if (error.code == ERROR_NO_MEMORY) {
         db_no_memory(row.db);
@@ -44,7 +43,7 @@ static void copy_episode(struct conversion *conversion, struct rows row) {
     db_run(row.db,
            "INSERT OR FAIL INTO episodes SELECT id, run, world, episode, seen_flags, ended_us,"
            " ended_by, last_event, ?, ?, ?, ?, ?, state FROM episodes_0001 WHERE id = ?",
-           EPISODE_OUTCOME(&summary, failure_flag), DB_INT(rows_integer(row, 0)));
+           EPISODE_OUTCOME(&summary), DB_INT(rows_integer(row, 0)));
     conversion->moved++;
 }
 

@@ -10,16 +10,10 @@
 /* The ids that share a segment. Stored data depends on it. */
 #define EPISODE_SEGMENT_IDS 16384
 
-/* In place of the flag that failed an episode. */
-#define NO_FAILURE FLAG_COUNT
-
-/* The flag that failed the episode, or NO_FAILURE. */
-enum flag episode_failure_flag(const struct world *world);
-
 /* The values of status, peak_depth_m, failure_flag, failure_a and failure_b. */
-#define EPISODE_OUTCOME(summary, flag)                                                             \
+#define EPISODE_OUTCOME(summary)                                                                   \
     DB_INT((summary)->worst_status), DB_REAL((summary)->peak_penetration_m),                       \
-        DB_INT_IF((flag) != NO_FAILURE, flag),                                                     \
+        DB_INT_IF((summary)->failure_flag != FLAG_COUNT, (summary)->failure_flag),                 \
         DB_INT_IF((summary)->failure_a != PART_NONE, (summary)->failure_a),                        \
         DB_INT_IF((summary)->failure_b != PART_NONE, (summary)->failure_b)
 

@@ -54,7 +54,7 @@ void pairs_load(struct db *db, int64_t run, struct pair_totals *totals) {
 }
 
 void pairs_add_episode(struct pair_totals *totals, const struct world_summary *episode,
-                       enum flag failure_flag, const struct flagged_pair *pairs, size_t count) {
+                       const struct flagged_pair *pairs, size_t count) {
     assert(count <= WORLD_FLAGGED_PAIRS);
     uint64_t failing = unordered_key(episode->failure_a, episode->failure_b);
     bool failing_is_missing = episode->failure_a != PART_NONE && episode->failure_b != PART_NONE;
@@ -67,7 +67,7 @@ void pairs_add_episode(struct pair_totals *totals, const struct world_summary *e
     }
     if (failing_is_missing) {
         /* The flag that failed it, and any others that would have done so under every policy. */
-        uint32_t flags = FLAG_BIT(failure_flag) | (episode->seen_flags & FLAGS_INVALID);
+        uint32_t flags = FLAG_BIT(episode->failure_flag) | (episode->seen_flags & FLAGS_INVALID);
         total.pair = (struct flagged_pair){episode->failure_a, episode->failure_b, flags, NAN};
         total.failed = 1;
         add(totals, &total);

@@ -16,7 +16,7 @@ struct pair_totals {
 void pairs_load(struct db *db, int64_t run, struct pair_totals *totals);
 /* Adds an episode's flagged pairs, and its failing pair if that is not among them. */
 void pairs_add_episode(struct pair_totals *totals, const struct world_summary *episode,
-                       enum flag failure_flag, const struct flagged_pair *pairs, size_t count);
+                       const struct flagged_pair *pairs, size_t count);
 /* Adds `totals` to the stored ones, and empties it. */
 void pairs_save(struct db *db, int64_t run, struct pair_totals *totals);
 /* Drops whatever was not saved. */

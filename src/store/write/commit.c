@@ -216,8 +216,7 @@ static void count_episode(struct commit *commit, struct record *record, struct t
     size_t size = record->episode.pair_count * sizeof *pairs;
     assert(size <= sizeof pairs);
     memcpy(pairs, cursor_bytes(&record->bytes, size), size);
-    pairs_add_episode(&commit->pairs, episode, record->episode.failure_flag, pairs,
-                      record->episode.pair_count);
+    pairs_add_episode(&commit->pairs, episode, pairs, record->episode.pair_count);
 }
 
 static void add_episode(struct commit *commit, struct record *record) {
@@ -232,7 +231,7 @@ static void add_episode(struct commit *commit, struct record *record) {
     inserter_put(commit->db, &commit->episodes, DB_INT(id), DB_INT(run), DB_INT(episode->world),
                  DB_INT(episode->episode), DB_INT(episode->seen_flags),
                  DB_INT(record->episode.at_us), DB_INT(record->episode.ended_by),
-                 DB_INT(tally->last_event), EPISODE_OUTCOME(episode, record->episode.failure_flag),
+                 DB_INT(tally->last_event), EPISODE_OUTCOME(episode),
                  DB_BLOB(record->bytes.at, record->bytes.left));
     marker_put_episode(&commit->marker, run, id, episode->worst_status, episode->seen_flags);
     tally->last_event = 0;

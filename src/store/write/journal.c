@@ -2,7 +2,6 @@
 #include "store/write/record.h"
 
 #include "base/clock.h"
-#include "store/sqlite/episode_table.h"
 
 #include <stdlib.h>
 
@@ -100,8 +99,7 @@ void store_journal_episode(struct store_journal *journal, const struct world *wo
     struct episode_record record = {.summary = world_summarize(world),
                                     .at_us = at_us,
                                     .pair_count = world_flagged_pairs(world, pairs),
-                                    .ended_by = ended_by,
-                                    .failure_flag = episode_failure_flag(world)};
+                                    .ended_by = ended_by};
     size_t begun = begin_record(&journal->records, RECORD_EPISODE, &record);
     buf_put(&journal->records, pairs, record.pair_count * sizeof *pairs);
     world_encode(world, &journal->records);

@@ -50,7 +50,6 @@ struct episode_record {
     int64_t at_us;
     size_t pair_count;
     enum ended_by ended_by;
-    enum flag failure_flag;
 };
 
 struct part_record {
