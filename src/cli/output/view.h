@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cli/output/table.h"
+#include "cli/output/text_table.h"
 
 /* The string at `key`, which goes stale with `object`; or "-". */
 const char *view_text(const cJSON *object, const char *key);
