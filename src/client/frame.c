@@ -209,9 +209,5 @@ bool simhealth_frame(simhealth_run *run, const simhealth_frame_data *frame,
     simhealth_verdict unwanted;
     run_lock(run);
     bool judged = judge_and_send(run, frame, verdict ? verdict : &unwanted, &cause);
-    run_unlock(run);
-    if (!judged) {
-        return client_export_error(&cause, error);
-    }
-    return true;
+    return run_end_call(run, judged, &cause, error);
 }

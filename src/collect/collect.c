@@ -1,5 +1,5 @@
 /* A collector's life: opening its run, making its worlds, and ending their episodes. */
-#include "client/inspect.h"
+#include "client/private_api.h"
 #include "collect/stepping/instance.h"
 
 #include <assert.h>

@@ -4,7 +4,7 @@ daemon_lib = static_library('daemon',
   'net/connection.c', 'net/listener.c', 'net/memory_budget.c', 'net/reply.c', 'net/reply_queue.c',
   'net/socket.c',
   'runs/commit_schedule.c', 'runs/live_run.c',
-  'session/dispatch.c', 'session/open.c', 'session/store_job.c', 'session_health.c',
+  'session/dispatch.c', 'session/open.c', 'session/store_job.c', 'session/health.c',
   dependencies: daemon_uses)
 daemon_dep = declare_dependency(link_with: daemon_lib, dependencies: daemon_uses)
 layers += {'daemon': [daemon_lib, daemon_uses]}

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "engines/described/filter.h"
+#include "engines/described/geom_type.h"
 #include "engines/described/names.h"
 #include "geometry/shape.h"
 #include "geometry/vec.h"
@@ -104,9 +105,8 @@ static inline const char *geom_body_name(const struct scene *scene, int geom) {
     return scene->names.bodies[geom_body(scene, geom)];
 }
 
-/* Shape kinds are numbered as MuJoCo's geom types are. */
 static inline enum shape_kind geom_kind(const struct scene *scene, int geom) {
-    return (enum shape_kind)int_at(&scene->model.geom_type, geom);
+    return shape_kind_of_geom_type(int_at(&scene->model.geom_type, geom));
 }
 
 /* False for what is welded to the world or to a mocap body. */

@@ -1,6 +1,7 @@
 #include "client/script.h"
 
 #include "base/json.h"
+#include "health/flag.h"
 #include "support/random.h"
 
 #include <criterion/criterion.h>
@@ -127,7 +128,7 @@ static void put_frame(struct script *script, const simhealth_frame_data *frame) 
     json_end_array(out);
     if (frame->fault_count) {
         buf_printf(out, ",\"faults\":[{\"flag\":\"%s\",\"a\":\"floor\",\"b\":1,\"detail\":\"d\"}]",
-                   frame->faults->flag == SIMHEALTH_TUNNEL ? "TUNNEL" : "OVERFLOW");
+                   flag_names[__builtin_ctz(frame->faults->flag)]);
     }
     if (frame->fit_count) {
         buf_printf(out, ",\"fits\":[{\"name\":\"dowel\",\"lean_rad\":%.17g,\"direction_rad\":1}]",
@@ -141,6 +142,14 @@ static void put_frame(struct script *script, const simhealth_frame_data *frame) 
         cr_assert_str_eq(error.code, "no_memory", "%s", error.message);                            \
     }
 
+static uint32_t any_reportable_flag(struct script *script) {
+    uint32_t bit = 0;
+    while (!(bit & FLAGS_REPORTABLE)) {
+        bit = FLAG_BIT(random_below(&script->random, FLAG_COUNT));
+    }
+    return bit;
+}
+
 static void play_frame(struct script *script, uint32_t world) {
     static const double depths_m[] = {-0.001, 0.0003, 0.0003, 0.002, 0.004, 0.015, 0.03};
     if (one_in(script, 12)) {
@@ -152,7 +161,7 @@ static void play_frame(struct script *script, uint32_t world) {
     for (size_t i = 0; i < count; i++) {
         contacts[i] = make_contact(script, script->depth_m[world]);
     }
-    simhealth_fault fault = {one_in(script, 2) ? SIMHEALTH_TUNNEL : SIMHEALTH_OVERFLOW, 0, 1, "d"};
+    simhealth_fault fault = {any_reportable_flag(script), 0, 1, "d"};
     simhealth_fit_reading reading = {
         "dowel", 0.0098 + fabs(script->depth_m[world]) / 10, 1, {NAN, NAN, NAN}, NAN};
     simhealth_frame_data frame = {.world = world,

@@ -4,7 +4,7 @@ import math
 from fnmatch import fnmatchcase
 from types import SimpleNamespace
 
-from health import flag_table
+from support import flag_table
 
 STANDARD = {
     "warn_m": 0.001, "limit_m": 0.01, "thin_part": True, "dwell_s": 0.1, "hard_checks": 4,

@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from health import flag_table, model
+from health import model
+from support import flag_table
 from support.daemon import Daemon
 
 SEEDS = 60

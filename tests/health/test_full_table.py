@@ -8,8 +8,7 @@ from typing import Any
 
 import pytest
 
-from health import flag_table
-from support import binary
+from support import binary, flag_table
 from support.daemon import BUILD, ROOT
 
 Json = dict[str, Any]
@@ -48,7 +47,7 @@ def judge(
     request: pytest.FixtureRequest, program: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> Judge:
     """Gives the World after frames that each hold one list of faults."""
-    monkeypatch.setattr(binary, "FAULTS", {f.name: f.number for f in flag_table.FLAGS} | ADDED)
+    monkeypatch.setattr(binary, "FAULTS", binary.FAULTS | ADDED)
 
     def run(*frames: list[Json], policy: Json | None = None, using: Path = program) -> Json:
         messages: list[Json] = [{"type": "open", "parts": PARTS, "policy": policy}]

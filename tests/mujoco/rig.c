@@ -1,6 +1,6 @@
 #include "rig.h"
 
-#include "client/inspect.h"
+#include "client/private_api.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 /* What is declared about each geom, and what is measured for each contact. */
 #include "rig.h"
 
-#include "client/inspect.h"
+#include "client/private_api.h"
 #include "support/random.h"
 
 #define WEDGE_MESH                                                                                 \

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 import pytest
-from health.flag_table import FAILURE_ORDER, FLAGS, INVALID, REPORTABLE, Flag
 
 from support.daemon import ROOT
+from support.flag_table import FAILURE_ORDER, FLAGS, INVALID, REPORTABLE, Flag
 
 NAMES = [flag.name for flag in FLAGS]
 RELEASED = [

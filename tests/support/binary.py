@@ -4,9 +4,11 @@ import json
 import math
 import struct
 
+from support.flag_table import FLAGS
+
 PREAMBLE = b"\x89SHB" + struct.pack("<I", 1)
 NO_PART = 0xFFFFFFFF
-FAULTS = {"TUNNEL": 4, "DIVERGED": 5, "OVERFLOW": 6, "DATA_GAP": 7}
+FAULTS = {flag.name: flag.number for flag in FLAGS}
 DETAILS = ["thickness_m", "closing_m_s", "normal", "pos_m", "force_n"]
 
 

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "cli/interrupt.h"
 #include "cli/output/print.h"
-#include "client/inspect.h"
+#include "client/private_api.h"
 
 #include <assert.h>
 #include <math.h>

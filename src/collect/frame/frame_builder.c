@@ -1,5 +1,5 @@
 /* Builds a frame: reads the fits and contacts, corrects them, looks for crossings, and judges. */
-#include "client/inspect.h"
+#include "client/private_api.h"
 #include "collect/collector.h"
 #include "collect/frame/sleeping_contacts.h"
 #include "collect/frame/true_depth.h"

@@ -1,6 +1,6 @@
 #include "collect/frame/snapshot.h"
 
-#include "geometry/rotation.h"
+#include "collect/model/rotation.h"
 
 #include <assert.h>
 

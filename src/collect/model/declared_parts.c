@@ -1,7 +1,7 @@
 #include "collect/model/declared_parts.h"
 
 #include "base/buf.h"
-#include "geometry/rotation.h"
+#include "collect/model/rotation.h"
 
 #include <assert.h>
 #include <math.h>

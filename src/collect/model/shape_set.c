@@ -1,16 +1,11 @@
 #include "collect/model/shape_set.h"
 
 #include "base/buf.h"
+#include "engines/described/geom_type.h"
 
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
-
-/* Indexed by mjtGeom. */
-static const enum shape_kind kind_of_geom_type[] = {
-    SHAPE_PLANE,    SHAPE_HEIGHTFIELD, SHAPE_SPHERE, SHAPE_CAPSULE, SHAPE_ELLIPSOID,
-    SHAPE_CYLINDER, SHAPE_BOX,         SHAPE_MESH,   SHAPE_SDF,
-};
 
 /* What shapes and declared parts are made from. If any of these changes, both are made again. */
 static const size_t measured_arrays[] = {
@@ -107,10 +102,7 @@ static bool make_shape(struct model_cache *cache, uint32_t world, uint32_t geom,
     const struct model_arrays *model = &cache->model;
     int64_t type = array_integer(&model->geom_type, world, geom, 0);
     int64_t asset = array_integer_or(&model->geom_dataid, world, geom, -1);
-    enum shape_kind kind = SHAPE_PLANE;
-    if ((uint64_t)type < COUNT_OF(kind_of_geom_type)) {
-        kind = kind_of_geom_type[type];
-    }
+    enum shape_kind kind = shape_kind_of_geom_type(type);
     double size[3];
     array_reals(&model->geom_size, world, geom, 3, size);
     *out = shape_primitive(kind, size);

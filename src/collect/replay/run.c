@@ -2,7 +2,7 @@
  * Steps a replay, and compares the outcome with the recording. Each step starts from its own
  * recorded state, so whatever the user did between two steps is in the replay too.
  */
-#include "client/inspect.h"
+#include "client/private_api.h"
 #include "collect/replay/replay.h"
 #include "collect/stepping/instance.h"
 

@@ -1,6 +1,6 @@
 /* Packs the model and a world's recent states, and attaches them to its failed episode. */
 #include "base/table.h"
-#include "client/inspect.h"
+#include "client/private_api.h"
 #include "collect/collector.h"
 #include "collect/replay/format.h"
 #include "collect/replay/replay.h"

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/tcp.h"
 #include "daemon/net/memory_budget.h"
-#include "daemon/session.h"
+#include "daemon/session/dispatch.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "daemon/session.h"
+#include "daemon/session/dispatch.h"
 
 #include <assert.h>
 

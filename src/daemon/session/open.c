@@ -1,8 +1,8 @@
 /* `open`: a new run, or taking up one that is still in memory or only in the store. */
 #include "base/clock.h"
-#include "daemon/job.h"
+#include "daemon/session/store_job.h"
 #include "daemon/net/memory_budget.h"
-#include "daemon/session.h"
+#include "daemon/session/dispatch.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "daemon/job.h"
+#include "daemon/session/store_job.h"
 
 #include "daemon/net/connection.h"
 

@@ -1,4 +1,4 @@
-described_uses = [health_dep]
+described_uses = [geometry_dep, health_dep]
 described_lib = static_library('described',
   'arrays.c', 'engine.c', 'filter.c', 'names.c', 'release.c',
   dependencies: described_uses)

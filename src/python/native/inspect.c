@@ -2,7 +2,7 @@
 #include "python/native/engine.h"
 
 #include "base/json.h"
-#include "client/inspect.h"
+#include "client/private_api.h"
 #include "inspect/explain/explain.h"
 #include "inspect/findings/findings.h"
 

@@ -1,7 +1,7 @@
 /* The Run type: opening, reading verdicts, and closing. */
 #include "python/native/engine.h"
 
-#include "client/inspect.h"
+#include "client/private_api.h"
 
 PyObject *raise_error(const struct error *error) {
     if (!PyErr_Occurred()) {

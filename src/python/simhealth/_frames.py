@@ -29,7 +29,7 @@ class Part(TypedDict, total=False):
 
 
 class Fault(TypedDict, total=False):
-    """What only the engine knows: TUNNEL, DIVERGED, OVERFLOW or DATA_GAP."""
+    """What only the engine knows: any flag that a sender may report, such as TUNNEL."""
 
     flag: Required[str]
     world: int
