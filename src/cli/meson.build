@@ -26,16 +26,16 @@ executable('simhealth', 'main.c',
   dependencies: cli_dep, install: true)
 
 subdir('describe')
+subdir('model')
 
 if not have_mujoco
   subdir_done()
 endif
-subdir('model')
 
 # mujoco_dep would leave the engine's build-time folder in the installed helper's search path.
-executable('simhealth-model', 'model/main.c', link_with: model_commands_lib,
+executable('simhealth-model', 'model/main.c',
   objects: mujoco_lib.extract_all_objects(recursive: false),
-  dependencies: [model_commands_uses, engine_dep.partial_dependency(compile_args: true)],
+  dependencies: [model_commands_dep, engine_dep.partial_dependency(compile_args: true)],
   link_args: mujoco_library, build_rpath: fs.parent(mujoco_library),
   install: true, install_dir: private_dir, install_rpath: '$ORIGIN')
 

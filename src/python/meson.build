@@ -1,4 +1,22 @@
-native_sources = files(
-  'native/engine.c', 'native/frames.c', 'native/inspect.c', 'native/module.c', 'native/replay.c',
-  'native/run.c', 'native/step.c', 'native/views.c')
+if meson.version().version_compare('<1.3.0')
+  error('the Python package needs Meson 1.3 or later')
+endif
+python = import('python').find_installation(pure: false)
+
+native_uses = [simulation_dep, python.dependency().as_system()]
+native_lib = static_library('native',
+  'native/engine.c', 'native/frames.c', 'native/inspect.c', 'native/loader.c', 'native/replay.c',
+  'native/run.c', 'native/scratch.c', 'native/step.c', 'native/views.c',
+  c_args: '-DPy_LIMITED_API=0x030b0000', dependencies: native_uses)
+
+extension_options = {
+  # The library's public functions are not an extension's to export.
+  'link_args': '-Wl,--exclude-libs,ALL',
+  'limited_api': '3.11',
+  'install': true,
+  'install_tag': 'python-runtime',
+}
 subdir('simhealth')
+if get_option('service')
+  subdir('simhealth_programs')
+endif

@@ -6,7 +6,7 @@ import json
 import mujoco
 import pytest
 
-from simhealth._inspect import _explain, _findings
+import simhealth
 from support.cli import Cli
 from support.daemon import SCENES
 
@@ -35,14 +35,25 @@ def test_explain(cli, path):
     names = [f"body:{model.body(body).name or f'body{body}'}" for body in bodies]
     assert len(names) > 1
     for a, b in itertools.combinations(names, 2):
-        assert _explain(model, data, a, b) == cli.json("explain", path, a, b)
+        assert simhealth.explain(model, data, a, b) == cli.json("explain", path, a, b)
         later = cli.json("explain", path, a, b, "--at", "0.02", "--as-version", "3.6")
-        assert _explain(model, data, a, b, at=0.02, as_version="3.6") == later
+        assert simhealth.explain(model, data, a, b, at=0.02, as_version="3.6") == later
 
 
 @each_scene
-@pytest.mark.parametrize("profile", ["standard", "training"])
-def test_findings(cli, path, profile):
-    with cli.start("check", path, "--seconds", "1", "--profile", profile, "--json") as process:
-        expected = json.load(process.stdout)["findings"]
-    assert _findings(*load(path), 1, profile=profile) == expected
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"seconds": 1, "profile": "training"},
+        {"seconds": 0.2, "worlds": 3, "noise": 0.05, "seed": 7, "keyframe": "none"},
+        {"seconds": 0.2, "policy": "policy.json"},
+    ],
+    ids=["defaults", "training", "noise", "policy"],
+)
+def test_check(cli, path, options):
+    (cli.folder / "policy.json").write_text('{"warn_m": 0.0001, "on_fail": "raise"}')
+    words = [f"--{name}={value}" for name, value in options.items()]
+    with cli.start("check", path, *words, "--json") as process:
+        expected = json.load(process.stdout)
+    assert simhealth.check(load(path)[0], **options) == expected

@@ -47,16 +47,17 @@ Test(model, keyframes_are_found_by_name_or_number) {
         double qpos;
     } cases[] = {{NULL, 1}, {"home", 1}, {"1", 2}, {"none", 0}};
     struct error error;
+    struct loaded_model loaded = mujoco_loaded(model);
     int keyframe;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        cr_assert(mujoco_find_keyframe(model, cases[i].name, &keyframe, &error));
+        cr_assert(loaded_model_find_keyframe(&loaded, cases[i].name, &keyframe, &error));
         mjData *data = mujoco_make_data(model, keyframe, &error);
         cr_assert(data->qpos[0] == cases[i].qpos && data->time == 0);
         mj_deleteData(data);
     }
     const char *unknown[] = {"away", "2", "-1", ""};
     for (size_t i = 0; i < COUNT_OF(unknown); i++) {
-        cr_assert_not(mujoco_find_keyframe(model, unknown[i], &keyframe, &error));
+        cr_assert_not(loaded_model_find_keyframe(&loaded, unknown[i], &keyframe, &error));
         assert_mentions(error.message, "choose from home, 1, none");
     }
     mj_deleteModel(model);

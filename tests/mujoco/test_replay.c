@@ -1,7 +1,7 @@
 #include "rig.h"
 
 #include "base/file.h"
-#include "engines/mujoco/playback.h"
+#include "simulation/playback.h"
 #include "support/random.h"
 #include "wire/reader.h"
 
@@ -65,7 +65,7 @@ static void record_stack(struct recording *recording) {
 /* Returns how many steps the replay has. */
 static size_t assert_recurs(struct recording *recording) {
     struct error error;
-    struct replay *replay = playback_run(&recording->files, &error);
+    struct replay *replay = playback_run(mujoco_loader(), &recording->files, &error);
     cr_assert(replay, "%s", error.message);
     cr_assert(replay->recurred && replay->identical, "recurred: %d, as %s", replay->recurred,
               replay->world_json);
@@ -167,14 +167,14 @@ Test(replay, another_release_is_named_and_an_altered_state_is_noticed) {
            sizeof lifted_m);
     replay_free(replay);
     repack(&plain, plain.size, states);
-    replay = playback_run(&recording.files, &error);
+    replay = playback_run(mujoco_loader(), &recording.files, &error);
     cr_assert(replay && !replay->identical);
     replay_free(replay);
 
     char *release = memmem(plain.data, plain.size, "mujoco ", 7);
     release[7] = '9';
     repack(&plain, plain.size, states);
-    cr_assert_null(playback_run(&recording.files, &error));
+    cr_assert_null(playback_run(mujoco_loader(), &recording.files, &error));
     cr_assert_str_eq(error_code_name(error.code), "wrong_engine");
     assert_mentions(error.message, "pip install mujoco==9.");
     buf_free(&plain);
@@ -207,7 +207,7 @@ Test(replay, damaged_states_are_refused_or_replayed_but_never_trusted) {
         *byte = (uint8_t)(trial % 4 == 1 ? '0' + random_below(&random, 10) : random_next(&random));
         repack(&plain, plain.size, states);
         *byte = was;
-        struct replay *replay = playback_run(&recording.files, &error);
+        struct replay *replay = playback_run(mujoco_loader(), &recording.files, &error);
         refused += !replay;
         replay_free(replay);
     }

@@ -2,7 +2,7 @@
 #include "rig.h"
 
 #include "collect/stepping/state_copy.h"
-#include "engines/mujoco/simulation.h"
+#include "simulation/simulation.h"
 
 static void assert_same_state(const mjModel *model, const mjData *a, const mjData *b) {
     size_t size = (size_t)mj_stateSize(model, mjSTATE_INTEGRATION);
@@ -143,7 +143,12 @@ Test(stepping, worlds_may_have_their_own_sizes_but_not_their_own_parts) {
     }
 }
 
-static struct simulation *open_noisy(mjModel *model, uint32_t worlds, uint64_t seed, double noise) {
+static mjData *world_data(const struct simulation *simulation, uint32_t world) {
+    return simulation_data(simulation, world);
+}
+
+static struct simulation *open_noisy(const struct loaded_model *model, uint32_t worlds,
+                                     uint64_t seed, double noise) {
     simhealth_options options = simhealth_default_options();
     options.server = NULL;
     options.worlds = worlds;
@@ -156,19 +161,20 @@ static struct simulation *open_noisy(mjModel *model, uint32_t worlds, uint64_t s
 
 Test(simulation, noise_depends_only_on_the_seed_and_the_world) {
     mjModel *model = rig_scene("servo_press");
-    struct simulation *runs[] = {open_noisy(model, 2, 7, 0.01), open_noisy(model, 400, 7, 0.01),
-                                 open_noisy(model, 2, 8, 0.01)};
+    struct loaded_model loaded = mujoco_loaded(model);
+    struct simulation *runs[] = {open_noisy(&loaded, 2, 7, 0.01), open_noisy(&loaded, 400, 7, 0.01),
+                                 open_noisy(&loaded, 2, 8, 0.01)};
     struct error error;
     uint32_t running;
     for (size_t i = 0; i < 3 * COUNT_OF(runs); i++) {
         cr_assert(simulation_step(runs[i % 3], &running, &error));
     }
-    assert_same_state(model, simulation_data(runs[0], 1), simulation_data(runs[1], 1));
-    cr_assert_neq(simulation_data(runs[0], 1)->qpos[0], simulation_data(runs[0], 0)->qpos[0]);
-    cr_assert_neq(simulation_data(runs[0], 1)->qpos[0], simulation_data(runs[2], 1)->qpos[0]);
+    assert_same_state(model, world_data(runs[0], 1), world_data(runs[1], 1));
+    cr_assert_neq(world_data(runs[0], 1)->qpos[0], world_data(runs[0], 0)->qpos[0]);
+    cr_assert_neq(world_data(runs[0], 1)->qpos[0], world_data(runs[2], 1)->qpos[0]);
     double squares = 0;
     for (uint32_t world = 0; world < 400; world++) {
-        squares += pow(simulation_data(runs[1], world)->ctrl[0] + 0.08, 2);
+        squares += pow(world_data(runs[1], world)->ctrl[0] + 0.08, 2);
     }
     assert_near(sqrt(squares / 400), 0.01, 0.001);
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
@@ -179,16 +185,17 @@ Test(simulation, noise_depends_only_on_the_seed_and_the_world) {
 
 Test(simulation, one_world_freezes_while_the_others_go_on) {
     mjModel *model = rig_scene("tunnel_no_contact");
-    struct simulation *simulation = open_noisy(model, 3, 0, 0);
-    simulation_data(simulation, 0)->qvel[0] = simulation_data(simulation, 2)->qvel[0] = -1;
+    struct loaded_model loaded = mujoco_loaded(model);
+    struct simulation *simulation = open_noisy(&loaded, 3, 0, 0);
+    world_data(simulation, 0)->qvel[0] = world_data(simulation, 2)->qvel[0] = -1;
     struct error error;
     uint32_t running;
     for (int step = 0; step < 20; step++) {
         cr_assert(simulation_step(simulation, &running, &error));
     }
     cr_assert_eq(running, 2);
-    assert_near(simulation_data(simulation, 1)->time, 0.01, 1e-12);
-    assert_near(simulation_data(simulation, 2)->time, 0.04, 1e-12);
+    assert_near(world_data(simulation, 1)->time, 0.01, 1e-12);
+    assert_near(world_data(simulation, 2)->time, 0.04, 1e-12);
     cr_assert(simulation_reset(simulation, 1, &error));
     cr_assert(simulation_step(simulation, &running, &error));
     cr_assert_eq(running, 3);

@@ -1,14 +1,14 @@
-"""Explain and findings on whichever MuJoCo is installed, described by Python alone."""
+"""Explain and check on whichever MuJoCo is installed, described by Python alone."""
 
 import copy
 import itertools
+import signal
 
 import mujoco
 import numpy as np
 import pytest
 
-from simhealth import _inspect, _mujoco
-from simhealth._inspect import _explain, _findings
+from simhealth import _loader, _mujoco, check, explain
 
 RELEASE = tuple(int(part) for part in mujoco.mj_versionString().split(".")[:2])
 PLATES = """<mujoco>{}
@@ -31,7 +31,7 @@ def test_the_bands_are_the_installed_releases(load, option):
         expected = ["outside", "outside", "inactive", "active"]
     outcomes = {"outside": "none", "inactive": "record", "active": "active"}
     for apart_m, band in zip([0.009, 0.006, 0.004, 0.001], expected, strict=True):
-        found = _explain(*load(PLATES.format(option, 0.005 + apart_m)), "a", "b")
+        found = explain(*load(PLATES.format(option, 0.005 + apart_m)), "a", "b")
         assert found["engine"] == f"mujoco {mujoco.mj_versionString()}"
         assert found["distance_m"] == pytest.approx(apart_m)
         assert found["band"] == band
@@ -49,7 +49,7 @@ def test_the_prediction_is_what_mj_forward_does(load):
             <freejoint/><geom name="b" type="{second}" margin=".01" gap=".008"
               contype="{random.choice([1, 1, 1, 2])}" conaffinity="2"/></body>
         </worldbody></mujoco>""")
-        found = _explain(model, data, "a", "b")
+        found = explain(model, data, "a", "b")
         mujoco.mj_forward(model, data)
         active = np.count_nonzero(data.contact.efc_address >= 0)
         assert (found["contacts"], found["active_contacts"]) == (data.ncon, active)
@@ -63,7 +63,7 @@ def test_a_fatal_error_is_an_outcome(load):
       <geom name="a" type="plane" size="1 1 .1"/><body><geom name="b" size=".1"/></body>
       <body pos="0 0 3"><freejoint/><geom size=".1"/></body>
     </worldbody><contact><pair geom1="a" geom2="b"/></contact></mujoco>""")
-    found = _explain(model, data, "a", "b")
+    found = explain(model, data, "a", "b")
     assert found["predicted"] == found["outcome"] == ("fatal" if RELEASE < (3, 15) else "record")
 
 
@@ -77,8 +77,8 @@ def test_the_callers_model_data_and_contact_filter_are_left_alone(load):
 
     mujoco.set_mjcb_contactfilter(refuse)
     try:
-        found = _explain(model, data, "a", "b", at=0.002)
-        _findings(model, data, 0.1)
+        found = explain(model, data, "a", "b", at=0.002)
+        check(model, 0.1)
         assert mujoco.get_mjcb_contactfilter() is refuse
     finally:
         mujoco.set_mjcb_contactfilter(None)
@@ -96,24 +96,24 @@ def test_an_exception_in_a_callback_reaches_the_caller(load):
     mujoco.set_mjcb_control(control)
     try:
         with pytest.raises(ZeroDivisionError):
-            _explain(model, data, "a", "b")
+            explain(model, data, "a", "b")
         with pytest.raises(ZeroDivisionError):
-            _findings(model, data, 0.1)
+            check(model, 0.1)
     finally:
         mujoco.set_mjcb_control(None)
-    assert _explain(model, data, "a", "b")["outcome"] == "active"
+    assert explain(model, data, "a", "b")["outcome"] == "active"
 
 
 def test_bad_input_is_refused_with_its_cause(load):
     model, data = load("gap_phantom")
     with pytest.raises(ValueError, match='did you mean "hover"'):
-        _explain(model, data, "hovr", "floor")
+        explain(model, data, "hovr", "floor")
     with pytest.raises(ValueError, match="not a MuJoCo release"):
-        _explain(model, data, "hover", "floor", as_version="new")
+        explain(model, data, "hover", "floor", as_version="new")
     with pytest.raises(ValueError, match="made for another model"):
-        _explain(model, load("arena_overflow")[1], "hover", "floor")
+        explain(model, load("arena_overflow")[1], "hover", "floor")
     with pytest.raises(TypeError, match="MjData"):
-        _findings(model, None, 1)
+        explain(model, None, "hover", "floor")
 
 
 @pytest.mark.parametrize(
@@ -134,11 +134,63 @@ def test_bad_input_is_refused_with_its_cause(load):
     ],
 )
 def test_findings(load, source, expected):
-    found = _findings(*load(source), 2)
+    found = check(load(source)[0])["findings"]
     assert [f"{each['code']} {each['a']} {each['b']}" for each in found] == expected
 
 
 def test_watching_describes_nothing_that_only_these_need(load):
     model, data = load("gap_phantom")
     watched = _mujoco.instance(model, data).model_arrays
-    assert not watched.keys() & _inspect._scratch(model, data).detail_arrays.keys()
+    assert not watched.keys() & _loader.scratch_copy(model, data).detail_arrays.keys()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"seconds": float("nan")}, "seconds must be a number, 0 or more"),
+        ({"noise": -1}, "noise must be"),
+        ({"worlds": 0}, "worlds must be from 1"),
+        ({"seed": -1}, "seed must be from 0"),
+        ({"keyframe": "away"}, 'no keyframe "away"'),
+        ({"profile": "lax"}, "lax"),
+        ({"policy": {"warn_mm": 2}}, "warn_mm"),
+    ],
+)
+def test_check_refuses_a_bad_option_by_name(load, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        check(load("gap_phantom")[0], **options)
+
+
+def test_check_takes_only_a_model():
+    with pytest.raises(TypeError, match="MjModel"):
+        check("scene.xml")
+
+
+def test_check_sees_edits_in_memory_and_leaves_the_model_as_it_was(load):
+    def saved():
+        mjb = np.empty(mujoco.mj_sizeModel(model), np.uint8)
+        mujoco.mj_saveModel(model, None, mjb)
+        return mjb.tobytes()
+
+    model, _ = load("spawn_overlap")
+    before = saved()
+    assert check(model, seconds=0.1, worlds=2, noise=0.1)["status"] == "INVALID"
+    assert saved() == before
+    model.opt.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
+    assert check(model, seconds=0.1)["status"] == "OK"
+
+
+def test_check_warns_of_a_policy_that_matches_nothing(load):
+    with pytest.warns(RuntimeWarning, match="typo"):
+        check(load("gap_phantom")[0], 0, policy={"overrides": [{"parts": ["typo"], "warn_m": 0.1}]})
+
+
+def test_a_signal_stops_check(load):
+    usual = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            model, _ = load("gap_phantom")
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+            check(model, seconds=1e9)
+    finally:
+        signal.signal(signal.SIGVTALRM, usual)

@@ -1,7 +1,5 @@
 #include "cli/commands/commands.h"
 
-#include "cli/model/explain.h"
-
 const struct command *const commands[] = {
     &check_command,
     &run_command,

@@ -21,12 +21,8 @@ extern const struct command runs_command;
 extern const struct command send_command;
 extern const struct command show_command;
 
-/* These are in model_commands.c, so that simhealth can parse them without MuJoCo. */
+/* These are apart from their code in cli/model, so that simhealth parses them without MuJoCo. */
 extern const struct command check_command;
+extern const struct command explain_command;
 extern const struct command replay_command;
 extern const struct command run_command;
-
-/* Their code, in cli/model, which only the helper program links. Each returns the exit status. */
-int check_main(const struct args *args);
-int replay_main(const struct args *args);
-int run_main(const struct args *args);

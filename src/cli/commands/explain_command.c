@@ -1,4 +1,4 @@
-#include "cli/model/explain.h"
+#include "cli/commands/commands.h"
 
 static const struct option options[] = {
     {.name = "keyframe",

@@ -1,6 +1,6 @@
 /* `simhealth check`: steps a model and judges it in this process, with no daemon. */
-#include "cli/commands/commands.h"
-#include "cli/model/model_run.h"
+#include "cli/model/model_mains.h"
+#include "cli/model/stepping.h"
 #include "cli/output/print.h"
 
 static void log_warning(void *context, const char *message) {
@@ -8,30 +8,30 @@ static void log_warning(void *context, const char *message) {
     print_note("warning: %s", message);
 }
 
-static int step_and_report(struct model_run *run, simhealth_options *options) {
+static int step_and_report(struct stepping *stepping, simhealth_options *options) {
     struct error error;
-    if (!model_run_open(run, options, &error)) {
+    if (!stepping_open(stepping, options, &error)) {
         return print_error(&error);
     }
-    while (model_run_goes_on(run)) {
-        if (!model_run_step(run, &error)) {
+    while (stepping_goes_on(stepping)) {
+        if (!stepping_step(stepping, &error)) {
             return print_error(&error);
         }
     }
-    if (!model_run_conclude(run, &error)) {
+    if (!stepping_conclude(stepping, &error)) {
         return print_error(&error);
     }
-    return model_run_report(run, NULL);
+    return stepping_report(stepping, NULL);
 }
 
-int check_main(const struct args *args) {
+int check_main(const struct args *args, const struct loader *loader) {
     simhealth_options options = simhealth_default_options();
     options.server = NULL;
     options.token = NULL;
     options.log = log_warning;
 
-    struct model_run run = {.args = args};
-    int status = step_and_report(&run, &options);
-    model_run_free(&run);
+    struct stepping stepping = {.args = args, .loader = loader};
+    int status = step_and_report(&stepping, &options);
+    stepping_free(&stepping);
     return status;
 }

@@ -1,9 +1,7 @@
 #include "cli/model/explain_text.h"
 
 #include "cli/output/view.h"
-#include "engines/mujoco/model.h"
 #include "inspect/explain/reasons.h"
-
 #include "inspect/words.h"
 
 #include <assert.h>
@@ -217,7 +215,8 @@ static void print_details(const struct explanation *explanation, const struct pr
 /* ---- The whole ---- */
 
 static void print_state(const struct explanation *explanation, const char *start) {
-    print_part(STYLE_DIM, "MuJoCo %s, ", mj_versionString());
+    const char *engine = explanation->scene.engine->name;
+    print_part(STYLE_DIM, "MuJoCo %s, ", engine + strlen("mujoco "));
     if (explanation->t_s > 0) {
         print_part(STYLE_DIM, "%.9g s after ", explanation->t_s);
     } else {

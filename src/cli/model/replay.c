@@ -1,8 +1,8 @@
 /* `simhealth replay`: fetches a failure's attachments from the daemon, and steps them again. */
-#include "cli/commands/commands.h"
-#include "cli/net/http.h"
+#include "cli/model/model_mains.h"
+#include "cli/net/http_transfer.h"
 #include "cli/output/world_view.h"
-#include "engines/mujoco/playback.h"
+#include "simulation/playback.h"
 
 #include <math.h>
 
@@ -138,14 +138,14 @@ static int report(const struct replay *replay, const cJSON *incident, const stru
 }
 
 /* The folder is written first: if this MuJoCo release cannot replay it, another one can. */
-static int play(const struct playback_files *files, const cJSON *incident,
-                const struct args *args) {
+static int play(const struct loader *loader, const struct playback_files *files,
+                const cJSON *incident, const struct args *args) {
     struct error error;
     const char *folder = args_text(args, "out");
     if (folder && !playback_write_folder(files, folder, &error)) {
         return print_error(&error);
     }
-    struct replay *replay = playback_run(files, &error);
+    struct replay *replay = playback_run(loader, files, &error);
     int status;
     if (replay) {
         status = report(replay, incident, args);
@@ -159,7 +159,7 @@ static int play(const struct playback_files *files, const cJSON *incident,
     return status;
 }
 
-static int fetch_and_play(struct http *http, const struct args *args) {
+static int fetch_and_play(struct http *http, const struct args *args, const struct loader *loader) {
     struct error error;
     struct playback_files files = {0};
     cJSON *incident = fetch_incident(http, args, &error);
@@ -168,7 +168,7 @@ static int fetch_and_play(struct http *http, const struct args *args) {
         !fetch_attachment(http, incident, REPLAY_MODEL_NAME, &files.model, &error)) {
         status = print_error(&error);
     } else {
-        status = play(&files, incident, args);
+        status = play(loader, &files, incident, args);
     }
     buf_free(&files.states);
     buf_free(&files.model);
@@ -176,6 +176,15 @@ static int fetch_and_play(struct http *http, const struct args *args) {
     return status;
 }
 
-int replay_main(const struct args *args) {
-    return http_command(args, fetch_and_play);
+int replay_main(const struct args *args, const struct loader *loader) {
+    struct http http = {0};
+    struct error error;
+    int status;
+    if (http_open(&http, args, &error)) {
+        status = fetch_and_play(&http, args, loader);
+    } else {
+        status = print_error(&error);
+    }
+    http_close(&http);
+    return status;
 }

@@ -1,9 +1,9 @@
 /* `simhealth run`: steps a model as `check` does, and streams it to a daemon or a file. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/commands/commands.h"
 #include "cli/interrupt.h"
-#include "cli/model/model_run.h"
+#include "cli/model/model_mains.h"
+#include "cli/model/stepping.h"
 #include "cli/net/endpoint.h"
 #include "cli/output/print.h"
 #include "wire/message.h"
@@ -11,6 +11,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,7 +33,7 @@ struct log {
 };
 
 struct stream {
-    struct model_run run;
+    struct stepping stepping;
     simhealth_options options;
     struct endpoint endpoint;
     struct log log;
@@ -63,7 +64,7 @@ static void log_release(struct log *log) {
 
 static bool read_tags(struct stream *stream, struct error *error) {
     const char *pair = NULL;
-    for (size_t i = 0; (pair = args_text_at(stream->run.args, "tag", i)); i++) {
+    for (size_t i = 0; (pair = args_text_at(stream->stepping.args, "tag", i)); i++) {
         simhealth_tag *tag = buf_extend(&stream->tags, sizeof *tag);
         if (!tag) {
             return error_no_memory(error);
@@ -101,7 +102,7 @@ static bool same_file(const char *path, const char *other) {
 }
 
 static bool read_options(struct stream *stream, struct error *error) {
-    const struct args *args = stream->run.args;
+    const struct args *args = stream->stepping.args;
     simhealth_options *options = &stream->options;
     options->name = args_text(args, "name");
     if (!options->name) {
@@ -139,7 +140,7 @@ static bool delivery_error(const simhealth_delivery *delivery, struct error *err
 
 static bool connect_first(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
-    if (!simhealth_sync(simulation_run(stream->run.simulation), OPEN_S, &delivery)) {
+    if (!simhealth_sync(simulation_run(stream->stepping.run.simulation), OPEN_S, &delivery)) {
         return delivery_error(&delivery, error);
     }
     log_release(&stream->log);
@@ -151,7 +152,8 @@ static bool drain(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
     uint64_t durable_seq = UINT64_MAX;
     int64_t deadline_ns = 0;
-    while (!simhealth_sync(simulation_run(stream->run.simulation), SYNC_SLICE_S, &delivery)) {
+    while (
+        !simhealth_sync(simulation_run(stream->stepping.run.simulation), SYNC_SLICE_S, &delivery)) {
         if (delivery.durable_seq != durable_seq) {
             durable_seq = delivery.durable_seq;
             deadline_ns = clock_monotonic_ns() + OUTAGE_S * INT64_C(1000000000);
@@ -171,7 +173,7 @@ static bool drain(struct stream *stream, struct error *error) {
 /* With a full buffer the library would block for ever, so wait here first, with a deadline. */
 static bool keep_pace(struct stream *stream, struct error *error) {
     simhealth_delivery delivery;
-    simhealth_get_delivery(simulation_run(stream->run.simulation), &delivery);
+    simhealth_get_delivery(simulation_run(stream->stepping.run.simulation), &delivery);
     bool behind = delivery.buffered_bytes > stream->options.buffer_bytes / 2;
     if (behind || delivery.link == SIMHEALTH_REFUSED) {
         return drain(stream, error);
@@ -184,8 +186,8 @@ static bool drain_and_close(struct stream *stream, struct error *error) {
         return false;
     }
     simhealth_delivery delivery;
-    bool closed = simulation_close(stream->run.simulation, OUTAGE_S, &delivery);
-    stream->run.simulation = NULL;
+    bool closed = simulation_close(stream->stepping.run.simulation, OUTAGE_S, &delivery);
+    stream->stepping.run.simulation = NULL;
     if (!closed) {
         return delivery_error(&delivery, error);
     }
@@ -194,51 +196,51 @@ static bool drain_and_close(struct stream *stream, struct error *error) {
 
 /* What was judged here is reported even if it could not all be stored. */
 static int step_and_store(struct stream *stream) {
-    struct model_run *run = &stream->run;
+    struct stepping *stepping = &stream->stepping;
     struct error error;
     struct error trouble;
-    if (!read_options(stream, &error) || !model_run_open(run, &stream->options, &error) ||
+    if (!read_options(stream, &error) || !stepping_open(stepping, &stream->options, &error) ||
         !connect_first(stream, &error)) {
         return print_error(&error);
     }
     bool stored = true;
-    while (stored && model_run_goes_on(run)) {
-        if (!model_run_step(run, &error)) {
+    while (stored && stepping_goes_on(stepping)) {
+        if (!stepping_step(stepping, &error)) {
             return print_error(&error);
         }
         stored = keep_pace(stream, &trouble);
     }
-    if (!model_run_conclude(run, &error)) {
+    if (!stepping_conclude(stepping, &error)) {
         return print_error(&error);
     }
     char id[WIRE_MAX_RUN_ID_BYTES + 1];
-    snprintf(id, sizeof id, "%s", simhealth_run_id(simulation_run(run->simulation)));
+    snprintf(id, sizeof id, "%s", simhealth_run_id(simulation_run(stepping->run.simulation)));
     if (stored) {
         stored = drain_and_close(stream, &trouble);
     }
 
     const char *record_path = stream->options.record_path;
-    int status = model_run_report(run, stored && !record_path ? id : NULL);
+    int status = stepping_report(stepping, stored && !record_path ? id : NULL);
     if (!stored) {
         error_context(&trouble, "the run is only partly stored");
         return print_error(&trouble);
     }
-    if (record_path && !args_has(run->args, "json")) {
+    if (record_path && !args_has(stepping->args, "json")) {
         print_newline();
         print_line(STYLE_PLAIN, "Recorded in %s", record_path);
     }
     return status;
 }
 
-int run_main(const struct args *args) {
+int run_main(const struct args *args, const struct loader *loader) {
     struct stream stream = {
-        .run.args = args,
+        .stepping = {.args = args, .loader = loader},
         .options = simhealth_default_options(),
         .log.lock = PTHREAD_MUTEX_INITIALIZER,
     };
     int status = step_and_store(&stream);
 
-    model_run_free(&stream.run);
+    stepping_free(&stream.stepping);
     for (size_t i = 0; i < stream.options.tag_count; i++) {
         free((char *)stream.options.tags[i].key);
     }

@@ -308,6 +308,13 @@ struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
                                      mujoco_data_arrays(model, data), state_arrays(model, data)};
 }
 
+struct loaded_model mujoco_loaded(mjModel *model) {
+    return (struct loaded_model){.loader = mujoco_loader(),
+                                 .handle = model,
+                                 .arrays = mujoco_model_arrays(model),
+                                 MODEL(name_keyadr, nkey, 1)};
+}
+
 struct engine_instance mujoco_instance_to_inspect(mjModel *model, mjData *data) {
     return (struct engine_instance){mujoco_engine(),
                                     model,

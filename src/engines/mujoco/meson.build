@@ -22,8 +22,8 @@ engine_dep = declare_dependency(
   link_args: [mujoco_library, '-Wl,-rpath,' + import('fs').parent(mujoco_library)],
 )
 
-mujoco_sources = files('binding.c', 'model.c', 'playback.c', 'simulation.c')
-mujoco_uses = [collect_dep, engine_dep, threads_dep]
+mujoco_sources = files('binding.c', 'loader.c', 'model.c')
+mujoco_uses = [simulation_dep, engine_dep, threads_dep]
 mujoco_lib = static_library('mujoco-adapter', mujoco_sources, dependencies: mujoco_uses)
 mujoco_dep = declare_dependency(link_with: mujoco_lib, dependencies: mujoco_uses)
 layers += {'mujoco': [mujoco_lib, mujoco_uses]}

@@ -1,19 +1,16 @@
 #include "engines/mujoco/model.h"
 
-#include "base/file.h"
+#include "base/buf.h"
 
 #include <assert.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-/* The first int of an MJB file. */
-#define MJB_ID 54321
 /* Room for a message from MuJoCo. */
 #define MESSAGE_BYTES 1024
-/* The most keyframes that an error names. */
-#define LISTED_KEYFRAMES 12
 
 /* MuJoCo says why it refuses an MJB only in a warning. */
 static _Thread_local char latest_warning[MESSAGE_BYTES];
@@ -95,33 +92,13 @@ static void load_binary(void *context) {
     snprintf(loading->message, MESSAGE_BYTES, "%s", latest_warning);
 }
 
-/* MuJoCo's messages run over several lines. */
-static void put_on_one_line(struct buf *out, const char *message) {
-    static const char prefix[] = "Error: ";
-    if (strncmp(message, prefix, strlen(prefix)) == 0) {
-        message += strlen(prefix);
-    }
-    while (*message) {
-        size_t size = strcspn(message, "\n");
-        if (size > 0 && out->size > 0) {
-            buf_puts(out, strchr(":.", out->data[out->size - 1]) ? " " : "; ");
-        }
-        buf_put(out, message, size);
-        message += size + (message[size] == '\n');
-    }
-}
-
 static mjModel *load(void (*how)(void *), struct loading *loading, struct error *error) {
     mujoco_take_over();
     if (!engine_guard(how, loading, error)) {
         snprintf(loading->message, MESSAGE_BYTES, "%s", error->message);
     }
     if (!loading->model) {
-        struct buf message = {0};
-        put_on_one_line(&message, loading->message);
-        error_set(error, ERROR_BAD_MODEL, "%s",
-                  message.size ? buf_text(&message) : "not a MuJoCo model");
-        buf_free(&message);
+        error_set(error, ERROR_BAD_MODEL, "%s", loading->message);
     }
     return loading->model;
 }
@@ -130,76 +107,13 @@ mjModel *mujoco_load_xml(const char *xml, struct error *error) {
     return load(load_text, &(struct loading){.xml = xml}, error);
 }
 
-static bool is_mjb(const void *bytes, size_t size) {
-    return size >= sizeof(uint32_t) && load_u32(bytes) == MJB_ID;
+mjModel *mujoco_load_xml_file(const char *path, struct error *error) {
+    return load(load_file, &(struct loading){.path = path}, error);
 }
 
 mjModel *mujoco_load_mjb(const void *bytes, size_t size, struct error *error) {
-    if (size > INT_MAX || !is_mjb(bytes, size)) {
-        error_set(error, ERROR_BAD_MODEL, "not an MJB file");
-        return NULL;
-    }
+    assert(size <= INT_MAX);
     return load(load_binary, &(struct loading){.mjb = bytes, .mjb_size = size}, error);
-}
-
-mjModel *mujoco_load(const char *path, struct error *error) {
-    struct buf bytes = {0};
-    if (!file_read(path, INT_MAX, &bytes, error)) {
-        buf_free(&bytes);
-        error->code = ERROR_BAD_MODEL;
-        return NULL;
-    }
-    mjModel *model;
-    if (is_mjb(bytes.data, bytes.size)) {
-        model = mujoco_load_mjb(bytes.data, bytes.size, error);
-    } else {
-        model = load(load_file, &(struct loading){.path = path}, error);
-    }
-    buf_free(&bytes);
-    if (!model) {
-        error_context(error, "%s", path);
-    }
-    return model;
-}
-
-static bool no_such_keyframe(const mjModel *model, const char *name, struct error *error) {
-    struct buf list = {0};
-    for (int key = 0; key < model->nkey && key < LISTED_KEYFRAMES; key++) {
-        const char *known = mj_id2name(model, mjOBJ_KEY, key);
-        if (known) {
-            buf_printf(&list, "%s, ", known);
-        } else {
-            buf_printf(&list, "%d, ", key);
-        }
-    }
-    error_set(error, ERROR_BAD_KEYFRAME,
-              "the model has no keyframe \"%.100s\"; choose from %s%snone", name, buf_text(&list),
-              model->nkey > LISTED_KEYFRAMES ? "..., " : "");
-    buf_free(&list);
-    return false;
-}
-
-bool mujoco_find_keyframe(const mjModel *model, const char *name, int *keyframe,
-                          struct error *error) {
-    if (!name && model->nkey > 0) {
-        *keyframe = 0;
-        return true;
-    }
-    if (!name || strcmp(name, "none") == 0) {
-        *keyframe = MUJOCO_NO_KEYFRAME;
-        return true;
-    }
-    *keyframe = mj_name2id(model, mjOBJ_KEY, name);
-    if (*name && *keyframe >= 0) {
-        return true;
-    }
-    char *end;
-    long number = strtol(name, &end, 10);
-    if (end == name || *end || number < 0 || number >= model->nkey) {
-        return no_such_keyframe(model, name, error);
-    }
-    *keyframe = (int)number;
-    return true;
 }
 
 struct starting {

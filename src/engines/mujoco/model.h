@@ -7,32 +7,26 @@
  */
 #pragma once
 
-#include "collect/collect.h"
+#include "simulation/loader.h"
 
 #include <mujoco/mujoco.h>
 
-#define MUJOCO_NO_KEYFRAME (-1)
+#define MUJOCO_NO_KEYFRAME NO_KEYFRAME
 
 /* The functions here call it themselves. It also loads the plugins that came with MuJoCo. */
 void mujoco_take_over(void);
 
-/* This build's MuJoCo. The result is static. */
+/* This build's MuJoCo. The results are static. */
 const struct engine *mujoco_engine(void);
+const struct loader *mujoco_loader(void);
 
-/*
- * From a file of MJCF, URDF or MJB, from XML text, or from the bytes of an MJB. Free the model with
- * mj_deleteModel. Errors (ERROR_BAD_MODEL) carry MuJoCo's message.
- */
+/* As loader_read_file. Free the model with mj_deleteModel, here and in the next three. */
 mjModel *mujoco_load(const char *path, struct error *error);
+/* From a file of MJCF or URDF, XML text, or an MJB's bytes. ERROR_BAD_MODEL has MuJoCo's words. */
+mjModel *mujoco_load_xml_file(const char *path, struct error *error);
 mjModel *mujoco_load_xml(const char *xml, struct error *error);
 mjModel *mujoco_load_mjb(const void *bytes, size_t size, struct error *error);
 
-/*
- * A keyframe by name or number. NULL is the first if there is one, and "none" is qpos0. The error
- * (ERROR_BAD_KEYFRAME) lists those that there are.
- */
-bool mujoco_find_keyframe(const mjModel *model, const char *name, int *keyframe,
-                          struct error *error);
 /* Data at the keyframe, with time 0 and nothing computed yet. Free it with mj_deleteData. */
 mjData *mujoco_make_data(const mjModel *model, int keyframe, struct error *error);
 /* Puts data back to the keyframe, in the same way. */
@@ -46,5 +40,7 @@ struct model_arrays mujoco_model_arrays(const mjModel *model);
 struct data_arrays mujoco_data_arrays(const mjModel *model, const mjData *data);
 /* For collect_bind and replay_run. */
 struct collect_instance mujoco_instance(mjModel *model, mjData *data);
+/* For what takes a loader's model. Freeing the result frees the model. */
+struct loaded_model mujoco_loaded(mjModel *model);
 /* For explain and inspector_new. */
 struct engine_instance mujoco_instance_to_inspect(mjModel *model, mjData *data);

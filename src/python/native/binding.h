@@ -87,8 +87,8 @@ PyObject *run_observe(PyObject *object, PyObject *index);
 PyObject *run_frames(PyObject *object, PyObject *arguments);
 /* frames.c: the same for an engine's pool of contacts, without the GIL. */
 PyObject *run_pool(PyObject *object, PyObject *arguments);
-/* inspect.c: steps every world, and returns the findings as JSON. */
-PyObject *run_findings(PyObject *object, PyObject *arguments);
+/* inspect.c: steps a copy of a model, and returns the outcome as JSON. */
+PyObject *module_check(PyObject *module, PyObject *arguments);
 /* inspect.c: returns an explanation as JSON. */
 PyObject *module_explain(PyObject *module, PyObject *arguments);
 /* replay.c: steps a recorded failure again, and returns the result as JSON. */

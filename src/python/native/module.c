@@ -16,6 +16,7 @@ static void add(PyObject *module, const char *name, PyObject *value) {
 }
 
 static PyMethodDef functions[] = {
+    {"check", module_check, METH_VARARGS, NULL},
     {"default_server", module_default_server, METH_NOARGS, NULL},
     {"explain", module_explain, METH_VARARGS, NULL},
     {"replay", module_replay, METH_VARARGS, NULL},

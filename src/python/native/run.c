@@ -377,7 +377,6 @@ static PyMethodDef methods[] = {
     {"bind", run_bind, METH_VARARGS, NULL},
     {"step", (PyCFunction)(void (*)(void))run_step, METH_FASTCALL, NULL},
     {"observe", run_observe, METH_O, NULL},
-    {"findings", run_findings, METH_VARARGS, NULL},
     {"pool", run_pool, METH_VARARGS, NULL},
     {"frames", run_frames, METH_VARARGS, NULL},
     {0},

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 from . import _native
 from ._client import Client, QueryError
 from ._frames import Fault, FitReading, Part, Run
+from ._inspect import check, explain
 from ._judged import DaemonWarning
 from ._options import Options
 from ._replay import replay
@@ -36,6 +37,8 @@ __all__ = [
     "SimulationError",
     "Watch",
     "World",
+    "check",
+    "explain",
     "replay",
     "watch",
 ]

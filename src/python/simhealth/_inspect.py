@@ -1,92 +1,69 @@
-"""Explain and findings, for a model in memory on the user's own MuJoCo.
+"""`simhealth check` and `simhealth explain`, for a model in memory on the user's own MuJoCo."""
 
-This describes what they need of the engine beyond what watching does. Both work on copies, and so
-leave the caller's model and data as they were.
-"""
-
-import copy
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, Unpack
+import operator
+import warnings
+from typing import Any
 
-import numpy as np
-
-from . import _mujoco, _native
-from ._arrays import Arrays, shared
-from ._options import Options
-from ._watch import Watch
+from . import _loader, _native
+from ._options import MAX_WORLDS, Policy, policy_text
 from ._world import parse
 
-_SYMBOLS = ("mj_isSparse", "mj_objectVelocity", "mjCOLLISIONFUNC", "mju_user_error")
+
+def _amount(name: str, value: float) -> float:
+    if not (math.isfinite(value) and value >= 0):
+        raise ValueError(f"{name} must be a number, 0 or more, not {value}")
+    return value
 
 
-class Scratch(NamedTuple):
-    """A model and data that may be changed freely, in the order that native/inspect.c reads."""
-
-    engine: dict[str, Any]
-    instance: _mujoco.Instance
-    detail_arrays: Arrays
-    find_candidates: Callable[[], list[tuple[int, int]]]
-    symbols: tuple[int | None, ...]
-    geom_object: int
-    geom_types: int
+def _whole(name: str, value: int, least: int, most: int) -> int:
+    if not least <= operator.index(value) <= most:
+        raise ValueError(f"{name} must be from {least} to {most}, not {value}")
+    return operator.index(value)
 
 
-def _copy(model: Any, data: Any) -> tuple[Any, Any]:
-    _mujoco.check_pair(model, data)
-    return copy.copy(model), copy.copy(data)
+def check(
+    model: Any,
+    seconds: float = 2.0,
+    *,
+    worlds: int = 1,
+    keyframe: str | int | None = None,
+    profile: str | None = None,
+    policy: Policy | None = None,
+    noise: float = 0.0,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Steps a copy of an MjModel and judges it, with no daemon.
 
-
-def _scratch(model: Any, data: Any) -> Scratch:
-    mujoco = _mujoco.library()
-    model, data = _copy(model, data)
-    details = _mujoco.views(model, _native.DETAIL_ARRAYS)
-    for name in ("o_margin", "ccd_tolerance"):
-        details[name] = shared(np.array([getattr(model.opt, name)]))
-
-    def find_candidates() -> list[tuple[int, int]]:
-        pairs = []
-
-        def note(_model: Any, _data: Any, a: int, b: int) -> int:
-            pairs.append((a, b))
-            return 1
-
-        usual = mujoco.get_mjcb_contactfilter()
-        mujoco.set_mjcb_contactfilter(note)
-        try:
-            mujoco.mj_collision(model, copy.copy(data))
-        finally:
-            mujoco.set_mjcb_contactfilter(usual)
-        return pairs
-
-    return Scratch(
-        {**_mujoco.engine(), "mjMAXCONPAIR": mujoco.mjMAXCONPAIR},
-        _mujoco.instance(model, data),
-        details,
-        find_candidates,
-        _mujoco.addresses(_SYMBOLS),
-        int(mujoco.mjtObj.mjOBJ_GEOM),
-        int(mujoco.mjtGeom.mjNGEOMTYPES),
+    Returns what `simhealth check --json` prints: `status`, `worlds` and `findings`. It starts from
+    `keyframe`, which is by default the first, or from qpos0 if that is "none". `noise` shakes each
+    world's start velocities and controls. A world that fails raises nothing.
+    """
+    said: list[str] = []
+    text = _native.check(
+        model,
+        _amount("seconds", seconds),
+        _whole("worlds", worlds, 1, MAX_WORLDS),
+        None if keyframe is None else str(keyframe),
+        profile,
+        policy_text(policy),
+        _amount("noise", noise),
+        _whole("seed", seed, 0, 2**63 - 1),
+        said,
     )
+    for message in said:
+        warnings.warn(f"simhealth: {message}", RuntimeWarning, stacklevel=2)
+    return parse(text)
 
 
-def _explain(
+def explain(
     model: Any, data: Any, a: str, b: str, *, at: float = 0.0, as_version: str | None = None
 ) -> dict[str, Any]:
-    """What `simhealth explain --json` prints, `at` seconds after the state in `data`.
+    """Says why two geoms or bodies, given by name, do or do not make contact.
 
-    It borrows MuJoCo's process-wide contact filter, so no other thread may be stepping.
+    Returns what `simhealth explain --json` prints, for `at` seconds after the state in `data`. It
+    works on copies, but borrows MuJoCo's process-wide contact filter, so no other thread may be
+    stepping.
     """
-    return parse(_native.explain(_scratch(model, data), a, b, at, as_version))
-
-
-def _findings(
-    model: Any, data: Any, seconds: float, **options: Unpack[Options]
-) -> list[dict[str, Any]]:
-    """The `findings` of `simhealth check --json`, from stepping on from the state in `data`."""
-    options["server"] = None
-    scratch = _scratch(model, data)
-    with Watch(*_copy(model, data), replay=False, **options) as watch:
-        steps = max(1, math.ceil(seconds / model.opt.timestep - 1e-6))
-        findings: list[dict[str, Any]] = parse(watch._native.findings(scratch, steps))["findings"]
-    return findings
+    scratch = _loader.scratch_copy(model, data)
+    return parse(_native.explain(scratch, a, b, _amount("at", at), as_version))

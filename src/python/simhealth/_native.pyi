@@ -2,7 +2,7 @@ from collections.abc import Callable
 from typing import Any, SupportsIndex, final
 
 from ._arrays import Array, Arrays, Mask
-from ._inspect import Scratch
+from ._loader import Scratch
 from ._mujoco import Instance
 from ._options import Setup
 
@@ -52,7 +52,6 @@ class Run:
     def bind(self, world: int, instance: Instance, /) -> None: ...
     def step(self, world: SupportsIndex, steps: SupportsIndex, /) -> int: ...
     def observe(self, world: SupportsIndex, /) -> int: ...
-    def findings(self, scratch: Scratch, steps: int, /) -> str: ...
     def pool(self, data: dict[str, Any], invalid: Mask, /) -> int: ...
     def frames(
         self,
@@ -65,6 +64,18 @@ class Run:
         /,
     ) -> int: ...
 
+def check(
+    model: Any,
+    seconds: float,
+    worlds: int,
+    keyframe: str | None,
+    profile: str | None,
+    policy: str | None,
+    noise: float,
+    seed: int,
+    warnings: list[str],
+    /,
+) -> str: ...
 def default_server() -> str: ...
 def explain(scratch: Scratch, a: str, b: str, at: float, as_version: str | None, /) -> str: ...
 def replay(

@@ -17,7 +17,7 @@ Policy = Mapping[str, Any] | str | os.PathLike[str]
 # The engine, its model, whether to keep states for a replay, and what owns the model's memory.
 Setup = tuple[dict[str, Any], Arrays, bool, object]
 
-_MAX_WORLDS = 1 << 20
+MAX_WORLDS = 1 << 20
 
 
 class Options(TypedDict, total=False):
@@ -63,7 +63,7 @@ def _plain(value: object) -> Any:
     raise TypeError(f"a policy cannot hold {type(value).__name__} values")
 
 
-def _policy_text(policy: Policy | None) -> str | None:
+def policy_text(policy: Policy | None) -> str | None:
     if policy is None or (isinstance(policy, str) and policy.lstrip().startswith("{")):
         return policy
     if isinstance(policy, Mapping):
@@ -76,7 +76,7 @@ def _policy_text(policy: Policy | None) -> str | None:
 
 def with_default_profile(options: Options, profile: str) -> Options:
     """Adds `profile`, unless the options or their policy name one."""
-    policy = _policy_text(options.get("policy"))
+    policy = policy_text(options.get("policy"))
     try:
         named = policy and json.loads(policy).get("profile")
     except (ValueError, AttributeError, RecursionError):
@@ -114,8 +114,8 @@ def open_native(
 ) -> _native.Run:
     """With `setup`, the parts, the engine's name and the time step come from its model."""
     _check(options)
-    if not 1 <= operator.index(worlds) <= _MAX_WORLDS:
-        raise ValueError(f"a run has from 1 to {_MAX_WORLDS} worlds, not {worlds}")
+    if not 1 <= operator.index(worlds) <= MAX_WORLDS:
+        raise ValueError(f"a run has from 1 to {MAX_WORLDS} worlds, not {worlds}")
     record = options.get("record")
     return _native.Run(
         server_of(options),
@@ -124,7 +124,7 @@ def open_native(
         options.get("name"),
         options.get("run"),
         engine,
-        _policy_text(options.get("policy")),
+        policy_text(options.get("policy")),
         options.get("profile"),
         worlds,
         dt_s,

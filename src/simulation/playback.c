@@ -1,10 +1,9 @@
-#include "engines/mujoco/playback.h"
-
-#include "engines/mujoco/model.h"
+#include "simulation/playback.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 /* A .npy file's header is padded to a multiple of this. */
@@ -42,35 +41,34 @@ static bool unpack_model(const struct playback_files *files, struct buf *mjb, st
     return true;
 }
 
-static bool run_on_model(struct replay *replay, const struct playback_files *files,
-                         struct error *error) {
+static bool run_on_model(struct replay *replay, const struct loader *loader,
+                         const struct playback_files *files, struct error *error) {
     struct buf mjb = {0};
-    mjModel *model = NULL;
-    if (unpack_model(files, &mjb, error)) {
-        model = mujoco_load_mjb(mjb.data, mjb.size, error);
+    struct loaded_model model = {0};
+    struct collect_instance instance;
+    bool ok = unpack_model(files, &mjb, error);
+    if (ok) {
+        ok = loader_read_mjb(loader, mjb.data, mjb.size, &model, error);
     }
     buf_free(&mjb);
-    if (!model) {
+    if (!ok || !loader->make_data(&model, &instance, error)) {
+        loaded_model_free(&model);
         return false;
     }
-    mjData *data = mujoco_make_data(model, MUJOCO_NO_KEYFRAME, error);
-    bool ok = false;
-    if (data) {
-        struct collect_instance instance = mujoco_instance(model, data);
-        ok = replay_run(replay, mujoco_engine(), &instance, error);
-    }
-    mj_deleteData(data);
-    mj_deleteModel(model);
+    ok = replay_run(replay, loader->engine, &instance, error);
+    loader->free_data(instance.data);
+    loaded_model_free(&model);
     return ok;
 }
 
-struct replay *playback_run(const struct playback_files *files, struct error *error) {
+struct replay *playback_run(const struct loader *loader, const struct playback_files *files,
+                            struct error *error) {
     struct replay *replay = replay_read(files->states.data, files->states.size, error);
     if (!replay) {
         return NULL;
     }
-    if (!replay_check_engine(replay, mujoco_engine()->name, error) ||
-        !run_on_model(replay, files, error)) {
+    if (!replay_check_engine(replay, loader->engine->name, error) ||
+        !run_on_model(replay, loader, files, error)) {
         replay_free(replay);
         return NULL;
     }

@@ -1,13 +1,13 @@
 /*
- * A model's worlds, stepped and judged as one run. A simulation owns each world's mjData and the
+ * A model's worlds, stepped and judged as one run. A simulation owns each world's data and the
  * collector, whose errors it passes on. Use it from one thread at a time.
  */
 #pragma once
 
-#include "engines/mujoco/model.h"
+#include "simulation/loader.h"
 
 struct simulation_setup {
-    int keyframe; /* or MUJOCO_NO_KEYFRAME */
+    int keyframe; /* or NO_KEYFRAME */
     /*
      * The standard deviation of normal noise, in their own units, on start velocities and, afresh
      * at each step, on controls. A world's noise depends only on the seed and the world's number.
@@ -22,7 +22,8 @@ struct simulation_setup {
 struct simulation;
 
 /* Borrows the model. `options` gives the number of worlds; see collect_open for the rest. */
-struct simulation *simulation_open(mjModel *model, const struct simulation_setup *setup,
+struct simulation *simulation_open(const struct loaded_model *model,
+                                   const struct simulation_setup *setup,
                                    const simhealth_options *options, struct error *error);
 /* Frees the simulation, and closes its run as simhealth_close does. */
 bool simulation_close(struct simulation *simulation, double timeout_s,
@@ -38,5 +39,5 @@ bool simulation_reset(struct simulation *simulation, uint32_t index, struct erro
 
 /* For simhealth_world_json, simhealth_get_verdict and the like. Stale once it is closed. */
 simhealth_run *simulation_run(const struct simulation *simulation);
-/* The data of a world that the simulation has. Stale once it is closed. */
-mjData *simulation_data(const struct simulation *simulation, uint32_t index);
+/* The engine's data of a world that the simulation has. Stale once it is closed. */
+void *simulation_data(const struct simulation *simulation, uint32_t index);

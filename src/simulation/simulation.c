@@ -1,18 +1,20 @@
-#include "engines/mujoco/simulation.h"
+#include "simulation/simulation.h"
 
 #include "base/table.h"
 
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
 
 struct simulated_world {
-    mjData *data;
+    void *data;
     struct data_arrays arrays;
+    struct array ctrl;
     unsigned short random[3]; /* erand48's state, whose sequence POSIX fixes */
 };
 
 struct simulation {
-    mjModel *model;
+    const struct loaded_model *model;
     struct simulation_setup setup;
     struct collector *collector;
     struct simulated_world *worlds;
@@ -26,16 +28,32 @@ static double next_noise(const struct simulation *simulation, struct simulated_w
     return simulation->setup.noise * radius * cos(2 * M_PI * erand48(world->random));
 }
 
+/* Arrays are views for reading, but a simulation owns the data behind these. */
+static double *number_at(const struct array *array, size_t row) {
+    assert(array->type == ARRAY_F64);
+    return (double *)array_row(array, 0, row);
+}
+
 static void shake_start(const struct simulation *simulation, struct simulated_world *world) {
-    for (int i = 0; simulation->setup.noise > 0 && i < simulation->model->nv; i++) {
-        world->data->qvel[i] += next_noise(simulation, world);
+    for (size_t i = 0; simulation->setup.noise > 0 && i < world->arrays.qvel.rows; i++) {
+        *number_at(&world->arrays.qvel, i) += next_noise(simulation, world);
     }
 }
 
 static void shake_controls(const struct simulation *simulation, struct simulated_world *world) {
-    for (int i = 0; simulation->setup.noise > 0 && i < simulation->model->nu; i++) {
-        world->data->ctrl[i] = simulation->start_controls[i] + next_noise(simulation, world);
+    for (size_t i = 0; simulation->setup.noise > 0 && i < world->ctrl.rows; i++) {
+        *number_at(&world->ctrl, i) = simulation->start_controls[i] + next_noise(simulation, world);
     }
+}
+
+static bool restart_world(const struct simulation *simulation, struct simulated_world *world,
+                          struct error *error) {
+    const struct loaded_model *model = simulation->model;
+    if (!model->loader->restart(model, world->data, simulation->setup.keyframe, error)) {
+        return false;
+    }
+    shake_start(simulation, world);
+    return true;
 }
 
 static bool start_world(struct simulation *simulation, uint32_t index, struct error *error) {
@@ -43,21 +61,22 @@ static bool start_world(struct simulation *simulation, uint32_t index, struct er
     uint64_t identity[2] = {simulation->setup.seed, index};
     uint64_t seed = hash_bytes(identity, sizeof identity);
     memcpy(world->random, &seed, sizeof world->random);
-    world->data = mujoco_make_data(simulation->model, simulation->setup.keyframe, error);
-    if (!world->data) {
+    struct collect_instance instance;
+    if (!simulation->model->loader->make_data(simulation->model, &instance, error)) {
         return error_context(error, "world %u", index);
     }
-    shake_start(simulation, world);
-    struct collect_instance instance = mujoco_instance(simulation->model, world->data);
+    world->data = instance.data;
     world->arrays = instance.data_arrays;
+    world->ctrl = instance.state_arrays.ctrl;
+    if (!restart_world(simulation, world, error)) {
+        return error_context(error, "world %u", index);
+    }
     return collect_bind(simulation->collector, index, &instance, error);
 }
 
 static bool start_worlds(struct simulation *simulation, uint32_t count, struct error *error) {
-    size_t controls = (size_t)simulation->model->nu;
     simulation->worlds = calloc(count, sizeof *simulation->worlds);
-    simulation->start_controls = calloc(controls + 1, sizeof(double));
-    if (!simulation->worlds || !simulation->start_controls) {
+    if (!simulation->worlds) {
         return error_no_memory(error);
     }
     simulation->world_count = count;
@@ -66,11 +85,19 @@ static bool start_worlds(struct simulation *simulation, uint32_t count, struct e
             return false;
         }
     }
-    mju_copy(simulation->start_controls, simulation->worlds[0].data->ctrl, (int)controls);
+    const struct array *controls = &simulation->worlds[0].ctrl;
+    simulation->start_controls = calloc(controls->rows + 1, sizeof(double));
+    if (!simulation->start_controls) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < controls->rows; i++) {
+        simulation->start_controls[i] = *number_at(controls, i);
+    }
     return true;
 }
 
-struct simulation *simulation_open(mjModel *model, const struct simulation_setup *setup,
+struct simulation *simulation_open(const struct loaded_model *model,
+                                   const struct simulation_setup *setup,
                                    const simhealth_options *options, struct error *error) {
     struct simulation *simulation = calloc(1, sizeof *simulation);
     if (!simulation) {
@@ -79,8 +106,7 @@ struct simulation *simulation_open(mjModel *model, const struct simulation_setup
     }
     simulation->model = model;
     simulation->setup = *setup;
-    struct collect_setup collect = {.engine = *mujoco_engine(),
-                                    .model = mujoco_model_arrays(model)};
+    struct collect_setup collect = {.engine = *model->loader->engine, .model = model->arrays};
     simulation->collector = collect_open(&collect, options, error);
     if (!simulation->collector || !start_worlds(simulation, options->worlds, error)) {
         simulation_close(simulation, 0, NULL);
@@ -96,7 +122,9 @@ bool simulation_close(struct simulation *simulation, double timeout_s,
         delivered = collect_close(simulation->collector, timeout_s, delivery);
     }
     for (uint32_t index = 0; index < simulation->world_count; index++) {
-        mj_deleteData(simulation->worlds[index].data);
+        if (simulation->worlds[index].data) {
+            simulation->model->loader->free_data(simulation->worlds[index].data);
+        }
     }
     free(simulation->worlds);
     free(simulation->start_controls);
@@ -106,6 +134,7 @@ bool simulation_close(struct simulation *simulation, double timeout_s,
 
 bool simulation_step(struct simulation *simulation, uint32_t *running, struct error *error) {
     const struct simulation_setup *setup = &simulation->setup;
+    const struct loader *loader = simulation->model->loader;
     *running = 0;
     for (uint32_t index = 0; index < simulation->world_count; index++) {
         struct simulated_world *world = &simulation->worlds[index];
@@ -122,18 +151,18 @@ bool simulation_step(struct simulation *simulation, uint32_t *running, struct er
                 setup->after_step(setup->context, index, &world->arrays);
             }
         }
+        if (loader->may_go_on && !loader->may_go_on(loader, error)) {
+            return false;
+        }
     }
     return true;
 }
 
 bool simulation_reset(struct simulation *simulation, uint32_t index, struct error *error) {
     /* collect_reset refuses a world that is not there. */
-    if (index < simulation->world_count) {
-        struct simulated_world *world = &simulation->worlds[index];
-        if (!mujoco_restart(simulation->model, world->data, simulation->setup.keyframe, error)) {
-            return false;
-        }
-        shake_start(simulation, world);
+    if (index < simulation->world_count &&
+        !restart_world(simulation, &simulation->worlds[index], error)) {
+        return false;
     }
     return collect_reset(simulation->collector, index, error);
 }
@@ -142,7 +171,7 @@ simhealth_run *simulation_run(const struct simulation *simulation) {
     return collect_run(simulation->collector);
 }
 
-mjData *simulation_data(const struct simulation *simulation, uint32_t index) {
+void *simulation_data(const struct simulation *simulation, uint32_t index) {
     assert(index < simulation->world_count);
     return simulation->worlds[index].data;
 }

@@ -1,10 +1,11 @@
 /*
- * Replaying a failure on this build's MuJoCo, from its episode's two attachments. The caller owns
- * the files, which are only read during a call. Any thread may call these.
+ * Replaying a failure on a loader's engine, from its episode's two attachments. The caller owns
+ * the files, which are only read during a call. Any thread that may use the loader may call these.
  */
 #pragma once
 
 #include "collect/replay/replay.h"
+#include "simulation/loader.h"
 
 /* As they are stored: REPLAY_MODEL_NAME and REPLAY_STATES_NAME. */
 struct playback_files {
@@ -16,7 +17,8 @@ struct playback_files {
  * Steps the failure again. Free the result with replay_free. Errors: ERROR_BAD_REPLAY,
  * ERROR_BAD_MODEL and ERROR_WRONG_ENGINE.
  */
-struct replay *playback_run(const struct playback_files *files, struct error *error);
+struct replay *playback_run(const struct loader *loader, const struct playback_files *files,
+                            struct error *error);
 
 /*
  * Makes the folder and writes the two attachments, which is all that simhealth.replay needs, and

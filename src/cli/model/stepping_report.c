@@ -1,0 +1,62 @@
+/* Prints how a model run went, and chooses its exit status. */
+#include "cli/model/stepping.h"
+
+#include "cli/output/world_view.h"
+
+static void print_findings(const struct findings *findings) {
+    for (size_t i = 0; i < findings->count; i++) {
+        print_newline();
+        print_line(STYLE_WARN, "Finding %s:", findings->items[i].code);
+        print_wrapped("  ", "%s", findings->items[i].message);
+    }
+}
+
+static void report_text(const struct stepping *stepping, enum status status, const char *run_id) {
+    const struct model_run *run = &stepping->run;
+    print_part(STYLE_BOLD, "%s: ", stepping->args->operands[0]);
+    print_line(print_health_style(status_names[status]), "%s", status_names[status]);
+    print_line(STYLE_DIM, "%s, %g ms steps, %s profile", stepping->loader->engine->name,
+               1e3 * run->dt_s, run->profile);
+    print_newline();
+    worlds_view_print(run->world_list, NULL, args_has(stepping->args, "all"));
+    print_findings(&run->findings);
+    if (run_id) {
+        print_newline();
+        print_line(STYLE_PLAIN, "Stored as run %s", run_id);
+    }
+}
+
+static bool fails_on(const struct args *args, const char *word) {
+    const char *given = NULL;
+    for (size_t i = 0; (given = args_text_at(args, "fail-on", i)); i++) {
+        if (strcmp(given, word) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int stepping_report(const struct stepping *stepping, const char *run_id) {
+    const struct model_run *run = &stepping->run;
+    const struct args *args = stepping->args;
+    enum status status = model_run_worst(run, "status");
+    if (args_has(args, "json")) {
+        struct buf out = {0};
+        model_run_put_json(&out, run, run_id);
+        print_json(&out);
+    } else {
+        report_text(stepping, status, run_id);
+    }
+    if (status == STATUS_INVALID) {
+        return EXIT_UNHEALTHY;
+    }
+    if (fails_on(args, "degraded") && model_run_worst(run, "worst_status") == STATUS_DEGRADED) {
+        print_note("--fail-on degraded: a world was DEGRADED during the run");
+        return EXIT_UNHEALTHY;
+    }
+    if (fails_on(args, "findings") && run->findings.count > 0) {
+        print_note("--fail-on findings: the model has %zu", run->findings.count);
+        return EXIT_UNHEALTHY;
+    }
+    return EXIT_DONE;
+}

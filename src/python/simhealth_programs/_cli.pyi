@@ -1,0 +1,3 @@
+from collections.abc import Callable
+
+def main(argv: list[bytes], start_mujoco: Callable[[], None], /) -> int: ...

@@ -1,0 +1,140 @@
+#include "simulation/model_run.h"
+
+#include "client/private_api.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* As good as for ever, and still exact in a double. */
+#define MAX_STEPS 1e15
+
+static bool count_steps(struct model_run *run, double seconds, struct error *error) {
+    run->dt_s = loaded_model_dt_s(run->model);
+    if (!(run->dt_s > 0 && isfinite(run->dt_s))) {
+        return error_set(error, ERROR_BAD_MODEL, "the timestep must be above 0, not %g", run->dt_s);
+    }
+    /* 0.3 s at 0.1 s is three steps, whichever way the division rounds. */
+    double steps = larger(1, ceil(seconds / run->dt_s - 1e-6));
+    run->steps = (uint64_t)smaller(steps, MAX_STEPS);
+    return true;
+}
+
+static void inspect_step(void *context, uint32_t world, const struct data_arrays *data) {
+    const struct model_run *run = context;
+
+    inspector_observe(run->inspector, world, data);
+}
+
+static bool start_inspector(struct model_run *run, struct error *error) {
+    if (!run->model->loader->make_scratch(run->model, &run->scratch, error)) {
+        return false;
+    }
+    const struct parts *parts = judge_parts(client_judge(simulation_run(run->simulation)));
+    run->inspector = inspector_new(&run->scratch, run->worlds, parts, error);
+    return run->inspector != NULL;
+}
+
+bool model_run_open(struct model_run *run, const struct loaded_model *model,
+                    const struct model_run_request *request, const simhealth_options *options,
+                    struct error *error) {
+    struct simulation_setup setup = {
+        .noise = request->noise,
+        .seed = request->seed,
+        .after_step = inspect_step,
+        .context = run,
+    };
+    run->model = model;
+    run->worlds = run->running = options->worlds;
+    if (!count_steps(run, request->seconds, error) ||
+        !loaded_model_find_keyframe(model, request->keyframe, &setup.keyframe, error)) {
+        return false;
+    }
+    run->simulation = simulation_open(model, &setup, options, error);
+    if (!run->simulation) {
+        return false;
+    }
+    return start_inspector(run, error);
+}
+
+void model_run_free(struct model_run *run) {
+    inspector_free(run->inspector);
+    if (run->simulation) {
+        simulation_close(run->simulation, 0, NULL);
+    }
+    if (run->scratch.data) {
+        run->model->loader->free_scratch(&run->scratch);
+    }
+    cJSON_Delete(run->world_list);
+    findings_free(&run->findings);
+}
+
+bool model_run_goes_on(const struct model_run *run) {
+    return run->steps_taken < run->steps && run->running > 0;
+}
+
+bool model_run_step(struct model_run *run, struct error *error) {
+    assert(run->inspector && run->steps_taken < run->steps);
+    run->steps_taken++;
+    return simulation_step(run->simulation, &run->running, error);
+}
+
+static bool add_world(struct model_run *run, uint32_t index, struct error *error) {
+    simhealth_error cause;
+    char *text = simhealth_world_json(simulation_run(run->simulation), index, &cause);
+    if (!text) {
+        return client_import_error(&cause, error);
+    }
+    cJSON *world = json_parse(text, strlen(text), error);
+    free(text);
+    if (!world) {
+        return false;
+    }
+    return cJSON_AddItemToArray(run->world_list, world);
+}
+
+bool model_run_conclude(struct model_run *run, struct error *error) {
+    const struct judge *judge = client_judge(simulation_run(run->simulation));
+    snprintf(run->profile, sizeof run->profile, "%s", judge_policy(judge)->profile);
+    run->world_list = cJSON_CreateArray();
+    if (!run->world_list) {
+        return error_no_memory(error);
+    }
+    for (uint32_t index = 0; index < run->worlds; index++) {
+        if (!add_world(run, index, error)) {
+            return false;
+        }
+    }
+    bool ok = inspector_report(run->inspector, &run->findings, error);
+    /* It borrows the simulation's parts, and the caller may now close the simulation. */
+    inspector_free(run->inspector);
+    run->inspector = NULL;
+    return ok;
+}
+
+enum status model_run_worst(const struct model_run *run, const char *key) {
+    assert(run->world_list);
+    enum status worst = STATUS_UNKNOWN;
+    const cJSON *world = NULL;
+    cJSON_ArrayForEach(world, run->world_list) {
+        const char *name = json_get_string(world, key);
+        enum status status = STATUS_UNKNOWN;
+        if (name) {
+            status_parse(name, &status);
+        }
+        worst = larger(worst, status);
+    }
+    return worst;
+}
+
+void model_run_put_json(struct buf *out, const struct model_run *run, const char *run_id) {
+    json_begin_object(out, NULL);
+    json_put_string(out, "status", status_names[model_run_worst(run, "status")]);
+    if (run_id) {
+        json_put_string(out, "run", run_id);
+    }
+    json_put_tree(out, "worlds", run->world_list);
+    findings_put_json(out, "findings", &run->findings);
+    json_end_object(out);
+}
