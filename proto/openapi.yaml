@@ -476,7 +476,7 @@ components:
       type: object
       required: [world, episode, t_s, frames, status, worst_status, frozen, flags, seen_flags, seen,
                  max_penetration_m, peak_penetration_m, peak, pairs, clocks, failure, problem, advice,
-                 accepting_override, fits]
+                 accepting_override, fits, outcome]
       properties:
         world: {type: integer}
         episode: {type: integer}
@@ -500,6 +500,7 @@ components:
         problem: {$ref: "#/components/schemas/Text"}
         advice: {type: array, items: {type: object, required: [code, message]}}
         accepting_override: {type: [object, "null"]}
+        outcome: {type: object, additionalProperties: {type: number}}
         fits:
           type: array
           items:

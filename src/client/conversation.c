@@ -2,6 +2,7 @@
 #include "client/sender.h"
 
 #include "base/clock.h"
+#include "wire/feature.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -57,22 +58,58 @@ static void choose_next_write(struct conversation *conversation) {
         begin_request(conversation, "sync", !urgent);
     } else {
         conversation->span = unsent;
-        conversation->from_outbox = unsent.size > 0;
+        conversation->outbox_bytes = unsent.size;
     }
 }
 
 /* With the lock. */
 static void finish_write(struct conversation *conversation) {
     assert(conversation->written == conversation->span.size);
-    if (conversation->from_outbox) {
-        outbox_mark_sent(&conversation->run->outbox, conversation->span.size);
+    if (conversation->outbox_bytes > 0) {
+        outbox_mark_sent(&conversation->run->outbox, conversation->outbox_bytes);
         conversation->sent_seq = conversation->span.seq_after;
     }
     conversation->span = (struct outbox_span){0};
     conversation->written = 0;
-    conversation->from_outbox = false;
+    conversation->outbox_bytes = 0;
     if (conversation->opened && !conversation->close_sent) {
         choose_next_write(conversation);
+    }
+}
+
+/* For when something is first lost to an older daemon. A run that loses nothing is not told. */
+static void log_lacking(struct conversation *conversation) {
+    if (!conversation->retry->lacking_logged) {
+        struct buf text = {0};
+        wire_put_lacking_warning(&text, conversation->run->sender.server, conversation->lacking);
+        const char *message = buf_text(&text);
+        if (!text.failed) {
+            conversation->retry->lacking_logged = true;
+            run_log(conversation->run, message);
+        }
+        buf_free(&text);
+    }
+}
+
+/* The outbox keeps the messages as they were, since the next daemon may be a newer one. */
+static void downgrade_span(struct conversation *conversation) {
+    struct outbox_span *span = &conversation->span;
+    struct buf *copy = &conversation->request;
+    buf_clear(copy);
+    if (wire_downgrade_all(copy, span->bytes, span->size, conversation->lacking)) {
+        *span = (struct outbox_span){copy->data, copy->size, span->seq_after};
+        log_lacking(conversation);
+    }
+}
+
+static void take_opened(struct conversation *conversation, const cJSON *reply) {
+    if (!conversation->retry->warnings_logged) {
+        conversation->retry->warnings_logged = true;
+        run_log_warnings(conversation->run, json_get(reply, "warnings"));
+    }
+    conversation->lacking = wire_lacking_features(reply);
+    if (conversation->lacking & WIRE_FEATURE_GROUPS && conversation->run->sender.has_launch) {
+        log_lacking(conversation);
     }
 }
 
@@ -126,10 +163,9 @@ static bool take_reply(struct conversation *conversation, const cJSON *reply) {
     if (strcmp(type, "error") == 0) {
         return take_refusal(conversation, reply);
     }
-    /* Log them first, so that they are out by the time that a waiting sync returns. */
-    if (strcmp(type, "opened") == 0 && !conversation->retry->warnings_logged) {
-        conversation->retry->warnings_logged = true;
-        run_log_warnings(conversation->run, json_get(reply, "warnings"));
+    /* This comes first, so that its warnings are out by the time that a waiting sync returns. */
+    if (strcmp(type, "opened") == 0) {
+        take_opened(conversation, reply);
     }
     run_lock(conversation->run);
     bool taken = take_progress(conversation, type, json_get_number(reply, "seq"));
@@ -172,8 +208,8 @@ static bool read_replies(struct conversation *conversation) {
 static bool has_more_at_once(struct conversation *conversation) {
     simhealth_run *run = conversation->run;
     run_lock(run);
-    bool more = !conversation->from_outbox || run->outbox.unsent->next || run->sender.waiters > 0 ||
-                is_crowded(run);
+    bool more = conversation->outbox_bytes == 0 || run->outbox.unsent->next ||
+                run->sender.waiters > 0 || is_crowded(run);
     run_unlock(run);
     return more;
 }
@@ -208,12 +244,16 @@ void converse(struct conversation *conversation) {
         run_lock(run);
         bool dropping = run->dropped_frames > 0;
         bool ended = sender_is_done(run);
-        if (!ended && conversation->written == conversation->span.size) {
+        bool is_written = conversation->written == conversation->span.size;
+        if (!ended && is_written) {
             finish_write(conversation);
         }
         run_unlock(run);
         if (ended) {
             return;
+        }
+        if (is_written && conversation->lacking && conversation->outbox_bytes > 0) {
+            downgrade_span(conversation);
         }
         if (dropping && !conversation->retry->dropping_logged &&
             !conversation->retry->outage_logged) {

@@ -51,24 +51,13 @@ bool gap_keep(simhealth_run *run, const struct buf *bytes, uint64_t seq,
     return true;
 }
 
-static void put_state(struct buf *out, const struct world *world, struct wire_gap piece) {
-    struct buf state = {0};
-    buf_reserve(&state, 1024);
-    world_encode(world, &state);
-    piece.state = state.data;
-    piece.state_size = state.size;
-    wire_put_gap(out, &piece);
-    out->failed |= state.failed;
-    buf_free(&state);
-}
-
 void gap_keep_episode(void *context, const struct world *world, enum ended_by ended_by) {
     simhealth_run *run = context;
     if (run->has_sender && stream_is_live(run) &&
         gap_has_room(run, world_summarize(world).status == STATUS_INVALID)) {
         struct buf piece = {0};
-        put_state(&piece, world,
-                  (struct wire_gap){.piece = WIRE_GAP_EPISODE, .ended_by = ended_by});
+        wire_put_gap_state(&piece, world,
+                           (struct wire_gap){.piece = WIRE_GAP_EPISODE, .ended_by = ended_by});
         gap_keep(run, &piece, run->seq + 1, 0);
         buf_free(&piece);
     }
@@ -114,7 +103,8 @@ static void put_worlds(struct buf *out, simhealth_run *run) {
     for (size_t at = 0; at < list.size; at += sizeof(uint32_t)) {
         uint32_t index = load_u32(list.data + at);
         judge_mark_gap(run->judge, index);
-        put_state(out, judge_world(run->judge, index), (struct wire_gap){.piece = WIRE_GAP_WORLD});
+        wire_put_gap_state(out, judge_world(run->judge, index),
+                           (struct wire_gap){.piece = WIRE_GAP_WORLD});
     }
     out->failed |= list.failed;
     buf_free(&list);

@@ -10,6 +10,9 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+/* The size of simhealth_options in the first release. */
+#define OLDEST_OPTIONS_BYTES offsetof(simhealth_options, launch)
+
 static uint64_t random_u64(void) {
     uint64_t value = 0;
     if (getrandom(&value, sizeof value, GRND_NONBLOCK) != sizeof value) {
@@ -77,6 +80,7 @@ static bool start_sending(simhealth_run *run, const simhealth_options *options,
     snprintf(stream, sizeof stream, "%016" PRIx64 "%016" PRIx64, random_u64(), random_u64());
     open->run = run->id;
     open->resume = true;
+    run->sender.has_launch = open->launch && *open->launch;
     const char *token = options->token && *options->token ? options->token : NULL;
     run->sender.server = strdup(options->server);
     if (!run->sender.server) {
@@ -122,6 +126,7 @@ static bool start_run(simhealth_run *run, const simhealth_options *options,
     struct wire_open open = {.name = options->name,
                              .run = options->run,
                              .engine = options->engine,
+                             .launch = options->launch,
                              .worlds = options->worlds,
                              .dt_s = options->dt_s,
                              .tags = tags,
@@ -153,12 +158,25 @@ static bool start_run(simhealth_run *run, const simhealth_options *options,
     return true;
 }
 
-static simhealth_run *open_run(const simhealth_options *options, struct error *error) {
-    if (!options || options->struct_size != sizeof *options) {
-        error_set(error, ERROR_BAD_FIELD,
-                  "options must come from this version's simhealth_default_options()");
-        return NULL;
+/* A program that was compiled with an older header gets the defaults for the members it lacks. */
+static bool complete_options(const simhealth_options *given, simhealth_options *out,
+                             struct error *error) {
+    *out = simhealth_default_options();
+    if (!given || given->struct_size < OLDEST_OPTIONS_BYTES ||
+        given->struct_size % _Alignof(simhealth_options) != 0) {
+        return error_set(error, ERROR_BAD_FIELD,
+                         "options must come from simhealth_default_options()");
     }
+    if (given->struct_size > sizeof *out) {
+        return error_set(error, ERROR_BAD_FIELD,
+                         "options come from a simhealth.h that is newer than this library (%s)",
+                         SIMHEALTH_VERSION);
+    }
+    memcpy(out, given, given->struct_size);
+    return true;
+}
+
+static simhealth_run *open_run(const simhealth_options *options, struct error *error) {
     simhealth_run *run = run_new(options);
     if (!run) {
         error_no_memory(error);
@@ -175,7 +193,11 @@ static simhealth_run *open_run(const simhealth_options *options, struct error *e
 
 simhealth_run *simhealth_open(const simhealth_options *options, simhealth_error *error) {
     struct error cause;
-    simhealth_run *run = open_run(options, &cause);
+    simhealth_options complete;
+    simhealth_run *run = NULL;
+    if (complete_options(options, &complete, &cause)) {
+        run = open_run(&complete, &cause);
+    }
     if (!run) {
         client_export_error(&cause, error);
     }

@@ -45,6 +45,7 @@ struct sender {
     struct address address;
     char *server;        /* the address as it was given, for messages */
     struct buf greeting; /* the preamble and `open` */
+    bool has_launch;
 
     /* Guarded by the run's lock. */
     uint64_t attempts_begun; /* to connect */

@@ -18,6 +18,7 @@ struct retry_state {
     bool warnings_logged;
     bool outage_logged;
     bool dropping_logged;
+    bool lacking_logged;
 };
 
 /* One attempt to connect, and the exchange that follows it. */
@@ -25,15 +26,16 @@ struct conversation {
     simhealth_run *run;
     struct retry_state *retry;
     int fd;
-    bool opened; /* the daemon has answered `open` */
+    bool opened;      /* the daemon has answered `open` */
+    uint32_t lacking; /* the features of wire/feature.h that it does not have */
     bool close_sent;
     struct error error; /* why it ended; ERROR_REFUSED means that trying again is of no use */
     struct buf replies;
-    struct buf request;
+    struct buf request; /* or a span of the outbox, downgraded for an older daemon */
     /* What is being written: the greeting, a request, or a span of the outbox. */
     struct outbox_span span;
     size_t written;
-    bool from_outbox;
+    size_t outbox_bytes; /* how much of the outbox the span stands for */
     uint64_t sent_seq;
     uint64_t asked_seq; /* the latest sync covers this much */
     uint64_t urged_seq; /* and the latest that was not patient, this much */

@@ -166,9 +166,11 @@ typedef struct {
     /* Told of trouble, and of the daemon's warnings, from any thread. Must not call the library. */
     void (*log)(void *context, const char *message);
     void *log_context;
+    /* A random string. The runs that share it and their name are one group. NULL or "" for none. */
+    const char *launch;
 } simhealth_options;
 
-/* One world and the standard policy. Server and token come from the environment, if set there. */
+/* One world and the standard policy. Server, token and launch come from the environment. */
 static inline simhealth_options simhealth_default_options(void) {
     const char *server = getenv("SIMHEALTH_SERVER");
     simhealth_options options;
@@ -176,6 +178,7 @@ static inline simhealth_options simhealth_default_options(void) {
     options.struct_size = sizeof options;
     options.server = server && *server ? server : "127.0.0.1:7450";
     options.token = getenv("SIMHEALTH_TOKEN");
+    options.launch = getenv("SIMHEALTH_LAUNCH");
     options.worlds = 1;
     options.buffer_bytes = (size_t)64 << 20;
     return options;
@@ -248,6 +251,12 @@ typedef struct {
     uint64_t frames;
 } simhealth_verdict;
 
+/* One number of an episode's outcome. The usual names are return, length, success and seed. */
+typedef struct {
+    const char *name; /* 1 to 128 bytes */
+    double value;
+} simhealth_value;
+
 /* A call that fails has changed nothing. */
 
 /* Appends parts, or replaces those of the same name. */
@@ -256,7 +265,13 @@ SIMHEALTH_API bool simhealth_set_parts(simhealth_run *run, const simhealth_part 
 /* Judges a frame and queues it. `verdict` may be NULL. An INVALID verdict is not an error. */
 SIMHEALTH_API bool simhealth_frame(simhealth_run *run, const simhealth_frame_data *frame,
                                    simhealth_verdict *verdict, simhealth_error *error);
-/* Ends the world's episode. */
+/*
+ * Merges numbers into the outcome of the world's current episode, which may have 64 names. A value
+ * that is not finite removes its name. So does a seed of 2^53 or more, which a double may round.
+ */
+SIMHEALTH_API bool simhealth_note(simhealth_run *run, uint32_t world, const simhealth_value *values,
+                                  size_t count, simhealth_error *error);
+/* Ends the world's episode, and with it the outcome. */
 SIMHEALTH_API bool simhealth_reset(simhealth_run *run, uint32_t world, simhealth_error *error);
 /* The world's verdict as it stands: SIMHEALTH_UNKNOWN before its episode's first frame. */
 SIMHEALTH_API bool simhealth_get_verdict(simhealth_run *run, uint32_t world,

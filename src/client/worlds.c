@@ -1,4 +1,4 @@
-/* The calls on a run's parts and worlds, other than a frame: set parts, reset, read a verdict. */
+/* The calls on a run's parts and worlds, other than a frame: parts, notes, resets and verdicts. */
 #include "client/run.h"
 
 struct part *run_convert_parts(const simhealth_part *given, size_t count, struct error *error) {
@@ -32,6 +32,36 @@ bool simhealth_set_parts(simhealth_run *run, const simhealth_part *parts, size_t
     }
     free(converted);
     return run_end_call(run, set, &cause, error);
+}
+
+static bool note(simhealth_run *run, uint32_t world, const simhealth_value *given, size_t count,
+                 struct error *error) {
+    struct outcome_value values[OUTCOME_MAX_VALUES];
+    if (count && !given) {
+        return error_set(error, ERROR_BAD_FIELD, "values is NULL, but not its count");
+    }
+    if (!outcome_check_count(count, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        values[i] = (struct outcome_value){given[i].name, given[i].value};
+    }
+    stream_admit(run);
+    if (!judge_note(run->judge, world, values, count, error)) {
+        return false;
+    }
+    buf_clear(&run->message);
+    wire_put_note(&run->message, &(struct wire_note){world, values, count});
+    stream_put(run, CHUNK_BATCH, &run->message, 1);
+    return true;
+}
+
+bool simhealth_note(simhealth_run *run, uint32_t world, const simhealth_value *values, size_t count,
+                    simhealth_error *error) {
+    struct error cause;
+    run_lock(run);
+    bool noted = note(run, world, values, count, &cause);
+    return run_end_call(run, noted, &cause, error);
 }
 
 bool simhealth_reset(simhealth_run *run, uint32_t world, simhealth_error *error) {

@@ -51,7 +51,13 @@ void judge_truncate_parts(struct judge *judge, uint32_t count);
 bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error);
 /* A hint that this world is next. Thousands of worlds are too many for the processor's cache. */
 void judge_prefetch(const struct judge *judge, uint32_t world);
-/* Ends the world's episode, unless it has had no frame. */
+/*
+ * Merges values into the outcome of the world's current episode. One that is not finite removes its
+ * name, and so does a seed that may have been rounded. ERROR_TOO_LARGE past OUTCOME_MAX_VALUES.
+ */
+bool judge_note(struct judge *judge, uint32_t world, const struct outcome_value *values,
+                size_t count, struct error *error);
+/* Ends the world's episode. If that has had no frame, it only empties the outcome. */
 bool judge_reset(struct judge *judge, uint32_t world, struct error *error);
 /* Ends every episode that has a frame. The worlds keep their final state. */
 void judge_close(struct judge *judge);
@@ -63,7 +69,7 @@ uint32_t judge_world_count(const struct judge *judge);
 double judge_dt_s(const struct judge *judge);
 /* Refuses a world that the run does not have. */
 bool judge_check_world(const struct judge *judge, uint32_t world, struct error *error);
-/* NULL for a world that never had a frame. The contents change with each frame and reset. */
+/* NULL for a world that never had a frame or a note. Each of those, and a reset, changes it. */
 const struct world *judge_world(const struct judge *judge, uint32_t world);
 /* For writing this judge's worlds as JSON. */
 struct world_names judge_names(const struct judge *judge);

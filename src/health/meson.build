@@ -6,7 +6,8 @@ health_lib = static_library('health',
   'rules/contacts.c', 'rules/dwell.c', 'rules/fits.c', 'rules/reported_faults.c',
   'rules/reversed_normal.c',
   'words/advice.c', 'words/problem.c',
-  'world/decode.c', 'world/encode.c', 'world/json.c', 'world/timeline.c', 'world/world.c',
+  'world/decode.c', 'world/encode.c', 'world/json.c', 'world/outcome.c', 'world/timeline.c',
+  'world/world.c',
   dependencies: health_uses)
 health_dep = declare_dependency(link_with: health_lib, dependencies: health_uses)
 layers += {'health': [health_lib, health_uses]}

@@ -1,6 +1,6 @@
 /*
  * One world's whole judge state for its current episode: clocks, seen flags, peak, failure, fits,
- * timeline and the failing frame. An ended episode is a world as it was when it ended.
+ * timeline, outcome and the failing frame. An ended episode is a world as it was when it ended.
  *
  * A live world belongs to its judge, and is read on the judge's thread. One from world_decode
  * belongs to the caller, on any thread. Lack of memory while writing shows in `out->failed`.
@@ -8,6 +8,7 @@
 #pragma once
 
 #include "health/flag.h"
+#include "health/outcome.h"
 #include "health/parts.h"
 
 /* An episode remembers this many of its flagged pairs, the deepest. */
@@ -70,6 +71,14 @@ struct world_summary world_summarize(const struct world *world);
 size_t world_flagged_pairs(const struct world *world, struct flagged_pair out[WORLD_FLAGGED_PAIRS]);
 /* When the episode first saw the flag, or NaN if it has not. */
 double world_first_seen_s(const struct world *world, enum flag flag);
+/* The same as a count of frames, from 1, or 0 if it has not. It is worked out from the times, so it
+ * is exact if the frames were evenly spaced. */
+uint64_t world_first_seen_frame(const struct world *world, enum flag flag);
+/* The outcome's values, all finite and in the order of their names. Returns their count. The names
+ * go stale when the world changes. `world` may be NULL. */
+size_t world_outcome(const struct world *world, struct outcome_value out[OUTCOME_MAX_VALUES]);
+/* Empties the outcome. False if it was empty. */
+bool world_forget_outcome(struct world *world);
 
 /* Appends the versioned form that is stored, and sent in a gap. See proto/wire.md. */
 void world_encode(const struct world *world, struct buf *out);
@@ -91,6 +100,8 @@ struct world_names {
  */
 void world_put_json(struct buf *out, uint32_t index, const struct world *world,
                     const struct world_names *names);
+/* "outcome": an object, which may be empty. */
+void world_put_outcome_json(struct buf *out, const struct world *world);
 /* "failure": an object, or null. */
 void world_put_failure_json(struct buf *out, const struct world *world,
                             const struct world_names *names);

@@ -39,11 +39,12 @@ struct store_tag {
     const char *value;
 };
 
-/* `name`, `engine` and `stream` may be NULL. */
+/* `name`, `engine`, `stream` and `launch` may be NULL. */
 struct store_opening {
     const char *name;
     const char *engine;
     const char *stream;
+    const char *launch; /* never "" */
     const struct store_tag *tags;
     size_t tag_count;
     int64_t at_us;

@@ -58,6 +58,9 @@ static bool apply_counted(struct judge *judge, const struct wire_message *messag
         return apply_frame(judge, message, error);
     case WIRE_RESET:
         return judge_reset(judge, message->reset.world, error);
+    case WIRE_NOTE:
+        return judge_note(judge, message->note.world, message->note.values, message->note.count,
+                          error);
     case WIRE_ATTACHMENT:
         return judge_check_world(judge, message->attachment.world, error);
     default:

@@ -18,4 +18,5 @@ enum binary_kind {
     BINARY_RESET = 3,
     BINARY_GAP = 4,
     BINARY_ATTACHMENT = 5,
+    BINARY_NOTE = 6,
 };

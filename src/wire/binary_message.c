@@ -151,6 +151,22 @@ static bool decode_attachment(struct wire_reader *reader, struct cursor *in,
     return check_memory(&reader->text, error);
 }
 
+static bool decode_note(struct wire_reader *reader, struct cursor *in, struct wire_note *note,
+                        struct error *error) {
+    struct outcome_value *values = buf_extend(&reader->values, OUTCOME_MAX_VALUES * sizeof *values);
+    if (!values) {
+        return error_no_memory(error);
+    }
+    note->world = cursor_u32(in);
+    struct cursor ahead = *in;
+    if (!outcome_check_count(cursor_varint(&ahead), error)) {
+        return false;
+    }
+    note->count = outcome_decode(in, values);
+    note->values = values;
+    return check_length(in, "note", error);
+}
+
 bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct judge *judge,
                    struct wire_message *message, struct error *error) {
     uint8_t kind = cursor_u8(in);
@@ -167,6 +183,9 @@ bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct j
         message->type = WIRE_RESET;
         message->reset.world = cursor_u32(in);
         return check_length(in, "reset", error);
+    case BINARY_NOTE:
+        message->type = WIRE_NOTE;
+        return decode_note(reader, in, &message->note, error);
     case BINARY_GAP:
         message->type = WIRE_GAP;
         return decode_gap(reader, in, message, error);

@@ -13,9 +13,10 @@ struct wire_reader {
     uint64_t line;
     size_t searched; /* this much of an unfinished line is known to hold no newline */
     cJSON *json;
-    struct buf parts; /* of struct part */
-    struct buf tags;  /* of struct wire_tag */
-    struct buf text;  /* an attachment's name, or the spellings of tags that are numbers */
+    struct buf parts;  /* of struct part */
+    struct buf tags;   /* of struct wire_tag */
+    struct buf text;   /* an attachment's name, or the spellings of tags that are numbers */
+    struct buf values; /* of struct outcome_value */
     struct buf records;
     struct buf details;
     struct buf faults;             /* of struct fault */
@@ -23,7 +24,7 @@ struct wire_reader {
     struct table new_part_by_hash; /* into `parts`, for the names that a JSON frame brings */
 };
 
-/* `in` holds the kind and the body. */
+/* `in` holds the kind and the body. A gap's pieces other than its parts need no `reader`. */
 bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct judge *judge,
                    struct wire_message *message, struct error *error);
 /* The frame's contacts stay in `body`; they are checked by the judge. */

@@ -2,11 +2,12 @@
 #include "wire/decode.h"
 
 #include <assert.h>
+#include <math.h>
 
 static const char *const type_names[] = {
     [WIRE_OPEN] = "open",   [WIRE_PARTS] = "parts",   [WIRE_FRAME] = "frame",
     [WIRE_RESET] = "reset", [WIRE_HEALTH] = "health", [WIRE_SYNC] = "sync",
-    [WIRE_CLOSE] = "close",
+    [WIRE_CLOSE] = "close", [WIRE_NOTE] = "note",
 };
 
 bool refuse_missing(const char *key, struct error *error) {
@@ -165,7 +166,7 @@ static bool read_open(struct wire_reader *reader, const char *text, size_t size,
     const struct member members[] = {
         {"engine", .name = &open->engine}, {"stream", .name = &open->stream},
         {"dt_s", .number = &open->dt_s},   {"resume", .boolean = &open->resume},
-        {"push", .boolean = &open->push},
+        {"push", .boolean = &open->push},  {"launch", .name = &open->launch},
     };
     if (!decode_members(json, members, COUNT_OF(members), error)) {
         return false;
@@ -174,6 +175,33 @@ static bool read_open(struct wire_reader *reader, const char *text, size_t size,
         return false;
     }
     return wire_check_open(open, error);
+}
+
+static bool read_note(struct wire_reader *reader, struct wire_note *note, struct error *error) {
+    const cJSON *object = json_get(reader->json, "values");
+    if (!object) {
+        return refuse_missing("values", error);
+    }
+    if (!cJSON_IsObject(object)) {
+        return error_set(error, ERROR_BAD_FIELD, "values must be an object");
+    }
+    note->count = (size_t)cJSON_GetArraySize(object);
+    if (!decode_json_world(reader->json, &note->world, error) ||
+        !outcome_check_count(note->count, error)) {
+        return false;
+    }
+    for (const cJSON *item = object->child; item; item = item->next) {
+        struct outcome_value value = {item->string, NAN};
+        if (cJSON_IsBool(item)) {
+            value.value = cJSON_IsTrue(item);
+        } else if (!json_read_number(item, &value.value, error)) {
+            return error_set(error, ERROR_BAD_FIELD, "values: %.128s must be a number or boolean",
+                             item->string);
+        }
+        buf_put(&reader->values, &value, sizeof value);
+    }
+    note->values = (const struct outcome_value *)reader->values.data;
+    return check_memory(&reader->values, error);
 }
 
 /* Replaces the parser's error with a better one for three common mistakes. Returns false. */
@@ -238,6 +266,8 @@ bool decode_json(struct wire_reader *reader, const char *text, size_t size,
         return decode_json_frame(reader, judge, message, error);
     case WIRE_RESET:
         return decode_json_world(json, &message->reset.world, error);
+    case WIRE_NOTE:
+        return read_note(reader, &message->note, error);
     case WIRE_HEALTH:
         if (!decode_json_world(json, &message->health.world, error)) {
             return false;

@@ -27,6 +27,7 @@ enum wire_type {
     WIRE_PARTS,
     WIRE_FRAME,
     WIRE_RESET,
+    WIRE_NOTE,
     WIRE_HEALTH,
     WIRE_SYNC,
     WIRE_CLOSE,
@@ -50,6 +51,7 @@ struct wire_open {
     const char *run;
     const char *engine;
     const char *stream;
+    const char *launch; /* "" is the same as none */
     uint32_t worlds;
     double dt_s; /* 0 if not given */
     bool resume;
@@ -58,6 +60,13 @@ struct wire_open {
     size_t tag_count;
     const cJSON *policy; /* not yet checked; NULL if not given */
     struct wire_parts parts;
+};
+
+/* The names are not yet checked. */
+struct wire_note {
+    uint32_t world;
+    const struct outcome_value *values;
+    size_t count;
 };
 
 /* A gap stands for frames that were lost, with the verdicts that the sender reached on them. It
@@ -106,6 +115,7 @@ struct wire_message {
         struct {
             uint32_t world;
         } reset;
+        struct wire_note note;
         struct {
             uint32_t world;
             const char *run; /* or NULL */
@@ -133,7 +143,7 @@ bool wire_find_fit(const struct judge *judge, const char *name, uint32_t *fit, s
 struct judge *wire_open_judge(const struct wire_open *open, const struct judge_effects *effects,
                               struct error *error);
 /*
- * Gives a parts, frame, reset, gap or attachment message to the judge and moves *seq on. An
+ * Gives a parts, frame, reset, note, gap or attachment message to the judge and moves *seq on. An
  * attachment is only checked and counted. A refused message changes nothing.
  */
 bool wire_apply(struct judge *judge, const struct wire_message *message, uint64_t *seq,

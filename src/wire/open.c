@@ -60,7 +60,8 @@ bool wire_check_open(const struct wire_open *open, struct error *error) {
         return false;
     }
     if (!text_check("name", open->name, NAME_MAX_BYTES, error) ||
-        !text_check("engine", open->engine, NAME_MAX_BYTES, error)) {
+        !text_check("engine", open->engine, NAME_MAX_BYTES, error) ||
+        !text_check("launch", open->launch, NAME_MAX_BYTES, error)) {
         return false;
     }
     if (!check_tags(open, error)) {

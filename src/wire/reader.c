@@ -9,7 +9,7 @@
 
 #define READER_BUFFERS(reader)                                                                     \
     {                                                                                              \
-        &(reader)->parts, &(reader)->tags, &(reader)->text, &(reader)->records,                    \
+        &(reader)->parts, &(reader)->tags, &(reader)->text, &(reader)->values, &(reader)->records, \
             &(reader)->details, &(reader)->faults, &(reader)->readings                             \
     }
 

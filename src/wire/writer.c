@@ -99,6 +99,7 @@ void wire_put_open(struct buf *out, enum wire_encoding encoding, const struct wi
     put_string_if_given(out, "run", open->run);
     put_string_if_given(out, "engine", open->engine);
     put_string_if_given(out, "stream", open->stream);
+    put_string_if_given(out, "launch", open->launch);
     json_put_integer(out, "worlds", open->worlds);
     put_amount_if_given(out, "dt_s", open->dt_s);
     if (open->resume) {
@@ -187,6 +188,13 @@ void wire_put_reset(struct buf *out, uint32_t world) {
     end_binary(out, begun);
 }
 
+void wire_put_note(struct buf *out, const struct wire_note *note) {
+    size_t begun = begin_binary(out, BINARY_NOTE);
+    buf_put_u32(out, note->world);
+    outcome_encode(note->values, note->count, out);
+    end_binary(out, begun);
+}
+
 static void put_gap_parts(struct buf *out, struct wire_parts parts) {
     while (parts.count > 0) {
         size_t begun = begin_binary(out, BINARY_GAP);
@@ -217,6 +225,17 @@ void wire_put_gap(struct buf *out, const struct wire_gap *gap) {
         buf_put(out, gap->state, gap->state_size);
     }
     end_binary(out, begun);
+}
+
+void wire_put_gap_state(struct buf *out, const struct world *world, struct wire_gap piece) {
+    struct buf state = {0};
+    buf_reserve(&state, 1024);
+    world_encode(world, &state);
+    piece.state = state.data;
+    piece.state_size = state.size;
+    wire_put_gap(out, &piece);
+    out->failed |= state.failed;
+    buf_free(&state);
 }
 
 void wire_put_attachment(struct buf *out, const struct wire_attachment *attachment) {

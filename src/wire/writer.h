@@ -33,10 +33,14 @@ uint8_t *wire_begin_frame(struct buf *out, const struct frame *frame);
 void wire_end_frame(struct buf *out, const struct frame *frame);
 /* Ends the world's episode. */
 void wire_put_reset(struct buf *out, uint32_t world);
+/* Check its names first, by judge_note. */
+void wire_put_note(struct buf *out, const struct wire_note *note);
 /* The whole size of the binary message that starts at `message`. */
 size_t wire_binary_size(const uint8_t *message);
 /* Parts that do not fit one piece are written as several. */
 void wire_put_gap(struct buf *out, const struct wire_gap *gap);
+/* An episode or world piece, with `world` as its state. */
+void wire_put_gap_state(struct buf *out, const struct world *world, struct wire_gap piece);
 /* One piece, which the caller keeps within WIRE_MAX_BINARY_BYTES. */
 void wire_put_attachment(struct buf *out, const struct wire_attachment *attachment);
 

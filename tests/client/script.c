@@ -176,6 +176,23 @@ static void play_frame(struct script *script, uint32_t world) {
     CALL_UNTIL_DONE(simhealth_frame(script->run, &frame, NULL, &error))
 }
 
+static void play_note(struct script *script, uint32_t world) {
+    static const char *const names[] = {"seed", "success", "é \"x\""};
+    simhealth_value values[] = {{"return", random_between(&script->random, -9, 9)},
+                                {names[random_below(&script->random, COUNT_OF(names))], 1}};
+    if (one_in(script, 3)) {
+        values[0].value = NAN;
+    }
+    begin_line(&script->lines, "note");
+    json_put_integer(&script->lines, "world", world);
+    json_begin_object(&script->lines, "values");
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        json_put_number(&script->lines, values[i].name, values[i].value);
+    }
+    buf_puts(&script->lines, "}}\n");
+    CALL_UNTIL_DONE(simhealth_note(script->run, world, values, COUNT_OF(values), &error))
+}
+
 void script_step(struct script *script) {
     uint32_t world = random_below(&script->random, SCRIPT_WORLDS);
     if (one_in(script, 120)) {
@@ -187,6 +204,8 @@ void script_step(struct script *script) {
         begin_line(&script->lines, "parts");
         put_parts_and_end(&script->lines, &resized, 1);
         CALL_UNTIL_DONE(simhealth_set_parts(script->run, &resized, 1, &error))
+    } else if (one_in(script, 100)) {
+        play_note(script, world);
     } else {
         play_frame(script, world);
     }

@@ -60,6 +60,8 @@ static void expect_open_refused(simhealth_options options, const char *words) {
 
 Test(calls, bad_options_are_refused_by_name) {
     EXPECT_OPTION_REFUSED(struct_size, 0, "simhealth_default_options");
+    EXPECT_OPTION_REFUSED(struct_size, sizeof(simhealth_options) + 8, "newer than this library");
+    EXPECT_OPTION_REFUSED(launch, "caf\xe9", "launch is not UTF-8");
     EXPECT_OPTION_REFUSED(server, "localhost", "HOST:PORT");
     EXPECT_OPTION_REFUSED(record_path, "/", "cannot write /");
     EXPECT_OPTION_REFUSED(name, "caf\xe9", "name is not UTF-8");
@@ -70,6 +72,50 @@ Test(calls, bad_options_are_refused_by_name) {
     EXPECT_OPTION_REFUSED(profile, "fast", "not \"fast\"");
     EXPECT_OPTION_REFUSED(tag_count, 1, "tags: each needs a key");
     EXPECT_OPTION_REFUSED(parts, NULL, "parts must point");
+}
+
+/* As that release's header declared them. */
+struct options_0_1_0 {
+    size_t struct_size;
+    const char *server, *token, *record_path, *name, *run, *engine;
+    uint32_t worlds;
+    double dt_s;
+    const char *policy, *profile;
+    const simhealth_tag *tags;
+    size_t tag_count;
+    const simhealth_part *parts;
+    size_t part_count, buffer_bytes;
+    bool block_when_full;
+    void (*log)(void *context, const char *message);
+    void *log_context;
+};
+
+Test(calls, the_options_of_the_first_release_still_open_a_run) {
+    struct {
+        struct options_0_1_0 options;
+        const char *not_a_launch;
+    } old = {{sizeof old.options, .run = "old", .worlds = 1, .parts = parts, .part_count = 2},
+             "\xff"};
+    simhealth_run *run = simhealth_open((const simhealth_options *)&old, NULL);
+    cr_assert_not_null(run);
+    cr_expect_str_eq(simhealth_run_id(run), "old");
+    cr_expect_eq(hold(run, 0, 0).status, SIMHEALTH_OK);
+    cr_expect(simhealth_close(run, 0, NULL));
+}
+
+Test(calls, a_bad_note_is_refused_and_not_counted) {
+    simhealth_options options = local_options();
+    simhealth_run *run = simhealth_open(&options, NULL);
+    simhealth_value values[65] = {{"a", 1}, {"a", 2}, {"\xff", 3}};
+    cr_expect_not(simhealth_note(run, 1, values, 1, NULL));
+    cr_expect_not(simhealth_note(run, 0, NULL, 1, NULL));
+    cr_expect_not(simhealth_note(run, 0, values, 2, NULL));
+    cr_expect_not(simhealth_note(run, 0, values + 2, 1, NULL));
+    cr_expect_not(simhealth_note(run, 0, values + 3, 1, NULL));
+    cr_expect_not(simhealth_note(run, 0, values, 65, NULL));
+    simhealth_delivery delivery;
+    cr_expect(simhealth_close(run, 0, &delivery));
+    cr_expect_eq(delivery.seq, 0);
 }
 
 Test(calls, a_bad_frame_is_refused_and_not_counted) {

@@ -43,7 +43,8 @@ def test_replies_keep_the_order_of_their_requests(daemon):
         ("health", 0),
         ("closed", 3),
     ]
-    assert replies[0] == {"type": "opened", "run": "r", "seq": 0, "warnings": []}
+    features = ["outcomes", "groups"]
+    assert replies[0] == dict(type="opened", run="r", seq=0, warnings=[], features=features)
 
 
 @pytest.mark.parametrize("patient", [False, True])

@@ -23,7 +23,8 @@ def seeds():
         opening["policy"] |= {"overrides": OVERRIDES, "clock": clock, "dwell_s": 0.002}
         deep = [{**contact, "dist_m": -0.03} for contact in frame["contacts"]]
         frames = [{**frame, "t_s": i / 1000, "contacts": deep, "faults": []} for i in range(5)]
-        messages = [opening, parts, *frames, {"type": "reset"}, {**frame, "t_s": 9}]
+        note = {"type": "note", "values": {"return": -1.5, "seed": 7, "success": True, "x": None}}
+        messages = [opening, parts, note, *frames, {"type": "reset"}, {**frame, "t_s": 9}]
         yield "policy", json.dumps(opening["policy"], indent=2).encode()
         yield "lines", "\n".join(map(json.dumps, messages)).encode()
         yield "binary", binary.PREAMBLE + b"".join(binary.encode(m, ["dowel"]) for m in messages)

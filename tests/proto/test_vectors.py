@@ -15,6 +15,8 @@ from support.daemon import ROOT
 PROTO = ROOT / "proto"
 BOTH = sorted(p.stem for p in PROTO.glob("vectors/*.jsonl") if ".replies" not in p.name)
 BINARY = sorted(p.stem for p in PROTO.glob("vectors/*.hex"))
+# A released vector never changes, so these are the members that replies have gained since 0.1.0.
+ADDED = {"opened": {"features": ["outcomes", "groups"]}, "health": {"outcome": {}}}
 
 
 def validator(name):
@@ -48,7 +50,8 @@ def converse(daemon, data):
 def expect_replies(name, replies):
     for reply in replies:
         REPLY.validate(reply)
-    assert replies == objects(f"{name}.replies.jsonl")
+    golden = objects(f"{name}.replies.jsonl")
+    assert replies == [ADDED.get(reply["type"], {}) | reply for reply in golden]
 
 
 @pytest.mark.parametrize("name", BOTH)
@@ -106,6 +109,13 @@ def test_the_schemas_and_the_daemon_agree_on_what_is_valid(daemon):
         {**with_contact(), "faults": [{"flag": "PEN_WARN"}]},
         {"type": "frame", "t_s": 0},
         {"type": "reset", "world": "0"},
+        {"type": "open", "launch": 7},
+        {"type": "note"},
+        {"type": "note", "values": {"a": 1.5, "b": True, "c": None, "d" * 128: 0}},
+        {"type": "note", "values": {"a": "1"}},
+        {"type": "note", "values": {"": 1}},
+        {"type": "note", "values": {"d" * 129: 1}},
+        *({"type": "note", "values": dict.fromkeys(map(str, range(n)), 1)} for n in (64, 65)),
     ]
     for message in messages:
         sent = [message] if message["type"] == "open" else [{"type": "open"}, message]

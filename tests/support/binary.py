@@ -51,6 +51,10 @@ def encode(fields, fit_names=()):
     """One JSON-lines message, whose parts are given by index."""
     if fields["type"] == "reset":
         return message(3, struct.pack("<I", fields.get("world", 0)))
+    if fields["type"] == "note":
+        head = struct.pack("<IB", fields.get("world", 0), len(fields["values"]))
+        values = {name: math.nan if v is None else v for name, v in fields["values"].items()}
+        return message(6, head + b"".join(k.encode() + b"\0" + doubles(values[k]) for k in values))
     if fields["type"] != "frame":
         return message(1, json.dumps(fields, separators=(",", ":")).encode())
     contacts, faults, readings = (fields.get(key, []) for key in ("contacts", "faults", "fits"))

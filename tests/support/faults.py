@@ -67,7 +67,8 @@ class AllocationFault:
 def exercise(daemon, run):
     """Opens, drops, resumes from the store, closes and asks, on both ports."""
     first = opening(run, name="grasp", worlds=2, push=True, tags={"seed": "7"}, stream="s")
-    messages = [*press(0, 1), *press(10, 12), RESET, frame(0, ("a", "b", 0.002), world=1)]
+    note = {"type": "note", "values": {"return": 1.5}}
+    messages = [note, *press(0, 1), *press(10, 12), RESET, frame(0, ("a", "b", 0.002), world=1)]
     with contextlib.suppress(ConnectionError), daemon.connect() as connection:
         connection.send(first, *messages[:2], b"drop\n")
         connection.replies.read()

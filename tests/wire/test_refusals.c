@@ -19,7 +19,7 @@ Test(refusals, a_refused_message_names_its_cause_and_changes_nothing) {
     static const char *const cases[][2] = {
         {"[]", "must be a JSON object"},
         {"{}", "type is missing"},
-        {"{'type':'Frame'}", "type must be open, parts, frame, reset, health, sync or close"},
+        {"{'type':'Frame'}", "type must be open, parts, frame, reset, note, health, sync or close"},
         {"{'type':'frame','contacts':[]}", "t_s"},
         {"{'type':'frame','t_s':NaN,'contacts':[]}", "t_s"},
         {"{'type':'frame','t_s':Infinity,'contacts':[" DEEP "]}", "t_s must be finite"},
@@ -45,6 +45,11 @@ Test(refusals, a_refused_message_names_its_cause_and_changes_nothing) {
         {FRAME("'contacts':[" DEEP "],'fits':[{'name':'pin','lean_rad':0}]"),
          "no fit named \"pin\""},
         {"{'type':'reset','world':2}", "world is 2"},
+        {"{'type':'note'}", "values is missing"},
+        {"{'type':'note','values':[1]}", "values must be an object"},
+        {"{'type':'note','values':{'a':1,'b':'2'}}", "values: b must be a number or boolean"},
+        {"{'type':'note','values':{'a':1,'':2}}", "values: each needs a name"},
+        {"{'type':'note','world':2,'values':{'a':1}}", "world is 2"},
         {"{'type':'parts'}", "parts is missing"},
         {"{'type':'parts','parts':[{'name':'x'},{'name':'x'}]}", "\"x\" appears twice"},
         {"{'type':'parts','parts':[{'name':'x'},{'name':'cube','size_m':-1}]}",
@@ -90,6 +95,7 @@ Test(refusals, a_bad_open_names_its_field) {
 Test(refusals, names_and_tags_stop_at_1024_bytes) {
     static const char *const formats[][2] = {
         {"{'type':'open','name':'", "'}"},
+        {"{'type':'open','launch':'", "'}"},
         {"{'type':'open','tags':{'k':'", "'}}"},
         {"{'type':'open','tags':{'", "':1}}"},
         {"{'type':'open','parts':[{'name':'", "'}]}"},

@@ -1,6 +1,7 @@
 #include "cli/net/upload.h"
 
 #include "cli/output/view.h"
+#include "wire/feature.h"
 #include "wire/writer.h"
 
 #include <assert.h>
@@ -18,6 +19,7 @@ static bool send_open(struct upload *upload, const struct wire_message *message,
         open.run = upload->chosen_run;
     }
     open.push = false;
+    upload->has_launch = open.launch && *open.launch;
     upload->encoding = wire_reader_encoding(upload->recording.reader);
     upload->sent_open = true;
     upload->lines_not_sent = wire_reader_line(upload->recording.reader) - 1;
@@ -30,6 +32,16 @@ static bool send_open(struct upload *upload, const struct wire_message *message,
     return ingest_link_connect(&upload->link, upload->endpoint->server, error);
 }
 
+static void warn_of_loss(struct upload *upload) {
+    if (!upload->warned_of_loss) {
+        struct buf text = {0};
+        wire_put_lacking_warning(&text, upload->endpoint->server, upload->lacking);
+        print_note("warning: %s", buf_text(&text));
+        buf_free(&text);
+    }
+    upload->warned_of_loss = true;
+}
+
 static void forward(struct upload *upload, const struct wire_message *message, struct cursor raw) {
     assert(upload->run[0] && raw.left > 0);
     bool is_question =
@@ -38,6 +50,10 @@ static void forward(struct upload *upload, const struct wire_message *message, s
     /* A question has no seq of its own, so one that follows the last stored message is new. */
     if (seq < upload->resumed_seq || (seq == upload->resumed_seq && !is_question)) {
         upload->lines_not_sent = wire_reader_line(upload->recording.reader) - 1;
+        return;
+    }
+    if (wire_downgrade(&upload->link.out, upload->encoding, message, upload->lacking)) {
+        warn_of_loss(upload);
         return;
     }
     buf_put(&upload->link.out, raw.at, raw.left);
@@ -125,6 +141,10 @@ static void note_opened(struct upload *upload, const cJSON *reply) {
                    upload->run, upload->resumed_seq);
     }
     upload->sent_all = upload->closed;
+    upload->lacking = wire_lacking_features(reply);
+    if (!upload->closed && upload->has_launch && upload->lacking & WIRE_FEATURE_GROUPS) {
+        warn_of_loss(upload);
+    }
     const cJSON *warning = NULL;
     cJSON_ArrayForEach(warning, json_get(reply, "warnings")) {
         print_note("warning: %s", cJSON_IsString(warning) ? warning->valuestring : "");

@@ -28,6 +28,9 @@ struct upload {
     bool sent_all;
     bool needs_input;        /* every whole message read so far has been taken */
     uint64_t lines_not_sent; /* add it to a line number of the daemon's to get the file's */
+    uint32_t lacking;        /* the features of wire/feature.h that the daemon does not have */
+    bool has_launch;
+    bool warned_of_loss;
     uint64_t replies_due;
     uint64_t resumed_seq; /* what an earlier upload already stored */
 };

@@ -1,8 +1,9 @@
 /* `open`: a new run, or taking up one that is still in memory or only in the store. */
 #include "base/clock.h"
-#include "daemon/session/store_job.h"
 #include "daemon/net/memory_budget.h"
 #include "daemon/session/dispatch.h"
+#include "daemon/session/store_job.h"
+#include "wire/feature.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -71,6 +72,7 @@ static void start_run(struct connection *connection, struct live_run *run) {
     json_put_string(out, "run", run->id);
     json_put_integer(out, "seq", (int64_t)run->progress.seq);
     parts_put_warnings(out, "warnings", judge_parts(run->judge), judge_dt_s(run->judge));
+    wire_put_features(out);
     connection_end_reply(connection);
 }
 
@@ -180,7 +182,8 @@ static const char *copy_text(char **room, const char *text) {
 
 /* Copies what it needs of the message, which is gone after this turn. */
 static struct open_job *new_job(struct live_run *run, const struct wire_open *message) {
-    size_t size = sizeof(struct open_job) + text_size(message->name) + text_size(message->engine);
+    size_t size = sizeof(struct open_job) + text_size(message->name) + text_size(message->engine) +
+                  text_size(message->launch);
     for (size_t i = 0; i < message->tag_count; i++) {
         size += sizeof(struct store_tag) + text_size(message->tags[i].key) +
                 text_size(message->tags[i].value);
@@ -197,6 +200,9 @@ static struct open_job *new_job(struct live_run *run, const struct wire_open *me
     char *room = (char *)(open->tags + message->tag_count);
     open->opening.name = copy_text(&room, message->name);
     open->opening.engine = copy_text(&room, message->engine);
+    if (message->launch && *message->launch) {
+        open->opening.launch = copy_text(&room, message->launch);
+    }
     for (size_t i = 0; i < message->tag_count; i++) {
         open->tags[i].key = copy_text(&room, message->tags[i].key);
         open->tags[i].value = copy_text(&room, message->tags[i].value);

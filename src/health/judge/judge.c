@@ -229,10 +229,36 @@ void judge_end_episode(struct judge *judge, struct world *world, enum ended_by e
     }
 }
 
+static void replace_outcome(struct judge *judge, struct world *world, struct outcome *outcome) {
+    judge->world_bytes -= world_memory_bytes(world);
+    world_forget_outcome(world);
+    world->outcome = outcome;
+    judge->world_bytes += world_memory_bytes(world);
+    judge_mark_changed(judge, world);
+}
+
+bool judge_note(struct judge *judge, uint32_t world, const struct outcome_value *values,
+                size_t count, struct error *error) {
+    struct world *found = judge_find_world(judge, world);
+    struct outcome *merged = NULL;
+    if (!judge_check_world(judge, world, error) ||
+        !outcome_merge(found, values, count, &merged, error)) {
+        return false;
+    }
+    if (!found && !(found = judge_make_world(judge, world, error))) {
+        free(merged);
+        return false;
+    }
+    replace_outcome(judge, found, merged);
+    return true;
+}
+
 bool judge_reset(struct judge *judge, uint32_t world, struct error *error) {
     struct world *found = judge_find_world(judge, world);
     if (found && found->frames > 0) {
         judge_end_episode(judge, found, ENDED_BY_RESET);
+    } else if (found && found->outcome) {
+        replace_outcome(judge, found, NULL);
     }
     return judge_check_world(judge, world, error);
 }

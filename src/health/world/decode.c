@@ -226,9 +226,14 @@ static void take_episode(struct decoder *decoder) {
 struct world *world_decode(const uint8_t *bytes, size_t size, struct error *error) {
     struct decoder decoder = {.in = {.at = bytes, .left = size}};
     uint8_t version = cursor_u8(&decoder.in);
-    if (version != STATE_VERSION) {
-        error_set(error, ERROR_BAD_STATE, "a world's state has version %u; this release reads %u",
-                  version, STATE_VERSION);
+    struct outcome_value values[OUTCOME_MAX_VALUES];
+    size_t value_count = 0;
+    if (version == STATE_VERSION_OUTCOME) {
+        value_count = outcome_decode(&decoder.in, values);
+    } else if (version != STATE_VERSION_PLAIN) {
+        error_set(error, ERROR_BAD_STATE,
+                  "a world's state has version %u; this release reads %u and %u", version,
+                  STATE_VERSION_PLAIN, STATE_VERSION_OUTCOME);
         return NULL;
     }
     uint32_t index = (uint32_t)take_up_to(&decoder, JUDGE_MAX_WORLDS - 1);
@@ -243,6 +248,10 @@ struct world *world_decode(const uint8_t *bytes, size_t size, struct error *erro
     world->frames = take_up_to(&decoder, MAX_COUNT);
     if (world->frames > 0) {
         take_episode(&decoder);
+    }
+    if (value_count > 0 && !outcome_merge(NULL, values, value_count, &world->outcome, error)) {
+        decoder.no_memory |= error->code == ERROR_NO_MEMORY;
+        decoder.in.failed = true;
     }
     if (!decoder.in.failed && decoder.in.left == 0) {
         return world;

@@ -118,7 +118,12 @@ static void put_failure(struct buf *out, const struct world *world) {
 }
 
 void world_encode(const struct world *world, struct buf *out) {
-    buf_put_u8(out, STATE_VERSION);
+    if (world->outcome) {
+        buf_put_u8(out, STATE_VERSION_OUTCOME);
+        buf_put(out, world->outcome->bytes, world->outcome->size);
+    } else {
+        buf_put_u8(out, STATE_VERSION_PLAIN);
+    }
     buf_put_varint(out, world->index);
     buf_put_varint(out, world->episode);
     buf_put_varint(out, world->fit_count);

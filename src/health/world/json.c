@@ -191,6 +191,7 @@ void world_put_json(struct buf *out, uint32_t index, const struct world *world,
     world_put_problem(out, world, names);
     world_put_advice(out, world, names);
     put_fits(out, world, names->policy);
+    world_put_outcome_json(out, world);
 }
 
 void world_put_timeline_json(struct buf *out, const struct world *world,

@@ -9,8 +9,9 @@
 #include "health/world.h"
 #include "health/world/timeline.h"
 
-/* The first byte of an encoded world. */
-#define STATE_VERSION 1
+/* The first byte of an encoded world. One with no outcome keeps the older form. */
+#define STATE_VERSION_PLAIN 1
+#define STATE_VERSION_OUTCOME 2
 /* Any two such times differ by less than a signed 64-bit count of nanoseconds can hold. */
 #define MAX_TIME_NS INT64_C(4000000000000000000)
 /* A failure keeps this many of its frame's contacts, the deepest. */
@@ -141,6 +142,12 @@ struct fit_state {
 #define FIT_AMOUNT_BYTES (8 * sizeof(double))
 _Static_assert(offsetof(struct fit_state, row_switches) == FIT_AMOUNT_BYTES, "see proto/wire.md");
 
+/* What outcome_encode writes, for one value or more. */
+struct outcome {
+    uint32_t size;
+    uint8_t bytes[];
+};
+
 /* Members that every check touches come first. A reset keeps the arrays' memory. */
 struct world {
     uint64_t frames;
@@ -167,6 +174,7 @@ struct world {
     struct clock *clocks;
     struct dwell shared_dwell; /* for `clock: "world"`, while there are clocks */
     struct failure *failure;
+    struct outcome *outcome; /* NULL if it is empty */
     struct fit_state *fits;
     uint32_t fit_count;
 
@@ -192,6 +200,11 @@ void world_flag_pair(struct world *world, const struct flagged_pair *flagged);
 size_t world_memory_bytes(const struct world *world);
 /* Whether the run has every part, override and fit that the world refers to. */
 bool world_matches_run(const struct world *world, const struct policy *policy, uint32_t part_count);
+
+/* What the world's outcome would be with these values, for the caller to free; NULL if empty.
+ * `world` may be NULL. The errors are those of judge_note. */
+bool outcome_merge(const struct world *world, const struct outcome_value *values, size_t count,
+                   struct outcome **out, struct error *error);
 
 /* To the state before any reading. */
 void fit_state_clear(struct fit_state *state);

@@ -31,6 +31,7 @@ void world_clear(struct world *world) {
     }
     failure_free(world->failure);
     world->failure = NULL;
+    world_forget_outcome(world);
     world->frames = 0;
     world->flags = world->seen_flags = 0;
     world->seen_count = world->pair_count = 0;
@@ -133,6 +134,19 @@ double world_first_seen_s(const struct world *world, enum flag flag) {
     return seen ? seconds_of(seen->first_ns) : NAN;
 }
 
+uint64_t world_first_seen_frame(const struct world *world, enum flag flag) {
+    const struct seen *seen = world_seen(world, flag);
+    if (!seen) {
+        return 0;
+    }
+    if (seen->first_ns == world->start_ns) {
+        return 1;
+    }
+    double share =
+        (double)(seen->first_ns - world->start_ns) / (double)(world->t_ns - world->start_ns);
+    return 1 + (uint64_t)llround(share * (double)(world->frames - 1));
+}
+
 struct world_verdict world_get_verdict(const struct world *world) {
     return (struct world_verdict){
         .episode = world->episode,
@@ -195,6 +209,9 @@ size_t world_memory_bytes(const struct world *world) {
                    world->fit_count * sizeof *world->fits;
     for (int i = 0; i < world->seen_count; i++) {
         bytes += text_bytes(world->seen[i].detail);
+    }
+    if (world->outcome) {
+        bytes += sizeof *world->outcome + world->outcome->size;
     }
     const struct failure *failure = world->failure;
     if (failure) {

@@ -2,6 +2,7 @@
 #include "python/native/binding.h"
 
 #include "collect/replay/replay.h"
+#include "health/flag.h"
 
 static PyObject *module_default_server(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return PyUnicode_DecodeFSDefault(simhealth_default_options().server);
@@ -48,6 +49,9 @@ PyMODINIT_FUNC PyInit__native(void) {
     add(module, "CONTACT_ARRAYS", view_names(contact_array_fields));
     add(module, "MODEL_FILE", PyUnicode_FromString(REPLAY_MODEL_NAME));
     add(module, "STATES_FILE", PyUnicode_FromString(REPLAY_STATES_NAME));
+#define AS_FORMAT(...) "s"
+#define AS_ARGUMENT(name, ...) , #name
+    add(module, "FLAGS", Py_BuildValue(FLAG_TABLE(AS_FORMAT) FLAG_TABLE(AS_ARGUMENT)));
     add(module, "INVALID", PyLong_FromLong(RUN_INVALID));
     add(module, "RAISE", PyLong_FromLong(RUN_RAISE));
     add(module, "MESSAGES", PyLong_FromLong(RUN_MESSAGES));

@@ -177,7 +177,7 @@ static bool open_run(struct run_object *self, PyObject *arguments) {
     PyObject *tag_list;
     PyObject *part_list;
     PyObject *setup;
-    if (!PyArg_ParseTuple(arguments, "zzzzzzzzIdnO!O!O", &options.server, &token,
+    if (!PyArg_ParseTuple(arguments, "zzzzzzzzzIdnO!O!O", &options.server, &token, &options.launch,
                           &options.record_path, &options.name, &options.run, &options.engine,
                           &options.policy, &options.profile, &options.worlds, &options.dt_s,
                           &buffer_bytes, &PyList_Type, &tag_list, &PyList_Type, &part_list,
@@ -318,6 +318,38 @@ static PyObject *run_health(PyObject *object, PyObject *index) {
     return text;
 }
 
+static bool read_value(PyObject *item, struct buf *out) {
+    simhealth_value value;
+    if (!PyArg_ParseTuple(item, "sd", &value.name, &value.value)) {
+        return false;
+    }
+    buf_put(out, &value, sizeof value);
+    return true;
+}
+
+static PyObject *run_note(PyObject *object, PyObject *arguments) {
+    struct run_object *self = (struct run_object *)object;
+    Py_ssize_t world;
+    PyObject *list;
+    if (!PyArg_ParseTuple(arguments, "nO!", &world, &PyList_Type, &list) ||
+        !run_has_world(self, world)) {
+        return NULL;
+    }
+    struct buf values = {0};
+    PyObject *result = NULL;
+    if (read_list(list, read_value, &values) && run_is_open(self)) {
+        simhealth_error error;
+        if (simhealth_note(self->run, (uint32_t)world, (const simhealth_value *)values.data,
+                           values.size / sizeof(simhealth_value), &error)) {
+            result = Py_NewRef(Py_None);
+        } else {
+            raise_public_error(&error);
+        }
+    }
+    buf_free(&values);
+    return result;
+}
+
 static bool reset_world(struct run_object *self, uint32_t world, struct error *error) {
     if (self->collector) {
         return collect_reset(self->collector, world, error);
@@ -368,6 +400,7 @@ static PyObject *run_refresh(PyObject *object, PyObject *mask) {
 static PyMethodDef methods[] = {
     {"id", run_id, METH_NOARGS, NULL},
     {"health", run_health, METH_O, NULL},
+    {"note", run_note, METH_VARARGS, NULL},
     {"reset", run_reset, METH_O, NULL},
     {"refresh", run_refresh, METH_O, NULL},
     {"messages", run_messages, METH_NOARGS, NULL},

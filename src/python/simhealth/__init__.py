@@ -21,7 +21,7 @@ from ._judged import DaemonWarning
 from ._options import Options
 from ._replay import replay
 from ._watch import Watch, watch
-from ._world import SimulationError, World
+from ._world import SimulationError, World, metrics_of
 
 __version__ = _native.VERSION
 
@@ -39,6 +39,7 @@ __all__ = [
     "World",
     "check",
     "explain",
+    "metrics_of",
     "replay",
     "watch",
 ]

@@ -1,7 +1,9 @@
 """What every kind of run shares: its verdicts, its warnings and its end."""
 
+import contextlib
 import math
 import multiprocessing.util
+import numbers
 import os
 import sys
 import time
@@ -14,7 +16,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import world_mask
 from ._options import Options, open_native, server_of
-from ._world import SimulationError, World, parse
+from ._world import SimulationError, World, metrics_of, parse
 
 _CLOSE_TIMEOUT_S = 5.0
 # The longest that a wait keeps Ctrl-C waiting.
@@ -125,6 +127,17 @@ class Judged:
         """A world's World, as of its latest frame."""
         return parse(self._native.health(world))
 
+    def metrics(self, world: int = 0) -> dict[str, float]:
+        """The world's episode so far, as a flat dict of finite numbers for TensorBoard or W&B."""
+        return metrics_of(self.health(world))
+
+    def note(self, /, world: int = 0, **values: object) -> None:
+        """Merges numbers and booleans into the outcome of the world's current episode.
+
+        None, NaN and infinities remove their name, and so does a seed too large to keep exactly.
+        """
+        self._native.note(world, [(name, noted(name, value)) for name, value in values.items()])
+
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Ends the episode of every world, or of those in an index, a list or a boolean mask.
 
@@ -159,6 +172,22 @@ class Judged:
             self._stream.tell()
         if outcome & _native.RAISE:
             raise SimulationError(self.health(world))
+
+
+def noted(name: str, value: Any) -> float:
+    """Takes Python's numbers, and a NumPy scalar or any array or tensor with one element."""
+    number = value
+    if hasattr(value, "item"):
+        with contextlib.suppress(ValueError, RuntimeError, TypeError):
+            number = value.item()
+    if number is None:
+        return math.nan
+    if not isinstance(number, numbers.Real):
+        raise TypeError(f"{name} must be one number or boolean, not {type(value).__name__}")
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf
 
 
 def _seconds(timeout_s: float) -> float:

@@ -16,6 +16,7 @@ STATE_ARRAYS: tuple[str, ...]
 CONTACT_ARRAYS: tuple[str, ...]
 MODEL_FILE: str
 STATES_FILE: str
+FLAGS: tuple[str, ...]
 # Bits of what step, observe, pool and frames return.
 INVALID: int
 RAISE: int
@@ -27,6 +28,7 @@ class Run:
         cls,
         server: str | None,
         token: str | None,
+        launch: str,
         record: str | None,
         name: str | None,
         run: str | None,
@@ -43,6 +45,7 @@ class Run:
     ) -> Run: ...
     def id(self) -> str: ...
     def health(self, world: SupportsIndex, /) -> str: ...
+    def note(self, world: SupportsIndex, values: list[tuple[str, float]], /) -> None: ...
     def reset(self, worlds: Mask, /) -> None: ...
     def refresh(self, worlds: Mask, /) -> None: ...
     def messages(self) -> list[str]: ...

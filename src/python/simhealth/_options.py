@@ -1,6 +1,8 @@
 """What a run is opened with."""
 
+import hashlib
 import json
+import multiprocessing
 import operator
 import os
 from collections.abc import Mapping
@@ -27,6 +29,11 @@ class Options(TypedDict, total=False):
     """A label that many runs may share."""
     run: str | None
     """The unique id; made up if left out."""
+    launch: str | None
+    """Runs with the same launch and name are one group; "" makes the run a group by itself.
+
+    By default SIMHEALTH_LAUNCH, or a string that this process shares only with its workers.
+    """
     tags: Tags | None
     profile: str | None
     """`standard`, `precision` or `training`. It replaces the policy's own."""
@@ -89,12 +96,20 @@ def server_of(options: Options) -> str | None:
     return None if options.get("record") else options.get("server", _native.default_server())
 
 
+def launch_of(options: Options) -> str:
+    if (launch := options.get("launch")) is not None:
+        return launch
+    # Forked and spawned workers inherit this key. It is a secret, so only a hash of it is sent.
+    key = b"simhealth launch" + multiprocessing.current_process().authkey
+    return os.environ.get("SIMHEALTH_LAUNCH") or hashlib.sha256(key).hexdigest()[:32]
+
+
 def _check(options: Options) -> None:
     for key, value in options.items():
         if key not in Options.__annotations__:
             known = ", ".join(Options.__annotations__)
             raise TypeError(f"unknown option {key!r}; the options are {known}")
-        if key in ("name", "run", "profile", "server", "token"):
+        if key in ("name", "run", "launch", "profile", "server", "token"):
             if not isinstance(value, str | None):
                 raise TypeError(f"{key} must be text, not {type(value).__name__}")
         elif key == "tags" and not isinstance(value, Mapping | None):
@@ -120,6 +135,7 @@ def open_native(
     return _native.Run(
         server_of(options),
         options.get("token"),
+        launch_of(options),
         os.fspath(record) if record else None,
         options.get("name"),
         options.get("run"),

@@ -1,17 +1,23 @@
-"""A World, and the error that carries one."""
+"""A World, its metrics, and the error that carries one."""
 
 import json
 from typing import Any
 
+from . import _native
+
 World = dict[str, Any]
 
 _REAL_SUFFIXES = ("_m", "_s", "_rad", "_n", "_kg", "_ratio")
+_WHOLE_OUTCOMES = ("length", "seed")
+_FLAG_KEYS = {flag: f"simhealth/flag/{flag}" for flag in _native.FLAGS}
 
 
 def _keep_reals(members: dict[str, Any]) -> dict[str, Any]:
     for key, value in members.items():
         if type(value) is int and key.endswith(_REAL_SUFFIXES):
             members[key] = float(value)
+    if "frames" in members and type(outcome := members.get("outcome")) is dict:
+        outcome |= {k: float(value) for k, value in outcome.items() if k not in _WHOLE_OUTCOMES}
     return members
 
 
@@ -22,6 +28,23 @@ def parse(text: str) -> dict[str, Any]:
     """Reads a depth of `0` as a float: an array typed by its first value would cut off the rest."""
     document: dict[str, Any] = _DECODER.raw_decode(text)[0]
     return document
+
+
+def metrics_of(world: World) -> dict[str, float]:
+    """A World as a flat dict of finite numbers, for TensorBoard or W&B.
+
+    Statuses and flags are 0 or 1 for the whole episode, so a mean over episodes is a share. An
+    episode with no frame has only `judged` and `frames`, since a 0 elsewhere would look healthy.
+    """
+    frames = world["frames"]
+    metrics = {"simhealth/judged": float(frames > 0), "simhealth/frames": float(frames)}
+    if frames:
+        for status in ("OK", "DEGRADED", "INVALID"):
+            metrics[f"simhealth/{status.lower()}"] = float(world["worst_status"] == status)
+        metrics["simhealth/peak_penetration_m"] = float(world["peak_penetration_m"])
+        for flag, key in _FLAG_KEYS.items():
+            metrics[key] = float(flag in world["seen_flags"])
+    return metrics
 
 
 class SimulationError(RuntimeError):

@@ -1,0 +1,32 @@
+/*
+ * What the protocol has gained since its first release. A daemon lists its features in `opened`,
+ * and a sender leaves out what an older one lacks, so that the run is not refused. Nothing here
+ * keeps state, and lack of memory shows in `out->failed`.
+ *
+ * To add a feature, give it a bit here, a name in feature.c, and a case in wire_downgrade.
+ */
+#pragma once
+
+#include "wire/message.h"
+
+/* Bits of a set of features. */
+enum wire_feature {
+    WIRE_FEATURE_OUTCOMES = 1 << 0, /* the `note` message, and states with an outcome */
+    WIRE_FEATURE_GROUPS = 1 << 1,   /* `launch` in `open`, which an older daemon ignores */
+};
+
+/* The daemon's side: the member "features" of `opened`. */
+void wire_put_features(struct buf *out);
+/* This release's features that an `opened` reply does not list. */
+uint32_t wire_lacking_features(const cJSON *opened);
+/* Appends a sentence that tells a user what the daemon at `server` will not keep. */
+void wire_put_lacking_warning(struct buf *out, const char *server, uint32_t lacking);
+
+/*
+ * If the message needs a lacking feature, this appends one that does not, and that moves seq as
+ * far. Otherwise it appends nothing and returns false.
+ */
+bool wire_downgrade(struct buf *out, enum wire_encoding encoding,
+                    const struct wire_message *message, uint32_t lacking);
+/* The same for whole binary messages from wire/writer.h: it appends all of them, or none. */
+bool wire_downgrade_all(struct buf *out, const uint8_t *messages, size_t size, uint32_t lacking);
