@@ -65,7 +65,7 @@ static int watch_signal(struct server *server, uv_signal_t *handle, int number) 
     return uv_signal_start(handle, on_signal, number);
 }
 
-/* Likewise. */
+/* Returns a libuv status. */
 static int init_handles(struct server *server, int ingest_socket) {
     server->sweep.data = server;
     uv_timer_init(&server->loop, &server->sweep);

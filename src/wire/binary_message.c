@@ -52,7 +52,7 @@ static bool decode_extras(struct wire_reader *reader, struct cursor *in, struct 
     if (reader->faults.failed) {
         return error_no_memory(error);
     }
-    return check_memory(&reader->readings, error);
+    return buf_check(&reader->readings, error);
 }
 
 bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t size,
@@ -148,7 +148,7 @@ static bool decode_attachment(struct wire_reader *reader, struct cursor *in,
     }
     buf_put(&reader->text, name, name_size);
     attachment->name = buf_text(&reader->text);
-    return check_memory(&reader->text, error);
+    return buf_check(&reader->text, error);
 }
 
 static bool decode_note(struct wire_reader *reader, struct cursor *in, struct wire_note *note,

@@ -57,14 +57,6 @@ bool refuse_missing(const char *key, struct error *error);
 bool refuse_early_frame(struct error *error);
 bool refuse_json_size(struct error *error);
 
-/* ERROR_NO_MEMORY if the buffer has failed. */
-static inline bool check_memory(const struct buf *buf, struct error *error) {
-    if (buf->failed) {
-        return error_no_memory(error);
-    }
-    return true;
-}
-
 static inline struct wire_parts reader_parts(const struct wire_reader *reader) {
     return (struct wire_parts){(const struct part *)reader->parts.data,
                                reader->parts.size / sizeof(struct part)};

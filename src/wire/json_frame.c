@@ -150,7 +150,7 @@ static bool read_fault(struct decoder *decoder, const cJSON *json) {
         fault.detail_size = (uint32_t)strlen(fault.detail);
     }
     buf_put(&decoder->reader->faults, &fault, sizeof fault);
-    return check_memory(&decoder->reader->faults, decoder->error);
+    return buf_check(&decoder->reader->faults, decoder->error);
 }
 
 static bool read_reading(struct decoder *decoder, const cJSON *json) {
@@ -176,7 +176,7 @@ static bool read_reading(struct decoder *decoder, const cJSON *json) {
         return false;
     }
     buf_put(&decoder->reader->readings, &reading, sizeof reading);
-    return check_memory(&decoder->reader->readings, error);
+    return buf_check(&decoder->reader->readings, error);
 }
 
 static bool read_each(struct decoder *decoder, const cJSON *list,

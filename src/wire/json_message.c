@@ -107,7 +107,7 @@ static bool read_parts(struct wire_reader *reader, struct wire_parts *out, struc
         buf_put(&reader->parts, &part, sizeof part);
     }
     *out = reader_parts(reader);
-    return check_memory(&reader->parts, error);
+    return buf_check(&reader->parts, error);
 }
 
 /* A number keeps its spelling: a 20-digit seed does not survive a double. */
@@ -143,7 +143,7 @@ static bool read_tags(struct wire_reader *reader, const char *text, size_t size,
     }
     open->tags = (const struct wire_tag *)reader->tags.data;
     open->tag_count = reader->tags.size / sizeof(struct wire_tag);
-    return check_memory(&reader->tags, error);
+    return buf_check(&reader->tags, error);
 }
 
 static bool read_open(struct wire_reader *reader, const char *text, size_t size,
@@ -201,7 +201,7 @@ static bool read_note(struct wire_reader *reader, struct wire_note *note, struct
         buf_put(&reader->values, &value, sizeof value);
     }
     note->values = (const struct outcome_value *)reader->values.data;
-    return check_memory(&reader->values, error);
+    return buf_check(&reader->values, error);
 }
 
 /* Replaces the parser's error with a better one for three common mistakes. Returns false. */

@@ -1,5 +1,6 @@
 /* Files that must be refused untouched, and migrations. */
 #include "store/rig.h"
+#include "store/sqlite/db.h"
 
 #include "base/file.h"
 #include "store/sqlite/file.h"
@@ -133,4 +134,22 @@ Test(file, migrations_apply_all_or_not_at_all) {
     cr_assert_eq(rig_sql(&rig, "SELECT count(*) FROM sqlite_schema"), 2);
     db_close(&db);
     rig_remove(&rig);
+}
+
+Test(file, a_rollback_that_runs_out_of_memory_commits_nothing_later) {
+    struct db db = {0};
+    struct error error;
+    cr_assert(db_open(&db, ":memory:", SQLITE_OPEN_READWRITE, NULL, &error));
+    sqlite3_db_config(db.handle, SQLITE_DBCONFIG_LOOKASIDE, NULL, 0, 0);
+    db_exec(&db, "CREATE TABLE t (x); BEGIN; INSERT INTO t VALUES (1)");
+    sqlite3_hard_heap_limit64(1);
+    db_run(&db, "INSERT INTO t VALUES (2)");
+    cr_assert_not(db_end(&db, &error));
+    cr_assert_not(sqlite3_get_autocommit(db.handle), "the rollback was meant to fail");
+    sqlite3_hard_heap_limit64(0);
+    cr_assert_not(db_end(&db, &error));
+    cr_assert_eq(error.code, ERROR_NO_MEMORY);
+    cr_assert_eq(db_integer(&db, "SELECT count(*) FROM t"), 0);
+    cr_assert(db_end(&db, &error));
+    db_close(&db);
 }

@@ -46,7 +46,6 @@ void faults_add(struct faults *faults, uint32_t flag, const char *format, ...) {
     if (faults->count == FAULTS_MAX) {
         return;
     }
-    assert(faults->count < FAULTS_MAX);
     char *detail = faults->details[faults->count];
     va_list arguments;
     va_start(arguments, format);

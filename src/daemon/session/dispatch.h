@@ -16,6 +16,6 @@ void session_acknowledge(struct connection *connection, struct live_run *run, co
 
 /* Opens or resumes a run. The reply may come later, from a job, which copies what it needs. */
 bool session_open(struct connection *connection, const struct wire_open *open, struct error *error);
-/* Replies with a world of `run`, or of the connection's own if that is NULL. Likewise. */
+/* Replies, perhaps later, with a world of `run`, or of the connection's own if that is NULL. */
 bool session_health(struct connection *connection, const char *run, uint32_t world,
                     struct error *error);

@@ -15,7 +15,6 @@ struct snapshot *snapshot_begin(struct store *interface, enum reader_for purpose
     store->busy_readers |= 1U << at;
     pthread_mutex_unlock(&store->mutex);
     struct reader *reader = &store->readers[at];
-    assert(!reader->db.error.code);
     db_run(&reader->db, "BEGIN");
     return &reader->snapshot;
 }

@@ -95,7 +95,13 @@ bool db_end(struct db *db, struct error *error) {
         sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
     }
     *error = db->error;
-    db->error.code = ERROR_NONE;
+    /*
+     * Even a rollback needs memory. Until one succeeds the error stands, so that the next use does
+     * nothing and cannot commit what is half done, and its db_end tries again.
+     */
+    if (sqlite3_get_autocommit(db->handle)) {
+        db->error.code = ERROR_NONE;
+    }
     return false;
 }
 

@@ -145,7 +145,7 @@ static void add_flag(struct commit *commit, const struct flag_record *flag) {
     }
 }
 
-/* Updates worst statuses and peaks from an episode, ended or not. Twice does no more than once. */
+/* Updates worst statuses and peaks from an episode, ended or not. It is safe to repeat. */
 static struct tally *note_worst(struct commit *commit, const struct world_summary *episode) {
     struct run_row *run = &commit->run;
     struct tally *tally = tally_change(commit->db, run, &commit->tallies, episode->world);

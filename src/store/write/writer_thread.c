@@ -134,7 +134,6 @@ static void advance_backup(struct writer *writer, bool refusing) {
 /* False once it is time to stop. */
 static bool take_turn(struct writer *writer) {
     struct sqlite_store *store = writer->store;
-    assert(sqlite3_get_autocommit(writer->db->handle));
     pthread_mutex_lock(&store->mutex);
     store->activity.wal_bytes = (uint64_t)writer->wal_pages * STORE_PAGE_BYTES;
     while (!store->batch && STAILQ_EMPTY(&store->requests) && !store->stopping &&
