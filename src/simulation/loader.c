@@ -4,18 +4,32 @@
 #include "engines/described/names.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-/* An MJB file starts with five ints. The first is this, and the fourth is mj_version(). */
+/* An MJB file starts with five ints: this, two sizes, mj_version() and a count of pointers. */
 #define MJB_ID 54321
-#define MJB_HEADER_BYTES 20
 #define MJB_VERSION_AT 12
-/* Older releases have a small count in that place. */
-#define MJB_FIRST_VERSION 340
-#define MJB_UNNAMED_RELEASES "3.3 or older"
+#define MJB_POINTERS_AT 16
+#define MJB_HEADER_BYTES 20
+/* The first release that wrote its version. Older ones have a small count in that place. */
+#define MJB_FIRST_VERSION 3005000
 /* The most keyframes that an error names. */
 #define LISTED_KEYFRAMES 12
+
+/* Values of mj_version(), from the first to the last. {0} is older than any that is listed. */
+struct versions {
+    uint32_t first;
+    uint32_t last;
+};
+
+/* The releases that wrote no version can be told apart by their count of pointers. */
+static const struct {
+    uint32_t pointers;
+    struct versions versions;
+} unversioned[] = {
+    {398, {330, 330}}, {402, {331, 332}}, {408, {333, 333}}, {413, {334, 334}},
+    {415, {335, 335}}, {429, {336, 337}}, {437, {340, 340}},
+};
 
 /* MuJoCo's messages run over several lines. */
 static bool refuse_model(struct error *error) {
@@ -42,18 +56,43 @@ static bool is_mjb(const void *bytes, size_t size) {
     return size >= sizeof(uint32_t) && load_u32(bytes) == MJB_ID;
 }
 
-/* MuJoCo itself says only which of the header's counts differs. */
-static bool refuse_release(const struct loader *loader, uint32_t saved_by, struct error *error) {
-    char release[32] = MJB_UNNAMED_RELEASES;
-    if (saved_by >= MJB_FIRST_VERSION) {
-        uint32_t base = saved_by < 1000 ? 10 : 1000; /* 3.4.0 is 340, and 3.5.0 is 3005000 */
-        snprintf(release, sizeof release, "%u.%u.%u", saved_by / base / base,
-                 saved_by / base % base, saved_by % base);
+static struct versions saved_by(const uint8_t *header) {
+    uint32_t version = load_u32(header + MJB_VERSION_AT);
+    if (version >= MJB_FIRST_VERSION) {
+        return (struct versions){version, version};
     }
-    return error_set(error, ERROR_BAD_MODEL,
-                     "this MJB was saved by mujoco %s, and this is %s; an MJB loads only in the "
-                     "release that saved it, so give the model's XML or use that release",
-                     release, loader->engine->name);
+    for (size_t i = 0; i < COUNT_OF(unversioned); i++) {
+        if (unversioned[i].pointers == load_u32(header + MJB_POINTERS_AT)) {
+            return unversioned[i].versions;
+        }
+    }
+    return (struct versions){0};
+}
+
+static void put_version(struct buf *out, uint32_t version) {
+    uint32_t base = version < MJB_FIRST_VERSION ? 10 : 1000; /* 3.4.0 is 340 */
+    buf_printf(out, "%u.%u.%u", version / base / base, version / base % base, version % base);
+}
+
+/* MuJoCo itself says only which of the header's counts differs. */
+static bool refuse_release(const struct loader *loader, struct versions saved,
+                           struct error *error) {
+    struct buf release = {0};
+    if (saved.first == 0) {
+        buf_puts(&release, "3.2 or older");
+    } else {
+        put_version(&release, saved.first);
+    }
+    if (saved.last != saved.first) {
+        buf_puts(&release, " or ");
+        put_version(&release, saved.last);
+    }
+    error_set(error, ERROR_BAD_MODEL,
+              "this MJB was saved by mujoco %s, and this is %s; an MJB loads only in the release "
+              "that saved it, so give the model's XML or use that release",
+              buf_text(&release), loader->engine->name);
+    buf_free(&release);
+    return false;
 }
 
 bool loader_read_mjb(const struct loader *loader, const void *bytes, size_t size,
@@ -68,15 +107,9 @@ bool loader_read_mjb(const struct loader *loader, const void *bytes, size_t size
     if (size < MJB_HEADER_BYTES) {
         return refuse_model(error);
     }
-    uint32_t saved_by = load_u32((const uint8_t *)bytes + MJB_VERSION_AT);
-    bool neither_says = saved_by < MJB_FIRST_VERSION && loader->version < MJB_FIRST_VERSION;
-    if (neither_says) {
-        refuse_model(error);
-        return error_context(error, "this MJB is from mujoco %s, and %s cannot load it",
-                             MJB_UNNAMED_RELEASES, loader->engine->name);
-    }
-    if (saved_by != (uint32_t)loader->version) {
-        return refuse_release(loader, saved_by, error);
+    struct versions saved = saved_by(bytes);
+    if ((uint32_t)loader->version < saved.first || (uint32_t)loader->version > saved.last) {
+        return refuse_release(loader, saved, error);
     }
     return refuse_model(error);
 }

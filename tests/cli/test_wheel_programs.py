@@ -111,10 +111,18 @@ def test_https_trusts_the_authorities_that_openssl_is_given(wheel, daemon):
 
 
 @pytest.mark.parametrize(
-    ("saved_by", "release"), [(340, "3.4.0"), (3015001, "3.15.1"), (2, "3.3 or older")]
+    ("counts", "release"),
+    [
+        ((79, 2, 383), "3.2 or older"),
+        ((83, 2, 398), "3.3.0"),
+        ((84, 2, 429), "3.3.6 or 3.3.7"),
+        ((84, 2, 437), "3.4.0"),
+        ((90, 3006000, 459), "3.6.0"),
+    ],
 )
-def test_an_mjb_from_another_release_names_both(cli, wheel, saved_by, release):
-    header = b"".join(number.to_bytes(4, "little") for number in (54321, 8, 77, saved_by, 400))
+def test_an_mjb_from_another_release_names_both(cli, wheel, counts, release):
+    """The headers are as those releases write them."""
+    header = b"".join(number.to_bytes(4, "little") for number in (54321, 8, *counts))
     (cli.folder / "old.mjb").write_bytes(header + bytes(1000))
     here = cli.json("explain", STACK, "cube", "floor")["engine"]
     expected = f"old.mjb: this MJB was saved by mujoco {release}, and this is {here};"

@@ -61,5 +61,3 @@ bool engine_raise_again(void);
  * raised, this does not return, but abandons the innermost engine_guard.
  */
 void engine_end_call(const struct instance *instance, PyGILState_STATE gil, PyObject *result);
-/* A world that is bound. The run owns it until it is closed or the world is bound again. */
-const struct instance *run_instance(const struct run_object *self, uint32_t world);

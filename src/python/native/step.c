@@ -11,12 +11,6 @@ static void instance_free(PyObject *capsule) {
     free(instance);
 }
 
-const struct instance *run_instance(const struct run_object *self, uint32_t world) {
-    PyObject *capsule = PyList_GetItem(self->instances, world);
-    assert(capsule);
-    return PyCapsule_GetPointer(capsule, CAPSULE_NAME);
-}
-
 static bool can_judge(struct run_object *self, Py_ssize_t world) {
     if (!run_has_world(self, world)) {
         return false;

@@ -73,6 +73,11 @@ def check_a_training_run(folder, daemon):
     assert cli.json("check", "failure/model.mjb", status=1)["status"] == "INVALID"
     assert cli.json("explain", "stack.xml", "cube", "floor")["engine"] == replay["engine"]
 
+    built = Cli(folder, cli.env)
+    here = built.json("explain", "stack.xml", "cube", "floor")["engine"]
+    refusal = f"saved by {replay['engine']}, and this is {here};"
+    assert refusal in built.error("check", "failure/model.mjb")
+
 
 check_libraries()
 support.daemon.SIMHEALTHD = "simhealthd"
