@@ -167,6 +167,9 @@ static bool take_reply(struct conversation *conversation, const cJSON *reply) {
     if (strcmp(type, "opened") == 0) {
         take_opened(conversation, reply);
     }
+    if (strcmp(type, "ack") == 0 || strcmp(type, "closed") == 0) {
+        attach_note_quota(conversation->run, json_get_number(reply, "over_quota_bytes"));
+    }
     run_lock(conversation->run);
     bool taken = take_progress(conversation, type, json_get_number(reply, "seq"));
     run_unlock(conversation->run);

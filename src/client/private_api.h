@@ -13,3 +13,22 @@ const struct judge *client_judge(const simhealth_run *run);
 bool client_export_error(const struct error *error, simhealth_error *out);
 /* The reverse. Returns false. */
 bool client_import_error(const simhealth_error *error, struct error *out);
+
+/* A name in a world's current episode, for content that the caller knows by a hash of its own. */
+struct client_attachment {
+    uint32_t world;
+    const char *name;
+    uint64_t hash;
+};
+
+/*
+ * Call it before building an attachment: `wanted` is false if that would be dropped. If the quota
+ * is the reason, the episode lists `name` as over it.
+ */
+bool client_offer_attachment(simhealth_run *run, uint32_t world, const char *name, bool *wanted,
+                             struct error *error);
+/* As simhealth_attach. */
+bool client_attach(simhealth_run *run, struct client_attachment attachment, const void *bytes,
+                   size_t size, struct error *error);
+/* Attaches content under 4 GiB that was sent before. False if it must be given to client_attach. */
+bool client_attach_again(simhealth_run *run, struct client_attachment attachment);

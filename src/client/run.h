@@ -78,6 +78,8 @@ struct simhealth_run {
     struct buf message;            /* the one being encoded */
     struct buf extras;             /* a frame's faults and fit readings */
     struct table sent_attachments; /* the hashes of their contents, and of their places */
+    uint64_t over_quota_bytes;     /* the daemon drops new ones from this size up; or 0 */
+    bool quota_logged;
     simhealth_link link;
     bool closed; /* the daemon, or the recording, has it all */
     uint64_t seq;
@@ -104,6 +106,8 @@ void run_lock(simhealth_run *run);
 void run_log(const simhealth_run *run, const char *message);
 /* Logs each string of a JSON array, which may be NULL. */
 void run_log_warnings(const simhealth_run *run, const cJSON *warnings);
+/* Takes up a reply's `over_quota_bytes`, which is NaN if it has none, and tells the user once. */
+void attach_note_quota(simhealth_run *run, double over_quota_bytes);
 /* The parts as the judge takes them, for the caller to free. The names are not copied. */
 struct part *run_convert_parts(const simhealth_part *given, size_t count, struct error *error);
 /* Starts the thread, which needs the address and the greeting. Errors are ERROR_NO_RESOURCES. */

@@ -33,7 +33,7 @@ static void free_collector(struct collector *collector) {
     declared_parts_free(&collector->declared);
     shape_set_free(&collector->shape_set);
     model_cache_free(collector->cache);
-    buf_free(&collector->packed_model.bytes);
+    replay_writer_free(collector->replay_writer);
     buf_free(&collector->contacts);
     buf_free(&collector->deep_pairs);
     buf_free(&collector->poses);

@@ -15,6 +15,7 @@
 #include "client/simhealth.h"
 #include "engines/described/arrays.h"
 #include "engines/described/engine.h"
+#include "engines/described/memory.h"
 
 struct collector;
 
@@ -52,6 +53,7 @@ struct collect_instance {
     struct model_arrays model_arrays; /* the run's geoms and flexes, but perhaps other sizes */
     struct data_arrays data_arrays;   /* with `time` and `warning` */
     struct state_arrays state_arrays;
+    struct model_memory memory;
 };
 
 /*

@@ -42,12 +42,6 @@ struct collect_world {
     simhealth_verdict verdict;
 };
 
-/* The latest model that was attached to a failure, so that it is compressed only once. */
-struct packed_model {
-    struct buf bytes;
-    uint64_t hash; /* of it unpacked */
-};
-
 struct collector {
     simhealth_run *run;
     const struct policy *policy; /* the run's */
@@ -65,7 +59,7 @@ struct collector {
     struct collect_world **worlds; /* each is made when first used */
     uint32_t world_count;
     bool worlds_differ; /* they do not all share the collector's shapes */
-    struct packed_model packed_model;
+    struct replay_writer *replay_writer; /* NULL until the first replay */
 
     /* Scratch for the frame that is being built. */
     struct buf contacts;
@@ -113,3 +107,5 @@ bool frame_note_start(struct collector *collector, const struct frame_source *so
 
 /* Attaches the model and recent states to the episode that just failed. Errors are only logged. */
 void replay_attach(struct collector *collector, uint32_t index);
+/* NULL is allowed. */
+void replay_writer_free(struct replay_writer *writer);

@@ -19,6 +19,7 @@ struct store_journal {
     struct sqlite_store *store;
     LIST_ENTRY(store_journal) in_store;
     struct buf records;
+    uint64_t attachment_bytes; /* the writer sets it while it has a batch with this run */
     char id[RUN_ID_SIZE];
 };
 

@@ -13,6 +13,7 @@ struct recording {
     char path[64];
     struct rig rig;
     struct playback_files files;
+    struct buf attached_states; /* before they were made whole */
     cJSON *failure;
 };
 
@@ -48,11 +49,16 @@ static void finish(struct recording *recording) {
     judge_free(judge);
     wire_reader_free(reader);
     buf_free(&stream);
+    struct playback_files *files = &recording->files;
+    buf_put(&recording->attached_states, files->states.data, files->states.size);
+    cr_assert(replay_make_whole(&files->model, &files->states, &(struct buf){0}, &error), "%s",
+              error.message);
 }
 
 static void discard(struct recording *recording) {
     buf_free(&recording->files.model);
     buf_free(&recording->files.states);
+    buf_free(&recording->attached_states);
     cJSON_Delete(recording->failure);
 }
 

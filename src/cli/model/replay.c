@@ -54,6 +54,24 @@ static bool fetch_attachment(struct http *http, const cJSON *incident, const cha
                      json_get_number(incident, "episode"), json_get_number(incident, "world"), why);
 }
 
+/* Fetches what else the two attachments need, and makes them stand alone. */
+static bool make_whole(struct http *http, const cJSON *incident, struct buf *model,
+                       struct buf *states, struct error *error) {
+    struct buf bulk = {0};
+    bool ok = true;
+    const cJSON *attachment = NULL;
+    cJSON_ArrayForEach(attachment, json_get(incident, "attachments")) {
+        if (strcmp(view_text(attachment, "name"), REPLAY_BULK_NAME) == 0) {
+            ok = fetch_attachment(http, incident, REPLAY_BULK_NAME, &bulk, error);
+        }
+    }
+    if (ok) {
+        ok = replay_make_whole(model, states, &bulk, error);
+    }
+    buf_free(&bulk);
+    return ok;
+}
+
 static void add_flags(struct text_table *table, uint32_t flags) {
     struct buf names = {0};
     for (int flag = 0; flag < FLAG_COUNT; flag++) {
@@ -165,7 +183,8 @@ static int fetch_and_play(struct http *http, const struct args *args, const stru
     cJSON *incident = fetch_incident(http, args, &error);
     int status;
     if (!incident || !fetch_attachment(http, incident, REPLAY_STATES_NAME, &files.states, &error) ||
-        !fetch_attachment(http, incident, REPLAY_MODEL_NAME, &files.model, &error)) {
+        !fetch_attachment(http, incident, REPLAY_MODEL_NAME, &files.model, &error) ||
+        !make_whole(http, incident, &files.model, &files.states, &error)) {
         status = print_error(&error);
     } else {
         status = play(loader, &files, incident, args);

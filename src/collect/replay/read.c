@@ -1,52 +1,9 @@
-/* Unpacks and parses a replay's attachments, trusting none of their bytes. */
+/* Parses a replay's states, trusting none of their bytes. */
 #include "collect/replay/format.h"
-#include "collect/replay/replay.h"
 #include "collect/stepping/state_ring.h"
 
 #include <assert.h>
-#include <limits.h>
 #include <math.h>
-#include <zstd.h>
-
-/* As large as a model can be, and twice what a run keeps of its states. */
-#define UNPACKED_MAX_BYTES ((size_t)INT_MAX)
-
-/* Memory is taken as bytes come out, since the size in a Zstandard header may be false. */
-static bool unpack_with(ZSTD_DCtx *context, ZSTD_inBuffer *in, struct buf *out,
-                        struct error *error) {
-    for (;;) {
-        if (!buf_reserve(out, ZSTD_DStreamOutSize())) {
-            return error_no_memory(error);
-        }
-        ZSTD_outBuffer piece = {.dst = out->data + out->size, .size = ZSTD_DStreamOutSize()};
-        size_t left = ZSTD_decompressStream(context, &piece, in);
-        if (ZSTD_isError(left)) {
-            return error_set(error, ERROR_BAD_REPLAY, "it does not unpack: %s",
-                             ZSTD_getErrorName(left));
-        }
-        out->size += piece.pos;
-        if (out->size > UNPACKED_MAX_BYTES) {
-            return error_set(error, ERROR_BAD_REPLAY, "it unpacks to more than 2 GiB");
-        }
-        if (in->pos == in->size && left == 0) {
-            return true;
-        }
-        if (in->pos == in->size && piece.pos < piece.size) {
-            return error_set(error, ERROR_BAD_REPLAY, "it is cut short");
-        }
-    }
-}
-
-bool replay_unpack(const void *bytes, size_t size, struct buf *out, struct error *error) {
-    ZSTD_DCtx *context = ZSTD_createDCtx();
-    if (!context) {
-        return error_no_memory(error);
-    }
-    ZSTD_inBuffer in = {.src = bytes, .size = size};
-    bool ok = unpack_with(context, &in, out, error);
-    ZSTD_freeDCtx(context);
-    return ok;
-}
 
 /* 0 unless it is a whole number from 1 to INT_MAX. */
 static int read_count(const cJSON *header, const char *key) {
@@ -57,17 +14,18 @@ static int read_count(const cJSON *header, const char *key) {
     return 0;
 }
 
-static bool read_header(struct cursor *cursor, struct replay *replay, struct error *error) {
+bool replay_read_header(struct cursor *cursor, struct replay *replay, uint32_t *version,
+                        struct error *error) {
     const uint8_t *magic = cursor_bytes(cursor, REPLAY_MAGIC_BYTES);
     if (!magic || memcmp(magic, REPLAY_MAGIC, REPLAY_MAGIC_BYTES) != 0) {
         return error_set(error, ERROR_BAD_REPLAY, "it is not a replay's states");
     }
-    uint32_t version = cursor_u32(cursor);
+    *version = cursor_u32(cursor);
     uint32_t size = cursor_u32(cursor);
     const uint8_t *text = cursor_bytes(cursor, size);
-    if (version > REPLAY_VERSION) {
+    if (*version > REPLAY_VERSION_PATCHED) {
         return error_set(error, ERROR_BAD_REPLAY, "its format, %u, needs a newer simhealth",
-                         version);
+                         *version);
     }
     if (cursor->failed) {
         return error_set(error, ERROR_BAD_REPLAY, "it is cut short");
@@ -93,7 +51,11 @@ static bool read_header(struct cursor *cursor, struct replay *replay, struct err
     return true;
 }
 
-static bool read_steps(struct cursor *cursor, struct replay *replay, struct error *error) {
+static bool read_steps(struct cursor *cursor, struct replay *replay, uint32_t version,
+                       struct error *error) {
+    if (version > REPLAY_VERSION_WHOLE) {
+        return error_set(error, ERROR_BAD_REPLAY, "it has not been joined with its model");
+    }
     size_t step_bytes = state_ring_entry_bytes(replay->state_size);
     assert(replay->step_count > 0 && replay->state_size > 0);
     if (cursor->left % step_bytes != 0 || cursor->left / step_bytes != replay->step_count) {
@@ -124,7 +86,9 @@ static struct replay *parse(const struct buf *plain, struct error *error) {
         return NULL;
     }
     struct cursor cursor = {.at = plain->data, .left = plain->size};
-    if (!read_header(&cursor, replay, error) || !read_steps(&cursor, replay, error)) {
+    uint32_t version;
+    if (!replay_read_header(&cursor, replay, &version, error) ||
+        !read_steps(&cursor, replay, version, error)) {
         replay_free(replay);
         return NULL;
     }

@@ -11,6 +11,8 @@
 /* The attachments' names, which are also their names in a replay folder. */
 #define REPLAY_MODEL_NAME "model.mjb.zst"
 #define REPLAY_STATES_NAME "states.zst"
+/* Only a failure whose meshes, heights or textures are not those of the run's first has this. */
+#define REPLAY_BULK_NAME "bulk.zst"
 
 struct replay_step {
     double t_s;
@@ -35,6 +37,14 @@ struct replay {
     bool identical; /* and every depth is equal bit for bit */
 };
 
+/*
+ * As attached, the model is that of the run's first failure, and the states say how this one's
+ * differs. This replaces both with a pair that stands alone, as all the functions below need, and
+ * leaves such a pair as it is. `bulk` is empty if there is no such attachment. Safe on any bytes
+ * (ERROR_BAD_REPLAY); the caller frees all three either way.
+ */
+bool replay_make_whole(struct buf *model, struct buf *states, const struct buf *bulk,
+                       struct error *error);
 /*
  * Unpacks an attachment into the empty buffer `out`, which the caller frees either way. The model's
  * gives an MJB file. Safe on any bytes (ERROR_BAD_REPLAY).

@@ -1,80 +1,29 @@
 /* Packs the model and a world's recent states, and attaches them to its failed episode. */
-#include "base/table.h"
 #include "client/private_api.h"
 #include "collect/collector.h"
 #include "collect/replay/format.h"
-#include "collect/replay/replay.h"
+#include "collect/replay/model_diff.h"
 
 #include <assert.h>
-#include <zstd.h>
 
-/* The simulation waits for this, so speed counts for more than size. */
-#define COMPRESSION_LEVEL 1
+/* Scratch up to this size is kept for the next failure, which spares it the page faults. */
+#define KEPT_SCRATCH_BYTES ((size_t)1 << 20)
 
-struct saving {
-    const struct engine *engine;
-    const void *model;
-    struct buf bytes;
+struct replay_writer {
+    struct model_diff diff;
+    ZSTD_CCtx *context;
+    struct buf plain;
+    struct buf packed;
 };
 
-static bool pack(const struct buf *plain, struct buf *out, struct error *error) {
-    size_t room = ZSTD_compressBound(plain->size);
-    buf_clear(out);
-    if (plain->failed || !buf_reserve(out, room)) {
-        return error_no_memory(error);
+void replay_writer_free(struct replay_writer *writer) {
+    if (writer) {
+        model_diff_free(&writer->diff);
+        ZSTD_freeCCtx(writer->context);
+        buf_free(&writer->plain);
+        buf_free(&writer->packed);
+        free(writer);
     }
-    ZSTD_CCtx *context = ZSTD_createCCtx();
-    if (!context) {
-        return error_no_memory(error);
-    }
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-    size_t size = ZSTD_compress2(context, out->data, room, plain->data, plain->size);
-    ZSTD_freeCCtx(context);
-    if (ZSTD_isError(size)) {
-        return error_no_memory(error);
-    }
-    assert(size <= room);
-    out->size = size;
-    return true;
-}
-
-static void save_model(void *context) {
-    struct saving *saving = context;
-    int size = saving->engine->size_model(saving->model);
-    if (size <= 0) {
-        return;
-    }
-    void *bytes = buf_extend(&saving->bytes, (size_t)size);
-    if (bytes) {
-        memset(bytes, 0, (size_t)size);
-        saving->engine->save_model(saving->model, NULL, bytes, size);
-    }
-}
-
-/* Compresses the model, unless it is the one that is packed already. */
-static bool pack_if_changed(struct packed_model *packed, const struct buf *model,
-                            struct error *error) {
-    if (model->size == 0) {
-        return error_set(error, ERROR_TOO_LARGE, "the model is too large");
-    }
-    uint64_t hash = hash_bytes(model->data, model->size);
-    if (packed->bytes.size > 0 && hash == packed->hash) {
-        return true;
-    }
-    packed->hash = hash;
-    return pack(model, &packed->bytes, error);
-}
-
-/* The model is saved afresh each time, since any of it may have been edited. */
-static bool pack_model(struct collector *collector, const void *model, struct error *error) {
-    struct saving saving = {.engine = &collector->engine, .model = model};
-    bool ok = engine_guard(save_model, &saving, error);
-    if (ok) {
-        ok = pack_if_changed(&collector->packed_model, &saving.bytes, error);
-    }
-    buf_free(&saving.bytes);
-    return ok;
 }
 
 static void put_header(struct buf *out, const struct collector *collector,
@@ -92,10 +41,39 @@ static void put_header(struct buf *out, const struct collector *collector,
     json_end_object(out);
 }
 
-static bool pack_states(const struct collector *collector, uint32_t index, struct buf *out,
-                        struct error *error) {
+/* Most numbers stay as they were from step to step, and the others change in their low bytes. */
+static void put_steps(struct buf *out, const struct state_ring *ring) {
+    size_t step_bytes = state_ring_entry_bytes(ring->state_size);
+    size_t words = ring->count * (step_bytes / sizeof(uint64_t));
+    if (!buf_reserve(out, words * (1 + sizeof(uint64_t)))) {
+        return;
+    }
+    uint8_t *length = out->data + out->size;
+    uint8_t *end = length + words;
+    const uint8_t *before = NULL;
+    for (uint32_t age = ring->count; age-- > 0;) {
+        const uint8_t *step = (const uint8_t *)state_ring_back(ring, age);
+        for (size_t at = 0; at < step_bytes; at += sizeof(uint64_t), length++) {
+            uint64_t change = load_u64(step + at);
+            if (before) {
+                change ^= load_u64(before + at);
+            }
+            *length = 0;
+            if (change != 0) {
+                *length = (uint8_t)(8 - __builtin_clzll(change) / 8);
+                memcpy(end, &change, sizeof change);
+                end += *length;
+            }
+        }
+        before = step;
+    }
+    out->size = (size_t)(end - out->data);
+}
+
+static bool put_states(struct buf *out, const struct collector *collector, uint32_t index,
+                       struct error *error) {
     const struct collect_world *world = collector->worlds[index];
-    const struct state_ring *ring = &world->instance->ring;
+    const struct model_diff *diff = &collector->replay_writer->diff;
     simhealth_error refusal;
     char *world_json = simhealth_world_json(collector->run, index, &refusal);
     if (!world_json) {
@@ -103,53 +81,105 @@ static bool pack_states(const struct collector *collector, uint32_t index, struc
     }
     struct buf header = {0};
     put_header(&header, collector, world, world_json);
-    struct buf plain = {0};
-    buf_put(&plain, REPLAY_MAGIC, REPLAY_MAGIC_BYTES);
-    buf_put_u32(&plain, REPLAY_VERSION);
-    buf_put_u32(&plain, (uint32_t)header.size);
-    buf_put(&plain, header.data, header.size);
-    for (uint32_t age = ring->count; age-- > 0;) {
-        buf_put(&plain, state_ring_back(ring, age), state_ring_entry_bytes(ring->state_size));
-    }
-    plain.failed |= header.failed;
-    bool ok = pack(&plain, out, error);
-    buf_free(&plain);
+    buf_put(out, REPLAY_MAGIC, REPLAY_MAGIC_BYTES);
+    buf_put_u32(out, REPLAY_VERSION_PATCHED);
+    buf_put_u32(out, (uint32_t)header.size);
+    buf_put(out, header.data, header.size);
+    out->failed |= header.failed;
     buf_free(&header);
     free(world_json);
-    return ok;
-}
 
-static bool attach(const struct collector *collector, uint32_t index, const char *name,
-                   const struct buf *bytes, struct error *error) {
-    simhealth_error refusal;
-    if (!simhealth_attach(collector->run, index, name, bytes->data, bytes->size, &refusal)) {
-        return client_import_error(&refusal, error);
+    buf_put_u64(out, diff->base_hash);
+    buf_put_u64(out, diff->bulk_hash);
+    buf_put_u64(out, 0);
+    size_t start = out->size;
+    model_diff_put_model(diff, out);
+    uint64_t patch_bytes = out->size - start;
+    if (!buf_check(out, error)) {
+        return false;
     }
-    return true;
+    memcpy(out->data + start - sizeof patch_bytes, &patch_bytes, sizeof patch_bytes);
+    put_steps(out, &world->instance->ring);
+    return buf_check(out, error);
 }
 
-/* `states` is scratch, which the caller frees. */
-static bool pack_and_attach(struct collector *collector, uint32_t index, struct buf *states,
-                            struct error *error) {
+static bool pack_and_attach(const struct collector *collector, struct client_attachment attachment,
+                            const struct buf *plain, struct error *error) {
+    struct replay_writer *writer = collector->replay_writer;
+    if (!replay_pack(writer->context, plain, &writer->packed, error)) {
+        return false;
+    }
+    return client_attach(collector->run, attachment, writer->packed.data, writer->packed.size,
+                         error);
+}
+
+static bool attach_all(const struct collector *collector, uint32_t index, struct error *error) {
+    const struct model_diff *diff = &collector->replay_writer->diff;
+    struct buf *plain = &collector->replay_writer->plain;
+    struct client_attachment base = {index, REPLAY_MODEL_NAME, diff->base_hash};
+    if (!client_attach_again(collector->run, base) &&
+        !pack_and_attach(collector, base, &diff->base, error)) {
+        return false;
+    }
+    struct client_attachment bulk = {index, REPLAY_BULK_NAME, diff->bulk_hash};
+    if (bulk.hash != 0 && !client_attach_again(collector->run, bulk)) {
+        buf_clear(plain);
+        buf_put_u64(plain, bulk.hash);
+        model_diff_put_bulk(diff, plain);
+        if (!pack_and_attach(collector, bulk, plain, error)) {
+            return false;
+        }
+    }
+    buf_clear(plain);
+    if (!put_states(plain, collector, index, error)) {
+        return false;
+    }
+    struct client_attachment states = {index, REPLAY_STATES_NAME,
+                                       replay_hash(plain->data, plain->size, 0)};
+    return pack_and_attach(collector, states, plain, error);
+}
+
+static void trim(struct buf *scratch) {
+    if (scratch->capacity > KEPT_SCRATCH_BYTES) {
+        buf_free(scratch);
+    }
+}
+
+static bool write_replay(struct collector *collector, uint32_t index, struct error *error) {
     const struct instance *instance = collector->worlds[index]->instance;
     if (instance->ring.count == 0) {
         return error_set(error, ERROR_NO_STATES, "it failed before any of its states was seen");
     }
-    if (!pack_model(collector, instance->bound.model, error) ||
-        !pack_states(collector, index, states, error) ||
-        !attach(collector, index, REPLAY_MODEL_NAME, &collector->packed_model.bytes, error)) {
+    bool wanted;
+    if (!client_offer_attachment(collector->run, index, REPLAY_STATES_NAME, &wanted, error)) {
         return false;
     }
-    return attach(collector, index, REPLAY_STATES_NAME, states, error);
+    if (!wanted) {
+        return true;
+    }
+    if (!collector->replay_writer) {
+        collector->replay_writer = calloc(1, sizeof *collector->replay_writer);
+    }
+    struct replay_writer *writer = collector->replay_writer;
+    if (!writer) {
+        return error_no_memory(error);
+    }
+    if (!writer->context) {
+        writer->context = ZSTD_createCCtx();
+    }
+    if (!model_diff_update(&writer->diff, &collector->engine, &instance->bound, error)) {
+        return false;
+    }
+    bool ok = attach_all(collector, index, error);
+    trim(&writer->plain);
+    trim(&writer->packed);
+    return ok;
 }
 
 void replay_attach(struct collector *collector, uint32_t index) {
     assert(collector->replays && collector->worlds[index]->verdict.just_failed);
-    struct buf states = {0};
     struct error error;
-    bool ok = pack_and_attach(collector, index, &states, &error);
-    buf_free(&states);
-    if (!ok && collector->log) {
+    if (!write_replay(collector, index, &error) && collector->log) {
         error_context(&error, "world %u will have no replay", index);
         collector->log(collector->log_context, error.message);
     }

@@ -112,6 +112,7 @@ static bool add_to_batch(struct committer *committer, struct live_run *run) {
     run->changed = run->urgent = false;
     run->batched_ticket++;
     run->batched_seq = run->progress.seq;
+    run->quota.unbatched_bytes = 0;
     run->next_in_batch = committer->batched;
     committer->batched = run;
     return true;
@@ -170,6 +171,8 @@ static void settle(struct live_run *run) {
     run->durable_ticket = run->batched_ticket;
     run->durable_seq = run->batched_seq;
     run->lent = false;
+    quota_settle(&run->quota, run->server->config->max_attachment_bytes,
+                 store_journal_attachment_bytes(run->journal));
     struct connection *next = NULL;
     for (struct connection *each = LIST_FIRST(&run->waiters); each; each = next) {
         next = LIST_NEXT(each, in_waiters);

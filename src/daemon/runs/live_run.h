@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "daemon/runs/attachment_quota.h"
 #include "store/store.h"
 #include "wire/message.h"
 
@@ -25,6 +26,7 @@ struct live_run {
     struct judge_totals counted; /* what the server's counters already include */
     uint64_t failure_ms;         /* when a failure last brought a commit forward */
     bool registered;
+    struct attachment_quota quota;
 
     /*
      * The commit schedule's. The batches that take this run are numbered from 1, and such a number

@@ -4,7 +4,11 @@
 
 void session_acknowledge(struct connection *connection, struct live_run *run, const char *type) {
     connection_hold(connection, run);
-    json_put_integer(connection_begin_reply(connection, type), "seq", (int64_t)run->progress.seq);
+    struct buf *out = connection_begin_reply(connection, type);
+    json_put_integer(out, "seq", (int64_t)run->progress.seq);
+    if (run->quota.dropped_bytes > 0) {
+        json_put_integer(out, "over_quota_bytes", (int64_t)run->quota.dropped_bytes);
+    }
     connection_end_reply(connection);
 }
 
@@ -33,6 +37,9 @@ static bool apply(struct live_run *run, const struct wire_message *message, stru
         struct store_piece piece = {from->world,      from->episode, from->name,  from->hash,
                                     from->total_size, from->offset,  from->bytes, from->size};
         store_journal_piece(run->journal, &piece);
+        if (piece.offset == 0) {
+            quota_count(&run->quota, run->server->config->max_attachment_bytes, piece.total_size);
+        }
     }
     live_note_activity(run, true);
     return true;

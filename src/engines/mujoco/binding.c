@@ -1,6 +1,9 @@
 /* Describes this build's mjModel, mjData and functions, for collect and inspect. */
 #include "engines/mujoco/model.h"
 
+#include "base/buf.h"
+
+#include <mujoco/mjxmacro.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -303,9 +306,32 @@ struct data_arrays mujoco_data_arrays(const mjModel *model, const mjData *data) 
     };
 }
 
+/* MuJoCo's own list of its arrays says which of the bulk this release has. */
+static struct model_memory model_memory(const mjModel *m) {
+    struct model_memory memory = {.address = m, .buffer_bytes = m->nbuffer, .save = save_model};
+    MJMODEL_POINTERS_PREAMBLE(m)
+    const struct {
+        const char *name;
+        struct array array;
+    } all[] = {
+#define X(type, name, count, width) {#name, PACKED(m->name, m->count, width)},
+        MJMODEL_POINTERS
+#undef X
+    };
+    for (const struct array_field *field = bulk_array_fields; field->name; field++) {
+        for (size_t i = 0; i < COUNT_OF(all); i++) {
+            if (strcmp(all[i].name, field->name) == 0) {
+                *(struct array *)((char *)&memory.bulk + field->offset) = all[i].array;
+            }
+        }
+    }
+    return memory;
+}
+
 struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
     return (struct collect_instance){model, data, mujoco_model_arrays(model),
-                                     mujoco_data_arrays(model, data), state_arrays(model, data)};
+                                     mujoco_data_arrays(model, data), state_arrays(model, data),
+                                     model_memory(model)};
 }
 
 struct loaded_model mujoco_loaded(mjModel *model) {

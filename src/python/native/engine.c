@@ -221,9 +221,11 @@ bool instance_init(struct instance *instance, PyObject *description) {
     PyObject *model_arrays;
     PyObject *data_arrays;
     PyObject *state_arrays;
+    PyObject *bulk_arrays;
+    Py_ssize_t buffer_bytes;
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
-    if (!PyArg_ParseTuple(description, "O!OOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOO", &PyTuple_Type,
+    if (!PyArg_ParseTuple(description, "O!OOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOOOn", &PyTuple_Type,
                           &instance->model_and_data, &instance->step, &instance->forward,
                           &instance->kinematics, &instance->reset_data, &instance->geom_distance,
                           &instance->refuses, &instance->fatal_error, to_address, &instance->model,
@@ -233,7 +235,12 @@ bool instance_init(struct instance *instance, PyObject *description) {
                           &library->save_model, to_address, &instance->direct.step, to_address,
                           &instance->direct.set_thread_handler, to_address,
                           &instance->direct.get_global_handler, &instance->direct.error_level,
-                          &model_arrays, &data_arrays, &state_arrays)) {
+                          &model_arrays, &data_arrays, &state_arrays, &bulk_arrays, &buffer_bytes)) {
+        return false;
+    }
+    instance->bound.memory = (struct model_memory){
+        .address = instance->model, .buffer_bytes = buffer_bytes, .save = library->save_model};
+    if (!view_fields(bulk_arrays, bulk_array_fields, &instance->bound.memory.bulk)) {
         return false;
     }
     if (!view_fields(model_arrays, model_array_fields, &instance->bound.model_arrays) ||

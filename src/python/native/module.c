@@ -46,9 +46,11 @@ PyMODINIT_FUNC PyInit__native(void) {
     add(module, "DETAIL_ARRAYS", view_names(detail_array_fields));
     add(module, "DATA_ARRAYS", view_names(data_array_fields));
     add(module, "STATE_ARRAYS", view_names(state_array_fields));
+    add(module, "BULK_ARRAYS", view_names(bulk_array_fields));
     add(module, "CONTACT_ARRAYS", view_names(contact_array_fields));
     add(module, "MODEL_FILE", PyUnicode_FromString(REPLAY_MODEL_NAME));
     add(module, "STATES_FILE", PyUnicode_FromString(REPLAY_STATES_NAME));
+    add(module, "BULK_FILE", PyUnicode_FromString(REPLAY_BULK_NAME));
 #define AS_FORMAT(...) "s"
 #define AS_ARGUMENT(name, ...) , #name
     add(module, "FLAGS", Py_BuildValue(FLAG_TABLE(AS_FORMAT) FLAG_TABLE(AS_ARGUMENT)));

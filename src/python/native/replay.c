@@ -36,36 +36,63 @@ static PyObject *replay_on(struct replay *replay, const struct engine *engine,
     return result;
 }
 
-PyObject *module_replay(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    const char *states;
-    const char *packed_model;
-    Py_ssize_t states_size;
-    Py_ssize_t model_size;
-    PyObject *description;
-    PyObject *load;
-    struct engine engine;
-    if (!PyArg_ParseTuple(arguments, "y#y#O!O", &states, &states_size, &packed_model, &model_size,
-                          &PyDict_Type, &description, &load) ||
-        !engine_from_dict(description, &engine)) {
-        return NULL;
-    }
+static PyObject *replay_whole(const struct buf *states, const struct buf *packed_model,
+                              const struct engine *engine, PyObject *load) {
     struct error error;
     struct buf model = {0};
-    struct replay *replay = replay_read(states, (size_t)states_size, &error);
+    struct replay *replay = replay_read(states->data, states->size, &error);
     if (!replay) {
-        error_context(&error, REPLAY_STATES_NAME);
         return raise_error(&error);
     }
     PyObject *result = NULL;
-    if (!replay_check_engine(replay, engine.name, &error)) {
+    if (!replay_check_engine(replay, engine->name, &error)) {
         raise_error(&error);
-    } else if (!replay_unpack(packed_model, (size_t)model_size, &model, &error)) {
+    } else if (!replay_unpack(packed_model->data, packed_model->size, &model, &error)) {
         error_context(&error, REPLAY_MODEL_NAME);
         raise_error(&error);
     } else {
-        result = replay_on(replay, &engine, &model, load);
+        result = replay_on(replay, engine, &model, load);
     }
     buf_free(&model);
     replay_free(replay);
+    return result;
+}
+
+/* A converter for PyArg_ParseTuple, which copies bytes into a struct buf. */
+static int to_buf(PyObject *object, void *out) {
+    char *bytes;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(object, &bytes, &size) < 0) {
+        return false;
+    }
+    struct buf *buf = out;
+    buf_put(buf, bytes, (size_t)size);
+    if (buf->failed) {
+        PyErr_NoMemory();
+    }
+    return !buf->failed;
+}
+
+PyObject *module_replay(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    struct buf states = {0};
+    struct buf model = {0};
+    struct buf bulk = {0};
+    PyObject *description;
+    PyObject *load;
+    struct engine engine;
+    PyObject *result = NULL;
+    if (PyArg_ParseTuple(arguments, "O&O&O&O!O", to_buf, &states, to_buf, &model, to_buf, &bulk,
+                         &PyDict_Type, &description, &load) &&
+        engine_from_dict(description, &engine)) {
+        struct error error;
+        if (replay_make_whole(&model, &states, &bulk, &error)) {
+            result = replay_whole(&states, &model, &engine, load);
+        } else {
+            raise_error(&error);
+        }
+    }
+    buf_free(&states);
+    buf_free(&model);
+    buf_free(&bulk);
     return result;
 }

@@ -52,6 +52,8 @@ class Instance(NamedTuple):
     model_arrays: Arrays
     data_arrays: dict[str, Any]
     state_arrays: Arrays
+    bulk_arrays: Arrays
+    buffer_bytes: int
 
 
 class _Layout(NamedTuple):
@@ -252,4 +254,6 @@ def instance(model: Any, data: Any) -> Instance:
         model_arrays(model),
         _data_arrays(data),
         views(data, _native.STATE_ARRAYS),
+        views(model, _native.BULK_ARRAYS),
+        model.nbuffer,
     )

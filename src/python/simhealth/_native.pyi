@@ -12,9 +12,11 @@ RELEASE_LOG_LAYOUT_UNKNOWN: int
 MODEL_ARRAYS: tuple[str, ...]
 DETAIL_ARRAYS: tuple[str, ...]
 DATA_ARRAYS: tuple[str, ...]
+BULK_ARRAYS: tuple[str, ...]
 STATE_ARRAYS: tuple[str, ...]
 CONTACT_ARRAYS: tuple[str, ...]
 MODEL_FILE: str
+BULK_FILE: str
 STATES_FILE: str
 FLAGS: tuple[str, ...]
 # Bits of what step, observe, pool and frames return.
@@ -82,5 +84,10 @@ def check(
 def default_server() -> str: ...
 def explain(scratch: Scratch, a: str, b: str, at: float, as_version: str | None, /) -> str: ...
 def replay(
-    states: bytes, model: bytes, engine: dict[str, Any], load: Callable[[bytes], Instance], /
+    states: bytes,
+    model: bytes,
+    bulk: bytes,
+    engine: dict[str, Any],
+    load: Callable[[bytes], Instance],
+    /,
 ) -> str: ...

@@ -24,4 +24,6 @@ def replay(folder: str | os.PathLike[str]) -> dict[str, Any]:
     """
     states = Path(folder, _native.STATES_FILE).read_bytes()
     model = Path(folder, _native.MODEL_FILE).read_bytes()
-    return parse(_native.replay(states, model, _mujoco.engine(), _load))
+    bulk_file = Path(folder, _native.BULK_FILE)
+    bulk = bulk_file.read_bytes() if bulk_file.exists() else b""
+    return parse(_native.replay(states, model, bulk, _mujoco.engine(), _load))

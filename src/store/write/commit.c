@@ -81,6 +81,7 @@ static void end_run(struct commit *commit) {
     }
     change_state(commit, commit->header.progress.state, commit->header.at_us);
     run_save(commit->db, run);
+    commit->header.journal->attachment_bytes = run->attachment_bytes;
     tally_save(commit->db, run, &commit->tallies);
     pairs_save(commit->db, run->key, &commit->pairs);
     if (commit->trend.count) {

@@ -117,6 +117,10 @@ size_t store_journal_bytes(const struct store_journal *journal) {
     return journal->records.size;
 }
 
+uint64_t store_journal_attachment_bytes(const struct store_journal *journal) {
+    return journal->attachment_bytes;
+}
+
 /* Keeps the memory of a buffer that is in steady use, and gives back that of a burst. */
 static void recycle(struct buf *buf) {
     if (buf->size < buf->capacity / 4) {
@@ -165,6 +169,7 @@ static bool add(struct store_batch *batch, struct store_journal *journal, struct
     assert(!out->failed);
     size_t size_before = out->size;
     struct run_record run = {.progress = *progress, .at_us = clock_wall_us(), .only_state = !judge};
+    run.journal = journal;
     if (judge) {
         run.totals = judge_totals(judge);
     }

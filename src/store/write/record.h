@@ -26,6 +26,7 @@ struct run_record {
     struct store_progress progress;
     struct judge_totals totals;
     int64_t at_us;
+    struct store_journal *journal;
     bool only_state; /* there was no judge, so only `progress.state` counts */
 };
 
