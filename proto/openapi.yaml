@@ -20,14 +20,12 @@ paths:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
         - $ref: "#/components/parameters/flag"
-        - {name: worst_status, in: query, schema: {$ref: "#/components/schemas/Status"}}
-        - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
-        - {name: since, in: query, description: Opened at or after this time or date., schema: {type: string}}
-        - {name: until, in: query, description: Opened before this time or date., schema: {type: string}}
-        - name: search
-          in: query
-          description: Text within the id, name, engine or a tag as KEY:VALUE, ignoring ASCII case.
-          schema: {type: string}
+        - $ref: "#/components/parameters/worstStatus"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/search"
+        - {name: group, in: query, description: "An id, or a name for its newest group.", schema: {type: string}}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
       responses:
@@ -94,7 +92,9 @@ paths:
       parameters: [$ref: "#/components/parameters/run"]
       responses:
         "200":
-          description: Letter number w is world w's, out of U (UNKNOWN), O (OK), D (DEGRADED) and I (INVALID).
+          description: >
+            Letter number w is world w's, out of U (UNKNOWN), O (OK), D (DEGRADED) and I (INVALID).
+            A world that has had no frame since its reset shows as its last episode ended.
           content:
             application/json:
               schema:
@@ -182,14 +182,7 @@ paths:
       responses:
         "200":
           description: A page.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [episodes, next_cursor]
-                properties:
-                  episodes: {type: array, items: {$ref: "#/components/schemas/Episode"}}
-                  next_cursor: {$ref: "#/components/schemas/Text"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Episodes"}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/runs/{run}/pairs:
@@ -203,14 +196,7 @@ paths:
       responses:
         "200":
           description: A page.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [pairs, next_cursor]
-                properties:
-                  pairs: {type: array, items: {$ref: "#/components/schemas/Pair"}}
-                  next_cursor: {$ref: "#/components/schemas/Text"}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Pairs"}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/runs/{run}/trend:
@@ -220,24 +206,108 @@ paths:
       responses:
         "200":
           description: Ended episodes in the order of their ends, in buckets of one size but for the last.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Trend"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/outcomes:
+    get:
+      summary: Flagged against clean episodes, by outcome
+      parameters: [$ref: "#/components/parameters/run"]
+      responses:
+        "200":
+          description: docs/experiments.md explains the method.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Outcomes"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/groups:
+    get:
+      summary: Groups, newest first
+      description: >
+        A group is the runs that one launch opened under one name. It passes `tag`, `flag` and
+        `search` if any of its runs does. The other filters apply to its summary.
+      parameters:
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/tag"
+        - $ref: "#/components/parameters/flag"
+        - $ref: "#/components/parameters/worstStatus"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
           content:
             application/json:
               schema:
                 type: object
-                required: [buckets]
+                required: [groups, next_cursor]
                 properties:
-                  buckets:
-                    type: array
-                    maxItems: 128
-                    items:
-                      type: object
-                      required: [first, episodes, flagged, failed, ended_at]
-                      properties:
-                        first: {type: integer, description: How many episodes ended before this bucket.}
-                        episodes: {type: integer}
-                        flagged: {type: integer, description: Those that saw any flag.}
-                        failed: {type: integer, description: Those of them that were INVALID.}
-                        ended_at: {$ref: "#/components/schemas/Time"}
+                  groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+                  next_cursor: {$ref: "#/components/schemas/Text"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/groups/{group}:
+    get:
+      summary: One group
+      description: "`/v1/runs?group=ID` lists its runs."
+      parameters: [$ref: "#/components/parameters/group"]
+      responses:
+        "200":
+          description: The group.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Group"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/groups/{group}/episodes:
+    get:
+      summary: The ended episodes of all its runs, oldest first
+      parameters:
+        - $ref: "#/components/parameters/group"
+        - {name: world, in: query, description: That world of each run that has it., schema: {type: integer, minimum: 0}}
+        - $ref: "#/components/parameters/flag"
+        - $ref: "#/components/parameters/worstStatus"
+        - $ref: "#/components/parameters/order"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Episodes"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/groups/{group}/pairs:
+    get:
+      summary: The flagged pairs of all its runs, merged by the names of their parts
+      parameters:
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Pairs"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/groups/{group}/trend:
+    get:
+      summary: Flagged episodes over the course of a group
+      parameters: [$ref: "#/components/parameters/group"]
+      responses:
+        "200":
+          description: Its runs' buckets in the order of their ends, merged into buckets of about one size.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Trend"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/groups/{group}/outcomes:
+    get:
+      summary: Flagged against clean episodes of all its runs, by outcome
+      parameters: [$ref: "#/components/parameters/group"]
+      responses:
+        "200":
+          description: docs/experiments.md explains the method.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Outcomes"}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/tags:
@@ -380,6 +450,7 @@ components:
 
   parameters:
     run: {name: run, in: path, required: true, description: "An id, or a name for its newest run.", schema: {type: string}}
+    group: {name: group, in: path, required: true, description: "An id, or a name for its newest group.", schema: {type: string}}
     runFilter: {name: run, in: query, description: "An id, or a name for its newest run.", schema: {type: string}}
     world: {name: world, in: path, required: true, schema: {type: integer, minimum: 0}}
     episode: {name: episode, in: query, description: The current one if absent., schema: {type: integer, minimum: 0}}
@@ -390,6 +461,15 @@ components:
       description: KEY:VALUE. Up to 16, which must all match.
       schema: {type: array, maxItems: 16, items: {type: string}}
     flag: {name: flag, in: query, description: Only those that have seen it., schema: {$ref: "#/components/schemas/Flag"}}
+    worstStatus: {name: worst_status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+    state: {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+    since: {name: since, in: query, description: Opened at or after this time or date., schema: {type: string}}
+    until: {name: until, in: query, description: Opened before this time or date., schema: {type: string}}
+    search:
+      name: search
+      in: query
+      description: Text within the id, name, engine or a tag as KEY:VALUE, ignoring ASCII case.
+      schema: {type: string}
     order: {name: order, in: query, schema: {enum: [oldest, newest], default: oldest}}
     limit:
       name: limit
@@ -424,12 +504,39 @@ components:
     Vector: {type: [array, "null"], minItems: 3, maxItems: 3, items: {$ref: "#/components/schemas/Number"}}
 
     Run:
+      allOf:
+        - $ref: "#/components/schemas/Summary"
+        - type: object
+          required: [seq]
+          properties:
+            seq: {type: integer}
+
+    Group:
+      description: >
+        Counts are sums over its runs, and statuses are their worst. `engine`, `policy`, `dt_s` and
+        `opened_at` are its oldest run's, and `tags` are those that all its runs share. `state` is
+        the first of live, stale, disconnected and closed that any of its runs is in.
+      allOf:
+        - $ref: "#/components/schemas/Summary"
+        - type: object
+          required: [runs, run_counts, newest_run]
+          properties:
+            runs: {type: integer, minimum: 1}
+            run_counts:
+              description: Its runs by their state.
+              type: object
+              required: [live, stale, disconnected, closed]
+              additionalProperties: {type: integer}
+            newest_run: {type: string, description: "That run's id; the only one, in a group of one."}
+
+    Summary:
       type: object
-      required: [id, name, tags, engine, policy, worlds, dt_s, opened_at, active_at, closed_at, state, status,
-                 worst_status, seen_flags, frames, contacts, seq, world_counts, episodes, episode_counts,
+      required: [id, group, name, tags, engine, policy, worlds, dt_s, opened_at, active_at, closed_at, state,
+                 status, worst_status, seen_flags, frames, contacts, world_counts, episodes, episode_counts,
                  flag_counts, first_failure]
       properties:
         id: {type: string}
+        group: {type: string, description: "The id of a run's group, or a group's own. It never changes."}
         name: {$ref: "#/components/schemas/Text"}
         tags: {type: object, additionalProperties: {type: string}}
         engine: {$ref: "#/components/schemas/Text"}
@@ -445,9 +552,8 @@ components:
         seen_flags: {$ref: "#/components/schemas/Flags"}
         frames: {type: integer}
         contacts: {type: integer}
-        seq: {type: integer}
         world_counts:
-          description: Worlds by their status now.
+          description: Worlds by their status now. One that has had no frame since its reset counts as its last episode ended.
           type: object
           required: [UNKNOWN, OK, DEGRADED, INVALID]
           additionalProperties: {type: integer}
@@ -465,8 +571,9 @@ components:
         first_failure:
           description: Its episode may still be going. `failure` and `problem` are the World's.
           type: [object, "null"]
-          required: [world, episode, failure, problem]
+          required: [run, world, episode, failure, problem]
           properties:
+            run: {type: string}
             world: {type: integer}
             episode: {type: integer}
             failure: {$ref: "#/components/schemas/Failure"}
@@ -516,15 +623,16 @@ components:
       allOf:
         - $ref: "#/components/schemas/World"
         - type: object
-          required: [id, ended_at, ended_by]
+          required: [id, run, ended_at, ended_by]
           properties:
+            run: {type: string}
             id: {type: integer, description: "Increases over the whole store, and is never used again."}
             ended_at: {$ref: "#/components/schemas/Time"}
             ended_by: {enum: [reset, rewind, close]}
 
     Pair:
       type: object
-      required: [a, b, flags, depth_m, episodes, failed_episodes, share, world, episode]
+      required: [a, b, flags, depth_m, episodes, failed_episodes, share, run, world, episode]
       properties:
         a: {type: string}
         b: {type: string}
@@ -532,9 +640,94 @@ components:
         depth_m: {$ref: "#/components/schemas/Number"}
         episodes: {type: integer, description: Those with this pair among their 16 deepest flagged.}
         failed_episodes: {type: integer, description: Those whose failure names this pair.}
-        share: {type: number, description: "`episodes` over all of the run's episodes."}
+        share: {type: number, description: "`episodes` over all of the run's or the group's episodes."}
+        run: {type: string, description: The run that `world` and `episode` are in.}
         world: {type: integer, description: "With `episode`, the first that it failed, or else where it was deepest."}
         episode: {type: integer}
+
+    Episodes:
+      type: object
+      required: [episodes, next_cursor]
+      properties:
+        episodes: {type: array, items: {$ref: "#/components/schemas/Episode"}}
+        next_cursor: {$ref: "#/components/schemas/Text"}
+
+    Pairs:
+      type: object
+      required: [pairs, next_cursor]
+      properties:
+        pairs: {type: array, items: {$ref: "#/components/schemas/Pair"}}
+        next_cursor: {$ref: "#/components/schemas/Text"}
+
+    Trend:
+      type: object
+      required: [buckets]
+      properties:
+        buckets:
+          type: array
+          maxItems: 128
+          items:
+            type: object
+            required: [first, episodes, flagged, failed, ended_at]
+            properties:
+              first: {type: integer, description: How many episodes ended before this bucket.}
+              episodes: {type: integer}
+              flagged: {type: integer, description: Those that saw any flag.}
+              failed: {type: integer, description: Those of them that were INVALID.}
+              ended_at: {$ref: "#/components/schemas/Time"}
+
+    Outcomes:
+      type: object
+      required: [verdict, summary, outcomes, trend]
+      properties:
+        verdict:
+          description: Whether flagged or failed episodes have a higher `return` or `success`.
+          enum: [possible_exploit, no_sign, cannot_tell]
+        summary: {type: string, description: The verdict in plain sentences.}
+        outcomes:
+          description: "`return`, `success`, then the others by name. `seed` is left out."
+          type: array
+          items:
+            type: object
+            required: [name, episodes, mean, flagged, failed]
+            properties:
+              name: {type: string}
+              episodes: {type: integer, description: "Ended episodes that have it, pruned ones included."}
+              mean: {$ref: "#/components/schemas/Number"}
+              flagged: {$ref: "#/components/schemas/Comparison", description: Those with any flag against clean ones.}
+              failed: {$ref: "#/components/schemas/Comparison", description: INVALID ones against all others.}
+        trend:
+          description: Whether flags, and failures, grow more common over training. It needs no outcomes.
+          type: object
+          required: [flagged, failed]
+          properties:
+            flagged: {$ref: "#/components/schemas/Rise"}
+            failed: {$ref: "#/components/schemas/Rise"}
+
+    Comparison:
+      type: object
+      required: [episodes, mean, other_episodes, other_mean, difference, low, high, verdict, summary]
+      properties:
+        episodes: {type: integer, description: "The flagged, or the failed."}
+        mean: {$ref: "#/components/schemas/Number"}
+        other_episodes: {type: integer, description: "The clean, or those that did not fail."}
+        other_mean: {$ref: "#/components/schemas/Number"}
+        difference:
+          $ref: "#/components/schemas/Number"
+          description: Flagged minus others, allowing for length. It and its interval are null with `cannot_tell`.
+        low: {$ref: "#/components/schemas/Number", description: "With `high`, the 95% interval of `difference`."}
+        high: {$ref: "#/components/schemas/Number"}
+        verdict: {enum: [higher, lower, no_difference, cannot_tell]}
+        summary: {type: string}
+
+    Rise:
+      type: object
+      required: [early_share, late_share, verdict, summary]
+      properties:
+        early_share: {$ref: "#/components/schemas/Number", description: "Of about the first half of the episodes, as counted."}
+        late_share: {$ref: "#/components/schemas/Number", description: Of the rest.}
+        verdict: {enum: [rising, falling, steady, cannot_tell], description: It allows for length.}
+        summary: {type: string}
 
     Timeline:
       type: object

@@ -14,8 +14,8 @@ test_dep = declare_dependency(
   ],
 )
 
-foreach folder : ['base', 'health', 'wire', 'client', 'store', 'api', 'daemon', 'geometry',
-                  'described', 'collect', 'args', 'cli', 'fuzz']
+foreach folder : ['base', 'health', 'wire', 'client', 'outcomes', 'store', 'api', 'daemon',
+                  'geometry', 'described', 'collect', 'args', 'cli', 'fuzz']
   subdir(folder)
 endforeach
 if have_mujoco

@@ -32,6 +32,7 @@ static const char *const order_names[] = {[ORDER_OLDEST] = "oldest", [ORDER_NEWE
 
 static const struct parameter parameters[] = {
     {"run", KIND_TEXT, AT(run)},
+    {"group", KIND_TEXT, AT(group)},
     {"name", KIND_TEXT, AT(name)},
     {"search", KIND_TEXT, AT(search)},
     {"rows", KIND_TEXT, AT(rows)},
@@ -249,9 +250,10 @@ static bool read_query_string(char *text, struct request *out, struct error *err
     return true;
 }
 
-/* The segments of a path that stand for {run} and {world}, or NULL. */
+/* The segments of a path that stand for {run}, {group} and {world}, or NULL. */
 struct captures {
     char *run;
+    char *group;
     char *world;
 };
 
@@ -261,6 +263,8 @@ static bool matches(const char *pattern, char *path, struct captures *out) {
         if (*pattern == '{' && *path && *path != '/') {
             if (strncmp(pattern, "{run}", strlen("{run}")) == 0) {
                 out->run = path;
+            } else if (strncmp(pattern, "{group}", strlen("{group}")) == 0) {
+                out->group = path;
             } else {
                 out->world = path;
             }
@@ -296,6 +300,9 @@ bool request_parse(const char *method, char *target, struct request *out, struct
         if (strcmp(route->method, method) == 0) {
             out->route = route;
             if (!read_segment(captures.run, "run", &out->query, error)) {
+                return false;
+            }
+            if (!read_segment(captures.group, "group", &out->query, error)) {
                 return false;
             }
             if (!read_segment(captures.world, "world", &out->query, error)) {

@@ -3,19 +3,26 @@
 
 #define PAGED " limit cursor"
 #define RUN "/v1/runs/{run}"
+#define GROUP "/v1/groups/{group}"
+#define FILTERS "name tag flag worst_status state since until search"
 #define WORLD RUN "/worlds/{world}"
 /* The usual route: any reader may GET it, and a view writes its JSON. */
 #define VIEW(path, parameters, view)                                                               \
     { "GET", path, parameters, ROLE_READ, handle_view, view }
+/* What can be asked of one run and of a group alike. */
+#define EXPERIMENT_VIEWS(root)                                                                     \
+    VIEW(root, "", view_summary),                                                                  \
+        VIEW(root "/episodes", "world flag worst_status order" PAGED, view_episodes),              \
+        VIEW(root "/pairs", "limit cursor", view_pairs), VIEW(root "/trend", "", view_trend),      \
+        VIEW(root "/outcomes", "", view_outcomes)
 
 const struct route routes[] = {
-    VIEW("/v1/runs", "name tag flag worst_status state since until search" PAGED, view_runs),
-    VIEW(RUN, "", view_run),
+    VIEW("/v1/runs", FILTERS " group" PAGED, view_runs),
+    VIEW("/v1/groups", FILTERS PAGED, view_groups),
+    EXPERIMENT_VIEWS(RUN),
+    EXPERIMENT_VIEWS(GROUP),
     VIEW(RUN "/worlds", "status flag" PAGED, view_worlds),
     VIEW(RUN "/grid", "", view_grid),
-    VIEW(RUN "/episodes", "world flag worst_status order" PAGED, view_episodes),
-    VIEW(RUN "/pairs", "limit cursor", view_pairs),
-    VIEW(RUN "/trend", "", view_trend),
     VIEW(WORLD, "episode", view_world),
     VIEW(WORLD "/timeline", "episode", view_timeline),
     VIEW(WORLD "/incident", "episode", view_incident),

@@ -13,7 +13,7 @@ typedef struct answer route_handler(struct api *api, const struct request *reque
 
 struct route {
     const char *method;
-    const char *path;       /* with {run} and {world} for one segment each */
+    const char *path;       /* with {run}, {group} and {world} for one segment each */
     const char *parameters; /* separated by spaces; "!" after one that is required */
     enum role role;
     route_handler *handler;

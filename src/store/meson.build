@@ -1,11 +1,12 @@
-store_uses = [health_dep, dependency('sqlite3', version: '>=3.35'), threads_dep]
+store_uses = [health_dep, outcomes_dep, dependency('sqlite3', version: '>=3.35'), threads_dep]
 store_lib = static_library('store',
   'store.c', migrations_source,
-  'read/attachments.c', 'read/episodes.c', 'read/events.c', 'read/runs.c', 'read/snapshots.c',
-  'read/worlds.c',
-  'sqlite/content_table.c', 'sqlite/convert_episodes.c', 'sqlite/db.c',
-  'sqlite/file.c', 'sqlite/id_bitmaps.c', 'sqlite/inserter.c', 'sqlite/migrate.c',
-  'sqlite/pair_table.c', 'sqlite/run_table.c', 'sqlite/tally_table.c', 'sqlite/trend_table.c',
+  'read/attachments.c', 'read/episodes.c', 'read/events.c', 'read/pairs.c', 'read/runs.c',
+  'read/snapshots.c', 'read/worlds.c',
+  'sqlite/content_table.c', 'sqlite/convert_episodes.c', 'sqlite/convert_tallies.c', 'sqlite/db.c',
+  'sqlite/file.c', 'sqlite/group_table.c', 'sqlite/id_bitmaps.c', 'sqlite/inserter.c',
+  'sqlite/migrate.c', 'sqlite/pair_table.c', 'sqlite/run_table.c', 'sqlite/series_table.c',
+  'sqlite/tally_table.c', 'sqlite/trend_table.c',
   'upkeep/backup.c', 'upkeep/delete_run.c', 'upkeep/retention.c',
   'write/attachments.c', 'write/claim.c', 'write/commit.c', 'write/journal.c', 'write/requests.c',
   'write/writer_thread.c',

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "health/judge.h"
+#include "outcomes/report.h"
 
 /* In a filter: any value passes. As a cursor: start at the first row. */
 #define STORE_ANY (-1)
@@ -19,6 +20,8 @@
 #define STORE_MAX_NUMBER 999999999999999999
 /* The longest run id that the wire allows, and its NUL. */
 #define RUN_ID_SIZE 129
+/* A group's id is 16 random hex digits. */
+#define GROUP_ID_SIZE 17
 /* A live run that has been silent for longer reads as stale. */
 #define RUN_STALE_AFTER_US 30000000
 /* Worlds whose tallies are stored and read together. Stored data depends on it. */
@@ -37,6 +40,9 @@ enum run_state {
 #define RUN_STALE (RUN_CLOSED + 1)
 #define RUN_STATE_COUNT (RUN_STALE + 1)
 
+/* Most active first. */
+static const int run_states_by_activity[] = {RUN_LIVE, RUN_STALE, RUN_DISCONNECTED, RUN_CLOSED};
+
 /* A run's running totals, which make its summary cost the same at any size. It owns nothing. */
 struct run_row {
     int64_t key; /* the store's own number for it; a newer run has a larger one */
@@ -49,17 +55,31 @@ struct run_row {
     int64_t closed_us;
     enum status worst_status;
     uint32_t seen_flags;
-    uint64_t world_counts[STATUS_COUNT];
+    uint64_t world_counts[STATUS_COUNT];   /* by their tallies' `shown_status` */
     uint64_t episode_counts[STATUS_COUNT]; /* ended ones */
     uint64_t flag_counts[FLAG_CAPACITY];   /* episodes, ended or not */
     int64_t failure_world;                 /* of the first failure, or -1 */
     int64_t failure_episode;
     int64_t failure_id; /* 0 until that episode ends */
+    int64_t failure_us;
     uint64_t attachment_bytes;
+};
+
+/* One run, or all those of a group, oldest first. It owns nothing. */
+struct run_list {
+    const struct run_row *rows;
+    size_t count;
+};
+
+/* The runs that one launch opened under one name. It has at least one, and no totals of its own. */
+struct group_row {
+    int64_t key; /* as for a run */
+    char id[GROUP_ID_SIZE];
 };
 
 /* What a run was opened with. `name`, `engine` and `stream` may be NULL. */
 struct opening_row {
+    const char *group; /* its id */
     const char *name;
     const char *engine;
     const char *stream;
@@ -73,6 +93,9 @@ struct tally {
     enum status status; /* these three are the current episode's */
     enum status worst_status;
     uint32_t seen_flags;
+    /* The first two again, but between a reset and the next frame, those of the last episode. */
+    enum status shown_status;
+    enum status shown_worst_status;
     enum status ever_status;
     uint64_t ended_episodes;
     uint64_t failed_episodes;    /* of those */
@@ -94,13 +117,15 @@ struct tally_block {
 /* An ended episode, with its world as it was at the end. */
 struct episode_row {
     int64_t id;
+    const struct run_row *run; /* in a list, one of those that were given; otherwise NULL */
     int64_t ended_us;
     enum ended_by ended_by;
     struct world *world;
 };
 
-/* One flagged pair, added up over a run's episodes. */
+/* One flagged pair, added up over episodes. */
 struct pair_row {
+    const struct run_row *run; /* the one that its parts, `world` and `episode` are in */
     struct flagged_pair pair;
     uint64_t episodes;
     uint64_t failed;
@@ -173,8 +198,13 @@ struct store_activity {
     struct error failure;
 };
 
-/* A run must match every member that is not NULL or STORE_ANY. */
+/*
+ * A run must match every member that is not NULL or STORE_ANY. A group matches `search`, each tag
+ * and `flag` if any of its runs does. For the rest it has its runs' worst status, the time of its
+ * oldest run, and the first state in run_states_by_activity that any of its runs is in.
+ */
 struct run_filter {
+    int64_t group_key; /* 0 for any; only for runs */
     const char *name;
     const char *search;      /* within its id, name, engine or a tag, ignoring ASCII case */
     const char *const *tags; /* each is KEY:VALUE */
@@ -186,7 +216,7 @@ struct run_filter {
     int64_t until_us;
 };
 
-/* An episode must match every member that is not STORE_ANY. `world` must be one of the run's. */
+/* An episode must match every member that is not STORE_ANY. */
 struct episode_filter {
     int64_t world;
     int64_t flag;
@@ -234,6 +264,10 @@ struct store_ops {
     /* Newest first. */
     void (*runs)(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
                  void (*visit)(void *context, const struct run_row *run));
+    /* The same two for groups. */
+    bool (*find_group)(struct snapshot *snapshot, const char *id_or_name, struct group_row *out);
+    void (*groups)(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
+                   void (*visit)(void *context, const struct group_row *group));
     /* False only after an error. */
     bool (*opening)(struct snapshot *snapshot, const struct run_row *run, struct opening_row *out);
     /* The value of one of the run's tags, or NULL. */
@@ -246,10 +280,16 @@ struct store_ops {
                      void (*visit)(void *context, const char *key, int64_t runs));
     /* NULL if the run has no such part. */
     const char *(*part_name)(struct snapshot *snapshot, const struct run_row *run, uint32_t part);
-    /* An array of pair_row in no order, for the caller to free. Episodes still going count too. */
-    struct buf (*pairs)(struct snapshot *snapshot, const struct run_row *run);
+    /*
+     * An array of pair_row in no order, for the caller to free. Pairs of different runs are one if
+     * their names are. Episodes still going count too, and `episodes` is how many there are in all.
+     */
+    struct buf (*pairs)(struct snapshot *snapshot, struct run_list runs, uint64_t *episodes);
     /* It has no buckets until an episode ends. */
     void (*trend)(struct snapshot *snapshot, const struct run_row *run, struct trend *out);
+    /* The totals of its outcomes, and then those of its periods in order. */
+    void (*series)(struct snapshot *snapshot, const struct run_row *run, void *context,
+                   void (*visit)(void *context, const struct series_row *row));
 
     /* The block that holds `world`, which must be one of the run's. */
     void (*tallies)(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
@@ -261,7 +301,7 @@ struct store_ops {
     bool (*find_episode)(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
                          int64_t number, struct episode_row *out);
     /* In the order of their ids, which are also the cursors. */
-    void (*episodes)(struct snapshot *snapshot, const struct run_row *run,
+    void (*episodes)(struct snapshot *snapshot, struct run_list runs,
                      const struct episode_filter *filter, struct scan *scan,
                      void (*visit)(void *context, const struct episode_row *episode));
 
@@ -321,6 +361,13 @@ static inline int run_state_now(const struct run_row *run, int64_t now_us) {
         return RUN_STALE;
     }
     return (int)run->state;
+}
+
+static inline void trend_bucket_merge(struct trend_bucket *into, const struct trend_bucket *later) {
+    into->episodes += later->episodes;
+    into->flagged += later->flagged;
+    into->failed += later->failed;
+    into->ended_us = later->ended_us;
 }
 
 /* Pruned ones count too. */

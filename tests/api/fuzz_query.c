@@ -23,8 +23,8 @@ static bool is_choice(int64_t value, int64_t count) {
 
 /* What the store counts on, since it indexes tables with these. */
 static void check_query(const struct query *query) {
-    require(is_text(query->run) && is_text(query->name) && is_text(query->search) &&
-            is_text(query->rows) && is_text(query->cols));
+    require(is_text(query->run) && is_text(query->group) && is_text(query->name) &&
+            is_text(query->search) && is_text(query->rows) && is_text(query->cols));
     require(query->tag_count <= QUERY_MAX_TAGS);
     for (size_t i = 0; i < query->tag_count; i++) {
         require(is_text(query->tags[i]) && strchr(query->tags[i], ':'));
@@ -58,6 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const char *const prefixes[] = {
         "",
         "/v1/runs/",
+        "/v1/groups/",
         "/v1/runs?",
         "/v1/runs?since=",
         "/v1/runs/r/episodes?",

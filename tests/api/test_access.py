@@ -24,7 +24,7 @@ def guarded(tmp_path_factory):
 
 def test_every_route_needs_a_token_unless_its_description_says_not(guarded):
     for template, operations in SPEC["paths"].items():
-        status, headers, _ = guarded.request(template.format(run="r", world=0))
+        status, headers, _ = guarded.request(template.format(run="r", group="g", world=0))
         if operations["get"].get("security") == []:
             assert status == 200, template
         else:

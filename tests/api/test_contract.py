@@ -30,7 +30,7 @@ def test_every_route_is_in_the_manual():
 
 @pytest.mark.parametrize(("template", "method", "parameters"), OPERATIONS)
 def test_a_route_takes_exactly_its_parameters(history, template, method, parameters):
-    path = template.format(run="mixed", world=0)
+    path = template.format(run="mixed", group="stack", world=0)
     status, code, message = history.error(f"{path}?colour=red", method)
     assert (status, code) == (400, "bad_parameter")
     assert '"colour"' in message
@@ -43,7 +43,8 @@ def test_every_listed_choice_is_accepted(history):
         for parameter in parameters:
             for choice in resolve(parameter["schema"]).get("enum", []):
                 rest = "&rows=seed" if parameter["name"] == "metric" else ""
-                history.get(f"{template.format(run='calm')}?{parameter['name']}={choice}{rest}")
+                path = template.format(run="calm", group="stack")
+                history.get(f"{path}?{parameter['name']}={choice}{rest}")
 
 
 def test_no_field_is_undescribed(history):
@@ -53,8 +54,13 @@ def test_no_field_is_undescribed(history):
     assert set(history.get(f"{run}/episodes")["episodes"][0]) - world == set(
         SCHEMAS["Episode"]["allOf"][1]["properties"]
     )
+    summary = set(SCHEMAS["Summary"]["properties"])
+    for name, path in {"Run": run, "Group": "/v1/groups/stack"}.items():
+        assert set(history.get(path)) == summary | set(SCHEMAS[name]["allOf"][1]["properties"])
+    outcomes = history.get(f"{run}/outcomes")
     for name, answer in {
-        "Run": history.get(run),
+        "Outcomes": outcomes,
+        "Rise": outcomes["trend"]["flagged"],
         "Pair": history.get(f"{run}/pairs")["pairs"][0],
         "Timeline": history.get(f"{run}/worlds/1/timeline"),
         "Incident": history.get(f"{run}/worlds/1/incident"),
@@ -101,6 +107,9 @@ def test_a_bad_parameter_is_named(history, path, words):
         ("/v1/events?run=nobody", '"nobody"'),
         ("/v1/events/stream?run=nobody", '"nobody"'),
         *((f"/v1/runs/nobody{rest}", '"nobody"') for rest in ("", "/grid", "/trend", "/pairs")),
+        *((f"/v1/groups/nobody{rest}", '"nobody"') for rest in ("", "/episodes", "/outcomes")),
+        ("/v1/runs?group=nobody", 'no group has the id or name "nobody"'),
+        ("/v1/groups/stack/episodes?world=4", 'group "stack" has no world 4'),
         ("/v1/runs/mixed/worlds/4", "its worlds are 0 to 3"),
         ("/v1/runs/mixed/worlds/4294967296/incident", "no world 4294967296"),
         ("/v1/runs/mixed/episodes?world=4", "no world 4"),

@@ -98,7 +98,7 @@ def test_a_summary(history, run, episode_counts):
     assert (summary["closed_at"] is None) == (run == "going")
     episode = history.get(f"/v1/runs/{run}/worlds/0?episode=1")
     assert summary["first_failure"] == {
-        key: episode[key] for key in ("world", "episode", "failure", "problem")
+        key: episode[key] for key in ("run", "world", "episode", "failure", "problem")
     }
 
 
@@ -161,6 +161,7 @@ def test_episodes_and_the_worlds_that_a_close_ended(history):
 @pytest.mark.parametrize("run", ["mixed", "going"])
 def test_pairs_count_each_episode_once_whether_or_not_it_has_ended(history, run):
     shared = {"b": "floor", "flags": ["PEN_FAIL", "PEN_WARN"], "episodes": 2, "share": 0.4}
+    shared["run"] = run
     assert history.get(f"/v1/runs/{run}/pairs")["pairs"] == [
         {"a": "cube", "depth_m": 0.018, "failed_episodes": 1, "world": 0, "episode": 1, **shared},
         {"a": "ball", "depth_m": 0.012, "failed_episodes": 1, "world": 1, "episode": 0, **shared},

@@ -108,7 +108,7 @@ bool rig_try_delete(struct rig *rig, const char *run, struct error *error) {
 
 double rig_run_number(struct rig *rig, const char *run, const char *key) {
     struct query query = query_for(run);
-    cJSON *answer = rig_ask(rig, view_run, &query);
+    cJSON *answer = rig_ask(rig, view_summary, &query);
     double number = json_get_number(answer, key);
     cJSON_Delete(answer);
     return number;

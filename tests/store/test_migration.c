@@ -1,7 +1,9 @@
-/* What migration 0002 added: an identity, each episode's outcome as columns, and room for flags. */
+/* What migrations added: an identity, columns of episodes, room for flags, and shown statuses. */
 #include "store/rig.h"
 
 #include "store/sqlite/migrate.h"
+#include "store/sqlite/run_table.h"
+#include "store/sqlite/tally_table.h"
 #include "store/write/record.h"
 #include "support/random.h"
 
@@ -35,6 +37,20 @@ Test(migration, each_store_has_its_own_identity_and_keeps_it) {
     cr_assert_str_neq(first[0], first[1]);
 }
 
+/* Schema 1 counted a world as UNKNOWN from its reset until its next frame. */
+static void forget_shown_statuses(struct db *db) {
+    struct run_row run;
+    struct tally_changes changes = {0};
+    cr_assert(run_find(db, "run", &run));
+    for (uint32_t world = 0; world < run.worlds; world++) {
+        tally_show(&run, tally_change(db, &run, &changes, world), &(struct world_summary){0});
+    }
+    tally_save(db, &run, &changes);
+    tally_changes_free(&changes);
+    run_save(db, &run);
+    db_reset(db);
+}
+
 /* Leaves a closed store whose episodes are in the table of schema 1. Returns its fingerprint. */
 static uint64_t make_old_store(struct rig *rig) {
     struct sender sender;
@@ -50,7 +66,10 @@ static uint64_t make_old_store(struct rig *rig) {
     struct db db = {0};
     struct error error;
     cr_assert(db_open(&db, rig->path, SQLITE_OPEN_READWRITE, DISK_VFS, &error));
-    db_exec(&db, "BEGIN; ALTER TABLE episodes RENAME TO newer; DROP TABLE identity");
+    forget_shown_statuses(&db);
+    db_exec(&db, "BEGIN; ALTER TABLE episodes RENAME TO newer; DROP TABLE identity;"
+                 "DROP TABLE groups; DROP TABLE series; DROP INDEX runs_by_group;"
+                 "ALTER TABLE runs DROP group_key; ALTER TABLE progress DROP failure_us");
     const char *first = strstr(migrations[0], "CREATE TABLE episodes (");
     char *sql = sqlite3_mprintf("%.*s", (int)(strstr(first, "-- Ordered") - first), first);
     db_exec(&db, sql);
@@ -144,7 +163,7 @@ Test(migration, the_last_flag_that_there_is_room_for_can_fail_an_episode) {
         {STORE_ANY, last, STORE_ANY}, {0, last, STORE_ANY}, {0, last, STATUS_INVALID}};
     for (int i = 0; i < (int)COUNT_OF(filters); i++) {
         struct scan scan = start;
-        ops->episodes(snapshot, &run, &filters[i], &scan, count_episode);
+        ops->episodes(snapshot, (struct run_list){&run, 1}, &filters[i], &scan, count_episode);
         cr_assert_eq(found, i + 1);
     }
     struct scan scan = start;

@@ -107,10 +107,11 @@ Test(upkeep, past_the_age_any_episode_and_any_unconnected_run_goes) {
 }
 
 static int64_t rows_in_all_tables(struct rig *rig) {
-    static const char *const tables[] = {
-        "runs",   "tags",  "progress", "parts",  "worlds",      "tallies",  "episodes",
-        "events", "marks", "pairs",    "trends", "attachments", "contents", "episodes_by_world",
-        "pieces"};
+    static const char *const tables[] = {"runs",   "tags",        "progress", "parts",
+                                         "worlds", "tallies",     "episodes", "events",
+                                         "marks",  "pairs",       "trends",   "groups",
+                                         "series", "attachments", "contents", "episodes_by_world",
+                                         "pieces"};
     cr_assert_eq(rig_sql(rig, "SELECT count(*) FROM sqlite_schema WHERE type = 'table'"
                               " AND name NOT IN ('counters', 'identity', 'sqlite_sequence')"),
                  COUNT_OF(tables));

@@ -74,7 +74,7 @@ def history(daemon, run):
     return {
         "run": {key: summary[key] for key in (*kept, "world_counts", "episode_counts")},
         "worlds": [without(world, "id", "ended_at") for world in worlds],
-        "episodes": [without(episode, "id", "ended_at") for episode in episodes],
+        "episodes": [without(episode, "id", "run", "ended_at") for episode in episodes],
         "flags": [without(e, "id", "at", "run", "name") for e in events if e["type"] == "flag"],
     }
 

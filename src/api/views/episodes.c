@@ -1,4 +1,4 @@
-/* A run's ended episodes, and one episode, ended or not, as a World, a timeline or an incident. */
+/* Lists of ended episodes, and one episode, ended or not, as a World, a timeline or an incident. */
 #include "api/views/views.h"
 
 #include <assert.h>
@@ -7,29 +7,37 @@
 /* Here an episode that is still going has the id 0, and a NULL world if it has had no frame. */
 typedef void episode_writer(struct view *view, const struct episode_row *episode);
 
-static void put_ending(struct buf *out, const struct episode_row *episode) {
+static void put_ending(struct view *view, const struct episode_row *episode) {
+    struct buf *out = view->out;
     assert(episode->ended_by < ENDED_BY_COUNT);
     json_put_integer(out, "id", episode->id);
+    json_put_string(out, "run", view->run.id);
     put_time(out, "ended_at", episode->ended_us);
     json_put_string(out, "ended_by", ended_by_names[episode->ended_by]);
 }
 
 static void put_episode_row(void *context, const struct episode_row *episode) {
     struct view *view = context;
+    if (!view->policy || view->run.key != episode->run->key) {
+        view->run = *episode->run;
+        if (!view_load_names(view)) {
+            return;
+        }
+    }
     json_begin_object(view->out, NULL);
-    put_ending(view->out, episode);
+    put_ending(view, episode);
     world_put_json(view->out, world_summarize(episode->world).world, episode->world, &view->names);
     view_end_row(view);
 }
 
 void view_episodes(struct view *view) {
-    if (!view_open_run(view)) {
+    if (!view_find_runs(view)) {
         return;
     }
     const struct query *query = view->query;
     struct episode_filter filter = {query->world, query->flag, query->worst_status};
     json_begin_array(view->out, "episodes");
-    view->ops->episodes(view->snapshot, &view->run, &filter, &view->page, put_episode_row);
+    view->ops->episodes(view->snapshot, view->runs, &filter, &view->page, put_episode_row);
     view_end_page(view);
 }
 
@@ -62,7 +70,7 @@ static void put_episode(struct view *view, int64_t number, episode_writer *write
 
 static void put_world(struct view *view, const struct episode_row *episode) {
     if (episode->id) {
-        put_ending(view->out, episode);
+        put_ending(view, episode);
     }
     world_put_json(view->out, (uint32_t)view->query->world, episode->world, &view->names);
 }

@@ -1,4 +1,4 @@
-/* A run's flagged pairs, worst first. A cursor is a position in that order. */
+/* The flagged pairs of a run or a group, worst first. A cursor is a position in that order. */
 #include "api/views/views.h"
 
 #include "base/table.h"
@@ -18,6 +18,9 @@ static int worst_first(const void *left, const void *right) {
     if (a_m != b_m) {
         return compare_numbers(b_m, a_m);
     }
+    if (a->run != b->run) {
+        return compare_numbers(a->run->key, b->run->key);
+    }
     uint64_t a_key = unordered_key(a->pair.a, a->pair.b);
     uint64_t b_key = unordered_key(b->pair.a, b->pair.b);
     return compare_numbers(a_key, b_key);
@@ -26,28 +29,25 @@ static int worst_first(const void *left, const void *right) {
 static void put_pair(struct view *view, const struct pair_row *row, uint64_t episodes) {
     struct buf *out = view->out;
     json_begin_object(out, NULL);
-    json_put_string(out, "a", view->ops->part_name(view->snapshot, &view->run, row->pair.a));
-    json_put_string(out, "b", view->ops->part_name(view->snapshot, &view->run, row->pair.b));
+    json_put_string(out, "a", view->ops->part_name(view->snapshot, row->run, row->pair.a));
+    json_put_string(out, "b", view->ops->part_name(view->snapshot, row->run, row->pair.b));
     flags_put_json(out, "flags", row->pair.flags);
     json_put_number(out, "depth_m", row->pair.depth_m);
     json_put_integer(out, "episodes", (int64_t)row->episodes);
     json_put_integer(out, "failed_episodes", (int64_t)row->failed);
     json_put_number(out, "share", (double)row->episodes / (double)episodes);
+    json_put_string(out, "run", row->run->id);
     json_put_integer(out, "world", row->world);
     json_put_integer(out, "episode", (int64_t)row->episode);
     view_end_row(view);
 }
 
 void view_pairs(struct view *view) {
-    if (!view_find_run(view)) {
+    if (!view_find_runs(view)) {
         return;
     }
-    const struct run_row *run = &view->run;
-    uint64_t episodes = run_ended_episodes(run);
-    if (run->state != RUN_CLOSED) {
-        episodes += run->worlds - run->world_counts[STATUS_UNKNOWN];
-    }
-    struct buf array = view->ops->pairs(view->snapshot, run);
+    uint64_t episodes;
+    struct buf array = view->ops->pairs(view->snapshot, view->runs, &episodes);
     struct pair_row *rows = (struct pair_row *)array.data;
     size_t count = array.size / sizeof *rows;
     if (count > 0) {

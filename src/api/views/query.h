@@ -21,7 +21,8 @@ enum order {
 
 /* Start from query_defaults. What is not given is NULL or STORE_ANY. */
 struct query {
-    const char *run; /* an id, or a name for its newest run */
+    const char *run;   /* an id, or a name for its newest run */
+    const char *group; /* likewise */
     const char *name;
     const char *search;
     const char *rows;

@@ -1,4 +1,4 @@
-/* Runs as a whole: their list, one's summary and trend, and the tag keys in use. */
+/* Runs and groups as a whole: their lists, their summaries, and the tag keys in use. */
 #include "api/views/views.h"
 
 #include "base/clock.h"
@@ -7,25 +7,82 @@
 
 const char *const run_state_names[RUN_STATE_COUNT] = {"live", "disconnected", "closed", "stale"};
 
-static void put_tag(void *out, const char *key, const char *value) {
-    json_put_string(out, key, value);
+/* Writes one of the oldest run's tags, if all the others have it too. */
+static void put_shared_tag(void *context, const char *key, const char *value) {
+    struct view *view = context;
+    for (size_t i = 1; i < view->runs.count; i++) {
+        const char *other = view->ops->tag(view->snapshot, &view->runs.rows[i], key);
+        if (!other || strcmp(other, value) != 0) {
+            return;
+        }
+    }
+    json_put_string(view->out, key, value);
 }
 
-static void put_opening(struct view *view) {
+static void put_opening(struct view *view, bool is_group) {
     struct buf *out = view->out;
+    const struct run_row *oldest = &view->runs.rows[0];
     struct opening_row opening;
-    if (!view->ops->opening(view->snapshot, &view->run, &opening)) {
+    if (!view->ops->opening(view->snapshot, oldest, &opening)) {
         return;
     }
+    json_put_string(out, "id", is_group ? opening.group : oldest->id);
+    json_put_string(out, "group", opening.group);
     json_put_string(out, "name", opening.name);
     json_begin_object(out, "tags");
-    view->ops->tags(view->snapshot, &view->run, out, put_tag);
+    view->ops->tags(view->snapshot, oldest, view, put_shared_tag);
     json_end_object(out);
     json_put_string(out, "engine", opening.engine);
     json_put_raw(out, "policy", opening.policy);
-    json_put_integer(out, "worlds", view->run.worlds);
     json_put_number(out, "dt_s", opening.dt_s > 0 ? opening.dt_s : NAN);
     put_time(out, "opened_at", opening.opened_us);
+}
+
+/* What some runs add up to. */
+struct sum {
+    struct run_row totals; /* only its counts, flags, worst status and latest times */
+    uint64_t worlds;
+    uint64_t states[RUN_STATE_COUNT];
+    const struct run_row *first_to_fail; /* or NULL */
+};
+
+static void add_run(struct sum *sum, const struct run_row *run, int64_t now_us) {
+    struct run_row *all = &sum->totals;
+    all->totals.frames += run->totals.frames;
+    all->totals.contacts += run->totals.contacts;
+    all->active_us = larger(all->active_us, run->active_us);
+    all->closed_us = larger(all->closed_us, run->closed_us);
+    all->worst_status = larger(all->worst_status, run->worst_status);
+    all->seen_flags |= run->seen_flags;
+    for (int status = 0; status < STATUS_COUNT; status++) {
+        all->world_counts[status] += run->world_counts[status];
+        all->episode_counts[status] += run->episode_counts[status];
+    }
+    for (int flag = 0; flag < FLAG_COUNT; flag++) {
+        all->flag_counts[flag] += run->flag_counts[flag];
+    }
+    sum->worlds += run->worlds;
+    sum->states[run_state_now(run, now_us)]++;
+    if (run->failure_world < 0) {
+        return;
+    }
+    if (!sum->first_to_fail || run->failure_us < sum->first_to_fail->failure_us) {
+        sum->first_to_fail = run;
+    }
+}
+
+static void put_state(struct buf *out, const struct sum *sum) {
+    const int *state = run_states_by_activity;
+    while (*state != RUN_CLOSED && !sum->states[*state]) {
+        state++;
+    }
+    put_time(out, "active_at", sum->totals.active_us);
+    if (*state == RUN_CLOSED) {
+        put_time(out, "closed_at", sum->totals.closed_us);
+    } else {
+        json_put_null(out, "closed_at");
+    }
+    json_put_string(out, "state", run_state_names[*state]);
 }
 
 static void put_by_status(struct buf *out, const char *key, const uint64_t *counts, int first) {
@@ -46,7 +103,6 @@ static void put_totals(struct buf *out, const struct run_row *run) {
     flags_put_json(out, "seen_flags", run->seen_flags);
     json_put_integer(out, "frames", (int64_t)run->totals.frames);
     json_put_integer(out, "contacts", (int64_t)run->totals.contacts);
-    json_put_integer(out, "seq", (int64_t)run->seq);
     put_by_status(out, "world_counts", run->world_counts, STATUS_UNKNOWN);
     json_put_integer(out, "episodes", (int64_t)run_ended_episodes(run));
     put_by_status(out, "episode_counts", run->episode_counts, STATUS_OK);
@@ -59,10 +115,13 @@ static void put_totals(struct buf *out, const struct run_row *run) {
     json_end_object(out);
 }
 
-/* For the caller to free. NULL if the run has not failed, or that episode has been pruned. */
-static struct world *load_first_failure(struct view *view) {
-    const struct run_row *run = &view->run;
-    if (run->failure_world < 0 || !view_load_names(view)) {
+/* For the caller to free. NULL without a run, or if that episode has been pruned. */
+static struct world *load_first_failure(struct view *view, const struct run_row *run) {
+    if (!run) {
+        return NULL;
+    }
+    view->run = *run;
+    if (!view_load_names(view)) {
         return NULL;
     }
     if (!run->failure_id) {
@@ -73,12 +132,13 @@ static struct world *load_first_failure(struct view *view) {
     return episode.world;
 }
 
-static void put_first_failure(struct view *view) {
+static void put_first_failure(struct view *view, const struct run_row *run) {
     struct buf *out = view->out;
-    struct world *world = load_first_failure(view);
+    struct world *world = load_first_failure(view, run);
     if (world && world_summarize(world).worst_status == STATUS_INVALID) {
         json_begin_object(out, "first_failure");
-        json_put_integer(out, "world", view->run.failure_world);
+        json_put_string(out, "run", run->id);
+        json_put_integer(out, "world", run->failure_world);
         json_put_integer(out, "episode", (int64_t)world_summarize(world).episode);
         world_put_failure_json(out, world, &view->names);
         world_put_problem(out, world, &view->names);
@@ -89,40 +149,74 @@ static void put_first_failure(struct view *view) {
     world_free(world);
 }
 
-static void put_run(struct view *view) {
-    struct buf *out = view->out;
-    const struct run_row *run = &view->run;
-    json_put_string(out, "id", run->id);
-    put_opening(view);
-    put_time(out, "active_at", run->active_us);
-    if (run->state == RUN_CLOSED) {
-        put_time(out, "closed_at", run->closed_us);
-    } else {
-        json_put_null(out, "closed_at");
+static void put_members(struct buf *out, struct run_list runs, const struct sum *sum) {
+    json_put_integer(out, "runs", (int64_t)runs.count);
+    json_begin_object(out, "run_counts");
+    for (int state = 0; state < RUN_STATE_COUNT; state++) {
+        json_put_integer(out, run_state_names[state], (int64_t)sum->states[state]);
     }
-    json_put_string(out, "state", run_state_names[run_state_now(run, clock_wall_us())]);
-    put_totals(out, run);
-    put_first_failure(view);
+    json_end_object(out);
+    json_put_string(out, "newest_run", runs.rows[runs.count - 1].id);
 }
 
-void view_run(struct view *view) {
-    if (view_find_run(view)) {
-        put_run(view);
+static void put_summary(struct view *view, bool is_group) {
+    struct buf *out = view->out;
+    struct sum sum = {0};
+    int64_t now_us = clock_wall_us();
+    for (size_t i = 0; i < view->runs.count; i++) {
+        add_run(&sum, &view->runs.rows[i], now_us);
+    }
+    put_opening(view, is_group);
+    if (is_group) {
+        put_members(out, view->runs, &sum);
+    } else {
+        json_put_integer(out, "seq", (int64_t)view->runs.rows[0].seq);
+    }
+    json_put_integer(out, "worlds", (int64_t)sum.worlds);
+    put_state(out, &sum);
+    put_totals(out, &sum.totals);
+    put_first_failure(view, sum.first_to_fail);
+}
+
+void view_summary(struct view *view) {
+    if (view_find_runs(view)) {
+        put_summary(view, view->query->group != NULL);
     }
 }
 
 static void put_run_row(void *context, const struct run_row *run) {
     struct view *view = context;
-    view->run = *run;
+    view->runs = (struct run_list){run, 1};
     json_begin_object(view->out, NULL);
-    put_run(view);
+    put_summary(view, false);
     view_end_row(view);
 }
 
 void view_runs(struct view *view) {
+    struct group_row group = {0};
+    if (view->query->group && !view_find_group(view, &group)) {
+        return;
+    }
     struct run_filter filter = view_run_filter(view);
+    filter.group_key = group.key;
     json_begin_array(view->out, "runs");
     view->ops->runs(view->snapshot, &filter, &view->page, put_run_row);
+    view_end_page(view);
+}
+
+static void put_group_row(void *context, const struct group_row *group) {
+    struct view *view = context;
+    if (view_load_group(view, group)) {
+        json_begin_object(view->out, NULL);
+        put_summary(view, true);
+        view_end_row(view);
+    }
+}
+
+void view_groups(struct view *view) {
+    struct run_filter filter = view_run_filter(view);
+    json_begin_array(view->out, "groups");
+    view->ops->groups(view->snapshot, &filter, &view->page, put_group_row);
     view_end_page(view);
 }
 
@@ -138,27 +232,4 @@ void view_tags(struct view *view) {
     json_begin_array(view->out, "tags");
     view->ops->tag_keys(view->snapshot, &view->page, put_tag_key);
     view_end_page(view);
-}
-
-void view_trend(struct view *view) {
-    if (!view_find_run(view)) {
-        return;
-    }
-    struct buf *out = view->out;
-    struct trend trend;
-    view->ops->trend(view->snapshot, &view->run, &trend);
-    json_begin_array(out, "buckets");
-    uint64_t first = 0;
-    for (uint32_t i = 0; i < trend.count; i++) {
-        const struct trend_bucket *bucket = &trend.buckets[i];
-        json_begin_object(out, NULL);
-        json_put_integer(out, "first", (int64_t)first);
-        json_put_integer(out, "episodes", (int64_t)bucket->episodes);
-        json_put_integer(out, "flagged", (int64_t)bucket->flagged);
-        json_put_integer(out, "failed", (int64_t)bucket->failed);
-        put_time(out, "ended_at", bucket->ended_us);
-        json_end_object(out);
-        first += bucket->episodes;
-    }
-    json_end_array(out);
 }

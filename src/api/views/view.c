@@ -39,6 +39,8 @@ void view_begin(struct view *view, struct store *store, enum reader_for purpose,
 
 bool view_end(struct view *view, struct error *error) {
     policy_free(view->policy);
+    buf_free(&view->policy_text);
+    buf_free(&view->group_runs);
     if (!view->ops->end(view->snapshot, error)) {
         return false;
     }
@@ -52,6 +54,83 @@ bool view_find_run(struct view *view) {
     assert(view->query->run);
     if (!view->ops->find_run(view->snapshot, view->query->run, &view->run)) {
         view_fail(view, ERROR_NOT_FOUND, "no run has the id or name \"%s\"", view->query->run);
+        return false;
+    }
+    view->runs = (struct run_list){&view->run, 1};
+    return true;
+}
+
+bool view_find_group(struct view *view, struct group_row *out) {
+    if (!view->ops->find_group(view->snapshot, view->query->group, out)) {
+        view_fail(view, ERROR_NOT_FOUND, "no group has the id or name \"%s\"", view->query->group);
+        return false;
+    }
+    return true;
+}
+
+static struct run_filter filter_of(const struct query *query) {
+    return (struct run_filter){.name = query->name,
+                               .search = query->search,
+                               .tags = query->tags,
+                               .tag_count = query->tag_count,
+                               .flag = query->flag,
+                               .worst_status = query->worst_status,
+                               .state = query->state,
+                               .since_us = query->since_us,
+                               .until_us = query->until_us};
+}
+
+static void keep_run(void *rows, const struct run_row *run) {
+    buf_put(rows, run, sizeof *run);
+}
+
+bool view_load_group(struct view *view, const struct group_row *group) {
+    struct run_filter filter = filter_of(&query_defaults);
+    filter.group_key = group->key;
+    struct scan all = {.cursor = STORE_ANY, .rows_left = INT64_MAX, .context = &view->group_runs};
+    buf_clear(&view->group_runs);
+    view->ops->runs(view->snapshot, &filter, &all, keep_run);
+    struct run_row *rows = (struct run_row *)view->group_runs.data;
+    size_t count = view->group_runs.size / sizeof *rows;
+    if (view->group_runs.failed) {
+        view_fail(view, ERROR_NO_MEMORY, "out of memory");
+        return false;
+    }
+    if (count == 0) {
+        view_fail(view, ERROR_CORRUPT, "the runs of group \"%s\" are missing", group->id);
+        return false;
+    }
+    for (size_t i = 0; i < count / 2; i++) {
+        struct run_row newer = rows[i];
+        rows[i] = rows[count - 1 - i];
+        rows[count - 1 - i] = newer;
+    }
+    view->runs = (struct run_list){rows, count};
+    return true;
+}
+
+static bool find_group_or_run(struct view *view) {
+    struct group_row group;
+    if (!view->query->group) {
+        return view_find_run(view);
+    }
+    return view_find_group(view, &group) && view_load_group(view, &group);
+}
+
+bool view_find_runs(struct view *view) {
+    const struct query *query = view->query;
+    if (!find_group_or_run(view)) {
+        return false;
+    }
+    uint32_t worlds = 0;
+    for (size_t i = 0; i < view->runs.count; i++) {
+        worlds = larger(worlds, view->runs.rows[i].worlds);
+    }
+    if (query->world >= worlds) {
+        view_fail(view, ERROR_NOT_FOUND,
+                  "%s \"%s\" has no world %" PRId64 ": its worlds are 0 to %" PRIu32,
+                  query->group ? "group" : "run", query->group ? query->group : view->run.id,
+                  query->world, worlds - 1);
         return false;
     }
     return true;
@@ -68,6 +147,12 @@ bool view_load_names(struct view *view) {
     if (!view->ops->opening(view->snapshot, &view->run, &opening)) {
         return false;
     }
+    /* The runs of a group take turns in its lists, and most often share a policy. */
+    if (view->policy && strcmp(opening.policy, buf_text(&view->policy_text)) == 0) {
+        return true;
+    }
+    buf_clear(&view->policy_text);
+    buf_puts(&view->policy_text, opening.policy);
     struct error error;
     policy_free(view->policy);
     view->policy = policy_from_text(opening.policy, NULL, &error);
@@ -80,29 +165,11 @@ bool view_load_names(struct view *view) {
 }
 
 bool view_open_run(struct view *view) {
-    if (!view_find_run(view)) {
-        return false;
-    }
-    if (view->query->world >= view->run.worlds) {
-        view_fail(view, ERROR_NOT_FOUND,
-                  "run \"%s\" has no world %" PRId64 ": its worlds are 0 to %" PRIu32, view->run.id,
-                  view->query->world, view->run.worlds - 1);
-        return false;
-    }
-    return view_load_names(view);
+    return view_find_runs(view) && view_load_names(view);
 }
 
 struct run_filter view_run_filter(const struct view *view) {
-    const struct query *query = view->query;
-    return (struct run_filter){.name = query->name,
-                               .search = query->search,
-                               .tags = query->tags,
-                               .tag_count = query->tag_count,
-                               .flag = query->flag,
-                               .worst_status = query->worst_status,
-                               .state = query->state,
-                               .since_us = query->since_us,
-                               .until_us = query->until_us};
+    return filter_of(view->query);
 }
 
 void view_end_row(struct view *view) {

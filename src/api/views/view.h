@@ -13,8 +13,11 @@ struct view {
     struct snapshot *snapshot;
     const struct query *query;
     struct buf *out;
-    struct run_row run;       /* after view_find_run */
+    struct run_list runs;     /* after view_find_runs: those that the answer is about */
+    struct buf group_runs;    /* holds them, for a group */
+    struct run_row run;       /* after view_find_run; among several, the one being written */
     struct policy *policy;    /* after view_load_names; view_end frees it */
+    struct buf policy_text;   /* likewise */
     struct world_names names; /* likewise */
     struct scan page;         /* from the query; its context is the view */
 };
@@ -32,10 +35,15 @@ bool view_end(struct view *view, struct error *error);
 
 /* Sets `run` to the query's, or fails with ERROR_NOT_FOUND. */
 bool view_find_run(struct view *view);
+/* The same for the query's group. */
+bool view_find_group(struct view *view, struct group_row *out);
+/* Sets `runs` to the group's. */
+bool view_load_group(struct view *view, const struct group_row *group);
+/* Sets `runs` to the query's group or run. It also fails if none has the world that it names. */
+bool view_find_runs(struct view *view);
 /* Sets `policy` and `names` to those of `run`. Writing a World needs them. */
 bool view_load_names(struct view *view);
-/* Both of those. It also fails with ERROR_NOT_FOUND if the query names a world that the run lacks.
- */
+/* Both of those, for a route that has a run. */
 bool view_open_run(struct view *view);
 /* The query's filters on runs. It points into the query. */
 struct run_filter view_run_filter(const struct view *view);

@@ -7,13 +7,13 @@
 #include "api/views/view.h"
 
 /* runs.c */
-view_writer view_runs, view_run, view_tags, view_trend;
+view_writer view_runs, view_groups, view_summary, view_tags;
 /* worlds.c */
 view_writer view_worlds, view_grid;
 /* episodes.c: their list, and three ways to look at one, ended or not. */
 view_writer view_episodes, view_world, view_timeline, view_incident;
-/* pairs.c, compare.c and events.c */
-view_writer view_pairs, view_compare, view_events;
+/* pairs.c, trend.c, outcomes.c, compare.c and events.c */
+view_writer view_pairs, view_trend, view_outcomes, view_compare, view_events;
 
 /* attachments.c: writes "attachments" for that episode of the query's world. */
 void put_attachments(struct view *view, uint64_t episode);

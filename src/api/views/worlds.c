@@ -9,7 +9,9 @@ static bool passes(const struct query *query, const struct tally *tally) {
 }
 
 static bool any_can_pass(const struct query *query, const struct run_row *run) {
-    return (query->status == STORE_ANY || run->world_counts[query->status]) &&
+    /* The counts have a world that was just reset under the status of its last episode. */
+    return (query->status == STORE_ANY || query->status == STATUS_UNKNOWN ||
+            run->world_counts[query->status]) &&
            (query->flag == STORE_ANY || run->seen_flags & FLAG_BIT(query->flag));
 }
 
@@ -58,8 +60,8 @@ void view_grid(struct view *view) {
         char row[COUNT_OF(keys)][TALLY_BLOCK_WORLDS];
         for (uint32_t i = 0; i < block.count; i++) {
             const struct tally *tally = &block.tallies[i];
-            row[0][i] = status_names[tally->status][0];
-            row[1][i] = status_names[tally->worst_status][0];
+            row[0][i] = status_names[tally->shown_status][0];
+            row[1][i] = status_names[tally->shown_worst_status][0];
             row[2][i] = status_names[tally->ever_status][0];
         }
         for (size_t i = 0; i < COUNT_OF(keys); i++) {

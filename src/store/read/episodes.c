@@ -52,51 +52,64 @@ static int64_t first_number_from(struct db *db, int64_t run, uint32_t world, int
 
 /* A binary search over segments, since a world's episodes are numbered in the order of their ids.
  */
-bool read_episode_by_number(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
-                            int64_t number, struct episode_row *out) {
-    struct db *db = db_of(snapshot);
+int64_t find_episode_id(struct db *db, int64_t run, uint32_t world, int64_t number) {
     int64_t low = 0;
     int64_t high = db_integer(db, "SELECT last_episode FROM counters") / EPISODE_SEGMENT_IDS;
     while (low <= high) {
         int64_t middle = low + (high - low) / 2;
         int64_t segment = middle;
-        int64_t first = first_number_from(db, run->key, world, &segment, high);
+        int64_t first = first_number_from(db, run, world, &segment, high);
         if (first < 0 || first > number) {
             high = middle - 1;
             continue;
         }
-        int64_t id =
-            db_integer(db, "SELECT id" IN_SEGMENT " AND episode = ?",
-                       DB_INT(episode_slot(segment, world)), DB_INT(run->key), DB_INT(number));
+        int64_t id = db_integer(db, "SELECT id" IN_SEGMENT " AND episode = ?",
+                                DB_INT(episode_slot(segment, world)), DB_INT(run), DB_INT(number));
         if (id) {
-            return read_episode(snapshot, id, out);
+            return id;
         }
         low = segment + 1;
     }
-    return false;
+    return 0;
 }
 
-struct listing {
-    struct snapshot *snapshot;
-    struct db *db;
-    int64_t run;
-    struct episode_filter filter;
-    int64_t start;
-    struct scan *scan;
-    void (*visit)(void *, const struct episode_row *);
+bool read_episode_by_number(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
+                            int64_t number, struct episode_row *out) {
+    return read_episode(snapshot, find_episode_id(db_of(snapshot), run->key, world, number), out);
+}
+
+struct candidate {
+    int64_t id;
+    const struct run_row *run;
 };
 
-/* False once the scan is over. */
+/* One run's search for the ids of a page. */
+struct listing {
+    struct db *db;
+    const struct run_row *run;
+    struct episode_filter filter;
+    int64_t start;
+    const struct scan *scan;
+    struct buf *page; /* of candidates from all runs so far, in order, with one to spare */
+};
+
+/* Puts the id in its place in the page. False if it falls beyond, as the run's later ones will. */
 static bool take(const struct listing *list, int64_t id) {
-    if (!scan_take(list->scan, id)) {
+    struct candidate *last = buf_extend(list->page, sizeof *last);
+    if (!last) {
         return false;
     }
-    struct episode_row episode;
-    if (read_episode(list->snapshot, id, &episode)) {
-        list->visit(list->scan->context, &episode);
-        world_free(episode.world);
+    const struct candidate *first = (struct candidate *)list->page->data;
+    struct candidate *place = last;
+    for (; place > first && (id > place[-1].id) == list->scan->newest_first; place--) {
+        *place = place[-1];
     }
-    return true;
+    *place = (struct candidate){id, list->run};
+    if (last - first <= list->scan->rows_left) {
+        return true;
+    }
+    list->page->size -= sizeof *last;
+    return place != last;
 }
 
 /* The same, for a row of id and seen_flags that has yet to be held to the flag and the status. */
@@ -124,10 +137,10 @@ static void list_by_world(const struct listing *list, int kind, uint64_t count) 
         direction = -1;
     }
     int64_t segment = list->start / EPISODE_SEGMENT_IDS;
-    while (count && seek_segment(list->db, list->run, kind, newest_first, &segment)) {
+    while (count && seek_segment(list->db, list->run->key, kind, newest_first, &segment)) {
         struct rows rows =
             db_query(list->db, sql, DB_INT(episode_slot(segment, list->filter.world)),
-                     DB_INT(list->run), DB_INT(list->start));
+                     DB_INT(list->run->key), DB_INT(list->start));
         for (; count && rows_next(rows); count--) {
             if (!take_if_wanted(list, rows)) {
                 return;
@@ -140,8 +153,8 @@ static void list_by_world(const struct listing *list, int kind, uint64_t count) 
 static void list_failures(struct listing *list) {
     const char *sql = list->scan->newest_first ? SELECT_FAILURES " AND id < ? ORDER BY id DESC"
                                                : SELECT_FAILURES " AND id > ? ORDER BY id";
-    struct rows rows =
-        db_query(list->db, sql, DB_INT(list->run), DB_INT(list->filter.world), DB_INT(list->start));
+    struct rows rows = db_query(list->db, sql, DB_INT(list->run->key), DB_INT(list->filter.world),
+                                DB_INT(list->start));
     /* Every row of this index has that status, so none need be looked up. */
     if (list->filter.worst_status == STATUS_INVALID) {
         list->filter.worst_status = STORE_ANY;
@@ -152,7 +165,7 @@ static void list_failures(struct listing *list) {
 
 static void list_by_marks(const struct listing *list, int rarer, int other) {
     struct mark_scan marks =
-        marks_scan(list->db, list->run, rarer, other, list->scan->newest_first, list->start);
+        marks_scan(list->db, list->run->key, rarer, other, list->scan->newest_first, list->start);
     int64_t world = list->filter.world;
     int64_t id;
     while (marks_next(&marks, &id)) {
@@ -179,12 +192,9 @@ struct bitmap {
 };
 
 /* Walks whichever index has the fewest episodes to look at. */
-void read_episodes(struct snapshot *snapshot, const struct run_row *run,
-                   const struct episode_filter *filter, struct scan *scan,
-                   void (*visit)(void *, const struct episode_row *)) {
-    assert(filter->flag < FLAG_CAPACITY && filter->worst_status < STATUS_COUNT);
-    struct listing list = {snapshot, db_of(snapshot), run->key, *filter, scan_start(scan), scan,
-                           visit};
+static void list_run(struct listing list) {
+    const struct run_row *run = list.run;
+    const struct episode_filter *filter = &list.filter;
     struct bitmap rarer = {MARK_EPISODE, run_ended_episodes(run)};
     struct bitmap other = rarer;
     if (filter->worst_status != STORE_ANY) {
@@ -213,4 +223,33 @@ void read_episodes(struct snapshot *snapshot, const struct run_row *run,
         }
     }
     list_by_marks(&list, rarer.kind, other.kind);
+}
+
+void read_episodes(struct snapshot *snapshot, struct run_list runs,
+                   const struct episode_filter *filter, struct scan *scan,
+                   void (*visit)(void *, const struct episode_row *)) {
+    assert(filter->flag < FLAG_CAPACITY && filter->worst_status < STATUS_COUNT);
+    struct db *db = db_of(snapshot);
+    struct buf page = {0};
+    for (size_t i = 0; i < runs.count; i++) {
+        /* In the scan's order, so that runs which followed one another displace nothing. */
+        const struct run_row *run = &runs.rows[scan->newest_first ? runs.count - 1 - i : i];
+        if (filter->world < run->worlds) {
+            list_run((struct listing){db, run, *filter, scan_start(scan), scan, &page});
+        }
+    }
+    if (page.failed) {
+        db_no_memory(db);
+    }
+    const struct candidate *candidates = (struct candidate *)page.data;
+    for (size_t i = 0; i < page.size / sizeof *candidates && scan_take(scan, candidates[i].id);
+         i++) {
+        struct episode_row episode;
+        if (read_episode(snapshot, candidates[i].id, &episode)) {
+            episode.run = candidates[i].run;
+            visit(scan->context, &episode);
+            world_free(episode.world);
+        }
+    }
+    buf_free(&page);
 }

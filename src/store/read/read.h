@@ -16,6 +16,9 @@ void read_census(struct snapshot *snapshot, struct store_census *out);
 bool read_run(struct snapshot *snapshot, const char *id_or_name, struct run_row *out);
 void read_runs(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
                void (*visit)(void *, const struct run_row *));
+bool read_group(struct snapshot *snapshot, const char *id_or_name, struct group_row *out);
+void read_groups(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
+                 void (*visit)(void *, const struct group_row *));
 bool read_opening(struct snapshot *snapshot, const struct run_row *run, struct opening_row *out);
 const char *read_tag(struct snapshot *snapshot, const struct run_row *run, const char *key);
 void read_tags(struct snapshot *snapshot, const struct run_row *run, void *context,
@@ -24,12 +27,16 @@ void read_tag_keys(struct snapshot *snapshot, struct scan *scan,
                    void (*visit)(void *, const char *, int64_t));
 const char *read_part_name(struct snapshot *snapshot, const struct run_row *run, uint32_t part);
 void read_trend(struct snapshot *snapshot, const struct run_row *run, struct trend *out);
+void read_series(struct snapshot *snapshot, const struct run_row *run, void *context,
+                 void (*visit)(void *, const struct series_row *));
+
+/* pairs.c */
+struct buf read_pairs(struct snapshot *snapshot, struct run_list runs, uint64_t *episodes);
 
 /* worlds.c */
 void read_tallies(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
                   struct tally_block *out);
 struct world *read_world(struct snapshot *snapshot, const struct run_row *run, uint32_t world);
-struct buf read_pairs(struct snapshot *snapshot, const struct run_row *run);
 /* Not in the table: the world in a stored state, for the caller to free. NULL after an error. */
 struct world *decode_state(struct db *db, struct cursor state);
 
@@ -37,9 +44,11 @@ struct world *decode_state(struct db *db, struct cursor state);
 bool read_episode(struct snapshot *snapshot, int64_t id, struct episode_row *out);
 bool read_episode_by_number(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
                             int64_t number, struct episode_row *out);
-void read_episodes(struct snapshot *snapshot, const struct run_row *run,
+void read_episodes(struct snapshot *snapshot, struct run_list runs,
                    const struct episode_filter *filter, struct scan *scan,
                    void (*visit)(void *, const struct episode_row *));
+/* Not in the table: the id of a world's ended episode, or 0 if it is not stored. */
+int64_t find_episode_id(struct db *db, int64_t run, uint32_t world, int64_t number);
 
 /* events.c */
 void read_events(struct snapshot *snapshot, int64_t run_key, struct scan *scan,

@@ -4,6 +4,9 @@
 
 #include <stdio.h>
 
+/* The first schema in which a world that was just reset shows its last episode. */
+#define SHOWN_STATUS_VERSION 3
+
 bool migrate(struct db *db, const char *const *steps, int count,
              const struct store_options *options, struct error *error) {
     int found = (int)db_integer(db, "PRAGMA user_version");
@@ -18,6 +21,9 @@ bool migrate(struct db *db, const char *const *steps, int count,
         db_exec(db, steps[version]);
         db_exec(db, stamp);
         convert_episodes(db, options);
+        if (version + 1 == SHOWN_STATUS_VERSION) {
+            convert_tallies(db);
+        }
     }
     if (db_end(db, error)) {
         return true;

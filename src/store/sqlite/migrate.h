@@ -22,3 +22,5 @@ bool migrate(struct db *db, const char *const *steps, int count,
  * within the caller's transaction, which it commits and begins again between batches.
  */
 void convert_episodes(struct db *db, const struct store_options *options);
+/* The part of migration 0003 that SQL cannot do. Call it once, in that step's transaction. */
+void convert_tallies(struct db *db);

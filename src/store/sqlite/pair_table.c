@@ -22,6 +22,11 @@ static void merge(struct pair_row *into, const struct pair_row *later) {
     /* fmax skips the NaN of a pair that has no depth. */
     bool is_deeper = later->pair.depth_m > fmax(into->pair.depth_m, 0);
     if (!into->failed && (later->failed || is_deeper)) {
+        if (into->run != later->run) {
+            into->run = later->run;
+            into->pair.a = later->pair.a;
+            into->pair.b = later->pair.b;
+        }
         into->world = later->world;
         into->episode = later->episode;
     }
@@ -31,8 +36,7 @@ static void merge(struct pair_row *into, const struct pair_row *later) {
     into->failed += later->failed;
 }
 
-static void add(struct pair_totals *totals, const struct pair_row *total) {
-    uint64_t key = unordered_key(total->pair.a, total->pair.b);
+void pairs_add(struct pair_totals *totals, uint64_t key, const struct pair_row *total) {
     uint32_t at = table_get(&totals->row_at, key);
     struct pair_row *known = (struct pair_row *)totals->rows.data;
     if (known && at != TABLE_NONE) {
@@ -43,6 +47,10 @@ static void add(struct pair_totals *totals, const struct pair_row *total) {
     if (!totals->rows.failed) {
         totals->rows.failed = !table_put(&totals->row_at, key, totals->row_at.count);
     }
+}
+
+static void add(struct pair_totals *totals, const struct pair_row *total) {
+    pairs_add(totals, unordered_key(total->pair.a, total->pair.b), total);
 }
 
 void pairs_load(struct db *db, int64_t run, struct pair_totals *totals) {

@@ -8,10 +8,12 @@
 
 /* Starts as {0}. A lack of memory shows in `rows.failed`. */
 struct pair_totals {
-    struct table row_at; /* by unordered_key */
+    struct table row_at; /* by key: within a run, the unordered_key of its parts */
     struct buf rows;     /* of struct pair_row */
 };
 
+/* Merges the row into the one with that key, which is the earlier of the two. */
+void pairs_add(struct pair_totals *totals, uint64_t key, const struct pair_row *total);
 /* Adds all of the run's stored totals. */
 void pairs_load(struct db *db, int64_t run, struct pair_totals *totals);
 /* Adds an episode's flagged pairs, and its failing pair if that is not among them. */

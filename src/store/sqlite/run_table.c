@@ -27,8 +27,8 @@ bool run_load(struct db *db, int64_t key, struct run_row *out) {
     struct rows row = db_query(
         db,
         "SELECT id, worlds, state, seq, frames, contacts, active_us, closed_us, worst_status,"
-        " seen_flags, counts, failure_world, failure_episode, failure_id, attachment_bytes"
-        " FROM runs JOIN progress ON run = key WHERE key = ?",
+        " seen_flags, counts, failure_world, failure_episode, failure_id, attachment_bytes,"
+        " failure_us FROM runs JOIN progress ON run = key WHERE key = ?",
         DB_INT(key));
     if (!rows_next(row)) {
         return false;
@@ -47,6 +47,7 @@ bool run_load(struct db *db, int64_t key, struct run_row *out) {
         .failure_episode = rows_integer(row, 12),
         .failure_id = rows_integer(row, 13),
         .attachment_bytes = (uint64_t)rows_integer(row, 14),
+        .failure_us = rows_integer(row, 15),
     };
     const char *id = rows_text(row, 0);
     struct cursor counts = rows_blob(row, 10);
@@ -76,21 +77,22 @@ void run_save(struct db *db, const struct run_row *run) {
     if (counts.failed) {
         db_no_memory(db);
     }
-    db_run(db, "REPLACE INTO progress VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    db_run(db, "REPLACE INTO progress VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
            DB_INT(run->key), DB_INT(run->state), DB_INT(run->seq), DB_INT(run->totals.frames),
            DB_INT(run->totals.contacts), DB_INT(run->active_us), DB_INT(run->closed_us),
            DB_INT(run->worst_status), DB_INT(run->seen_flags), DB_BLOB(counts.data, counts.size),
            DB_INT(run->failure_world), DB_INT(run->failure_episode), DB_INT(run->failure_id),
-           DB_INT(run->attachment_bytes));
+           DB_INT(run->attachment_bytes), DB_INT(run->failure_us));
     buf_free(&counts);
 }
 
 bool run_load_opening(struct db *db, int64_t key, struct opening_row *out) {
-    struct rows row =
-        db_query(db, "SELECT name, engine, stream, policy, dt_s, opened_us FROM runs WHERE key = ?",
-                 DB_INT(key));
+    struct rows row = db_query(db,
+                               "SELECT r.name, engine, stream, policy, dt_s, opened_us, g.id"
+                               " FROM runs r JOIN groups g ON g.key = group_key WHERE r.key = ?",
+                               DB_INT(key));
     if (!rows_next(row) || !rows_text(row, 3)) {
-        db_fail(db, ERROR_CORRUPT, "a run's policy is missing");
+        db_fail(db, ERROR_CORRUPT, "a run's policy or group is missing");
         return false;
     }
     *out = (struct opening_row){.name = rows_text(row, 0),
@@ -98,7 +100,8 @@ bool run_load_opening(struct db *db, int64_t key, struct opening_row *out) {
                                 .stream = rows_text(row, 2),
                                 .policy = rows_text(row, 3),
                                 .dt_s = rows_real(row, 4),
-                                .opened_us = rows_integer(row, 5)};
+                                .opened_us = rows_integer(row, 5),
+                                .group = rows_text(row, 6)};
     return true;
 }
 

@@ -5,17 +5,28 @@
 #include <assert.h>
 #include <math.h>
 
-/* A tally's first byte holds three statuses of two bits each, and whether fit peaks follow. */
+/*
+ * A tally's first byte holds three statuses of two bits each, whether fit peaks follow, and whether
+ * a second byte has the shown statuses. Without that byte they are the current ones.
+ */
 #define EVER_STATUS_SHIFT 2
 #define HAS_FITS_SHIFT 4
 #define WORST_STATUS_SHIFT 5
+#define HAS_SHOWN_SHIFT 7
+#define SHOWN_WORST_SHIFT 2
 _Static_assert(STATUS_COUNT == 4, "a status is stored in two bits");
 
 static void encode(struct buf *out, const struct tally *tally) {
     bool has_fits = !isnan(tally->peak_lean_ratio) || !isnan(tally->peak_wall_penetration_m);
+    bool has_shown = tally->shown_status != tally->status;
     buf_put_u8(out, (uint8_t)(tally->status | tally->ever_status << EVER_STATUS_SHIFT |
                               (unsigned)has_fits << HAS_FITS_SHIFT |
-                              tally->worst_status << WORST_STATUS_SHIFT));
+                              tally->worst_status << WORST_STATUS_SHIFT |
+                              (unsigned)has_shown << HAS_SHOWN_SHIFT));
+    if (has_shown) {
+        buf_put_u8(out,
+                   (uint8_t)(tally->shown_status | tally->shown_worst_status << SHOWN_WORST_SHIFT));
+    }
     buf_put_varint(out, tally->seen_flags);
     buf_put_varint(out, tally->ended_episodes);
     buf_put_varint(out, tally->failed_episodes);
@@ -31,6 +42,8 @@ static void encode(struct buf *out, const struct tally *tally) {
 
 static void decode(struct cursor *in, struct tally *tally) {
     uint8_t head = cursor_u8(in);
+    bool has_shown = head >> HAS_SHOWN_SHIFT;
+    uint8_t shown = has_shown ? cursor_u8(in) : head;
     tally->status = head & 3;
     tally->ever_status = head >> EVER_STATUS_SHIFT & 3;
     tally->worst_status = head >> WORST_STATUS_SHIFT & 3;
@@ -39,6 +52,8 @@ static void decode(struct cursor *in, struct tally *tally) {
     if (tally->worst_status < tally->status) {
         tally->worst_status = flags_status(tally->seen_flags);
     }
+    tally->shown_status = shown & 3;
+    tally->shown_worst_status = has_shown ? shown >> SHOWN_WORST_SHIFT & 3 : tally->worst_status;
     tally->ended_episodes = cursor_varint(in);
     tally->failed_episodes = cursor_varint(in);
     tally->after_last_failure = cursor_varint(in);
@@ -87,6 +102,13 @@ struct tally *tally_change(struct db *db, const struct run_row *run, struct tall
         tally_block_load(db, run, world, block);
     }
     return &((struct tally_block *)changes->blocks.data)[at].tallies[world % TALLY_BLOCK_WORLDS];
+}
+
+void tally_show(struct run_row *run, struct tally *tally, const struct world_summary *episode) {
+    run->world_counts[tally->shown_status]--;
+    run->world_counts[episode->status]++;
+    tally->shown_status = episode->status;
+    tally->shown_worst_status = episode->worst_status;
 }
 
 void tally_save(struct db *db, const struct run_row *run, struct tally_changes *changes) {

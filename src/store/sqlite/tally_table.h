@@ -19,6 +19,8 @@ struct tally_changes {
 /* The world's tally, to be changed in place until the next call. NULL without memory. */
 struct tally *tally_change(struct db *db, const struct run_row *run, struct tally_changes *changes,
                            uint32_t world);
+/* Makes the episode's statuses the ones that its world shows, and is counted by. */
+void tally_show(struct run_row *run, struct tally *tally, const struct world_summary *episode);
 /* Writes the blocks and empties `changes`. */
 void tally_save(struct db *db, const struct run_row *run, struct tally_changes *changes);
 /* Drops whatever was not saved. */

@@ -31,10 +31,8 @@ void trend_save(struct db *db, int64_t run, const struct trend *trend) {
 static void merge_neighbours(struct trend *trend) {
     trend->count /= 2;
     for (size_t i = 0; i < trend->count; i++) {
-        struct trend_bucket a = trend->buckets[2 * i];
-        struct trend_bucket b = trend->buckets[2 * i + 1];
-        trend->buckets[i] = (struct trend_bucket){a.episodes + b.episodes, a.flagged + b.flagged,
-                                                  a.failed + b.failed, b.ended_us};
+        trend->buckets[i] = trend->buckets[2 * i];
+        trend_bucket_merge(&trend->buckets[i], &trend->buckets[2 * i + 1]);
     }
 }
 

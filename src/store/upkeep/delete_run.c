@@ -2,6 +2,7 @@
 
 #include "store/sqlite/content_table.h"
 #include "store/sqlite/episode_table.h"
+#include "store/sqlite/group_table.h"
 #include "store/sqlite/id_bitmaps.h"
 #include "store/sqlite/run_table.h"
 #include "store/write/attachments.h"
@@ -42,6 +43,7 @@ bool delete_run(struct sqlite_store *store, const char *id, struct error *error)
         db_fail(db, ERROR_RUN_CONNECTED, "run \"%s\" is still connected; stop its sender first",
                 id);
     }
+    group_leave(db, run.key);
     db_run(db, "UPDATE runs SET id = NULL, name = NULL WHERE key = ?", DB_INT(run.key));
     db_run(db, "DELETE FROM progress WHERE run = ?", DB_INT(run.key));
     db_run(db, "DELETE FROM tags WHERE run = ?", DB_INT(run.key));
@@ -109,6 +111,7 @@ static bool purge_tables(struct db *db, int64_t run) {
         DELETE_SOME("marks", "run, kind, word", "run = ?1"),
         DELETE_SOME("pairs", "run, pair", "run = ?1"),
         DELETE_SOME("parts", "run, number", "run = ?1"),
+        DELETE_SOME("series", "rowid", "run = ?1"),
         DELETE_SOME("trends", "run", "run = ?1"),
         DELETE_SOME("worlds", "key", OF_RUNS_WORLDS),
         DELETE_SOME("tallies", "key", OF_RUNS_WORLDS),

@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "store/sqlite/episode_table.h"
+#include "store/sqlite/group_table.h"
 #include "store/sqlite/id_bitmaps.h"
 #include "store/sqlite/inserter.h"
 #include "store/sqlite/pair_table.h"
 #include "store/sqlite/run_table.h"
+#include "store/sqlite/series_table.h"
 #include "store/sqlite/tally_table.h"
 #include "store/sqlite/trend_table.h"
 #include "store/write/attachments.h"
@@ -32,6 +34,7 @@ struct commit {
     struct run_row run;
     struct tally_changes tallies;
     struct pair_totals pairs;
+    struct series_changes series;
     struct trend trend; /* empty until an episode ends */
 };
 
@@ -84,6 +87,7 @@ static void end_run(struct commit *commit) {
     commit->header.journal->attachment_bytes = run->attachment_bytes;
     tally_save(commit->db, run, &commit->tallies);
     pairs_save(commit->db, run->key, &commit->pairs);
+    series_save(commit->db, run->key, &commit->series);
     if (commit->trend.count) {
         trend_save(commit->db, run->key, &commit->trend);
     }
@@ -94,8 +98,10 @@ static void add_run(struct commit *commit, struct record *record) {
     const char *name = record_text(record);
     const char *engine = record_text(record);
     const char *stream = record_text(record);
+    const char *launch = record_text(record);
     const char *policy = record_text(record);
-    if (!db_run(commit->db, "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+    if (!db_run(commit->db,
+                "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
                 DB_TEXT(commit->id), DB_TEXT(name), DB_TEXT(engine), DB_TEXT(stream),
                 DB_INT(open->worlds), DB_REAL(open->dt_s), DB_INT(open->at_us), DB_TEXT(policy))) {
         /* The id is taken, which store_claim rules out. Drop this run rather than mix two. */
@@ -107,6 +113,7 @@ static void add_run(struct commit *commit, struct record *record) {
                                    .state = RUN_LIVE,
                                    .world_counts[STATUS_UNKNOWN] = open->worlds,
                                    .failure_world = -1};
+    group_join(commit->db, commit->run.key, launch, name);
     for (size_t i = 0; i < open->tag_count; i++) {
         const char *key = record_text(record);
         const char *value = record_text(record);
@@ -143,16 +150,18 @@ static void add_flag(struct commit *commit, const struct flag_record *flag) {
     if (run->failure_world < 0 && flag->has_failed) {
         run->failure_world = flag->world;
         run->failure_episode = (int64_t)flag->episode;
+        run->failure_us = flag->at_us;
     }
 }
 
-/* Updates worst statuses and peaks from an episode, ended or not. It is safe to repeat. */
+/* Updates statuses and peaks from an episode, ended or not. It is safe to repeat. */
 static struct tally *note_worst(struct commit *commit, const struct world_summary *episode) {
     struct run_row *run = &commit->run;
     struct tally *tally = tally_change(commit->db, run, &commit->tallies, episode->world);
     if (!tally || episode->status == STATUS_UNKNOWN) {
         return tally;
     }
+    tally_show(run, tally, episode);
     run->seen_flags |= episode->seen_flags;
     run->worst_status = larger(run->worst_status, episode->worst_status);
     tally->ever_status = larger(tally->ever_status, episode->worst_status);
@@ -176,8 +185,6 @@ static void add_world(struct commit *commit, const struct record *record) {
     if (!tally) {
         return;
     }
-    commit->run.world_counts[tally->status]--;
-    commit->run.world_counts[world->status]++;
     tally->status = world->status;
     tally->worst_status = world->worst_status;
     tally->seen_flags = world->seen_flags;
@@ -218,6 +225,13 @@ static void count_episode(struct commit *commit, struct record *record, struct t
     assert(size <= sizeof pairs);
     memcpy(pairs, cursor_bytes(&record->bytes, size), size);
     pairs_add_episode(&commit->pairs, episode, pairs, record->episode.pair_count);
+    struct outcome_value values[OUTCOME_MAX_VALUES];
+    struct series_episode counted = {.number = episode->episode,
+                                     .ended_us = record->episode.at_us,
+                                     .spells = record->episode.spells,
+                                     .values = values,
+                                     .value_count = outcome_decode(&record->bytes, values)};
+    series_add(commit->db, run->key, &commit->series, &counted);
 }
 
 static void add_episode(struct commit *commit, struct record *record) {

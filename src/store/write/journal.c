@@ -69,6 +69,7 @@ void store_journal_open(struct store_journal *journal, const struct store_openin
     put_text(out, opening->name);
     put_text(out, opening->engine);
     put_text(out, opening->stream);
+    put_text(out, opening->launch);
     struct buf policy = {0};
     policy_put_json(&policy, NULL, judge_policy(judge));
     put_text(out, buf_text(&policy));
@@ -93,6 +94,16 @@ void store_journal_flag(struct store_journal *journal, const struct world *world
     begin_record(&journal->records, RECORD_FLAG, &record);
 }
 
+static struct clean_spell spell_without(const struct world *world,
+                                        const struct world_summary *summary, uint32_t flags) {
+    uint32_t seen = summary->seen_flags & flags;
+    struct clean_spell spell = {.frames = summary->frames, .flagged = seen != 0};
+    for (; seen; seen &= seen - 1) {
+        spell.frames = smaller(spell.frames, world_first_seen_frame(world, flags_lowest(seen)));
+    }
+    return spell;
+}
+
 void store_journal_episode(struct store_journal *journal, const struct world *world,
                            enum ended_by ended_by, int64_t at_us) {
     struct flagged_pair pairs[WORLD_FLAGGED_PAIRS];
@@ -100,8 +111,12 @@ void store_journal_episode(struct store_journal *journal, const struct world *wo
                                     .at_us = at_us,
                                     .pair_count = world_flagged_pairs(world, pairs),
                                     .ended_by = ended_by};
+    record.spells[SPLIT_FLAGGED] = spell_without(world, &record.summary, FLAGS_ALL);
+    record.spells[SPLIT_FAILED] = spell_without(world, &record.summary, FLAGS_INVALID);
     size_t begun = begin_record(&journal->records, RECORD_EPISODE, &record);
     buf_put(&journal->records, pairs, record.pair_count * sizeof *pairs);
+    struct outcome_value values[OUTCOME_MAX_VALUES];
+    outcome_encode(values, world_outcome(world, values), &journal->records);
     world_encode(world, &journal->records);
     end_record(&journal->records, begun);
 }

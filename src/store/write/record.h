@@ -13,9 +13,9 @@ struct store_batch {
 
 enum record_kind {
     RECORD_RUN,     /* then its id */
-    RECORD_OPEN,    /* then name, engine, stream, policy, and each tag's key and value */
+    RECORD_OPEN,    /* then name, engine, stream, launch, policy, and each tag's key and value */
     RECORD_FLAG,    /* then nothing */
-    RECORD_EPISODE, /* then its flagged pairs, and its state */
+    RECORD_EPISODE, /* then its flagged pairs, its outcome, and its state */
     RECORD_PIECE,   /* then its name, and its bytes */
     RECORD_PART,    /* then its name and body */
     RECORD_WORLD,   /* then its state */
@@ -48,6 +48,7 @@ struct flag_record {
 
 struct episode_record {
     struct world_summary summary;
+    struct clean_spell spells[SPLIT_COUNT];
     int64_t at_us;
     size_t pair_count;
     enum ended_by ended_by;

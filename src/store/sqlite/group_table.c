@@ -1,0 +1,22 @@
+#include "store/sqlite/group_table.h"
+
+void group_join(struct db *db, int64_t run, const char *launch, const char *name) {
+    int64_t group = db_integer(
+        db, "SELECT key FROM groups INDEXED BY groups_by_launch WHERE launch = ? AND name IS ?",
+        DB_TEXT(launch), DB_TEXT(name));
+    if (!group) {
+        db_run(db, "INSERT INTO groups (launch, name) VALUES (?, ?)", DB_TEXT(launch),
+               DB_TEXT(name));
+        group = sqlite3_last_insert_rowid(db->handle);
+    }
+    db_run(db, "UPDATE runs SET group_key = ? WHERE key = ?", DB_INT(group), DB_INT(run));
+}
+
+void group_leave(struct db *db, int64_t run) {
+    int64_t group = db_integer(db, "SELECT group_key FROM runs WHERE key = ?", DB_INT(run));
+    db_run(db, "UPDATE runs SET group_key = NULL WHERE key = ?", DB_INT(run));
+    db_run(db,
+           "DELETE FROM groups WHERE key = ?1"
+           " AND NOT EXISTS (SELECT 1 FROM runs WHERE group_key = ?1)",
+           DB_INT(group));
+}
