@@ -121,3 +121,17 @@ def test_the_schemas_and_the_daemon_agree_on_what_is_valid(daemon):
         sent = [message] if message["type"] == "open" else [{"type": "open"}, message]
         answer = converse(daemon, b"\n".join(json.dumps(m).encode() for m in sent))
         assert (b'"error"' not in answer) == MESSAGE.is_valid(message), (message, answer)
+
+
+@pytest.mark.asan
+def test_a_bad_binary_note_is_refused_by_its_cause(daemon):
+    body = binary.encode({"type": "note", "values": {"a": 1, "b": 2}})[5:]
+    cases = {body[:size]: "shorter than its fields" for size in range(len(body))}
+    cases[body + b"\0"] = "longer than its fields"
+    cases[body.replace(b"b", b"a")] = "appears twice"
+    cases[body.replace(b"b", b"\xff")] = "not UTF-8"
+    cases[body[:4] + bytes([65])] = "at most 64 names"
+    opening = binary.PREAMBLE + binary.encode({"type": "open"})
+    for bad, words in cases.items():
+        *_, (_, reply) = binary.split(converse(daemon, opening + binary.message(6, bad)))
+        assert words in json.loads(reply)["message"], bad
