@@ -1,6 +1,3 @@
-if meson.version().version_compare('<1.3.0')
-  error('the Python package needs Meson 1.3 or later')
-endif
 python = import('python').find_installation(pure: false)
 
 native_uses = [simulation_dep, python.dependency().as_system()]
@@ -16,7 +13,11 @@ extension_options = {
   'install': true,
   'install_tag': 'python-runtime',
 }
-subdir('simhealth')
-if get_option('service')
-  subdir('simhealth_programs')
+if meson.version().version_compare('>=1.3.0')
+  subdir('simhealth')
+  if get_option('service')
+    subdir('simhealth_programs')
+  endif
+else
+  error('the Python package needs Meson 1.3 or later')
 endif

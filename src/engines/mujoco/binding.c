@@ -329,8 +329,11 @@ static struct model_memory model_memory(const mjModel *m) {
 }
 
 struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
-    return (struct collect_instance){model, data, mujoco_model_arrays(model),
-                                     mujoco_data_arrays(model, data), state_arrays(model, data),
+    return (struct collect_instance){model,
+                                     data,
+                                     mujoco_model_arrays(model),
+                                     mujoco_data_arrays(model, data),
+                                     state_arrays(model, data),
                                      model_memory(model)};
 }
 

@@ -48,7 +48,9 @@ def _start_mujoco() -> None:
     except ModuleNotFoundError as error:
         if error.name != "mujoco":
             raise
-        raise ImportError(f"none is installed; run `{sys.executable} -m pip install mujoco`") from None
+        raise ImportError(
+            f"none is installed; run `{sys.executable} -m pip install mujoco`"
+        ) from None
 
 
 def simhealthd() -> None:
