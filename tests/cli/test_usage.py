@@ -11,7 +11,7 @@ from support.cli import Cli
 from support.daemon import BUILD, SCENES, SIMHEALTH
 
 COMMANDS = [
-    *("check", "run", "explain", "send", "runs", "show", "events"),
+    *("check", "run", "explain", "send", "groups", "runs", "show", "events"),
     *("compare", "replay", "export", "delete", "backup"),
 ]
 DESCRIBED = BUILD / "src/cli/describe"

@@ -1,8 +1,8 @@
 #include "cli/commands/run_filter.h"
 
 const struct option run_filter_options[] = {
-    {"name", OPTION_TEXT, "NAME", .help = "only runs of this name"},
-    {"tag", OPTION_PAIR, "KEY=VALUE", .help = "only runs with this tag", .repeats = true},
+    {"name", OPTION_TEXT, "NAME", .help = "only those of this name"},
+    {"tag", OPTION_PAIR, "KEY=VALUE", .help = "only those with this tag", .repeats = true},
     {0},
 };
 

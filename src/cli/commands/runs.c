@@ -1,19 +1,14 @@
+/* The two lists, `runs` and `groups`, which take the same filters. */
 #include "cli/commands/commands.h"
 #include "cli/commands/run_filter.h"
 #include "cli/net/endpoint.h"
 #include "cli/output/view.h"
 
-/* Warns of a run whose sender has gone quiet without closing it. */
-static void state_cell(struct text_table *table, const cJSON *run) {
-    bool lost = view_is(run, "state", "stale") || view_is(run, "state", "disconnected");
-    text_table_text(table, lost ? STYLE_WARN : STYLE_PLAIN, view_text(run, "state"));
-}
-
-static const struct view_column columns[] = {
+static const struct view_column run_columns[] = {
     {"RUN", "id", .cell = view_text_cell},
     {"NAME", "name", .cell = view_text_cell},
     {"OPENED (UTC)", "opened_at", .cell = view_time_cell},
-    {"STATE", .cell = state_cell},
+    {"STATE", "state", .cell = view_state_cell},
     {"WORLDS", "worlds", .scale = 1},
     {"STATUS", "status", .cell = view_health_cell},
     {"WORST", "worst_status", .cell = view_health_cell},
@@ -21,53 +16,116 @@ static const struct view_column columns[] = {
     {0},
 };
 
-static int list_runs(struct http *http, const struct args *args) {
+static const struct view_column group_columns[] = {
+    {"GROUP", "id", .cell = view_text_cell},
+    {"NAME", "name", .cell = view_text_cell},
+    {"OPENED (UTC)", "opened_at", .cell = view_time_cell},
+    {"STATE", "state", .cell = view_state_cell},
+    {"RUNS", "runs", .scale = 1},
+    {"EPISODES", "episodes", .scale = 1},
+    {"FAILED", "INVALID", .within = "episode_counts", .scale = 1},
+    {"WORST", "worst_status", .cell = view_health_cell},
+    {"SEEN", "seen_flags", .cell = view_flags_cell},
+    {0},
+};
+
+/* Begins the path of a list, with the filters that runs and groups share. */
+static void begin_list(struct http *http, const struct args *args, const char *plural) {
     static const char *const filters[] = {"flag", "state", "since", "until", "search"};
-    http_path(http, "/v1/runs");
+    http_path(http, "/v1/%s", plural);
     for (size_t i = 0; i < COUNT_OF(filters); i++) {
         http_parameter(http, filters[i], args_text(args, filters[i]));
     }
     http_parameter(http, "worst_status", args_text(args, "worst-status"));
     run_filter_parameters(http, args);
+}
 
-    /* One run past the limit shows whether there are more. */
+/* One row past the limit shows whether there are more. */
+static uint64_t rows_to_fetch(const struct args *args) {
+    return args_has(args, "all") ? HTTP_NO_LIMIT : (uint64_t)args_integer(args, "limit") + 1;
+}
+
+/* Frees `rows`. */
+static int print_list(const struct args *args, const char *plural,
+                      const struct view_column *columns, cJSON *rows) {
     int limit = (int)args_integer(args, "limit");
-    bool all = args_has(args, "all");
-    struct error error;
-    cJSON *runs = http_get_list(http, "runs", all ? HTTP_NO_LIMIT : (uint64_t)limit + 1, &error);
-    if (!runs) {
-        return print_error(&error);
-    }
-    bool more = !all && cJSON_GetArraySize(runs) > limit;
+    bool more = !args_has(args, "all") && cJSON_GetArraySize(rows) > limit;
     if (more) {
-        cJSON_DeleteItemFromArray(runs, limit);
+        cJSON_DeleteItemFromArray(rows, limit);
     }
     if (args_has(args, "json")) {
-        print_json_list("runs", runs);
-    } else if (runs->child) {
-        view_print_table(0, columns, runs, cJSON_GetArraySize(runs));
+        print_json_list(plural, rows);
+    } else if (rows->child) {
+        view_print_table(0, columns, rows, cJSON_GetArraySize(rows));
     } else {
-        print_line(STYLE_PLAIN, "No runs found.");
+        print_line(STYLE_PLAIN, "No %s found.", plural);
     }
     if (more) {
-        print_note("these are the newest %d; --all lists every run", limit);
+        print_note("these are the newest %d; --all lists them all", limit);
     }
-    cJSON_Delete(runs);
+    cJSON_Delete(rows);
     return EXIT_DONE;
 }
 
-static const struct option runs_options[] = {
-    {"flag", OPTION_TEXT, "FLAG", .help = "only runs that have seen this flag, such as PEN_FAIL"},
+static int list_runs(struct http *http, const struct args *args) {
+    struct error error;
+    begin_list(http, args, "runs");
+    http_parameter(http, "group", args_text(args, "group"));
+    cJSON *runs = http_get_list(http, "runs", rows_to_fetch(args), &error);
+    if (!runs) {
+        return print_error(&error);
+    }
+    return print_list(args, "runs", run_columns, runs);
+}
+
+/* For a daemon without groups. NULL if that is not why it refused them. */
+static cJSON *fetch_runs_as_groups(struct http *http, const struct args *args,
+                                   struct error *error) {
+    begin_list(http, args, "runs");
+    cJSON *runs = http_get_list(http, "runs", rows_to_fetch(args), error);
+    if (!runs) {
+        return NULL;
+    }
+    print_note("this daemon is too old to know groups, so each run is listed by itself");
+    for (cJSON *run = runs->child; run; run = run->next) {
+        cJSON_AddStringToObject(run, "group", view_text(run, "id"));
+        cJSON_AddStringToObject(run, "newest_run", view_text(run, "id"));
+        cJSON_AddNumberToObject(run, "runs", 1);
+    }
+    return runs;
+}
+
+static int list_groups(struct http *http, const struct args *args) {
+    struct error error;
+    begin_list(http, args, "groups");
+    cJSON *groups = http_get_list(http, "groups", rows_to_fetch(args), &error);
+    if (!groups && error.code == ERROR_REFUSED) {
+        groups = fetch_runs_as_groups(http, args, &error);
+    }
+    if (!groups) {
+        return print_error(&error);
+    }
+    return print_list(args, "groups", group_columns, groups);
+}
+
+static const struct option list_options[] = {
+    {"flag", OPTION_TEXT, "FLAG", .help = "only those that have seen this flag, such as PEN_FAIL"},
     {"worst-status", OPTION_CHOICE, "UNKNOWN|OK|DEGRADED|INVALID",
-     .help = "only runs whose worst episode reads so"},
-    {"state", OPTION_CHOICE, "live|stale|disconnected|closed", .help = "only runs in this state"},
-    {"since", OPTION_TEXT, "TIME", .help = "only runs opened from this date or RFC 3339 time on"},
-    {"until", OPTION_TEXT, "TIME", .help = "only runs opened before it"},
+     .help = "only those whose worst episode reads so"},
+    {"state", OPTION_CHOICE, "live|stale|disconnected|closed", .help = "only those in this state"},
+    {"since", OPTION_TEXT, "TIME", .help = "only those opened from this date or RFC 3339 time on"},
+    {"until", OPTION_TEXT, "TIME", .help = "only those opened before it"},
     {"search", OPTION_TEXT, "TEXT",
-     .help = "only runs with this in their id, name, engine or tags"},
+     .help = "only those with this in their id, name, engine or tags"},
     {"limit", OPTION_INTEGER, "N", .help = "list at most this many", .fallback = "100", .min = 1,
      .max = INT32_MAX},
     {"all", OPTION_FLAG, .help = "list them all"},
+    {0},
+};
+
+static const struct option runs_options[] = {
+    {"group", OPTION_TEXT, "GROUP",
+     .help = "only those in this group: an id, or a name for its newest"},
     {0},
 };
 
@@ -77,6 +135,16 @@ const struct command runs_command = {
     .description = "Lists the daemon's runs, newest first. STATUS is the worst of a run's worlds "
                    "now; WORST and SEEN cover all its episodes.",
     .example = "simhealth runs --flag PEN_FAIL --since 2025-06-01",
-    .options = {run_filter_options, runs_options, endpoint_options},
+    .options = {run_filter_options, runs_options, list_options, endpoint_options},
     .query = list_runs,
+};
+
+const struct command groups_command = {
+    .name = "groups",
+    .summary = "list experiments, newest first",
+    .description = "Lists the daemon's groups, newest first. A group is one experiment: the runs "
+                   "that one launch opened under one name, in any of its processes.",
+    .example = "simhealth groups --worst-status INVALID",
+    .options = {run_filter_options, list_options, endpoint_options},
+    .query = list_groups,
 };

@@ -1,204 +1,248 @@
 #include "base/minmax.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/show_json.h"
 #include "cli/net/endpoint.h"
-#include "cli/net/http.h"
+#include "cli/net/worlds.h"
+#include "cli/output/outcome_view.h"
 #include "cli/output/run_view.h"
 #include "cli/output/world_view.h"
 #include "health/judge.h"
 
-#include <assert.h>
 #include <inttypes.h>
 
-/* Of a larger run, the tables are made from only this many worlds, the worst statuses first. */
-#define MAX_WORLDS_FETCHED 8192
 /* The rows in the tables of worst pairs and latest failures. */
 #define MAX_PAIRS 5
 #define MAX_EPISODES 5
 
-/* The run that is being shown, and where more of it can be fetched. */
-struct shown_run {
-    struct http *http;
-    const struct args *args;
-    cJSON *run;
-    const char *id;
-};
-
-static void put_row(void *out, const cJSON *row) {
-    json_put_tree(out, NULL, row);
-}
-
-static bool put_list(const struct shown_run *shown, struct buf *out, const char *plural,
-                     struct error *error) {
-    http_run_path(shown->http, shown->id, "/%s", plural);
-    json_begin_array(out, plural);
-    bool ok = http_each(shown->http, plural, HTTP_NO_LIMIT, put_row, out, error);
-    json_end_array(out);
-    return ok;
-}
-
-/* `worlds` holds the Worlds themselves, as it does for check and run. */
-static bool show_run_json(const struct shown_run *shown, struct error *error) {
-    struct buf out = {0};
-    json_begin_object(&out, NULL);
-    for (const cJSON *member = shown->run->child; member; member = member->next) {
-        if (strcmp(member->string, "worlds") != 0) {
-            json_put_tree(&out, member->string, member);
-        }
-    }
-    if (!put_list(shown, &out, "worlds", error) || !put_list(shown, &out, "pairs", error)) {
-        buf_free(&out);
-        return false;
-    }
-    json_end_object(&out);
-    print_json(&out);
-    return true;
-}
-
-static cJSON *fetch_worlds(const struct shown_run *shown, bool all, struct error *error) {
-    if (all || json_get_number(shown->run, "worlds") <= MAX_WORLDS_FETCHED) {
-        http_run_path(shown->http, shown->id, "/worlds");
-        return http_get_list(shown->http, "worlds", HTTP_NO_LIMIT, error);
-    }
-    cJSON *worlds = NULL;
-    int room = MAX_WORLDS_FETCHED;
-    for (int status = STATUS_COUNT - 1; status >= 0 && room > 0; status--) {
-        http_run_path(shown->http, shown->id, "/worlds?status=%s", status_names[status]);
-        cJSON *more = http_get_list(shown->http, "worlds", (uint64_t)room, error);
-        if (!more) {
-            cJSON_Delete(worlds);
-            return NULL;
-        }
-        while (worlds && worlds->child) {
-            cJSON_AddItemToArray(more, cJSON_DetachItemFromArray(worlds, 0));
-        }
-        cJSON_Delete(worlds);
-        worlds = more;
-        room = MAX_WORLDS_FETCHED - cJSON_GetArraySize(worlds);
-    }
-    return worlds;
-}
-
-static bool show_worlds(const struct shown_run *shown, struct error *error) {
-    bool all = args_has(shown->args, "all");
-    cJSON *worlds = fetch_worlds(shown, all, error);
-    if (!worlds) {
-        return false;
-    }
-    double counts[STATUS_COUNT];
-    run_view_counts(json_get(shown->run, "world_counts"), counts);
-    print_newline();
-    worlds_view_print(worlds, counts, all);
-    cJSON_Delete(worlds);
-    return true;
-}
-
-/* Whether any episode ended by a reset. If none did, a list of episodes would repeat the worlds. */
-static bool has_earlier_episodes(const cJSON *run) {
-    double ended_by_close = 0;
+/* Whether any episode has ended besides those that stand for the run's worlds. */
+static bool has_earlier_episodes(const cJSON *run, const cJSON *worlds) {
+    double shown = 0;
     if (json_get(run, "closed_at")) {
-        ended_by_close =
-            json_get_number(run, "worlds") -
-            json_get_number(json_get(run, "world_counts"), status_names[STATUS_UNKNOWN]);
+        shown = json_get_number(run, "worlds") -
+                json_get_number(json_get(run, "world_counts"), status_names[STATUS_UNKNOWN]);
+    } else {
+        for (const cJSON *world = worlds->child; world; world = world->next) {
+            shown += json_get(world, "ended_at") != NULL;
+        }
     }
-    return json_get_number(run, "episodes") > ended_by_close;
+    return json_get_number(run, "episodes") > shown;
 }
 
-static bool show_episodes(const struct shown_run *shown, struct error *error) {
-    http_run_path(shown->http, shown->id, "/episodes?worst_status=%s&order=newest",
-                  status_names[STATUS_INVALID]);
-    cJSON *failed = http_get_list(shown->http, "episodes", MAX_EPISODES, error);
+static bool is_among(const cJSON *worlds, const cJSON *episode) {
+    const cJSON *world = NULL;
+    cJSON_ArrayForEach(world, worlds) {
+        if (json_get_number(world, "world") == json_get_number(episode, "world")) {
+            return json_get_number(world, "episode") == json_get_number(episode, "episode");
+        }
+    }
+    return false;
+}
+
+/* `worlds` are those whose remedies have been printed already, or NULL. */
+static bool show_episodes(const struct subject *subject, const cJSON *worlds, struct error *error) {
+    subject_path(subject, "/episodes?order=newest");
+    http_parameter(subject->http, "worst_status", status_names[STATUS_INVALID]);
+    cJSON *failed = http_get_list(subject->http, "episodes", MAX_EPISODES, error);
     if (!failed) {
         return false;
     }
-    http_run_path(shown->http, shown->id, "/pairs");
-    cJSON *pairs = http_get_list(shown->http, "pairs", MAX_PAIRS, error);
+    subject_path(subject, "/pairs");
+    cJSON *pairs = http_get_list(subject->http, "pairs", MAX_PAIRS, error);
     bool ok = pairs != NULL;
     if (ok) {
-        run_view_print_episodes(shown->run, failed, pairs);
+        run_view_print_episodes(subject->summary, failed, pairs);
+    }
+    if (ok && failed->child && !is_among(worlds, failed->child)) {
+        run_view_print_failure("The latest", subject->summary, failed->child);
     }
     cJSON_Delete(failed);
     cJSON_Delete(pairs);
     return ok;
 }
 
-/* NULL without an episode, or if the daemon has pruned its incident. The rest is still shown. */
-static cJSON *fetch_incident(const struct shown_run *shown, const cJSON *episode) {
-    if (!episode) {
-        return NULL;
+/* A model that was only stepped has no policy to ask about, so it needs an outcome to get this. */
+static bool show_outcomes(const struct subject *subject, bool is_training, struct error *error) {
+    if (!subject_has_outcomes(subject)) {
+        return true;
     }
-    struct error ignored;
-    http_run_path(shown->http, shown->id, "/worlds/%.0f/incident?episode=%.0f",
-                  json_get_number(episode, "world"), json_get_number(episode, "episode"));
-    return http_get(shown->http, &ignored);
-}
-
-static bool show_run(const struct shown_run *shown, struct error *error) {
-    run_view_print_heading(shown->run);
-    if (!show_worlds(shown, error)) {
+    subject_path(subject, "/outcomes");
+    cJSON *answer = http_get(subject->http, error);
+    if (!answer) {
         return false;
     }
-    if (has_earlier_episodes(shown->run) && !show_episodes(shown, error)) {
-        return false;
+    if (is_training || cJSON_GetArraySize(json_get(answer, "outcomes")) > 0) {
+        outcome_view_print_comparison(answer);
     }
-    cJSON *incident = fetch_incident(shown, json_get(shown->run, "first_failure"));
-    print_newline();
-    run_view_print_replay_command(incident);
-    print_line(STYLE_DIM, "Dashboard: %s/#/runs/%s", http_url(shown->http), shown->id);
-    cJSON_Delete(incident);
+    cJSON_Delete(answer);
     return true;
 }
 
-static void print_world(const struct shown_run *shown, const cJSON *world) {
-    run_view_print_heading(shown->run);
+/*
+ * `part` is "" for the World, or "/incident". NULL without an episode, or if the daemon has pruned
+ * it. The rest is still shown.
+ */
+static cJSON *fetch_of_episode(const struct subject *subject, const cJSON *episode,
+                               const char *part) {
+    if (!episode) {
+        return NULL;
+    }
+    const char *run = json_get_string(episode, "run");
+    if (!run) {
+        run = view_text(subject->runs->child, "id");
+    }
+    struct error ignored;
+    http_run_path(subject->http, run, "/worlds/%.0f%s?episode=%.0f",
+                  json_get_number(episode, "world"), part, json_get_number(episode, "episode"));
+    return http_get(subject->http, &ignored);
+}
+
+/* The last lines: where to go from here. */
+static void show_commands(const struct subject *subject, const char *plural) {
+    const cJSON *first = json_get(subject->summary, "first_failure");
+    cJSON *incident = fetch_of_episode(subject, first, "/incident");
+    run_view_print_replay_command(incident);
+    cJSON_Delete(incident);
+    print_line(STYLE_DIM, "Dashboard: %s/#/%s/%s", http_url(subject->http), plural, subject->id);
+}
+
+/* Points a run's reader to the rest of its experiment. It is a hint, so an error is passed over. */
+static void show_own_group(const struct subject *subject) {
+    const char *id = json_get_string(subject->summary, "group");
+    if (!id) {
+        return;
+    }
+    struct error ignored;
+    cJSON *group = http_get_group(subject->http, id, &ignored);
+    if (json_get_number(group, "runs") > 1) {
+        print_line(STYLE_PLAIN, "Its group of %.0f runs: simhealth show %s",
+                   json_get_number(group, "runs"), id);
+    }
+    cJSON_Delete(group);
+}
+
+static bool show_run(const struct subject *subject, bool all, struct error *error) {
+    const cJSON *run = subject->summary;
+    run_view_print_heading(run);
+    cJSON *worlds = worlds_fetch(subject->http, run, all, error);
+    if (!worlds) {
+        return false;
+    }
+    double counts[STATUS_COUNT];
+    run_view_counts(json_get(run, "world_counts"), counts);
+    print_newline();
+    worlds_view_print(worlds, counts, all);
+    bool is_training = has_earlier_episodes(run, worlds);
+    bool ok = true;
+    if (is_training) {
+        ok = show_episodes(subject, worlds, error);
+    }
+    cJSON_Delete(worlds);
+    if (!ok || !show_outcomes(subject, is_training, error)) {
+        return false;
+    }
+    print_newline();
+    show_own_group(subject);
+    show_commands(subject, "runs");
+    return true;
+}
+
+static bool show_group(const struct subject *subject, bool all, struct error *error) {
+    const cJSON *group = subject->summary;
+    const cJSON *first = json_get(group, "first_failure");
+    run_view_print_heading(group);
+    print_newline();
+    run_view_print_runs(subject->runs, all);
+    if (!show_episodes(subject, NULL, error)) {
+        return false;
+    }
+    /* A worker that crashed or is still running may have failed without ending its episode. */
+    cJSON *world = fetch_of_episode(subject, first, "");
+    if (world && !json_get(world, "ended_at")) {
+        cJSON_DeleteItemFromObjectCaseSensitive(world, "run");
+        cJSON_AddStringToObject(world, "run", view_text(first, "run"));
+        run_view_print_failure("Failed and not ended", group, world);
+    }
+    cJSON_Delete(world);
+    bool is_training = json_get_number(group, "episodes") > json_get_number(group, "worlds");
+    if (!show_outcomes(subject, is_training, error)) {
+        return false;
+    }
+    print_newline();
+    if (first) {
+        print_line(STYLE_PLAIN, "First failure: simhealth show %s --world %.0f --episode %.0f",
+                   view_text(first, "run"), json_get_number(first, "world"),
+                   json_get_number(first, "episode"));
+    } else {
+        print_line(STYLE_PLAIN, "One run: simhealth show %s", view_text(group, "newest_run"));
+    }
+    print_line(STYLE_PLAIN, "Every episode: simhealth export %s", subject->id);
+    show_commands(subject, "groups");
+    return true;
+}
+
+static void print_world(const struct subject *subject, const cJSON *run, const cJSON *world) {
+    run_view_print_heading(run);
     print_newline();
     world_view_print(world);
     cJSON *incident = NULL;
     if (json_get(world, "failure")) {
-        incident = fetch_incident(shown, world);
+        incident = fetch_of_episode(subject, world, "/incident");
     }
     run_view_print_incident(incident);
     print_newline();
     run_view_print_replay_command(incident);
     print_line(STYLE_DIM, "Dashboard: %s/#/runs/%s/worlds/%.0f/episodes/%.0f",
-               http_url(shown->http), shown->id, json_get_number(world, "world"),
+               http_url(subject->http), view_text(run, "id"), json_get_number(world, "world"),
                json_get_number(world, "episode"));
     cJSON_Delete(incident);
 }
 
-static bool show_world(const struct shown_run *shown, struct error *error) {
-    int64_t number = larger(args_integer(shown->args, "world"), 0); /* 0 without --world */
-    http_run_path(shown->http, shown->id, "/worlds/%" PRId64, number);
-    http_integer_parameter(shown->http, shown->args, "episode");
-    cJSON *world = http_get(shown->http, error);
+/* Worlds and episodes are numbered within a run. A name has always meant its newest here. */
+static bool show_world(const struct subject *subject, const struct args *args,
+                       struct error *error) {
+    const cJSON *run = subject->runs->child;
+    if (subject->group) {
+        print_note("this is the newest of the group's %d runs, %s; give another's id to see that",
+                   cJSON_GetArraySize(subject->runs), view_text(run, "id"));
+    }
+    int64_t number = larger(args_integer(args, "world"), 0); /* 0 without --world */
+    http_run_path(subject->http, view_text(run, "id"), "/worlds/%" PRId64, number);
+    http_integer_parameter(subject->http, args, "episode");
+    cJSON *world = http_get(subject->http, error);
     if (!world) {
         return false;
     }
-    if (args_has(shown->args, "json")) {
+    if (args_has(args, "json")) {
         print_json_tree(world);
     } else {
-        print_world(shown, world);
+        print_world(subject, run, world);
     }
     cJSON_Delete(world);
     return true;
 }
 
+static bool show_subject(const struct subject *subject, const struct args *args,
+                         struct error *error) {
+    if (args_has(args, "world") || args_has(args, "episode")) {
+        return show_world(subject, args, error);
+    }
+    if (args_has(args, "json")) {
+        return show_json(subject, error);
+    }
+    if (subject->group) {
+        return show_group(subject, args_has(args, "all"), error);
+    }
+    return show_run(subject, args_has(args, "all"), error);
+}
+
 static int show(struct http *http, const struct args *args) {
     struct error error;
-    struct shown_run shown = {http, args, http_get_run(http, args->operands[0], &error), NULL};
-    if (!shown.run) {
-        return print_error(&error);
+    struct subject subject;
+    bool ok = subject_find(&subject, http, args->operands[0], &error);
+    if (ok) {
+        ok = show_subject(&subject, args, &error);
     }
-    shown.id = json_get_string(shown.run, "id");
-    assert(shown.id); /* http_get_run has checked it */
-    bool ok = false;
-    if (args_has(args, "world") || args_has(args, "episode")) {
-        ok = show_world(&shown, &error);
-    } else if (args_has(args, "json")) {
-        ok = show_run_json(&shown, &error);
-    } else {
-        ok = show_run(&shown, &error);
-    }
-    cJSON_Delete(shown.run);
+    subject_free(&subject);
     if (!ok) {
         return print_error(&error);
     }
@@ -206,19 +250,21 @@ static int show(struct http *http, const struct args *args) {
 }
 
 static const struct option show_options[] = {
-    {"world", OPTION_INTEGER, "W", .help = "show this world in full", .max = JUDGE_MAX_WORLDS - 1},
+    {"world", OPTION_INTEGER, "W", .help = "show this world in full (of a group's newest run)",
+     .max = JUDGE_MAX_WORLDS - 1},
     {"episode", OPTION_INTEGER, "E", .help = "show this episode of it (default: the current one)",
      .max = INT64_MAX},
-    {"all", OPTION_FLAG, .help = "list every world, not only the worst"},
+    {"all", OPTION_FLAG, .help = "list every world, or a group's every run, not only the worst"},
     {0},
 };
 
 const struct command show_command = {
     .name = "show",
     .operands = {"RUN"},
-    .summary = "show a run, or one of its worlds",
-    .description = "Shows a run's health: its worst worlds, what went wrong and what to try, and "
-                   "why a fit leans. RUN is an id, or a name for its newest run.",
+    .summary = "show an experiment, a run, or one of its worlds",
+    .description = "Shows the health of a run or a group: what went wrong and what to try, why a "
+                   "fit leans, and whether flagged episodes do better than clean ones. RUN is a "
+                   "run's or a group's id, or a name for its newest group.",
     .example = "simhealth show grasp\n"
                "simhealth show grasp --world 3 --episode 12",
     .options = {show_options, endpoint_options},

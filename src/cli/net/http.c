@@ -38,8 +38,8 @@ bool http_download(struct http *http, http_sink *sink, void *context, struct err
     return http_transfer(http, "GET", 0, sink, context, error);
 }
 
-cJSON *http_get_run(struct http *http, const char *run, struct error *error) {
-    http_run_path(http, run, "%s", "");
+/* An answer that is sure to have an `id`. */
+static cJSON *get_identified(struct http *http, struct error *error) {
     cJSON *answer = http_get(http, error);
     if (answer && !json_get_string(answer, "id")) {
         cJSON_Delete(answer);
@@ -47,6 +47,16 @@ cJSON *http_get_run(struct http *http, const char *run, struct error *error) {
         return NULL;
     }
     return answer;
+}
+
+cJSON *http_get_run(struct http *http, const char *run, struct error *error) {
+    http_run_path(http, run, "%s", "");
+    return get_identified(http, error);
+}
+
+cJSON *http_get_group(struct http *http, const char *group, struct error *error) {
+    http_group_path(http, group, "");
+    return get_identified(http, error);
 }
 
 static void put_escaped(struct buf *out, const char *text) {
@@ -79,6 +89,12 @@ void http_run_path(struct http *http, const char *run, const char *format, ...) 
     put_escaped(&http->target, run);
     buf_vprintf(&http->target, format, arguments);
     va_end(arguments);
+}
+
+void http_group_path(struct http *http, const char *group, const char *part) {
+    http_path(http, "/v1/groups/");
+    put_escaped(&http->target, group);
+    buf_puts(&http->target, part);
 }
 
 void http_parameter(struct http *http, const char *key, const char *value) {

@@ -22,6 +22,8 @@ const char *http_url(const struct http *http);
 void http_path(struct http *http, const char *format, ...) PRINTF_LIKE(2);
 /* Begins it as /v1/runs/RUN and then the formatted text. */
 void http_run_path(struct http *http, const char *run, const char *format, ...) PRINTF_LIKE(3);
+/* Begins it as /v1/groups/GROUP and then `part`. */
+void http_group_path(struct http *http, const char *group, const char *part);
 /* Adds a query parameter, unless `value` is NULL. */
 void http_parameter(struct http *http, const char *key, const char *value);
 /* Adds a whole-number option as the parameter of the same name, if it was given. */
@@ -34,6 +36,8 @@ cJSON *http_get(struct http *http, struct error *error);
 cJSON *http_delete(struct http *http, struct error *error);
 /* The Run with this id, or the newest with this name. */
 cJSON *http_get_run(struct http *http, const char *run, struct error *error);
+/* The same for a Group. */
+cJSON *http_get_group(struct http *http, const char *group, struct error *error);
 /* The rows of a list, in an array, over as many pages as `limit` takes. */
 cJSON *http_get_list(struct http *http, const char *plural, uint64_t limit, struct error *error);
 /* Takes one row, which goes stale when it returns. It must make no request. */

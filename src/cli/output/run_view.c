@@ -9,6 +9,12 @@
 
 /* An incident lists its contacts deepest first, and the first few tell the story. */
 #define MAX_CONTACT_ROWS 8
+/* This keeps a group's report to about one screen. --all lifts it. */
+#define MAX_RUN_ROWS 16
+
+static bool is_group(const cJSON *summary) {
+    return json_get(summary, "runs") != NULL;
+}
 
 void run_view_counts(const cJSON *object, double counts[STATUS_COUNT]) {
     for (int status = 0; status < STATUS_COUNT; status++) {
@@ -47,15 +53,15 @@ static void add_policy(struct text_table *table, const cJSON *policy) {
     buf_free(&text);
 }
 
-void run_view_print_heading(const cJSON *run) {
-    const char *name = json_get_string(run, "name");
-    const char *status = view_text(run, "status");
-    const char *worst = view_text(run, "worst_status");
-    print_part(STYLE_BOLD, "Run %s", view_text(run, "id"));
+void run_view_print_heading(const cJSON *summary) {
+    const char *name = json_get_string(summary, "name");
+    const char *status = view_text(summary, "status");
+    const char *worst = view_text(summary, "worst_status");
+    print_part(STYLE_BOLD, "%s %s", is_group(summary) ? "Group" : "Run", view_text(summary, "id"));
     if (name) {
         print_part(STYLE_BOLD, " (%s)", name);
     }
-    print_part(STYLE_PLAIN, ": %s, ", view_text(run, "state"));
+    print_part(STYLE_PLAIN, ": %s, ", view_text(summary, "state"));
     print_part(print_health_style(status), "%s", status);
     if (strcmp(status, worst) != 0) {
         print_part(STYLE_PLAIN, ", at worst ");
@@ -67,26 +73,60 @@ void run_view_print_heading(const cJSON *run) {
     text_table_column(&table, ALIGN_LEFT, "");
     text_table_column(&table, ALIGN_LEFT, "");
     text_table_text(&table, STYLE_DIM, "Opened (UTC)");
-    view_time_cell(&table, json_get(run, "opened_at"));
-    if (json_get(run, "closed_at")) {
+    view_time_cell(&table, json_get(summary, "opened_at"));
+    if (json_get(summary, "closed_at")) {
         text_table_text(&table, STYLE_DIM, "Closed");
-        view_time_cell(&table, json_get(run, "closed_at"));
+        view_time_cell(&table, json_get(summary, "closed_at"));
     } else {
         text_table_text(&table, STYLE_DIM, "Last heard");
-        view_time_cell(&table, json_get(run, "active_at"));
+        view_time_cell(&table, json_get(summary, "active_at"));
     }
     text_table_text(&table, STYLE_DIM, "Engine");
-    view_text_cell(&table, json_get(run, "engine"));
-    add_policy(&table, json_get(run, "policy"));
-    add_tags(&table, json_get(run, "tags"));
-    double frames = json_get_number(run, "frames");
-    double contacts = json_get_number(run, "contacts");
+    view_text_cell(&table, json_get(summary, "engine"));
+    add_policy(&table, json_get(summary, "policy"));
+    add_tags(&table, json_get(summary, "tags"));
+    double frames = json_get_number(summary, "frames");
+    double contacts = json_get_number(summary, "contacts");
     text_table_text(&table, STYLE_DIM, "Judged");
     text_table_cell(&table, STYLE_PLAIN, "%.0f frame%s, %.0f contact%s", frames,
                     view_plural(frames), contacts, view_plural(contacts));
     text_table_text(&table, STYLE_DIM, "Seen");
-    view_flags_cell(&table, json_get(run, "seen_flags"));
+    view_flags_cell(&table, json_get(summary, "seen_flags"));
     text_table_print(&table);
+}
+
+static const struct view_column run_columns[] = {
+    {"RUN", "id", .cell = view_text_cell},
+    {"STATE", "state", .cell = view_state_cell},
+    {"WORLDS", "worlds", .scale = 1},
+    {"EPISODES", "episodes", .scale = 1},
+    {"FAILED", "INVALID", .within = "episode_counts", .scale = 1},
+    {"WORST", "worst_status", .cell = view_health_cell},
+    {"SEEN", "seen_flags", .cell = view_flags_cell},
+    {0},
+};
+
+void run_view_print_runs(const cJSON *runs, bool all) {
+    double counts[STATUS_COUNT] = {0};
+    struct text_table table = {.indent = 2};
+    view_add_columns(&table, run_columns);
+    int total = 0;
+    for (int status = STATUS_COUNT - 1; status >= 0; status--) {
+        for (const cJSON *run = runs->child; run; run = run->next) {
+            if ((int)view_status(run, "worst_status") != status) {
+                continue;
+            }
+            counts[status]++;
+            if (++total <= MAX_RUN_ROWS || all) {
+                view_add_row(&table, run_columns, run);
+            }
+        }
+    }
+    worlds_view_print_counts("run", counts);
+    text_table_print(&table);
+    if (total > MAX_RUN_ROWS && !all) {
+        print_line(STYLE_DIM, "  These are the worst %d; --all lists every run.", MAX_RUN_ROWS);
+    }
 }
 
 static const struct view_column pair_columns[] = {
@@ -99,38 +139,57 @@ static const struct view_column pair_columns[] = {
     {0},
 };
 
-static const struct view_column failed_episode_columns[] = {
-    {"LATEST FAILURES (UTC)", "ended_at", .cell = view_time_cell},
-    {"WORLD", "world", .scale = 1},
-    {"EPISODE", "episode", .scale = 1},
-    {"TIME (s)", "t_s", .within = "failure", .scale = 1, .decimals = 4},
-    {"FLAG", "flag", .within = "failure", .cell = view_health_cell},
-    {"PAIR", "failure", .cell = view_pair_cell},
-    {0},
-};
+static void print_failed_episodes(const cJSON *failed, bool with_run) {
+    static const struct view_column when[] = {
+        {"LATEST FAILURES (UTC)", "ended_at", .cell = view_time_cell},
+        {0},
+    };
+    static const struct view_column run[] = {{"RUN", "run", .cell = view_text_cell}, {0}};
+    static const struct view_column none[] = {{0}};
+    static const struct view_column what[] = {
+        {"WORLD", "world", .scale = 1},
+        {"EPISODE", "episode", .scale = 1},
+        {"TIME (s)", "t_s", .within = "failure", .scale = 1, .decimals = 4},
+        {"FLAG", "flag", .within = "failure", .cell = view_health_cell},
+        {"PAIR", "failure", .cell = view_pair_cell},
+        {0},
+    };
+    const struct view_column *const parts[] = {when, with_run ? run : none, what};
+    struct text_table table = {.indent = 2};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        view_add_columns(&table, parts[i]);
+    }
+    for (const cJSON *episode = failed->child; episode; episode = episode->next) {
+        for (size_t i = 0; i < COUNT_OF(parts); i++) {
+            view_add_row(&table, parts[i], episode);
+        }
+    }
+    text_table_print(&table);
+}
 
-void run_view_print_episodes(const cJSON *run, const cJSON *failed, const cJSON *pairs) {
+void run_view_print_episodes(const cJSON *summary, const cJSON *failed, const cJSON *pairs) {
     double counts[STATUS_COUNT];
-    run_view_counts(json_get(run, "episode_counts"), counts);
+    run_view_counts(json_get(summary, "episode_counts"), counts);
     print_newline();
     worlds_view_print_counts("ended episode", counts);
     if (pairs->child) {
         view_print_table(2, pair_columns, pairs, INT_MAX);
     }
-    const cJSON *latest = failed->child;
-    if (!latest) {
-        return;
-    }
-    print_newline();
-    view_print_table(2, failed_episode_columns, failed, INT_MAX);
-    /* If the run's close ended it, its remedy was already printed with the worlds. */
-    if (!view_is(latest, "ended_by", "close")) {
+    if (failed->child) {
         print_newline();
-        print_line(STYLE_BAD,
-                   "The latest, episode %.0f of world %.0f:", json_get_number(latest, "episode"),
-                   json_get_number(latest, "world"));
-        world_view_print_remedy(latest);
+        print_failed_episodes(failed, is_group(summary));
     }
+}
+
+void run_view_print_failure(const char *lead, const cJSON *summary, const cJSON *episode) {
+    print_newline();
+    print_part(STYLE_BAD, "%s, episode %.0f of world %.0f", lead,
+               json_get_number(episode, "episode"), json_get_number(episode, "world"));
+    if (is_group(summary)) {
+        print_part(STYLE_BAD, " in run %s", view_text(episode, "run"));
+    }
+    print_line(STYLE_BAD, ":");
+    world_view_print_remedy(episode);
 }
 
 static void yes_or_no_cell(struct text_table *table, const cJSON *value) {

@@ -1,6 +1,6 @@
 /*
- * A stored run, its ended episodes and its incidents, as text for people. What view.h says of views
- * holds here.
+ * A stored run or group, its ended episodes and its incidents, as text for people. A `summary` is a
+ * Run or a Group. What view.h says of views holds here.
  */
 #pragma once
 
@@ -11,9 +11,13 @@
 void run_view_counts(const cJSON *object, double counts[STATUS_COUNT]);
 
 /* Its id and status, then a line each for its times, engine, policy, tags, size and flags. */
-void run_view_print_heading(const cJSON *run);
+void run_view_print_heading(const cJSON *summary);
+/* A group's runs, worst first: all of them, or as many as fit a screen. */
+void run_view_print_runs(const cJSON *runs, bool all);
 /* `failed` holds its latest failed episodes, newest first, and `pairs` its worst pairs. */
-void run_view_print_episodes(const cJSON *run, const cJSON *failed, const cJSON *pairs);
+void run_view_print_episodes(const cJSON *summary, const cJSON *failed, const cJSON *pairs);
+/* Where a failed episode is, after the words in `lead`, and its remedy. */
+void run_view_print_failure(const char *lead, const cJSON *summary, const cJSON *episode);
 
 /* The deepest contacts of the frame that failed; nothing for NULL. */
 void run_view_print_incident(const cJSON *incident);

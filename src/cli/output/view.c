@@ -13,6 +13,14 @@ bool view_is(const cJSON *object, const char *key, const char *word) {
     return strcmp(view_text(object, key), word) == 0;
 }
 
+enum status view_status(const cJSON *object, const char *key) {
+    enum status status;
+    if (!status_parse(view_text(object, key), &status)) {
+        return STATUS_UNKNOWN;
+    }
+    return status;
+}
+
 const char *view_plural(double count) {
     return count == 1 ? "" : "s";
 }
@@ -29,6 +37,18 @@ void view_put_item(struct buf *list, const char *separator, const char *format, 
     va_start(arguments, format);
     buf_vprintf(list, format, arguments);
     va_end(arguments);
+}
+
+void view_put_with_run(struct buf *out, const char *run, const cJSON *row) {
+    const char *own = json_get_string(row, "run");
+    json_begin_object(out, NULL);
+    json_put_string(out, "run", own ? own : run);
+    for (const cJSON *member = row->child; member; member = member->next) {
+        if (member->string && strcmp(member->string, "run") != 0) {
+            json_put_tree(out, member->string, member);
+        }
+    }
+    json_end_object(out);
 }
 
 void view_text_cell(struct text_table *table, const cJSON *value) {
@@ -52,6 +72,12 @@ void view_flags_cell(struct text_table *table, const cJSON *value) {
     }
     text_table_text(table, worst, names.size ? buf_text(&names) : NULL);
     buf_free(&names);
+}
+
+void view_state_cell(struct text_table *table, const cJSON *value) {
+    const char *state = cJSON_IsString(value) ? value->valuestring : "-";
+    bool lost = strcmp(state, "stale") == 0 || strcmp(state, "disconnected") == 0;
+    text_table_text(table, lost ? STYLE_WARN : STYLE_PLAIN, state);
 }
 
 void view_pair_cell(struct text_table *table, const cJSON *value) {

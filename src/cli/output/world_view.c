@@ -1,5 +1,7 @@
 #include "cli/output/world_view.h"
 
+#include "cli/output/outcome_view.h"
+
 #include <limits.h>
 
 /* A world that has fallen apart can have hundreds of pairs past their limit. */
@@ -102,6 +104,7 @@ void world_view_print_remedy(const cJSON *world) {
 
 void world_view_print(const cJSON *world) {
     print_summary(world);
+    outcome_view_print(json_get(world, "outcome"));
     print_seen(json_get(world, "seen"));
     print_clocks(json_get(world, "clocks"));
     world_view_print_fits(world);

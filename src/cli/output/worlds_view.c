@@ -19,21 +19,12 @@ struct row {
     bool reported; /* its kind of failure has been printed */
 };
 
-/* A status that only a newer daemon knows is ranked as UNKNOWN. */
-static enum status status_at(const cJSON *world, const char *key) {
-    enum status status;
-    if (!status_parse(view_text(world, key), &status)) {
-        return STATUS_UNKNOWN;
-    }
-    return status;
-}
-
 static struct row row_of(const cJSON *world) {
     return (struct row){
         .world = world,
         .number = json_get_number(world, "world"),
-        .status = status_at(world, "status"),
-        .worst_status = status_at(world, "worst_status"),
+        .status = view_status(world, "status"),
+        .worst_status = view_status(world, "worst_status"),
         .peak_m = fmax(0, json_get_number(world, "peak_penetration_m")), /* 0 for NaN */
     };
 }
