@@ -5,6 +5,7 @@ import pytest
 
 import simhealth
 from support.daemon import Daemon, frame
+from support.experiment import episode, exploit, one_blow_up, record_workers, without_groups
 
 AWKWARD = "a/b?c=板 &#"
 WORLDS = 1200  # more than one page
@@ -58,6 +59,50 @@ def test_refusals_name_their_cause(client):
     with pytest.raises(simhealth.QueryError, match="flag") as caught:
         client.runs(flag="BROKEN")
     assert caught.value.status == 400
+
+
+@pytest.mark.parametrize("name", ["ppo", AWKWARD, ".."])
+def test_a_name_gives_every_worker_of_its_newest_launch(daemon, name):
+    record_workers(daemon, name, "old", [[episode()], [episode()]])
+    record_workers(daemon, name, "new", one_blow_up())
+    client = simhealth.Client(daemon.url)
+    episodes = pd.json_normalize(client.episodes(name))
+    assert episodes["outcome.seed"].tolist() == list(range(40))
+    assert episodes.query("worst_status == 'INVALID'")["run"].tolist() == ["new-0"]
+
+    new, old = client.groups(name=name)
+    assert client.group(name) == new == client.groups(flag="PEN_FAIL")[0]
+    assert [row["run"] for row in client.episodes(old["id"])] == ["old-0", "old-1"]
+    assert [run["id"] for run in client.runs(group=name, tags={"worker": 1})] == ["new-1"]
+    assert client.run(name)["id"] == "new-3"
+    assert len(client.episodes("new-3")) == 10
+    for method in client.group, client.episodes, client.outcomes:
+        with pytest.raises(simhealth.QueryError, match="nothing"):
+            method("nothing")
+
+
+def test_outcomes_are_a_groups_or_a_runs(daemon):
+    record_workers(daemon, "ppo", "w", exploit())
+    client = simhealth.Client(daemon.url)
+    assert client.outcomes("ppo")["verdict"] == "possible_exploit"
+    assert [client.outcomes(each)["outcomes"][0]["episodes"] for each in ("ppo", "w-0")] == [
+        120,
+        60,
+    ]
+
+
+def test_a_daemon_without_groups_is_read_run_by_run(daemon):
+    record_workers(daemon, "ppo", "w", one_blow_up())
+    with without_groups(daemon) as url:
+        client = simhealth.Client(url)
+        assert [(row["run"], row["outcome"]) for row in client.episodes("ppo")] == [
+            ("w-3", {})
+        ] * 10
+        assert [group["runs"] for group in client.groups()] == [1] * 4
+        assert client.group("ppo")["newest_run"] == "w-3"
+        assert [run["id"] for run in client.runs(group="ppo")] == ["w-3"]
+        with pytest.raises(simhealth.QueryError, match="too old"):
+            client.outcomes("ppo")
 
 
 def test_a_missing_daemon_is_named(absent_daemon, monkeypatch):

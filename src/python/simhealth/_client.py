@@ -8,7 +8,7 @@ import urllib.request
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from http.client import HTTPException
-from typing import Any
+from typing import Any, NoReturn
 
 from ._options import Tags, tag_text
 from ._world import parse
@@ -30,8 +30,9 @@ class QueryError(Exception):
 class Client:
     """Lists come back whole, as plain dicts: `pandas.DataFrame(client.episodes(run))`.
 
-    `url` and `token` default to SIMHEALTH_URL and SIMHEALTH_TOKEN. Wherever a method takes a run,
-    that is an id, or a name for its newest run.
+    `url` and `token` default to SIMHEALTH_URL and SIMHEALTH_TOKEN. A name stands for its newest
+    group in `group`, `episodes`, `outcomes` and `runs(group=)`, and for its newest run in `run`
+    and `worlds`. To a daemon of release 0.1.0, each run is a group by itself.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Client:
     def runs(
         self,
         *,
+        group: str | None = None,
         name: str | None = None,
         worst_status: str | None = None,
         flag: str | None = None,
@@ -57,32 +59,51 @@ class Client:
         limit: int | None = None,
     ) -> list[Row]:
         """Runs, newest first. A datetime without a time zone is local time."""
-        filters = {
-            "name": name,
-            "worst_status": worst_status,
-            "flag": flag,
-            "state": state,
-            "tag": _tag_filters(tags),
-            "since": _rfc3339(since),
-            "until": _rfc3339(until),
-        }
-        return self._list("/v1/runs", "runs", filters, limit)
+        query: Row = {"name": name, "worst_status": worst_status, "flag": flag, "state": state}
+        query |= _spelled(tags, since, until)
+        if group is None:
+            return self._list("/v1/runs", "runs", query, limit)
+        found = self.group(group)
+        if "run_counts" in found:
+            return self._list("/v1/runs", "runs", {**query, "group": found["id"]}, limit)
+        # This daemon has no groups, so the one that was found is a run.
+        alike = self._list("/v1/runs", "runs", {**query, "search": found["id"]}, None)
+        return [run for run in alike if run["id"] == found["id"]][:limit]
+
+    def groups(
+        self,
+        *,
+        name: str | None = None,
+        worst_status: str | None = None,
+        flag: str | None = None,
+        state: str | None = None,
+        tags: Tags | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        limit: int | None = None,
+    ) -> list[Row]:
+        """Groups, newest first. A group is the runs that one launch opened under one name."""
+        query: Row = {"name": name, "worst_status": worst_status, "flag": flag, "state": state}
+        query |= _spelled(tags, since, until)
+        try:
+            return self._list("/v1/groups", "groups", query, limit)
+        except QueryError as error:
+            if error.status != 404:
+                raise
+        return [_group_of_one(run) for run in self._list("/v1/runs", "runs", query, limit)]
 
     def run(self, run: str) -> Row:
         """One run, with its policy and totals."""
-        if not isinstance(run, str):
-            raise TypeError(f"run must be an id or a name, not {type(run).__name__}")
-        # Other text cannot be an id, and might read as another route.
-        if run[:1].isalnum() and "/" not in run:
-            try:
-                return self._get(f"/v1/runs/{urllib.parse.quote(run)}", {})
-            except QueryError as error:
-                if error.status not in (400, 404):
-                    raise
-        newest = self.runs(name=run, limit=1) if run else []
-        if not newest:
-            raise QueryError(f"no run has the id or name {run!r}", "not_found", 404)
-        return newest[0]
+        return self._find("run", run) or _not_found("run", run)
+
+    def group(self, group: str) -> Row:
+        """One group, with its totals over all its runs."""
+        if found := self._find("group", group):
+            return found
+        run = self._find("run", group)
+        if run is None or "group" in run:
+            _not_found("group", group)
+        return _group_of_one(run)
 
     def worlds(
         self,
@@ -104,9 +125,21 @@ class Client:
         flag: str | None = None,
         limit: int | None = None,
     ) -> list[Row]:
-        """A run's ended episodes, oldest first."""
-        path = f"/v1/runs/{self.run(run)['id']}/episodes"
-        return self._list(path, "episodes", {"world": world, "flag": flag}, limit)
+        """The ended episodes of a run or a group, oldest first, with their `run` and `outcome`."""
+        path, found = self._subject(run)
+        rows = self._list(f"{path}/episodes", "episodes", {"world": world, "flag": flag}, limit)
+        for row in rows:  # a daemon without groups gives neither
+            row.setdefault("run", found["id"])
+            row.setdefault("outcome", {})
+        return rows
+
+    def outcomes(self, run: str) -> Row:
+        """Flagged against clean episodes of a run or a group, by outcome, and their trend."""
+        path, found = self._subject(run)
+        if "group" not in found:
+            message = f"simhealthd at {self.url} is too old to keep outcomes: upgrade it"
+            raise QueryError(message, "not_found", 404)
+        return self._get(f"{path}/outcomes", {})
 
     def compare(
         self,
@@ -121,6 +154,29 @@ class Client:
         query = {"metric": metric, "rows": rows, "cols": cols, "name": name}
         cells: list[Row] = self._get("/v1/compare", {**query, "tag": _tag_filters(tags)})["cells"]
         return cells
+
+    def _find(self, kind: str, text: str) -> Row | None:
+        """The run or group that has this id, or else the newest of this name."""
+        if not isinstance(text, str):
+            raise TypeError(f"{kind} must be an id or a name, not {type(text).__name__}")
+        try:
+            # Other text cannot be an id, and might read as another route.
+            if text[:1].isalnum() and "/" not in text:
+                return self._get(f"/v1/{kind}s/{urllib.parse.quote(text)}", {})
+            newest = self._list(f"/v1/{kind}s", f"{kind}s", {"name": text}, 1) if text else []
+        except QueryError as error:
+            if error.status not in (400, 404):
+                raise
+            return None
+        return newest[0] if newest else None
+
+    def _subject(self, text: str) -> tuple[str, Row]:
+        """The path and the summary of the run with this id, or else of the group that is meant."""
+        run = self._find("run", text)
+        if run and (run["id"] == text or "group" not in run):
+            return f"/v1/runs/{run['id']}", run
+        group = self._find("group", text) or _not_found("run or group", text)
+        return f"/v1/groups/{group['id']}", group
 
     def _list(
         self, path: str, plural: str, filters: Mapping[str, object], limit: int | None
@@ -156,6 +212,18 @@ class Client:
         # A proxy from the environment could not reach this machine's loopback.
         local = urllib.parse.urlsplit(self.url).hostname in ("127.0.0.1", "::1", "localhost")
         return urllib.request.build_opener(urllib.request.ProxyHandler({} if local else None))
+
+
+def _spelled(tags: Tags | None, since: datetime | str | None, until: datetime | str | None) -> Row:
+    return {"tag": _tag_filters(tags), "since": _rfc3339(since), "until": _rfc3339(until)}
+
+
+def _group_of_one(run: Row) -> Row:
+    return {**run, "group": run["id"], "runs": 1, "newest_run": run["id"]}
+
+
+def _not_found(kind: str, text: str) -> NoReturn:
+    raise QueryError(f"no {kind} has the id or name {text!r}", "not_found", 404)
 
 
 def _refused(refusal: urllib.error.HTTPError) -> QueryError:
