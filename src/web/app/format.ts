@@ -37,6 +37,11 @@ export const degrees = orAbsent((radians) => `${decimal((radians * 180) / Math.P
 export const force = orAbsent((newtons) => `${decimal(newtons)} N`);
 export const speed = orAbsent((value) => `${decimal(Number(value.toFixed(4)))} m/s`);
 export const ratio = orAbsent((value) => bounded(fourDigits, value));
+/** A user's number, of any size. A whole one, such as a seed, reads exactly. */
+export const figure = orAbsent((value) =>
+  Number.isSafeInteger(value) ? String(value) : bounded(fourDigits, value),
+);
+export const signed = orAbsent((value) => `${value > 0 ? "+" : ""}${decimal(value)}`);
 export const percent = orAbsent((share) => `${decimal(share * 100)}%`);
 export const count = orAbsent((value) => value.toLocaleString("en"));
 export const roughCount = orAbsent((value) => (value < 1e5 ? count(value) : compact.format(value)));

@@ -50,6 +50,10 @@ export function runLink(run: string): string {
   return `#/runs/${encodeURIComponent(run)}`;
 }
 
+export function groupLink(group: string): string {
+  return `#/groups/${encodeURIComponent(group)}`;
+}
+
 /** Without `episode`, the link follows whichever episode the world is in. */
 export function episodeLink(run: string, world: number, episode?: number): string {
   const latest = `${runLink(run)}/worlds/${world}`;

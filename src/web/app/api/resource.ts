@@ -42,8 +42,9 @@ function untilVisible(): Promise<unknown> {
   });
 }
 
-/** Keeps the answer at `path` fresh, with one request at a time and none from a hidden tab. */
-export function useResource<T>(path: string | null, polling: Polling = {}): Resource<T> {
+type Load<T> = (path: string, signal: AbortSignal) => Promise<T>;
+
+function useLoaded<T>(path: string | null, load: Load<T>, polling: Polling): Resource<T> {
   const { everyMs = POLL_MS } = polling;
   const [answer, setAnswer] = useState<Resource<T> & { path?: string }>({});
   const revision = useRef(polling.revision);
@@ -60,7 +61,7 @@ export function useResource<T>(path: string | null, polling: Polling = {}): Reso
       if (wanted !== undefined && wanted === answered) return everyMs / 4;
       const startMs = performance.now();
       try {
-        const data = await getJson<T>(path, signal);
+        const data = await load(path, signal);
         keep(path, data);
         setAnswer({ path, data });
         answered = wanted;
@@ -81,9 +82,23 @@ export function useResource<T>(path: string | null, polling: Polling = {}): Reso
       }
     })();
     return () => controller.abort();
-  }, [path, everyMs]);
+  }, [path, load, everyMs]);
 
   if (path === null) return {};
   if (answer.path === path) return answer;
   return recent.has(path) ? { data: recent.get(path) as T } : { data: answer.data, outdated: true };
+}
+
+/** Keeps the answer at `path` fresh, with one request at a time and none from a hidden tab. */
+export function useResource<T>(path: string | null, polling: Polling = {}): Resource<T> {
+  return useLoaded<T>(path, getJson, polling);
+}
+
+function getEach<T>(listed: string, signal: AbortSignal): Promise<T[]> {
+  return Promise.all((JSON.parse(listed) as string[]).map((path) => getJson<T>(path, signal)));
+}
+
+/** The same for several paths, whose answers come together and in their order. */
+export function useResources<T>(paths: string[], polling: Polling): Resource<T[]> {
+  return useLoaded<T[]>(paths.length > 0 ? JSON.stringify(paths) : null, getEach, polling);
 }

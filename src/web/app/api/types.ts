@@ -50,8 +50,9 @@ export interface Failure extends Parts {
   lean_ratio?: Measure;
 }
 
-export interface Run {
+interface Totals {
   id: string;
+  group: string;
   name: string | null;
   tags: Record<string, string>;
   engine: string | null;
@@ -67,12 +68,30 @@ export interface Run {
   seen_flags: string[];
   frames: number;
   contacts: number;
-  seq: number;
   world_counts: Record<Status, number>;
   episodes: number;
   episode_counts: Record<Exclude<Status, "UNKNOWN">, number>;
   flag_counts: Record<string, number>;
-  first_failure: { world: number; episode: number; failure: Failure; problem: string } | null;
+  first_failure: (Place & { failure: Failure; problem: string }) | null;
+}
+
+export interface Run extends Totals {
+  seq: number;
+}
+
+export interface Group extends Totals {
+  runs: number;
+  run_counts: Record<RunState, number>;
+  newest_run: string;
+}
+
+export type Summary = Run | Group;
+
+/** Where an episode is. */
+export interface Place {
+  run: string;
+  world: number;
+  episode: number;
 }
 
 export interface SeenFlag extends Parts {
@@ -120,21 +139,22 @@ export interface World {
   advice: { code: string; message: string }[];
   accepting_override: Override | null;
   fits: Fit[];
+  outcome: Record<string, Measure>;
   ended_at?: string;
   ended_by?: "reset" | "rewind" | "close";
 }
 
+export type Episode = World & Place;
+
 /** One letter for each world: its status now, since its reset, and in any episode. */
 export type Grid = Record<"status" | "worst_status" | "ever_status", string>;
 
-export interface FlaggedPair extends Parts {
+export interface FlaggedPair extends Parts, Place {
   flags: string[];
   depth_m: Measure;
   episodes: number;
   failed_episodes: number;
   share: number;
-  world: number;
-  episode: number;
 }
 
 export interface Bucket {
@@ -142,6 +162,37 @@ export interface Bucket {
   episodes: number;
   flagged: number;
   failed: number;
+}
+
+/** One outcome, in the flagged or the failed episodes against the others. */
+export interface Contrast {
+  episodes: number;
+  mean: Measure;
+  other_episodes: number;
+  other_mean: Measure;
+  difference: Measure;
+  low: Measure;
+  high: Measure;
+  verdict: "higher" | "lower" | "no_difference" | "cannot_tell";
+  summary: string;
+}
+
+export interface Outcome {
+  name: string;
+  flagged: Contrast;
+  failed: Contrast;
+}
+
+export interface Rise {
+  verdict: "rising" | "falling" | "steady" | "cannot_tell";
+  summary: string;
+}
+
+export interface OutcomeReport {
+  verdict: "possible_exploit" | "no_sign" | "cannot_tell";
+  summary: string;
+  outcomes: Outcome[];
+  trend: { flagged: Rise; failed: Rise };
 }
 
 export interface Timeline {

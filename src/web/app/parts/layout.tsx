@@ -103,10 +103,12 @@ interface SwitchProps {
   label: string;
   param: string;
   options: readonly Option[];
+  /** A parameter that loses its meaning with the choice, such as a cursor. */
+  resets?: string;
 }
 
 /** Picks one of a few values for a URL parameter. The default's value is "". */
-export function Switch({ label, param, options }: SwitchProps): JSX.Element {
+export function Switch({ label, param, options, resets }: SwitchProps): JSX.Element {
   const chosen = route.value.query.get(param) ?? "";
   return (
     <div class="switch" role="group" aria-label={label}>
@@ -114,7 +116,7 @@ export function Switch({ label, param, options }: SwitchProps): JSX.Element {
         <button
           key={value}
           aria-pressed={value === chosen}
-          onClick={() => setParams({ [param]: value })}
+          onClick={() => setParams({ [resets ?? param]: null, [param]: value })}
         >
           {text}
         </button>

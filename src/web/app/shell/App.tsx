@@ -6,12 +6,14 @@ import { Missing } from "../parts/Missing";
 import { compareLink, route, runsLink } from "../route";
 import { CompareView } from "../views/compare/CompareView";
 import { EpisodeView } from "../views/episode/EpisodeView";
+import { GroupView } from "../views/group/GroupView";
 import { RunView } from "../views/run/RunView";
 import { RunsView } from "../views/runs/RunsView";
 import { Shortcuts } from "./Shortcuts";
 import { theme, toggleTheme } from "./theme";
 import { TokenPrompt } from "./TokenPrompt";
 
+const GROUP_PATH = /^\/groups\/([^/]+)$/;
 const RUN_PATH = /^\/runs\/([^/]+)(?:\/worlds\/(\d+)(?:\/episodes\/(\d+))?)?$/;
 
 function decoded(text: string): string {
@@ -23,8 +25,10 @@ function decoded(text: string): string {
 }
 
 function view(path: string): JSX.Element {
-  if (path === "/runs") return <RunsView />;
+  if (path === "/runs" || path === "/groups") return <RunsView />;
   if (path === "/compare") return <CompareView />;
+  const [, group] = GROUP_PATH.exec(path) ?? [];
+  if (group !== undefined) return <GroupView key={group} idOrName={decoded(group)} />;
   const [, run, world, episode] = RUN_PATH.exec(path) ?? [];
   if (run === undefined) return <Missing message="The dashboard has no such page." />;
   if (world === undefined) return <RunView key={run} idOrName={decoded(run)} />;
@@ -45,8 +49,8 @@ addEventListener("scroll", () => scrollByPath.set(route.value.path, scrollY), { 
 function Header({ path }: { path: string }): JSX.Element {
   const dark = useObservable(theme) === "dark";
   const signedIn = useObservable(token) !== null;
-  const current = (prefix: string): "page" | undefined =>
-    path.startsWith(prefix) ? "page" : undefined;
+  const current = (...prefixes: string[]): "page" | undefined =>
+    prefixes.some((prefix) => path.startsWith(prefix)) ? "page" : undefined;
   return (
     <header class="top">
       <span class="brand">
@@ -54,7 +58,7 @@ function Header({ path }: { path: string }): JSX.Element {
         <span>simhealth</span>
       </span>
       <nav aria-label="Views">
-        <a href={runsLink()} aria-current={current("/runs")}>
+        <a href={runsLink()} aria-current={current("/runs", "/groups")}>
           Runs
         </a>
         <a href={compareLink({})} aria-current={current("/compare")}>

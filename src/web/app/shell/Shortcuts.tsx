@@ -4,7 +4,7 @@ import { useEffect, useRef } from "preact/hooks";
 const SHORTCUTS = [
   ["/", "Search runs"],
   ["j, k", "Next and previous row; Enter opens it"],
-  ["u", "Up: from an episode to its run, from a run to the list"],
+  ["u", "Up: from an episode to its run, its group and the list"],
   ["[, ]", "Previous and next episode of a world"],
   ["←, →, ↑, ↓", "Move in the grid of worlds; Enter opens one"],
   ["n", "In the grid, the next world with the worst status"],

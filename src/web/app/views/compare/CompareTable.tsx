@@ -26,7 +26,7 @@ function runsBehind(cell: Cell, axes: Axes): string {
     else if (key === "engine") filters.search = label;
     else filters.tag.push(`${key}:${label}`);
   }
-  return runsLink({ ...filters, tag: [...new Set(filters.tag)] });
+  return runsLink({ ...filters, tag: [...new Set(filters.tag)], list: "runs" });
 }
 
 interface Props {

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { useRunPart } from "../../api/run";
+import { usePart } from "../../api/run";
 import type { Failure, Page, Run, World } from "../../api/types";
 import { length, ratio, seconds } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Facts, type Fact } from "../../parts/layout";
-import { Flag } from "../../parts/status";
+import { Flag, STATUS_WORDS } from "../../parts/status";
 import { Name, Pair } from "../../parts/text";
 import { episodeLink } from "../../route";
 
@@ -56,12 +56,27 @@ export function Diagnosis({ world, failure }: { world: World; failure: Failure }
 /** Leads from an episode that did not fail to the same world's latest one that did. */
 export function LastFailure({ run, world }: { run: Run; world: number }): JSX.Element | null {
   const params = { world, worst_status: "INVALID", order: "newest", limit: 1 };
-  const last = useRunPart<Page<"episodes", World>>(run, "episodes", params).data?.episodes[0];
+  const last = usePart<Page<"episodes", World>>(run, "episodes", params).data?.episodes[0];
   if (!last) return null;
   return (
     <a class="callout" href={episodeLink(run.id, world, last.episode)}>
       <span class="muted">This world last failed in episode {last.episode}</span>
       <span class="sentence">{last.problem}</span>
+      <span class="go">Open that episode ›</span>
+    </a>
+  );
+}
+
+/** Leads from an episode with no frames to the one before, by which the grid shows its world. */
+export function PreviousEpisode({ run, world }: { run: Run; world: World }): JSX.Element | null {
+  const episode = world.episode - 1;
+  const { data } = usePart<World>(run, `worlds/${world.world}`, { episode });
+  // LastFailure already leads to one that failed.
+  if (!data || data.failure) return null;
+  return (
+    <a class={`callout ${data.status}`} href={episodeLink(run.id, world.world, episode)}>
+      <span class="muted">This world was reset after episode {episode}</span>
+      <span class="sentence">That episode ended {STATUS_WORDS[data.status]}</span>
       <span class="go">Open that episode ›</span>
     </a>
   );

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
+import { useWiderGroup } from "../../api/run";
 import type { Run, World } from "../../api/types";
 import { wallTime } from "../../format";
+import { Crumbs, groupCrumbs } from "../../parts/Crumbs";
 import { Liveness, StatusBadge } from "../../parts/status";
-import { Name } from "../../parts/text";
-import { episodeLink, runLink, runsLink } from "../../route";
+import { episodeLink, runLink } from "../../route";
 
 const ENDINGS = {
   reset: "Ended by a reset",
@@ -19,6 +20,7 @@ interface Props {
 }
 
 export function EpisodeHeading({ run, world, latestEpisode, following }: Props): JSX.Element {
+  const group = useWiderGroup(run);
   const { episode, ended_by, ended_at } = world;
   const link = (to?: number): string => episodeLink(run.id, world.world, to);
   const step = (to: number, key: string, text: string): JSX.Element =>
@@ -33,12 +35,7 @@ export function EpisodeHeading({ run, world, latestEpisode, following }: Props):
     );
   return (
     <header class="heading">
-      <nav class="crumbs" aria-label="Breadcrumb">
-        <a href={runsLink()}>Runs</a>
-        <a href={runLink(run.id)} aria-keyshortcuts="u">
-          <Name text={run.name || run.id} />
-        </a>
-      </nav>
+      <Crumbs above={[...groupCrumbs(group), [(!group && run.name) || run.id, runLink(run.id)]]} />
       <div class="title">
         <h1>
           World {world.world}, episode {episode}

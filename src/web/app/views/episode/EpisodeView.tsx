@@ -1,17 +1,17 @@
 import type { JSX } from "preact";
-import { useRunPart } from "../../api/run";
+import { usePart, useRun } from "../../api/run";
 import type { Incident, Run, Timeline, World } from "../../api/types";
 import { DepthChart } from "../../charts/DepthChart";
-import { count, length, seconds } from "../../format";
+import { count, figure, length, seconds } from "../../format";
+import { Found } from "../../parts/Found";
 import { Card, Empty, Facts, Loaded, type Fact } from "../../parts/layout";
 import { Missing } from "../../parts/Missing";
 import { Flags, StatusBadge } from "../../parts/status";
-import { Pair } from "../../parts/text";
-import { WithRun } from "../../parts/WithRun";
+import { Name, Pair } from "../../parts/text";
 import { useTitle } from "../../shell/title";
-import { latestWord } from "../run/words";
+import { latestWord } from "../summary/words";
 import { Contacts } from "./Contacts";
-import { Diagnosis, LastFailure } from "./Diagnosis";
+import { Diagnosis, LastFailure, PreviousEpisode } from "./Diagnosis";
 import { EpisodeHeading } from "./EpisodeHeading";
 import { Fits } from "./Fits";
 import { Clocks, FlaggedPairs } from "./pairs";
@@ -33,11 +33,30 @@ function totals(run: Run, world: World): Fact[] {
   ];
 }
 
+function Outcome({ world }: { world: World }): JSX.Element | null {
+  const values = Object.entries(world.outcome);
+  if (values.length === 0) return null;
+  return (
+    <Card title="Outcome">
+      <dl class="facts-list">
+        {values.map(([name, value]) => (
+          <div key={name}>
+            <dt>
+              <Name text={name} />
+            </dt>
+            <dd title={String(value)}>{figure(value)}</dd>
+          </div>
+        ))}
+      </dl>
+    </Card>
+  );
+}
+
 function Judged({ run, world }: { run: Run; world: World }): JSX.Element {
   const { episode, failure } = world;
   const base = `worlds/${world.world}`;
-  const timeline = useRunPart<Timeline>(run, `${base}/timeline`, { episode });
-  const incident = useRunPart<Incident>(run, failure && `${base}/incident`, { episode });
+  const timeline = usePart<Timeline>(run, `${base}/timeline`, { episode });
+  const incident = usePart<Incident>(run, failure && `${base}/incident`, { episode });
   const linesFor = world.peak && (
     <>
       lines for <Pair of={world.peak} />
@@ -52,6 +71,7 @@ function Judged({ run, world }: { run: Run; world: World }): JSX.Element {
         </div>
       )}
       <Facts look="tiles" facts={totals(run, world)} />
+      <Outcome world={world} />
       <Card title="Depth over time" note={linesFor}>
         <Loaded from={timeline}>
           {(data) => (
@@ -77,8 +97,8 @@ interface Place {
 }
 
 function EpisodePage({ run, world, episode }: Place & { run: Run }): JSX.Element {
-  const latest = useRunPart<World>(run, `worlds/${world}`);
-  const numbered = useRunPart<World>(run, episode === undefined ? null : `worlds/${world}`, {
+  const latest = usePart<World>(run, `worlds/${world}`);
+  const numbered = usePart<World>(run, episode === undefined ? null : `worlds/${world}`, {
     episode,
   });
   const shown = episode === undefined ? latest : numbered;
@@ -100,9 +120,13 @@ function EpisodePage({ run, world, episode }: Place & { run: Run }): JSX.Element
           {data.frames > 0 ? (
             <Judged run={run} world={data} />
           ) : (
-            <div class="card">
-              <Empty>This episode has had no frames, so nothing is known of its health.</Empty>
-            </div>
+            <>
+              {data.episode > 0 && <PreviousEpisode run={run} world={data} />}
+              <div class="card">
+                <Empty>This episode has had no frames, so nothing is known of its health.</Empty>
+              </div>
+              <Outcome world={data} />
+            </>
           )}
         </>
       )}
@@ -112,8 +136,8 @@ function EpisodePage({ run, world, episode }: Place & { run: Run }): JSX.Element
 
 export function EpisodeView({ idOrName, ...place }: Place & { idOrName: string }): JSX.Element {
   return (
-    <WithRun idOrName={idOrName}>
+    <Found from={useRun(idOrName)}>
       {(run) => <EpisodePage key={run.id} run={run} {...place} />}
-    </WithRun>
+    </Found>
   );
 }

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { useRunPart } from "../../api/run";
+import { usePart } from "../../api/run";
 import type { Grid, Run } from "../../api/types";
 import { WorldGrid } from "../../charts/WorldGrid";
 import { Card, Loaded, Switch } from "../../parts/layout";
 import { episodeLink, hereWith, route } from "../../route";
-import { latestWord } from "./words";
+import { latestWord } from "../summary/words";
 
 /** The worlds that the URL's `worlds=FIRST-LAST` zooms to, if the run has any of them. */
 function zoom(run: Run): [first: number, last: number] | null {
@@ -14,7 +14,7 @@ function zoom(run: Run): [first: number, last: number] | null {
 }
 
 export function Worlds({ run }: { run: Run }): JSX.Element {
-  const grid = useRunPart<Grid>(run, "grid");
+  const grid = usePart<Grid>(run, "grid");
   const shown = route.value.query.get("grid");
   const field = shown === "worst_status" || shown === "ever_status" ? shown : "status";
   const zoomed = zoom(run);

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { Copyable } from "../../parts/Copyable";
 
 const WAYS = [
+  ["Any MuJoCo program in Python, unchanged", "python -m simhealth train.py"],
   ["A MuJoCo model", "simhealth run model.xml"],
   ["MuJoCo in Python", 'with simhealth.watch(model, data, name="grasp") as w:\n    w.step(1000)'],
   ["Gymnasium", 'env = simhealth.gym.Watch(gymnasium.make("Walker2d-v5"), name="ppo")'],

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { FilterChips } from "../../parts/FilterChips";
-import { Select, type Option } from "../../parts/layout";
+import { Select, Switch, type Option } from "../../parts/layout";
 import { FLAGS, STATE_MEANINGS, STATUS_WORDS, STATUSES_WORST_FIRST } from "../../parts/status";
 import { route, runsLink, setParams, type Params } from "../../route";
 
@@ -18,6 +18,11 @@ const SELECTS: [param: string, label: string, options: Option[]][] = [
 const DATES = [
   ["since", "From"],
   ["until", "To"],
+] as const;
+
+const LISTS = [
+  ["", "by launch"],
+  ["runs", "every run"],
 ] as const;
 
 export function isFiltered(query: URLSearchParams): boolean {
@@ -97,10 +102,11 @@ export function Filters(): JSX.Element {
           />
         </label>
       ))}
+      <Switch label="List" param="list" options={LISTS} resets="cursor" />
       {isFiltered(query) && (
         <div class="chips applied">
           <FilterChips reset={{ cursor: null }} />
-          <a href={runsLink()}>Clear filters</a>
+          <a href={runsLink({ list: query.get("list") })}>Clear filters</a>
         </div>
       )}
     </div>

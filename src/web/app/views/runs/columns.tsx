@@ -1,0 +1,104 @@
+// The columns of a table of runs or groups.
+import type { JSX } from "preact";
+import { isGroup } from "../../api/run";
+import type { Summary } from "../../api/types";
+import { ABSENT, count, plural } from "../../format";
+import { Flags, Liveness, STATUS_WORDS, StatusBadge } from "../../parts/status";
+import { StatusBar, StatusCounts } from "../../parts/StatusBar";
+import type { Column } from "../../parts/Table";
+import { Age, Name, Tags } from "../../parts/text";
+import { episodeLink, groupLink, hereWith, route, runLink } from "../../route";
+import { latestWord } from "../summary/words";
+
+function addTag(tag: string): string {
+  return hereWith({ tag: [...new Set([...route.value.query.getAll("tag"), tag])], cursor: null });
+}
+
+/** A group of one goes by its run. */
+function identity(row: Summary): JSX.Element {
+  const wide = isGroup(row) && row.runs > 1;
+  const id = isGroup(row) && !wide ? row.newest_run : row.id;
+  return (
+    <div class="stack">
+      <div class="chips">
+        <a class="row-link" href={wide ? groupLink(id) : runLink(id)}>
+          <Name text={row.name || id} />
+        </a>
+        {wide && <span class="run-count">{plural(row.runs, "run")}</span>}
+        <Tags tags={row.tags} link={addTag} most={3} />
+      </div>
+      {row.name && (
+        <code class="muted">
+          <Name text={id} />
+        </code>
+      )}
+    </div>
+  );
+}
+
+/** Within its group a run goes by its id, since they all have one name. */
+function member(run: Summary): JSX.Element {
+  return (
+    <div class="stack">
+      <a class="row-link" href={runLink(run.id)}>
+        <code>
+          <Name text={run.id} />
+        </code>
+      </a>
+      <Tags tags={run.tags} most={3} />
+    </div>
+  );
+}
+
+function health(run: Summary): JSX.Element {
+  return (
+    <div class="stack">
+      <StatusBadge status={run.worst_status} />
+      {run.status !== run.worst_status && (
+        <small class="muted">
+          {STATUS_WORDS[run.status]} {latestWord(run)}
+        </small>
+      )}
+    </div>
+  );
+}
+
+function findings({ first_failure: first, seen_flags }: Summary): JSX.Element {
+  if (seen_flags.length === 0) return <span class="muted">{ABSENT}</span>;
+  return (
+    <div class="stack">
+      {first && (
+        <a
+          class="problem"
+          href={episodeLink(first.run, first.world, first.episode)}
+          title={first.problem}
+        >
+          {first.problem}
+        </a>
+      )}
+      <Flags names={seen_flags} />
+    </div>
+  );
+}
+
+const SHARED: Column<Summary>[] = [
+  { title: "Liveness", cell: (run) => <Liveness state={run.state} /> },
+  { title: "Health", hint: "The worst status in any episode", cell: health },
+  { title: "First failure and flags", class: "wide", cell: findings },
+  {
+    title: "Worlds",
+    class: "minor",
+    hint: "By their latest status",
+    cell: (run) => (
+      <div class="stack">
+        <StatusCounts counts={run.world_counts} />
+        {run.worlds > 1 && <StatusBar counts={run.world_counts} />}
+      </div>
+    ),
+  },
+  { title: "Episodes", class: "number minor", hint: "Ended", cell: (run) => count(run.episodes) },
+  { title: "Opened", class: "number muted", cell: (run) => <Age at={run.opened_at} /> },
+];
+
+export const LIST_COLUMNS = [{ title: "Run", class: "run-name", cell: identity }, ...SHARED];
+export const MEMBER_COLUMNS = [{ title: "Run", class: "run-name", cell: member }, ...SHARED];
