@@ -97,16 +97,18 @@ static void say_why_not(struct buf *text, const struct comparison *result, enum 
 
 static void say_comparison(struct buf *text, const struct comparison *result, enum split split,
                            const char *name) {
-    static const char *const relations[] = {[FINDING_HIGHER] = "a higher",
-                                            [FINDING_LOWER] = "a lower",
-                                            [FINDING_NO_DIFFERENCE] = "no clearly different"};
     if (result->finding > FINDING_NO_DIFFERENCE) {
         say_why_not(text, result, split);
         return;
     }
-    buf_printf(text, "%s episodes (%.0f) have %s %s than %s (%.0f)", words[split].subject,
-               result->flagged.count, relations[result->finding], name, words[split].others,
-               result->others.count);
+    buf_printf(text, "%s episodes (%.0f) ", words[split].subject, result->flagged.count);
+    if (result->finding == FINDING_NO_DIFFERENCE) {
+        buf_printf(text, "do not clearly differ in %s from", name);
+    } else {
+        buf_printf(text, "have a %s %s than",
+                   result->finding == FINDING_HIGHER ? "higher" : "lower", name);
+    }
+    buf_printf(text, " %s (%.0f)", words[split].others, result->others.count);
     say_number(text, ": allowing for length, the difference is ", result->difference);
     say_number(text, " (95% interval ", result->low);
     say_number(text, " to ", result->high);
@@ -276,7 +278,7 @@ static void put_rise(struct buf *out, const struct course *course, enum split sp
     struct buf text = {0};
     if (course->halves[1].episodes == 0) {
         result.finding = FINDING_NO_OVERLAP;
-        buf_puts(&text, "Too few episodes have followed one another to show a trend.");
+        buf_puts(&text, "Too few episodes in a row have been counted to show a trend.");
     } else if (result.finding > FINDING_NO_DIFFERENCE) {
         say_why_not(&text, &result, split);
     } else {
