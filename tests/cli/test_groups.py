@@ -36,6 +36,9 @@ def test_a_name_shows_every_worker_of_its_newest_launch(cli, daemon):
     assert "World 0, episode 3: INVALID" in deeper
     assert "Outcome: seed 3\n" in deeper
 
+    # The failure is found, though these workers attached nothing to it.
+    assert "episode 3 of world 0 has no replay" in cli.error("replay", "ppo")
+
     alone = cli("show", "new-3").stdout
     assert "10 ended episodes: 10 OK" in alone
     assert f"Its group of 4 runs: simhealth show {group['id']}" in alone
@@ -99,7 +102,8 @@ def test_a_crashed_workers_failure_is_shown_though_it_never_ended(cli, daemon):
         connection.ask({"type": "sync"})
     record_workers(daemon, "ppo", "w", [[episode()]])
     text = cli("show", "ppo").stdout
-    assert "not ended, episode 0 of world 0 in run crashed:\n  link is 15 mm into table" in text
+    assert re.search(r"not ended +crashed +0 +0 +0.1000 +PEN_FAIL", text)
+    assert "The latest, episode 0 of world 0 in run crashed:\n  link is 15 mm into table" in text
     assert "group is not closed" in cli("export", "ppo").stderr
 
 
@@ -108,6 +112,10 @@ def test_a_run_whose_last_act_was_a_reset_reads_as_it_ended(cli, daemon):
     daemon.record({"run": "one"}, episode())
     daemon.record({"run": "two", "worlds": 2}, [*episode(), *episode(0.015, world=1)])
     assert "World 0, episode 0: OK" in cli("show", "one").stdout
+    assert (
+        "before: simhealth show one --world 0 --episode 0"
+        in cli("show", "one", "--world", 0).stdout
+    )
     text = cli("show", "two").stdout
     assert "2 worlds: 1 INVALID, 1 OK" in text
     assert text.count("link is 15 mm into table") == 1

@@ -86,7 +86,7 @@ def test_a_live_group_shows_a_new_worker_and_its_unended_failure(daemon, page):
 def test_users_names_stay_text_and_fit_a_phone(daemon, page):
     outcome = {AWKWARD_OUTCOME: 1e300, "w" * 60: -1e-300}
     record_workers(
-        daemon, "w" * 1024, "r" * 60, [[episode(0.015, **outcome), episode(**outcome)]] * 2
+        daemon, "w" * 1024, "m" * 60, [[episode(0.015, **outcome), episode(**outcome)]] * 2
     )
 
     def check(showing):

@@ -38,12 +38,47 @@ static bool is_among(const cJSON *worlds, const cJSON *episode) {
     return false;
 }
 
-/* `worlds` are those whose remedies have been printed already, or NULL. */
+/*
+ * A worker that crashed or is still running may have failed without ending its episode. This puts
+ * one such World of each of a few runs before the others in `failed`.
+ */
+static bool add_unended_failures(const struct subject *subject, cJSON *failed,
+                                 struct error *error) {
+    int runs_left = MAX_EPISODES;
+    for (const cJSON *run = subject->runs->child; run && runs_left > 0; run = run->next) {
+        if (json_get(run, "closed_at") || view_status(run, "status") != STATUS_INVALID) {
+            continue;
+        }
+        runs_left--;
+        const char *id = view_text(run, "id");
+        http_run_path(subject->http, id, "/worlds?status=%s", status_names[STATUS_INVALID]);
+        cJSON *worlds = http_get_list(subject->http, "worlds", MAX_EPISODES, error);
+        if (!worlds) {
+            return false;
+        }
+        cJSON *world = worlds->child;
+        while (world && !json_get(world, "failure")) { /* it was reset, and only counts as failed */
+            world = world->next;
+        }
+        if (world) {
+            cJSON_AddStringToObject(world, "run", id);
+            cJSON_InsertItemInArray(failed, 0, cJSON_DetachItemViaPointer(worlds, world));
+        }
+        cJSON_Delete(worlds);
+    }
+    return true;
+}
+
+/* `worlds` are a run's, which have been printed with their remedies. They are NULL for a group. */
 static bool show_episodes(const struct subject *subject, const cJSON *worlds, struct error *error) {
     subject_path(subject, "/episodes?order=newest");
     http_parameter(subject->http, "worst_status", status_names[STATUS_INVALID]);
     cJSON *failed = http_get_list(subject->http, "episodes", MAX_EPISODES, error);
     if (!failed) {
+        return false;
+    }
+    if (subject->group && !add_unended_failures(subject, failed, error)) {
+        cJSON_Delete(failed);
         return false;
     }
     subject_path(subject, "/pairs");
@@ -53,7 +88,7 @@ static bool show_episodes(const struct subject *subject, const cJSON *worlds, st
         run_view_print_episodes(subject->summary, failed, pairs);
     }
     if (ok && failed->child && !is_among(worlds, failed->child)) {
-        run_view_print_failure("The latest", subject->summary, failed->child);
+        run_view_print_failure(subject->summary, failed->child);
     }
     cJSON_Delete(failed);
     cJSON_Delete(pairs);
@@ -77,12 +112,8 @@ static bool show_outcomes(const struct subject *subject, bool is_training, struc
     return true;
 }
 
-/*
- * `part` is "" for the World, or "/incident". NULL without an episode, or if the daemon has pruned
- * it. The rest is still shown.
- */
-static cJSON *fetch_of_episode(const struct subject *subject, const cJSON *episode,
-                               const char *part) {
+/* NULL without an episode, or if the daemon has pruned its incident. The rest is still shown. */
+static cJSON *fetch_incident(const struct subject *subject, const cJSON *episode) {
     if (!episode) {
         return NULL;
     }
@@ -91,15 +122,15 @@ static cJSON *fetch_of_episode(const struct subject *subject, const cJSON *episo
         run = view_text(subject->runs->child, "id");
     }
     struct error ignored;
-    http_run_path(subject->http, run, "/worlds/%.0f%s?episode=%.0f",
-                  json_get_number(episode, "world"), part, json_get_number(episode, "episode"));
+    http_run_path(subject->http, run, "/worlds/%.0f/incident?episode=%.0f",
+                  json_get_number(episode, "world"), json_get_number(episode, "episode"));
     return http_get(subject->http, &ignored);
 }
 
 /* The last lines: where to go from here. */
 static void show_commands(const struct subject *subject, const char *plural) {
     const cJSON *first = json_get(subject->summary, "first_failure");
-    cJSON *incident = fetch_of_episode(subject, first, "/incident");
+    cJSON *incident = fetch_incident(subject, first);
     run_view_print_replay_command(incident);
     cJSON_Delete(incident);
     print_line(STYLE_DIM, "Dashboard: %s/#/%s/%s", http_url(subject->http), plural, subject->id);
@@ -155,14 +186,6 @@ static bool show_group(const struct subject *subject, bool all, struct error *er
     if (!show_episodes(subject, NULL, error)) {
         return false;
     }
-    /* A worker that crashed or is still running may have failed without ending its episode. */
-    cJSON *world = fetch_of_episode(subject, first, "");
-    if (world && !json_get(world, "ended_at")) {
-        cJSON_DeleteItemFromObjectCaseSensitive(world, "run");
-        cJSON_AddStringToObject(world, "run", view_text(first, "run"));
-        run_view_print_failure("Failed and not ended", group, world);
-    }
-    cJSON_Delete(world);
     bool is_training = json_get_number(group, "episodes") > json_get_number(group, "worlds");
     if (!show_outcomes(subject, is_training, error)) {
         return false;
@@ -186,10 +209,15 @@ static void print_world(const struct subject *subject, const cJSON *run, const c
     world_view_print(world);
     cJSON *incident = NULL;
     if (json_get(world, "failure")) {
-        incident = fetch_of_episode(subject, world, "/incident");
+        incident = fetch_incident(subject, world);
     }
     run_view_print_incident(incident);
     print_newline();
+    if (json_get_number(world, "frames") == 0 && json_get_number(world, "episode") > 0) {
+        print_line(STYLE_PLAIN, "The episode before: simhealth show %s --world %.0f --episode %.0f",
+                   view_text(run, "id"), json_get_number(world, "world"),
+                   json_get_number(world, "episode") - 1);
+    }
     run_view_print_replay_command(incident);
     print_line(STYLE_DIM, "Dashboard: %s/#/runs/%s/worlds/%.0f/episodes/%.0f",
                http_url(subject->http), view_text(run, "id"), json_get_number(world, "world"),

@@ -1,6 +1,7 @@
 /* `simhealth replay`: fetches a failure's attachments from the daemon, and steps them again. */
 #include "cli/model/model_mains.h"
 #include "cli/net/http_transfer.h"
+#include "cli/net/subject.h"
 #include "cli/output/world_view.h"
 #include "simulation/playback.h"
 
@@ -9,16 +10,23 @@
 /* The length of the bar for the deepest step. */
 #define BAR_COLUMNS 24
 
+/* Of a group, it looks in the newest run that has failed. */
 static cJSON *fetch_incident(struct http *http, const struct args *args, struct error *error) {
-    cJSON *run = http_get_run(http, args->operands[0], error);
-    if (!run) {
+    struct subject subject;
+    if (!subject_find(&subject, http, args->operands[0], error)) {
+        subject_free(&subject);
         return NULL;
+    }
+    const cJSON *run = subject.runs->child;
+    while (run->next && !json_get(run, "first_failure")) {
+        run = run->next;
     }
     const char *id = json_get_string(run, "id");
     const cJSON *first = json_get(run, "first_failure");
     cJSON *incident = NULL;
     if (!first) {
-        error_set(error, ERROR_NO_REPLAY, "no world of run %s has failed, so it has no replay", id);
+        error_set(error, ERROR_NO_REPLAY, "no world of %s %s has failed, so it has no replay",
+                  subject.group ? "group" : "run", subject.id);
     } else {
         double world = json_get_number(first, "world");
         if (args_has(args, "world")) {
@@ -28,7 +36,7 @@ static cJSON *fetch_incident(struct http *http, const struct args *args, struct 
         http_integer_parameter(http, args, "episode");
         incident = http_get(http, error);
     }
-    cJSON_Delete(run);
+    subject_free(&subject);
     return incident;
 }
 

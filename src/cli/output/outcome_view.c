@@ -87,10 +87,14 @@ static bool failures_differ(const cJSON *outcomes) {
     return false;
 }
 
-static void print_trend(const cJSON *trend) {
+static void print_trend(const cJSON *answer) {
+    const cJSON *trend = json_get(answer, "trend");
     const cJSON *flagged = json_get(trend, "flagged");
     const cJSON *failed = json_get(trend, "failed");
-    print_wrapped("  ", "%s", view_text(flagged, "summary"));
+    /* With no flags at all, both say just that. */
+    if (!strstr(view_text(answer, "summary"), view_text(flagged, "summary"))) {
+        print_wrapped("  ", "%s", view_text(flagged, "summary"));
+    }
     if (view_is(failed, "verdict", "rising") || view_is(failed, "verdict", "falling")) {
         print_wrapped("  ", "%s", view_text(failed, "summary"));
     }
@@ -99,11 +103,12 @@ static void print_trend(const cJSON *trend) {
 void outcome_view_print_comparison(const cJSON *answer) {
     bool suspect = view_is(answer, "verdict", "possible_exploit");
     print_newline();
-    print_line(suspect ? STYLE_BAD : STYLE_BOLD, "Is the policy exploiting the simulator?");
+    print_line(suspect ? STYLE_BAD : STYLE_BOLD, "Flagged against clean episodes:");
     print_wrapped("  ", "%s", view_text(answer, "summary"));
-    print_trend(json_get(answer, "trend"));
+    print_trend(answer);
     const cJSON *outcomes = json_get(answer, "outcomes");
     if (cJSON_GetArraySize(outcomes) == 0) {
+        print_line(STYLE_DIM, "  An environment gives outcomes, and so does note(**values).");
         return;
     }
     print_table(outcomes, "flagged", "FLAGGED", "CLEAN");

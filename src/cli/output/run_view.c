@@ -139,9 +139,17 @@ static const struct view_column pair_columns[] = {
     {0},
 };
 
+static void ended_cell(struct text_table *table, const cJSON *value) {
+    if (value) {
+        view_time_cell(table, value);
+    } else {
+        text_table_text(table, STYLE_PLAIN, "not ended");
+    }
+}
+
 static void print_failed_episodes(const cJSON *failed, bool with_run) {
     static const struct view_column when[] = {
-        {"LATEST FAILURES (UTC)", "ended_at", .cell = view_time_cell},
+        {"LATEST FAILURES (UTC)", "ended_at", .cell = ended_cell},
         {0},
     };
     static const struct view_column run[] = {{"RUN", "run", .cell = view_text_cell}, {0}};
@@ -181,9 +189,9 @@ void run_view_print_episodes(const cJSON *summary, const cJSON *failed, const cJ
     }
 }
 
-void run_view_print_failure(const char *lead, const cJSON *summary, const cJSON *episode) {
+void run_view_print_failure(const cJSON *summary, const cJSON *episode) {
     print_newline();
-    print_part(STYLE_BAD, "%s, episode %.0f of world %.0f", lead,
+    print_part(STYLE_BAD, "The latest, episode %.0f of world %.0f",
                json_get_number(episode, "episode"), json_get_number(episode, "world"));
     if (is_group(summary)) {
         print_part(STYLE_BAD, " in run %s", view_text(episode, "run"));

@@ -3,7 +3,7 @@ import type { Resource } from "../../api/resource";
 import type { Contrast, Outcome, OutcomeReport } from "../../api/types";
 import { Interval } from "../../charts/Interval";
 import { count, figure, signed } from "../../format";
-import { Card, Loaded } from "../../parts/layout";
+import { Card, Empty, Loaded } from "../../parts/layout";
 import { Table, type Column } from "../../parts/Table";
 import { Name } from "../../parts/text";
 
@@ -43,7 +43,15 @@ function stacked(value: string, detail: string): JSX.Element {
 }
 
 const COLUMNS: Column<Row>[] = [
-  { title: "Outcome", class: "outcome-name", cell: ({ name }) => <Name text={name} /> },
+  {
+    title: "Outcome",
+    class: "outcome-name",
+    cell: ({ name, side }) => (
+      <span class={side === "failed" ? "again" : ""}>
+        <Name text={name} />
+      </span>
+    ),
+  },
   {
     title: "Mean",
     class: "number",
@@ -87,8 +95,12 @@ function Report({ verdict, summary, outcomes }: OutcomeReport): JSX.Element {
         <p class="sentence">{answer}</p>
         <p class="muted">{grounds}</p>
       </div>
-      {outcomes.length > 0 && (
+      {outcomes.length > 0 ? (
         <Table label="Outcomes" columns={COLUMNS} rows={outcomes.flatMap(rowsOf)} />
+      ) : (
+        <Empty>
+          An environment gives outcomes, and so does <code>note(**values)</code>.
+        </Empty>
       )}
     </div>
   );
