@@ -24,17 +24,23 @@ static void free_world(struct collector *collector, struct collect_world *world)
     }
 }
 
+static void free_model(struct collector *collector) {
+    fit_readings_free(&collector->fits);
+    declared_parts_free(&collector->declared);
+    shape_set_free(&collector->shape_set);
+    model_cache_free(collector->cache);
+    free(collector->run_parts);
+}
+
 static void free_collector(struct collector *collector) {
     for (uint32_t i = 0; collector->worlds && i < collector->world_count; i++) {
         free_world(collector, collector->worlds[i]);
     }
     free(collector->worlds);
-    fit_readings_free(&collector->fits);
-    declared_parts_free(&collector->declared);
-    shape_set_free(&collector->shape_set);
-    model_cache_free(collector->cache);
+    free_model(collector);
     replay_writer_free(collector->replay_writer);
     buf_free(&collector->contacts);
+    buf_free(&collector->run_contacts);
     buf_free(&collector->deep_pairs);
     buf_free(&collector->poses);
     buf_free(&collector->pool_rows);
@@ -42,14 +48,11 @@ static void free_collector(struct collector *collector) {
     free(collector);
 }
 
-static bool read_model(struct collector *collector, const struct collect_setup *setup,
-                       struct error *error) {
-    collector->engine = setup->engine;
-    collector->engine_name = strdup(setup->engine.name ? setup->engine.name : "");
-    collector->engine.name = collector->engine_name;
-    collector->cache = model_cache_new(&setup->model, &collector->engine);
+static bool measure_model(struct collector *collector, const struct model_arrays *model,
+                          const struct engine *engine, struct error *error) {
+    collector->cache = model_cache_new(model, engine);
     bool changed;
-    if (!collector->engine_name || !collector->cache ||
+    if (!collector->cache ||
         !shape_set_update(&collector->shape_set, collector->cache, 0, &changed)) {
         return error_no_memory(error);
     }
@@ -61,6 +64,17 @@ static bool read_model(struct collector *collector, const struct collect_setup *
         return error_no_memory(error);
     }
     return true;
+}
+
+static bool read_model(struct collector *collector, const struct collect_setup *setup,
+                       struct error *error) {
+    collector->engine = setup->engine;
+    collector->engine_name = strdup(setup->engine.name ? setup->engine.name : "");
+    collector->engine.name = collector->engine_name;
+    if (!collector->engine_name) {
+        return error_no_memory(error);
+    }
+    return measure_model(collector, &setup->model, &collector->engine, error);
 }
 
 /* A float32 step is taken as the decimal that it was typed as, so that dwells end on time. */
@@ -120,7 +134,8 @@ static bool read_policy(struct collector *collector, bool every_field, struct er
     if (!collector->worlds) {
         return error_no_memory(error);
     }
-    return fit_readings_init(&collector->fits, policy, judge_parts(judge), error);
+    return fit_readings_init(&collector->fits, policy, judge_parts(judge), NULL,
+                             collector->cache->part_count, error);
 }
 
 struct collector *collect_open(const struct collect_setup *setup, const simhealth_options *options,
@@ -144,6 +159,10 @@ struct collector *collect_open(const struct collect_setup *setup, const simhealt
 
 simhealth_run *collect_run(const struct collector *collector) {
     return collector->run;
+}
+
+void collect_keep_tally(struct collector *collector, struct collect_tally *tally) {
+    collector->tally = tally;
 }
 
 bool collect_close(struct collector *collector, double timeout_s, simhealth_delivery *delivery) {
@@ -180,6 +199,50 @@ bool collector_give_model(struct collector *collector, struct collect_world *wor
     world->shape_set = shared ? &collector->shape_set : &world->own_shape_set;
     collector->worlds_differ |= !shared;
     world->stale = true;
+    return true;
+}
+
+/* Gives the run the parts of the model in `next`, and finds where it has put them. */
+static bool add_parts(const struct collector *collector, struct collector *next,
+                      struct error *error) {
+    uint32_t count = next->cache->part_count;
+    simhealth_error refusal;
+    if (!simhealth_set_parts(collector->run, next->declared.parts, count, &refusal)) {
+        return client_import_error(&refusal, error);
+    }
+    next->run_parts = calloc(count + 1, sizeof *next->run_parts);
+    if (!next->run_parts) {
+        return error_no_memory(error);
+    }
+    const struct parts *parts = judge_parts(client_judge(collector->run));
+    for (uint32_t i = 0; i < count; i++) {
+        next->run_parts[i] = parts_find(parts, next->declared.parts[i].name);
+        assert(next->run_parts[i] != PART_NONE);
+    }
+    return fit_readings_init(&next->fits, collector->policy, parts, next->run_parts, count, error);
+}
+
+bool collector_replace_model(struct collector *collector, const struct model_arrays *model,
+                             struct error *error) {
+    assert(collector->world_count == 1);
+    if (!collector_end_episode(collector, 0, error)) {
+        return false;
+    }
+    struct collector next = {0}; /* only what free_model frees */
+    if (!measure_model(&next, model, &collector->engine, error) ||
+        !add_parts(collector, &next, error)) {
+        free_model(&next);
+        return false;
+    }
+    free_world(collector, collector->worlds[0]);
+    collector->worlds[0] = NULL;
+    free_model(collector);
+    collector->cache = next.cache;
+    collector->shape_set = next.shape_set;
+    collector->declared = next.declared;
+    collector->run_parts = next.run_parts;
+    collector->fits = next.fits;
+    collector->needs.half_thickness_m = next.declared.half_thickness_m;
     return true;
 }
 
@@ -237,6 +300,7 @@ bool collector_end_episode(struct collector *collector, uint32_t index, struct e
     if (world->instance) {
         world->instance->ring.count = 0;
         world->instance->time_offset_s = 0;
+        world->instance->half_judged = false;
         buf_clear(&world->instance->sleeping);
     }
     return true;

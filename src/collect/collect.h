@@ -45,6 +45,18 @@ bool collect_reset(struct collector *collector, uint32_t index, struct error *er
  */
 bool collect_refresh(struct collector *collector, uint32_t index, struct error *error);
 
+/* Counts that many collectors, in any threads or processes, may add to. */
+struct collect_tally {
+    _Atomic uint64_t frames;
+    _Atomic uint64_t unjudged; /* steps that collect_follow took, and could not judge */
+    _Atomic uint64_t episodes;
+    _Atomic uint64_t invalid_episodes;
+    _Atomic uint64_t flagged_episodes[32]; /* by the flag's number */
+};
+
+/* Counts from now on. The tally is borrowed until the collector is closed. */
+void collect_keep_tally(struct collector *collector, struct collect_tally *tally);
+
 /* ---- Worlds that are engine instances ---- */
 
 struct collect_instance {
@@ -58,7 +70,8 @@ struct collect_instance {
 
 /*
  * The struct is copied. Binding a world again ends its episode. Fails with ERROR_BAD_ENGINE if the
- * run lacks the engine's functions, and with ERROR_BAD_MODEL if the parts are not the run's.
+ * run lacks the engine's functions, and with ERROR_BAD_MODEL if the parts are not the run's. But a
+ * run's only world may be bound again to any model, whose parts the run then gains.
  */
 bool collect_bind(struct collector *collector, uint32_t index,
                   const struct collect_instance *instance, struct error *error);
@@ -73,12 +86,32 @@ bool collect_bind(struct collector *collector, uint32_t index,
  */
 bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
                   simhealth_verdict *verdict, struct error *error);
+
+/* The engine's functions that make up a step. Where several are given, they run in this order. */
+enum collect_calls {
+    COLLECT_STEP1 = 1 << 0,
+    COLLECT_STEP = 1 << 1,
+    COLLECT_STEP2 = 1 << 2,
+    COLLECT_STEP1_AFTER = 1 << 3, /* leaves the contacts of the step's end */
+};
+
 /*
- * The same for one step that the caller has just taken. A frozen world is put back again. A replay
- * then holds the controls and forces of each step, but not an edit to qpos or qvel before it.
+ * The same on behalf of a program that asked for `calls`, `steps` times. Only the policy may change
+ * what that program gets: a fatal engine error does not stop the world, and a step that cannot be
+ * judged is still taken, and is logged. COLLECT_STEP1 alone gives no frame unless it blows up.
+ * False only if the engine was interrupted, or the world is not bound.
+ */
+bool collect_follow(struct collector *collector, uint32_t index, enum collect_calls calls,
+                    uint64_t steps, simhealth_verdict *verdict, struct error *error);
+/*
+ * As collect_step, for one step that the caller has just taken. A frozen world is put back again. A
+ * replay then holds the controls and forces of each step, but not an edit to qpos or qvel in
+ * mid-episode.
  */
 bool collect_observe(struct collector *collector, uint32_t index, simhealth_verdict *verdict,
                      struct error *error);
+/* How many times the world was observed with no step to judge. */
+uint64_t collect_idle_observations(const struct collector *collector, uint32_t index);
 /* Whether the world is frozen, or stopped by a fatal engine error. */
 bool collect_is_stopped(const struct collector *collector, uint32_t index);
 

@@ -20,7 +20,10 @@ struct instance {
     struct counters counters;
     double time_offset_s; /* keeps time running through the engine's own resets */
     bool poses_in_place;
-    bool observed;      /* the caller has taken steps itself, and may again */
+    bool observed;    /* the caller has taken steps itself, and may again */
+    bool followed;    /* it is stepped on behalf of a program, which must not notice */
+    bool half_judged; /* mj_step1 blew up, and its frame stands for the mj_step2 that follows */
+    uint64_t idle_observations;
     bool next_is_known; /* the ring's next entry holds the state that the engine was left in */
 };
 
@@ -51,18 +54,22 @@ struct collector {
     bool replays; /* failures get a replay attached */
     void (*log)(void *context, const char *message);
     void *log_context;
+    struct collect_tally *tally; /* borrowed, or NULL */
+    bool told_unjudged;
 
     struct model_cache *cache;
     struct shape_set shape_set;
     struct declared_parts declared;
+    uint32_t *run_parts; /* each part's index in the run; NULL while that is the same */
     struct contact_needs needs;
     struct collect_world **worlds; /* each is made when first used */
     uint32_t world_count;
-    bool worlds_differ; /* they do not all share the collector's shapes */
+    bool worlds_differ;                  /* they do not all share the collector's shapes */
     struct replay_writer *replay_writer; /* NULL until the first replay */
 
     /* Scratch for the frame that is being built. */
     struct buf contacts;
+    struct buf run_contacts; /* the same, with the run's indices */
     struct buf deep_pairs;
     struct buf poses;
     struct buf pool_rows;
@@ -78,6 +85,12 @@ struct collect_world *collector_world(struct collector *collector, uint32_t inde
 /* Worlds whose model is the collector's share its cache. On failure the world keeps its old one. */
 bool collector_give_model(struct collector *collector, struct collect_world *world,
                           const struct model_arrays *model, struct error *error);
+/*
+ * Ends the episode of the run's only world, unmakes that world, and takes another model as the
+ * collector's own. The run keeps the old model's parts too, since its history names them.
+ */
+bool collector_replace_model(struct collector *collector, const struct model_arrays *model,
+                             struct error *error);
 /* Tells the run, if the episode had any frames, and forgets them. The world must exist. */
 bool collector_end_episode(struct collector *collector, uint32_t index, struct error *error);
 /* Brings the world's shapes, and the run's parts, up to date with its model. */

@@ -238,10 +238,6 @@ def test_gymnasiums_own_checks_pass_and_the_spec_holds_no_token():
 
 
 def test_what_cannot_be_watched_is_refused():
-    class OwnSubsteps(HalfCheetahEnv):
-        def do_simulation(self, ctrl, n_frames):
-            mujoco.mj_step(self.model, self.data, n_frames)
-
     with pytest.raises(TypeError, match="CartPoleEnv"):
         watched("CartPole-v1")
     with pytest.raises(TypeError, match="each environment"):
@@ -250,10 +246,21 @@ def test_what_cannot_be_watched_is_refused():
         simhealth.gym.Watch(gymnasium.Wrapper(watched()), server=None)
     with pytest.raises(ValueError, match="strict"):
         watched(profile="strict")
+    with pytest.raises(ValueError, match="metrics"):
+        watched(info="flat")
+
+
+def test_an_environment_may_step_mujoco_in_its_own_way():
+    class OwnSubsteps(HalfCheetahEnv):
+        def do_simulation(self, ctrl, n_frames):
+            mujoco.mj_step2(self.model, self.data)
+            mujoco.mj_step(self.model, self.data, n_frames - 1)
+            mujoco.mj_step1(self.model, self.data)
+
     env = simhealth.gym.Watch(OwnSubsteps(), server=None)
     env.reset()
-    with pytest.raises(TypeError, match="in its own way"):
-        rest(env)
+    rest(env)
+    assert env.health()["frames"] == 5
 
 
 def test_a_closed_environment_raises():

@@ -29,7 +29,7 @@ void counters_take_note(struct counters *counters) {
     counters_take_raised(counters, false);
 }
 
-uint32_t counters_take_raised(struct counters *counters, bool went_back) {
+uint32_t counters_raised(const struct counters *counters, bool went_back) {
     uint32_t raised = 0;
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
         int32_t count = counters->rows[i][NUMBER];
@@ -37,7 +37,14 @@ uint32_t counters_take_raised(struct counters *counters, bool went_back) {
             (count != counters->counts[i] || (went_back && COUNTERS_BLOW_UP >> i & 1))) {
             raised |= 1U << i;
         }
-        counters->counts[i] = count;
+    }
+    return raised;
+}
+
+uint32_t counters_take_raised(struct counters *counters, bool went_back) {
+    uint32_t raised = counters_raised(counters, went_back);
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        counters->counts[i] = counters->rows[i][NUMBER];
     }
     return raised;
 }

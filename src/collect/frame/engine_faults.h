@@ -48,6 +48,8 @@ void counters_take_note(struct counters *counters);
  * above 0 counts as raised.
  */
 uint32_t counters_take_raised(struct counters *counters, bool went_back);
+/* What counters_take_raised would return. They stay raised. */
+uint32_t counters_raised(const struct counters *counters, bool went_back);
 
 #define COUNTERS_BLOW_UP (1U << COUNTER_BAD_QPOS | 1U << COUNTER_BAD_QVEL | 1U << COUNTER_BAD_QACC)
 

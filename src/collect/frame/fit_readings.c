@@ -10,21 +10,23 @@ static_assert(POLICY_MAX_FITS <= 64, "each fit has a bit in a uint64_t");
 #define SEATED_SHARE 0.9
 
 bool fit_readings_init(struct fit_readings *fits, const struct policy *policy,
-                       const struct parts *parts, struct error *error) {
+                       const struct parts *parts, const uint32_t *indices, uint32_t count,
+                       struct error *error) {
     fits->policy = policy;
-    fits->roles = calloc(parts_count(parts) + 1, sizeof *fits->roles);
+    fits->roles = calloc(count + 1, sizeof *fits->roles);
     if (!fits->roles) {
         return error_no_memory(error);
     }
-    for (uint32_t part = 0; part < parts_count(parts); part++) {
+    for (uint32_t part = 0; part < count; part++) {
+        uint32_t index = indices ? indices[part] : part;
         for (uint32_t fit = 0; fit < policy->fit_count; fit++) {
-            fits->roles[part].peg |= (uint64_t)parts_in_peg(parts, part, fit) << fit;
-            fits->roles[part].bore |= (uint64_t)parts_in_bore(parts, part, fit) << fit;
+            fits->roles[part].peg |= (uint64_t)parts_in_peg(parts, index, fit) << fit;
+            fits->roles[part].bore |= (uint64_t)parts_in_bore(parts, index, fit) << fit;
             /* It would be measured against itself, and never lean. */
             if (fits->roles[part].peg & fits->roles[part].bore) {
                 return error_set(error, ERROR_BAD_POLICY,
                                  "fit \"%.100s\": the part \"%.100s\" matches both peg and bore",
-                                 policy->fits[fit].name, parts_at(parts, part)->name);
+                                 policy->fits[fit].name, parts_at(parts, index)->name);
             }
         }
     }

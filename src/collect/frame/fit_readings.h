@@ -41,9 +41,13 @@ struct fit_readings {
     uint64_t seated; /* a bit for each fit of the policy */
 };
 
-/* ERROR_BAD_POLICY for a part that is both peg and bore of one fit. Free it either way. */
+/*
+ * For a model's `count` parts, which have the `indices` in `parts`, or with NULL are its first.
+ * ERROR_BAD_POLICY for a part that is both peg and bore of one fit. Free it either way.
+ */
 bool fit_readings_init(struct fit_readings *fits, const struct policy *policy,
-                       const struct parts *parts, struct error *error);
+                       const struct parts *parts, const uint32_t *indices, uint32_t count,
+                       struct error *error);
 void fit_readings_free(struct fit_readings *fits);
 
 /* Finds the outlines. `gauges` has one for each fit of the policy. */

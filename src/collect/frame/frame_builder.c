@@ -224,7 +224,12 @@ static void add_forces(void *context) {
 static void describe(void *context, simhealth_contact *contacts, size_t count) {
     struct frame_builder *builder = context;
     for (size_t i = 0; i < count && i < builder->snapshot.row_count; i++) {
-        contacts_add_all(&builder->snapshot, &builder->collector->needs, i, &contacts[i]);
+        /* The client's copy names the run's parts, which may not be numbered as the model's. */
+        simhealth_contact contact = contacts_of(builder->collector)[i];
+        contacts_add_all(&builder->snapshot, &builder->collector->needs, i, &contact);
+        contact.a = contacts[i].a;
+        contact.b = contacts[i].b;
+        contacts[i] = contact;
     }
     if (builder->world->instance && count >= builder->snapshot.row_count) {
         struct error ignored; /* the forces are only shown */
@@ -254,6 +259,41 @@ static bool read_step(struct frame_builder *builder, const struct frame_source *
     return find_crossings(builder, source->t_s, error);
 }
 
+/* Gives a frame the run's part indices in place of the model's. False when out of memory. */
+static bool renumber(struct collector *collector, simhealth_frame_data *frame) {
+    const uint32_t *run_parts = collector->run_parts;
+    buf_clear(&collector->run_contacts);
+    for (size_t i = 0; i < frame->contact_count; i++) {
+        simhealth_contact contact = frame->contacts[i];
+        contact.a = run_parts[contact.a];
+        contact.b = run_parts[contact.b];
+        buf_put(&collector->run_contacts, &contact, sizeof contact);
+    }
+    frame->contacts = (const simhealth_contact *)collector->run_contacts.data;
+    for (size_t i = 0; i < collector->faults.count; i++) {
+        simhealth_fault *fault = &collector->faults.items[i];
+        if (fault->a != SIMHEALTH_NO_PART) {
+            fault->a = run_parts[fault->a];
+            fault->b = run_parts[fault->b];
+        }
+    }
+    return !collector->run_contacts.failed;
+}
+
+static void add_to_tally(struct collect_tally *tally, const struct collect_world *world,
+                         uint32_t seen_before) {
+    tally->frames++;
+    if (world->frames == 0) {
+        tally->episodes++;
+    }
+    if (world->verdict.just_failed) {
+        tally->invalid_episodes++;
+    }
+    for (uint32_t left = world->verdict.seen_flags & ~seen_before; left; left &= left - 1) {
+        tally->flagged_episodes[__builtin_ctz(left)]++;
+    }
+}
+
 static bool submit(struct frame_builder *builder, const struct frame_source *source,
                    struct error *error) {
     struct collector *collector = builder->collector;
@@ -269,9 +309,16 @@ static bool submit(struct frame_builder *builder, const struct frame_source *sou
         .describe = source->lost ? NULL : describe,
         .describe_context = builder,
     };
+    if (collector->run_parts && !renumber(collector, &frame)) {
+        return error_no_memory(error);
+    }
+    uint32_t seen_before = builder->world->verdict.seen_flags;
     simhealth_error refusal;
     if (!simhealth_frame(collector->run, &frame, &builder->world->verdict, &refusal)) {
         return client_import_error(&refusal, error);
+    }
+    if (collector->tally) {
+        add_to_tally(collector->tally, builder->world, seen_before);
     }
     builder->world->frames++;
     builder->world->t_s = source->t_s;

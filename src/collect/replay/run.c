@@ -50,17 +50,20 @@ static bool lead_in(const struct replay *replay, struct collector *collector, st
     return true;
 }
 
-static bool step_all(struct replay *replay, struct collector *collector, struct error *error) {
+static bool step_all(struct replay *replay, struct collector *collector, enum collect_calls calls,
+                     struct error *error) {
     const struct collect_world *world = collector->worlds[0];
     const struct collect_instance *bound = &world->instance->bound;
     replay->identical = true;
     for (size_t i = 0; i < replay->step_count; i++) {
         struct replay_step *step = &replay->steps[i];
+        step->depth_m = 0;
+        step->flags = 0;
         if (!world->stopped) {
             collector->engine.set_state(bound->model, bound->data,
                                         replay->states + i * replay->state_size,
                                         replay->state_signature);
-            if (!instance_step_at(collector, 0, step->t_s, error)) {
+            if (!instance_step_at(collector, 0, calls, step->t_s, error)) {
                 return false;
             }
             step->depth_m = world->depth_m;
@@ -119,14 +122,48 @@ static bool conclude(struct replay *replay, struct collector *collector, struct 
     return true;
 }
 
-static bool run_on(struct replay *replay, struct collector *collector,
-                   const struct collect_instance *instance, struct error *error) {
+static bool run_on(struct replay *replay, const struct engine *engine,
+                   const struct collect_instance *instance, enum collect_calls calls,
+                   struct error *error) {
     assert(replay->step_count > 0);
-    if (!collect_bind(collector, 0, instance, error) || !lead_in(replay, collector, error) ||
-        !step_all(replay, collector, error)) {
+    struct collector *collector = open_collector(replay, engine, instance, error);
+    if (!collector) {
         return false;
     }
-    return conclude(replay, collector, error);
+    bool ok = collect_bind(collector, 0, instance, error) && lead_in(replay, collector, error);
+    if (ok) {
+        ok = step_all(replay, collector, calls, error) && conclude(replay, collector, error);
+    }
+    collect_close(collector, 0, NULL);
+    return ok;
+}
+
+/*
+ * The contacts that a step leaves depend on how the program stepped, which an observer cannot see.
+ * So each way is tried until one gives the recorded depths. Failing that, the first in which the
+ * failure recurs is kept, or else plain mj_step.
+ */
+static bool run_each_way(struct replay *replay, const struct engine *engine,
+                         const struct collect_instance *instance, struct error *error) {
+    static const enum collect_calls ways[] = {
+        COLLECT_STEP,
+        COLLECT_STEP | COLLECT_STEP1_AFTER,
+        COLLECT_STEP1 | COLLECT_STEP2, /* with RK4, these take an Euler step */
+        COLLECT_STEP1 | COLLECT_STEP2 | COLLECT_STEP1_AFTER,
+    };
+    enum collect_calls best = 0;
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        if (!run_on(replay, engine, instance, ways[i], error)) {
+            return false;
+        }
+        if (replay->identical) {
+            return true;
+        }
+        if (replay->recurred && !best) {
+            best = ways[i];
+        }
+    }
+    return run_on(replay, engine, instance, best ? best : COLLECT_STEP, error);
 }
 
 bool replay_run(struct replay *replay, const struct engine *engine,
@@ -136,13 +173,7 @@ bool replay_run(struct replay *replay, const struct engine *engine,
             (size_t)engine->state_size(instance->model, engine->state_integration)) {
         return error_set(error, ERROR_BAD_REPLAY, "the states are not those of this model");
     }
-    struct collector *collector = open_collector(replay, engine, instance, error);
-    if (!collector) {
-        return false;
-    }
-    bool ok = run_on(replay, collector, instance, error);
-    collect_close(collector, 0, NULL);
-    return ok;
+    return run_each_way(replay, engine, instance, error);
 }
 
 void replay_put_json(struct buf *out, const struct replay *replay) {

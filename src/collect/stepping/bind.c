@@ -34,23 +34,15 @@ static bool check_instance(const struct collector *collector, const struct colle
                            struct error *error) {
     const struct engine *engine = &collector->engine;
     const struct model_arrays *model = &given->model_arrays;
-    const struct model_cache *cache = collector->cache;
-    if (!engine->step || !engine->forward || !engine->reset_data || !engine->state_size ||
-        !engine->get_state || !engine->set_state || !engine->contact_force ||
-        !engine->geom_distance || !engine->size_model || !engine->save_model) {
+    if (!engine->step || !engine->step1 || !engine->step2 || !engine->forward ||
+        !engine->reset_data || !engine->state_size || !engine->get_state || !engine->set_state ||
+        !engine->contact_force || !engine->geom_distance || !engine->size_model ||
+        !engine->save_model) {
         return error_set(error, ERROR_BAD_ENGINE, "this run was not given the engine's functions");
     }
     if (!model_arrays_check(model, error) ||
         !data_arrays_check(&given->data_arrays, model, error)) {
         return false;
-    }
-    if (model->geom_type.rows != cache->geom_count ||
-        model->flex_dim.rows != cache->part_count - cache->geom_count) {
-        return error_set(error, ERROR_BAD_MODEL,
-                         "a run's worlds need the same parts: this model has %zu geoms and %zu "
-                         "flexes, and the run's has %u and %u",
-                         model->geom_type.rows, model->flex_dim.rows, cache->geom_count,
-                         cache->part_count - cache->geom_count);
     }
     struct counters counters;
     if (!array_has(&given->data_arrays.time) ||
@@ -59,6 +51,33 @@ static bool check_instance(const struct collector *collector, const struct colle
                          "time, and warning with a row for each kind, are needed");
     }
     return true;
+}
+
+/* Returns the world, once the run has this model's parts. */
+static struct collect_world *world_for_model(struct collector *collector, uint32_t index,
+                                             const struct model_arrays *model,
+                                             struct error *error) {
+    const struct model_cache *cache = collector->cache;
+    struct collect_world *world = collector_world(collector, index, error);
+    if (!world || memcmp(model, &cache->model, sizeof *model) == 0) {
+        return world;
+    }
+    if (collector->world_count == 1 && world->instance) {
+        if (!collector_replace_model(collector, model, error)) {
+            return NULL;
+        }
+        return collector_world(collector, index, error);
+    }
+    if (model->geom_type.rows != cache->geom_count ||
+        model->flex_dim.rows != cache->part_count - cache->geom_count) {
+        error_set(error, ERROR_BAD_MODEL,
+                  "a run's worlds need the same parts: this model has %zu geoms and %zu "
+                  "flexes, and the run's has %u and %u",
+                  model->geom_type.rows, model->flex_dim.rows, cache->geom_count,
+                  cache->part_count - cache->geom_count);
+        return NULL;
+    }
+    return world;
 }
 
 static struct instance *new_instance(const struct collector *collector,
@@ -96,8 +115,11 @@ void instance_sync(const struct collector *collector, struct collect_world *worl
 
 bool collect_bind(struct collector *collector, uint32_t index,
                   const struct collect_instance *instance, struct error *error) {
-    struct collect_world *world = collector_world(collector, index, error);
-    if (!world || !check_instance(collector, instance, error)) {
+    if (!check_instance(collector, instance, error)) {
+        return false;
+    }
+    struct collect_world *world = world_for_model(collector, index, &instance->model_arrays, error);
+    if (!world) {
         return false;
     }
     struct instance *made = new_instance(collector, instance);

@@ -29,8 +29,9 @@ static void call_forward(void *context) {
 
 void instance_freeze(const struct collector *collector, struct collect_world *world, bool fatal) {
     struct instance *instance = world->instance;
-    struct engine_call call = {&collector->engine, &instance->bound,
-                               last_good_state(&instance->ring)};
+    struct engine_call call = {.engine = &collector->engine,
+                               .bound = &instance->bound,
+                               .state = last_good_state(&instance->ring)};
     struct error ignored;
     if (fatal) {
         /* A fatal error leaves the engine's stack half used, and only a reset clears that. */

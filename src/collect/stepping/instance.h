@@ -14,7 +14,8 @@
 struct engine_call {
     const struct engine *engine;
     const struct collect_instance *bound;
-    const double *state; /* only for a call that sets one */
+    const double *state;      /* only for a call that sets one */
+    enum collect_calls calls; /* only for a step */
 };
 
 /* A step that has just been taken. */
@@ -62,6 +63,9 @@ bool instance_was_restarted(const struct collect_world *world);
 
 /* ---- step.c ---- */
 
+/* Whether the engine has reset itself since its warnings were last reported. */
+bool instance_reset_itself(const struct collector *collector, const struct instance *instance,
+                           bool went_back);
 /* Adds a fault for each warning that the step raised. Returns whether the engine reset itself. */
 bool instance_report_warnings(struct collector *collector, struct instance *instance,
                               bool went_back);
@@ -69,4 +73,5 @@ bool instance_report_warnings(struct collector *collector, struct instance *inst
 bool instance_judge_step(struct collector *collector, const struct instance_step *step,
                          struct error *error);
 /* Takes one step, whose frame is at `t_s`, from whatever state the instance has been given. */
-bool instance_step_at(struct collector *collector, uint32_t index, double t_s, struct error *error);
+bool instance_step_at(struct collector *collector, uint32_t index, enum collect_calls calls,
+                      double t_s, struct error *error);

@@ -3,15 +3,23 @@
 
 #include <assert.h>
 
+bool instance_reset_itself(const struct collector *collector, const struct instance *instance,
+                           bool went_back) {
+    if (!(counters_raised(&instance->counters, went_back) & COUNTERS_BLOW_UP)) {
+        return false;
+    }
+    int64_t disabled = array_integer_or(&instance->bound.model_arrays.disableflags, 0, 0, 0);
+    return !(disabled & collector->engine.disable_autoreset);
+}
+
 bool instance_report_warnings(struct collector *collector, struct instance *instance,
                               bool went_back) {
+    bool reset = instance_reset_itself(collector, instance, went_back);
     uint32_t raised = counters_take_raised(&instance->counters, went_back);
     if (!raised) {
         return false;
     }
     const struct model_arrays *model = &instance->bound.model_arrays;
-    int64_t disabled = array_integer_or(&model->disableflags, 0, 0, 0);
-    bool reset = (raised & COUNTERS_BLOW_UP) && !(disabled & collector->engine.disable_autoreset);
     faults_add_raised(&collector->faults, &instance->counters, raised, reset, model,
                       &collector->declared.names);
     return reset;
@@ -52,7 +60,7 @@ bool instance_judge_step(struct collector *collector, const struct instance_step
     if (world->verdict.just_failed && collector->replays) {
         replay_attach(collector, step->index);
     }
-    if (world->verdict.action != SIMHEALTH_GO_ON || step->fatal) {
+    if (world->verdict.action != SIMHEALTH_GO_ON || (step->fatal && !instance->followed)) {
         if (instance->ring.count == 0) {
             instance_save_next(collector, instance);
         }
@@ -63,7 +71,19 @@ bool instance_judge_step(struct collector *collector, const struct instance_step
 
 static void call_step(void *context) {
     const struct engine_call *call = context;
-    call->engine->step(call->bound->model, call->bound->data);
+    const struct collect_instance *bound = call->bound;
+    if (call->calls & COLLECT_STEP1) {
+        call->engine->step1(bound->model, bound->data);
+    }
+    if (call->calls & COLLECT_STEP) {
+        call->engine->step(bound->model, bound->data);
+    }
+    if (call->calls & COLLECT_STEP2) {
+        call->engine->step2(bound->model, bound->data);
+    }
+    if (call->calls & COLLECT_STEP1_AFTER) {
+        call->engine->step1(bound->model, bound->data);
+    }
 }
 
 static void call_kinematics(void *context) {
@@ -72,7 +92,7 @@ static void call_kinematics(void *context) {
 }
 
 /* An RK4 step leaves the poses of its end, so no frame would show where the episode began. */
-static bool note_start(struct collector *collector, uint32_t index, struct error *error) {
+static void note_start(struct collector *collector, uint32_t index) {
     const struct instance *instance = collector->worlds[index]->instance;
     struct engine_call call = {.engine = &collector->engine, .bound = &instance->bound};
     struct frame_source source = {
@@ -81,41 +101,81 @@ static bool note_start(struct collector *collector, uint32_t index, struct error
         .poses_in_place = instance->poses_in_place,
     };
     struct error ignored; /* the step will meet the same error, and report it */
-    if (!collector->engine.kinematics || !engine_guard(call_kinematics, &call, &ignored)) {
-        return true;
+    if (collector->engine.kinematics && engine_guard(call_kinematics, &call, &ignored)) {
+        frame_note_start(collector, &source, &ignored);
     }
-    return frame_note_start(collector, &source, error);
 }
 
-static bool step_once(struct collector *collector, uint32_t index, struct error *error) {
+/* Judges what a call to the engine has left, given that it returned. */
+static bool judge_call(struct collector *collector, struct instance_step *step,
+                       enum collect_calls calls, struct error *error) {
+    struct collect_world *world = collector->worlds[step->index];
+    struct instance *instance = world->instance;
+    double step_s = instance_timestep_s(instance);
+    double expected_s = calls == COLLECT_STEP1 ? step->start_s : step->start_s + step_s;
+    bool went_back = instance_time_s(instance) < expected_s - step_s / 2;
+    bool blew_up = instance_reset_itself(collector, instance, went_back);
+    if (calls == COLLECT_STEP1 && !blew_up) {
+        return true; /* any other warning is left for the step's second half */
+    }
+    bool was_judged = instance->half_judged && calls == COLLECT_STEP2 && !blew_up;
+    instance->half_judged = calls == COLLECT_STEP1;
+    if (was_judged) {
+        instance->time_offset_s -= step_s;
+        world->engine_time_s = instance_time_s(instance);
+        return true;
+    }
+    step->engine_reset = instance_report_warnings(collector, instance, went_back);
+    return instance_judge_step(collector, step, error);
+}
+
+/* `cut_short` is set if the engine did not return, after a fatal error or an interruption. */
+static bool step_once(struct collector *collector, uint32_t index, enum collect_calls calls,
+                      bool *cut_short, struct error *error) {
     struct instance *instance = collector->worlds[index]->instance;
     struct instance_step step = {.index = index, .start_s = instance_time_s(instance)};
-    struct engine_call call = {.engine = &collector->engine, .bound = &instance->bound};
+    struct engine_call call = {
+        .engine = &collector->engine, .bound = &instance->bound, .calls = calls};
     struct error fatal;
-    if (collector->worlds[index]->frames == 0 && !note_start(collector, index, error)) {
-        return false;
+    /* mj_step2 uses the poses that it finds, so they must not be touched before it. */
+    if (collector->worlds[index]->frames == 0 && calls == COLLECT_STEP) {
+        note_start(collector, index);
     }
     instance_save_next(collector, instance);
-    if (!engine_guard(call_step, &call, &fatal)) {
-        if (fatal.code != ERROR_ENGINE_ERROR) {
-            *error = fatal;
-            return false;
-        }
-        step.fatal = &fatal;
-        faults_add_fatal(&collector->faults, fatal.message);
-        return instance_judge_step(collector, &step, error);
+    *cut_short = !engine_guard(call_step, &call, &fatal);
+    if (!*cut_short) {
+        return judge_call(collector, &step, calls, error);
     }
-    bool went_back = instance_time_s(instance) < step.start_s + instance_timestep_s(instance) / 2;
-    step.engine_reset = instance_report_warnings(collector, instance, went_back);
+    if (fatal.code != ERROR_ENGINE_ERROR) {
+        *error = fatal;
+        return false;
+    }
+    step.fatal = &fatal;
+    faults_add_fatal(&collector->faults, fatal.message);
     return instance_judge_step(collector, &step, error);
 }
 
-bool instance_step_at(struct collector *collector, uint32_t index, double t_s,
-                      struct error *error) {
+bool instance_step_at(struct collector *collector, uint32_t index, enum collect_calls calls,
+                      double t_s, struct error *error) {
     struct instance *instance = collector->worlds[index]->instance;
     assert(instance != NULL);
     instance->time_offset_s = t_s - instance_time_s(instance);
-    return step_once(collector, index, error);
+    bool cut_short;
+    return step_once(collector, index, calls, &cut_short, error);
+}
+
+/* Takes up what the caller has done to the engine since the last step. */
+static bool catch_up(struct collector *collector, uint32_t index, struct error *error) {
+    struct collect_world *world = collector->worlds[index];
+    bool was_reset = instance_time_s(world->instance) < world->engine_time_s ||
+                     (world->stopped && instance_was_restarted(world));
+    if (was_reset) {
+        return collect_reset(collector, index, error);
+    }
+    if (world->frames == 0) {
+        instance_sync(collector, world);
+    }
+    return true;
 }
 
 bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
@@ -124,22 +184,49 @@ bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
     if (!world) {
         return false;
     }
-    struct instance *instance = world->instance;
-    bool was_reset = instance_time_s(instance) < world->engine_time_s ||
-                     (world->stopped && instance_was_restarted(world));
-    bool ok = true;
-    if (was_reset) {
-        ok = collect_reset(collector, index, error);
-    }
-    if (world->frames == 0) {
-        instance_sync(collector, world);
-    }
+    bool ok = catch_up(collector, index, error);
+    bool cut_short;
     for (uint64_t i = 0; ok && i < steps && !world->stopped; i++) {
-        ok = step_once(collector, index, error);
+        ok = step_once(collector, index, COLLECT_STEP, &cut_short, error);
     }
-    if (instance->observed && !world->stopped) {
-        instance_save_next(collector, instance);
+    if (world->instance->observed && !world->stopped) {
+        instance_save_next(collector, world->instance);
     }
     *verdict = world->verdict;
     return ok;
+}
+
+static void report_unjudged(struct collector *collector, struct error *error) {
+    if (collector->tally) {
+        collector->tally->unjudged++;
+    }
+    if (collector->log && !collector->told_unjudged) {
+        error_context(error, "a step was not judged");
+        collector->log(collector->log_context, error->message);
+    }
+    collector->told_unjudged = true;
+}
+
+bool collect_follow(struct collector *collector, uint32_t index, enum collect_calls calls,
+                    uint64_t steps, simhealth_verdict *verdict, struct error *error) {
+    struct collect_world *world = instance_world(collector, index, error);
+    if (!world) {
+        return false;
+    }
+    world->instance->followed = true;
+    if (!catch_up(collector, index, error)) {
+        report_unjudged(collector, error);
+    }
+    bool cut_short = false;
+    for (uint64_t i = 0; i < steps && !cut_short && !world->stopped; i++) {
+        if (step_once(collector, index, calls, &cut_short, error)) {
+            continue;
+        }
+        if (cut_short) {
+            return false;
+        }
+        report_unjudged(collector, error);
+    }
+    *verdict = world->verdict;
+    return true;
 }

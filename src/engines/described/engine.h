@@ -55,6 +55,8 @@ struct engine {
     int release;      /* from release.h; RELEASE_NONE if this is not MuJoCo itself */
 
     void (*step)(const void *model, void *data);
+    void (*step1)(const void *model, void *data);
+    void (*step2)(const void *model, void *data);
     void (*forward)(const void *model, void *data);
     void (*reset_data)(const void *model, void *data);
     int (*state_size)(const void *model, int signature);
@@ -70,6 +72,11 @@ struct engine {
     void (*kinematics)(const void *model, void *data);
     /* Optional: whether the user's mjcb_contactfilter refuses the pair. Rarely asked. */
     bool (*refuses)(const void *model, void *data, int a, int b);
+    /*
+     * Optional: works back from the data to the state that its last step started from, and writes
+     * that. If `state` is `believed` to be it and agrees, it is left alone, and this returns false.
+     */
+    bool (*find_start)(const void *model, const void *data, double *state, bool believed);
 
     /* Only explain and findings call the rest. */
     int (*is_sparse)(const void *model);

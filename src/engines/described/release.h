@@ -18,7 +18,7 @@ enum {
     /* The first whose rules for margin and gap are known here. */
     RELEASE_OLDEST_KNOWN = RELEASE(2, 0),
     /* The first that simhealth runs on. */
-    RELEASE_OLDEST_SUPPORTED = RELEASE(3, 4),
+    RELEASE_OLDEST_SUPPORTED = RELEASE(3, 3),
     /* A pair's margin and gap are the sums of its geoms'. Before, they were the larger. */
     RELEASE_SUMS_MARGINS = RELEASE(3, 5),
     /* With a sparse Jacobian, geoms that move as one get no constraint. */
@@ -37,7 +37,7 @@ enum {
     RELEASE_OVERRIDE_KEEPS_GAP = RELEASE(4, 2),
     RELEASE_NEWEST_KNOWN = RELEASE(4, 2),
     /* The first whose mjLogMessage may be laid out otherwise than the Python package expects. */
-    RELEASE_LOG_LAYOUT_UNKNOWN = RELEASE(5, 0),
+    RELEASE_LOG_LAYOUT_UNKNOWN = RELEASE_NEWEST_KNOWN + 1,
 };
 
 /* The number for what mj_version() returns. */

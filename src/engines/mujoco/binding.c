@@ -44,6 +44,14 @@ static void step(const void *model, void *data) {
     mj_step(model, data);
 }
 
+static void step1(const void *model, void *data) {
+    mj_step1(model, data);
+}
+
+static void step2(const void *model, void *data) {
+    mj_step2(model, data);
+}
+
 static void forward(const void *model, void *data) {
     mj_forward(model, data);
 }
@@ -157,6 +165,8 @@ static void describe_engine(void) {
     engine = (struct engine){.name = engine_name,
                              .release = release_from_version(mj_version()),
                              .step = step,
+                             .step1 = step1,
+                             .step2 = step2,
                              .forward = forward,
                              .reset_data = reset_data,
                              .state_size = state_size,

@@ -20,6 +20,8 @@ enum run_outcome {
     RUN_INVALID = 1 << 0,
     RUN_RAISE = 1 << 1,
     RUN_MESSAGES = 1 << 2,
+    RUN_HELD = 1 << 3, /* the world was frozen already; from run_follow, also if it is now */
+    RUN_IDLE = 1 << 4, /* run_observe found no step */
 };
 
 /* The library logs from threads that may not touch Python, so its messages wait in a list. */
@@ -81,6 +83,16 @@ PyObject *take_text(struct buf *text);
 PyObject *run_bind(PyObject *object, PyObject *arguments);
 /* step.c: steps one world, without the GIL, and returns its outcome. */
 PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t count);
+/* step.c: collect_follow, without the GIL. Takes no step and returns None if closed or in use. */
+PyObject *run_follow(PyObject *object, PyObject *const *arguments, Py_ssize_t count);
+/* step.c: collect_keep_tally, for the address of a tally that outlasts the run. */
+PyObject *run_keep_tally(PyObject *object, PyObject *address);
+/* divert.c: the function as it is without any diversion. */
+PyObject *module_undiverted(PyObject *module, PyObject *function);
+/* divert.c: gives a function its handler for good. Returns False if it cannot be diverted. */
+PyObject *module_divert(PyObject *module, PyObject *arguments);
+/* divert.c: counts a listener in with True, or out. Calls are diverted while there is one. */
+PyObject *module_listen(PyObject *module, PyObject *starts);
 /* step.c: judges the step that the caller has taken, and returns its outcome. */
 PyObject *run_observe(PyObject *object, PyObject *index);
 /* frames.c: judges the caller's own contacts. Returns the outcome of the first INVALID world. */

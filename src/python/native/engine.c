@@ -60,7 +60,7 @@ void engine_end_call(const struct instance *instance, PyGILState_STATE gil, PyOb
 
 static void call(const struct instance *instance, PyObject *function) {
     PyGILState_STATE gil = PyGILState_Ensure();
-    engine_end_call(instance, gil, PyObject_Call(function, instance->model_and_data, NULL));
+    engine_end_call(instance, gil, PyObject_CallNoArgs(function));
 }
 
 /* The direct step that this thread is in, and what to put back when it ends. */
@@ -103,6 +103,16 @@ static void step(const void *model, void *Py_UNUSED(data)) {
     end_direct_step();
 }
 
+static void step1(const void *model, void *Py_UNUSED(data)) {
+    const struct instance *instance = model;
+    call(instance, instance->step1);
+}
+
+static void step2(const void *model, void *Py_UNUSED(data)) {
+    const struct instance *instance = model;
+    call(instance, instance->step2);
+}
+
 static void forward(const void *model, void *Py_UNUSED(data)) {
     const struct instance *instance = model;
     call(instance, instance->forward);
@@ -141,6 +151,17 @@ static bool refuses(const void *model, void *Py_UNUSED(data), int a, int b) {
     bool refused = result == Py_True;
     engine_end_call(instance, gil, result);
     return refused;
+}
+
+static bool find_start(const void *model, const void *Py_UNUSED(data), double *state,
+                       bool believed) {
+    const struct instance *instance = model;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *result =
+        PyObject_CallFunction(instance->find_start, "Ni", PyLong_FromVoidPtr(state), believed);
+    bool found_another = result == Py_True;
+    engine_end_call(instance, gil, result);
+    return found_another;
 }
 
 static int state_size(const void *model, int signature) {
@@ -187,22 +208,23 @@ static int number(PyObject *description, const char *name) {
 #define NUMBER(member, name) .member = number(description, #name),
 
 bool engine_from_dict(PyObject *description, struct engine *out) {
-    *out = (struct engine){
-
-        .release = number(description, "release"),
-        .step = step,
-        .forward = forward,
-        .kinematics = kinematics,
-        .reset_data = reset_data,
-        .state_size = state_size,
-        .get_state = get_state,
-        .set_state = set_state,
-        .contact_force = contact_force,
-        .geom_distance = geom_distance,
-        .refuses = refuses,
-        .size_model = size_model,
-        .save_model = save_model,
-        ENGINE_NUMBERS(NUMBER)};
+    *out = (struct engine){.release = number(description, "release"),
+                           .step = step,
+                           .step1 = step1,
+                           .step2 = step2,
+                           .forward = forward,
+                           .kinematics = kinematics,
+                           .reset_data = reset_data,
+                           .state_size = state_size,
+                           .get_state = get_state,
+                           .set_state = set_state,
+                           .contact_force = contact_force,
+                           .geom_distance = geom_distance,
+                           .refuses = refuses,
+                           .find_start = find_start,
+                           .size_model = size_model,
+                           .save_model = save_model,
+                           ENGINE_NUMBERS(NUMBER)};
     PyObject *name = PyDict_GetItemString(description, "name");
     if (name) {
         out->name = PyUnicode_AsUTF8AndSize(name, NULL);
@@ -225,17 +247,18 @@ bool instance_init(struct instance *instance, PyObject *description) {
     Py_ssize_t buffer_bytes;
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
-    if (!PyArg_ParseTuple(description, "O!OOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOOOn", &PyTuple_Type,
-                          &instance->model_and_data, &instance->step, &instance->forward,
-                          &instance->kinematics, &instance->reset_data, &instance->geom_distance,
-                          &instance->refuses, &instance->fatal_error, to_address, &instance->model,
-                          to_address, &instance->data, to_address, &library->state_size, to_address,
-                          &library->get_state, to_address, &library->set_state, to_address,
-                          &library->contact_force, to_address, &library->size_model, to_address,
-                          &library->save_model, to_address, &instance->direct.step, to_address,
-                          &instance->direct.set_thread_handler, to_address,
-                          &instance->direct.get_global_handler, &instance->direct.error_level,
-                          &model_arrays, &data_arrays, &state_arrays, &bulk_arrays, &buffer_bytes)) {
+    if (!PyArg_ParseTuple(
+            description, "OOOOOOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOOOn", &instance->model_and_data,
+            &instance->step, &instance->step1, &instance->step2, &instance->forward,
+            &instance->kinematics, &instance->reset_data, &instance->geom_distance,
+            &instance->refuses, &instance->find_start, &instance->fatal_error, to_address,
+            &instance->model, to_address, &instance->data, to_address, &library->state_size,
+            to_address, &library->get_state, to_address, &library->set_state, to_address,
+            &library->contact_force, to_address, &library->size_model, to_address,
+            &library->save_model, to_address, &instance->direct.step, to_address,
+            &instance->direct.set_thread_handler, to_address, &instance->direct.get_global_handler,
+            &instance->direct.error_level, &model_arrays, &data_arrays, &state_arrays, &bulk_arrays,
+            &buffer_bytes)) {
         return false;
     }
     instance->bound.memory = (struct model_memory){

@@ -31,13 +31,16 @@ struct direct_calls {
 /* The collector passes this as both model and data. `description` owns the other objects. */
 struct instance {
     PyObject *description;
-    PyObject *model_and_data;
+    PyObject *model_and_data; /* or the model alone, where the data may be dropped */
     PyObject *step;
+    PyObject *step1;
+    PyObject *step2;
     PyObject *forward;
     PyObject *kinematics;
     PyObject *reset_data;
     PyObject *geom_distance;
     PyObject *refuses;
+    PyObject *find_start;
     PyObject *fatal_error;
     void *model;
     void *data;

@@ -19,6 +19,9 @@ static void add(PyObject *module, const char *name, PyObject *value) {
 static PyMethodDef functions[] = {
     {"check", module_check, METH_VARARGS, NULL},
     {"default_server", module_default_server, METH_NOARGS, NULL},
+    {"undiverted", module_undiverted, METH_O, NULL},
+    {"divert", module_divert, METH_VARARGS, NULL},
+    {"listen", module_listen, METH_O, NULL},
     {"explain", module_explain, METH_VARARGS, NULL},
     {"replay", module_replay, METH_VARARGS, NULL},
     {0},
@@ -57,6 +60,12 @@ PyMODINIT_FUNC PyInit__native(void) {
     add(module, "INVALID", PyLong_FromLong(RUN_INVALID));
     add(module, "RAISE", PyLong_FromLong(RUN_RAISE));
     add(module, "MESSAGES", PyLong_FromLong(RUN_MESSAGES));
+    add(module, "HELD", PyLong_FromLong(RUN_HELD));
+    add(module, "IDLE", PyLong_FromLong(RUN_IDLE));
+    add(module, "STEP", PyLong_FromLong(COLLECT_STEP));
+    add(module, "STEP1", PyLong_FromLong(COLLECT_STEP1));
+    add(module, "STEP2", PyLong_FromLong(COLLECT_STEP2));
+    add(module, "TALLY_BYTES", PyLong_FromLong(sizeof(struct collect_tally)));
     if (PyErr_Occurred()) {
         Py_CLEAR(module);
     }

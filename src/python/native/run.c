@@ -409,6 +409,8 @@ static PyMethodDef methods[] = {
     {"close", run_close, METH_VARARGS, NULL},
     {"bind", run_bind, METH_VARARGS, NULL},
     {"step", (PyCFunction)(void (*)(void))run_step, METH_FASTCALL, NULL},
+    {"follow", (PyCFunction)(void (*)(void))run_follow, METH_FASTCALL, NULL},
+    {"keep_tally", run_keep_tally, METH_O, NULL},
     {"observe", run_observe, METH_O, NULL},
     {"pool", run_pool, METH_VARARGS, NULL},
     {"frames", run_frames, METH_VARARGS, NULL},

@@ -31,6 +31,26 @@ static bool finish(struct run_object *self, bool ok, const struct error *error) 
     return ok;
 }
 
+/* Where a world stood before a call. */
+struct progress {
+    bool stopped;
+    uint64_t episode;
+};
+
+static struct progress progress_of(const struct run_object *self, Py_ssize_t world) {
+    struct progress progress = {.stopped = collect_is_stopped(self->collector, (uint32_t)world)};
+    simhealth_verdict verdict;
+    if (progress.stopped && simhealth_get_verdict(self->run, (uint32_t)world, &verdict, NULL)) {
+        progress.episode = verdict.episode;
+    }
+    return progress;
+}
+
+/* Whether the call found the world frozen, and no reset had set it free. */
+static bool was_held(const struct progress *before, const simhealth_verdict *verdict) {
+    return before->stopped && before->episode == verdict->episode;
+}
+
 PyObject *run_bind(PyObject *object, PyObject *arguments) {
     struct run_object *self = (struct run_object *)object;
     Py_ssize_t world;
@@ -82,6 +102,7 @@ PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t coun
     Py_ssize_t world = PyNumber_AsSsize_t(arguments[0], PyExc_IndexError);
     simhealth_verdict verdict;
     struct error error;
+    bool stood_still;
     do {
         /* A signal's handler may raise, or close the run. */
         if (PyErr_Occurred() || PyErr_CheckSignals() < 0 || !can_judge(self, world)) {
@@ -89,15 +110,55 @@ PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t coun
         }
         Py_ssize_t burst = smaller(steps, BURST_STEPS);
         self->judging = true;
+        struct progress before = progress_of(self, world);
         PyThreadState *thread = PyEval_SaveThread();
         bool ok = collect_step(self->collector, (uint32_t)world, (uint64_t)burst, &verdict, &error);
         PyEval_RestoreThread(thread);
         if (!finish(self, ok, &error)) {
             return NULL;
         }
+        stood_still = burst > 0 && was_held(&before, &verdict);
         steps -= burst;
     } while (steps > 0 && !collect_is_stopped(self->collector, (uint32_t)world));
-    return PyLong_FromLong(run_outcome(self, &verdict));
+    return PyLong_FromLong(run_outcome(self, &verdict) | (stood_still ? RUN_HELD : 0));
+}
+
+PyObject *run_follow(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
+    struct run_object *self = (struct run_object *)object;
+    if (count != 3) {
+        PyErr_SetString(PyExc_TypeError, "follow takes a world, its calls and a number of steps");
+        return NULL;
+    }
+    if (!self->run || self->judging) {
+        return Py_NewRef(Py_None);
+    }
+    Py_ssize_t world = PyLong_AsSsize_t(arguments[0]);
+    enum collect_calls calls = (enum collect_calls)PyLong_AsLong(arguments[1]);
+    size_t steps = PyLong_AsSize_t(arguments[2]);
+    if (PyErr_Occurred() || !can_judge(self, world)) {
+        return NULL;
+    }
+    simhealth_verdict verdict;
+    struct error error;
+    self->judging = true;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool ok = collect_follow(self->collector, (uint32_t)world, calls, steps, &verdict, &error);
+    PyEval_RestoreThread(thread);
+    if (!finish(self, ok, &error)) {
+        return NULL;
+    }
+    bool held = verdict.action != SIMHEALTH_GO_ON;
+    return PyLong_FromLong(run_outcome(self, &verdict) | (held ? RUN_HELD : 0));
+}
+
+PyObject *run_keep_tally(PyObject *object, PyObject *address) {
+    struct run_object *self = (struct run_object *)object;
+    struct collect_tally *tally;
+    if (!run_can_collect(self) || !to_address(address, (void *)&tally)) {
+        return NULL;
+    }
+    collect_keep_tally(self->collector, tally);
+    return Py_NewRef(Py_None);
 }
 
 PyObject *run_observe(PyObject *object, PyObject *index) {
@@ -109,9 +170,17 @@ PyObject *run_observe(PyObject *object, PyObject *index) {
     simhealth_verdict verdict;
     struct error error;
     self->judging = true;
+    struct progress before = progress_of(self, world);
+    uint64_t idle = collect_idle_observations(self->collector, (uint32_t)world);
     bool ok = collect_observe(self->collector, (uint32_t)world, &verdict, &error);
     if (!finish(self, ok, &error)) {
         return NULL;
     }
-    return PyLong_FromLong(run_outcome(self, &verdict));
+    long outcome = run_outcome(self, &verdict);
+    if (was_held(&before, &verdict)) {
+        outcome |= RUN_HELD;
+    } else if (collect_idle_observations(self->collector, (uint32_t)world) > idle) {
+        outcome |= RUN_IDLE;
+    }
+    return PyLong_FromLong(outcome);
 }

@@ -4,6 +4,7 @@ with simhealth.watch(model, data, name="grasp") as w:
     w.step(100)
     print(w.health()["status"])
 
+`python -m simhealth train.py` and simhealth.watch_all judge a program that is left unchanged.
 Gymnasium, MuJoCo Warp and Newton each have a module: simhealth.gym, simhealth.warp and
 simhealth.newton. simhealth.Run takes any other engine's contacts, and simhealth.Client reads
 history.
@@ -20,7 +21,8 @@ from ._inspect import check, explain
 from ._judged import DaemonWarning
 from ._options import Options
 from ._replay import replay
-from ._watch import Watch, watch
+from ._watch import Watch, WatchWarning, watch
+from ._watch_all import WatchAll, metrics, note, watch_all
 from ._world import SimulationError, World, metrics_of
 
 __version__ = _native.VERSION
@@ -36,12 +38,17 @@ __all__ = [
     "Run",
     "SimulationError",
     "Watch",
+    "WatchAll",
+    "WatchWarning",
     "World",
     "check",
     "explain",
+    "metrics",
     "metrics_of",
+    "note",
     "replay",
     "watch",
+    "watch_all",
 ]
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ import sys
 import time
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, ClassVar, NoReturn, Self
 
 from numpy.typing import ArrayLike
@@ -27,12 +28,12 @@ class DaemonWarning(RuntimeWarning):
     """The daemon cannot be reached, or has something to say about a run. Judging goes on."""
 
 
-def _warn(text: str) -> None:
+def warn(text: str, category: type[Warning] = DaemonWarning) -> None:
     """Blames the first caller outside this package."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
-    warnings.warn(f"simhealth: {text}", DaemonWarning, stacklevel=level)
+    warnings.warn(f"simhealth: {text}", category, stacklevel=level)
 
 
 def _topic(text: str) -> str:
@@ -50,6 +51,7 @@ class _Stream:
     def __init__(self, native: _native.Run, server: str | None) -> None:
         self.native = native
         self.server = server
+        self.warn: Callable[[str], None] = warn
         self._met: Counter[str] = Counter()
         self._told: Counter[str] = Counter()
         self._delivered: bool | None = None
@@ -65,7 +67,7 @@ class _Stream:
             for peer in peers:
                 peer._told[topic] = max(told, self._met[topic])
             if self._met[topic] > told:
-                _warn(text)
+                self.warn(text)
 
     def sync(self, timeout_s: float) -> bool:
         deadline = time.monotonic() + timeout_s

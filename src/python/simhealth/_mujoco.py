@@ -1,12 +1,14 @@
 """Describes the user's own MuJoCo to the collector, without its headers.
 
 Most arrays have NumPy views. The scalars that change at each step do not, nor does the room for
-contacts, so their places are found once, by marking them in a small model of our own.
+contacts, so their places are found once, by marking them in a small model of our own. What is
+found is then checked against the bindings' own answers, and a release that fails is refused.
 """
 
 import contextlib
 import ctypes
 import functools
+import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -31,6 +33,8 @@ _OPTIONS = {"timestep": np.float64, "disableflags": np.int32, "enableflags": np.
 _SCALARS = {"time": np.float64, "ncon": np.int32}
 # A model and a data that agree on these were made for one another, as far as memory goes.
 _SIZES = ("nq", "nv", "nu", "na", "nbody", "njnt", "ngeom", "nsite", "nflex", "nsensordata", "neq")
+# mjData's fixed members take about 160 kB. A search that would go further has lost its way.
+_MAX_STRUCT_BYTES = 1 << 20
 _PROBE = """<mujoco><size memory="1M"/><worldbody><geom type="plane" size="1 1 1"/>
 <body><freejoint/><geom type="box" size="1 1 1"/></body></worldbody></mujoco>"""
 
@@ -38,13 +42,16 @@ _PROBE = """<mujoco><size memory="1M"/><worldbody><geom type="plane" size="1 1 1
 class Instance(NamedTuple):
     """A model and its data, in the order that native/engine.c reads."""
 
-    model_and_data: tuple[Any, Any]
+    model_and_data: tuple[Any, ...]
     step: Callable[..., None]
+    step1: Callable[..., None]
+    step2: Callable[..., None]
     forward: Callable[..., None]
     kinematics: Callable[..., None]
     reset_data: Callable[..., None]
     geom_distance: Callable[[int, int, float], tuple[float, ...]]
     refuses: Callable[[int, int], bool]
+    find_start: Callable[[int, bool], bool]
     fatal_error: type[Exception]
     addresses: tuple[int, int]
     functions: tuple[int | None, ...]
@@ -80,8 +87,14 @@ def library() -> Any:
         error.add_note("simhealth needs MuJoCo for this: pip install mujoco")
         raise
     if _release(mujoco) < _native.RELEASE_OLDEST_SUPPORTED:
-        raise ImportError(f"simhealth needs MuJoCo 3.4 or later, not {mujoco.mj_versionString()}")
+        raise ImportError(f"simhealth needs MuJoCo 3.3 or later, not {mujoco.mj_versionString()}")
     return mujoco
+
+
+@functools.cache
+def bare(name: str) -> Any:
+    """One of MuJoCo's functions, past the user's patches and our own interception."""
+    return _native.undiverted(getattr(library()._functions, name))
 
 
 def engine() -> dict[str, Any]:
@@ -122,12 +135,13 @@ def _memory(address: int, dtype: Any, count: int = 1) -> Array:
 
 def _find(struct: Any, later_member: Array, name: str, value: Any) -> int:
     """The first offset at which a struct holds `value`."""
-    count = (_address(later_member) - struct._address) // value.itemsize
-    words = _memory(struct._address, f"u{value.itemsize}", max(count, 0))
+    size = _address(later_member) - struct._address
+    if not 0 < size < _MAX_STRUCT_BYTES:
+        raise LookupError(f"{name} was not found")
+    words = _memory(struct._address, f"u{value.itemsize}", size // value.itemsize)
     found = np.flatnonzero(words == value.view(words.dtype))
     if not found.size:
-        version = library().mj_versionString()
-        raise RuntimeError(f"this simhealth cannot find {name} in MuJoCo {version}; upgrade it")
+        raise LookupError(f"{name} was not found")
     return int(found[0] * value.itemsize)
 
 
@@ -154,19 +168,16 @@ def _contact_record(contacts: Any) -> np.dtype[Any]:
     )
 
 
-@functools.cache
-def _layout() -> _Layout:
+def _search(model: Any, data: Any) -> _Layout:
     mujoco = library()
-    model = mujoco.MjModel.from_xml_string(_PROBE)
-    data = mujoco.MjData(model)
     if data.qpos.dtype != np.float64:
-        raise RuntimeError("simhealth needs a double-precision build of MuJoCo")
+        raise LookupError("it is not a double-precision build")
     # Not mj_forward, which would show this model to the user's callbacks.
     mujoco.mj_kinematics(model, data)
-    contact = mujoco.MjContact()
-    contact.geom = [0, 1]
-    mujoco.mj_addContact(model, data, contact)
-    mujoco.mj_addContact(model, data, contact)
+    for number in (1, 2, 3):
+        contact = mujoco.MjContact()
+        contact.geom, contact.dist, contact.pos = [0, 1], -number / 7, np.arange(3) + number
+        mujoco.mj_addContact(model, data, contact)
     # Contacts start the arena, and mjData's pointers follow its fixed members.
     pointers = _memory(_address(data.energy), np.uint64, 64)
     return _Layout(
@@ -175,6 +186,40 @@ def _layout() -> _Layout:
         _find(data, pointers[-1:], "the arena", np.uint64(_address(data.contact.dist))),
         _contact_record(data.contact),
     )
+
+
+def _verify(found: _Layout, model: Any, data: Any) -> None:
+    """Reads other values than the marks, by address and through the bindings."""
+    model.opt.timestep, model.opt.disableflags, model.opt.enableflags = 0.0123, 5, 2
+    data.time, data.warning[1].lastinfo, data.warning[1].number = 4.5, 6, 7
+    arrays = {**_option_arrays(found, model), **_data_arrays(found, data)}
+    answers = {name: getattr(model.opt, name) for name in _OPTIONS}
+    answers |= {name: getattr(data, name) for name in _SCALARS}
+    answers["warning"] = [(each.lastinfo, each.number) for each in data.warning]
+    for name, member in arrays["contact"].items():
+        arrays[f"contact.{name}"] = member[0, : data.ncon]
+        answers[f"contact.{name}"] = [getattr(each, name) for each in data.contact]
+    for name, answer in answers.items():
+        if not np.array_equal(np.ravel(arrays[name]), np.ravel(answer)):
+            raise LookupError(f"{name} reads otherwise than through the bindings")
+    addresses(_FUNCTIONS)
+
+
+@functools.cache
+def layout() -> _Layout:
+    """Raises RuntimeError if it cannot be verified."""
+    mujoco = library()
+    try:
+        model = mujoco.MjModel.from_xml_string(_PROBE)
+        data = mujoco.MjData(model)
+        found = _search(model, data)
+        _verify(found, model, data)
+    except (LookupError, AttributeError, TypeError, ValueError, OSError) as error:
+        raise RuntimeError(
+            f"simhealth cannot verify the memory layout of MuJoCo {mujoco.mj_versionString()}, "
+            f"so it will not read it ({error}); upgrade simhealth, or install an earlier MuJoCo"
+        ) from error
+    return found
 
 
 def views(owner: Any, names: tuple[str, ...]) -> Arrays:
@@ -196,13 +241,17 @@ def model_arrays(model: Any) -> Arrays:
     check_model(model)
     arrays = views(model, _native.MODEL_ARRAYS)
     arrays["names"] = shared(np.frombuffer(model.names, np.uint8))
-    for name, offset in _layout().options.items():
-        arrays[name] = shared(_memory(model._address + offset, _OPTIONS[name]))
-    return arrays
+    return arrays | _option_arrays(layout(), model)
 
 
-def _data_arrays(data: Any) -> dict[str, Any]:
-    layout = _layout()
+def _option_arrays(layout: _Layout, model: Any) -> Arrays:
+    return {
+        name: shared(_memory(model._address + offset, _OPTIONS[name]))
+        for name, offset in layout.options.items()
+    }
+
+
+def _data_arrays(layout: _Layout, data: Any) -> dict[str, Any]:
     arrays = views(data, _native.DATA_ARRAYS)
     if "geom_xmat" in arrays:
         arrays.pop("geom_xquat", None)
@@ -224,35 +273,85 @@ def check_pair(model: Any, data: Any) -> None:
             raise ValueError(f"the data was made for another model: their {size} differ")
 
 
-def instance(model: Any, data: Any) -> Instance:
+def _geom_distance(model: Any, data: Any, a: int, b: int, reach_m: float) -> tuple[float, ...]:
+    segment = np.zeros(6)
+    marks = data.maxuse_stack, data.maxuse_arena
+    dist_m = library().mj_geomDistance(model, data, a, b, reach_m, segment)
+    data.maxuse_stack, data.maxuse_arena = marks
+    return (dist_m, *segment)
+
+
+def _refuses(model: Any, data: Any, a: int, b: int) -> bool:
+    contact_filter = library().get_mjcb_contactfilter()
+    if isinstance(contact_filter, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+        in_c = ctypes.cast(contact_filter, _CONTACT_FILTER)
+        return bool(in_c(model._address, data._address, a, b))
+    return bool(contact_filter and contact_filter(model, data, a, b))
+
+
+def _find_start(model: Any, data: Any, address: int, believed: bool) -> bool:
+    """`find_start` of engines/described/engine.h. A state begins with time, qpos and qvel."""
+    mujoco = library()
+    signature, step_s = mujoco.mjtState.mjSTATE_INTEGRATION, model.opt.timestep
+    state = _memory(address, np.float64, mujoco.mj_stateSize(model, signature))
+    start_qpos, start_qvel, _ = np.split(state[1:], [model.nq, model.nq + model.nv])
+    # To rounding, this is where an Euler step began. Other integrators come near it.
+    qpos, qvel = data.qpos.copy(), data.qvel - step_s * data.qacc
+    mujoco.mj_integratePos(model, qpos, data.qvel, -step_s)
+
+    def largest(values: Array) -> float:
+        return float(np.abs(values).max(initial=0)) + 1e-9
+
+    def is_near(other_qpos: Array, speed: float) -> bool:
+        normalised = other_qpos.copy()
+        mujoco.mj_normalizeQuat(model, normalised)
+        return largest(normalised - qpos) <= step_s * speed + 2e-9
+
+    if believed and is_near(start_qpos, largest(data.qvel - start_qvel)):
+        return False
+    # A start that the model itself gives is known exactly.
+    change = largest(step_s * data.qacc)
+    starts = [(model.qpos0, np.zeros(model.nv)), *zip(model.key_qpos, model.key_qvel, strict=True)]
+    near = (
+        each for each in starts if is_near(each[0], change) and largest(each[1] - qvel) <= change
+    )
+    mujoco.mj_getState(model, data, state, signature)
+    state[0] -= step_s
+    start_qpos[:], start_qvel[:] = next(near, (qpos, qvel))
+    return True
+
+
+def instance(
+    model: Any, data: Any, *, keep_data: bool = True, arrays: Arrays | None = None
+) -> Instance:
+    """Without `keep_data` the MjData may be dropped, after which only its memory is kept.
+
+    `arrays` are the model's, if they are at hand.
+    """
     mujoco = library()
     check_pair(model, data)
+    its_data = weakref.ref(data)
 
-    def geom_distance(a: int, b: int, reach_m: float) -> tuple[float, ...]:
-        segment = np.zeros(6)
-        return (mujoco.mj_geomDistance(model, data, a, b, reach_m, segment), *segment)
-
-    def refuses(a: int, b: int) -> bool:
-        contact_filter = mujoco.get_mjcb_contactfilter()
-        if isinstance(contact_filter, ctypes._CFuncPtr):  # type: ignore[attr-defined]
-            in_c = ctypes.cast(contact_filter, _CONTACT_FILTER)
-            return bool(in_c(model._address, data._address, a, b))
-        return bool(contact_filter and contact_filter(model, data, a, b))
+    def calling(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *more: function(model, its_data(), *more)
 
     return Instance(
-        (model, data),
-        mujoco.mj_step,
-        mujoco.mj_forward,
-        mujoco.mj_kinematics,
-        mujoco.mj_resetData,
-        geom_distance,
-        refuses,
+        (model, data) if keep_data else (model,),
+        calling(bare("mj_step")),
+        calling(bare("mj_step1")),
+        calling(bare("mj_step2")),
+        calling(bare("mj_forward")),
+        calling(bare("mj_kinematics")),
+        calling(bare("mj_resetData")),
+        calling(_geom_distance),
+        calling(_refuses),
+        calling(_find_start),
         mujoco.FatalError,
         (model._address, data._address),
         addresses(_FUNCTIONS),
         _direct_calls(),
-        model_arrays(model),
-        _data_arrays(data),
+        arrays or model_arrays(model),
+        _data_arrays(layout(), data),
         views(data, _native.STATE_ARRAYS),
         views(model, _native.BULK_ARRAYS),
         model.nbuffer,

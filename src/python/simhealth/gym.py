@@ -1,24 +1,26 @@
-"""Watching a Gymnasium MuJoCo environment."""
+"""Watching a Gymnasium environment that steps MuJoCo."""
 
 import contextlib
-import os
-from typing import Any, SupportsFloat, TypeVar, Unpack
+import importlib
+import weakref
+from typing import Any, Literal, SupportsFloat, TypeVar, Unpack
 
 import gymnasium
-import mujoco
-from gymnasium.envs.mujoco.mujoco_env import MujocoEnv
+import numpy as np
 
-from . import _mujoco, _watch
-from ._options import Options, server_of, with_default_profile
-from ._world import World
+from . import _intercept, _native, _watch
+from ._environments import own_key
+from ._intercept import Episodes, here
+from ._judged import noted, warn
+from ._options import Options, with_default_profile
+from ._session import Session, Simulation
+from ._watch_all import blank_world
+from ._world import SimulationError, World, metrics_of
 
 __all__ = ["Watch"]
 
 ObsType = TypeVar("ObsType")
 ActType = TypeVar("ActType")
-
-# The one method through which a MujocoEnv takes its `frame_skip` substeps.
-_SUBSTEPS = "_step_mujoco_simulation"
 
 
 class _InfoWorld(dict[str, Any]):
@@ -37,23 +39,37 @@ class _InfoWorld(dict[str, Any]):
         return type(self), (dict(self),)
 
 
-def _simulator(env: object) -> MujocoEnv:
+def _let_worlds_through_conversions() -> None:
+    """ArrayConversion and NumpyToTorch convert `info` too, and would fail on a World's text."""
+    convert = importlib.import_module("gymnasium.wrappers.array_conversion").array_conversion
+    usual = convert.dispatch(np.ndarray)
+
+    def convert_numbers(value: Any, *args: Any, **kwargs: Any) -> Any:
+        return value if value.dtype == object else usual(value, *args, **kwargs)
+
+    convert.register(np.ndarray, convert_numbers)
+    convert.register(_InfoWorld, lambda value, *_, **__: value)
+
+
+with contextlib.suppress(ImportError, gymnasium.error.DependencyNotInstalled):
+    _let_worlds_through_conversions()
+
+
+def _layers(env: object) -> list[Any]:
+    """The wrappers and then the environment, unless it cannot be watched."""
     if isinstance(env, gymnasium.vector.VectorEnv):
         raise TypeError("wrap each environment in a vector, as with make_vec(..., wrappers=[...])")
-    simulator = env
-    while isinstance(simulator, gymnasium.Wrapper):
-        if isinstance(simulator, Watch):
+    layers = [env]
+    while isinstance(layers[-1], gymnasium.Wrapper):
+        if isinstance(layers[-1], Watch):
             raise TypeError("the environment is watched already")
-        simulator = simulator.env
-    if not isinstance(simulator, MujocoEnv):
-        raise TypeError(f"expected a Gymnasium MujocoEnv, not {type(simulator).__name__}")
-    if getattr(type(simulator), _SUBSTEPS) is not getattr(MujocoEnv, _SUBSTEPS):
-        raise TypeError(_steps_itself(simulator))
-    return simulator
-
-
-def _steps_itself(simulator: MujocoEnv) -> str:
-    return f"{type(simulator).__name__} steps MuJoCo in its own way: use simhealth.watch there"
+        layers.append(layers[-1].env)
+    kind = type(layers[-1])
+    if not isinstance(env, gymnasium.Env):
+        raise TypeError(f"{kind.__name__} is no Gymnasium environment: use simhealth.watch_all")
+    if kind.__module__.startswith("gymnasium.envs.") and ".mujoco." not in kind.__module__:
+        raise TypeError(f"{kind.__name__} does not step MuJoCo")
+    return layers
 
 
 class Watch(
@@ -61,143 +77,164 @@ class Watch(
 ):
     """Judges every substep of an environment, and adds `info["health"]` when an episode ends.
 
-    The profile is `training` unless one is named. With `truncate_invalid`, an episode is truncated
-    at the step in which it turns INVALID. The run opens at the first step, so a copy, in this
-    process or another, has a run of its own under the same name.
+    That is the World, or with `info="metrics"` the flat `metrics()`. The profile is `training`
+    unless one is named. An episode that turns INVALID is truncated at that step if the policy
+    freezes it; `truncate_invalid` makes that always or never. The run opens at the first step, so
+    a copy, in this process or another, has a run of its own under the same name.
     """
 
     def __init__(
         self,
         env: gymnasium.Env[ObsType, ActType],
         *,
-        truncate_invalid: bool = False,
+        truncate_invalid: bool | None = None,
+        info: Literal["world", "metrics"] = "world",
         replay: bool = True,
         **options: Unpack[Options],
     ) -> None:
-        self._simulator = _simulator(env)
+        layers = _layers(env)
+        if info not in ("world", "metrics"):
+            raise ValueError(f'info must be "world" or "metrics", not {info!r}')
         gymnasium.utils.RecordConstructorArgs.__init__(
             self,
             truncate_invalid=truncate_invalid,
+            info=info,
             replay=replay,
             # The environment's spec ends up in logs.
             **{key: value for key, value in options.items() if key != "token"},  # type: ignore[arg-type]
         )
         gymnasium.Wrapper.__init__(self, env)
         self._truncate_invalid = truncate_invalid
-        self._replay = replay
-        self._options = with_default_profile(options, "training")
-        self._watch: _watch.Watch | None = None
-        self._model: Any = None
-        self._data: Any = None
-        self._pid = os.getpid()
-        self._valid = True
-        self._hooked = False
-        self._resetting = False
-        # Bad options are refused here, not in the middle of training.
-        with self._open({**self._options, "server": None, "record": None}) as trial:
-            trial._native.messages()  # The real run will warn of the same.
+        self._info = info
+        self._resets_itself = any(isinstance(each, gymnasium.wrappers.Autoreset) for each in layers)
+        self._reset_is_next = False
+        self._truncated_at: int | None = None
+        self._warned: set[str] = set()
+        options = with_default_profile(options, "training")
+        blank_world(options)  # Bad options are refused here, not in the middle of training.
+        self._start(options, replay, False)
+
+    def _start(self, options: Options, replay: bool, has_opened: bool) -> None:
+        _intercept.prepare()
+        session = Session(options, replay=replay, passive=False)
+        session.has_opened = has_opened
+        self._episodes = Episodes(session)
+        self._last_run: str | None = None
+        weakref.finalize(self, session.close).atexit = False
 
     @property
     def run(self) -> str:
         """The run's id."""
-        return self._current().run
+        if self._last_run and self._episodes.session.closed:
+            return self._last_run
+        if simulation := self._simulation():
+            return simulation.run.run
+        raise RuntimeError("this environment's run opens at its first step")
 
     def health(self) -> World:
         """The World of the episode so far."""
-        return self._current().health()
+        simulation = self._simulation()
+        self._episodes.write_outcome()
+        return simulation.run.health(simulation.world) if simulation else blank_world()
+
+    def metrics(self) -> dict[str, float]:
+        """The episode so far, as a flat dict of finite numbers for TensorBoard or W&B."""
+        return metrics_of(self.health())
+
+    def note(self, /, **values: object) -> None:
+        """Merges numbers and booleans into the outcome of the current episode."""
+        self._simulation()
+        self._episodes.note({name: noted(name, value) for name, value in values.items()})
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
-        if self._pid != os.getpid():
-            self._leave_run()
-        if self._watch:
-            self._watch.reset()
-        self._valid = True
-        # Steps that a reset takes to settle the scene are no part of the episode.
-        self._resetting = True
-        try:
-            return self.env.reset(seed=seed, options=options)
-        finally:
-            self._resetting = False
+        episodes = here.latest = self._episodes
+        episodes.end()
+        episodes.seed, self._reset_is_next, self._truncated_at = seed, False, None
+        result: tuple[Any, Any] = episodes.settle(self.env.reset, seed=seed, options=options)
+        return result
 
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
-        result = self.env.step(action) if self._hooked else self._first_step(action)
-        if self._valid and not result[2] and not result[3]:
-            return result
-        observation, reward, terminated, truncated, info = result
-        if self._truncate_invalid and not self._valid:
-            truncated = True
-        if terminated or truncated:
-            info = {**info, "health": _InfoWorld(self.health())}
-        return observation, reward, terminated, truncated, info
+        episodes = self._episodes
+        if not episodes.begun or self._reset_is_next:
+            self._check_open()
+            episodes.own_key = own_key(self.env.unwrapped)
+            if self._reset_is_next:
+                self._reset_is_next = False
+                episodes.end()
+                return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
+        outer, episodes.stepped = here.episodes, False
+        here.episodes = here.latest = episodes
+        _native.listen(True)
+        try:
+            result = self.env.step(action)
+        finally:
+            _native.listen(False)
+            here.episodes = outer
+        episodes.count(result[1], result[4])
+        if result[2] or result[3] or episodes.outcome or episodes.over or not episodes.begun:
+            return self._conclude(*result)
+        return result
 
     def close(self) -> None:
-        with contextlib.suppress(AttributeError):
-            delattr(self._simulator, _SUBSTEPS)
-        self._hooked = False
         try:
-            if self._watch:
-                self._watch.close()
+            if simulation := self._episodes.simulation:
+                self._last_run = simulation.run.run
+                self._episodes.session.close()
         finally:
             self.env.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        unopened = {"_watch": None, "_model": None, "_data": None, "_hooked": False}
-        return {**self.__dict__, **unopened, "_options": self._options_for_next_run()}
+        session = self._episodes.session
+        return {**self.__dict__, "_episodes": (session.options, session.replay, session.has_opened)}
 
-    def _first_step(self, action: ActType) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        setattr(self._simulator, _SUBSTEPS, self._substeps)
-        time_s = self._simulator.data.time
-        result = self.env.step(action)
-        if not self._hooked and self._simulator.data.time > time_s:
-            raise TypeError(_steps_itself(self._simulator))
-        return result
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._start(*state["_episodes"])
 
-    def _substeps(self, ctrl: Any, n_frames: int) -> None:
-        """MujocoEnv's own method, with its mj_step judged. It runs at every step: keep it short."""
-        if self._resetting:
-            getattr(MujocoEnv, _SUBSTEPS)(self._simulator, ctrl, n_frames)
-            return
-        model, data, watch = self._simulator.model, self._simulator.data, self._watch
-        if model is not self._model or data is not self._data or watch is None:
-            watch = self._current()
-        self._hooked = True
-        data.ctrl[:] = ctrl
-        outcome = watch._native.step(0, n_frames)
-        self._valid = not outcome or watch._settle([outcome])
-        mujoco.mj_rnePostConstraint(model, data)
+    def _conclude(
+        self, observation: Any, reward: Any, terminated: bool, truncated: bool, info: dict[str, Any]
+    ) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        """Deals with a step that ended the episode, failed, or judged nothing."""
+        episodes, outcome = self._episodes, self._episodes.outcome
+        self._reset_is_next = self._resets_itself and bool(terminated or truncated)
+        if outcome & _native.RAISE:
+            raise SimulationError(self.health())
+        if outcome & _native.HELD and self._truncate_invalid is False:
+            self._warn_once(
+                "the episode is frozen and, with truncate_invalid=False, goes on earning the "
+                "rewards of a robot that stands still"
+            )
+        elif outcome & (_native.INVALID if self._truncate_invalid else _native.HELD):
+            if self._truncated_at == episodes.length - 1 and outcome & _native.HELD:
+                self._warn_once("the episode is frozen, so its steps do nothing until it is reset")
+            self._truncated_at, truncated = episodes.length, True
+        elif not episodes.begun and not episodes.over:
+            self._warn_once(
+                f"{type(self.env.unwrapped).__name__}.step took no MuJoCo step in this thread, "
+                "so nothing was judged"
+            )
+        if terminated or truncated:
+            health = _InfoWorld(self.health()) if self._info == "world" else self.metrics()
+            info = {**info, "health": health}
+        if episodes.over:
+            episodes.end()
+        return observation, reward, terminated, truncated, info
 
-    def _open(self, options: Options) -> _watch.Watch:
-        simulator = self._simulator
-        return _watch.Watch(simulator.model, simulator.data, replay=self._replay, **options)
+    def _warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            warn(text, _watch.WatchWarning)
 
-    def _current(self) -> _watch.Watch:
-        """Follows an environment that compiles a new model for each episode."""
-        model, data = self._simulator.model, self._simulator.data
-        if self._watch and (model is not self._model or data is not self._data):
-            if _same_parts(model, self._model):
-                self._watch._native.bind(0, _mujoco.instance(model, data))
-            else:
-                self._watch.close()
-                self._leave_run()
-        if not self._watch:
-            self._watch = self._open(self._options)
-            self._pid = os.getpid()
-        self._model, self._data = model, data
-        return self._watch
+    def _check_open(self) -> None:
+        if self._episodes.session.closed:
+            raise ValueError("the run is closed")
 
-    def _leave_run(self) -> None:
-        self._options = self._options_for_next_run()
-        self._watch = None
-
-    def _options_for_next_run(self) -> Options:
-        """An id, or a file, can hold only one run."""
-        if not self._watch:
-            return self._options
-        return {**self._options, "run": None, "record": None, "server": server_of(self._options)}
-
-
-def _same_parts(model: Any, other: Any) -> bool:
-    same = (model.ngeom, model.nflex, model.names) == (other.ngeom, other.nflex, other.names)
-    return bool(same and model.opt.timestep == other.opt.timestep)
+    def _simulation(self) -> Simulation | None:
+        """Opens the run before the first step, if the environment shows its model and data."""
+        self._check_open()
+        inner: Any = self.env.unwrapped
+        if not self._episodes.simulation and own_key(inner):
+            return self._episodes.adopt(getattr(inner, "model", None), inner.data)
+        return self._episodes.simulation

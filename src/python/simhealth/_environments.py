@@ -1,0 +1,210 @@
+"""Takes episodes and outcomes from the environments of an unchanged program.
+
+While a `watch_all` is open, the `step`, `reset` and `__init__` of every environment class are
+wrapped. Where environments nest, the outermost one speaks for the episode. Gymnasium's wrappers are
+not wrapped, so a return is the environment's own, before any scaling.
+"""
+
+import contextlib
+import functools
+import inspect
+import numbers
+import weakref
+from collections.abc import Callable, Iterator
+from types import FunctionType, ModuleType
+from typing import Any
+
+from . import _mujoco
+from ._imports import AfterImport
+from ._intercept import Episodes, here, hide_own_frames, sessions
+
+Method = Callable[..., Any]
+
+_BASES = {
+    "gymnasium": "Env",
+    "gym": "Env",
+    "dm_env": "Environment",
+    "robosuite.environments.base": "MujocoEnv",
+}
+_MARK = "_simhealth_wraps"
+
+
+def _episodes_of(env: Any) -> Episodes | None:
+    """Kept apart from the environment, which may be copied or pickled."""
+    session, key = sessions[-1], id(env)
+    entry = session.by_environment.get(key)
+    if entry is None:
+        try:
+            ref = weakref.ref(env, lambda _: session.by_environment.pop(key)[0].let_go())
+        except TypeError:
+            return None
+        entry = session.by_environment[key] = (Episodes(session), ref)
+    episodes: Episodes = entry[0]
+    return episodes
+
+
+def own_key(env: Any) -> int | None:
+    """The id of an environment's own MjData, where it keeps that in the usual place."""
+    data = getattr(env, "__dict__", {}).get("data")
+    return id(data) if isinstance(data, _mujoco.library().MjData) else None
+
+
+def _is_robosuite(env: Any) -> bool:
+    return hasattr(type(env), "_check_success")
+
+
+def _seed(env: Any, kwargs: dict[str, Any]) -> Any:
+    seed = vars(env).get("seed") if _is_robosuite(env) else kwargs.get("seed")
+    return seed if isinstance(seed, numbers.Integral) else None
+
+
+def _count(episodes: Episodes, env: Any, result: Any) -> None:
+    """Reads a dm_env TimeStep, Gymnasium's five values, or the four of Gym and robosuite."""
+    if hasattr(result, "step_type"):
+        if result.step_type != 0:
+            episodes.count(result.reward, None)
+        done = result.step_type == 2
+    else:
+        episodes.count(result[1], result[-1])
+        # A TimeLimit wrapper is about to end the episode, and the process may not outlive that.
+        limit = getattr(getattr(env, "__dict__", {}).get("spec"), "max_episode_steps", None)
+        done = any(result[2:-1]) or episodes.length == limit
+    if done:
+        episodes.write_outcome()
+
+
+def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    outer = here.episodes
+    episodes = outer or _episodes_of(env)
+    if episodes is None:
+        return method(env, *args, **kwargs)
+    if not outer:
+        here.episodes = here.latest = episodes
+        episodes.stepped = False
+        if not episodes.begun:
+            episodes.own_key = own_key(env)
+    try:
+        result = method(env, *args, **kwargs)
+        try:
+            if episodes.begun and not episodes.over and _is_robosuite(env):
+                episodes.success = bool(env._check_success())
+        except Exception:
+            episodes.success = None
+        try:
+            if not outer:
+                _count(episodes, env, result)
+        except Exception:
+            episodes.reward = None  # It returns something else, so there is no return.
+        return result
+    finally:
+        here.episodes = outer
+        if episodes.over and not outer:
+            episodes.end()
+
+
+def _reset(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    if outer := here.episodes:
+        outer.over |= not outer.settling
+        result = outer.settle(method, env, *args, **kwargs)
+        if outer.seed is None and not outer.begun:
+            outer.seed = _seed(env, kwargs)
+        return result
+    episodes = here.latest = _episodes_of(env)
+    if episodes is None:
+        return method(env, *args, **kwargs)
+    episodes.end()
+    episodes.seed = _seed(env, kwargs)
+    return episodes.settle(method, env, *args, **kwargs)
+
+
+def _init(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return (here.episodes or Episodes(sessions[-1])).settle(method, env, *args, **kwargs)
+
+
+_HANDLERS = {"step": _step, "reset": _reset, "__init__": _init}
+
+
+def _call(
+    name: str, method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    if not sessions:
+        return method(env, *args, **kwargs)
+    return _HANDLERS[name](method, env, args, kwargs)
+
+
+def _wrap(name: str, method: Method) -> Method:
+    # cloudpickle copies this with a class of the main script, so it uses only functions of ours.
+    @functools.wraps(method)
+    def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return _call(name, method, self, args, kwargs)
+        except BaseException as error:
+            hide_own_frames(error)
+            raise
+
+    setattr(wrapper, _MARK, method)
+    with contextlib.suppress(TypeError, ValueError):
+        wrapper.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+    return wrapper
+
+
+def _is_wrapped(method: Any) -> bool:
+    """A decorator may have copied the mark to a function of its own."""
+    return hasattr(method, _MARK) and getattr(method, _MARK) is method.__wrapped__
+
+
+def _family(base: type) -> Iterator[type]:
+    yield base
+    for subclass in type.__subclasses__(base):
+        yield from _family(subclass)
+
+
+class Patches:
+    """Wraps the environment classes that there are, and those that are made until `undo`."""
+
+    def __init__(self) -> None:
+        self._hooks: dict[type, Any] = {}
+        self._changed: weakref.WeakSet[type] = weakref.WeakSet()
+        self._imports = [AfterImport(name, self._patch_module) for name in _BASES]
+
+    def undo(self) -> None:
+        for waiting in self._imports:
+            waiting.cancel()
+        for base, earlier in self._hooks.items():
+            if earlier:
+                base.__init_subclass__ = earlier  # type: ignore[method-assign]
+            else:
+                del base.__init_subclass__
+        for cls in list(self._changed):
+            for name in _HANDLERS:
+                if _is_wrapped(method := vars(cls).get(name)):
+                    setattr(cls, name, getattr(method, _MARK))
+
+    def _patch_module(self, module: ModuleType) -> None:
+        base = getattr(module, _BASES.get(module.__name__, "Env"), None)
+        if not isinstance(base, type) or base in self._hooks:
+            return
+        wrapper = getattr(module, "Wrapper", ())
+        earlier = self._hooks[base] = vars(base).get("__init_subclass__")
+
+        def on_subclass(cls: type, /, **kwargs: Any) -> None:
+            if earlier:
+                earlier.__get__(None, cls)(**kwargs)
+            else:
+                super(base, cls).__init_subclass__(**kwargs)  # type: ignore[arg-type]
+            self._patch_class(cls, wrapper)
+
+        base.__init_subclass__ = classmethod(on_subclass)  # type: ignore[assignment,method-assign]
+        for cls in _family(base):
+            self._patch_class(cls, wrapper)
+
+    def _patch_class(self, cls: type, wrapper: Any) -> None:
+        if issubclass(cls, wrapper):
+            return
+        for name in _HANDLERS:
+            # It may come from a mixin that is no environment itself.
+            owner = next((each for each in cls.__mro__ if name in vars(each)), cls)
+            method = vars(owner).get(name)
+            if isinstance(method, FunctionType) and not _is_wrapped(method):
+                setattr(owner, name, _wrap(name, method))
+                self._changed.add(owner)

@@ -1,0 +1,270 @@
+"""Intercepts MuJoCo's steps and resets, for `watch_all`, the launcher and `gym.Watch`.
+
+While anyone listens, a call of mj_step and its kin comes here in place of the bindings. A step
+belongs to the environment whose `step` this thread is in, if any, and otherwise to the innermost
+`watch_all`. It is then taken and judged in C.
+"""
+
+import functools
+import operator
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from . import _mujoco, _native
+from ._session import Session, Simulation
+from ._watch import claimed
+
+_STEPS = {"mj_step": _native.STEP, "mj_step1": _native.STEP1, "mj_step2": _native.STEP2}
+_RESETS = ("mj_resetData", "mj_resetDataKeyframe")
+
+
+class _Here(threading.local):
+    episodes: "Episodes | None" = None
+    """Those of the outermost environment that this thread is in."""
+    latest: "Episodes | Simulation | None" = None
+    """What it last stepped or reset, for `note` and `metrics`."""
+    early_notes: dict[str, float] | None = None
+    """Given before it had stepped anything."""
+
+
+here = _Here()
+sessions: list[Session] = []
+"""Those of each `watch_all` that is open, the innermost last."""
+
+
+class Episodes:
+    """One environment's episodes: where they end, and their outcomes."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.simulation: Simulation | None = None
+        self.own_key: int | None = None
+        """The id of the MjData that the environment says is its own, if it does."""
+        self.settling = False
+        """It is being made or reset, so its steps are no part of an episode."""
+        self.over = False
+        """It has reset itself within a step, whose reward may still be the old episode's."""
+        self.stepped = False
+        """Its present `step` has moved the simulation."""
+        self._start_episode()
+
+    def _start_episode(self) -> None:
+        self.begun = False
+        self.outcome = 0
+        """The bits of the latest step's, as _native gives them."""
+        self.reward: float | None = 0.0
+        self.length = 0
+        self.success: bool | None = None
+        self.seed: Any = None
+        self._notes: dict[str, float] = {}
+
+    def find(self, model: Any, data: Any) -> Simulation | None:
+        """The world for a step that the environment takes."""
+        mine = self.simulation
+        is_mine = mine is not None and mine.key == id(data)
+        if is_mine and mine and mine.model is model and self.begun and not self.over:
+            self.stepped = True
+            return mine
+        # Any other MjData that it steps, as a planner does, is a simulation of its own.
+        is_taken = self.begun and not self.over and mine and mine.key is not None
+        if not is_mine and (is_taken or self.own_key not in (None, id(data))):
+            return self.session.find(model, data)
+        if self.over:
+            self.end()
+        if self.adopt(model, data):
+            self.begun = self.stepped = True
+            self._notes = {**_take_early_notes(), **self._notes}
+        return self.simulation
+
+    def adopt(self, model: Any, data: Any) -> Simulation | None:
+        found = self.session.find(model, data, self.simulation)
+        if found is not self.simulation:
+            if self.simulation:
+                self.simulation.holder = None
+            if found and found.holder:
+                found.holder.let_go()
+            if found:
+                found.holder = self
+            self.simulation = found
+        return found
+
+    def count(self, reward: Any, info: Any) -> None:
+        """Adds one `step` of the environment to the outcome."""
+        if self.over and not self.stepped:
+            return
+        self.length += 1
+        try:
+            self.reward += float(reward)  # type: ignore[operator]
+        except (TypeError, ValueError, RuntimeError):
+            self.reward = None  # It is not one number, so there is no return.
+        if type(info) is dict or isinstance(info, Mapping):
+            try:
+                # By custom, `is_success` is read at the end, and `success` at any step.
+                if "is_success" in info:
+                    self.success = bool(info["is_success"])
+                elif "success" in info:
+                    self.success = self.success or bool(info["success"])
+            except (TypeError, ValueError, RuntimeError):
+                self.success = None
+
+    def note(self, values: dict[str, float]) -> None:
+        if self.simulation:
+            self.simulation.run.note(self.simulation.world, **values)
+        self._notes |= values
+
+    def write_outcome(self) -> None:
+        if not self.simulation or not self.begun or not self.simulation.under_way:
+            return
+        values = {"success": self.success, "seed": self.seed}
+        if self.length:
+            values |= {"return": self.reward, "length": self.length}
+        with self.session.containing("an outcome was lost"):
+            # What the program has noted by the same name stands.
+            self.simulation.run.note(self.simulation.world, **(values | self._notes))
+
+    def end(self) -> None:
+        self.write_outcome()
+        self.over = False
+        self._start_episode()
+        if self.simulation:
+            with self.session.containing("an episode was not ended"):
+                self.simulation.end_episode()
+
+    def let_go(self) -> None:
+        """Gives up the simulation, leaving its episode as it stands."""
+        self.write_outcome()
+        if self.simulation:
+            self.simulation.holder = None
+        self.simulation = None
+        self._start_episode()
+
+    def settle(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Makes a call, such as `reset`, whose steps are no part of any episode."""
+        outer, was_settling = here.episodes, self.settling
+        here.episodes, self.settling = self, True
+        try:
+            return call(*args, **kwargs)
+        finally:
+            here.episodes, self.settling = outer, was_settling
+
+
+def _take_early_notes() -> dict[str, float]:
+    notes, here.early_notes = here.early_notes, None
+    return notes or {}
+
+
+def hide_own_frames(error: BaseException) -> None:
+    """Call before a bare `raise`, to leave the traceback as it would be without simhealth."""
+    traceback = error.__traceback__
+    while traceback and traceback.tb_frame.f_globals.get("__package__") == __package__:
+        traceback = traceback.tb_next
+    error.__traceback__ = traceback
+
+
+def _interrupt(data: Any, is_reset: bool) -> None:
+    """Ends the data's episode, since it has been reset or has taken a step that is not judged."""
+    episodes = here.episodes
+    for session in [episodes.session] if episodes else sessions[-1:]:
+        simulation = session.by_data.get(id(data))
+        if simulation and not simulation.holder:
+            with session.containing("an episode was not ended"):
+                simulation.end_episode()
+            if is_reset and not episodes:
+                here.latest = simulation
+        elif simulation and simulation.holder.begun:
+            if simulation.holder is episodes:
+                simulation.holder.over = True
+            else:
+                simulation.holder.end()
+
+
+def _follow(calls: int, m: Any, d: Any, nstep: int) -> bool:
+    """Takes and judges the steps. False if that is left to the bindings."""
+    episodes = here.episodes
+    if id(d) in claimed or (episodes and episodes.settling):
+        _interrupt(d, False)
+        return False
+    if episodes:
+        session, simulation = episodes.session, episodes.find(m, d)
+    elif sessions:
+        session = sessions[-1]
+        simulation = session.find(m, d)
+    else:
+        return False
+    if not simulation:
+        return False
+    if not simulation.under_way:
+        _begin(session, simulation)
+    if not episodes:
+        here.latest = simulation.holder or simulation
+    run = simulation.run
+    with run.lock:
+        outcome = run._native.follow(simulation.world, calls, nstep)
+    if simulation.holder:
+        simulation.holder.outcome = outcome or 0
+    if outcome and outcome & _native.MESSAGES:
+        run._stream.tell()
+    return outcome is not None
+
+
+def _begin(session: Session, simulation: Simulation) -> None:
+    simulation.under_way = True
+    if simulation.holder:
+        simulation.holder.write_outcome()
+    elif not here.episodes and (notes := _take_early_notes()):
+        with session.containing("an outcome was lost"):
+            simulation.run.note(simulation.world, **notes)
+
+
+def _step_arguments(m: Any, d: Any, nstep: Any = 1) -> tuple[Any, Any, int]:
+    return m, d, operator.index(nstep)
+
+
+def _half_step_arguments(m: Any, d: Any) -> tuple[Any, Any, int]:
+    return m, d, 1
+
+
+def _step_handler(bare: Callable[..., None], calls: int) -> Callable[..., None]:
+    read = _step_arguments if calls == _native.STEP else _half_step_arguments
+
+    def handle(*args: Any, **kwargs: Any) -> None:
+        try:
+            m, d, nstep = read(*args, **kwargs)
+        except TypeError:
+            m, d, nstep = None, None, 0  # The bindings will say what is wrong.
+        try:
+            if not (0 < nstep < 2**31 and _follow(calls, m, d, nstep)):
+                bare(*args, **kwargs)
+        except BaseException as error:
+            hide_own_frames(error)
+            raise
+
+    return handle
+
+
+def _reset_handler(bare: Callable[..., None]) -> Callable[..., None]:
+    def handle(*args: Any, **kwargs: Any) -> None:
+        try:
+            bare(*args, **kwargs)
+            _interrupt(args[1] if len(args) > 1 else kwargs["d"], True)
+        except BaseException as error:
+            hide_own_frames(error)
+            raise
+
+    return handle
+
+
+@functools.cache
+def prepare() -> None:
+    """Gives MuJoCo's functions their handlers, which act only during `_native.listen`."""
+    mujoco = _mujoco.library()
+    _mujoco.layout()
+    handlers = {name: _step_handler(_mujoco.bare(name), calls) for name, calls in _STEPS.items()}
+    handlers |= {name: _reset_handler(_mujoco.bare(name)) for name in _RESETS}
+    for name, handler in handlers.items():
+        if not _native.divert(getattr(mujoco._functions, name), handler):
+            raise RuntimeError(
+                f"simhealth cannot intercept {name} in MuJoCo {mujoco.mj_versionString()}; "
+                "upgrade simhealth, or use simhealth.watch"
+            )
