@@ -68,9 +68,16 @@ def run(command: list[str], variables: dict[str, str]) -> int:
 
     child = subprocess.Popen(command, env=variables, close_fds=False, preexec_fn=prepare_child)
 
+    waiting: list[int] = []
+
     def pass_on(number: int, _frame: object) -> None:
-        if child.returncode is None and not witness.saw(number):
-            child.send_signal(number)
+        waiting.append(number)
+        if len(waiting) > 1:
+            return  # This has interrupted itself, and the witness takes one question at a time.
+        while waiting:
+            if child.returncode is None and not witness.saw(waiting[0]):
+                child.send_signal(waiting[0])
+            del waiting[0]
 
     for number in passed_on:
         signal.signal(number, pass_on)

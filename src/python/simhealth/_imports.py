@@ -60,4 +60,5 @@ class _Loader:
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
+        module.__spec__._initializing = False  # Python is about to say so too.
         self._then(module)
