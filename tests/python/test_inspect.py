@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from simhealth import _loader, _mujoco, check, explain
+from simhealth import _loader, _mujoco, check, explain, watch_all
 
 RELEASE = tuple(int(part) for part in mujoco.mj_versionString().split(".")[:2])
 PLATES = """<mujoco>{}
@@ -194,3 +194,11 @@ def test_a_signal_stops_check(load):
             check(model, seconds=1e9)
     finally:
         signal.signal(signal.SIGVTALRM, usual)
+
+
+def test_their_steps_are_not_taken_for_the_programs_own(load, daemon):
+    model, data = load("gap_phantom")
+    expected = check(model, 0.1), explain(model, data, "hover", "floor", at=0.1)
+    with watch_all(server=daemon.server):
+        assert (check(model, 0.1), explain(model, data, "hover", "floor", at=0.1)) == expected
+    assert daemon.get("/v1/runs")["runs"] == []

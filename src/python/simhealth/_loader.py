@@ -121,5 +121,5 @@ def make_scratch(loaded: Model) -> Scratch:
 def restart(model_and_data: tuple[Any, Any], keyframe: int) -> None:
     """A number that is no keyframe's gives qpos0."""
     model, data = model_and_data
-    _mujoco.library().mj_resetDataKeyframe(model, data, keyframe)
+    _mujoco.bare("mj_resetDataKeyframe")(model, data, keyframe)
     data.time = 0

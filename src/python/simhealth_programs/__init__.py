@@ -3,6 +3,7 @@
 They are apart from the simhealth package, whose import brings in NumPy.
 """
 
+import importlib.util
 import os
 import signal
 import sys
@@ -38,19 +39,16 @@ def _find_authorities() -> None:
 
 def _start_mujoco() -> None:
     """Called only for a command that needs it."""
+    spec = importlib.util.find_spec("mujoco")
+    # Uninstalling it can leave a folder of that name, which has no origin.
+    if not spec or not spec.origin:
+        raise ImportError(f"none is installed; run `{sys.executable} -m pip install mujoco`")
     # Nothing is drawn or multiplied, so spare the start a graphics library and a pool of threads.
     os.environ["MUJOCO_GL"] = "disable"
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     from simhealth import _loader
 
-    try:
-        _loader.take_over()
-    except ModuleNotFoundError as error:
-        if error.name != "mujoco":
-            raise
-        raise ImportError(
-            f"none is installed; run `{sys.executable} -m pip install mujoco`"
-        ) from None
+    _loader.take_over()
 
 
 def simhealthd() -> None:

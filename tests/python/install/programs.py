@@ -58,7 +58,8 @@ def check_a_training_run(folder, daemon):
 
     pip("uninstall", "--yes", "mujoco", "mujoco-core")
     assert cli.json("runs") == {"runs": []}
-    assert f"{python} -m pip install mujoco" in cli.error("check", "stack.xml")
+    refusal = cli.error("check", "stack.xml")
+    assert str(python) in refusal and "-m pip install mujoco" in refusal, refusal
 
     pip("install", "--no-compile", f"mujoco=={OTHER_MUJOCO}")
     launch = ["python", "-m", "simhealth", "--name", "first", "train.py"]
