@@ -2,11 +2,13 @@
 
 #include "collect/replay/format.h"
 #include "collect/replay/patch.h"
+#include "engines/described/geom_type.h"
 
 #include <assert.h>
 
 /* Up to this size an array is read whole, even if samples would do. */
 #define UNSAMPLED_MAX_BYTES ((size_t)32 << 10)
+#define UNSAMPLED_VERTICES_MAX_BYTES ((size_t)1 << 20)
 /* A prime, so that a texture's samples do not all fall in one column. */
 #define SAMPLE_STRIDE_BYTES ((size_t)16381)
 #define SAMPLE_BYTES ((size_t)16)
@@ -27,19 +29,57 @@ static uint64_t hash_samples(const struct span *span, uint64_t hash) {
     return hash;
 }
 
-static void take_fingerprints(struct model_diff *diff) {
+/* The compiler gives a hull to each mesh that can collide, but a geom's masks may be set later. */
+static bool is_solid_mesh(const struct model_cache *cache, uint32_t geom, int64_t mesh) {
+    const struct model_arrays *model = &cache->model;
+    enum shape_kind kind = shape_kind_of_geom_type(array_integer(&model->geom_type, 0, geom, 0));
+    if (kind != SHAPE_MESH && kind != SHAPE_SDF) {
+        return false;
+    }
+    return array_integer_or(&model->mesh_graphadr, 0, mesh, 0) >= 0 ||
+           model_cache_geom_collides(cache, 0, geom);
+}
+
+static uint64_t hash_solid_vertices(const struct model_cache *cache, struct table *seen,
+                                    uint64_t hash) {
+    const struct model_arrays *model = &cache->model;
+    table_clear(seen);
+    for (uint32_t geom = 0; geom < cache->geom_count; geom++) {
+        int64_t mesh = array_integer_or(&model->geom_dataid, 0, geom, -1);
+        uint64_t first = (uint64_t)array_integer_or(&model->mesh_vertadr, 0, mesh, -1);
+        uint64_t count = (uint64_t)array_integer_or(&model->mesh_vertnum, 0, mesh, -1);
+        if (first > model->mesh_vert.rows || count > model->mesh_vert.rows - first ||
+            table_get(seen, (uint64_t)mesh) != TABLE_NONE || !is_solid_mesh(cache, geom, mesh)) {
+            continue;
+        }
+        table_put(seen, (uint64_t)mesh, 0); /* if it fails, the mesh is only read again */
+        hash = replay_hash(array_row(&model->mesh_vert, 0, first),
+                           count * model->mesh_vert.row_stride, hash);
+    }
+    return hash;
+}
+
+static uint64_t hash_span(struct model_diff *diff, const struct model_cache *cache,
+                          const struct span *span, uint64_t hash) {
+    hash = replay_hash((uint64_t[]){span->key, span->size}, 2 * sizeof(uint64_t), hash);
+    bool vertices = span->reading == READ_VERTICES;
+    size_t unsampled_max = vertices ? UNSAMPLED_VERTICES_MAX_BYTES : UNSAMPLED_MAX_BYTES;
+    if (span->reading == READ_ALL || span->size <= unsampled_max) {
+        return replay_hash(span->bytes, span->size, hash);
+    }
+    if (vertices) {
+        hash = hash_solid_vertices(cache, &diff->seen_meshes, hash);
+    }
+    return hash_samples(span, hash);
+}
+
+static void take_fingerprints(struct model_diff *diff, const struct model_cache *cache) {
     const struct model_map *map = &diff->map;
     memset(diff->fingerprints, 0, sizeof diff->fingerprints);
     for (const struct span *span = model_map_begin(map); span < model_map_end(map); span++) {
-        if (!span->is_bulk) {
-            continue;
-        }
-        uint64_t *hash = &diff->fingerprints[span->kind];
-        *hash = replay_hash((uint64_t[]){span->key, span->size}, 2 * sizeof(uint64_t), *hash);
-        if (span->sampled && span->size > UNSAMPLED_MAX_BYTES) {
-            *hash = hash_samples(span, *hash);
-        } else {
-            *hash = replay_hash(span->bytes, span->size, *hash);
+        if (span->is_bulk) {
+            uint64_t *hash = &diff->fingerprints[span->kind];
+            *hash = hash_span(diff, cache, span, *hash);
         }
     }
 }
@@ -68,12 +108,12 @@ static bool take_as_base(struct model_diff *diff, struct error *error) {
     return true;
 }
 
-bool model_diff_update(struct model_diff *diff, const struct engine *engine,
+bool model_diff_update(struct model_diff *diff, const struct model_cache *cache,
                        const struct collect_instance *instance, struct error *error) {
-    if (!model_map_update(&diff->map, engine, instance, error)) {
+    if (!model_map_update(&diff->map, cache->engine, instance, error)) {
         return false;
     }
-    take_fingerprints(diff);
+    take_fingerprints(diff, cache);
     if (diff->base.size == 0 && !take_as_base(diff, error)) {
         return false;
     }
@@ -128,5 +168,6 @@ void model_diff_put_model(const struct model_diff *diff, struct buf *out) {
 
 void model_diff_free(struct model_diff *diff) {
     model_map_free(&diff->map);
+    table_free(&diff->seen_meshes);
     free_base(diff);
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "collect/model/model_cache.h"
 #include "collect/replay/model_map.h"
 
 /* Starts as {0}. */
@@ -12,6 +13,7 @@ struct model_diff {
     struct model_map map;
     uint64_t fingerprints[BULK_KIND_COUNT];
     uint64_t bulk_hash; /* of the fingerprints; 0 if they are the base's */
+    struct table seen_meshes; /* scratch */
 
     struct buf base; /* an MJB file */
     uint64_t base_hash;
@@ -20,8 +22,8 @@ struct model_diff {
     struct table base_sizes;
 };
 
-/* Looks at a model, which becomes the base if there is none. Errors are model_map_update's. */
-bool model_diff_update(struct model_diff *diff, const struct engine *engine,
+/* Looks at a world's model, which becomes the base if there is none. Errors are model_map_update's. */
+bool model_diff_update(struct model_diff *diff, const struct model_cache *cache,
                        const struct collect_instance *instance, struct error *error);
 /* Appends a patch that makes, from the base, all the bulk of each kind that differs. It is slow. */
 void model_diff_put_bulk(const struct model_diff *diff, struct buf *out);

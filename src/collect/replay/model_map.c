@@ -42,6 +42,11 @@ static size_t offset_in_buffer(const struct model_struct *model, size_t offset) 
     return (uintptr_t)pointer_at(model, offset) - (uintptr_t)pointer_at(model, model->pointers);
 }
 
+static bool are_near(const void *a, const void *b, size_t bytes) {
+    return larger((uintptr_t)a, (uintptr_t)b) - smaller((uintptr_t)a, (uintptr_t)b) <= bytes;
+}
+
+/* Finds the pointers as the run of them around one that is known. */
 static bool find_struct(const struct collect_instance *instance, struct model_struct *model) {
     const struct array *known = &instance->model_arrays.geom_type;
     size_t buffer_bytes = instance->memory.buffer_bytes;
@@ -50,19 +55,24 @@ static bool find_struct(const struct collect_instance *instance, struct model_st
     if (!model->start || known->rows == 0 || model->options >= STRUCT_MAX_BYTES) {
         return false;
     }
-    /* The buffer's address comes twice, since it is also the first array's. */
-    for (size_t at = model->options; at < STRUCT_MAX_BYTES; at += sizeof(void *)) {
-        const uint8_t *pointer = pointer_at(model, at);
-        if ((uintptr_t)known->data - (uintptr_t)pointer < buffer_bytes) {
-            model->pointers = model->end = at;
-            while (model->end < STRUCT_MAX_BYTES &&
-                   offset_in_buffer(model, model->end) <= buffer_bytes) {
-                model->end += sizeof(void *);
-            }
-            return pointer == pointer_at(model, at + sizeof(void *));
+    size_t at = model->options;
+    while (pointer_at(model, at) != known->data) {
+        at += sizeof(void *);
+        if (at >= STRUCT_MAX_BYTES) {
+            return false;
         }
     }
-    return false;
+    model->pointers = model->end = at;
+    while (model->pointers > model->options &&
+           are_near(pointer_at(model, model->pointers - sizeof(void *)), known->data,
+                    buffer_bytes)) {
+        model->pointers -= sizeof(void *);
+    }
+    while (model->end < STRUCT_MAX_BYTES && offset_in_buffer(model, model->end) <= buffer_bytes) {
+        model->end += sizeof(void *);
+    }
+    /* The buffer's address comes twice, since it is also the first array's. */
+    return offset_in_buffer(model, model->pointers + sizeof(void *)) == 0;
 }
 
 struct saving {
@@ -218,7 +228,7 @@ static void add_array(struct model_map *map, const struct bulk_arrays *bulk, str
             continue;
         }
         middle.kind = bulk_rows[i].kind;
-        middle.sampled = bulk_rows[i].reading != READ_ALL;
+        middle.reading = bulk_rows[i].reading;
         middle.size = whole.size;
         if (bulk_rows[i].reading == READ_MESH_SAMPLES) {
             size_t first;

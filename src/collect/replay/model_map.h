@@ -19,8 +19,8 @@ struct span {
     size_t size;  /* never 0 */
     uint32_t key; /* the same for the same array of any model */
     bool is_bulk;
-    enum bulk_kind kind; /* if it is bulk */
-    bool sampled;        /* likewise */
+    enum bulk_kind kind;       /* if it is bulk */
+    enum bulk_reading reading; /* likewise */
 };
 
 /* How the models that have one set of sizes are saved. */

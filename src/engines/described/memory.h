@@ -18,13 +18,14 @@ enum bulk_kind {
 /* How much of an array is read at each failure, to learn whether it was edited. */
 enum bulk_reading {
     READ_ALL,          /* it is a shape that can collide */
+    READ_VERTICES,     /* all of the meshes that can collide, and samples of the others */
     READ_SAMPLES,      /* it is only drawn, or the compiler derives it from the vertices */
     READ_MESH_SAMPLES, /* the same, but its bodies' rows are not bulk */
 };
 
 /* X(name, bulk_kind, bulk_reading). Any may be absent. An array that is not listed is read whole. */
 #define BULK_ARRAYS(X)                                                                             \
-    X(mesh_vert, BULK_MESHES, READ_ALL)                                                            \
+    X(mesh_vert, BULK_MESHES, READ_VERTICES)                                                       \
     X(mesh_normal, BULK_MESHES, READ_SAMPLES)                                                      \
     X(mesh_texcoord, BULK_MESHES, READ_SAMPLES)                                                    \
     X(mesh_face, BULK_MESHES, READ_SAMPLES)                                                        \

@@ -1,7 +1,7 @@
 /* Stepping a recorded failure again. */
-#include "python/native/engine.h"
+#include "python/native/loader.h"
 
-#include "collect/replay/replay.h"
+#include "simulation/playback.h"
 
 static PyObject *replay_to_json(const struct replay *replay) {
     struct buf json = {0};
@@ -12,48 +12,17 @@ static PyObject *replay_to_json(const struct replay *replay) {
     return take_text(&json);
 }
 
-/* `load` turns the bytes of an MJB file into a _mujoco.Instance. */
-static PyObject *replay_on(struct replay *replay, const struct engine *engine,
-                           const struct buf *model, PyObject *load) {
-    PyObject *description =
-        PyObject_CallFunction(load, "y#", (const char *)model->data, (Py_ssize_t)model->size);
-    struct instance instance = {0};
-    PyObject *result = NULL;
-    if (description && instance_init(&instance, description)) {
-        struct error error;
-        bool ok = replay_run(replay, engine, &instance.bound, &error);
-        /* A fatal engine error may be the very failure that is replayed. */
-        if (engine_raise_again() && ok) {
-            PyErr_Clear();
-        }
-        if (ok) {
-            result = replay_to_json(replay);
-        } else {
-            raise_error(&error);
-        }
-    }
-    Py_XDECREF(description);
-    return result;
-}
-
-static PyObject *replay_whole(const struct buf *states, const struct buf *packed_model,
-                              const struct engine *engine, PyObject *load) {
+static PyObject *play(const struct python_loader *loader, struct playback_files *files,
+                      const struct buf *bulk) {
     struct error error;
-    struct buf model = {0};
-    struct replay *replay = replay_read(states->data, states->size, &error);
-    if (!replay) {
+    if (!replay_make_whole(&files->model, &files->states, bulk, &error)) {
         return raise_error(&error);
     }
+    struct replay *replay = playback_run(&loader->base, files, &error);
     PyObject *result = NULL;
-    if (!replay_check_engine(replay, engine->name, &error)) {
-        raise_error(&error);
-    } else if (!replay_unpack(packed_model->data, packed_model->size, &model, &error)) {
-        error_context(&error, REPLAY_MODEL_NAME);
-        raise_error(&error);
-    } else {
-        result = replay_on(replay, engine, &model, load);
+    if (python_loader_settle(loader)) {
+        result = replay ? replay_to_json(replay) : raise_error(&error);
     }
-    buf_free(&model);
     replay_free(replay);
     return result;
 }
@@ -74,25 +43,18 @@ static int to_buf(PyObject *object, void *out) {
 }
 
 PyObject *module_replay(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    struct buf states = {0};
-    struct buf model = {0};
+    struct playback_files files = {0};
     struct buf bulk = {0};
-    PyObject *description;
-    PyObject *load;
-    struct engine engine;
+    struct python_loader loader = {0};
     PyObject *result = NULL;
-    if (PyArg_ParseTuple(arguments, "O&O&O&O!O", to_buf, &states, to_buf, &model, to_buf, &bulk,
-                         &PyDict_Type, &description, &load) &&
-        engine_from_dict(description, &engine)) {
-        struct error error;
-        if (replay_make_whole(&model, &states, &bulk, &error)) {
-            result = replay_whole(&states, &model, &engine, load);
-        } else {
-            raise_error(&error);
-        }
+    if (PyArg_ParseTuple(arguments, "O&O&O&", to_buf, &files.states, to_buf, &files.model, to_buf,
+                         &bulk) &&
+        python_loader_init(&loader)) {
+        result = play(&loader, &files, &bulk);
     }
-    buf_free(&states);
-    buf_free(&model);
+    python_loader_free(&loader);
+    buf_free(&files.states);
+    buf_free(&files.model);
     buf_free(&bulk);
     return result;
 }

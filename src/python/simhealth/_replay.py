@@ -4,14 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from . import _mujoco, _native
+from . import _native
 from ._world import parse
-
-
-def _load(mjb: bytes) -> _mujoco.Instance:
-    mujoco = _mujoco.library()
-    model = mujoco.MjModel.from_binary_path("model.mjb", {"model.mjb": mjb})
-    return _mujoco.instance(model, mujoco.MjData(model))
 
 
 def replay(folder: str | os.PathLike[str]) -> dict[str, Any]:
@@ -26,4 +20,4 @@ def replay(folder: str | os.PathLike[str]) -> dict[str, Any]:
     model = Path(folder, _native.MODEL_FILE).read_bytes()
     bulk_file = Path(folder, _native.BULK_FILE)
     bulk = bulk_file.read_bytes() if bulk_file.exists() else b""
-    return parse(_native.replay(states, model, bulk, _mujoco.engine(), _load))
+    return parse(_native.replay(states, model, bulk))
