@@ -1,6 +1,7 @@
 #include "rig.h"
 
 #include "base/file.h"
+#include "collect/replay/model_map.h"
 #include "simulation/playback.h"
 #include "support/random.h"
 #include "wire/reader.h"
@@ -220,6 +221,82 @@ Test(replay, damaged_states_are_refused_or_replayed_but_never_trusted) {
     cr_assert(refused > 50 && refused < 200, "%d", refused);
     buf_free(&plain);
     discard(&recording);
+}
+
+Test(replay, damaged_attachments_are_refused_or_joined_but_never_trusted) {
+    struct recording recording;
+    struct error error;
+    struct buf plain = {0};
+    start(&recording, NULL, rig_scene("spawn_overlap"));
+    rig_run(&recording.rig, 1);
+    finish(&recording);
+    struct buf *states = &recording.attached_states;
+    cr_assert_null(replay_read(states->data, states->size, &error));
+    cr_assert(replay_unpack(states->data, states->size, &plain, &error));
+    size_t header_end = 16 + load_u32(plain.data + 12);
+    uint64_t random = 7;
+    int refused = 0;
+    for (size_t at = header_end; at < plain.size; at++) {
+        struct buf model = {0};
+        buf_put(&model, recording.files.model.data, recording.files.model.size);
+        repack(&plain, at, states);
+        cr_assert_not(replay_make_whole(&model, states, &(struct buf){0}, &error));
+        assert_mentions(error.message, REPLAY_STATES_NAME);
+        uint8_t was = plain.data[at];
+        plain.data[at] ^= (uint8_t)(1 + random_below(&random, 255));
+        repack(&plain, plain.size, states);
+        plain.data[at] = was;
+        refused += !replay_make_whole(&model, states, &(struct buf){0}, &error);
+        buf_free(&model);
+    }
+    cr_assert_geq(refused, 24);
+    plain.data[8] = 3;
+    repack(&plain, plain.size, states);
+    cr_assert_not(replay_make_whole(&recording.files.model, states, &(struct buf){0}, &error));
+    assert_mentions(error.message, "needs a newer simhealth");
+    buf_free(&plain);
+    discard(&recording);
+}
+
+static void assert_maps_to_its_file(struct model_map *map, const struct collect_instance *instance) {
+    struct error error;
+    cr_assert(model_map_update(map, mujoco_engine(), instance, &error), "%s", error.message);
+    struct buf saved = {0};
+    int size = (int)mj_sizeModel(instance->model);
+    mj_saveModel(instance->model, NULL, buf_extend(&saved, (size_t)size), size);
+    struct cursor file = {.at = saved.data, .left = saved.size};
+    for (const struct span *span = model_map_begin(map); span < model_map_end(map); span++) {
+        const uint8_t *bytes = cursor_bytes(&file, span->size);
+        cr_assert(bytes && memcmp(bytes, span->bytes, span->size) == 0);
+    }
+    cr_assert_eq(file.left, 0);
+    buf_free(&saved);
+}
+
+Test(replay, a_model_is_read_in_place_unless_an_array_has_been_moved_out_of_it) {
+    mjModel *model = rig_compile(STACK_SCENE, 0.05, 500.0);
+    mjData *data = mj_makeData(model);
+    struct collect_instance instance = mujoco_instance(model, data);
+    struct model_map map = {0};
+    /* Options may look like pointers into the model. */
+    memcpy(&model->opt.wind[0], (void *)&model->body_pos, sizeof(void *));
+    for (int round = 0; round < 2; round++) {
+        assert_maps_to_its_file(&map, &instance);
+        cr_assert_gt(model_map_end(&map) - model_map_begin(&map), 100);
+        model->opt.gravity[2] = -1;
+        model->geom_friction[0] = 0.25;
+    }
+    static mjtNum elsewhere[9] = {1, 2, 3};
+    mjtNum **movable[] = {&model->body_mass, &model->geom_friction};
+    for (size_t i = 0; i < COUNT_OF(movable); i++) {
+        mjtNum *was = *movable[i];
+        *movable[i] = elsewhere;
+        assert_maps_to_its_file(&map, &instance);
+        *movable[i] = was;
+    }
+    model_map_free(&map);
+    mj_deleteData(data);
+    mj_deleteModel(model);
 }
 
 Test(replay, the_folder_holds_what_the_viewer_needs) {

@@ -9,7 +9,7 @@ import pytest
 
 import simhealth
 from support.bulky import bulky_model, mjb, randomise
-from support.daemon import SIMHEALTH, Daemon
+from support.daemon import SIMHEALTH, Daemon, wait_for
 
 
 def fail(watch, model, data, world=0):
@@ -78,6 +78,17 @@ def test_every_edit_is_in_its_own_failures_model(daemon, tmp_path):
     assert ["bulk.zst" in each for each in listed] == [False] * 2 + [True] * 5
     assert len({each["model.mjb.zst"]["size_bytes"] for each in listed}) == 1
     assert all(each["bulk.zst"]["size_bytes"] < 10_000 for each in listed[2:6])
+
+
+def test_one_vertex_of_a_solid_mesh_is_noticed_among_megabytes(daemon, tmp_path):
+    model = bulky_model(statue_rings=300, rock_rings=60)
+    assert model.mesh_vert.nbytes > 1 << 20
+    data = mujoco.MjData(model)
+    with simhealth.watch(model, data, server=daemon.server) as w:
+        fail(w, model, data)
+        model.mesh_vert[777, 1] += 1e-4
+        episode, saved = fail(w, model, data)
+    assert_replays(daemon, w.run, episode, saved, tmp_path / "out")
 
 
 def test_worlds_with_models_of_their_own_share_what_they_can(daemon, tmp_path):
@@ -166,6 +177,26 @@ def test_a_full_quota_is_told_once_and_nothing_more_is_built(quota, tmp_path):
             }
         for episode in (failures[-1][0], later[-1]):
             assert "used up its quota" in replay_command(daemon, w.run, 0, episode).stderr
+
+
+def test_replays_resume_when_there_is_room_again(tmp_path):
+    model = bulky_model()
+    data = mujoco.MjData(model)
+    with (
+        Daemon(tmp_path, "--max-attachments", "1KiB") as daemon,
+        warnings.catch_warnings(action="ignore"),
+        simhealth.watch(model, data, server=daemon.server) as w,
+    ):
+        fail(w, model, data)
+        assert w.sync()
+        daemon.stop()
+        daemon.arguments = ()
+        daemon.start()
+        w.reset()
+        wait_for(w.sync, "the run to resume")
+        episode, saved = fail(w, model, data)
+        assert w.sync()
+        assert_replays(daemon, w.run, episode, saved, tmp_path / "out")
 
 
 def test_a_quota_that_the_last_failure_fills_is_told_at_the_close(tmp_path):

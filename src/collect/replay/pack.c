@@ -5,17 +5,14 @@
 
 #include <assert.h>
 
-/* The simulation waits for this, so speed counts for more than size. */
-#define COMPRESSION_LEVEL 1
-
-bool replay_pack(ZSTD_CCtx *context, const struct buf *plain, struct buf *out,
+bool replay_pack(ZSTD_CCtx *context, int level, const struct buf *plain, struct buf *out,
                  struct error *error) {
     size_t room = ZSTD_compressBound(plain->size);
     buf_clear(out);
     if (!context || plain->failed || !buf_reserve(out, room)) {
         return error_no_memory(error);
     }
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     size_t size = ZSTD_compress2(context, out->data, room, plain->data, plain->size);
     if (ZSTD_isError(size)) {

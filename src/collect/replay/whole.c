@@ -128,9 +128,9 @@ static bool assemble(struct assembly *assembly, struct buf *model, struct buf *s
         return error_context(error, "%s", REPLAY_STATES_NAME);
     }
     ZSTD_CCtx *context = ZSTD_createCCtx();
-    bool ok = replay_pack(context, &assembly->whole_model, model, error);
+    bool ok = replay_pack(context, REPLAY_MODEL_LEVEL, &assembly->whole_model, model, error);
     if (ok) {
-        ok = replay_pack(context, &assembly->whole_states, states, error);
+        ok = replay_pack(context, REPLAY_STATES_LEVEL, &assembly->whole_states, states, error);
     }
     ZSTD_freeCCtx(context);
     return ok;

@@ -104,9 +104,9 @@ static bool put_states(struct buf *out, const struct collector *collector, uint3
 }
 
 static bool pack_and_attach(const struct collector *collector, struct client_attachment attachment,
-                            const struct buf *plain, struct error *error) {
+                            int level, const struct buf *plain, struct error *error) {
     struct replay_writer *writer = collector->replay_writer;
-    if (!replay_pack(writer->context, plain, &writer->packed, error)) {
+    if (!replay_pack(writer->context, level, plain, &writer->packed, error)) {
         return false;
     }
     return client_attach(collector->run, attachment, writer->packed.data, writer->packed.size,
@@ -118,7 +118,7 @@ static bool attach_all(const struct collector *collector, uint32_t index, struct
     struct buf *plain = &collector->replay_writer->plain;
     struct client_attachment base = {index, REPLAY_MODEL_NAME, diff->base_hash};
     if (!client_attach_again(collector->run, base) &&
-        !pack_and_attach(collector, base, &diff->base, error)) {
+        !pack_and_attach(collector, base, REPLAY_MODEL_LEVEL, &diff->base, error)) {
         return false;
     }
     struct client_attachment bulk = {index, REPLAY_BULK_NAME, diff->bulk_hash};
@@ -126,7 +126,7 @@ static bool attach_all(const struct collector *collector, uint32_t index, struct
         buf_clear(plain);
         buf_put_u64(plain, bulk.hash);
         model_diff_put_bulk(diff, plain);
-        if (!pack_and_attach(collector, bulk, plain, error)) {
+        if (!pack_and_attach(collector, bulk, REPLAY_MODEL_LEVEL, plain, error)) {
             return false;
         }
     }
@@ -136,7 +136,7 @@ static bool attach_all(const struct collector *collector, uint32_t index, struct
     }
     struct client_attachment states = {index, REPLAY_STATES_NAME,
                                        replay_hash(plain->data, plain->size, 0)};
-    return pack_and_attach(collector, states, plain, error);
+    return pack_and_attach(collector, states, REPLAY_STATES_LEVEL, plain, error);
 }
 
 static void trim(struct buf *scratch) {
