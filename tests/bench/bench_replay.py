@@ -1,10 +1,10 @@
 """What a failure costs the simulator and the store, for a 40 MB model that each reset edits."""
 
+import hashlib
 import json
 import statistics
 import subprocess
 import time
-import zlib
 from pathlib import Path
 
 import mujoco
@@ -35,10 +35,11 @@ def failing_step_cpu_s(watch, model, data):
 
 
 def save_and_hash_cpu_s(model):
+    """With MD5, this takes about as long as a failure did in 0.1.0."""
     started = time.thread_time()
     saved = np.zeros(mujoco.mj_sizeModel(model), np.uint8)
     mujoco.mj_saveModel(model, None, saved)
-    zlib.crc32(saved)
+    hashlib.md5(saved)
     return time.thread_time() - started
 
 

@@ -59,7 +59,7 @@ def grow_the_rock(model):
 
 
 def repaint(model):
-    model.tex_data[1000:20000] ^= 0x55
+    model.tex_data[1000:40000] ^= 0x55
 
 
 def test_every_edit_is_in_its_own_failures_model(daemon, tmp_path):

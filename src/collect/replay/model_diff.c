@@ -10,7 +10,7 @@
 #define UNSAMPLED_MAX_BYTES ((size_t)32 << 10)
 #define UNSAMPLED_VERTICES_MAX_BYTES ((size_t)1 << 20)
 /* A prime, so that a texture's samples do not all fall in one column. */
-#define SAMPLE_STRIDE_BYTES ((size_t)16381)
+#define SAMPLE_STRIDE_BYTES ((size_t)32749)
 #define SAMPLE_BYTES ((size_t)16)
 /* Samples are gathered before they are hashed, so that the waits for memory overlap. */
 #define SAMPLES_PER_BATCH 256
