@@ -258,7 +258,8 @@ Test(replay, damaged_attachments_are_refused_or_joined_but_never_trusted) {
     discard(&recording);
 }
 
-static void assert_maps_to_its_file(struct model_map *map, const struct collect_instance *instance) {
+static void assert_maps_to_its_file(struct model_map *map,
+                                    const struct collect_instance *instance) {
     struct error error;
     cr_assert(model_map_update(map, mujoco_engine(), instance, &error), "%s", error.message);
     struct buf saved = {0};

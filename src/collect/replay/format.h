@@ -23,7 +23,8 @@
 #define REPLAY_STATES_LEVEL (-1)
 
 /* Replaces `out` with a Zstandard frame of `plain`, which may have failed. So may `context`. */
-bool replay_pack(ZSTD_CCtx *context, int level, const struct buf *plain, struct buf *out, struct error *error);
+bool replay_pack(ZSTD_CCtx *context, int level, const struct buf *plain, struct buf *out,
+                 struct error *error);
 /* Tells models and their parts apart, several times as fast as hash_bytes. Part of the format. */
 uint64_t replay_hash(const void *bytes, size_t size, uint64_t seed);
 

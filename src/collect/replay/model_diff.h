@@ -12,7 +12,7 @@
 struct model_diff {
     struct model_map map;
     uint64_t fingerprints[BULK_KIND_COUNT];
-    uint64_t bulk_hash; /* of the fingerprints; 0 if they are the base's */
+    uint64_t bulk_hash;       /* of the fingerprints; 0 if they are the base's */
     struct table seen_meshes; /* scratch */
 
     struct buf base; /* an MJB file */
@@ -22,7 +22,8 @@ struct model_diff {
     struct table base_sizes;
 };
 
-/* Looks at a world's model, which becomes the base if there is none. Errors are model_map_update's. */
+/* Looks at a world's model, which becomes the base if there is none. Errors are model_map_update's.
+ */
 bool model_diff_update(struct model_diff *diff, const struct model_cache *cache,
                        const struct collect_instance *instance, struct error *error);
 /* Appends a patch that makes, from the base, all the bulk of each kind that differs. It is slow. */

@@ -63,9 +63,9 @@ static bool find_struct(const struct collect_instance *instance, struct model_st
         }
     }
     model->pointers = model->end = at;
-    while (model->pointers > model->options &&
-           are_near(pointer_at(model, model->pointers - sizeof(void *)), known->data,
-                    buffer_bytes)) {
+    while (
+        model->pointers > model->options &&
+        are_near(pointer_at(model, model->pointers - sizeof(void *)), known->data, buffer_bytes)) {
         model->pointers -= sizeof(void *);
     }
     while (model->end < STRUCT_MAX_BYTES && offset_in_buffer(model, model->end) <= buffer_bytes) {

@@ -167,7 +167,8 @@ static bool write_replay(struct collector *collector, uint32_t index, struct err
     if (!writer->context) {
         writer->context = ZSTD_createCCtx();
     }
-    if (!model_diff_update(&writer->diff, collector->worlds[index]->cache, &instance->bound, error)) {
+    if (!model_diff_update(&writer->diff, collector->worlds[index]->cache, &instance->bound,
+                           error)) {
         return false;
     }
     bool ok = attach_all(collector, index, error);

@@ -21,8 +21,8 @@ const struct array_field detail_array_fields[] = {DETAIL_ARRAYS(DETAIL_FIELD){0}
 const struct array_field data_array_fields[] = {DATA_ARRAYS(DATA_FIELD){0}};
 const struct array_field contact_array_fields[] = {CONTACT_ARRAYS(CONTACT_FIELD){0}};
 const struct array_field state_array_fields[] = {STATE_ARRAYS(STATE_FIELD){0}};
-const struct array_field bulk_array_fields[] = {
-    BULK_ARRAYS(BULK_FIELD) BULK_FIELD(mesh_bvhadr, ) BULK_FIELD(mesh_bvhnum, ){0}};
+const struct array_field bulk_array_fields[] = {BULK_ARRAYS(BULK_FIELD) BULK_FIELD(mesh_bvhadr, )
+                                                    BULK_FIELD(mesh_bvhnum, ){0}};
 
 static const size_t element_bytes[] = {
     [ARRAY_U8] = 1, [ARRAY_I32] = 4, [ARRAY_I64] = 8, [ARRAY_F32] = 4, [ARRAY_F64] = 8,

@@ -23,7 +23,8 @@ enum bulk_reading {
     READ_MESH_SAMPLES, /* the same, but its bodies' rows are not bulk */
 };
 
-/* X(name, bulk_kind, bulk_reading). Any may be absent. An array that is not listed is read whole. */
+/* X(name, bulk_kind, bulk_reading). Any may be absent. An array that is not listed is read whole.
+ */
 #define BULK_ARRAYS(X)                                                                             \
     X(mesh_vert, BULK_MESHES, READ_VERTICES)                                                       \
     X(mesh_normal, BULK_MESHES, READ_SAMPLES)                                                      \
