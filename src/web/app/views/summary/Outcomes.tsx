@@ -66,14 +66,19 @@ const COLUMNS: Column<Row>[] = [
   {
     title: "Difference",
     class: "number",
-    hint: "Among episodes of like length, so it need not be the difference of the two means",
+    hint: "It allows for length, so it need not be the difference of the two means",
     cell: ({ difference, low, high }) =>
       stacked(signed(difference), low === null ? "" : `${signed(low)} to ${signed(high)}`),
   },
   {
     title: "95% interval, allowing for length",
     class: "wide interval-cell",
-    cell: (row) => <Interval of={row} reach={row.reach} />,
+    cell: (row) =>
+      row.verdict === "cannot_tell" ? (
+        <small class="muted">{row.summary}</small>
+      ) : (
+        <Interval of={row} reach={row.reach} />
+      ),
   },
   {
     title: "Reads",
