@@ -79,7 +79,6 @@ struct simhealth_run {
     struct buf extras;             /* a frame's faults and fit readings */
     struct table sent_attachments; /* the hashes of their contents, and of their places */
     uint64_t over_quota_bytes;     /* the daemon drops new ones from this size up; or 0 */
-    bool quota_logged;
     simhealth_link link;
     bool closed; /* the daemon, or the recording, has it all */
     uint64_t seq;
@@ -87,6 +86,7 @@ struct simhealth_run {
     uint64_t dropped_frames;
     struct error trouble;  /* why the link is down, if it is */
     bool trouble_unlogged; /* run_unlock logs it */
+    bool quota_logged;
     struct outbox outbox;
     struct gap gap;
     struct sender sender;

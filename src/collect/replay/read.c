@@ -86,7 +86,7 @@ static struct replay *parse(const struct buf *plain, struct error *error) {
         return NULL;
     }
     struct cursor cursor = {.at = plain->data, .left = plain->size};
-    uint32_t version;
+    uint32_t version = 0;
     if (!replay_read_header(&cursor, replay, &version, error) ||
         !read_steps(&cursor, replay, version, error)) {
         replay_free(replay);

@@ -59,7 +59,7 @@ static bool read_states(struct assembly *assembly, const struct buf *packed, str
         return false;
     }
     struct cursor cursor = {.at = states->data, .left = states->size};
-    uint32_t version;
+    uint32_t version = 0;
     if (!replay_read_header(&cursor, assembly->replay, &version, error)) {
         return false;
     }
