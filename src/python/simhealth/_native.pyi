@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any, SupportsIndex, final
 
 from ._arrays import Array, Arrays, Mask
