@@ -271,3 +271,66 @@ def test_a_closed_environment_raises():
     env.close()
     with pytest.raises(ValueError, match="closed"):
         rest(env)
+
+
+def walk(env, steps=200):
+    """One episode of random actions: its return, its length and its last info."""
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    total = 0.0
+    for length in range(1, steps + 1):
+        _, reward, terminated, truncated, info = env.step(env.action_space.sample())
+        total += reward
+        if terminated or truncated:
+            return total, length, info
+    return total, steps, info
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_frozen_episode_is_truncated_and_stops_earning():
+    total, length, info = walk(watched("Walker2d-v5", profile="standard"))
+    assert info["health"]["frozen"]
+    assert length <= walk(gymnasium.make("Walker2d-v5"))[1]
+    assert info["health"]["outcome"] == {"return": total, "length": length, "seed": 0}
+
+
+@pytest.mark.parametrize("truncate", [False, None])
+def test_going_on_with_a_frozen_episode_is_warned_of_once(truncate):
+    env = watched(profile="standard", truncate_invalid=truncate)
+    env.reset(seed=0)
+    blow_up(env)
+    with pytest.warns(simhealth.WatchWarning, match="frozen") as caught:
+        assert [rest(env)[3] for _ in range(4)] == [truncate is None] * 4
+    assert len(caught) == 1
+
+
+def test_an_environment_that_takes_no_step_is_warned_of_once():
+    class Still(HalfCheetahEnv):
+        def do_simulation(self, ctrl, n_frames):
+            mujoco.mj_forward(self.model, self.data)
+
+    env = simhealth.gym.Watch(Still(), server=None)
+    env.reset()
+    with pytest.warns(simhealth.WatchWarning, match="nothing was judged") as caught:
+        rest(env)
+        rest(env)
+    assert (len(caught), env.health()["status"]) == (1, "UNKNOWN")
+
+
+def test_info_may_hold_flat_metrics_and_notes_join_the_outcome():
+    env = watched(steps=1, info="metrics")
+    env.reset(seed=1)
+    env.note(goal=2)
+    assert rest(env)[4]["health"] == env.metrics() == simhealth.metrics_of(env.health())
+    assert env.health()["outcome"].keys() == {"goal", "length", "return", "seed"}
+
+
+def test_array_conversion_passes_a_world_through():
+    pytest.importorskip("array_api_compat")
+    envs = gymnasium.vector.SyncVectorEnv([lambda: watched(steps=1)] * 2)
+    envs = gymnasium.wrappers.vector.ArrayConversion(envs, np, np)
+    envs.reset(seed=1)
+    assert envs.step(envs.action_space.sample())[4]["health"]["status"].tolist() == ["OK"] * 2
+    env = gymnasium.wrappers.ArrayConversion(watched(steps=1), np, np)
+    env.reset(seed=1)
+    assert rest(env)[4]["health"]["status"] == "OK"

@@ -299,3 +299,93 @@ def test_wrong_arguments_and_closed_runs_raise(load):
     for call in (w.step, w.observe, w.health, w.reset, w.refresh, w.sync):
         with pytest.raises(ValueError, match="closed"):
             call()
+
+
+def test_observing_nothing_is_warned_of_once(load):
+    model, data = load(BALL)
+    with (
+        simhealth.watch(model, data, server=None) as w,
+        pytest.warns(simhealth.WatchWarning, match="judged nothing") as caught,
+    ):
+        for _ in range(3):
+            mujoco.mj_forward(model, data)
+            w.observe()
+        assert w.health()["status"] == "UNKNOWN"
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("observed", [False, True])
+def test_stepping_a_frozen_world_is_warned_of_once(observed, load, recwarn):
+    model, data = load(500)
+    with simhealth.watch(model, data, server=None) as w:
+        w.step(STEPS)
+        mujoco.mj_resetData(model, data)
+        w.step(STEPS)
+        assert not recwarn
+        for _ in range(3):
+            (mujoco.mj_step(model, data), w.observe()) if observed else w.step()
+    assert [str(each.message)[:28] for each in recwarn] == ["simhealth: world 0 is frozen"]
+
+
+def test_a_blow_up_in_mj_step1_is_not_the_users_reset(load):
+    model, data = load(BALL)
+    mujoco.mj_forward(model, data)
+    with simhealth.watch(model, data, server=None, profile="training") as w:
+        for _ in range(10):
+            if data.time > 0.005:
+                data.qpos[0] = 1e12
+            mujoco.mj_step2(model, data)
+            mujoco.mj_step1(model, data)
+            w.observe()
+        world = w.health()
+    assert (world["episode"], world["frames"], world["seen"]["DIVERGED"]["checks"]) == (0, 10, 2)
+
+
+def test_step_may_be_called_from_a_patch_of_mj_step(load, monkeypatch):
+    monkeypatch.setattr(simhealth._mujoco, "_direct_calls", lambda: (0, 0, 0, 0))
+    monkeypatch.setattr(mujoco, "mj_step", lambda m, d, nstep=1: w.step(nstep))
+    model, data = load(5)
+    with simhealth.watch(model, data, server=None) as w:
+        mujoco.mj_step(model, data, 3)
+        assert w.health()["frames"] == 3
+
+
+def replayed(daemon, run, episode):
+    folder = f"replay{episode}"
+    command = [SIMHEALTH, "replay", run, "--episode", str(episode), "--out", folder]
+    subprocess.run(command, env=daemon.env, capture_output=True)
+    return simhealth.replay(folder)
+
+
+@pytest.mark.parametrize("integrator", ["mjINT_IMPLICITFAST", "mjINT_RK4"])
+@pytest.mark.parametrize(
+    "calls", [("mj_step2", "mj_step1"), ("mj_step1", "mj_step2"), ("mj_step", "mj_forward")]
+)
+def test_a_failure_replays_however_it_was_stepped(calls, integrator, load, daemon):
+    model, data = load(500)
+    model.opt.integrator = getattr(mujoco.mjtIntegrator, integrator)
+    mujoco.mj_forward(model, data)
+    with simhealth.watch(model, data, server=daemon.server) as w:
+        for _ in range(STEPS):
+            for name in calls:
+                getattr(mujoco, name)(model, data)
+            if not w.observe():
+                break
+    result = replayed(daemon, w.run, 0)
+    assert (result["recurred"], result["identical"]) == (True, True)
+
+
+@pytest.mark.filterwarnings("ignore::simhealth.WatchWarning")
+@pytest.mark.parametrize("on_fail", ["record", "freeze"])
+def test_episodes_that_begin_unannounced_replay(on_fail, load, daemon):
+    model, data = load("spawn_overlap")
+    with simhealth.watch(model, data, server=daemon.server, policy={"on_fail": on_fail}) as w:
+        for episode in range(3):
+            mujoco.mj_resetData(model, data)
+            data.qpos[0] += 0.001 * (episode == 2)
+            for _ in range(100):
+                mujoco.mj_step(model, data)
+                w.observe()
+    results = [replayed(daemon, w.run, episode) for episode in range(3)]
+    assert [each["recurred"] for each in results] == [True] * 3
+    assert results[1]["identical"]
