@@ -92,7 +92,9 @@ def test_watch_all_reaches_workers_only_while_it_is_open(daemon):
 """
     done = run([sys.executable, "train.py"], source)
     assert (done.returncode, done.stderr) == (0, "")
-    assert sorted(run["name"] for run in daemon.get("/v1/runs")["runs"]) == ["first"] * 3 + ["second"]
+    assert sorted(run["name"] for run in daemon.get("/v1/runs")["runs"]) == ["first"] * 3 + [
+        "second"
+    ]
     assert len(daemon.get("/v1/groups")["groups"]) == 2
 
 
@@ -107,7 +109,9 @@ def test_watch_all_reaches_workers_only_while_it_is_open(daemon):
 )
 def test_the_gate_works_with_no_daemon(body, status, words, daemon):
     daemon.stop()
-    done = launch(f"import warnings; warnings.simplefilter('error'); {body}", "--fail-on", "invalid")
+    done = launch(
+        f"import warnings; warnings.simplefilter('error'); {body}", "--fail-on", "invalid"
+    )
     assert (done.returncode, words in done.stderr) == (status, True), done.stderr
     assert "dashboard" not in done.stderr
 

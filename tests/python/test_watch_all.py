@@ -166,11 +166,7 @@ def test_exceptions_reach_the_program_as_they_did():
     with simhealth.watch_all(server=None) as w:
         watched = failures()
         assert w.health()["failure"]["flag"] == "DIVERGED"
-    plain = failures()
-    for a, b in zip(watched[0], plain[0]):
-        assert a[2:] == b[2:]
-        assert a == b
-    assert watched == plain
+    assert watched == failures()
     assert len(watched[0]) == 6
 
 

@@ -91,8 +91,11 @@ PyObject *run_keep_tally(PyObject *object, PyObject *address);
 PyObject *module_undiverted(PyObject *module, PyObject *function);
 /* divert.c: gives a function its handler for good. Returns False if it cannot be diverted. */
 PyObject *module_divert(PyObject *module, PyObject *arguments);
-/* divert.c: counts a listener in with True, or out. Calls are diverted while there is one. */
-PyObject *module_listen(PyObject *module, PyObject *starts);
+/* divert.c: sets the steps that this thread expects next, or with None drops them. */
+PyObject *module_aim(PyObject *module, PyObject *target);
+/* divert.c: counts a listener in with True, or out, and aims. Calls are diverted while any is in.
+ */
+PyObject *module_listen(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
 /* step.c: judges the step that the caller has taken, and returns its outcome. */
 PyObject *run_observe(PyObject *object, PyObject *index);
 /* frames.c: judges the caller's own contacts. Returns the outcome of the first INVALID world. */

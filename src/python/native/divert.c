@@ -21,10 +21,32 @@ static struct diversion {
     PyMethodDef original;
     PyObject *bare;
     PyObject *handler; /* NULL if there is none yet */
+    PyObject *calls;   /* an enum collect_calls, which is 0 for a function that takes no step */
 } diversions[MAX_DIVERSIONS];
 
 static size_t diversion_count;
 static long listener_count;
+
+/*
+ * The steps that this thread expects next, which skip the handler: a tuple of the members below, or
+ * NULL. Any other call goes to the handler and drops the aim, since it may change what is expected.
+ */
+static _Thread_local PyObject *aim;
+
+enum {
+    AIM_RUN, /* of one world */
+    AIM_MODEL,
+    AIM_WEAK_DATA,
+    AIM_LISTENER, /* its `stepped` is set, and its `attend` is given an outcome that is not 0 */
+    AIM_SIZE,
+};
+
+static struct {
+    PyObject *zero;
+    PyObject *one;
+    PyObject *nstep;
+    PyObject *stepped;
+} constants;
 
 /* pybind11 gives each function a `self` of its own. */
 static struct diversion *find(const PyObject *self) {
@@ -36,17 +58,80 @@ static struct diversion *find(const PyObject *self) {
     return NULL;
 }
 
+/* The number of steps, borrowed, if this is plainly a call that was aimed at. */
+static PyObject *aimed_steps(const struct diversion *diversion, PyObject *arguments,
+                             PyObject *keywords) {
+    Py_ssize_t count = PyTuple_Size(arguments);
+    long calls = PyLong_AsLong(diversion->calls);
+    if (!aim || !calls || count < 2 ||
+        PyTuple_GetItem(arguments, 0) != PyTuple_GetItem(aim, AIM_MODEL)) {
+        return NULL;
+    }
+    PyObject *data = PyObject_CallNoArgs(PyTuple_GetItem(aim, AIM_WEAK_DATA));
+    bool is_its_data = data != Py_None && data == PyTuple_GetItem(arguments, 1);
+    Py_XDECREF(data);
+    Py_ssize_t extra = count - 2 + (keywords ? PyDict_Size(keywords) : 0);
+    if (!is_its_data || extra > (calls == COLLECT_STEP)) {
+        return NULL;
+    }
+    if (extra == 0) {
+        return constants.one;
+    }
+    PyObject *steps =
+        count == 3 ? PyTuple_GetItem(arguments, 2) : PyDict_GetItem(keywords, constants.nstep);
+    if (!steps || !PyLong_CheckExact(steps)) {
+        return NULL;
+    }
+    int overflow;
+    long number = PyLong_AsLongAndOverflow(steps, &overflow);
+    return number > 0 && number <= INT_MAX ? steps : NULL;
+}
+
+/* Returns False if the run could not take the steps, and NULL with an exception. */
+static PyObject *follow_aim(PyObject *target, PyObject *calls, PyObject *steps) {
+    PyObject *listener = PyTuple_GetItem(target, AIM_LISTENER);
+    if (PyObject_SetAttr(listener, constants.stepped, Py_True) < 0) {
+        return NULL;
+    }
+    PyObject *outcome = run_follow(PyTuple_GetItem(target, AIM_RUN),
+                                   (PyObject *[]){constants.zero, calls, steps}, 3);
+    if (!outcome) {
+        return NULL;
+    }
+    PyObject *result;
+    if (outcome == Py_None) {
+        result = Py_NewRef(Py_False);
+    } else if (PyLong_AsLong(outcome) == 0) {
+        result = Py_NewRef(Py_None);
+    } else {
+        result = PyObject_CallMethod(listener, "attend", "O", outcome);
+    }
+    Py_DECREF(outcome);
+    return result;
+}
+
 static PyObject *on_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
     const struct diversion *diversion = find(self);
     assert(diversion && diversion->handler);
+    PyObject *steps = aimed_steps(diversion, arguments, keywords);
+    if (steps) {
+        PyObject *target = Py_NewRef(aim); /* a callback may drop it */
+        PyObject *result = follow_aim(target, diversion->calls, steps);
+        Py_DECREF(target);
+        if (result != Py_False) {
+            return result;
+        }
+        Py_DECREF(result);
+    }
+    Py_CLEAR(aim);
     return PyObject_Call(diversion->handler, arguments, keywords);
 }
 
 static PyObject *on_fast_call(PyObject *self, PyObject *const *values, Py_ssize_t count,
                               PyObject *names) {
     PyObject *arguments = PyTuple_New(count);
-    PyObject *keywords = PyDict_New();
-    bool ok = arguments && keywords;
+    PyObject *keywords = names ? PyDict_New() : NULL;
+    bool ok = !PyErr_Occurred();
     for (Py_ssize_t i = 0; ok && i < count; i++) {
         PyTuple_SetItem(arguments, i, Py_NewRef(values[i]));
     }
@@ -121,7 +206,17 @@ static void apply(void) {
 PyObject *module_divert(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *function;
     PyObject *handler;
-    if (!PyArg_ParseTuple(arguments, "OO", &function, &handler)) {
+    PyObject *calls;
+    if (!PyArg_ParseTuple(arguments, "OOO!", &function, &handler, &PyLong_Type, &calls)) {
+        return NULL;
+    }
+    if (!constants.stepped) {
+        constants.zero = PyLong_FromLong(0);
+        constants.one = PyLong_FromLong(1);
+        constants.nstep = PyUnicode_InternFromString("nstep");
+        constants.stepped = constants.nstep ? PyUnicode_InternFromString("stepped") : NULL;
+    }
+    if (PyErr_Occurred()) {
         return NULL;
     }
     struct diversion *diversion = diversion_of(function);
@@ -130,13 +225,26 @@ PyObject *module_divert(PyObject *Py_UNUSED(module), PyObject *arguments) {
     }
     if (!diversion->handler) {
         diversion->handler = Py_NewRef(handler);
+        diversion->calls = Py_NewRef(calls);
     }
     apply();
     return Py_NewRef(Py_True);
 }
 
-PyObject *module_listen(PyObject *Py_UNUSED(module), PyObject *starts) {
-    listener_count += starts == Py_True ? 1 : -1;
-    apply();
+PyObject *module_aim(PyObject *Py_UNUSED(module), PyObject *target) {
+    Py_CLEAR(aim);
+    if (PyTuple_Check(target) && PyTuple_Size(target) == AIM_SIZE) {
+        aim = Py_NewRef(target);
+    }
     return Py_NewRef(Py_None);
+}
+
+PyObject *module_listen(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    if (count != 2) {
+        PyErr_SetString(PyExc_TypeError, "listen takes whether it starts, and an aim");
+        return NULL;
+    }
+    listener_count += arguments[0] == Py_True ? 1 : -1;
+    apply();
+    return module_aim(module, arguments[1]);
 }

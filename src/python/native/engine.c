@@ -85,32 +85,40 @@ static void on_log(const struct log_message *message) {
     end_direct_step();
     PyGILState_STATE gil = PyGILState_Ensure();
     /* The bindings report an exception in a callback as an error too. */
-    if (!PyErr_Occurred()) {
+    if (!PyErr_Occurred() && message->function) {
+        PyErr_Format(instance->fatal_error, "%s: %s", message->function, message->subject);
+    } else if (!PyErr_Occurred()) {
         PyErr_Format(instance->fatal_error, "%s", message->subject);
     }
     abandon(instance, gil);
 }
 
-static void step(const void *model, void *Py_UNUSED(data)) {
-    const struct instance *instance = model;
-    if (!instance->direct.step) {
-        call(instance, instance->step);
+/* By its address if that is known, or else through the bindings. */
+static void call_step(const struct instance *instance, void (*direct)(const void *, void *),
+                      PyObject *function) {
+    if (!direct) {
+        call(instance, function);
         return;
     }
     struct direct_step now = {instance, instance->direct.set_thread_handler(on_log), current};
     current = &now;
-    instance->direct.step(instance->model, instance->data);
+    direct(instance->model, instance->data);
     end_direct_step();
+}
+
+static void step(const void *model, void *Py_UNUSED(data)) {
+    const struct instance *instance = model;
+    call_step(instance, instance->direct.step, instance->step);
 }
 
 static void step1(const void *model, void *Py_UNUSED(data)) {
     const struct instance *instance = model;
-    call(instance, instance->step1);
+    call_step(instance, instance->direct.step1, instance->step1);
 }
 
 static void step2(const void *model, void *Py_UNUSED(data)) {
     const struct instance *instance = model;
-    call(instance, instance->step2);
+    call_step(instance, instance->direct.step2, instance->step2);
 }
 
 static void forward(const void *model, void *Py_UNUSED(data)) {
@@ -248,17 +256,18 @@ bool instance_init(struct instance *instance, PyObject *description) {
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
     if (!PyArg_ParseTuple(
-            description, "OOOOOOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&i)OOOOn", &instance->model_and_data,
-            &instance->step, &instance->step1, &instance->step2, &instance->forward,
-            &instance->kinematics, &instance->reset_data, &instance->geom_distance,
-            &instance->refuses, &instance->find_start, &instance->fatal_error, to_address,
-            &instance->model, to_address, &instance->data, to_address, &library->state_size,
-            to_address, &library->get_state, to_address, &library->set_state, to_address,
-            &library->contact_force, to_address, &library->size_model, to_address,
-            &library->save_model, to_address, &instance->direct.step, to_address,
-            &instance->direct.set_thread_handler, to_address, &instance->direct.get_global_handler,
-            &instance->direct.error_level, &model_arrays, &data_arrays, &state_arrays, &bulk_arrays,
-            &buffer_bytes)) {
+            description, "OOOOOOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&O&O&i)OOOOn",
+            &instance->model_and_data, &instance->step, &instance->step1, &instance->step2,
+            &instance->forward, &instance->kinematics, &instance->reset_data,
+            &instance->geom_distance, &instance->refuses, &instance->find_start,
+            &instance->fatal_error, to_address, &instance->model, to_address, &instance->data,
+            to_address, &library->state_size, to_address, &library->get_state, to_address,
+            &library->set_state, to_address, &library->contact_force, to_address,
+            &library->size_model, to_address, &library->save_model, to_address,
+            &instance->direct.step, to_address, &instance->direct.step1, to_address,
+            &instance->direct.step2, to_address, &instance->direct.set_thread_handler, to_address,
+            &instance->direct.get_global_handler, &instance->direct.error_level, &model_arrays,
+            &data_arrays, &state_arrays, &bulk_arrays, &buffer_bytes)) {
         return false;
     }
     instance->bound.memory = (struct model_memory){

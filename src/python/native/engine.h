@@ -11,18 +11,22 @@
 struct log_message {
     int level;
     int topic;
-    char subject[];
+    char subject[1024];
+    const char *body;
+    const char *function; /* or NULL */
 };
 
 typedef void (*log_handler)(const struct log_message *message);
 
 /*
- * A call through the bindings costs a tenth of a small model's step, so mj_step is called by
+ * A call through the bindings costs a tenth of a small model's step, so steps are taken by
  * address where possible. That needs a log handler for each thread, to catch fatal errors as the
- * bindings do. In releases without one, `step` is NULL.
+ * bindings do. In releases without one, these are NULL.
  */
 struct direct_calls {
     void (*step)(const void *model, void *data);
+    void (*step1)(const void *model, void *data);
+    void (*step2)(const void *model, void *data);
     log_handler (*set_thread_handler)(log_handler handler);
     log_handler (*get_global_handler)(void);
     int error_level;

@@ -14,9 +14,10 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import _mujoco
+from . import _mujoco, _native
 from ._imports import AfterImport
 from ._intercept import Episodes, here, hide_own_frames, sessions
+from ._watch import claimed
 
 Method = Callable[..., Any]
 
@@ -83,6 +84,7 @@ def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any
         episodes.stepped = False
         if not episodes.begun:
             episodes.own_key = own_key(env)
+        _native.aim(None if claimed else episodes.target)
     try:
         result = method(env, *args, **kwargs)
         try:
@@ -98,8 +100,10 @@ def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any
         return result
     finally:
         here.episodes = outer
-        if episodes.over and not outer:
-            episodes.end()
+        if not outer:
+            _native.aim(None)
+            if episodes.over:
+                episodes.end()
 
 
 def _reset(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -155,7 +159,8 @@ def _is_wrapped(method: Any) -> bool:
 
 def _family(base: type) -> Iterator[type]:
     yield base
-    for subclass in type.__subclasses__(base):
+    subclasses: list[type] = type.__subclasses__(base)
+    for subclass in subclasses:
         yield from _family(subclass)
 
 

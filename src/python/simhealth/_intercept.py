@@ -2,7 +2,8 @@
 
 While anyone listens, a call of mj_step and its kin comes here in place of the bindings. A step
 belongs to the environment whose `step` this thread is in, if any, and otherwise to the innermost
-`watch_all`. It is then taken and judged in C.
+`watch_all`. It is then taken and judged in C. Once an environment's episode is under way, its
+steps are aimed at its run, and do not come through Python at all.
 """
 
 import functools
@@ -12,6 +13,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import _mujoco, _native
+from ._judged import noted
 from ._session import Session, Simulation
 from ._watch import claimed
 
@@ -51,6 +53,8 @@ class Episodes:
 
     def _start_episode(self) -> None:
         self.begun = False
+        self.target: Any = None
+        """For `_native.aim`, while the episode is under way."""
         self.outcome = 0
         """The bits of the latest step's, as _native gives them."""
         self.reward: float | None = 0.0
@@ -58,6 +62,7 @@ class Episodes:
         self.success: bool | None = None
         self.seed: Any = None
         self._notes: dict[str, float] = {}
+        self._written: dict[str, Any] = {}
 
     def find(self, model: Any, data: Any) -> Simulation | None:
         """The world for a step that the environment takes."""
@@ -72,7 +77,10 @@ class Episodes:
             return self.session.find(model, data)
         if self.over:
             self.end()
-        if self.adopt(model, data):
+        self.target = None
+        if found := self.adopt(model, data):
+            if found.run.worlds == 1:
+                self.target = (found.run._native, model, found.data_ref, self)
             self.begun = self.stepped = True
             self._notes = {**_take_early_notes(), **self._notes}
         return self.simulation
@@ -86,8 +94,14 @@ class Episodes:
                 found.holder.let_go()
             if found:
                 found.holder = self
-            self.simulation = found
+            self.simulation, self._written = found, {}
         return found
+
+    def attend(self, outcome: int) -> None:
+        """Takes the result of a step."""
+        self.outcome = outcome
+        if outcome & _native.MESSAGES and self.simulation:
+            self.simulation.run._stream.tell()
 
     def count(self, reward: Any, info: Any) -> None:
         """Adds one `step` of the environment to the outcome."""
@@ -98,7 +112,7 @@ class Episodes:
             self.reward += float(reward)  # type: ignore[operator]
         except (TypeError, ValueError, RuntimeError):
             self.reward = None  # It is not one number, so there is no return.
-        if type(info) is dict or isinstance(info, Mapping):
+        if type(info) is dict or (info is not None and isinstance(info, Mapping)):
             try:
                 # By custom, `is_success` is read at the end, and `success` at any step.
                 if "is_success" in info:
@@ -114,16 +128,22 @@ class Episodes:
         self._notes |= values
 
     def write_outcome(self) -> None:
-        if not self.simulation or not self.begun or not self.simulation.under_way:
+        simulation = self.simulation
+        if not (simulation and self.begun and simulation.under_way):
             return
         values = {"success": self.success, "seed": self.seed}
         if self.length:
-            values |= {"return": self.reward, "length": self.length}
-        with self.session.containing("an outcome was lost"):
-            # What the program has noted by the same name stands.
-            self.simulation.run.note(self.simulation.world, **(values | self._notes))
+            values["return"], values["length"] = self.reward, self.length
+        values |= self._notes  # What the program has noted by the same name stands.
+        changes = {k: value for k, value in values.items() if value != self._written.get(k)}
+        if changes:
+            self._written = values
+            with self.session.containing("an outcome was lost"):
+                pairs = [(k, noted(k, value)) for k, value in changes.items()]
+                simulation.run._native.note(simulation.world, pairs)
 
     def end(self) -> None:
+        _native.aim(None)
         self.write_outcome()
         self.over = False
         self._start_episode()
@@ -133,6 +153,7 @@ class Episodes:
 
     def let_go(self) -> None:
         """Gives up the simulation, leaving its episode as it stands."""
+        _native.aim(None)
         self.write_outcome()
         if self.simulation:
             self.simulation.holder = None
@@ -143,6 +164,7 @@ class Episodes:
         """Makes a call, such as `reset`, whose steps are no part of any episode."""
         outer, was_settling = here.episodes, self.settling
         here.episodes, self.settling = self, True
+        _native.aim(None)
         try:
             return call(*args, **kwargs)
         finally:
@@ -173,8 +195,8 @@ def _interrupt(data: Any, is_reset: bool) -> None:
             if is_reset and not episodes:
                 here.latest = simulation
         elif simulation and simulation.holder.begun:
-            if simulation.holder is episodes:
-                simulation.holder.over = True
+            if episodes and simulation.holder is episodes:
+                episodes.over = True
             else:
                 simulation.holder.end()
 
@@ -202,8 +224,8 @@ def _follow(calls: int, m: Any, d: Any, nstep: int) -> bool:
     with run.lock:
         outcome = run._native.follow(simulation.world, calls, nstep)
     if simulation.holder:
-        simulation.holder.outcome = outcome or 0
-    if outcome and outcome & _native.MESSAGES:
+        simulation.holder.attend(outcome or 0)
+    elif outcome and outcome & _native.MESSAGES:
         run._stream.tell()
     return outcome is not None
 
@@ -263,7 +285,7 @@ def prepare() -> None:
     handlers = {name: _step_handler(_mujoco.bare(name), calls) for name, calls in _STEPS.items()}
     handlers |= {name: _reset_handler(_mujoco.bare(name)) for name in _RESETS}
     for name, handler in handlers.items():
-        if not _native.divert(getattr(mujoco._functions, name), handler):
+        if not _native.divert(getattr(mujoco._functions, name), handler, _STEPS.get(name, 0)):
             raise RuntimeError(
                 f"simhealth cannot intercept {name} in MuJoCo {mujoco.mj_versionString()}; "
                 "upgrade simhealth, or use simhealth.watch"

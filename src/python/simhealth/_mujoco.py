@@ -25,7 +25,13 @@ _FUNCTIONS = (
     "mj_sizeModel",
     "mj_saveModel",
 )
-_DIRECT_FUNCTIONS = ("mj_step", "_mjPRIVATE_setTlsLogHandler", "_mjPRIVATE_getGlobalLogHandler")
+_DIRECT_FUNCTIONS = (
+    "mj_step",
+    "mj_step1",
+    "mj_step2",
+    "_mjPRIVATE_setTlsLogHandler",
+    "_mjPRIVATE_getGlobalLogHandler",
+)
 _CONTACT_FILTER = ctypes.CFUNCTYPE(
     ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_int
 )
@@ -120,7 +126,7 @@ def _direct_calls() -> tuple[int | None, ...]:
     if _release(mujoco) < _native.RELEASE_LOG_LAYOUT_UNKNOWN:
         with contextlib.suppress(AttributeError):
             return (*addresses(_DIRECT_FUNCTIONS), int(mujoco.mjtLogLevel.mjLOG_ERROR))
-    return (0, 0, 0, 0)
+    return (0,) * (len(_DIRECT_FUNCTIONS) + 1)
 
 
 def _address(array: Array) -> int:
@@ -305,7 +311,7 @@ def _find_start(model: Any, data: Any, address: int, believed: bool) -> bool:
     def is_near(other_qpos: Array, speed: float) -> bool:
         normalised = other_qpos.copy()
         mujoco.mj_normalizeQuat(model, normalised)
-        return largest(normalised - qpos) <= step_s * speed + 2e-9
+        return bool(largest(normalised - qpos) <= step_s * speed + 2e-9)
 
     if believed and is_near(start_qpos, largest(data.qvel - start_qvel)):
         return False

@@ -8,6 +8,7 @@ import contextlib
 import multiprocessing.util
 import os
 import threading
+import time
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -23,6 +24,7 @@ _SINGLE_RUNS = 32
 _MAX_WORLDS = 256
 # How many unused runs stay open, in case a model with their time step comes back.
 _SPARE_RUNS = 8
+_STEP_PATIENCE_S = 2.0
 
 
 def _parts(model: Any) -> tuple[Any, ...]:
@@ -66,6 +68,10 @@ class Simulation:
             self.run._native.bind(self.world, instance)
         self.model, self._arrays, self.under_way = model, instance.model_arrays, False
 
+    def goes_on_with(self, model: Any) -> bool:
+        """A new time step is taken up only between episodes."""
+        return model is self.model and (self.under_way or self.run.dt_s == model.opt.timestep)
+
     def end_episode(self) -> None:
         if self.under_way:
             self.under_way = False
@@ -98,7 +104,7 @@ class Session:
     def find(self, model: Any, data: Any, spare: Simulation | None = None) -> Simulation | None:
         """The data's world, which is `spare` if it has none and that will do. None if refused."""
         simulation = self.by_data.get(id(data))
-        if simulation and simulation.under_way and simulation.model is model:
+        if simulation and simulation.goes_on_with(model):
             return simulation
         mujoco = _mujoco.library()
         if not (isinstance(model, mujoco.MjModel) and isinstance(data, mujoco.MjData)):
@@ -113,7 +119,7 @@ class Session:
         return None
 
     def release(self, simulation: Simulation) -> None:
-        """Takes a world from its MjData. This also runs in the garbage collector, so has no lock."""
+        """Takes a world from its MjData. The garbage collector calls this, so it has no lock."""
         if simulation.key is not None:
             self.by_data.pop(simulation.key, None)
         simulation.key = simulation.data_ref = None
@@ -196,12 +202,19 @@ class Session:
 
     def _close_run(self, run: _Run) -> None:
         with self.containing("a run was not closed"), run.lock:
+            # A step that was aimed at the run in another thread holds no lock, but soon ends.
+            deadline = time.monotonic() + _STEP_PATIENCE_S
+            while time.monotonic() < deadline:
+                with contextlib.suppress(RuntimeError):
+                    run.close()
+                    return
+                time.sleep(0.001)
             run.close()
 
     def _leave_parents_runs(self) -> None:
         for simulation in self._simulations:
             if simulation.holder:
-                simulation.holder.simulation = None
+                simulation.holder.simulation = simulation.holder.target = None
             self.release(simulation)
         self.has_opened |= self.passive
         self.closed &= self.passive  # Vectors close an environment, and then fork with it.

@@ -71,7 +71,7 @@ class WatchAll:
             sessions[-1].release_all()
         sessions.append(self._session)
         self._open.append(self)
-        _native.listen(True)
+        _native.listen(True, None)
         self._waiting = AfterImport("mujoco", self._prepare)
 
     def _prepare(self, _mujoco: object) -> None:
@@ -112,7 +112,7 @@ class WatchAll:
             return
         self._open.remove(self)
         sessions.remove(self._session)
-        _native.listen(False)
+        _native.listen(False, None)
         self._waiting.cancel()
         self._undo.close()
         if WatchAll._patches and not sessions:

@@ -8,12 +8,13 @@ from typing import Any, Literal, SupportsFloat, TypeVar, Unpack
 import gymnasium
 import numpy as np
 
-from . import _intercept, _native, _watch
+from . import _intercept, _native
 from ._environments import own_key
-from ._intercept import Episodes, here
+from ._intercept import Episodes, here, sessions
 from ._judged import noted, warn
 from ._options import Options, with_default_profile
 from ._session import Session, Simulation
+from ._watch import WatchWarning, claimed
 from ._watch_all import blank_world
 from ._world import SimulationError, World, metrics_of
 
@@ -106,6 +107,7 @@ class Watch(
         gymnasium.Wrapper.__init__(self, env)
         self._truncate_invalid = truncate_invalid
         self._info = info
+        self._innermost = layers[-1]
         self._resets_itself = any(isinstance(each, gymnasium.wrappers.Autoreset) for each in layers)
         self._reset_is_next = False
         self._truncated_at: int | None = None
@@ -159,18 +161,20 @@ class Watch(
         episodes = self._episodes
         if not episodes.begun or self._reset_is_next:
             self._check_open()
-            episodes.own_key = own_key(self.env.unwrapped)
+            episodes.own_key = own_key(self._innermost)
             if self._reset_is_next:
                 self._reset_is_next = False
                 episodes.end()
                 return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
         outer, episodes.stepped = here.episodes, False
-        here.episodes = here.latest = episodes
-        _native.listen(True)
+        here.episodes = episodes
+        if sessions:
+            here.latest = episodes
+        _native.listen(True, None if claimed else episodes.target)
         try:
             result = self.env.step(action)
         finally:
-            _native.listen(False)
+            _native.listen(False, None)
             here.episodes = outer
         episodes.count(result[1], result[4])
         if result[2] or result[3] or episodes.outcome or episodes.over or not episodes.begun:
@@ -212,7 +216,7 @@ class Watch(
             self._truncated_at, truncated = episodes.length, True
         elif not episodes.begun and not episodes.over:
             self._warn_once(
-                f"{type(self.env.unwrapped).__name__}.step took no MuJoCo step in this thread, "
+                f"{type(self._innermost).__name__}.step took no MuJoCo step in this thread, "
                 "so nothing was judged"
             )
         if terminated or truncated:
@@ -225,7 +229,7 @@ class Watch(
     def _warn_once(self, text: str) -> None:
         if text not in self._warned:
             self._warned.add(text)
-            warn(text, _watch.WatchWarning)
+            warn(text, WatchWarning)
 
     def _check_open(self) -> None:
         if self._episodes.session.closed:
@@ -234,7 +238,7 @@ class Watch(
     def _simulation(self) -> Simulation | None:
         """Opens the run before the first step, if the environment shows its model and data."""
         self._check_open()
-        inner: Any = self.env.unwrapped
+        inner = self._innermost
         if not self._episodes.simulation and own_key(inner):
             return self._episodes.adopt(getattr(inner, "model", None), inner.data)
         return self._episodes.simulation
