@@ -136,7 +136,7 @@ static void put_options(struct maker *maker) {
     put_sometimes(maker, 0.2, " midphase='disable'");
     put_sometimes(maker, 0.1, " nativeccd='disable'");
     put_sometimes(maker, 0.2, " override='enable'");
-    maker->sleep = chance(maker, 0.15);
+    maker->sleep = chance(maker, 0.15) && mujoco_engine()->enable_sleep;
     if (maker->sleep) {
         buf_puts(maker->xml, " sleep='enable'");
     } else {

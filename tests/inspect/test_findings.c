@@ -174,9 +174,11 @@ Test(findings, repeats_are_grouped_by_their_cause) {
 Test(findings, a_link_in_a_static_base_overlaps_for_good) {
     expect_one(MODEL(ARM("<joint axis='0 0 1'/>", "0 0 .05")), "permanent_overlap link base 1; ",
                "<exclude body1=\"link\" body2=\"base\"/>");
-    expect_one(
-        MODEL("<option><flag sleep='enable'/></option>" ARM("<joint axis='0 0 1'/>", "0 0 .05")),
-        "permanent_overlap link base 1; ", "5 mm deep");
+    if (mujoco_engine()->enable_sleep) {
+        expect_one(MODEL("<option><flag sleep='enable'/></option>" ARM("<joint axis='0 0 1'/>",
+                                                                       "0 0 .05")),
+                   "permanent_overlap link base 1; ", "5 mm deep");
+    }
     expect_one(MODEL(ARM("<joint type='slide' axis='1 0 0' range='-.05 .05'/>", "0 0 .05")),
                "permanent_overlap link base 1; ", "5 mm deep");
 }

@@ -45,6 +45,9 @@ Test(predict, the_first_of_several_checks_that_block_is_named) {
 }
 
 Test(predict, a_body_that_fell_asleep_loses_its_contact) {
+    if (!mujoco_engine()->enable_sleep) {
+        cr_skip_test("nothing sleeps in this release");
+    }
     struct scene scene =
         scene_from(model_from("<mujoco><option><flag sleep='enable'/></option><worldbody>" FLOOR
                               "<body pos='0 0 .03'>" BALL("") "</body></worldbody></mujoco>"),
@@ -80,7 +83,8 @@ Test(predict, two_planes_have_no_collider_and_no_distance) {
 
 Test(predict, a_pair_of_static_geoms_has_no_force_or_is_fatal) {
     struct scene scene = scene_from(
-        model_from("<mujoco><worldbody>" FLOOR "<body><geom name='b' size='.1'/></body>"
+        model_from("<mujoco><option><flag island='enable'/></option><worldbody>" FLOOR
+                   "<body><geom name='b' size='.1'/></body>"
                    "<body pos='0 0 3'><freejoint/><geom name='c' size='.1'/></body></worldbody>"
                    "<contact><pair geom1='a' geom2='b'/></contact></mujoco>"),
         0);

@@ -89,6 +89,9 @@ Test(random_models, the_prediction_is_what_mj_forward_does) {
                                    CHECK_SLEEP,        CHECK_BODY_MASKS, CHECK_EXCLUDE,
                                    CHECK_PARENT_CHILD, CHECK_GEOM_MASKS, CHECK_COLLIDER};
     for (size_t i = 0; i < COUNT_OF(blocking); i++) {
+        if (blocking[i] == CHECK_SLEEP && !mujoco_engine()->enable_sleep) {
+            continue;
+        }
         cr_expect_gt(tally.blocks[blocking[i]], 0, "%s", check_names[blocking[i]]);
     }
     cr_expect_gt(tally.bypassed, count / 20);

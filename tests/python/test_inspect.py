@@ -16,6 +16,10 @@ PLATES = """<mujoco>{}
   <worldbody><geom name="a"/><body pos="0 0 {}"><freejoint/><geom name="b"/></body></worldbody>
 </mujoco>"""
 SHAPES = ["sphere", "capsule", "ellipsoid", "cylinder", "box"]
+RIGID_PAIR = """<mujoco>{}<worldbody>
+  <geom name="a" type="plane" size="1 1 .1"/><body><geom name="b" size=".1"/></body>
+  <body pos="0 0 3"><freejoint/><geom size=".1"/></body>
+</worldbody><contact><pair geom1="a" geom2="b"/></contact></mujoco>"""
 ARM = """<mujoco>{}<worldbody><geom name="base" type="box" size=".1 .1 .05"/>
   <body pos="0 0 .045"><joint {}/>
     <geom name="link" type="cylinder" size=".03 .05" pos="0 0 .05"/></body>
@@ -59,12 +63,14 @@ def test_the_prediction_is_what_mj_forward_does(load):
 
 
 def test_a_fatal_error_is_an_outcome(load):
-    model, data = load("""<mujoco><worldbody>
-      <geom name="a" type="plane" size="1 1 .1"/><body><geom name="b" size=".1"/></body>
-      <body pos="0 0 3"><freejoint/><geom size=".1"/></body>
-    </worldbody><contact><pair geom1="a" geom2="b"/></contact></mujoco>""")
+    model, data = load(RIGID_PAIR.format('<option><flag island="enable"/></option>'))
     found = explain(model, data, "a", "b")
     assert found["predicted"] == found["outcome"] == ("fatal" if RELEASE < (3, 15) else "record")
+
+
+def test_a_rigid_pair_is_predicted_with_the_releases_default_for_islands(load):
+    found = explain(*load(RIGID_PAIR.format("")), "a", "b")
+    assert found["predicted"] == found["outcome"]
 
 
 def test_the_callers_model_data_and_contact_filter_are_left_alone(load):
@@ -124,9 +130,10 @@ def test_bad_input_is_refused_with_its_cause(load):
         ("concave_hull", ["concave_mesh ball trough"]),
         ("gap_phantom", ["inactive_contact hover floor"] if RELEASE >= (3, 9) else []),
         (ARM.format("", 'axis="0 0 1"'), ["permanent_overlap link base"]),
-        (
+        pytest.param(
             ARM.format('<option><flag sleep="enable"/></option>', 'axis="0 0 1"'),
             ["permanent_overlap link base"],
+            marks=pytest.mark.skipif(RELEASE < (3, 4), reason="nothing sleeps before MuJoCo 3.4"),
         ),
         (ARM.format("", 'type="slide" axis="1 0 0"'), []),
         ("hidden_autoreset", []),

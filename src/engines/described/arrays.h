@@ -126,7 +126,7 @@ enum array_need {
     X(geom_xquat, 4, REALS, NEED_NEVER)                                                            \
     X(cvel, 6, REALS, NEED_NEVER)                                                                  \
     X(subtree_com, 3, REALS, NEED_NEVER)                                                           \
-    X(body_awake, 1, INTEGERS, NEED_TO_INSPECT)                                                    \
+    X(body_awake, 1, INTEGERS, NEED_NEVER)                                                         \
     X(warning, 2, INTEGERS, NEED_TO_INSPECT) /* for each kind: lastinfo, number */                 \
     X(overflow, 1, INTEGERS, NEED_NEVER)     /* a pool's: not 0 once it dropped something */       \
     X(diverged, 1, INTEGERS, NEED_NEVER)     /* likewise, once it has blown up */                  \

@@ -29,6 +29,7 @@
     X(disable_island, mjDSBL_ISLAND)                                                               \
     X(disable_native_ccd, mjDSBL_NATIVECCD)                                                        \
     X(enable_override, mjENBL_OVERRIDE) /* bits of `enableflags` */                                \
+    X(enable_island, mjENBL_ISLAND)     /* where islands are off by default */                     \
     X(enable_sleep, mjENBL_SLEEP)                                                                  \
     X(enable_speculative, mjENBL_SPECULATIVE)                                                      \
     X(collider_points, mjMAXCONPAIR) /* the most that `collide` gives */

@@ -10,12 +10,21 @@
 _Static_assert(sizeof(mjtNum) == sizeof(double), "a single-precision MuJoCo is not supported");
 
 #define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs " has changed")
-SAME(ENGINE_ASLEEP, mjS_ASLEEP);
-SAME(ENGINE_AWAKE, mjS_AWAKE);
 SAME(ENGINE_JOINT_FREE, mjJNT_FREE);
 SAME(ENGINE_JOINT_BALL, mjJNT_BALL);
 SAME(ENGINE_JOINT_HINGE, mjJNT_HINGE);
 SAME(ENGINE_TRANSMISSION_BODY, mjTRN_BODY);
+#if mjVERSION_HEADER >= 340
+SAME(ENGINE_ASLEEP, mjS_ASLEEP);
+SAME(ENGINE_AWAKE, mjS_AWAKE);
+#else
+#define mjENBL_SLEEP 0
+#endif
+#if mjVERSION_HEADER >= 336
+#define mjENBL_ISLAND 0
+#else
+#define mjDSBL_ISLAND 0
+#endif
 #if mjVERSION_HEADER >= 3009000
 SAME(ENGINE_PRE_CONTACT_BYTES, sizeof(mjPreContact));
 #endif
@@ -301,18 +310,14 @@ static struct state_arrays state_arrays(const mjModel *model, const mjData *data
 }
 
 struct data_arrays mujoco_data_arrays(const mjModel *model, const mjData *data) {
-    return (struct data_arrays){
-        .time = SCALAR(data->time),
-        DATA(qpos, nq, 1),
-        DATA(qvel, nv, 1),
-        DATA(geom_xpos, ngeom, 3),
-        DATA(geom_xmat, ngeom, 9),
-        DATA(cvel, nbody, 6),
-        DATA(subtree_com, nbody, 3),
+    return (struct data_arrays) {
+        .time = SCALAR(data->time), DATA(qpos, nq, 1), DATA(qvel, nv, 1), DATA(geom_xpos, ngeom, 3),
+        DATA(geom_xmat, ngeom, 9), DATA(cvel, nbody, 6), DATA(subtree_com, nbody, 3),
+#if mjVERSION_HEADER >= 340
         DATA(body_awake, nbody, 1),
+#endif
         .warning = STRIDED(&data->warning[0].lastinfo, mjNWARNING, 2, sizeof(mjWarningStat)),
-        .ncon = SCALAR(data->ncon),
-        .contact = contact_arrays(data),
+        .ncon = SCALAR(data->ncon), .contact = contact_arrays(data),
     };
 }
 

@@ -146,6 +146,13 @@ static bool is_speculative(const struct scene *scene, int geom) {
     return speed_m_s * real_at(&scene->model.timestep, 0) > geom_inner_m(scene, geom);
 }
 
+static bool finds_islands(const struct scene *scene) {
+    if (scene->engine->enable_island) {
+        return scene_enables(scene, scene->engine->enable_island);
+    }
+    return !scene_disables(scene, scene->engine->disable_island);
+}
+
 /* An explicit pair may join geoms that cannot move against each other. */
 static enum outcome outcome_if_rigid(const struct scene *scene, const struct prediction *p) {
     bool are_static = collision_no_dofs(&scene->filter, p->a, p->b);
@@ -160,7 +167,7 @@ static enum outcome outcome_if_rigid(const struct scene *scene, const struct pre
         (are_static || release >= RELEASE_SKIPS_SHARED_DOFS)) {
         return OUTCOME_RECORD;
     }
-    if (are_static && !scene_disables(scene, scene->engine->disable_island)) {
+    if (are_static && finds_islands(scene)) {
         return OUTCOME_FATAL;
     }
     return OUTCOME_ACTIVE;

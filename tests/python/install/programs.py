@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,8 +11,7 @@ from pathlib import Path
 
 import support.daemon
 from support.cli import Cli
-from support.daemon import Daemon
-from support.stack import stack_xml
+from support.daemon import SCENES, Daemon
 
 # Not the release that the C programs are built with.
 OTHER_MUJOCO = "3.3.0"
@@ -20,9 +20,10 @@ BASE = re.compile(r"linux-vdso|ld-linux|lib(c|m|dl|rt|pthread|resolv|gcc_s|z)\.s
 TRAIN = """
 import mujoco
 
-model = mujoco.MjModel.from_xml_path("stack.xml")
+model = mujoco.MjModel.from_xml_path("shot.xml")
 data = mujoco.MjData(model)
-for _ in range(400):
+mujoco.mj_resetDataKeyframe(model, data, 0)
+for _ in range(100):
     mujoco.mj_step(model, data)
 """
 
@@ -53,12 +54,12 @@ def check_libraries():
 def check_a_training_run(folder, daemon):
     addresses = {"SIMHEALTH_SERVER": daemon.server, "SIMHEALTH_URL": daemon.url}
     cli = Cli(folder, bare | addresses, "simhealth")
-    (folder / "stack.xml").write_text(stack_xml(2500, 0.0025))
+    shutil.copy(SCENES / "tunnel_no_contact.xml", folder / "shot.xml")
     (folder / "train.py").write_text(TRAIN)
 
     pip("uninstall", "--yes", "mujoco", "mujoco-core")
     assert cli.json("runs") == {"runs": []}
-    refusal = cli.error("check", "stack.xml")
+    refusal = cli.error("check", "shot.xml")
     assert str(python) in refusal and "-m pip install mujoco" in refusal, refusal
 
     pip("install", "--no-compile", f"mujoco=={OTHER_MUJOCO}")
@@ -72,10 +73,10 @@ def check_a_training_run(folder, daemon):
     replay = cli.json("replay", "first", "--out", "failure")["replay"]
     assert (replay["engine"], replay["recurred"]) == (f"mujoco {OTHER_MUJOCO}", True)
     assert cli.json("check", "failure/model.mjb", status=1)["status"] == "INVALID"
-    assert cli.json("explain", "stack.xml", "cube", "floor")["engine"] == replay["engine"]
+    assert cli.json("explain", "shot.xml", "pellet", "pane")["engine"] == replay["engine"]
 
     built = Cli(folder, cli.env)
-    here = built.json("explain", "stack.xml", "cube", "floor")["engine"]
+    here = built.json("explain", "shot.xml", "pellet", "pane")["engine"]
     refusal = f"saved by {replay['engine']}, and this is {here};"
     assert refusal in built.error("check", "failure/model.mjb")
 
