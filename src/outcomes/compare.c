@@ -1,17 +1,26 @@
 /*
+ * Two methods allow for length, and each covers a weakness of the other.
+ *
+ * The difference is the flagged episodes' mean less a weighted mean of the clean ones, each
+ * weighted by the odds that an episode of its length is flagged. With equal lengths, that is the
+ * difference of the plain means. It errs where long episodes are so rarely clean that none stands
+ * for them.
+ *
  * The score of a value is the sum, over flagged episodes, of the value less its mean among the
  * episodes that were still clean then. That is the log-rank test, or Cox's score test. It is about
- * 0 if flags fall without regard to the value, however their rate changes within an episode.
+ * 0 if flags fall without regard to the value, however their rate changes within an episode. But it
+ * also moves if the best of the flagged episodes are flagged soonest.
  *
- * Some of those clean episodes are flagged later, so the score understates the difference. The
- * difference is therefore the amount that, taken from every flagged episode, brings the score to 0.
- * A score is linear, so that is the value's score over the score of "was flagged" as 0 or 1.
+ * The interval holds every difference that either method allows, so a finding needs both.
  */
 #include "outcomes/compare.h"
 
 #include "base/minmax.h"
 
 #include <math.h>
+
+/* A clean episode's weight stops growing here, where it outweighs any count, and stays finite. */
+#define MAX_HAZARD 50.0
 
 /* A quantity for the value, and the same for "was flagged". */
 struct both {
@@ -25,7 +34,14 @@ struct covariance {
     double flag;
 };
 
+/* The clean episodes, with `count` as the sum of their weights, and of their squared weights. */
+struct weighted {
+    struct moments once;
+    struct moments twice;
+};
+
 struct scores {
+    struct weighted clean;
     struct both score;
     struct both coarse_score; /* as if all that enter a bin lasted through it */
     /* Two estimates of the score's variance. With few or skewed values, either can be too small. */
@@ -81,6 +97,20 @@ static void add_robust(struct scores *scores, const struct totals_cell *cell, bo
     scores->martingale_squares += values->count * martingale * martingale;
 }
 
+static void add_weighted(struct scores *scores, const struct totals_cell *clean, double hazard) {
+    const struct moments *values = &clean->values;
+    if (values->count == 0) {
+        return;
+    }
+    double outlasted = scores->hazard + hazard * clean->exposure / values->count;
+    double odds = expm1(smaller(outlasted, MAX_HAZARD));
+    struct moments weighted = {odds * values->count, values->mean, odds * values->squares};
+    moments_merge(&scores->clean.once, weighted);
+    weighted.count *= odds;
+    weighted.squares *= odds;
+    moments_merge(&scores->clean.twice, weighted);
+}
+
 /* `entrants` are this bin's, and the next one's follow them. */
 static void add_bin(struct scores *scores, const struct totals_cell cells[2],
                     const struct entrants *entrants) {
@@ -94,14 +124,15 @@ static void add_bin(struct scores *scores, const struct totals_cell cells[2],
     add_pooled(scores, cells[1].values, entrants);
     add_robust(scores, &cells[0], false, hazard, means);
     add_robust(scores, &cells[1], true, hazard, means);
+    add_weighted(scores, &cells[0], hazard);
     scores->hazard += hazard;
     scores->hazard_means.value += hazard * means.value;
     scores->hazard_means.flag += hazard * means.flag;
 }
 
 /*
- * Widens the interval to every difference that leaves a score within `z` standard errors of 0,
- * which is Fieller's method. False if those have no bound.
+ * Widens the interval to every amount that, taken from each flagged episode, leaves a score within
+ * `z` standard errors of 0, which is Fieller's method. False if those have no bound.
  */
 static bool widen(struct comparison *result, struct both score, struct covariance variance,
                   double z) {
@@ -118,21 +149,34 @@ static bool widen(struct comparison *result, struct both score, struct covarianc
     return true;
 }
 
+/* Sets the difference, and widens the interval to `z` of its standard errors on each side. */
+static void take_weighted_difference(struct comparison *result, struct weighted clean, double z) {
+    double offset = clean.twice.mean - clean.once.mean;
+    double clean_squares = clean.twice.squares + clean.twice.count * offset * offset;
+    double variance = result->flagged.squares / (result->flagged.count * result->flagged.count) +
+                      clean_squares / (clean.once.count * clean.once.count);
+    result->difference = result->flagged.mean - clean.once.mean;
+    result->low = smaller(result->low, result->difference - z * sqrt(variance));
+    result->high = larger(result->high, result->difference + z * sqrt(variance));
+}
+
 static enum finding estimate(struct comparison *result, const struct scores *scores, double z) {
-    double difference = scores->score.value / scores->score.flag;
-    result->difference = result->low = result->high = difference;
+    /* Taken from each flagged episode, this amount would bring the score to 0. */
+    double shift = scores->score.value / scores->score.flag;
+    result->low = result->high = shift;
     /* This is 1 for flags that are spread in time, and less for those that come all at once. */
     double ties = scores->martingale_squares / result->flagged.count;
-    if (!widen(result, scores->score, scores->robust, z) ||
+    if (scores->clean.once.count == 0 || !widen(result, scores->score, scores->robust, z) ||
         !widen(result, scores->score, scores->pooled, z * sqrt(ties))) {
         return FINDING_NO_OVERLAP;
     }
     /* Where in its bin a flag falls is not known. More episodes do not shrink that error. */
-    double binning = scores->coarse_score.value - difference * scores->coarse_score.flag;
+    double binning = scores->coarse_score.value - shift * scores->coarse_score.flag;
     double rounding = 1e-9 * (fabs(result->flagged.mean) + fabs(result->others.mean));
     double margin = fabs(binning) / fmin(scores->score.flag, scores->coarse_score.flag) + rounding;
     result->low -= margin;
     result->high += margin;
+    take_weighted_difference(result, scores->clean, z);
     if (!isfinite(result->high - result->low + result->all.squares)) {
         return FINDING_OVERFLOW;
     }

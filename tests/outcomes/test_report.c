@@ -41,6 +41,17 @@ Test(report, with_one_length_the_difference_is_that_of_the_means) {
     }
 }
 
+Test(report, it_does_not_matter_which_flagged_episodes_were_flagged_soonest) {
+    struct series_set training = {0};
+    note_many(&training, &(struct episode){.frames = 100, .flagged_at = 5}, 100, "return", 10);
+    note_many(&training, &(struct episode){.frames = 100, .flagged_at = 90}, 100, "return", 0);
+    note_many(&training, &clean, 100, "return", 5);
+    cJSON *answer = training_report(&training);
+    cr_assert_float_eq(json_get_number(first_comparison(answer, "flagged"), "difference"), 0, 1e-9);
+    cr_assert(has_verdict(answer, "no_sign"));
+    cJSON_Delete(answer);
+}
+
 Test(report, it_says_why_it_cannot_tell) {
     struct series_set training = {0};
     expect_headline(&training, "cannot_tell", "no ended episode has a return or a success");
