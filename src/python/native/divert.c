@@ -110,6 +110,19 @@ static PyObject *follow_aim(PyObject *target, PyObject *calls, PyObject *steps) 
     return result;
 }
 
+/* Tells the listener to `enter`, since its thread's calls will now go to the handlers. */
+static bool drop_aim(void) {
+    if (!aim) {
+        return true;
+    }
+    PyObject *target = aim;
+    aim = NULL;
+    PyObject *result = PyObject_CallMethod(PyTuple_GetItem(target, AIM_LISTENER), "enter", NULL);
+    Py_DECREF(target);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
 static PyObject *on_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
     const struct diversion *diversion = find(self);
     assert(diversion && diversion->handler);
@@ -123,7 +136,9 @@ static PyObject *on_call(PyObject *self, PyObject *arguments, PyObject *keywords
         }
         Py_DECREF(result);
     }
-    Py_CLEAR(aim);
+    if (!drop_aim()) {
+        return NULL;
+    }
     return PyObject_Call(diversion->handler, arguments, keywords);
 }
 
@@ -232,7 +247,9 @@ PyObject *module_divert(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyObject *module_aim(PyObject *Py_UNUSED(module), PyObject *target) {
-    Py_CLEAR(aim);
+    if (!drop_aim()) {
+        return NULL;
+    }
     if (PyTuple_Check(target) && PyTuple_Size(target) == AIM_SIZE) {
         aim = Py_NewRef(target);
     }
@@ -246,5 +263,8 @@ PyObject *module_listen(PyObject *module, PyObject *const *arguments, Py_ssize_t
     }
     listener_count += arguments[0] == Py_True ? 1 : -1;
     apply();
+    if (arguments[0] != Py_True) {
+        Py_CLEAR(aim);
+    }
     return module_aim(module, arguments[1]);
 }

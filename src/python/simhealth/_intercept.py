@@ -47,6 +47,8 @@ class Episodes:
         """It is being made or reset, so its steps are no part of an episode."""
         self.over = False
         """It has reset itself within a step, whose reward may still be the old episode's."""
+        self.may_enter = False
+        self.outer: Episodes | None = None
         self.stepped = False
         """Its present `step` has moved the simulation."""
         self._start_episode()
@@ -96,6 +98,11 @@ class Episodes:
                 found.holder = self
             self.simulation, self._written = found, {}
         return found
+
+    def enter(self) -> None:
+        """Makes this the thread's environment, which `gym.Watch` puts off while its aim holds."""
+        if self.may_enter:
+            self.may_enter, self.outer, here.episodes = False, here.episodes, self
 
     def attend(self, outcome: int) -> None:
         """Takes the result of a step."""

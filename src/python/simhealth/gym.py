@@ -12,6 +12,7 @@ from . import _intercept, _native
 from ._environments import own_key
 from ._intercept import Episodes, here, sessions
 from ._judged import noted, warn
+from ._native import listen
 from ._options import Options, with_default_profile
 from ._session import Session, Simulation
 from ._watch import WatchWarning, claimed
@@ -159,27 +160,43 @@ class Watch(
 
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
         episodes = self._episodes
-        if not episodes.begun or self._reset_is_next:
-            self._check_open()
-            episodes.own_key = own_key(self._innermost)
-            if self._reset_is_next:
-                self._reset_is_next = False
-                episodes.end()
+        # This runs at every step, and each line of it costs a small model about 1%.
+        target, episodes.may_enter, episodes.stepped = episodes.target, True, False
+        if not target or sessions or claimed or self._reset_is_next:
+            if self._prepare_step():
                 return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
-        outer, episodes.stepped = here.episodes, False
-        here.episodes = episodes
-        if sessions:
-            here.latest = episodes
-        _native.listen(True, None if claimed else episodes.target)
+            target = None if claimed else episodes.target
+        listen(True, target)
         try:
             result = self.env.step(action)
         finally:
-            _native.listen(False, None)
-            here.episodes = outer
-        episodes.count(result[1], result[4])
-        if result[2] or result[3] or episodes.outcome or episodes.over or not episodes.begun:
-            return self._conclude(*result)
-        return result
+            listen(False, None)
+            if not episodes.may_enter:
+                here.episodes, episodes.outer = episodes.outer, None
+        _, reward, terminated, truncated, info = result
+        if episodes.may_enter and not (terminated or truncated or episodes.outcome):
+            if "success" in info or "is_success" in info or episodes.reward is None:
+                episodes.count(reward, info)
+                return result
+            if isinstance(reward, float):
+                episodes.reward += float(reward)
+                episodes.length += 1
+                return result
+        episodes.count(reward, info)
+        return self._conclude(*result)
+
+    def _prepare_step(self) -> bool:
+        """Returns whether this step is an Autoreset wrapper's reset. If not, it is entered."""
+        _native.aim(None)  # An environment round this one must enter first.
+        episodes = here.latest = self._episodes
+        self._check_open()
+        episodes.own_key = own_key(self._innermost)
+        if self._reset_is_next:
+            self._reset_is_next = False
+            episodes.end()
+            return True
+        episodes.enter()
+        return False
 
     def close(self) -> None:
         try:
