@@ -66,7 +66,7 @@ def check_a_training_run(folder, daemon):
     launch = ["python", "-m", "simhealth", "--name", "first", "train.py"]
     subprocess.run(launch, cwd=folder, env=cli.env, check=True)
     assert daemon.get("/v1/runs/first")["worst_status"] == "INVALID"
-    for path, part in ("/", b"<html"), ("/app.js", b"/v1/"):
+    for path, part in ("/", b"<html"), ("/app.js", b"v1/runs"):
         status, _, body = daemon.request(path)
         assert status == 200 and part in body, path
     assert "INVALID" in cli("show", "first").stdout
