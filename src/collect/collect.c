@@ -210,16 +210,18 @@ static bool add_parts(const struct collector *collector, struct collector *next,
     if (!simhealth_set_parts(collector->run, next->declared.parts, count, &refusal)) {
         return client_import_error(&refusal, error);
     }
-    next->run_parts = calloc(count + 1, sizeof *next->run_parts);
-    if (!next->run_parts) {
+    uint32_t *indices = calloc(count + 1, sizeof *indices);
+    if (!indices) {
         return error_no_memory(error);
     }
     const struct parts *parts = judge_parts(client_judge(collector->run));
     for (uint32_t i = 0; i < count; i++) {
-        next->run_parts[i] = parts_find(parts, next->declared.parts[i].name);
-        assert(next->run_parts[i] != PART_NONE);
+        indices[i] = parts_find(parts, next->declared.parts[i].name);
+        assert(indices[i] != PART_NONE);
     }
-    return fit_readings_init(&next->fits, collector->policy, parts, next->run_parts, count, error);
+    bool ok = fit_readings_init(&next->fits, collector->policy, parts, indices, count, error);
+    next->run_parts = indices;
+    return ok;
 }
 
 bool collector_replace_model(struct collector *collector, const struct model_arrays *model,
