@@ -54,7 +54,8 @@ static bool measure_model(struct collector *collector, const struct model_arrays
     bool changed;
     if (!collector->cache ||
         !shape_set_update(&collector->shape_set, collector->cache, 0, &changed)) {
-        return error_no_memory(error);
+        error_no_memory(error);
+        return false;
     }
     if (!declared_parts_init(&collector->declared, collector->cache, error)) {
         return false;
@@ -72,7 +73,8 @@ static bool read_model(struct collector *collector, const struct collect_setup *
     collector->engine_name = strdup(setup->engine.name ? setup->engine.name : "");
     collector->engine.name = collector->engine_name;
     if (!collector->engine_name) {
-        return error_no_memory(error);
+        error_no_memory(error);
+        return false;
     }
     return measure_model(collector, &setup->model, &collector->engine, error);
 }

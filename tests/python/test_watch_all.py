@@ -43,6 +43,7 @@ def everything_in(data):
     found |= {"dist": data.contact.dist, "warning": data.warning.number, "timer": data.timer.number}
     # What lies in the arena unwritten differs between any two runs.
     unwritten = ("iacc", "ifrc", "iefc", "iM", "iLD", "efc_J", "efc_AR", "plugin_data")
+    unwritten += ("island_", "dof_island", "efc_island")
     return {k: v.tobytes() for k, v in found.items() if not k.startswith(unwritten)}
 
 

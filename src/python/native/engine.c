@@ -67,30 +67,43 @@ static void call(const struct instance *instance, PyObject *function) {
 static _Thread_local struct direct_step {
     const struct instance *instance;
     log_handler earlier_handler;
+    error_handler earlier_error;
     struct direct_step *outer;
 } * current;
 
 static void end_direct_step(void) {
     assert(current);
-    current->instance->direct.set_thread_handler(current->earlier_handler);
+    const struct direct_calls *direct = &current->instance->direct;
+    if (direct->set_thread_handler) {
+        direct->set_thread_handler(current->earlier_handler);
+    } else {
+        direct->set_thread_error(current->earlier_error);
+    }
     current = current->outer;
+}
+
+static void on_error(const char *message) {
+    const struct instance *instance = current->instance;
+    end_direct_step();
+    PyGILState_STATE gil = PyGILState_Ensure();
+    /* The bindings report an exception in a callback as an error too. */
+    if (!PyErr_Occurred()) {
+        PyErr_Format(instance->fatal_error, "%s", message);
+    }
+    abandon(instance, gil);
 }
 
 static void on_log(const struct log_message *message) {
     const struct instance *instance = current->instance;
     if (message->level != instance->direct.error_level) {
         instance->direct.get_global_handler()(message);
-        return;
+    } else if (message->function) {
+        char text[sizeof message->subject + 256];
+        snprintf(text, sizeof text, "%.200s: %s", message->function, message->subject);
+        on_error(text);
+    } else {
+        on_error(message->subject);
     }
-    end_direct_step();
-    PyGILState_STATE gil = PyGILState_Ensure();
-    /* The bindings report an exception in a callback as an error too. */
-    if (!PyErr_Occurred() && message->function) {
-        PyErr_Format(instance->fatal_error, "%s: %s", message->function, message->subject);
-    } else if (!PyErr_Occurred()) {
-        PyErr_Format(instance->fatal_error, "%s", message->subject);
-    }
-    abandon(instance, gil);
 }
 
 /* By its address if that is known, or else through the bindings. */
@@ -100,7 +113,13 @@ static void call_step(const struct instance *instance, void (*direct)(const void
         call(instance, function);
         return;
     }
-    struct direct_step now = {instance, instance->direct.set_thread_handler(on_log), current};
+    struct direct_step now = {.instance = instance, .outer = current};
+    if (instance->direct.set_thread_handler) {
+        now.earlier_handler = instance->direct.set_thread_handler(on_log);
+    } else {
+        now.earlier_error = instance->direct.get_thread_error();
+        instance->direct.set_thread_error(on_error);
+    }
     current = &now;
     direct(instance->model, instance->data);
     end_direct_step();
@@ -256,7 +275,7 @@ bool instance_init(struct instance *instance, PyObject *description) {
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
     if (!PyArg_ParseTuple(
-            description, "OOOOOOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&O&O&i)OOOOn",
+            description, "OOOOOOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&O&O&iO&O&)OOOOn",
             &instance->model_and_data, &instance->step, &instance->step1, &instance->step2,
             &instance->forward, &instance->kinematics, &instance->reset_data,
             &instance->geom_distance, &instance->refuses, &instance->find_start,
@@ -266,8 +285,9 @@ bool instance_init(struct instance *instance, PyObject *description) {
             &library->size_model, to_address, &library->save_model, to_address,
             &instance->direct.step, to_address, &instance->direct.step1, to_address,
             &instance->direct.step2, to_address, &instance->direct.set_thread_handler, to_address,
-            &instance->direct.get_global_handler, &instance->direct.error_level, &model_arrays,
-            &data_arrays, &state_arrays, &bulk_arrays, &buffer_bytes)) {
+            &instance->direct.get_global_handler, &instance->direct.error_level, to_address,
+            &instance->direct.set_thread_error, to_address, &instance->direct.get_thread_error,
+            &model_arrays, &data_arrays, &state_arrays, &bulk_arrays, &buffer_bytes)) {
         return false;
     }
     instance->bound.memory = (struct model_memory){

@@ -16,11 +16,12 @@ struct log_message {
     const char *function; /* or NULL */
 };
 
+typedef void (*error_handler)(const char *message);
 typedef void (*log_handler)(const struct log_message *message);
 
 /*
  * A call through the bindings costs a tenth of a small model's step, so steps are taken by
- * address where possible. That needs a log handler for each thread, to catch fatal errors as the
+ * address where possible. That needs a handler for each thread, to catch fatal errors as the
  * bindings do. In releases without one, these are NULL.
  */
 struct direct_calls {
@@ -30,6 +31,9 @@ struct direct_calls {
     log_handler (*set_thread_handler)(log_handler handler);
     log_handler (*get_global_handler)(void);
     int error_level;
+    /* Older releases have these two in place of the three above. */
+    void (*set_thread_error)(error_handler handler);
+    error_handler (*get_thread_error)(void);
 };
 
 /* The collector passes this as both model and data. `description` owns the other objects. */

@@ -25,13 +25,9 @@ _FUNCTIONS = (
     "mj_sizeModel",
     "mj_saveModel",
 )
-_DIRECT_FUNCTIONS = (
-    "mj_step",
-    "mj_step1",
-    "mj_step2",
-    "_mjPRIVATE_setTlsLogHandler",
-    "_mjPRIVATE_getGlobalLogHandler",
-)
+_STEP_FUNCTIONS = ("mj_step", "mj_step1", "mj_step2")
+_LOG_FUNCTIONS = ("_mjPRIVATE_setTlsLogHandler", "_mjPRIVATE_getGlobalLogHandler")
+_ERROR_FUNCTIONS = ("_mjPRIVATE__set_tls_error_fn", "_mjPRIVATE__get_tls_error_fn")
 _CONTACT_FILTER = ctypes.CFUNCTYPE(
     ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_int
 )
@@ -125,8 +121,11 @@ def _direct_calls() -> tuple[int | None, ...]:
     mujoco = library()
     if _release(mujoco) < _native.RELEASE_LOG_LAYOUT_UNKNOWN:
         with contextlib.suppress(AttributeError):
-            return (*addresses(_DIRECT_FUNCTIONS), int(mujoco.mjtLogLevel.mjLOG_ERROR))
-    return (0,) * (len(_DIRECT_FUNCTIONS) + 1)
+            level = int(mujoco.mjtLogLevel.mjLOG_ERROR)
+            return (*addresses(_STEP_FUNCTIONS + _LOG_FUNCTIONS), level, 0, 0)
+        with contextlib.suppress(AttributeError):
+            return (*addresses(_STEP_FUNCTIONS), 0, 0, 0, *addresses(_ERROR_FUNCTIONS))
+    return (0,) * 8
 
 
 def _address(array: Array) -> int:
