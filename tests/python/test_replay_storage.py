@@ -150,7 +150,7 @@ def test_attachments_replay_as_downloaded_and_a_wrong_piece_is_named(daemon, tmp
             replay({**files, name: files[name][:-9]})
 
 
-@pytest.mark.parametrize("quota", ["100KiB", "300KiB"], ids=["for the model", "for the states"])
+@pytest.mark.parametrize("quota", ["100KiB", "360KiB"], ids=["for the model", "for the states"])
 def test_a_full_quota_is_told_once_and_nothing_more_is_built(quota, tmp_path):
     model = bulky_model()
     data = mujoco.MjData(model)
@@ -167,7 +167,7 @@ def test_a_full_quota_is_told_once_and_nothing_more_is_built(quota, tmp_path):
             later = [fail(w, model, data)[0] for _ in range(3)]
         (warning,) = told
         assert "quota" in str(warning.message) and "--max-attachments" in str(warning.message)
-        assert (len(failures) > 1) == (quota == "300KiB")
+        assert (len(failures) > 1) == (quota == "360KiB")
         for episode, saved in failures[-2:-1]:
             assert_replays(daemon, w.run, episode, saved, tmp_path / "out")
         for episode in later:

@@ -16,6 +16,7 @@ from ._watch_all import settings_for, variables_for
 # As for `simhealth check`. A program that fails keeps its own status.
 _GATE_FAILED = 1
 _LOOKUP_TIMEOUT_S = 2.0
+_MAX_LOOKUPS = 256
 _MAX_LINES = 5
 
 
@@ -64,16 +65,19 @@ def _count(number: int, noun: str, plural: str = "s") -> str:
     return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
-def _link(run: str) -> str | None:
+def _link(runs: list[str]) -> str | None:
     """The dashboard's page for the launch, if a daemon there knows one of its runs."""
-    with contextlib.suppress(QueryError, ValueError):
+    with contextlib.suppress(ValueError):
         client = Client(timeout_s=_LOOKUP_TIMEOUT_S)
-        try:
-            found = client.run(run)
-        except QueryError as error:
-            return f"{client.url}/" if error.status in (401, 403) else None
-        page = f"groups/{found['group']}" if "group" in found else f"runs/{run}"
-        return f"{client.url}/#/{page}"
+        for run in runs[:_MAX_LOOKUPS]:
+            try:
+                found = client.run(run)
+            except QueryError as error:
+                if error.status == 404:  # A worker may have died before its run was stored.
+                    continue
+                return f"{client.url}/" if error.status in (401, 403) else None
+            page = f"groups/{found['group']}" if "group" in found else f"runs/{run}"
+            return f"{client.url}/#/{page}"
     return None
 
 
@@ -90,7 +94,7 @@ def _summary(name: str, totals: _tally.Totals) -> list[str]:
     if totals.unjudged:
         lines.append(f"{_count(totals.unjudged, 'step')} could not be judged")
     lines += list(dict.fromkeys(totals.told["fault"] + totals.told["message"]))[:_MAX_LINES]
-    if totals.told["run"] and (link := _link(totals.told["run"][0])):
+    if link := _link(totals.told["run"]):
         lines.append(f"dashboard: {link}")
     return lines
 
