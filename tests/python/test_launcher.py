@@ -80,6 +80,17 @@ def test_every_kind_of_worker_is_in_one_summary_and_one_group(daemon):
     assert [(run["frames"], run["tags"]) for run in closed] == [(10, {"seed": "1"})] * 4
 
 
+def test_a_worker_that_an_environments_constructor_forks_is_judged():
+    body = """import gymnasium
+    class Remote(gymnasium.Env):
+        def __init__(self):
+            in_worker("fork", None, 1e12)
+    Remote()
+    work()"""
+    done = launch(body, "--fail-on", "invalid")
+    assert (done.returncode, "2 episodes, 1 INVALID" in done.stderr) == (1, True), done.stderr
+
+
 def test_watch_all_reaches_workers_only_while_it_is_open(daemon):
     source = f"""{STEPPING}
     import simhealth

@@ -219,6 +219,9 @@ def metrics() -> dict[str, float]:
 
 
 def _after_fork() -> None:
+    # A worker that an environment forks never returns from that constructor, reset or step.
+    _native.aim(None)
+    here.episodes = None
     if isinstance(here.latest, Simulation):
         here.latest = None
 
