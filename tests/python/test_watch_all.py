@@ -278,6 +278,25 @@ def test_episodes_and_outcomes_come_from_the_outermost_environment(resets, daemo
     assert [(each["frames"], each["worst_status"]) for each in episodes] == [(6, "OK")] * 3
 
 
+def test_a_vector_that_is_an_env_leaves_episodes_to_its_members(daemon, monkeypatch):
+    class OldVector(gymnasium.Env):
+        def __init__(self):
+            self.envs = [Outer("same step"), Outer("same step")]
+
+        def step(self, action):
+            return [env.step(action) for env in self.envs]
+
+    monkeypatch.setattr(gymnasium.vector, "VectorEnv", OldVector)
+    with simhealth.watch_all(server=daemon.server):
+        vector = OldVector()
+        for env in vector.envs:
+            env.reset()
+        for _ in range(6):
+            vector.step(0)
+    outcomes = [[each["outcome"] for each in episodes] for episodes in stored(daemon)]
+    assert outcomes == [[{"return": 1.5, "length": 3, "success": 1}] * 2] * 2
+
+
 def test_environments_are_not_kept_alive_and_can_be_copied(daemon):
     with simhealth.watch_all(server=daemon.server):
         for seed in range(3):

@@ -189,7 +189,9 @@ class Patches:
         base = getattr(module, _BASES.get(module.__name__, "Env"), None)
         if not isinstance(base, type) or base in self._hooks:
             return
-        wrapper = getattr(module, "Wrapper", ())
+        # In Gym, and in Gymnasium before 1.0, a vector of environments is an Env too.
+        vector = getattr(vars(module).get("vector"), "VectorEnv", ())
+        wrapper = (getattr(module, "Wrapper", ()), vector)
         earlier = self._hooks[base] = vars(base).get("__init_subclass__")
 
         def on_subclass(cls: type, /, **kwargs: Any) -> None:
