@@ -297,6 +297,22 @@ def test_a_vector_that_is_an_env_leaves_episodes_to_its_members(daemon, monkeypa
     assert outcomes == [[{"return": 1.5, "length": 3, "success": 1}] * 2] * 2
 
 
+def test_resetting_a_planners_environment_does_not_end_the_episode():
+    class Planned(HalfCheetahEnv):
+        def step(self, action):
+            planner.reset()
+            planner.step(action)
+            return super().step(action)
+
+    with simhealth.watch_all(server=None) as w:
+        env, planner = Planned(), HalfCheetahEnv()
+        env.reset()
+        for _ in range(3):
+            env.step(np.zeros(6))
+        world = w.health()
+    assert (world["episode"], world["frames"], world["outcome"]["length"]) == (0, 15, 3)
+
+
 def test_environments_are_not_kept_alive_and_can_be_copied(daemon):
     with simhealth.watch_all(server=daemon.server):
         for seed in range(3):

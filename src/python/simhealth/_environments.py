@@ -108,7 +108,9 @@ def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any
 
 def _reset(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if outer := here.episodes:
-        outer.over |= not outer.settling
+        # One that simulates something else, as a planner's does, leaves the episode going.
+        is_apart = outer.own_key is not None and own_key(env) not in (None, outer.own_key)
+        outer.over |= not (outer.settling or is_apart)
         result = outer.settle(method, env, *args, **kwargs)
         if outer.seed is None and not outer.begun:
             outer.seed = _seed(env, kwargs)
