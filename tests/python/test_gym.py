@@ -304,6 +304,21 @@ def test_going_on_with_a_frozen_episode_is_warned_of_once(truncate):
     assert len(caught) == 1
 
 
+def test_freezing_a_planners_data_is_warned_of_once():
+    class Planned(HalfCheetahEnv):
+        def step(self, action):
+            ahead = copy.copy(self.data)
+            ahead.qvel[:] = 1e12
+            mujoco.mj_step(self.model, ahead, 5)
+            return super().step(action)
+
+    env = simhealth.gym.Watch(Planned(), server=None, profile="standard")
+    env.reset(seed=0)
+    with pytest.warns(simhealth.WatchWarning, match="besides its own") as caught:
+        assert not any(rest(env)[3] for _ in range(2))
+    assert len(caught) == 1
+
+
 def test_an_environment_that_takes_no_step_is_warned_of_once():
     class Still(HalfCheetahEnv):
         def do_simulation(self, ctrl, n_frames):

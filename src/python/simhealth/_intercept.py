@@ -15,10 +15,14 @@ from typing import Any
 from . import _mujoco, _native
 from ._judged import noted
 from ._session import Session, Simulation
-from ._watch import claimed
+from ._watch import WatchWarning, claimed
 
 _STEPS = {"mj_step": _native.STEP, "mj_step1": _native.STEP1, "mj_step2": _native.STEP2}
 _RESETS = ("mj_resetData", "mj_resetDataKeyframe")
+_FROZEN_ASIDE = (
+    "an MjData that the environment steps besides its own has failed and is frozen, which may "
+    'change its observations and rewards. Use profile="training" to record failures and go on'
+)
 
 
 class _Here(threading.local):
@@ -232,8 +236,11 @@ def _follow(calls: int, m: Any, d: Any, nstep: int) -> bool:
         outcome = run._native.follow(simulation.world, calls, nstep)
     if simulation.holder:
         simulation.holder.attend(outcome or 0)
-    elif outcome and outcome & _native.MESSAGES:
-        run._stream.tell()
+    elif outcome:
+        if outcome & _native.MESSAGES:
+            run._stream.tell()
+        if outcome & _native.HELD:
+            session.tell("message", _FROZEN_ASIDE, WatchWarning)
     return outcome is not None
 
 

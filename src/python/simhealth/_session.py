@@ -148,9 +148,9 @@ class Session:
         except Exception as error:
             if not self.passive:
                 raise
-            self._tell("fault", f"{consequence}: {error}", WatchWarning)
+            self.tell("fault", f"{consequence}: {error}", WatchWarning)
 
-    def _tell(self, kind: str, text: str, category: type[Warning]) -> None:
+    def tell(self, kind: str, text: str, category: type[Warning]) -> None:
         if text not in self._told and not _tally.tell(kind, text):
             with contextlib.suppress(Warning):  # The program may have made warnings errors.
                 warn(text, category)
@@ -194,7 +194,7 @@ class Session:
         run = _Run(model, worlds, self.replay, options)
         self.has_opened = True
         if self.passive:
-            run._stream.warn = lambda text: self._tell("message", text, DaemonWarning)
+            run._stream.warn = lambda text: self.tell("message", text, DaemonWarning)
         if not (self._at_exit and self._at_exit.still_active()):
             # Before the runs close by themselves, so that the last outcomes get into them.
             self._at_exit = multiprocessing.util.Finalize(None, self.close, exitpriority=1)
