@@ -155,6 +155,7 @@ print(signal.sigwait([signal.SIGINT, signal.SIGTERM]).name)""")
         ([], "give a script"),
         (["--tag", "x", "train.py"], "KEY=VALUE"),
         (["--profile", "strict", "train.py"], "strict"),
+        (["--server", "localhost", "train.py"], "HOST:PORT, such as"),
         (["--policy", "missing.json", "train.py"], "missing.json"),
     ],
 )

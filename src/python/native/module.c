@@ -1,11 +1,26 @@
 /* The module itself: its functions, its one type, and the constants that Python shares with C. */
 #include "python/native/binding.h"
 
+#include "base/address.h"
 #include "collect/replay/replay.h"
 #include "health/flag.h"
 
 static PyObject *module_default_server(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return PyUnicode_DecodeFSDefault(simhealth_default_options().server);
+}
+
+static PyObject *module_check_server(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *text;
+    if (!PyArg_ParseTuple(arguments, "z", &text)) {
+        return NULL;
+    }
+    struct address address;
+    struct error error;
+    if (text && !address_parse(text, &address, &error)) {
+        raise_error(&error);
+        return NULL;
+    }
+    return Py_NewRef(Py_None);
 }
 
 /* Takes over the reference to `value`. After an error, which may be its own, it adds nothing. */
@@ -18,6 +33,7 @@ static void add(PyObject *module, const char *name, PyObject *value) {
 
 static PyMethodDef functions[] = {
     {"check", module_check, METH_VARARGS, NULL},
+    {"check_server", module_check_server, METH_VARARGS, NULL},
     {"default_server", module_default_server, METH_NOARGS, NULL},
     {"undiverted", module_undiverted, METH_O, NULL},
     {"divert", module_divert, METH_VARARGS, NULL},

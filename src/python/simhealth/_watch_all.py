@@ -24,6 +24,8 @@ _STARTUP = os.fspath(Path(__file__).absolute().with_name("_startup"))
 
 def blank_world(options: Options | None = None) -> World:
     """The World of an episode with no frame. Getting it shows whether the options are good."""
+    if options:
+        _native.check_server(server_of(options))
     with Judged({**(options or {}), "server": None, "record": None}, 1) as trial:
         trial._native.messages()  # They are about a run with no parts.
         return trial.health()
