@@ -178,13 +178,15 @@ class Judged:
 
 def noted(name: str, value: Any) -> float:
     """Takes Python's numbers, and a NumPy scalar or any array or tensor with one element."""
+    if type(value) is float:
+        return value
     number = value
     if hasattr(value, "item"):
         with contextlib.suppress(ValueError, RuntimeError, TypeError):
             number = value.item()
     if number is None:
         return math.nan
-    if not isinstance(number, numbers.Real):
+    if not isinstance(number, (int, numbers.Real)):
         raise TypeError(f"{name} must be one number or boolean, not {type(value).__name__}")
     try:
         return float(number)
