@@ -3,17 +3,17 @@
  * and runs/ holds runs in memory and schedules their commits.
  *
  * The main thread runs the loop, and owns every connection and run without a lock. The others are
- * the store's writer (see committer_report), the workers that read the store (store_job.h), and HTTP's,
- * which see only `counters` and `config` here.
+ * the store's writer (see committer_report), the workers that read the store (store_job.h), and
+ * HTTP's, which see only `counters` and `config` here.
  */
 #pragma once
 
 #include "api/api.h"
 #include "daemon/config.h"
-#include "daemon/session/store_job.h"
 #include "daemon/log.h"
 #include "daemon/net/listener.h"
 #include "daemon/runs/commit_schedule.h"
+#include "daemon/session/store_job.h"
 
 #include <stdatomic.h>
 

@@ -1,7 +1,7 @@
 /* Answers the `health` message: from its judge for a run that is in memory, else from the store. */
 #include "api/api.h"
-#include "daemon/session/store_job.h"
 #include "daemon/session/dispatch.h"
+#include "daemon/session/store_job.h"
 
 #include <stdlib.h>
 
