@@ -91,6 +91,15 @@ def test_a_worker_that_an_environments_constructor_forks_is_judged():
     assert (done.returncode, "2 episodes, 1 INVALID" in done.stderr) == (1, True), done.stderr
 
 
+def test_launches_are_one_group_only_if_the_environment_joins_them(daemon, monkeypatch):
+    launch("work()")
+    monkeypatch.setenv("SIMHEALTH_LAUNCH", "job-7")
+    launch("work()")
+    block = "import simhealth\n    with simhealth.watch_all(name='train'): work()"
+    run([sys.executable, "train.py"], f"{STEPPING}    {block}")
+    assert [group["runs"] for group in daemon.get("/v1/groups")["groups"]] == [2, 1]
+
+
 def test_watch_all_reaches_workers_only_while_it_is_open(daemon):
     source = f"""{STEPPING}
     import simhealth

@@ -32,13 +32,13 @@ def blank_world(options: Options | None = None) -> World:
 
 
 def settings_for(options: Options, replay: bool) -> dict[str, Any]:
-    """Checks the options, and makes them plain values for a fresh launch that only records."""
+    """Checks the options, and makes them plain values for a launch that only records."""
     options = with_default_profile(options, "training")
     blank_world(options)
     plain: dict[str, Any] = {**options, "server": server_of(options)}
     plain["policy"] = json.dumps({**json.loads(plain["policy"] or "{}"), "on_fail": "record"})
     if plain.get("launch") is None:
-        plain["launch"] = os.urandom(16).hex()
+        plain["launch"] = os.environ.get("SIMHEALTH_LAUNCH") or os.urandom(16).hex()
     if record := options.get("record"):
         plain["record"] = os.path.abspath(record)
     plain["tags"] = dict(options.get("tags") or {})
