@@ -335,9 +335,9 @@ def test_an_environment_that_takes_no_step_is_warned_of_once():
 def test_info_may_hold_flat_metrics_and_notes_join_the_outcome():
     env = watched(steps=1, info="metrics")
     env.reset(seed=1)
-    env.note(goal=2)
+    env.note(goal=2, world=3)
     assert rest(env)[4]["health"] == env.metrics() == simhealth.metrics_of(env.health())
-    assert env.health()["outcome"].keys() == {"goal", "length", "return", "seed"}
+    assert env.health()["outcome"].keys() == {"goal", "length", "return", "seed", "world"}
 
 
 def test_array_conversion_passes_a_world_through():

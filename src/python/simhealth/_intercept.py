@@ -135,7 +135,7 @@ class Episodes:
 
     def note(self, values: dict[str, float]) -> None:
         if self.simulation:
-            self.simulation.run.note(self.simulation.world, **values)
+            self.simulation.run._native.note(self.simulation.world, list(values.items()))
         self._notes |= values
 
     def write_outcome(self) -> None:
