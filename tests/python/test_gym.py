@@ -340,6 +340,16 @@ def test_info_may_hold_flat_metrics_and_notes_join_the_outcome():
     assert env.health()["outcome"].keys() == {"goal", "length", "return", "seed", "world"}
 
 
+def test_notes_leave_room_for_the_environments_own_outcome():
+    env = watched(steps=1)
+    env.reset(seed=1)
+    env.note(**{f"n{i}": i for i in range(60)}, success=True)
+    with pytest.raises(ValueError, match="60 names"):
+        env.note(more=1)
+    outcome = rest(env)[4]["health"]["outcome"]
+    assert (len(outcome), outcome["length"]) == (64, 1)
+
+
 def test_array_conversion_passes_a_world_through():
     pytest.importorskip("array_api_compat")
     envs = gymnasium.vector.SyncVectorEnv([lambda: watched(steps=1)] * 2)

@@ -38,6 +38,10 @@ here = _Here()
 sessions: list[Session] = []
 """Those of each `watch_all` that is open, the innermost last."""
 
+_OWN_NAMES = {"return", "length", "success", "seed"}
+_MOST_NOTES = 64 - len(_OWN_NAMES)
+"""An outcome has 64 names, and those that `write_outcome` adds must still fit."""
+
 
 class Episodes:
     """One environment's episodes: where they end, and their outcomes."""
@@ -134,6 +138,8 @@ class Episodes:
                 self.success = None
 
     def note(self, values: dict[str, float]) -> None:
+        if len((self._notes.keys() | values.keys()) - _OWN_NAMES) > _MOST_NOTES:
+            raise ValueError(f"an environment's episode may have notes of {_MOST_NOTES} names")
         if self.simulation:
             self.simulation.run._native.note(self.simulation.world, list(values.items()))
         self._notes |= values
