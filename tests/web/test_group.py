@@ -100,3 +100,11 @@ def test_users_names_stay_text_and_fit_a_phone(daemon, page):
     check(card(page, "Outcomes"))
     rows(page, "Failed episodes").get_by_role("link").first.click()
     check(card(page, "Outcome"))
+
+
+def test_a_long_outcome_name_leaves_its_figures_in_view(daemon, page):
+    record_workers(daemon, "ppo", "launch", [[episode(**{"W" * 128: 1})]] * 2)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.goto(f"{daemon.url}/#/groups/ppo")
+    reads = rows(page, "Outcomes").locator(".reads").last.bounding_box()
+    assert reads["x"] + reads["width"] <= 1280
