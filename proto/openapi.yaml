@@ -694,7 +694,7 @@ components:
               name: {type: string}
               episodes: {type: integer, description: "Ended episodes that have it, pruned ones included."}
               mean: {$ref: "#/components/schemas/Number"}
-              flagged: {$ref: "#/components/schemas/Comparison", description: Those with any flag against clean ones.}
+              flagged: {$ref: "#/components/schemas/Comparison", description: Those with any flag but DATA_GAP against the rest.}
               failed: {$ref: "#/components/schemas/Comparison", description: INVALID ones against all others.}
         trend:
           description: Whether flags, and failures, grow more common over training. It needs no outcomes.

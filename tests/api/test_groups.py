@@ -244,3 +244,14 @@ def test_a_world_that_was_just_reset_shows_its_last_episode(daemon):
     check("disconnected")
     daemon.record({"run": "r", "worlds": 4, "resume": True}, [])
     check("closed")
+
+
+def test_lost_frames_late_in_training_are_no_exploit(daemon):
+    messages = []
+    for number in range(40):
+        note = {"type": "note", "values": {"return": number}}
+        messages += [frame(0), frame(0.05 if number < 30 else 9), note, RESET]
+    daemon.record({"run": "outage", "dt_s": 0.05}, messages)
+    assert daemon.get("/v1/runs/outage")["flag_counts"] == {"DATA_GAP": 10}
+    report = daemon.get("/v1/runs/outage/outcomes")
+    assert (report["verdict"], report["outcomes"][0]["flagged"]["episodes"]) == ("no_sign", 0)

@@ -111,7 +111,9 @@ void store_journal_episode(struct store_journal *journal, const struct world *wo
                                     .at_us = at_us,
                                     .pair_count = world_flagged_pairs(world, pairs),
                                     .ended_by = ended_by};
-    record.spells[SPLIT_FLAGGED] = spell_without(world, &record.summary, FLAGS_ALL);
+    /* Lost frames say nothing of the physics, and an outage would pass for an exploit. */
+    uint32_t physical = FLAGS_ALL & ~FLAG_BIT(FLAG_DATA_GAP);
+    record.spells[SPLIT_FLAGGED] = spell_without(world, &record.summary, physical);
     record.spells[SPLIT_FAILED] = spell_without(world, &record.summary, FLAGS_INVALID);
     size_t begun = begin_record(&journal->records, RECORD_EPISODE, &record);
     buf_put(&journal->records, pairs, record.pair_count * sizeof *pairs);
