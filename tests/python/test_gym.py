@@ -359,3 +359,12 @@ def test_array_conversion_passes_a_world_through():
     env = gymnasium.wrappers.ArrayConversion(watched(steps=1), np, np)
     env.reset(seed=1)
     assert rest(env)[4]["health"]["status"] == "OK"
+
+
+def test_an_autoreset_inside_the_wrapper_resets_a_truncated_episode():
+    inner = gymnasium.wrappers.Autoreset(gymnasium.make("HalfCheetah-v5"))
+    env = simhealth.gym.Watch(inner, profile="standard", server=None)
+    env.reset(seed=1)
+    blow_up(env)
+    assert [rest(env)[3] for _ in range(3)] == [True, False, False]
+    assert (env.health()["episode"], env.health()["frames"]) == (1, 5)

@@ -109,7 +109,7 @@ class Watch(
         self._truncate_invalid = truncate_invalid
         self._info = info
         self._innermost = layers[-1]
-        self._resets_itself = any(isinstance(each, gymnasium.wrappers.Autoreset) for each in layers)
+        self._autoresets = [e for e in layers if isinstance(e, gymnasium.wrappers.Autoreset)]
         self._reset_is_next = False
         self._truncated_at: int | None = None
         self._warned: set[str] = set()
@@ -219,7 +219,7 @@ class Watch(
     ) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         """Deals with a step that ended the episode, failed, or judged nothing."""
         episodes, outcome = self._episodes, self._episodes.outcome
-        self._reset_is_next = self._resets_itself and bool(terminated or truncated)
+        self._reset_is_next = bool(self._autoresets and (terminated or truncated))
         if outcome & _native.RAISE:
             raise SimulationError(self.health())
         if outcome & _native.HELD and self._truncate_invalid is False:
@@ -231,6 +231,8 @@ class Watch(
             if self._truncated_at == episodes.length - 1 and outcome & _native.HELD:
                 self._warn_once("the episode is frozen, so its steps do nothing until it is reset")
             self._truncated_at, truncated = episodes.length, True
+            if self._autoresets:  # It is inside this wrapper, so it has not seen the truncation.
+                self._autoresets[0].autoreset = self._reset_is_next = True
         elif not episodes.begun and not episodes.over:
             self._warn_once(
                 f"{type(self._innermost).__name__}.step took no MuJoCo step in this thread, "
