@@ -5,6 +5,7 @@ import copy
 import gc
 import multiprocessing
 import os
+import subprocess
 import sys
 import threading
 import traceback
@@ -18,6 +19,7 @@ from gymnasium.envs.mujoco.half_cheetah_v5 import HalfCheetahEnv
 from mujoco import mj_step
 
 import simhealth
+from support.daemon import SIMHEALTH
 
 BALL = """<mujoco><option timestep="0.01" integrator="{integrator}"/><worldbody>
 <geom name="floor" type="plane" size="0 0 1"/>{more}
@@ -48,8 +50,8 @@ def everything_in(data):
 
 
 def stored(daemon):
-    """Each run's episodes, oldest first."""
-    runs = daemon.get("/v1/runs")["runs"][::-1]
+    """Each run's episodes. Runs connect in any order, so the one with the most comes first."""
+    runs = sorted(daemon.get("/v1/runs")["runs"], key=lambda run: -run["episodes"])
     return [daemon.get_all(f"/v1/runs/{run['id']}/episodes", "episodes") for run in runs]
 
 
@@ -333,3 +335,15 @@ def test_bad_options_are_refused_at_once():
         with pytest.raises(ValueError, match=cause):
             simhealth.watch_all(**options)
     assert "SIMHEALTH_WATCH_ALL" not in os.environ
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_blow_up_from_an_edited_velocity_recurs(order, daemon):
+    model, data = ball(z=1)
+    with simhealth.watch_all(name="edited", server=daemon.server):
+        for step in range(6):
+            if step == 3:
+                data.qvel[0] = 1e12
+            ORDERS[order](model, data)
+    subprocess.run([SIMHEALTH, "replay", "edited", "--out", "out"], env=daemon.env)
+    assert simhealth.replay("out")["recurred"]

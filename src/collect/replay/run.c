@@ -81,14 +81,28 @@ static bool is_same_text(const char *a, const char *b) {
     return strcmp(a, b) == 0;
 }
 
-static bool is_same_failure(const cJSON *recorded, const cJSON *replayed) {
+static bool has_same_cause(const cJSON *recorded, const cJSON *replayed) {
     static const char *const keys[] = {"flag", "rule", "a", "b"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (!is_same_text(json_get_string(recorded, keys[i]), json_get_string(replayed, keys[i]))) {
             return false;
         }
     }
-    return json_get_number(recorded, "t_s") == json_get_number(replayed, "t_s");
+    return true;
+}
+
+static void compare_failures(struct replay *replay, const cJSON *replayed, double dt_s) {
+    const cJSON *recorded = json_get(replay->recorded_world, "failure");
+    double sooner_s = json_get_number(recorded, "t_s") - json_get_number(replayed, "t_s");
+    /*
+     * MuJoCo looks for a blow-up in mj_step1. So a state that was made bad between that and
+     * mj_step2 was found only in the next step, while its replay, which starts with mj_step1, finds
+     * it at once.
+     */
+    bool blew_up = is_same_text(json_get_string(recorded, "flag"), flag_names[FLAG_DIVERGED]);
+    double allowed_s = blew_up ? 1.5 * dt_s : 0;
+    replay->recurred = has_same_cause(recorded, replayed) && sooner_s >= 0 && sooner_s <= allowed_s;
+    replay->identical &= replay->recurred && sooner_s == 0;
 }
 
 /* Compares the failures, and gives the new World the recorded one's world and episode numbers. */
@@ -103,9 +117,7 @@ static bool conclude(struct replay *replay, struct collector *collector, struct 
     if (!world) {
         return false;
     }
-    replay->recurred =
-        is_same_failure(json_get(replay->recorded_world, "failure"), json_get(world, "failure"));
-    replay->identical &= replay->recurred;
+    compare_failures(replay, json_get(world, "failure"), collector->dt_s);
     static const char *const keys[] = {"world", "episode"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         cJSON_GetObjectItemCaseSensitive(world, keys[i])->valuedouble =
