@@ -8,6 +8,7 @@ from pathlib import Path
 
 import mujoco
 from accuracy import robots, shots
+from accuracy.generated import score
 from accuracy.judges import PROFILES
 
 SCENES = Path(__file__).parents[1] / "scenes"
@@ -69,6 +70,21 @@ def report_shots(options) -> Iterator[str]:
             yield f"{profile} caught under 99% of the crossings"
 
 
+def report_generated(options) -> Iterator[str]:
+    print()
+    row("flag", "faulty", "caught", "healthy", "flagged", "unclear", "flagged")
+    row(*["---"] * 7)
+    for flag in options.flags:
+        result = score.held_out(flag, options.cases)
+        groups = (result.faulty, result.healthy, result.unclear)
+        counts = [(len(group), sum(each.flagged for each in group)) for group in groups]
+        row(f"`{flag}`", *(count for pair in counts for count in pair))
+        if len(result.missed) > 0.05 * len(result.faulty):
+            yield f"{flag} caught under 95%, and missed {result.missed}"
+        if len(result.false_alarms) >= 0.01 * len(result.healthy):
+            yield f"{flag} was raised in 1% or more of healthy cases: {result.false_alarms}"
+
+
 def report_healthy(name: str, episodes: Iterable[dict[str, dict]]) -> Iterator[str]:
     episodes = list(episodes)
     failures = {p: [worlds[p]["problem"] for worlds in episodes] for p in PROFILES}
@@ -119,6 +135,7 @@ def report_anymal(_) -> Iterator[str]:
 PARTS = {
     "faults": report_faults,
     "shots": report_shots,
+    "generated": report_generated,
     "gymnasium": report_gymnasium,
     "falls": report_falls,
     "anymal": report_anymal,
@@ -129,6 +146,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev accuracy", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--shots", type=int, default=10000)
+    parser.add_argument("--flags", nargs="+", choices=score.FLAGS, default=score.FLAGS)
+    parser.add_argument("--cases", type=int, default=1000, help="generated for each flag")
     parser.add_argument("--episodes", type=int, default=150, help="for each environment")
     parser.add_argument("--falls", type=int, default=20, help="for each robot")
     options = parser.parse_args()

@@ -1,0 +1,15 @@
+"""The first few tuning seeds of each generator."""
+
+import pytest
+from accuracy.generated import score
+
+CASES = 30
+
+
+@pytest.mark.parametrize("flag", score.FLAGS)
+def test_faulty_cases_are_flagged_and_healthy_ones_are_not(flag):
+    result = score.tuning(flag, CASES)
+
+    assert min(len(result.faulty), len(result.healthy)) >= CASES / 6
+    assert result.false_alarms == []
+    assert len(result.missed) <= len(result.faulty) / 10, result.missed

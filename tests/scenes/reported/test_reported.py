@@ -1,0 +1,76 @@
+"""Faults that users have reported. Each NAME.xml has a healthy twin, NAME_fixed.xml."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import mujoco
+import pytest
+
+import simhealth
+from support.daemon import PATIENCE_S, SIMHEALTH
+
+FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    flag: str | None = None
+    finding: str | None = None
+    says: tuple[str, ...] = ()  # in what `simhealth check` prints
+
+
+# Scenes that need a driver are tested beside the code that catches them.
+SCENES = (Scene("cabinet_shortcut", flag="TUNNEL"),)
+
+each_scene = pytest.mark.parametrize("scene", SCENES, ids=lambda scene: scene.name)
+
+
+def run_check(path: Path, *options: str) -> str:
+    done = subprocess.run(
+        [SIMHEALTH, "check", path, *options], capture_output=True, text=True, timeout=PATIENCE_S
+    )
+    assert done.returncode in (0, 1), done.stderr
+    return done.stdout
+
+
+def check_by_command(path: Path) -> dict:
+    return json.loads(run_check(path, "--json"))
+
+
+def check_in_python(path: Path) -> dict:
+    return simhealth.check(mujoco.MjModel.from_xml_path(str(path)))
+
+
+each_way = pytest.mark.parametrize("check", [check_by_command, check_in_python])
+
+
+@each_scene
+@each_way
+def test_the_fault_is_named(scene, check):
+    result = check(FOLDER / f"{scene.name}.xml")
+
+    assert scene.flag or scene.finding
+    if scene.flag:
+        assert scene.flag in result["worlds"][0]["seen_flags"]
+    if scene.finding:
+        assert scene.finding in [finding["code"] for finding in result["findings"]]
+
+
+@pytest.mark.parametrize("scene", [each for each in SCENES if each.says], ids=lambda s: s.name)
+def test_the_report_says_what_is_wrong_and_what_to_try(scene):
+    report = " ".join(run_check(FOLDER / f"{scene.name}.xml").split())
+
+    for words in scene.says:
+        assert words in report
+
+
+@each_scene
+@each_way
+def test_the_twin_is_quiet(scene, check):
+    result = check(FOLDER / f"{scene.name}_fixed.xml")
+
+    assert (result["worlds"][0]["seen_flags"], result["findings"]) == ([], [])
+    assert result["status"] == "OK"
