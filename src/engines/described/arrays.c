@@ -148,6 +148,7 @@ static bool check_model(const struct model_arrays *model, enum array_need need,
     const struct row_rule rules[] = {
         {"geom_", model->geom_type.rows},
         {"body_", model->body_weldid.rows},
+        {"jnt_", model->jnt_type.rows},
         {"flex_solimp", model->flex_dim.rows},
         {"timestep", 1},
         {0},

@@ -58,6 +58,14 @@ enum array_need {
     X(body_mocapid, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(body_dofnum, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(body_mass, 1, REALS, NEED_NEVER)                                                             \
+    X(body_jntadr, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(body_jntnum, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(jnt_type, 1, INTEGERS, NEED_TO_INSPECT)                                                      \
+    X(jnt_qposadr, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(jnt_limited, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
+    X(jnt_range, 2, REALS, NEED_TO_INSPECT)                                                        \
+    X(qpos0, 1, REALS, NEED_TO_INSPECT)                                                            \
+    X(jnt_bodyid, 1, INTEGERS, NEED_NEVER)                                                         \
     X(dof_bodyid, 1, INTEGERS, NEED_NEVER)                                                         \
     X(mesh_vertadr, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(mesh_vertnum, 1, INTEGERS, NEED_NEVER)                                                       \
@@ -87,6 +95,9 @@ enum array_need {
     X(name_geomadr, 1, INTEGERS, NEED_NEVER)                                                       \
     X(name_bodyadr, 1, INTEGERS, NEED_NEVER)                                                       \
     X(name_flexadr, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(name_jntadr, 1, INTEGERS, NEED_NEVER)                                                        \
+    X(name_eqadr, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(name_actuatoradr, 1, INTEGERS, NEED_NEVER)                                                   \
     X(timestep, 1, REALS, NEED_ALWAYS) /* these three are in `opt` */                              \
     X(disableflags, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(enableflags, 1, INTEGERS, NEED_TO_INSPECT)
@@ -102,13 +113,6 @@ enum array_need {
     X(body_conaffinity, 1, INTEGERS, NEED_TO_INSPECT)                                              \
     X(body_geomadr, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(body_geomnum, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
-    X(body_jntadr, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
-    X(body_jntnum, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
-    X(jnt_type, 1, INTEGERS, NEED_TO_INSPECT)                                                      \
-    X(jnt_qposadr, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
-    X(jnt_limited, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
-    X(jnt_range, 2, REALS, NEED_TO_INSPECT)                                                        \
-    X(qpos0, 1, REALS, NEED_TO_INSPECT)                                                            \
     X(pair_margin, 1, REALS, NEED_TO_INSPECT)                                                      \
     X(pair_adhesion, 1, REALS, NEED_NEVER)                                                         \
     X(name_pairadr, 1, INTEGERS, NEED_NEVER)                                                       \

@@ -28,6 +28,11 @@ SAME(ENGINE_AWAKE, mjS_AWAKE);
 #if mjVERSION_HEADER >= 3009000
 SAME(ENGINE_PRE_CONTACT_BYTES, sizeof(mjPreContact));
 #endif
+#if mjVERSION_HEADER >= 3011000
+#define ACTUATOR_COUNT nactuator
+#else
+#define ACTUATOR_COUNT nu
+#endif
 #if mjVERSION_HEADER < 4000000
 #define mjENBL_SPECULATIVE 0
 #endif
@@ -220,6 +225,14 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(body_mocapid, nbody, 1),
         MODEL(body_dofnum, nbody, 1),
         MODEL(body_mass, nbody, 1),
+        MODEL(body_jntadr, nbody, 1),
+        MODEL(body_jntnum, nbody, 1),
+        MODEL(jnt_type, njnt, 1),
+        MODEL(jnt_qposadr, njnt, 1),
+        MODEL(jnt_limited, njnt, 1),
+        MODEL(jnt_range, njnt, 2),
+        MODEL(qpos0, nq, 1),
+        MODEL(jnt_bodyid, njnt, 1),
         MODEL(dof_bodyid, nv, 1),
         MODEL(mesh_vertadr, nmesh, 1),
         MODEL(mesh_vertnum, nmesh, 1),
@@ -249,6 +262,9 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(name_geomadr, ngeom, 1),
         MODEL(name_bodyadr, nbody, 1),
         MODEL(name_flexadr, nflex, 1),
+        MODEL(name_jntadr, njnt, 1),
+        MODEL(name_eqadr, neq, 1),
+        MODEL(name_actuatoradr, ACTUATOR_COUNT, 1),
         .timestep = SCALAR(model->opt.timestep),
         .disableflags = SCALAR(model->opt.disableflags),
         .enableflags = SCALAR(model->opt.enableflags),
@@ -260,16 +276,12 @@ static struct detail_arrays detail_arrays(const mjModel *model) {
         MODEL(geom_margin, ngeom, 1), MODEL(geom_priority, ngeom, 1), MODEL(geom_rbound, ngeom, 1),
             MODEL(geom_aabb, ngeom, 6), MODEL(body_contype, nbody, 1),
             MODEL(body_conaffinity, nbody, 1), MODEL(body_geomadr, nbody, 1),
-            MODEL(body_geomnum, nbody, 1), MODEL(body_jntadr, nbody, 1),
-            MODEL(body_jntnum, nbody, 1), MODEL(jnt_type, njnt, 1), MODEL(jnt_qposadr, njnt, 1),
-            MODEL(jnt_limited, njnt, 1), MODEL(jnt_range, njnt, 2), MODEL(qpos0, nq, 1),
-            MODEL(pair_margin, npair, 1), MODEL(name_pairadr, npair, 1),
+            MODEL(body_geomnum, nbody, 1), MODEL(pair_margin, npair, 1),
+            MODEL(name_pairadr, npair, 1),
 #if mjVERSION_HEADER >= 3011000
             MODEL(geom_adhesion, ngeom, 1), MODEL(pair_adhesion, npair, 1),
-            MODEL(actuator_trntype, nactuator, 1), MODEL(actuator_trnid, nactuator, 2),
-#else
-            MODEL(actuator_trntype, nu, 1), MODEL(actuator_trnid, nu, 2),
 #endif
+            MODEL(actuator_trntype, ACTUATOR_COUNT, 1), MODEL(actuator_trnid, ACTUATOR_COUNT, 2),
             .o_margin = SCALAR(model->opt.o_margin),
             .ccd_tolerance = SCALAR(model->opt.ccd_tolerance),
     };

@@ -26,9 +26,9 @@ static bool find_chain(const struct scene *scene, int body_a, int body_b, struct
         if (int_at(&scene->model.body_mocapid, lower) >= 0) {
             return false;
         }
-        for (int i = 0; i < int_at(&scene->details.body_jntnum, lower); i++) {
-            int joint = int_at(&scene->details.body_jntadr, lower) + i;
-            if (int_at(&scene->details.jnt_type, joint) == ENGINE_JOINT_FREE ||
+        for (int i = 0; i < int_at(&scene->model.body_jntnum, lower); i++) {
+            int joint = int_at(&scene->model.body_jntadr, lower) + i;
+            if (int_at(&scene->model.jnt_type, joint) == ENGINE_JOINT_FREE ||
                 chain->count == MAX_JOINTS) {
                 return false;
             }
@@ -62,12 +62,11 @@ static void set_ball(double quat[4], double angle_rad, int pose) {
 /* `share` runs from 0 to 1 over the joint's range. A slide without one goes `travel_m` each way. */
 static void set_joint(const struct scene *scene, int joint, double share, int pose,
                       double travel_m) {
-    const struct detail_arrays *details = &scene->details;
-    double *qpos = writable_row(&scene->data.qpos, int_at(&details->jnt_qposadr, joint));
-    int type = int_at(&details->jnt_type, joint);
+    double *qpos = writable_row(&scene->data.qpos, int_at(&scene->model.jnt_qposadr, joint));
+    int type = int_at(&scene->model.jnt_type, joint);
     double range[2];
-    array_reals(&details->jnt_range, 0, (size_t)joint, 2, range);
-    bool limited = int_at(&details->jnt_limited, joint) &&
+    array_reals(&scene->model.jnt_range, 0, (size_t)joint, 2, range);
+    bool limited = int_at(&scene->model.jnt_limited, joint) &&
                    !scene_disables(scene, scene->engine->disable_limit);
     assert(type != ENGINE_JOINT_FREE);
     double swing = 2 * share - 1;
@@ -86,8 +85,8 @@ static void set_joint(const struct scene *scene, int joint, double share, int po
 static bool are_apart(const struct scene *scene, int a, int b) {
     scene->engine->kinematics(scene->engine_model, scene->engine_data);
     bool apart = !(distance_overlap_m(scene, a, b) > 0);
-    for (int i = 0; (size_t)i < scene->details.qpos0.rows; i++) {
-        *writable_row(&scene->data.qpos, i) = real_at(&scene->details.qpos0, i);
+    for (int i = 0; (size_t)i < scene->model.qpos0.rows; i++) {
+        *writable_row(&scene->data.qpos, i) = real_at(&scene->model.qpos0, i);
     }
     return apart;
 }

@@ -45,8 +45,8 @@ static uint64_t trees_key(const struct scene *scene, int a, int b) {
 
 static bool is_free(const struct scene *scene, int geom) {
     int root = int_at(&scene->model.body_rootid, geom_body(scene, geom));
-    return int_at(&scene->details.body_jntnum, root) > 0 &&
-           int_at(&scene->details.jnt_type, int_at(&scene->details.body_jntadr, root)) ==
+    return int_at(&scene->model.body_jntnum, root) > 0 &&
+           int_at(&scene->model.jnt_type, int_at(&scene->model.body_jntadr, root)) ==
                ENGINE_JOINT_FREE;
 }
 
