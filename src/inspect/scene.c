@@ -132,7 +132,7 @@ int scene_find_pair(const struct scene *scene, int a, int b, int from) {
 
 double geom_inner_m(const struct scene *scene, int geom) {
     double box[6]; /* its centre, then half its sides */
-    array_reals(&scene->details.geom_aabb, 0, (size_t)geom, 6, box);
+    array_reals(&scene->model.geom_aabb, 0, (size_t)geom, 6, box);
     return smaller(box[3], smaller(box[4], box[5]));
 }
 

@@ -116,7 +116,7 @@ static inline bool geom_has_dofs(const struct scene *scene, int geom) {
 
 /* Of its bounding sphere; 0 for a plane. */
 static inline double geom_radius_m(const struct scene *scene, int geom) {
-    return real_at(&scene->details.geom_rbound, geom);
+    return real_at(&scene->model.geom_rbound, geom);
 }
 
 /* Half the shortest side of its bounding box. */

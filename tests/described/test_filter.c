@@ -147,8 +147,9 @@ Test(filter, contacts_off_beats_an_explicit_pair) {
     cr_assert_not(allowed());
 }
 
-static bool refuse(void *context, uint32_t a, uint32_t b) {
+static bool refuse(void *context, uint32_t a, uint32_t b, bool otherwise) {
     (void)context;
+    (void)otherwise;
     return a + b == 1;
 }
 
@@ -156,4 +157,19 @@ Test(filter, the_callers_own_filter) {
     cr_assert(allowed());
     switches.refuses = refuse;
     cr_assert_not(allowed_now());
+}
+
+static bool allow(void *context, uint32_t a, uint32_t b, bool otherwise) {
+    return !refuse(context, a, b, otherwise);
+}
+
+Test(filter, the_callers_filter_replaces_the_geoms_masks_but_not_the_bodies) {
+    int32_t body_masks[] = {0, 1, 2};
+    model.body_contype = model.body_conaffinity = INTEGERS(body_masks, 3);
+    contype[BALL] = conaffinity[BALL] = 2;
+    cr_assert_not(allowed());
+    switches.refuses = allow;
+    cr_assert_not(allowed_now());
+    body_masks[BALL_BODY] = 3;
+    cr_assert(allowed_now());
 }

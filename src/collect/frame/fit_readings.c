@@ -1,6 +1,6 @@
 #include "collect/frame/fit_readings.h"
 
-#include "collect/model/rotation.h"
+#include "engines/described/rotation.h"
 
 #include <assert.h>
 

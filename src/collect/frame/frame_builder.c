@@ -160,10 +160,10 @@ static bool may_collide(void *context, uint32_t a, uint32_t b) {
     return collision_allowed(&sweep->builder->snapshot.cache->filter, &sweep->switches, a, b);
 }
 
-static bool user_refuses(void *context, uint32_t a, uint32_t b) {
+static bool user_refuses(void *context, uint32_t a, uint32_t b, bool otherwise) {
     const struct frame_builder *builder = context;
     const struct collect_instance *bound = &builder->world->instance->bound;
-    return builder->collector->engine.refuses(bound->model, bound->data, (int)a, (int)b);
+    return builder->collector->engine.refuses(bound->model, bound->data, (int)a, (int)b, otherwise);
 }
 
 static bool find_crossings(struct frame_builder *builder, double t_s, struct error *error) {

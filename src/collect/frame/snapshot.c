@@ -1,6 +1,6 @@
 #include "collect/frame/snapshot.h"
 
-#include "collect/model/rotation.h"
+#include "engines/described/rotation.h"
 
 #include <assert.h>
 

@@ -1,7 +1,7 @@
 #include "collect/model/declared_parts.h"
 
 #include "base/buf.h"
-#include "collect/model/rotation.h"
+#include "engines/described/rotation.h"
 
 #include <assert.h>
 #include <math.h>

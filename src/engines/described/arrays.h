@@ -52,12 +52,23 @@ enum array_need {
     X(geom_dataid, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(geom_solimp, 3, REALS, NEED_NEVER)                                                           \
     X(geom_gap, 1, REALS, NEED_TO_INSPECT)                                                         \
+    X(geom_rbound, 1, REALS, NEED_TO_INSPECT)                                                      \
+    X(geom_aabb, 6, REALS, NEED_TO_INSPECT)                                                        \
     X(body_weldid, 1, INTEGERS, NEED_ALWAYS)                                                       \
     X(body_parentid, 1, INTEGERS, NEED_TO_INSPECT)                                                 \
     X(body_rootid, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(body_mocapid, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(body_dofnum, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(body_mass, 1, REALS, NEED_NEVER)                                                             \
+    X(body_inertia, 3, REALS, NEED_NEVER)                                                          \
+    X(body_contype, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
+    X(body_conaffinity, 1, INTEGERS, NEED_TO_INSPECT)                                              \
+    X(body_ipos, 3, REALS, NEED_NEVER)                                                             \
+    X(body_iquat, 4, REALS, NEED_NEVER)                                                            \
+    X(body_bvhadr, 1, INTEGERS, NEED_NEVER)                                                        \
+    X(body_bvhnum, 1, INTEGERS, NEED_NEVER)                                                        \
+    X(bvh_nodeid, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(bvh_aabb, 6, REALS, NEED_NEVER)                                                              \
     X(body_jntadr, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(body_jntnum, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(jnt_type, 1, INTEGERS, NEED_TO_INSPECT)                                                      \
@@ -83,8 +94,12 @@ enum array_need {
     X(flex_dim, 1, INTEGERS, NEED_NEVER)                                                           \
     X(flex_radius, 1, REALS, NEED_NEVER)                                                           \
     X(flex_solimp, 3, REALS, NEED_NEVER)                                                           \
+    X(flex_contype, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(flex_conaffinity, 1, INTEGERS, NEED_NEVER)                                                   \
     X(flex_vertadr, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(flex_vertnum, 1, INTEGERS, NEED_NEVER)                                                       \
     X(flex_vertbodyid, 1, INTEGERS, NEED_NEVER)                                                    \
+    X(flex_elemnum, 1, INTEGERS, NEED_NEVER)                                                       \
     X(flex_elemdataadr, 1, INTEGERS, NEED_NEVER)                                                   \
     X(flex_elem, 1, INTEGERS, NEED_NEVER)                                                          \
     X(pair_geom1, 1, INTEGERS, NEED_TO_INSPECT)                                                    \
@@ -107,10 +122,6 @@ enum array_need {
     X(geom_margin, 1, REALS, NEED_TO_INSPECT)                                                      \
     X(geom_priority, 1, INTEGERS, NEED_TO_INSPECT)                                                 \
     X(geom_adhesion, 1, REALS, NEED_NEVER)                                                         \
-    X(geom_rbound, 1, REALS, NEED_TO_INSPECT)                                                      \
-    X(geom_aabb, 6, REALS, NEED_TO_INSPECT)                                                        \
-    X(body_contype, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
-    X(body_conaffinity, 1, INTEGERS, NEED_TO_INSPECT)                                              \
     X(body_geomadr, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(body_geomnum, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(pair_margin, 1, REALS, NEED_TO_INSPECT)                                                      \
@@ -125,9 +136,14 @@ enum array_need {
     X(time, 1, REALS, NEED_TO_INSPECT)                                                             \
     X(qpos, 1, REALS, NEED_TO_INSPECT)                                                             \
     X(qvel, 1, REALS, NEED_TO_INSPECT)                                                             \
+    X(xanchor, 3, REALS, NEED_NEVER)                                                               \
+    X(xaxis, 3, REALS, NEED_NEVER)                                                                 \
+    X(xipos, 3, REALS, NEED_NEVER)                                                                 \
+    X(ximat, 9, REALS, NEED_NEVER)                                                                 \
     X(geom_xpos, 3, REALS, NEED_ALWAYS)                                                            \
     X(geom_xmat, 9, REALS, NEED_TO_INSPECT) /* either this or the next */                          \
     X(geom_xquat, 4, REALS, NEED_NEVER)                                                            \
+    X(flexvert_xpos, 3, REALS, NEED_NEVER)                                                         \
     X(cvel, 6, REALS, NEED_NEVER)                                                                  \
     X(subtree_com, 3, REALS, NEED_NEVER)                                                           \
     X(body_awake, 1, INTEGERS, NEED_NEVER)                                                         \

@@ -71,8 +71,8 @@ struct engine {
     void (*save_model)(const void *model, const char *path, void *buffer, int64_t size);
     /* Findings need it. Watching without it misses a crossing in an episode's first RK4 step. */
     void (*kinematics)(const void *model, void *data);
-    /* Optional: whether the user's mjcb_contactfilter refuses the pair. Rarely asked. */
-    bool (*refuses)(const void *model, void *data, int a, int b);
+    /* Optional: whether mjcb_contactfilter refuses the pair, or `otherwise` if none is set. */
+    bool (*refuses)(const void *model, void *data, int a, int b, bool otherwise);
     /*
      * Optional: works back from the data to the state that its last step started from, and writes
      * that. If `state` is `believed` to be it and agrees, it is left alone, and this returns false.

@@ -105,9 +105,17 @@ struct collision_switches collision_switches_read(const struct collision_filter 
     return (struct collision_switches){
         .contype = masks(filter, &model->geom_contype, world),
         .conaffinity = masks(filter, &model->geom_conaffinity, world),
+        .model = model,
         .contacts_off = disabled & (engine->disable_contact | engine->disable_constraint),
         .parent_filter_off = disabled & engine->disable_filterparent,
     };
+}
+
+static bool body_masks_match(const struct model_arrays *model, uint32_t a, uint32_t b) {
+    return collision_masks_match((int32_t)array_integer_or(&model->body_contype, 0, a, 0),
+                                 (int32_t)array_integer_or(&model->body_conaffinity, 0, a, 0),
+                                 (int32_t)array_integer_or(&model->body_contype, 0, b, 0),
+                                 (int32_t)array_integer_or(&model->body_conaffinity, 0, b, 0));
 }
 
 bool collision_allowed(const struct collision_filter *filter,
@@ -120,9 +128,16 @@ bool collision_allowed(const struct collision_filter *filter,
     if (collision_explicit_pair(filter, a, b) != TABLE_NONE) {
         return true;
     }
-    if (!collision_geom_masks_match(switches, a, b) ||
-        collision_parent_child(filter, switches, a, b) || collision_excluded(filter, a, b)) {
+    if (collision_parent_child(filter, switches, a, b) || collision_excluded(filter, a, b)) {
         return false;
     }
-    return !switches->refuses || !switches->refuses(switches->context, a, b);
+    bool masks_match = collision_geom_masks_match(switches, a, b);
+    if (!switches->refuses) {
+        return masks_match;
+    }
+    if (!masks_match &&
+        !body_masks_match(switches->model, filter->geoms[a].body, filter->geoms[b].body)) {
+        return false;
+    }
+    return !switches->refuses(switches->context, a, b, !masks_match);
 }

@@ -33,10 +33,14 @@ struct collision_filter {
 struct collision_switches {
     const int32_t *contype; /* one for each geom */
     const int32_t *conaffinity;
-    bool contacts_off;      /* the `contact` or `constraint` disable flag */
-    bool parent_filter_off; /* the `filterparent` disable flag */
-    /* Optional: the user's own filter. Asked last, and never about an explicit pair. */
-    bool (*refuses)(void *context, uint32_t a, uint32_t b);
+    const struct model_arrays *model; /* for the bodies' masks, which are rarely needed */
+    bool contacts_off;                /* the `contact` or `constraint` disable flag */
+    bool parent_filter_off;           /* the `filterparent` disable flag */
+    /*
+     * Optional: the user's own filter, which replaces the geoms' masks but not their bodies'. With
+     * none set it returns `otherwise`. Asked last, and never about an explicit pair.
+     */
+    bool (*refuses)(void *context, uint32_t a, uint32_t b, bool otherwise);
     void *context;
 };
 

@@ -108,8 +108,8 @@ static void save_model(const void *model, const char *path, void *buffer, int64_
     mj_saveModel(model, path, buffer, (int)size);
 }
 
-static bool refuses(const void *model, void *data, int a, int b) {
-    return mjcb_contactfilter && mjcb_contactfilter(model, data, a, b);
+static bool refuses(const void *model, void *data, int a, int b, bool otherwise) {
+    return mjcb_contactfilter ? mjcb_contactfilter(model, data, a, b) != 0 : otherwise;
 }
 
 static int is_sparse(const void *model) {
@@ -219,12 +219,22 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(geom_dataid, ngeom, 1),
         MODEL(geom_solimp, ngeom, mjNIMP),
         MODEL(geom_gap, ngeom, 1),
+        MODEL(geom_rbound, ngeom, 1),
+        MODEL(geom_aabb, ngeom, 6),
         MODEL(body_weldid, nbody, 1),
         MODEL(body_parentid, nbody, 1),
         MODEL(body_rootid, nbody, 1),
         MODEL(body_mocapid, nbody, 1),
         MODEL(body_dofnum, nbody, 1),
         MODEL(body_mass, nbody, 1),
+        MODEL(body_inertia, nbody, 3),
+        MODEL(body_contype, nbody, 1),
+        MODEL(body_conaffinity, nbody, 1),
+        MODEL(body_ipos, nbody, 3),
+        MODEL(body_iquat, nbody, 4),
+        MODEL(body_bvhadr, nbody, 1),
+        MODEL(body_bvhnum, nbody, 1),
+        MODEL(bvh_nodeid, nbvh, 1),
         MODEL(body_jntadr, nbody, 1),
         MODEL(body_jntnum, nbody, 1),
         MODEL(jnt_type, njnt, 1),
@@ -233,6 +243,7 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(jnt_range, njnt, 2),
         MODEL(qpos0, nq, 1),
         MODEL(jnt_bodyid, njnt, 1),
+        MODEL(bvh_aabb, nbvhstatic, 6),
         MODEL(dof_bodyid, nv, 1),
         MODEL(mesh_vertadr, nmesh, 1),
         MODEL(mesh_vertnum, nmesh, 1),
@@ -250,8 +261,12 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(flex_dim, nflex, 1),
         MODEL(flex_radius, nflex, 1),
         MODEL(flex_solimp, nflex, mjNIMP),
+        MODEL(flex_contype, nflex, 1),
+        MODEL(flex_conaffinity, nflex, 1),
         MODEL(flex_vertadr, nflex, 1),
+        MODEL(flex_vertnum, nflex, 1),
         MODEL(flex_vertbodyid, nflexvert, 1),
+        MODEL(flex_elemnum, nflex, 1),
         MODEL(flex_elemdataadr, nflex, 1),
         MODEL(flex_elem, nflexelemdata, 1),
         MODEL(pair_geom1, npair, 1),
@@ -273,9 +288,7 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
 
 static struct detail_arrays detail_arrays(const mjModel *model) {
     return (struct detail_arrays) {
-        MODEL(geom_margin, ngeom, 1), MODEL(geom_priority, ngeom, 1), MODEL(geom_rbound, ngeom, 1),
-            MODEL(geom_aabb, ngeom, 6), MODEL(body_contype, nbody, 1),
-            MODEL(body_conaffinity, nbody, 1), MODEL(body_geomadr, nbody, 1),
+        MODEL(geom_margin, ngeom, 1), MODEL(geom_priority, ngeom, 1), MODEL(body_geomadr, nbody, 1),
             MODEL(body_geomnum, nbody, 1), MODEL(pair_margin, npair, 1),
             MODEL(name_pairadr, npair, 1),
 #if mjVERSION_HEADER >= 3011000
@@ -323,8 +336,10 @@ static struct state_arrays state_arrays(const mjModel *model, const mjData *data
 
 struct data_arrays mujoco_data_arrays(const mjModel *model, const mjData *data) {
     return (struct data_arrays) {
-        .time = SCALAR(data->time), DATA(qpos, nq, 1), DATA(qvel, nv, 1), DATA(geom_xpos, ngeom, 3),
-        DATA(geom_xmat, ngeom, 9), DATA(cvel, nbody, 6), DATA(subtree_com, nbody, 3),
+        .time = SCALAR(data->time), DATA(qpos, nq, 1), DATA(qvel, nv, 1), DATA(xanchor, njnt, 3),
+        DATA(xaxis, njnt, 3), DATA(xipos, nbody, 3), DATA(ximat, nbody, 9),
+        DATA(geom_xpos, ngeom, 3), DATA(geom_xmat, ngeom, 9), DATA(flexvert_xpos, nflexvert, 3),
+        DATA(cvel, nbody, 6), DATA(subtree_com, nbody, 3),
 #if mjVERSION_HEADER >= 340
         DATA(body_awake, nbody, 1),
 #endif

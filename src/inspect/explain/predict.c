@@ -44,10 +44,10 @@ static enum check_result blocks_if(bool condition) {
 /* The checks that an explicit pair does not face. */
 static void check_dynamic_filters(const struct scene *scene, struct prediction *p) {
     const struct collision_filter *filter = &scene->filter;
-    int type_a = int_at(&scene->details.body_contype, geom_body(scene, p->a));
-    int type_b = int_at(&scene->details.body_contype, geom_body(scene, p->b));
-    int affinity_a = int_at(&scene->details.body_conaffinity, geom_body(scene, p->a));
-    int affinity_b = int_at(&scene->details.body_conaffinity, geom_body(scene, p->b));
+    int type_a = int_at(&scene->model.body_contype, geom_body(scene, p->a));
+    int type_b = int_at(&scene->model.body_contype, geom_body(scene, p->b));
+    int affinity_a = int_at(&scene->model.body_conaffinity, geom_body(scene, p->a));
+    int affinity_b = int_at(&scene->model.body_conaffinity, geom_body(scene, p->b));
     p->checks[CHECK_ZERO_MASKS] = blocks_if(!(type_a | affinity_a) || !(type_b | affinity_b));
     p->checks[CHECK_SAME_WELD] = blocks_if(collision_same_weld(filter, p->a, p->b));
     p->checks[CHECK_NO_DOF] = blocks_if(collision_no_dofs(filter, p->a, p->b));

@@ -86,7 +86,7 @@ void reasons_put_check(struct buf *out, const struct scene *scene, const struct 
     }
     switch (check) {
     case CHECK_BODY_MASKS:
-        put_masks(out, &scene->details.body_contype, &scene->details.body_conaffinity,
+        put_masks(out, &scene->model.body_contype, &scene->model.body_conaffinity,
                   geom_body(scene, p->a), geom_body(scene, p->b));
         break;
     case CHECK_EXPLICIT_PAIR:

@@ -171,10 +171,10 @@ static double geom_distance(const void *model, void *Py_UNUSED(data), int a, int
     return dist_m;
 }
 
-static bool refuses(const void *model, void *Py_UNUSED(data), int a, int b) {
+static bool refuses(const void *model, void *Py_UNUSED(data), int a, int b, bool otherwise) {
     const struct instance *instance = model;
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *result = PyObject_CallFunction(instance->refuses, "ii", a, b);
+    PyObject *result = PyObject_CallFunction(instance->refuses, "iii", a, b, otherwise);
     bool refused = result == Py_True;
     engine_end_call(instance, gil, result);
     return refused;

@@ -52,7 +52,7 @@ class Instance(NamedTuple):
     kinematics: Callable[..., None]
     reset_data: Callable[..., None]
     geom_distance: Callable[[int, int, float], tuple[float, ...]]
-    refuses: Callable[[int, int], bool]
+    refuses: Callable[[int, int, int], bool]
     find_start: Callable[[int, bool], bool]
     fatal_error: type[Exception]
     addresses: tuple[int, int]
@@ -286,12 +286,12 @@ def _geom_distance(model: Any, data: Any, a: int, b: int, reach_m: float) -> tup
     return (dist_m, *segment)
 
 
-def _refuses(model: Any, data: Any, a: int, b: int) -> bool:
+def _refuses(model: Any, data: Any, a: int, b: int, otherwise: int) -> bool:
     contact_filter = library().get_mjcb_contactfilter()
     if isinstance(contact_filter, ctypes._CFuncPtr):  # type: ignore[attr-defined]
         in_c = ctypes.cast(contact_filter, _CONTACT_FILTER)
         return bool(in_c(model._address, data._address, a, b))
-    return bool(contact_filter and contact_filter(model, data, a, b))
+    return bool(contact_filter(model, data, a, b) if contact_filter else otherwise)
 
 
 def _find_start(model: Any, data: Any, address: int, believed: bool) -> bool:

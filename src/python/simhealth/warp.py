@@ -15,7 +15,10 @@ from ._pool import Fetcher, Pool, first_rows
 __all__ = ["Watch", "watch"]
 
 # What may differ from world to world, and from episode to episode.
-_RANDOMISED = ("geom_size", "geom_pos", "geom_quat", "geom_dataid", "geom_solimp", "body_mass")
+_RANDOMISED = (
+    *("geom_size", "geom_pos", "geom_quat", "geom_rbound", "geom_aabb"),
+    *("geom_dataid", "geom_solimp", "body_mass"),
+)
 _STATE = ("time", "qpos", "qvel", "geom_xpos", "cvel", "subtree_com", "overflow")
 _CONTACT = ("dist", "geom", "frame", "pos", "worldid", "type")
 _FLEX_CONTACT = ("flex", "elem", "vert")
@@ -57,6 +60,7 @@ class Watch(Pool):
 
         self._sizes = {name: array.copy() for name, array in self._fetch_sizes().items()}
         arrays |= self._sizes
+        del arrays["bvh_aabb"]  # Its collisions do not use the bodies' trees of boxes.
         arrays["timestep"] = shared(np.array([_timestep_s(host_model, model)]))
         arrays["disableflags"] = shared(np.array([int(model.opt.disableflags)]))
         arrays["enableflags"] = shared(np.array([int(model.opt.enableflags)]))
