@@ -83,7 +83,11 @@ PyObject *take_text(struct buf *text);
 PyObject *run_bind(PyObject *object, PyObject *arguments);
 /* step.c: steps one world, without the GIL, and returns its outcome. */
 PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t count);
-/* step.c: collect_follow, without the GIL. Takes no step and returns None if closed or in use. */
+/* step.c: whether the run is open and not in use. It sets no exception. */
+bool run_can_follow(PyObject *object);
+/* step.c: collect_follow, without the GIL. Returns the outcome, or -1 with an exception. */
+long run_follow_steps(PyObject *object, Py_ssize_t world, enum collect_calls calls, size_t steps);
+/* step.c: the two together. It takes no step and returns None if the run cannot follow. */
 PyObject *run_follow(PyObject *object, PyObject *const *arguments, Py_ssize_t count);
 /* step.c: collect_keep_tally, for the address of a tally that outlasts the run. */
 PyObject *run_keep_tally(PyObject *object, PyObject *address);
@@ -91,11 +95,10 @@ PyObject *run_keep_tally(PyObject *object, PyObject *address);
 PyObject *module_undiverted(PyObject *module, PyObject *function);
 /* divert.c: gives a function its handler for good. Returns False if it cannot be diverted. */
 PyObject *module_divert(PyObject *module, PyObject *arguments);
-/* divert.c: sets the steps that this thread expects next, or with None drops them. */
-PyObject *module_aim(PyObject *module, PyObject *target);
-/* divert.c: counts a listener in with True, or out, and aims. Calls are diverted while any is in.
- */
-PyObject *module_listen(PyObject *module, PyObject *const *arguments, Py_ssize_t count);
+/* divert.c: counts listeners in, or out. Calls are diverted while any is in. */
+void divert_add_listeners(long count);
+/* divert.c: counts one in with True, or out. */
+PyObject *module_listen(PyObject *module, PyObject *starts);
 /* step.c: judges the step that the caller has taken, and returns its outcome. */
 PyObject *run_observe(PyObject *object, PyObject *index);
 /* frames.c: judges the caller's own contacts. Returns the outcome of the first INVALID world. */

@@ -3,7 +3,7 @@
  * changed, and not a name for it, so this also reaches references that were taken earlier. Under
  * the GIL, a call is either wholly diverted or not at all.
  */
-#include "python/native/binding.h"
+#include "python/native/episodes.h"
 
 /* More than the functions of MuJoCo's that step and reset. */
 #define MAX_DIVERSIONS 8
@@ -20,33 +20,15 @@ static struct diversion {
     struct function_object *function;
     PyMethodDef original;
     PyObject *bare;
-    PyObject *handler; /* NULL if there is none yet */
-    PyObject *calls;   /* an enum collect_calls, which is 0 for a function that takes no step */
+    PyObject *handler;        /* NULL if there is none yet */
+    enum collect_calls calls; /* 0 for a function that takes no step */
 } diversions[MAX_DIVERSIONS];
 
 static size_t diversion_count;
 static long listener_count;
 
-/*
- * The steps that this thread expects next, which skip the handler: a tuple of the members below, or
- * NULL. Any other call goes to the handler and drops the aim, since it may change what is expected.
- */
-static _Thread_local PyObject *aim;
-
-enum {
-    AIM_RUN, /* of one world */
-    AIM_MODEL,
-    AIM_WEAK_DATA,
-    AIM_LISTENER, /* its `stepped` is set, and its `attend` is given an outcome that is not 0 */
-    AIM_SIZE,
-};
-
-static struct {
-    PyObject *zero;
-    PyObject *one;
-    PyObject *nstep;
-    PyObject *stepped;
-} constants;
+/* A dict, by id, of the data that a Watch steps by itself. It is kept for good. */
+static PyObject *claimed;
 
 /* pybind11 gives each function a `self` of its own. */
 static struct diversion *find(const PyObject *self) {
@@ -58,102 +40,119 @@ static struct diversion *find(const PyObject *self) {
     return NULL;
 }
 
-/* The number of steps, borrowed, if this is plainly a call that was aimed at. */
-static PyObject *aimed_steps(const struct diversion *diversion, PyObject *arguments,
-                             PyObject *keywords) {
-    Py_ssize_t count = PyTuple_Size(arguments);
-    long calls = PyLong_AsLong(diversion->calls);
-    if (!aim || !calls || count < 2 ||
-        PyTuple_GetItem(arguments, 0) != PyTuple_GetItem(aim, AIM_MODEL)) {
-        return NULL;
+/* A call's first two arguments, and the only other one if it has that. All are borrowed. */
+struct step_call {
+    PyObject *model;
+    PyObject *data;
+    PyObject *steps;
+    PyObject *steps_keyword; /* NULL unless `steps` was given by name */
+};
+
+/* 0 unless the call plainly asks for a number of steps. */
+static size_t count_steps(const struct diversion *diversion, const struct step_call *call) {
+    if (!call->steps) {
+        return diversion->calls ? 1 : 0;
     }
-    PyObject *data = PyObject_CallNoArgs(PyTuple_GetItem(aim, AIM_WEAK_DATA));
-    bool is_its_data = data != Py_None && data == PyTuple_GetItem(arguments, 1);
-    Py_XDECREF(data);
-    Py_ssize_t extra = count - 2 + (keywords ? PyDict_Size(keywords) : 0);
-    if (!is_its_data || extra > (calls == COLLECT_STEP)) {
-        return NULL;
+    if (diversion->calls != COLLECT_STEP || !PyLong_CheckExact(call->steps)) {
+        return 0;
     }
-    if (extra == 0) {
-        return constants.one;
-    }
-    PyObject *steps =
-        count == 3 ? PyTuple_GetItem(arguments, 2) : PyDict_GetItem(keywords, constants.nstep);
-    if (!steps || !PyLong_CheckExact(steps)) {
-        return NULL;
+    if (call->steps_keyword && PyUnicode_CompareWithASCIIString(call->steps_keyword, "nstep")) {
+        return 0;
     }
     int overflow;
-    long number = PyLong_AsLongAndOverflow(steps, &overflow);
-    return number > 0 && number <= INT_MAX ? steps : NULL;
+    long number = PyLong_AsLongAndOverflow(call->steps, &overflow);
+    return number > 0 && number <= INT_MAX ? (size_t)number : 0;
 }
 
-/* Returns False if the run could not take the steps, and NULL with an exception. */
-static PyObject *follow_aim(PyObject *target, PyObject *calls, PyObject *steps) {
-    PyObject *listener = PyTuple_GetItem(target, AIM_LISTENER);
-    if (PyObject_SetAttr(listener, constants.stepped, Py_True) < 0) {
+/* The run, borrowed, if this is the next step of an episode that is under way. */
+static PyObject *run_for(const struct episodes_object *episodes, const struct step_call *call) {
+    if (!episodes || !episodes->begun || episodes->over || episodes->settling) {
         return NULL;
     }
-    PyObject *outcome = run_follow(PyTuple_GetItem(target, AIM_RUN),
-                                   (PyObject *[]){constants.zero, calls, steps}, 3);
-    if (!outcome) {
+    PyObject *target = episodes->target;
+    if (!target || !PyTuple_CheckExact(target) || PyDict_Size(claimed) > 0) {
         return NULL;
     }
-    PyObject *result;
-    if (outcome == Py_None) {
-        result = Py_NewRef(Py_False);
-    } else if (PyLong_AsLong(outcome) == 0) {
-        result = Py_NewRef(Py_None);
+    if (PyTuple_GetItem(target, TARGET_MODEL) != call->model ||
+        PyLong_AsVoidPtr(PyTuple_GetItem(target, TARGET_DATA_ID)) != call->data) {
+        return NULL;
+    }
+    return PyTuple_GetItem(target, TARGET_RUN);
+}
+
+/* Takes the steps with no call into Python. If it does, `result` is None, or NULL for an error. */
+static bool step_directly(const struct diversion *diversion, const struct step_call *call,
+                          PyObject **result) {
+    struct episodes_object *episodes = episodes_here();
+    PyObject *run = run_for(episodes, call);
+    size_t steps = run ? count_steps(diversion, call) : 0;
+    if (steps == 0 || !run_can_follow(run)) {
+        return false;
+    }
+    /* A callback or another thread may drop them meanwhile. */
+    Py_INCREF(run);
+    Py_INCREF((PyObject *)episodes);
+    episodes->stepped = true;
+    long outcome = run_follow_steps(run, 0, diversion->calls, steps);
+    if (outcome > 0) {
+        *result = PyObject_CallMethod((PyObject *)episodes, "attend", "l", outcome);
     } else {
-        result = PyObject_CallMethod(listener, "attend", "O", outcome);
+        *result = outcome == 0 ? Py_NewRef(Py_None) : NULL;
     }
-    Py_DECREF(outcome);
-    return result;
-}
-
-/* Tells the listener to `enter`, since its thread's calls will now go to the handlers. */
-static bool drop_aim(void) {
-    if (!aim) {
-        return true;
-    }
-    PyObject *target = aim;
-    aim = NULL;
-    PyObject *result = PyObject_CallMethod(PyTuple_GetItem(target, AIM_LISTENER), "enter", NULL);
-    Py_DECREF(target);
-    Py_XDECREF(result);
-    return result != NULL;
+    Py_DECREF((PyObject *)episodes);
+    Py_DECREF(run);
+    return true;
 }
 
 static PyObject *on_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
     const struct diversion *diversion = find(self);
     assert(diversion && diversion->handler);
-    PyObject *steps = aimed_steps(diversion, arguments, keywords);
-    if (steps) {
-        PyObject *target = Py_NewRef(aim); /* a callback may drop it */
-        PyObject *result = follow_aim(target, diversion->calls, steps);
-        Py_DECREF(target);
-        if (result != Py_False) {
+    Py_ssize_t count = PyTuple_Size(arguments);
+    if (count >= 2 && count + (keywords ? PyDict_Size(keywords) : 0) <= 3) {
+        struct step_call call = {.model = PyTuple_GetItem(arguments, 0),
+                                 .data = PyTuple_GetItem(arguments, 1)};
+        if (count == 3) {
+            call.steps = PyTuple_GetItem(arguments, 2);
+        } else if (keywords) {
+            PyDict_Next(keywords, &(Py_ssize_t){0}, &call.steps_keyword, &call.steps);
+        }
+        PyObject *result;
+        if (step_directly(diversion, &call, &result)) {
             return result;
         }
-        Py_DECREF(result);
-    }
-    if (!drop_aim()) {
-        return NULL;
     }
     return PyObject_Call(diversion->handler, arguments, keywords);
 }
 
 static PyObject *on_fast_call(PyObject *self, PyObject *const *values, Py_ssize_t count,
                               PyObject *names) {
+    const struct diversion *diversion = find(self);
+    assert(diversion && diversion->handler);
+    Py_ssize_t named = names ? PyTuple_Size(names) : 0;
+    PyObject *result = NULL;
+    if (count >= 2 && count + named <= 3) {
+        struct step_call call = {
+            .model = values[0],
+            .data = values[1],
+            .steps = count + named == 3 ? values[2] : NULL,
+            .steps_keyword = named ? PyTuple_GetItem(names, 0) : NULL,
+        };
+        if (step_directly(diversion, &call, &result)) {
+            return result;
+        }
+    }
     PyObject *arguments = PyTuple_New(count);
     PyObject *keywords = names ? PyDict_New() : NULL;
     bool ok = !PyErr_Occurred();
     for (Py_ssize_t i = 0; ok && i < count; i++) {
         PyTuple_SetItem(arguments, i, Py_NewRef(values[i]));
     }
-    for (Py_ssize_t i = 0; ok && names && i < PyTuple_Size(names); i++) {
+    for (Py_ssize_t i = 0; ok && i < named; i++) {
         ok = PyDict_SetItem(keywords, PyTuple_GetItem(names, i), values[count + i]) == 0;
     }
-    PyObject *result = ok ? on_call(self, arguments, keywords) : NULL;
+    if (ok) {
+        result = PyObject_Call(diversion->handler, arguments, keywords);
+    }
     Py_XDECREF(arguments);
     Py_XDECREF(keywords);
     return result;
@@ -221,18 +220,13 @@ static void apply(void) {
 PyObject *module_divert(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *function;
     PyObject *handler;
-    PyObject *calls;
-    if (!PyArg_ParseTuple(arguments, "OOO!", &function, &handler, &PyLong_Type, &calls)) {
+    int calls;
+    PyObject *claims;
+    if (!PyArg_ParseTuple(arguments, "OOiO!", &function, &handler, &calls, &PyDict_Type, &claims)) {
         return NULL;
     }
-    if (!constants.stepped) {
-        constants.zero = PyLong_FromLong(0);
-        constants.one = PyLong_FromLong(1);
-        constants.nstep = PyUnicode_InternFromString("nstep");
-        constants.stepped = constants.nstep ? PyUnicode_InternFromString("stepped") : NULL;
-    }
-    if (PyErr_Occurred()) {
-        return NULL;
+    if (!claimed) {
+        claimed = Py_NewRef(claims);
     }
     struct diversion *diversion = diversion_of(function);
     if (!diversion) {
@@ -240,31 +234,21 @@ PyObject *module_divert(PyObject *Py_UNUSED(module), PyObject *arguments) {
     }
     if (!diversion->handler) {
         diversion->handler = Py_NewRef(handler);
-        diversion->calls = Py_NewRef(calls);
+        diversion->calls = (enum collect_calls)calls;
     }
     apply();
     return Py_NewRef(Py_True);
 }
 
-PyObject *module_aim(PyObject *Py_UNUSED(module), PyObject *target) {
-    if (!drop_aim()) {
-        return NULL;
+void divert_add_listeners(long count) {
+    bool had_any = listener_count > 0;
+    listener_count += count;
+    if (had_any != (listener_count > 0)) {
+        apply();
     }
-    if (PyTuple_Check(target) && PyTuple_Size(target) == AIM_SIZE) {
-        aim = Py_NewRef(target);
-    }
-    return Py_NewRef(Py_None);
 }
 
-PyObject *module_listen(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    if (count != 2) {
-        PyErr_SetString(PyExc_TypeError, "listen takes whether it starts, and an aim");
-        return NULL;
-    }
-    listener_count += arguments[0] == Py_True ? 1 : -1;
-    apply();
-    if (arguments[0] != Py_True) {
-        Py_CLEAR(aim);
-    }
-    return module_aim(module, arguments[1]);
+PyObject *module_listen(PyObject *Py_UNUSED(module), PyObject *starts) {
+    divert_add_listeners(starts == Py_True ? 1 : -1);
+    return Py_NewRef(Py_None);
 }

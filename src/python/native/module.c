@@ -1,9 +1,10 @@
-/* The module itself: its functions, its one type, and the constants that Python shares with C. */
-#include "python/native/binding.h"
+/* The module itself: its functions, its types, and the constants that Python shares with C. */
+#include "python/native/episodes.h"
 
 #include "base/address.h"
 #include "collect/replay/replay.h"
 #include "health/flag.h"
+#include "health/outcome.h"
 
 static PyObject *module_default_server(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return PyUnicode_DecodeFSDefault(simhealth_default_options().server);
@@ -37,8 +38,9 @@ static PyMethodDef functions[] = {
     {"default_server", module_default_server, METH_NOARGS, NULL},
     {"undiverted", module_undiverted, METH_O, NULL},
     {"divert", module_divert, METH_VARARGS, NULL},
-    {"aim", module_aim, METH_O, NULL},
-    {"listen", (PyCFunction)(void (*)(void))module_listen, METH_FASTCALL, NULL},
+    {"listen", module_listen, METH_O, NULL},
+    {"here", module_here, METH_NOARGS, NULL},
+    {"set_here", module_set_here, METH_O, NULL},
     {"explain", module_explain, METH_VARARGS, NULL},
     {"replay", module_replay, METH_VARARGS, NULL},
     {0},
@@ -59,6 +61,8 @@ PyMODINIT_FUNC PyInit__native(void) {
         return NULL;
     }
     add(module, "Run", PyType_FromSpec(&run_spec));
+    add(module, "Episodes", PyType_FromSpec(&episodes_spec));
+    add(module, "OUTCOME_MAX_VALUES", PyLong_FromLong(OUTCOME_MAX_VALUES));
     add(module, "VERSION", PyUnicode_FromString(simhealth_version()));
     add(module, "RELEASE_OLDEST_SUPPORTED", PyLong_FromLong(RELEASE_OLDEST_SUPPORTED));
     add(module, "RELEASE_LOG_LAYOUT_UNKNOWN", PyLong_FromLong(RELEASE_LOG_LAYOUT_UNKNOWN));

@@ -393,6 +393,19 @@ static PyObject *run_reset(PyObject *object, PyObject *mask) {
     return for_masked(object, mask, reset_world);
 }
 
+static PyObject *run_reset_one(PyObject *object, PyObject *index) {
+    struct run_object *self = (struct run_object *)object;
+    Py_ssize_t world = PyNumber_AsSsize_t(index, PyExc_IndexError);
+    if (!run_has_world(self, world) || !run_is_free(self)) {
+        return NULL;
+    }
+    struct error error;
+    if (!reset_world(self, (uint32_t)world, &error)) {
+        return raise_error(&error);
+    }
+    return Py_NewRef(Py_None);
+}
+
 static PyObject *run_refresh(PyObject *object, PyObject *mask) {
     return for_masked(object, mask, refresh_world);
 }
@@ -402,6 +415,7 @@ static PyMethodDef methods[] = {
     {"health", run_health, METH_O, NULL},
     {"note", run_note, METH_VARARGS, NULL},
     {"reset", run_reset, METH_O, NULL},
+    {"reset_one", run_reset_one, METH_O, NULL},
     {"refresh", run_refresh, METH_O, NULL},
     {"messages", run_messages, METH_NOARGS, NULL},
     {"has_delivered", run_has_delivered, METH_NOARGS, NULL},

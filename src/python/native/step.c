@@ -123,20 +123,15 @@ PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t coun
     return PyLong_FromLong(run_outcome(self, &verdict) | (stood_still ? RUN_HELD : 0));
 }
 
-PyObject *run_follow(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
+bool run_can_follow(PyObject *object) {
+    const struct run_object *self = (const struct run_object *)object;
+    return self->run && !self->judging;
+}
+
+long run_follow_steps(PyObject *object, Py_ssize_t world, enum collect_calls calls, size_t steps) {
     struct run_object *self = (struct run_object *)object;
-    if (count != 3) {
-        PyErr_SetString(PyExc_TypeError, "follow takes a world, its calls and a number of steps");
-        return NULL;
-    }
-    if (!self->run || self->judging) {
-        return Py_NewRef(Py_None);
-    }
-    Py_ssize_t world = PyLong_AsSsize_t(arguments[0]);
-    enum collect_calls calls = (enum collect_calls)PyLong_AsLong(arguments[1]);
-    size_t steps = PyLong_AsSize_t(arguments[2]);
-    if (PyErr_Occurred() || !can_judge(self, world)) {
-        return NULL;
+    if (!can_judge(self, world)) {
+        return -1;
     }
     simhealth_verdict verdict;
     struct error error;
@@ -145,10 +140,25 @@ PyObject *run_follow(PyObject *object, PyObject *const *arguments, Py_ssize_t co
     bool ok = collect_follow(self->collector, (uint32_t)world, calls, steps, &verdict, &error);
     PyEval_RestoreThread(thread);
     if (!finish(self, ok, &error)) {
-        return NULL;
+        return -1;
     }
     bool held = verdict.action != SIMHEALTH_GO_ON;
-    return PyLong_FromLong(run_outcome(self, &verdict) | (held ? RUN_HELD : 0));
+    return run_outcome(self, &verdict) | (held ? RUN_HELD : 0);
+}
+
+PyObject *run_follow(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
+    if (count != 3) {
+        PyErr_SetString(PyExc_TypeError, "follow takes a world, its calls and a number of steps");
+        return NULL;
+    }
+    if (!run_can_follow(object)) {
+        return Py_NewRef(Py_None);
+    }
+    Py_ssize_t world = PyLong_AsSsize_t(arguments[0]);
+    enum collect_calls calls = (enum collect_calls)PyLong_AsLong(arguments[1]);
+    size_t steps = PyLong_AsSize_t(arguments[2]);
+    long outcome = PyErr_Occurred() ? -1 : run_follow_steps(object, world, calls, steps);
+    return outcome < 0 ? NULL : PyLong_FromLong(outcome);
 }
 
 PyObject *run_keep_tally(PyObject *object, PyObject *address) {

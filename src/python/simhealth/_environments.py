@@ -9,15 +9,16 @@ import contextlib
 import functools
 import inspect
 import numbers
+import sys
 import weakref
 from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
-from . import _mujoco, _native
+from . import _mujoco
 from ._imports import AfterImport
-from ._intercept import Episodes, here, hide_own_frames, sessions
-from ._watch import claimed
+from ._intercept import Episodes, hide_own_frames, recent, sessions
+from ._native import here
 
 Method = Callable[..., Any]
 
@@ -50,64 +51,56 @@ def own_key(env: Any) -> int | None:
     return id(data) if isinstance(data, _mujoco.library().MjData) else None
 
 
-def _is_robosuite(env: Any) -> bool:
-    return hasattr(type(env), "_check_success")
+def _is_robosuite(cls: type) -> bool:
+    return hasattr(cls, "_check_success")
 
 
 def _seed(env: Any, kwargs: dict[str, Any]) -> Any:
-    seed = vars(env).get("seed") if _is_robosuite(env) else kwargs.get("seed")
+    seed = vars(env).get("seed") if _is_robosuite(type(env)) else kwargs.get("seed")
     return seed if isinstance(seed, numbers.Integral) else None
 
 
-def _count(episodes: Episodes, env: Any, result: Any) -> None:
-    """Reads a dm_env TimeStep, Gymnasium's five values, or the four of Gym and robosuite."""
-    if hasattr(result, "step_type"):
-        if result.step_type != 0:
-            episodes.count(result.reward, None)
-        done = result.step_type == 2
-    else:
-        episodes.count(result[1], result[-1])
-        # A TimeLimit wrapper is about to end the episode, and the process may not outlive that.
-        limit = getattr(getattr(env, "__dict__", {}).get("spec"), "max_episode_steps", None)
-        done = any(result[2:-1]) or episodes.length == limit
-    if done:
-        episodes.write_outcome()
+def _check_success(method: Method, env: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """robosuite's `step` does not say whether the task is done, so ask after it."""
+    result = method(env, *args, **kwargs)
+    episodes = here()
+    if episodes and episodes.begun and not episodes.over:
+        try:
+            episodes.success = bool(env._check_success())
+        except Exception:
+            episodes.success = None
+    return result
 
 
 def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    outer = here.episodes
-    episodes = outer or _episodes_of(env)
+    episodes = _episodes_of(env) if sessions and not here() else None
     if episodes is None:
         return method(env, *args, **kwargs)
-    if not outer:
-        here.episodes = here.latest = episodes
-        episodes.stepped = False
-        if not episodes.begun:
-            episodes.own_key = own_key(env)
-        _native.aim(None if claimed else episodes.target)
+    recent.latest = episodes
+    if not episodes.begun:
+        episodes.own_key = own_key(env)
+        # A TimeLimit wrapper will end the episode, and the process may not outlive that.
+        limit = getattr(getattr(env, "__dict__", {}).get("spec"), "max_episode_steps", None)
+        episodes.limit = limit if type(limit) is int and limit <= sys.maxsize else -1
+    episodes.enter()
     try:
         result = method(env, *args, **kwargs)
-        try:
-            if episodes.begun and not episodes.over and _is_robosuite(env):
-                episodes.success = bool(env._check_success())
-        except Exception:
-            episodes.success = None
-        try:
-            if not outer:
-                _count(episodes, env, result)
-        except Exception:
-            episodes.reward = None  # It returns something else, so there is no return.
-        return result
+    except BaseException:
+        episodes.leave(None)
+        raise
+    else:
+        if episodes.leave(None, result):
+            episodes.write_outcome()
     finally:
-        here.episodes = outer
-        if not outer:
-            _native.aim(None)
-            if episodes.over:
-                episodes.end()
+        if episodes.over:
+            episodes.end()
+    return result
 
 
 def _reset(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if outer := here.episodes:
+    if not sessions:
+        return method(env, *args, **kwargs)
+    if outer := here():
         # One that simulates something else, as a planner's does, leaves the episode going.
         is_apart = outer.own_key is not None and own_key(env) not in (None, outer.own_key)
         outer.over |= not (outer.settling or is_apart)
@@ -115,7 +108,7 @@ def _reset(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, An
         if outer.seed is None and not outer.begun:
             outer.seed = _seed(env, kwargs)
         return result
-    episodes = here.latest = _episodes_of(env)
+    episodes = recent.latest = _episodes_of(env)
     if episodes is None:
         return method(env, *args, **kwargs)
     episodes.end()
@@ -124,26 +117,24 @@ def _reset(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, An
 
 
 def _init(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return (here.episodes or Episodes(sessions[-1])).settle(method, env, *args, **kwargs)
+    if not sessions:
+        return method(env, *args, **kwargs)
+    return (here() or Episodes(sessions[-1])).settle(method, env, *args, **kwargs)
 
 
 _HANDLERS = {"step": _step, "reset": _reset, "__init__": _init}
 
 
-def _call(
-    name: str, method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
-    if not sessions:
-        return method(env, *args, **kwargs)
-    return _HANDLERS[name](method, env, args, kwargs)
+def _wrap(name: str, method: Method, cls: type) -> Method:
+    handler, call = _HANDLERS[name], method
+    if name == "step" and _is_robosuite(cls):
+        call = functools.partial(_check_success, method)
 
-
-def _wrap(name: str, method: Method) -> Method:
     # cloudpickle copies this with a class of the main script, so it uses only functions of ours.
     @functools.wraps(method)
     def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            return _call(name, method, self, args, kwargs)
+            return handler(call, self, args, kwargs)
         except BaseException as error:
             hide_own_frames(error)
             raise
@@ -215,5 +206,5 @@ class Patches:
             owner = next((each for each in cls.__mro__ if name in vars(each)), cls)
             method = vars(owner).get(name)
             if isinstance(method, FunctionType) and not _is_wrapped(method):
-                setattr(owner, name, _wrap(name, method))
+                setattr(owner, name, _wrap(name, method, cls))
                 self._changed.add(owner)

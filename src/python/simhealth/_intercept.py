@@ -3,17 +3,18 @@
 While anyone listens, a call of mj_step and its kin comes here in place of the bindings. A step
 belongs to the environment whose `step` this thread is in, if any, and otherwise to the innermost
 `watch_all`. It is then taken and judged in C. Once an environment's episode is under way, its
-steps are aimed at its run, and do not come through Python at all.
+steps go straight to its run, and do not come through Python at all.
 """
 
 import functools
 import operator
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from . import _mujoco, _native
 from ._judged import noted
+from ._native import here
 from ._session import Session, Simulation
 from ._watch import WatchWarning, claimed
 
@@ -25,51 +26,54 @@ _FROZEN_ASIDE = (
 )
 
 
-class _Here(threading.local):
-    episodes: "Episodes | None" = None
-    """Those of the outermost environment that this thread is in."""
+class _Recent(threading.local):
     latest: "Episodes | Simulation | None" = None
-    """What it last stepped or reset, for `note` and `metrics`."""
+    """What this thread last stepped or reset, for `note` and `metrics`."""
     early_notes: dict[str, float] | None = None
     """Given before it had stepped anything."""
 
 
-here = _Here()
+recent = _Recent()
 sessions: list[Session] = []
 """Those of each `watch_all` that is open, the innermost last."""
 
 _OWN_NAMES = {"return", "length", "success", "seed"}
-_MOST_NOTES = 64 - len(_OWN_NAMES)
-"""An outcome has 64 names, and those that `write_outcome` adds must still fit."""
+_MOST_NOTES = _native.OUTCOME_MAX_VALUES - len(_OWN_NAMES)
+"""The names that `write_outcome` adds must still fit."""
 
 
-class Episodes:
-    """One environment's episodes: where they end, and their outcomes."""
+class Episodes(_native.Episodes):
+    """One environment's episodes: where they end, and their outcomes.
+
+    `here()` gives those of the outermost environment that the thread is in. Its `step` lies
+    between `enter` and `leave`, which adds the step to the outcome and says whether it was the last.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self.simulation: Simulation | None = None
         self.own_key: int | None = None
         """The id of the MjData that the environment says is its own, if it does."""
+        self.limit = -1
+        """The length at which a wrapper round the environment will end the episode."""
         self.settling = False
         """It is being made or reset, so its steps are no part of an episode."""
         self.over = False
         """It has reset itself within a step, whose reward may still be the old episode's."""
-        self.may_enter = False
-        self.outer: Episodes | None = None
         self.stepped = False
         """Its present `step` has moved the simulation."""
         self._start_episode()
 
     def _start_episode(self) -> None:
         self.begun = False
-        self.target: Any = None
-        """For `_native.aim`, while the episode is under way."""
+        self.target = None
+        """The run, the model and the id of the data whose steps need not come through Python."""
         self.outcome = 0
         """The bits of the latest step's, as _native gives them."""
-        self.reward: float | None = 0.0
+        self.reward = 0.0
+        """So far. None if some reward was not one number."""
         self.length = 0
-        self.success: bool | None = None
+        self.success = None
         self.seed: Any = None
         self._notes: dict[str, float] = {}
         self._written: dict[str, Any] = {}
@@ -90,7 +94,7 @@ class Episodes:
         self.target = None
         if found := self.adopt(model, data):
             if found.run.worlds == 1:
-                self.target = (found.run._native, model, found.data_ref, self)
+                self.target = (found.run._native, model, id(data))
             self.begun = self.stepped = True
             self._notes = {**_take_early_notes(), **self._notes}
         return self.simulation
@@ -107,35 +111,11 @@ class Episodes:
             self.simulation, self._written = found, {}
         return found
 
-    def enter(self) -> None:
-        """Makes this the thread's environment, which `gym.Watch` puts off while its aim holds."""
-        if self.may_enter:
-            self.may_enter, self.outer, here.episodes = False, here.episodes, self
-
     def attend(self, outcome: int) -> None:
         """Takes the result of a step."""
         self.outcome = outcome
         if outcome & _native.MESSAGES and self.simulation:
             self.simulation.run._stream.tell()
-
-    def count(self, reward: Any, info: Any) -> None:
-        """Adds one `step` of the environment to the outcome."""
-        if self.over and not self.stepped:
-            return
-        self.length += 1
-        try:
-            self.reward += float(reward)  # type: ignore[operator]
-        except (TypeError, ValueError, RuntimeError):
-            self.reward = None  # It is not one number, so there is no return.
-        if type(info) is dict or (info is not None and isinstance(info, Mapping)):
-            try:
-                # By custom, `is_success` is read at the end, and `success` at any step.
-                if "is_success" in info:
-                    self.success = bool(info["is_success"])
-                elif "success" in info:
-                    self.success = self.success or bool(info["success"])
-            except (TypeError, ValueError, RuntimeError):
-                self.success = None
 
     def note(self, values: dict[str, float]) -> None:
         if len((self._notes.keys() | values.keys()) - _OWN_NAMES) > _MOST_NOTES:
@@ -152,25 +132,25 @@ class Episodes:
         if self.length:
             values["return"], values["length"] = self.reward, self.length
         values |= self._notes  # What the program has noted by the same name stands.
-        changes = {k: value for k, value in values.items() if value != self._written.get(k)}
-        if changes:
-            self._written = values
-            with self.session.containing("an outcome was lost"):
-                pairs = [(k, noted(k, value)) for k, value in changes.items()]
-                simulation.run._native.note(simulation.world, pairs)
+        if values == self._written:
+            return
+        try:
+            written, self._written = self._written, values
+            changes = [(k, noted(k, new)) for k, new in values.items() if new != written.get(k)]
+            if changes:
+                simulation.run._native.note(simulation.world, changes)
+        except Exception as error:
+            self.session.contain("an outcome was lost", error)
 
     def end(self) -> None:
-        _native.aim(None)
         self.write_outcome()
         self.over = False
         self._start_episode()
         if self.simulation:
-            with self.session.containing("an episode was not ended"):
-                self.simulation.end_episode()
+            self.session.end_episode(self.simulation)
 
     def let_go(self) -> None:
         """Gives up the simulation, leaving its episode as it stands."""
-        _native.aim(None)
         self.write_outcome()
         if self.simulation:
             self.simulation.holder = None
@@ -179,17 +159,17 @@ class Episodes:
 
     def settle(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Makes a call, such as `reset`, whose steps are no part of any episode."""
-        outer, was_settling = here.episodes, self.settling
-        here.episodes, self.settling = self, True
-        _native.aim(None)
+        outer, was_settling, self.settling = here(), self.settling, True
+        _native.set_here(self)
         try:
             return call(*args, **kwargs)
         finally:
-            here.episodes, self.settling = outer, was_settling
+            _native.set_here(outer)
+            self.settling = was_settling
 
 
 def _take_early_notes() -> dict[str, float]:
-    notes, here.early_notes = here.early_notes, None
+    notes, recent.early_notes = recent.early_notes, None
     return notes or {}
 
 
@@ -203,14 +183,13 @@ def hide_own_frames(error: BaseException) -> None:
 
 def _interrupt(data: Any, is_reset: bool) -> None:
     """Ends the data's episode, since it has been reset or has taken a step that is not judged."""
-    episodes = here.episodes
+    episodes = here()
     for session in [episodes.session] if episodes else sessions[-1:]:
         simulation = session.by_data.get(id(data))
         if simulation and not simulation.holder:
-            with session.containing("an episode was not ended"):
-                simulation.end_episode()
+            session.end_episode(simulation)
             if is_reset and not episodes:
-                here.latest = simulation
+                recent.latest = simulation
         elif simulation and simulation.holder.begun:
             if episodes and simulation.holder is episodes:
                 episodes.over = True
@@ -220,7 +199,7 @@ def _interrupt(data: Any, is_reset: bool) -> None:
 
 def _follow(calls: int, m: Any, d: Any, nstep: int) -> bool:
     """Takes and judges the steps. False if that is left to the bindings."""
-    episodes = here.episodes
+    episodes = here()
     if id(d) in claimed or (episodes and episodes.settling):
         _interrupt(d, False)
         return False
@@ -236,7 +215,7 @@ def _follow(calls: int, m: Any, d: Any, nstep: int) -> bool:
     if not simulation.under_way:
         _begin(session, simulation)
     if not episodes:
-        here.latest = simulation.holder or simulation
+        recent.latest = simulation.holder or simulation
     run = simulation.run
     with run.lock:
         outcome = run._native.follow(simulation.world, calls, nstep)
@@ -254,7 +233,7 @@ def _begin(session: Session, simulation: Simulation) -> None:
     simulation.under_way = True
     if simulation.holder:
         simulation.holder.write_outcome()
-    elif not here.episodes and (notes := _take_early_notes()):
+    elif not here() and (notes := _take_early_notes()):
         with session.containing("an outcome was lost"):
             simulation.run.note(simulation.world, **notes)
 
@@ -299,13 +278,14 @@ def _reset_handler(bare: Callable[..., None]) -> Callable[..., None]:
 
 @functools.cache
 def prepare() -> None:
-    """Gives MuJoCo's functions their handlers, which act only during `_native.listen`."""
+    """Gives MuJoCo's functions their handlers, which act only while someone listens."""
     mujoco = _mujoco.library()
     _mujoco.layout()
     handlers = {name: _step_handler(_mujoco.bare(name), calls) for name, calls in _STEPS.items()}
     handlers |= {name: _reset_handler(_mujoco.bare(name)) for name in _RESETS}
     for name, handler in handlers.items():
-        if not _native.divert(getattr(mujoco._functions, name), handler, _STEPS.get(name, 0)):
+        function = getattr(mujoco._functions, name)
+        if not _native.divert(function, handler, _STEPS.get(name, 0), claimed):
             raise RuntimeError(
                 f"simhealth cannot intercept {name} in MuJoCo {mujoco.mj_versionString()}; "
                 "upgrade simhealth, or use simhealth.watch"

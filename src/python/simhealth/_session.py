@@ -72,12 +72,6 @@ class Simulation:
         """A new time step is taken up only between episodes."""
         return model is self.model and (self.under_way or self.run.dt_s == model.opt.timestep)
 
-    def end_episode(self) -> None:
-        if self.under_way:
-            self.under_way = False
-            with self.run.lock:
-                self.run.reset(self.world)
-
 
 class Session:
     """Any thread may use it. A `passive` one lets none of its own errors reach the program."""
@@ -123,6 +117,18 @@ class Session:
         if simulation.key is not None:
             self.by_data.pop(simulation.key, None)
         simulation.key = simulation.data_ref = None
+        if simulation.holder:
+            simulation.holder.target = None
+
+    def end_episode(self, simulation: Simulation) -> None:
+        if not simulation.under_way:
+            return
+        simulation.under_way = False
+        try:
+            with simulation.run.lock:
+                simulation.run._native.reset_one(simulation.world)
+        except Exception as error:
+            self.contain("an episode was not ended", error)
 
     def release_all(self) -> None:
         """Leaves every episode as it stands. The next step of each MjData begins another."""
@@ -141,14 +147,18 @@ class Session:
         for run in dict.fromkeys(simulation.run for simulation in simulations):
             self._close_run(run)
 
+    def contain(self, consequence: str, error: Exception) -> None:
+        if not self.passive:
+            raise error
+        self.tell("fault", f"{consequence}: {error}", WatchWarning)
+
     @contextlib.contextmanager
     def containing(self, consequence: str) -> Iterator[None]:
+        """Too slow for what is done in every episode."""
         try:
             yield
         except Exception as error:
-            if not self.passive:
-                raise
-            self.tell("fault", f"{consequence}: {error}", WatchWarning)
+            self.contain(consequence, error)
 
     def tell(self, kind: str, text: str, category: type[Warning]) -> None:
         if text not in self._told and not _tally.tell(kind, text):
@@ -202,7 +212,7 @@ class Session:
 
     def _close_run(self, run: _Run) -> None:
         with self.containing("a run was not closed"), run.lock:
-            # A step that was aimed at the run in another thread holds no lock, but soon ends.
+            # A step that went straight to the run in another thread holds no lock, but soon ends.
             deadline = time.monotonic() + _STEP_PATIENCE_S
             while time.monotonic() < deadline:
                 with contextlib.suppress(RuntimeError):
@@ -214,7 +224,7 @@ class Session:
     def _leave_parents_runs(self) -> None:
         for simulation in self._simulations:
             if simulation.holder:
-                simulation.holder.simulation = simulation.holder.target = None
+                simulation.holder.simulation = None
             self.release(simulation)
         self.has_opened |= self.passive
         self.closed &= self.passive  # Vectors close an environment, and then fork with it.

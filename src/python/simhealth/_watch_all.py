@@ -11,7 +11,7 @@ from typing import Any, Self, Unpack
 from . import _intercept, _native
 from ._environments import Patches
 from ._imports import AfterImport
-from ._intercept import Episodes, here, sessions
+from ._intercept import Episodes, recent, sessions
 from ._judged import Judged, noted
 from ._options import Options, server_of, with_default_profile
 from ._session import Session, Simulation
@@ -73,7 +73,7 @@ class WatchAll:
             sessions[-1].release_all()
         sessions.append(self._session)
         self._open.append(self)
-        _native.listen(True, None)
+        _native.listen(True)
         self._waiting = AfterImport("mujoco", self._prepare)
 
     def _prepare(self, _mujoco: object) -> None:
@@ -114,13 +114,13 @@ class WatchAll:
             return
         self._open.remove(self)
         sessions.remove(self._session)
-        _native.listen(False, None)
+        _native.listen(False)
         self._waiting.cancel()
         self._undo.close()
         if WatchAll._patches and not sessions:
             WatchAll._patches.undo()
             WatchAll._patches = None
-        here.latest = here.early_notes = None
+        recent.latest = recent.early_notes = None
         self._session.close()
 
     def __enter__(self) -> Self:
@@ -182,7 +182,7 @@ def inherit() -> None:
 
 def _latest() -> Episodes | Simulation | None:
     """Leaves out what belongs to a closed session."""
-    latest = here.episodes or here.latest
+    latest = _native.here() or recent.latest
     if isinstance(latest, Simulation):
         with latest.run.lock:
             # No step, but it takes up a time that was set back.
@@ -204,7 +204,7 @@ def note(**values: object) -> None:
     elif latest:
         latest.note(numbers)
     elif sessions:
-        here.early_notes = (here.early_notes or {}) | numbers
+        recent.early_notes = (recent.early_notes or {}) | numbers
 
 
 def _health() -> World:
@@ -222,10 +222,9 @@ def metrics() -> dict[str, float]:
 
 def _after_fork() -> None:
     # A worker that an environment forks never returns from that constructor, reset or step.
-    _native.aim(None)
-    here.episodes = None
-    if isinstance(here.latest, Simulation):
-        here.latest = None
+    _native.set_here(None)
+    if isinstance(recent.latest, Simulation):
+        recent.latest = None
 
 
 os.register_at_fork(after_in_child=_after_fork)

@@ -10,12 +10,11 @@ import numpy as np
 
 from . import _intercept, _native
 from ._environments import own_key
-from ._intercept import Episodes, here, sessions
+from ._intercept import Episodes, recent, sessions
 from ._judged import noted, warn
-from ._native import listen
 from ._options import Options, with_default_profile
 from ._session import Session, Simulation
-from ._watch import WatchWarning, claimed
+from ._watch import WatchWarning
 from ._watch_all import blank_world
 from ._world import SimulationError, World, metrics_of
 
@@ -152,7 +151,7 @@ class Watch(
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
-        episodes = here.latest = self._episodes
+        episodes = recent.latest = self._episodes
         episodes.end()
         episodes.seed, self._reset_is_next, self._truncated_at = seed, False, None
         result: tuple[Any, Any] = episodes.settle(self.env.reset, seed=seed, options=options)
@@ -161,42 +160,27 @@ class Watch(
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
         episodes = self._episodes
         # This runs at every step, and each line of it costs a small model about 1%.
-        target, episodes.may_enter, episodes.stepped = episodes.target, True, False
-        if not target or sessions or claimed or self._reset_is_next:
-            if self._prepare_step():
-                return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
-            target = None if claimed else episodes.target
-        listen(True, target)
+        if (not episodes.target or sessions or self._reset_is_next) and self._prepare_step():
+            return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
+        outer = episodes.enter()
         try:
             result = self.env.step(action)
-        finally:
-            listen(False, None)
-            if not episodes.may_enter:
-                here.episodes, episodes.outer = episodes.outer, None
-        _, reward, terminated, truncated, info = result
-        if episodes.may_enter and not (terminated or truncated or episodes.outcome):
-            if "success" in info or "is_success" in info or episodes.reward is None:
-                episodes.count(reward, info)
-                return result
-            if isinstance(reward, float):
-                episodes.reward += float(reward)
-                episodes.length += 1
-                return result
-        episodes.count(reward, info)
-        return self._conclude(*result)
+        except BaseException:
+            episodes.leave(outer)
+            raise
+        if episodes.leave(outer, result) or episodes.outcome or episodes.over or not episodes.begun:
+            return self._conclude(*result)
+        return result
 
     def _prepare_step(self) -> bool:
-        """Returns whether this step is an Autoreset wrapper's reset. If not, it is entered."""
-        _native.aim(None)  # An environment round this one must enter first.
-        episodes = here.latest = self._episodes
+        """Returns whether this step is an Autoreset wrapper's reset."""
+        episodes = recent.latest = self._episodes
         self._check_open()
         episodes.own_key = own_key(self._innermost)
-        if self._reset_is_next:
-            self._reset_is_next = False
+        is_reset, self._reset_is_next = self._reset_is_next, False
+        if is_reset:
             episodes.end()
-            return True
-        episodes.enter()
-        return False
+        return is_reset
 
     def close(self) -> None:
         try:

@@ -1,0 +1,246 @@
+/* Follows an environment's `step`: which one a thread is in, and what it adds to the outcome. */
+#include "python/native/episodes.h"
+
+#include <structmember.h>
+
+/* dm_env.StepType */
+enum {
+    STEP_TYPE_FIRST = 0,
+    STEP_TYPE_LAST = 2,
+};
+
+/* A reference that is held only while the thread is inside a call, so none outlives its thread. */
+static _Thread_local PyObject *here;
+
+static struct {
+    PyObject *step_type;
+    PyObject *reward;
+    PyObject *is_success;
+    PyObject *success;
+} names;
+
+struct episodes_object *episodes_here(void) {
+    return (struct episodes_object *)here;
+}
+
+/* Takes over the reference to `value`. */
+static void replace(PyObject **member, PyObject *value) {
+    PyObject *old = *member;
+    *member = value;
+    Py_XDECREF(old);
+}
+
+static void set_here(PyObject *episodes) {
+    replace(&here, episodes == Py_None ? NULL : Py_NewRef(episodes));
+}
+
+PyObject *module_here(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    return Py_NewRef(here ? here : Py_None);
+}
+
+PyObject *module_set_here(PyObject *Py_UNUSED(module), PyObject *episodes) {
+    set_here(episodes);
+    return Py_NewRef(Py_None);
+}
+
+/* An environment may return anything, and that is no error of the program's. Ctrl-C is kept. */
+static void forget_error(void) {
+    if (PyErr_ExceptionMatches(PyExc_Exception)) {
+        PyErr_Clear();
+    }
+}
+
+/* A reward that is not one number leaves the episode without a return. */
+static void add_reward(struct episodes_object *self, PyObject *reward) {
+    if (!self->reward || self->reward == Py_None) {
+        return;
+    }
+    double added = PyFloat_AsDouble(reward);
+    if (added == -1 && PyErr_Occurred()) {
+        forget_error();
+        Py_CLEAR(self->reward);
+        return;
+    }
+    replace(&self->reward, PyFloat_FromDouble(PyFloat_AsDouble(self->reward) + added));
+}
+
+/* A new reference, or NULL if `info` is no mapping or lacks the key. */
+static PyObject *look_up(PyObject *info, PyObject *key) {
+    if (PyDict_Check(info)) {
+        return Py_XNewRef(PyDict_GetItem(info, key));
+    }
+    PyObject *value = PyErr_Occurred() ? NULL : PyObject_GetItem(info, key);
+    if (!value) {
+        forget_error();
+    }
+    return value;
+}
+
+/* By custom, `is_success` is read at the end, and `success` at any step. */
+static void read_success(struct episodes_object *self, PyObject *info) {
+    PyObject *value = look_up(info, names.is_success);
+    if (!value && self->success != Py_True) {
+        value = look_up(info, names.success);
+    }
+    if (!value) {
+        return;
+    }
+    int truth = PyObject_IsTrue(value);
+    Py_DECREF(value);
+    if (truth < 0) {
+        forget_error();
+        Py_CLEAR(self->success);
+    } else {
+        replace(&self->success, PyBool_FromLong(truth));
+    }
+}
+
+static void count(struct episodes_object *self, PyObject *reward, PyObject *info) {
+    if (self->over && !self->stepped) {
+        return; /* the step was only a reset */
+    }
+    self->length++;
+    add_reward(self, reward);
+    if (info && !PyErr_Occurred()) {
+        read_success(self, info);
+    }
+}
+
+/* These return 1 if the episode ends at this step, 0 if it goes on, and -1 with an exception. */
+
+static int count_time_step(struct episodes_object *self, PyObject *result, PyObject *step_type) {
+    long type = PyLong_AsLong(step_type);
+    PyObject *reward = type < 0 ? NULL : PyObject_GetAttr(result, names.reward);
+    if (!reward) {
+        return -1;
+    }
+    if (type != STEP_TYPE_FIRST) {
+        count(self, reward, NULL);
+    }
+    Py_DECREF(reward);
+    return type == STEP_TYPE_LAST;
+}
+
+/* Gymnasium's five values, or the four of Gym and robosuite. */
+static int count_values(struct episodes_object *self, PyObject *values) {
+    Py_ssize_t size = PyTuple_Size(values);
+    PyObject *reward = PyTuple_GetItem(values, 1);
+    if (!reward) {
+        return -1;
+    }
+    count(self, reward, PyTuple_GetItem(values, size - 1));
+    int ends = self->length == self->limit;
+    for (Py_ssize_t i = 2; ends == 0 && i < size - 1 && !PyErr_Occurred(); i++) {
+        ends = PyObject_IsTrue(PyTuple_GetItem(values, i));
+    }
+    return ends;
+}
+
+static int count_result(struct episodes_object *self, PyObject *result) {
+    if (PyTuple_CheckExact(result)) {
+        return count_values(self, result);
+    }
+    int ends = -1;
+    PyObject *step_type = PyObject_GetAttr(result, names.step_type);
+    if (step_type) {
+        ends = count_time_step(self, result, step_type);
+        Py_DECREF(step_type);
+    } else if (PyErr_ExceptionMatches(PyExc_AttributeError)) {
+        PyErr_Clear();
+        PyObject *values = PySequence_Check(result) ? PySequence_Tuple(result) : NULL;
+        ends = values ? count_values(self, values) : -1;
+        Py_XDECREF(values);
+    }
+    return ends;
+}
+
+static PyObject *episodes_enter(PyObject *object, PyObject *Py_UNUSED(unused)) {
+    PyObject *outer = module_here(NULL, NULL);
+    ((struct episodes_object *)object)->stepped = false;
+    set_here(object);
+    divert_add_listeners(1);
+    return outer;
+}
+
+static PyObject *episodes_leave(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
+    struct episodes_object *self = (struct episodes_object *)object;
+    if (count != 1 && count != 2) {
+        PyErr_SetString(PyExc_TypeError, "leave takes what enter gave, and the step's result");
+        return NULL;
+    }
+    divert_add_listeners(-1);
+    set_here(arguments[0]);
+    int ends = count == 2 ? count_result(self, arguments[1]) : 0;
+    if (ends < 0) {
+        Py_CLEAR(self->reward); /* it returns something else, so there is no return */
+        forget_error();
+    }
+    if (PyErr_Occurred()) {
+        return NULL;
+    }
+    return PyBool_FromLong(ends);
+}
+
+static PyObject *episodes_new(PyTypeObject *type, PyObject *Py_UNUSED(arguments),
+                              PyObject *Py_UNUSED(keywords)) {
+    const char *texts[] = {"step_type", "reward", "is_success", "success"};
+    PyObject **members[] = {&names.step_type, &names.reward, &names.is_success, &names.success};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (!*members[i]) {
+            *members[i] = PyUnicode_InternFromString(texts[i]);
+        }
+        if (!*members[i]) {
+            return NULL;
+        }
+    }
+    return PyType_GenericAlloc(type, 0);
+}
+
+static void episodes_dealloc(PyObject *object) {
+    struct episodes_object *self = (struct episodes_object *)object;
+    Py_XDECREF(self->target);
+    Py_XDECREF(self->reward);
+    Py_XDECREF(self->success);
+    PyTypeObject *type = Py_TYPE(object);
+    freefunc free_object = (freefunc)PyType_GetSlot(type, Py_tp_free);
+    free_object(object);
+    Py_DECREF(type);
+}
+
+#define MEMBER(name, type)                                                                         \
+    { #name, type, offsetof(struct episodes_object, name), 0, NULL }
+
+static PyMemberDef members[] = {
+    MEMBER(target, T_OBJECT),
+    MEMBER(reward, T_OBJECT),
+    MEMBER(success, T_OBJECT),
+    MEMBER(length, T_LONG),
+    MEMBER(limit, T_LONG),
+    MEMBER(outcome, T_LONG),
+    MEMBER(begun, T_BOOL),
+    MEMBER(over, T_BOOL),
+    MEMBER(settling, T_BOOL),
+    MEMBER(stepped, T_BOOL),
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"enter", episodes_enter, METH_NOARGS, NULL},
+    {"leave", (PyCFunction)(void (*)(void))episodes_leave, METH_FASTCALL, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_new, episodes_new},
+    {Py_tp_dealloc, episodes_dealloc},
+    {Py_tp_members, members},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec episodes_spec = {
+    .name = "simhealth._native.Episodes",
+    .basicsize = sizeof(struct episodes_object),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .slots = slots,
+};
