@@ -52,7 +52,10 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     delete:
       summary: Delete a run and all its history
-      description: Needs a write token. A connected run is refused with 409 `run_connected`.
+      description: >
+        Needs a write token, and one that has a name gets 403 `forbidden` for a run that is not its own.
+        A connected run is refused with 409 `run_connected`, and a pinned one with 409 `run_pinned`.
+      parameters: [$ref: "#/components/parameters/dryRun"]
       responses:
         "200":
           description: The run is gone.
@@ -61,7 +64,32 @@ paths:
               schema:
                 type: object
                 required: [deleted]
-                properties: {deleted: {type: string, description: Its id.}}
+                properties: {deleted: {type: string, description: Its id.}, dry_run: {const: true}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/pin:
+    parameters: [$ref: "#/components/parameters/run"]
+    put:
+      summary: Protect a run from retention and deletes
+      description: Needs the same token as a delete. Without a note, a pinned run keeps the one that it has.
+      parameters:
+        - {name: note, in: query, description: "At most 1,000 bytes.", schema: {type: string}}
+      responses:
+        "200":
+          description: The run is pinned.
+          content:
+            application/json:
+              schema: {type: object, required: [pinned], properties: {pinned: {type: string, description: Its id.}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Remove a run's pin and note, if it has them
+      description: Needs the same token as a delete.
+      responses:
+        "200":
+          description: The run is not pinned.
+          content:
+            application/json:
+              schema: {type: object, required: [unpinned], properties: {unpinned: {type: string, description: Its id.}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/runs/{run}/worlds:
@@ -449,6 +477,7 @@ components:
     token: {type: http, scheme: bearer, description: Needed if the daemon was given `--tokens`.}
 
   parameters:
+    dryRun: {name: dry_run, in: query, description: "Give the same answer or refusal, but change nothing.", schema: {type: boolean}}
     run: {name: run, in: path, required: true, description: "An id, or a name for its newest run.", schema: {type: string}}
     group: {name: group, in: path, required: true, description: "An id, or a name for its newest group.", schema: {type: string}}
     runFilter: {name: run, in: query, description: "An id, or a name for its newest run.", schema: {type: string}}
@@ -538,6 +567,9 @@ components:
         id: {type: string}
         group: {type: string, description: "The id of a run's group, or a group's own. It never changes."}
         name: {$ref: "#/components/schemas/Text"}
+        owner: {$ref: "#/components/schemas/Text", description: The name of the token that opened it.}
+        pinned: {type: boolean, description: A group is pinned if any of its runs is.}
+        note: {$ref: "#/components/schemas/Text", description: "Its pin's. A group has those of its runs, with `; ` between."}
         tags: {type: object, additionalProperties: {type: string}}
         engine: {$ref: "#/components/schemas/Text"}
         policy: {type: object, description: Resolved; see docs/policy.md.}
@@ -782,7 +814,13 @@ components:
         run: {type: string}
         type:
           description: A resume after a disconnection logs `run_opened` again.
-          enum: [run_opened, run_disconnected, run_closed, flag]
+          enum: [run_opened, run_disconnected, run_closed, flag, run_deleted, run_pinned, run_unpinned]
+        by:
+          type: string
+          description: >
+            Who opened, closed, deleted, pinned or unpinned the run: the name of a token, or else the
+            address that the request came from, or `simhealthd` for the daemon itself.
+        note: {type: string, description: The one that a pin was given.}
         world: {type: integer}
         episode: {type: integer}
         flag: {$ref: "#/components/schemas/Flag"}

@@ -71,18 +71,18 @@ bool access_check_host(const struct api *api, const char *host, struct error *er
 }
 
 bool access_check_role(const struct api *api, const char *authorization, enum role needed,
-                       struct error *error) {
+                       struct caller *out, struct error *error) {
     static const char scheme[] = "Bearer ";
     const char *token = NULL;
     if (authorization && strncasecmp(authorization, scheme, strlen(scheme)) == 0) {
         token = authorization + strlen(scheme);
         token += strspn(token, " ");
     }
-    enum role role = tokens_role(api->options.tokens, token);
-    if (role >= needed) {
+    *out = tokens_identify(api->options.tokens, token);
+    if (out->role >= needed) {
         return true;
     }
-    if (role != ROLE_NONE) {
+    if (out->role != ROLE_NONE) {
         return error_set(error, ERROR_FORBIDDEN,
                          "this needs a write token, and the token only reads");
     }

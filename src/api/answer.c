@@ -24,6 +24,11 @@ struct answer answer_text(struct buf *body, const char *content_type) {
     return answer_with(response, content_type);
 }
 
+struct answer answer_object(struct buf *body) {
+    buf_puts(body, "}\n");
+    return answer_text(body, "application/json");
+}
+
 struct answer answer_error(const struct error *error) {
     struct buf body = {0};
     json_begin_object(&body, NULL);

@@ -33,8 +33,8 @@ struct api_counters {
 /* What it points to must outlive the api. */
 struct api_options {
     struct store *store;
-    int socket;                  /* listening; the api closes it, even if it fails to start */
-    const struct tokens *tokens; /* NULL if none is needed */
+    int socket;            /* listening; the api closes it, even if it fails to start */
+    struct tokens *tokens; /* NULL if none is needed */
     /* Comma-separated lists, or NULL. */
     const char *cors_origins; /* such as "https://grafana.example", or "*" */
     const char *host_names;   /* that a loopback socket answers to besides loopback's own */
@@ -42,6 +42,7 @@ struct api_options {
     size_t file_count;
     void *context;
     void (*read_counters)(void *context, struct api_counters *out); /* from any thread */
+    void (*log)(void *context, const char *line);                   /* likewise */
 };
 
 struct api;

@@ -9,11 +9,6 @@
 /* What libmicrohttpd asks for at a time. */
 #define DOWNLOAD_BLOCK_BYTES (64U << 10)
 
-static struct answer answer_object(struct buf *body) {
-    buf_puts(body, "}\n");
-    return answer_text(body, "application/json");
-}
-
 struct answer handle_view(struct api *api, const struct request *request) {
     assert(request->route->view);
     struct buf body = {0};
@@ -53,24 +48,6 @@ struct answer handle_health(struct api *api, const struct request *request) {
     json_begin_object(&body, NULL);
     json_put_string(&body, "status", "ok");
     json_put_string(&body, "version", SIMHEALTH_VERSION);
-    return answer_object(&body);
-}
-
-struct answer handle_delete(struct api *api, const struct request *request) {
-    struct store *store = api->options.store;
-    struct view view;
-    struct error error;
-    view_begin(&view, store, READER_FOR_HTTP, &request->query, NULL);
-    view_find_run(&view);
-    if (!view_end(&view, &error)) {
-        return answer_error(&error);
-    }
-    if (!store->ops->delete_run(store, &view.run, &error)) {
-        return answer_error(&error);
-    }
-    struct buf body = {0};
-    json_begin_object(&body, NULL);
-    json_put_string(&body, "deleted", view.run.id);
     return answer_object(&body);
 }
 

@@ -2,7 +2,7 @@
 api_uses = [health_dep, outcomes_dep, threads_dep, dependency('libmicrohttpd', version: '>=0.9.75')]
 api_lib = static_library('api',
   'access.c', 'answer.c', 'handlers.c', 'metrics.c', 'request.c', 'routes.c', 'server.c',
-  'stream.c', 'tokens.c',
+  'run_changes.c', 'stream.c', 'tokens.c',
   'views/attachments.c', 'views/compare.c', 'views/episodes.c', 'views/events.c',
   'views/outcomes.c', 'views/pairs.c', 'views/runs.c', 'views/trend.c', 'views/view.c', 'views/worlds.c',
   dependencies: api_uses)

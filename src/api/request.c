@@ -27,6 +27,7 @@ struct parameter {
 };
 
 static const char *const order_names[] = {[ORDER_OLDEST] = "oldest", [ORDER_NEWEST] = "newest"};
+static const char *const truth_names[] = {"false", "true"};
 
 #define AT(field) .offset = offsetof(struct query, field)
 
@@ -37,6 +38,7 @@ static const struct parameter parameters[] = {
     {"search", KIND_TEXT, AT(search)},
     {"rows", KIND_TEXT, AT(rows)},
     {"cols", KIND_TEXT, AT(cols)},
+    {"note", KIND_TEXT, AT(note)},
     {"tag", KIND_TAG, AT(tags)},
     {"world", KIND_NUMBER, AT(world), .max = STORE_MAX_NUMBER},
     {"episode", KIND_NUMBER, AT(episode), .max = STORE_MAX_NUMBER},
@@ -48,6 +50,7 @@ static const struct parameter parameters[] = {
     {"state", KIND_CHOICE, AT(state), .max = RUN_STATE_COUNT, .names = run_state_names},
     {"metric", KIND_CHOICE, AT(metric), .max = METRIC_COUNT, .names = metric_names},
     {"order", KIND_CHOICE, AT(order), .max = COUNT_OF(order_names), .names = order_names},
+    {"dry_run", KIND_CHOICE, AT(dry_run), .max = COUNT_OF(truth_names), .names = truth_names},
     {"since", KIND_TIME, AT(since_us)},
     {"until", KIND_TIME, AT(until_us)},
 };

@@ -9,6 +9,8 @@
 struct request {
     const struct route *route;
     struct query query;
+    struct caller caller; /* these two are set after parsing */
+    const struct sockaddr *peer;
     char allowed_methods[32]; /* after ERROR_METHOD_NOT_ALLOWED */
 };
 

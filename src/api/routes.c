@@ -29,7 +29,10 @@ const struct route routes[] = {
     VIEW("/v1/tags", "limit cursor", view_tags),
     VIEW("/v1/events", "run order" PAGED, view_events),
     VIEW("/v1/compare", "metric! rows! cols name tag", view_compare),
-    {"DELETE", RUN, "", ROLE_WRITE, handle_delete, NULL},
+    {"DELETE", RUN, "dry_run", ROLE_WRITE, handle_delete, NULL},
+    /* Never POST, which a browser lets any web page send to a daemon that has no tokens. */
+    {"PUT", RUN "/pin", "note", ROLE_WRITE, handle_pin, NULL},
+    {"DELETE", RUN "/pin", "", ROLE_WRITE, handle_unpin, NULL},
     {"GET", WORLD "/attachment", "episode! name!", ROLE_READ, handle_attachment, NULL},
     {"GET", "/v1/events/stream", "run cursor", ROLE_READ, handle_stream, NULL},
     {"GET", "/v1/backup", "", ROLE_WRITE, handle_backup, NULL},

@@ -85,10 +85,13 @@ static struct answer route(struct api *api, struct MHD_Connection *connection, c
     bool ok = request_parse(method, target, &request, &error);
     /* Without the right token, that is the error, whatever is wrong with the parameters. */
     const char *authorization = header(connection, MHD_HTTP_HEADER_AUTHORIZATION);
-    if (request.route && !access_check_role(api, authorization, request.route->role, &error)) {
+    if (request.route &&
+        !access_check_role(api, authorization, request.route->role, &request.caller, &error)) {
         return answer_error(&error);
     }
     if (ok && read_last_event_id(connection, &request, &error)) {
+        request.peer =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
         return request.route->handler(api, &request);
     }
     struct answer answer = answer_error(&error);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* The other connections stay free for ordinary requests. */
@@ -19,6 +20,7 @@
 
 struct stream {
     struct api *api;
+    struct caller caller;
     struct follower follower;
     struct buf unsent;
 };
@@ -44,6 +46,9 @@ static bool refill(struct stream *stream) {
     while (!stream->unsent.size) {
         struct error error;
         if (!await_commit(stream->api, &commits, heartbeat_ns)) {
+            return false;
+        }
+        if (tokens_recheck(stream->api->options.tokens, &stream->caller).role == ROLE_NONE) {
             return false;
         }
         if (!follower_put_events(&stream->follower, stream->api->options.store, &stream->unsent,
@@ -91,6 +96,7 @@ struct answer handle_stream(struct api *api, const struct request *request) {
         return (struct answer){0};
     }
     stream->api = api;
+    stream->caller = request->caller;
     struct error error;
     bool ok = false;
     if (count_streams(api, 1) > MAX_STREAMS) {
@@ -102,7 +108,11 @@ struct answer handle_stream(struct api *api, const struct request *request) {
         free_stream(stream);
         return answer_error(&error);
     }
-    buf_puts(&stream->unsent, ": connected\n\n");
+    /*
+     * A reader that loses the stream before its first event resumes from this id. The space after
+     * the colon is optional, and left out for simple readers that expect data after each "id: ".
+     */
+    buf_printf(&stream->unsent, ": connected\nid:%" PRId64 "\n\n", stream->follower.last_id);
     struct MHD_Response *response = MHD_create_response_from_callback(
         MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, read_stream, stream, free_stream);
     if (!response) {

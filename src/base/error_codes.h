@@ -45,6 +45,7 @@
     X(NO_INCIDENT, "no_incident", 404, false)                                                      \
     X(METHOD_NOT_ALLOWED, "method_not_allowed", 405, false)                                        \
     X(RUN_CONNECTED, "run_connected", 409, false)                                                  \
+    X(RUN_PINNED, "run_pinned", 409, false)                                                        \
     X(NO_SPACE, "no_space", 507, false)                                                            \
     /* The store */                                                                                \
     X(STORE_FAILING, "store_failing", 503, false)                                                  \

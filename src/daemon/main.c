@@ -25,6 +25,11 @@ static void on_store_warning(void *context, const char *message) {
     log_line(LOG_WARNING, "%s", message);
 }
 
+static void on_api_line(void *context, const char *line) {
+    (void)context;
+    log_line(LOG_INFO, "%s", line);
+}
+
 static void read_counters(void *context, struct api_counters *out) {
     const struct server *server = context;
     const struct counters *counters = &server->counters;
@@ -74,6 +79,7 @@ static bool serve_store(struct server *server, struct store *store, int http_soc
         .file_count = web_asset_count,
         .context = server,
         .read_counters = read_counters,
+        .log = on_api_line,
     };
     struct api *api = api_start(&options, error);
     bool ok = false;
@@ -104,7 +110,7 @@ static int listen_at(const struct config *config, const char *flag, const char *
 }
 
 /* The ports come first, so that a mistake in one leaves no new database behind. */
-static bool serve(const struct config *config, const struct tokens *tokens, struct error *error) {
+static bool serve(const struct config *config, struct tokens *tokens, struct error *error) {
     int ingest_socket = listen_at(config, "--listen", config->listen, error);
     if (ingest_socket < 0) {
         return false;

@@ -90,7 +90,7 @@ static int init_handles(struct server *server, int ingest_socket) {
     return status;
 }
 
-bool server_init(struct server *server, const struct config *config, const struct tokens *tokens,
+bool server_init(struct server *server, const struct config *config, struct tokens *tokens,
                  int ingest_socket, struct error *error) {
     *server = (struct server){.config = config, .tokens = tokens};
     int status = uv_loop_init(&server->loop);

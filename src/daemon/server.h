@@ -31,7 +31,7 @@ struct counters {
 struct server {
     /* Borrowed, and fixed before any other thread reads them. */
     const struct config *config;
-    const struct tokens *tokens; /* NULL if none is needed */
+    struct tokens *tokens; /* NULL if none is needed */
     struct store *store;
     struct api *api;
 
@@ -60,7 +60,7 @@ static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount) {
 }
 
 /* Sets up the loop. Connections are accepted, and signals seen, once server_run is called. */
-bool server_init(struct server *server, const struct config *config, const struct tokens *tokens,
+bool server_init(struct server *server, const struct config *config, struct tokens *tokens,
                  int ingest_socket, struct error *error);
 /* Serves until a signal. False if the store could not take what was last accepted. */
 bool server_run(struct server *server, struct store *store, struct api *api);

@@ -10,6 +10,7 @@ store_lib = static_library('store',
   'upkeep/backup.c', 'upkeep/delete_run.c', 'upkeep/retention.c',
   'write/attachments.c', 'write/claim.c', 'write/commit.c', 'write/journal.c', 'write/requests.c',
   'write/writer_thread.c',
+  'sqlite/event_table.c', 'write/change_run.c',
   dependencies: store_uses)
 store_dep = declare_dependency(link_with: store_lib, dependencies: store_uses)
 layers += {'store': [store_lib, store_uses]}

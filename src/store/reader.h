@@ -22,6 +22,10 @@
 #define RUN_ID_SIZE 129
 /* A group's id is 16 random hex digits. */
 #define GROUP_ID_SIZE 17
+/* Room for who did something: a token's name, or else the address that the request came from. */
+#define ACTOR_SIZE 65
+/* Who did it, when the daemon acted by itself. No token may have this name. */
+#define ACTOR_DAEMON "simhealthd"
 /* A live run that has been silent for longer reads as stale. */
 #define RUN_STALE_AFTER_US 30000000
 /* Worlds whose tallies are stored and read together. Stored data depends on it. */
@@ -77,9 +81,10 @@ struct group_row {
     char id[GROUP_ID_SIZE];
 };
 
-/* What a run was opened with. `name`, `engine` and `stream` may be NULL. */
+/* What a run was opened with. `owner`, `name`, `engine` and `stream` may be NULL. */
 struct opening_row {
     const char *group; /* its id */
+    const char *owner; /* the name of its token */
     const char *name;
     const char *engine;
     const char *stream;
@@ -150,6 +155,9 @@ enum event_type {
     EVENT_RUN_DISCONNECTED,
     EVENT_RUN_CLOSED,
     EVENT_FLAG,
+    EVENT_RUN_DELETED,
+    EVENT_RUN_PINNED,
+    EVENT_RUN_UNPINNED,
     EVENT_TYPE_COUNT,
 };
 
@@ -158,7 +166,9 @@ struct event_row {
     int64_t at_us;
     const char *run;
     enum event_type type;
-    int64_t world; /* the rest is for EVENT_FLAG */
+    const char *by;   /* who did it, or NULL */
+    const char *note; /* a pin's, or NULL */
+    int64_t world;    /* the rest is for EVENT_FLAG */
     int64_t episode;
     uint32_t flag; /* past FLAG_COUNT if a later release stored it */
     double t_s;
@@ -223,6 +233,19 @@ struct episode_filter {
     int64_t worst_status;
 };
 
+enum run_action {
+    ACTION_DELETE,
+    ACTION_PIN,
+    ACTION_UNPIN,
+};
+
+/* What an operator asks for. Whether they may has been checked already. */
+struct run_change {
+    enum run_action action;
+    const char *by;
+    const char *note; /* for a pin; NULL keeps the one that it has */
+};
+
 /* A walk along a list. The caller sets it up, and the store moves it on with scan_take. */
 struct scan {
     bool newest_first; /* for episodes and events; every other list has one order */
@@ -270,6 +293,8 @@ struct store_ops {
                    void (*visit)(void *context, const struct group_row *group));
     /* False only after an error. */
     bool (*opening)(struct snapshot *snapshot, const struct run_row *run, struct opening_row *out);
+    /* Whether it is pinned. `*note` is the pin's, or NULL. */
+    bool (*pin)(struct snapshot *snapshot, const struct run_row *run, const char **note);
     /* The value of one of the run's tags, or NULL. */
     const char *(*tag)(struct snapshot *snapshot, const struct run_row *run, const char *key);
     /* All of the run's, in the order of their keys' bytes. */
@@ -320,11 +345,15 @@ struct store_ops {
 
     /* The rest are not reads. Do not call them with a snapshot open. This one never blocks. */
     struct store_activity (*activity)(struct store *store);
-    /* Its space comes back later. Errors include ERROR_NOT_FOUND and ERROR_RUN_CONNECTED. */
-    bool (*delete_run)(struct store *store, const struct run_row *run, struct error *error);
+    /*
+     * Makes the change and logs its event. A deleted run's space comes back later. Errors include
+     * ERROR_NOT_FOUND, and for a delete ERROR_RUN_CONNECTED and ERROR_RUN_PINNED.
+     */
+    bool (*change_run)(struct store *store, const struct run_row *run,
+                       const struct run_change *change, struct error *error);
     /* A descriptor of a copy, for the caller to close, or -1 (ERROR_BUSY, ERROR_NO_SPACE, ...). */
     int (*backup)(struct store *store, uint64_t *size, struct error *error);
-    /* Fails waiting and later deletes and backups with ERROR_SHUTTING_DOWN. */
+    /* Fails waiting and later changes and backups with ERROR_SHUTTING_DOWN. */
     void (*refuse_requests)(struct store *store);
 };
 
@@ -361,6 +390,16 @@ static inline int run_state_now(const struct run_row *run, int64_t now_us) {
         return RUN_STALE;
     }
     return (int)run->state;
+}
+
+/* The two refusals of a delete. They return false. */
+static inline bool run_refuse_pinned(const char *id, struct error *error) {
+    return error_set(error, ERROR_RUN_PINNED, "run \"%s\" is pinned; unpin it first", id);
+}
+
+static inline bool run_refuse_connected(const char *id, struct error *error) {
+    return error_set(error, ERROR_RUN_CONNECTED,
+                     "run \"%s\" is still connected; stop its sender first", id);
 }
 
 static inline void trend_bucket_merge(struct trend_bucket *into, const struct trend_bucket *later) {

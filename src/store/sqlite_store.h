@@ -23,10 +23,11 @@ struct store_journal {
     char id[RUN_ID_SIZE];
 };
 
-/* A delete or a backup, on the stack of the thread that waits for the writer to do it. */
+/* A change or a backup, on the stack of the thread that waits for the writer to do it. */
 struct store_request {
     STAILQ_ENTRY(store_request) in_queue;
-    const char *delete_id; /* or NULL for a backup */
+    const struct run_change *change; /* or NULL for a backup */
+    const struct run_row *run;       /* that it is for */
     int backup_fd;
     uint64_t backup_size;
     bool done;

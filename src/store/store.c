@@ -17,6 +17,7 @@ const struct store_ops sqlite_store_ops = {
     .find_group = read_group,
     .groups = read_groups,
     .opening = read_opening,
+    .pin = read_pin,
     .tag = read_tag,
     .tags = read_tags,
     .tag_keys = read_tag_keys,
@@ -34,7 +35,7 @@ const struct store_ops sqlite_store_ops = {
     .attachments = read_attachments,
     .content = read_content,
     .activity = writer_activity,
-    .delete_run = writer_delete_run,
+    .change_run = writer_change_run,
     .backup = writer_backup,
     .refuse_requests = writer_refuse_requests,
 };

@@ -39,8 +39,9 @@ struct store_tag {
     const char *value;
 };
 
-/* `name`, `engine`, `stream` and `launch` may be NULL. */
+/* `owner`, `name`, `engine`, `stream` and `launch` may be NULL. */
 struct store_opening {
+    const char *owner; /* the name of the sender's token */
     const char *name;
     const char *engine;
     const char *stream;
@@ -56,8 +57,9 @@ struct store_claim {
     bool exists;
     enum run_state state;
     uint64_t seq;
-    char *stream;        /* or NULL */
-    struct judge *judge; /* as of `seq`, if `effects` were given; a closed run's has no worlds */
+    char owner[ACTOR_SIZE]; /* or "" */
+    char *stream;           /* or NULL */
+    struct judge *judge;    /* as of `seq`, if `effects` were given; a closed run's has no worlds */
 };
 
 /*
@@ -105,7 +107,8 @@ size_t store_journal_bytes(const struct store_journal *journal);
 struct store_progress {
     enum run_state state; /* a change logs run_opened, run_disconnected or run_closed */
     uint64_t seq;
-    int64_t active_us; /* wall time of the sender's latest message */
+    int64_t active_us;   /* wall time of the sender's latest message */
+    char by[ACTOR_SIZE]; /* who last opened or closed it, or "" */
 };
 
 /* An empty batch, or NULL without memory. */

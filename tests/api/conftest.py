@@ -40,6 +40,7 @@ def history(tmp_path_factory):
         daemon.record({"run": "empty", "name": "calm"}, [])
         odd = {"run": "odd", "name": 'a/b "板" %+', "tags": {"<b>x</b>": "=1+1", "seed": "7"}}
         daemon.record(odd, held("'; DROP TABLE runs; --", 0.002))
+        daemon.request("/v1/runs/odd/pin?note=kept", "PUT")
         with daemon.connect() as connection:
             connection.ask({"type": "open", "run": "going", **opening})
             connection.send(*mixed)

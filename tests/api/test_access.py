@@ -24,11 +24,13 @@ def guarded(tmp_path_factory):
 
 def test_every_route_needs_a_token_unless_its_description_says_not(guarded):
     for template, operations in SPEC["paths"].items():
-        status, headers, _ = guarded.request(template.format(run="r", group="g", world=0))
-        if operations["get"].get("security") == []:
-            assert status == 200, template
-        else:
-            assert (status, headers["WWW-Authenticate"]) == (401, "Bearer"), template
+        path = template.format(run="r", group="g", world=0)
+        for method in operations.keys() - {"parameters"}:
+            status, headers, _ = guarded.request(path, method.upper())
+            if operations[method].get("security") == []:
+                assert status == 200, template
+            else:
+                assert (status, headers["WWW-Authenticate"]) == (401, "Bearer"), template
 
 
 @pytest.mark.parametrize("token", ["", "r-secre", "r-secret2", "R-SECRET", "r" * 600])

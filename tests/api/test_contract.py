@@ -64,7 +64,7 @@ def test_no_field_is_undescribed(history):
         "Pair": history.get(f"{run}/pairs")["pairs"][0],
         "Timeline": history.get(f"{run}/worlds/1/timeline"),
         "Incident": history.get(f"{run}/worlds/1/incident"),
-        "Event": history.get("/v1/events?run=mixed")["events"][1],
+        "Event": {key for event in history.get("/v1/events")["events"] for key in event},
         "Cell": history.get("/v1/compare?metric=penetration_m&rows=name")["cells"][0],
     }.items():
         assert set(answer) == set(SCHEMAS[name]["properties"]), name

@@ -102,12 +102,22 @@ def test_a_reader_that_falls_behind_holds_nobody_up_and_misses_nothing(daemon):
     assert [event["id"] for event in events] == list(range(1, 2 * count + 3))
 
 
+def test_a_stream_that_is_lost_before_its_first_event_misses_nothing(daemon):
+    daemon.record({"run": "before"}, [])
+    with stream(daemon) as response:
+        field, first_id = response.readline().decode().strip().split(":")
+        assert (field, response.readline()) == ("id", b"\n")
+    daemon.record({"run": "meanwhile"}, [])
+    with stream(daemon, **{"Last-Event-ID": first_id}) as response:
+        assert take(response, 2) == daemon.get("/v1/events?run=meanwhile")["events"]
+
+
 def test_streams_are_limited_beat_when_quiet_and_are_dropped_with_their_readers(daemon):
     with contextlib.ExitStack() as streams:
         responses = [streams.enter_context(stream(daemon)) for _ in range(129)]
         assert [response.status for response in responses] == [200] * 128 + [503]
         assert metric(daemon, "event_streams") == 128
-        assert responses[0].readline() + responses[0].readline() == b"\n: heartbeat\n"
+        assert list(itertools.islice(responses[0], 3)) == [b"id:0\n", b"\n", b": heartbeat\n"]
 
     def all_dropped():
         daemon.record({}, [])

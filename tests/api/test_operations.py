@@ -23,7 +23,9 @@ def test_delete(daemon):
     assert daemon.request("/v1/runs/press", "DELETE")[2] == b'{"deleted":"second"}\n'
     assert daemon.error("/v1/runs/second", "DELETE")[0] == 404
     assert history(daemon, "press") == kept
-    assert {event["run"] for event in daemon.get("/v1/events")["events"]} == {"first"}
+    *others, last = daemon.get("/v1/events")["events"]
+    assert {event["run"] for event in others} == {"first"}
+    assert (last["type"], last["run"], last["by"]) == ("run_deleted", "second", "127.0.0.1")
     assert [tag["key"] for tag in daemon.get("/v1/tags")["tags"]] == ["first"]
 
 
@@ -57,7 +59,8 @@ def test_reads_deletes_and_backups_beside_ingest(daemon):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(24)))
-    assert daemon.get("/v1/runs")["runs"] == daemon.get("/v1/events")["events"] == []
+    assert daemon.get("/v1/runs")["runs"] == []
+    assert [event["type"] for event in daemon.get("/v1/events")["events"]] == ["run_deleted"] * 24
 
 
 @pytest.mark.asan

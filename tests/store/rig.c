@@ -103,7 +103,8 @@ bool rig_try_delete(struct rig *rig, const char *run, struct error *error) {
     struct snapshot *snapshot = ops->begin(rig->store, READER_FOR_HTTP);
     cr_assert(ops->find_run(snapshot, run, &row));
     cr_assert(ops->end(snapshot, error));
-    return ops->delete_run(rig->store, &row, error);
+    return ops->change_run(rig->store, &row, &(struct run_change){ACTION_DELETE, "test", NULL},
+                           error);
 }
 
 double rig_run_number(struct rig *rig, const char *run, const char *key) {
@@ -183,7 +184,7 @@ void sender_open(struct sender *sender, struct rig *rig, const char *id, uint32_
     cr_assert(store_claim(rig->store, id, &effects, &claim, &error), "%s", error.message);
     free(claim.stream);
     *sender = (struct sender){
-        rig, claim.journal, claim.judge, {RUN_LIVE, claim.seq, clock_wall_us()}, false};
+        rig, claim.journal, claim.judge, {RUN_LIVE, claim.seq, clock_wall_us(), ""}, false};
     if (claim.exists) {
         return;
     }

@@ -1,6 +1,7 @@
 /* What migrations added: an identity, columns of episodes, room for flags, and shown statuses. */
 #include "store/rig.h"
 
+#include "store/sqlite/file.h"
 #include "store/sqlite/migrate.h"
 #include "store/sqlite/run_table.h"
 #include "store/sqlite/tally_table.h"
@@ -51,6 +52,37 @@ static void forget_shown_statuses(struct db *db) {
     db_reset(db);
 }
 
+/* Keeps only the tables and columns that the first migration makes. */
+static void rewrite_in_schema_1(const char *path) {
+    struct db db = {0};
+    struct error error;
+    struct buf sql = {0};
+    cr_assert(db_open(&db, ":memory:", SQLITE_OPEN_READWRITE, NULL, &error));
+    buf_printf(&sql, "PRAGMA page_size = %d; %s; DELETE FROM counters; ATTACH '%s' AS newer;",
+               STORE_PAGE_BYTES, migrations[0], path);
+    db_exec(&db, buf_text(&sql));
+    buf_clear(&sql);
+    buf_puts(
+        &sql,
+        db_text(&db,
+                "SELECT group_concat(printf('INSERT INTO main.%s SELECT %s FROM newer.%s;',"
+                " t.name, (SELECT group_concat(c.name) FROM pragma_table_info(t.name, 'main') c), "
+                "t.name), '')"
+                " FROM main.sqlite_schema t WHERE type = 'table' AND t.name NOT LIKE 'sqlite%'"));
+    db_reset(&db);
+    buf_printf(&sql, "DETACH newer; PRAGMA application_id = %d; PRAGMA user_version = 1",
+               STORE_APPLICATION_ID);
+    db_exec(&db, buf_text(&sql));
+    cr_assert_eq(remove(path), 0);
+    db_run(&db, "VACUUM INTO ?", DB_TEXT(path));
+    cr_assert(db_end(&db, &error), "%s", error.message);
+    db_close(&db);
+    cr_assert(db_open(&db, path, SQLITE_OPEN_READWRITE, DISK_VFS, &error));
+    db_exec(&db, "PRAGMA journal_mode = WAL");
+    db_close(&db);
+    buf_free(&sql);
+}
+
 /* Leaves a closed store whose episodes are in the table of schema 1. Returns its fingerprint. */
 static uint64_t make_old_store(struct rig *rig) {
     struct sender sender;
@@ -67,18 +99,8 @@ static uint64_t make_old_store(struct rig *rig) {
     struct error error;
     cr_assert(db_open(&db, rig->path, SQLITE_OPEN_READWRITE, DISK_VFS, &error));
     forget_shown_statuses(&db);
-    db_exec(&db, "BEGIN; ALTER TABLE episodes RENAME TO newer; DROP TABLE identity;"
-                 "DROP TABLE groups; DROP TABLE series; DROP INDEX runs_by_group;"
-                 "ALTER TABLE runs DROP group_key; ALTER TABLE progress DROP failure_us");
-    const char *first = strstr(migrations[0], "CREATE TABLE episodes (");
-    char *sql = sqlite3_mprintf("%.*s", (int)(strstr(first, "-- Ordered") - first), first);
-    db_exec(&db, sql);
-    sqlite3_free(sql);
-    db_exec(&db, "INSERT INTO episodes SELECT id, run, world, episode, seen_flags, ended_us,"
-                 " ended_by, last_event, state FROM newer;"
-                 "DROP TABLE newer; PRAGMA user_version = 1");
-    cr_assert(db_end(&db, &error), "%s", error.message);
     db_close(&db);
+    rewrite_in_schema_1(rig->path);
     return fingerprint;
 }
 

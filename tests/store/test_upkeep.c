@@ -111,11 +111,12 @@ static int64_t rows_in_all_tables(struct rig *rig) {
                                          "worlds", "tallies",     "episodes", "events",
                                          "marks",  "pairs",       "trends",   "groups",
                                          "series", "attachments", "contents", "episodes_by_world",
-                                         "pieces"};
+                                         "pieces", "pins"};
     cr_assert_eq(rig_sql(rig, "SELECT count(*) FROM sqlite_schema WHERE type = 'table'"
                               " AND name NOT IN ('counters', 'identity', 'sqlite_sequence')"),
                  COUNT_OF(tables));
-    int64_t rows = 0;
+    /* The event of a delete stays. */
+    int64_t rows = -rig_sql(rig, "SELECT count(*) FROM events WHERE run_id IS NOT NULL");
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         char sql[64];
         snprintf(sql, sizeof sql, "SELECT count(*) FROM %s", tables[i]);
@@ -147,7 +148,7 @@ Test(upkeep, a_deleted_run_leaves_nothing_even_across_a_restart) {
     cr_assert_str_eq(error_code_name(error.code), "run_connected");
     sender_end(&doomed, RUN_DISCONNECTED);
     cr_assert(rig_try_delete(&rig, "doomed", &error));
-    cr_assert_eq(count_rows(&rig, view_events, NULL), count_rows(&rig, view_events, "kept"));
+    cr_assert_eq(count_rows(&rig, view_events, NULL), count_rows(&rig, view_events, "kept") + 1);
     rig_close(&rig);
     rig_open(&rig);
     rig_await(&rig, "SELECT count(*) = 1 FROM runs");

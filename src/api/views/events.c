@@ -7,8 +7,9 @@
 /* The most that the daemon holds in memory for a slow reader of the stream. */
 #define EVENTS_AT_A_TIME 256
 
-static const char *const type_names[EVENT_TYPE_COUNT] = {"run_opened", "run_disconnected",
-                                                         "run_closed", "flag"};
+static const char *const type_names[EVENT_TYPE_COUNT] = {
+    "run_opened",  "run_disconnected", "run_closed",  "flag",
+    "run_deleted", "run_pinned",       "run_unpinned"};
 
 /* Leaves the object open. */
 static void begin_event(struct buf *out, const struct event_row *event) {
@@ -18,6 +19,12 @@ static void begin_event(struct buf *out, const struct event_row *event) {
     put_time(out, "at", event->at_us);
     json_put_string(out, "run", event->run);
     json_put_string(out, "type", type_names[event->type]);
+    if (event->by) {
+        json_put_string(out, "by", event->by);
+    }
+    if (event->note) {
+        json_put_string(out, "note", event->note);
+    }
     if (event->type == EVENT_FLAG) {
         json_put_integer(out, "world", event->world);
         json_put_integer(out, "episode", event->episode);

@@ -27,6 +27,7 @@ struct query {
     const char *search;
     const char *rows;
     const char *cols;
+    const char *note;
     const char *tags[QUERY_MAX_TAGS]; /* KEY:VALUE */
     size_t tag_count;
     int64_t world;
@@ -39,6 +40,7 @@ struct query {
     int64_t since_us;
     int64_t until_us;
     int64_t order;
+    int64_t dry_run; /* 1 or 0 */
     int64_t limit;
     int64_t cursor;
 };

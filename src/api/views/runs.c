@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* Once a group's notes are this long, no more are added. */
+#define GROUP_NOTES_BYTES 2000
+
 const char *const run_state_names[RUN_STATE_COUNT] = {"live", "disconnected", "closed", "stale"};
 
 /* Writes one of the oldest run's tags, if all the others have it too. */
@@ -29,6 +32,7 @@ static void put_opening(struct view *view, bool is_group) {
     json_put_string(out, "id", is_group ? opening.group : oldest->id);
     json_put_string(out, "group", opening.group);
     json_put_string(out, "name", opening.name);
+    json_put_string(out, "owner", opening.owner);
     json_begin_object(out, "tags");
     view->ops->tags(view->snapshot, oldest, view, put_shared_tag);
     json_end_object(out);
@@ -36,6 +40,31 @@ static void put_opening(struct view *view, bool is_group) {
     json_put_raw(out, "policy", opening.policy);
     json_put_number(out, "dt_s", opening.dt_s > 0 ? opening.dt_s : NAN);
     put_time(out, "opened_at", opening.opened_us);
+}
+
+/* A group has each different note of its runs, as far as there is room. */
+static void put_pins(struct view *view) {
+    struct buf notes = {0};
+    struct buf seen = {0}; /* each between two NULs */
+    bool pinned = false;
+    buf_put_u8(&seen, 0);
+    for (size_t i = 0; i < view->runs.count && notes.size < GROUP_NOTES_BYTES; i++) {
+        const char *note;
+        pinned |= view->ops->pin(view->snapshot, &view->runs.rows[i], &note);
+        if (!note) {
+            continue;
+        }
+        size_t at = seen.size - 1;
+        buf_put(&seen, note, strlen(note) + 1);
+        if (!seen.failed && !memmem(seen.data, at + 1, seen.data + at, seen.size - at)) {
+            buf_printf(&notes, "%s%s", notes.size ? "; " : "", note);
+        }
+    }
+    json_put_bool(view->out, "pinned", pinned);
+    json_put_string(view->out, "note", notes.size ? buf_text(&notes) : NULL);
+    view->out->failed |= notes.failed | seen.failed;
+    buf_free(&notes);
+    buf_free(&seen);
 }
 
 /* What some runs add up to. */
@@ -167,6 +196,7 @@ static void put_summary(struct view *view, bool is_group) {
         add_run(&sum, &view->runs.rows[i], now_us);
     }
     put_opening(view, is_group);
+    put_pins(view);
     if (is_group) {
         put_members(out, view->runs, &sum);
     } else {

@@ -73,6 +73,7 @@ void connection_start(struct server *server, int fd, const struct sockaddr_stora
     connection->fd = fd;
     connection->poll.data = connection;
     connection->progress_ms = now_ms(connection);
+    connection->address = *peer;
     socket_format(peer, connection->peer);
     uint32_t timeout_s = (uint32_t)server->config->timeout_s;
     tcp_tune(fd, timeout_s, (timeout_s + KEEPALIVE_PROBES - 1) / KEEPALIVE_PROBES);

@@ -38,14 +38,14 @@ struct connection {
     size_t reply_begun;       /* what wire_begin_json returned for it */
     struct live_run *awaited; /* the run that its held replies wait for, or NULL */
     enum connection_phase phase;
-    enum role role;  /* ROLE_NONE before the first message */
-    bool surplus;    /* accepted past max-connections, only to be refused */
-    bool push;       /* the sender asked to be told of each failure */
-    bool run_closed; /* it has sent `close` */
-    bool has_job;    /* a worker is reading the store for it */
-    bool stalled;    /* reading has stopped, and the tail may hold whole messages */
-    bool at_end;     /* the sender has no more */
-    bool unwritable; /* the sender has gone, but what it sent is still read */
+    struct caller caller; /* nobody before the first message */
+    bool surplus;         /* accepted past max-connections, only to be refused */
+    bool push;            /* the sender asked to be told of each failure */
+    bool run_closed;      /* it has sent `close` */
+    bool has_job;         /* a worker is reading the store for it */
+    bool stalled;         /* reading has stopped, and the tail may hold whole messages */
+    bool at_end;          /* the sender has no more */
+    bool unwritable;      /* the sender has gone, but what it sent is still read */
     int fd;
     int polled_events;
     uint64_t progress_ms; /* when its time-out last started again */
@@ -54,7 +54,8 @@ struct connection {
     LIST_ENTRY(connection) in_server;
     LIST_ENTRY(connection) in_waiters;
     uv_poll_t poll;
-    char peer[SOCKET_NAME_SIZE];
+    struct sockaddr_storage address;
+    char peer[SOCKET_NAME_SIZE]; /* the same, as text */
 };
 
 /* Takes `fd`, and just closes it if memory is short. */

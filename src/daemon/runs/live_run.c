@@ -145,11 +145,12 @@ void live_attach(struct live_run *run, struct connection *owner) {
     owner->run = run;
     run->counted = judge_totals(run->judge);
     run->progress.state = RUN_LIVE;
+    caller_label(&owner->caller, (const struct sockaddr *)&owner->address, run->progress.by);
     run->progress.active_us = clock_wall_us();
     commit_soon(run);
     if (log_allowed(&run->server->log_limit)) {
-        log_line(LOG_INFO, "opened run=%s seq=%" PRIu64 " peer=%s", run->id, run->progress.seq,
-                 owner->peer);
+        log_line(LOG_INFO, "opened run=%s seq=%" PRIu64 " peer=%s by=%s", run->id,
+                 run->progress.seq, owner->peer, run->progress.by);
     }
 }
 
@@ -178,8 +179,9 @@ void live_detach(struct live_run *run, enum run_state state) {
     commit_soon(run);
     commit_hurry(run);
     if (log_allowed(&run->server->log_limit)) {
-        log_line(LOG_INFO, "%s run=%s seq=%" PRIu64,
-                 state == RUN_CLOSED ? "closed" : "disconnected", run->id, run->progress.seq);
+        log_line(LOG_INFO, "%s run=%s seq=%" PRIu64 " by=%s",
+                 state == RUN_CLOSED ? "closed" : "disconnected", run->id, run->progress.seq,
+                 run->progress.by);
     }
 }
 

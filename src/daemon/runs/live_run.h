@@ -22,6 +22,7 @@ struct live_run {
     struct store_journal *journal;   /* NULL while a worker looks the run up */
     struct judge *judge;             /* NULL once a lack of memory has lost uncommitted messages */
     char *stream;                    /* the id that a sender must repeat to resume it, or NULL */
+    char token_name[ACTOR_SIZE];     /* of the token that first opened it, or "" */
     struct store_progress progress;
     struct judge_totals counted; /* what the server's counters already include */
     uint64_t failure_ms;         /* when a failure last brought a commit forward */

@@ -14,15 +14,15 @@ void session_acknowledge(struct connection *connection, struct live_run *run, co
 
 static bool authorize(struct connection *connection, const struct wire_message *message,
                       struct error *error) {
-    if (connection->role == ROLE_NONE) {
-        connection->role = tokens_role(connection->server->tokens, message->token);
+    if (connection->caller.role == ROLE_NONE) {
+        connection->caller = tokens_identify(connection->server->tokens, message->token);
     }
-    if (connection->role == ROLE_NONE) {
+    if (connection->caller.role == ROLE_NONE) {
         return error_set(error, ERROR_UNAUTHORIZED,
                          message->token ? "the token is not one of this daemon's"
                                         : "this daemon needs a \"token\" in the first message");
     }
-    if (connection->role != ROLE_WRITE && message->type != WIRE_HEALTH) {
+    if (connection->caller.role != ROLE_WRITE && message->type != WIRE_HEALTH) {
         return error_set(error, ERROR_FORBIDDEN, "a read token may only ask for health");
     }
     return true;

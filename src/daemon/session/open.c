@@ -88,6 +88,9 @@ static bool take_over(struct connection *connection, const struct live_run *want
         return error_set(error, ERROR_BUSY, "run %s is being read from the store; try again",
                          run->id);
     }
+    if (!caller_check_owner(&connection->caller, run->id, run->token_name, error)) {
+        return false;
+    }
     if (!check_resume(wanted, run->stream, run->judge, error)) {
         return false;
     }
@@ -121,9 +124,13 @@ static bool restore(struct open_job *open, struct error *error) {
     if (!open->resume) {
         return refuse_taken_id(run, error);
     }
+    if (!caller_check_owner(&open->job.connection->caller, run->id, claim->owner, error)) {
+        return false;
+    }
     if (!check_resume(run, claim->stream, claim->judge, error)) {
         return false;
     }
+    memcpy(run->token_name, claim->owner, sizeof run->token_name);
     judge_free(run->judge);
     run->judge = claim->judge;
     claim->judge = NULL;
@@ -197,6 +204,7 @@ static struct open_job *new_job(struct live_run *run, const struct wire_open *me
     open->resume = message->resume;
     open->opening = (struct store_opening){
         .stream = run->stream, .tags = open->tags, .tag_count = message->tag_count};
+    open->opening.owner = *run->token_name ? run->token_name : NULL;
     char *room = (char *)(open->tags + message->tag_count);
     open->opening.name = copy_text(&room, message->name);
     open->opening.engine = copy_text(&room, message->engine);
@@ -238,6 +246,7 @@ bool session_open(struct connection *connection, const struct wire_open *open,
         return false;
     }
     connection->push = open->push;
+    memcpy(wanted->token_name, connection->caller.name, sizeof wanted->token_name);
     struct live_run *run = live_find(connection->server, wanted->id);
     if (!run) {
         return look_up(connection, wanted, open, error);

@@ -5,8 +5,8 @@
 
 /* A deleted run has no id, and its events are hidden until they are purged. */
 #define SELECT_EVENTS                                                                              \
-    "SELECT e.id, at_us, r.id, type, world, episode, flag, t_s FROM events e CROSS JOIN runs r"    \
-    " WHERE r.key = e.run AND r.id IS NOT NULL"
+    "SELECT e.id, at_us, coalesce(r.id, run_id), type, world, episode, flag, t_s, actor, note"     \
+    " FROM events e LEFT JOIN runs r ON r.key = e.run WHERE coalesce(r.id, run_id) IS NOT NULL"
 
 /* False once the scan is over. */
 static bool take_next(struct rows rows, struct scan *scan,
@@ -21,7 +21,9 @@ static bool take_next(struct rows rows, struct scan *scan,
                               .world = rows_integer(rows, 4),
                               .episode = rows_integer(rows, 5),
                               .flag = (uint32_t)rows_integer(rows, 6),
-                              .t_s = rows_real(rows, 7)};
+                              .t_s = rows_real(rows, 7),
+                              .by = rows_text(rows, 8),
+                              .note = rows_text(rows, 9)};
     visit(scan->context, &event);
     return true;
 }

@@ -20,6 +20,7 @@ bool read_group(struct snapshot *snapshot, const char *id_or_name, struct group_
 void read_groups(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
                  void (*visit)(void *, const struct group_row *));
 bool read_opening(struct snapshot *snapshot, const struct run_row *run, struct opening_row *out);
+bool read_pin(struct snapshot *snapshot, const struct run_row *run, const char **note);
 const char *read_tag(struct snapshot *snapshot, const struct run_row *run, const char *key);
 void read_tags(struct snapshot *snapshot, const struct run_row *run, void *context,
                void (*visit)(void *, const char *, const char *));

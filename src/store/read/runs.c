@@ -131,6 +131,14 @@ bool read_opening(struct snapshot *snapshot, const struct run_row *run, struct o
     return run_load_opening(db_of(snapshot), run->key, out);
 }
 
+bool read_pin(struct snapshot *snapshot, const struct run_row *run, const char **note) {
+    struct rows row =
+        db_query(db_of(snapshot), "SELECT note FROM pins WHERE run = ?", DB_INT(run->key));
+    bool pinned = rows_next(row);
+    *note = pinned ? rows_text(row, 0) : NULL;
+    return pinned;
+}
+
 const char *read_tag(struct snapshot *snapshot, const struct run_row *run, const char *key) {
     return db_text(db_of(snapshot), "SELECT value FROM tags WHERE run = ? AND key = ?",
                    DB_INT(run->key), DB_TEXT(key));

@@ -1,12 +1,15 @@
 #include "store/sqlite/group_table.h"
 
-void group_join(struct db *db, int64_t run, const char *launch, const char *name) {
+void group_join(struct db *db, int64_t run, const char *launch, const char *name,
+                const char *owner) {
     int64_t group = db_integer(
-        db, "SELECT key FROM groups INDEXED BY groups_by_launch WHERE launch = ? AND name IS ?",
-        DB_TEXT(launch), DB_TEXT(name));
+        db,
+        "SELECT key FROM groups INDEXED BY groups_by_launch WHERE launch = ? AND name IS ?"
+        " AND owner IS ?",
+        DB_TEXT(launch), DB_TEXT(name), DB_TEXT(owner));
     if (!group) {
-        db_run(db, "INSERT INTO groups (launch, name) VALUES (?, ?)", DB_TEXT(launch),
-               DB_TEXT(name));
+        db_run(db, "INSERT INTO groups (launch, name, owner) VALUES (?, ?, ?)", DB_TEXT(launch),
+               DB_TEXT(name), DB_TEXT(owner));
         group = sqlite3_last_insert_rowid(db->handle);
     }
     db_run(db, "UPDATE runs SET group_key = ? WHERE key = ?", DB_INT(group), DB_INT(run));

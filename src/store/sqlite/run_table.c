@@ -87,10 +87,11 @@ void run_save(struct db *db, const struct run_row *run) {
 }
 
 bool run_load_opening(struct db *db, int64_t key, struct opening_row *out) {
-    struct rows row = db_query(db,
-                               "SELECT r.name, engine, stream, policy, dt_s, opened_us, g.id"
-                               " FROM runs r JOIN groups g ON g.key = group_key WHERE r.key = ?",
-                               DB_INT(key));
+    struct rows row =
+        db_query(db,
+                 "SELECT r.name, engine, stream, policy, dt_s, opened_us, g.id, r.owner"
+                 " FROM runs r JOIN groups g ON g.key = group_key WHERE r.key = ?",
+                 DB_INT(key));
     if (!rows_next(row) || !rows_text(row, 3)) {
         db_fail(db, ERROR_CORRUPT, "a run's policy or group is missing");
         return false;
@@ -101,8 +102,13 @@ bool run_load_opening(struct db *db, int64_t key, struct opening_row *out) {
                                 .policy = rows_text(row, 3),
                                 .dt_s = rows_real(row, 4),
                                 .opened_us = rows_integer(row, 5),
-                                .group = rows_text(row, 6)};
+                                .group = rows_text(row, 6),
+                                .owner = rows_text(row, 7)};
     return true;
+}
+
+bool run_is_pinned(struct db *db, int64_t key) {
+    return db_integer(db, "SELECT 1 FROM pins WHERE run = ?", DB_INT(key));
 }
 
 struct rows run_world_states(struct db *db, const struct run_row *run) {

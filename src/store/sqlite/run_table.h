@@ -13,6 +13,8 @@ bool run_find(struct db *db, const char *id, struct run_row *out);
 void run_save(struct db *db, const struct run_row *run);
 /* Its text lasts until the next call. False only after an error. */
 bool run_load_opening(struct db *db, int64_t key, struct opening_row *out);
+/* If so, nothing of it may be removed. */
+bool run_is_pinned(struct db *db, int64_t key);
 /* One column: the state of each of the run's worlds that has had a frame. */
 struct rows run_world_states(struct db *db, const struct run_row *run);
 

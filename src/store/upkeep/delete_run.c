@@ -2,6 +2,7 @@
 
 #include "store/sqlite/content_table.h"
 #include "store/sqlite/episode_table.h"
+#include "store/sqlite/event_table.h"
 #include "store/sqlite/group_table.h"
 #include "store/sqlite/id_bitmaps.h"
 #include "store/sqlite/run_table.h"
@@ -33,16 +34,18 @@ static void allow_claims(struct sqlite_store *store) {
     pthread_mutex_unlock(&store->mutex);
 }
 
-bool delete_run(struct sqlite_store *store, const char *id, struct error *error) {
+bool delete_run(struct sqlite_store *store, const char *id, const char *by, struct error *error) {
     struct db *db = &store->writer;
     struct run_row run;
     db_run(db, "BEGIN IMMEDIATE");
     if (!run_find(db, id, &run)) {
         db_fail(db, ERROR_NOT_FOUND, "no run has the id \"%s\"", id);
+    } else if (run_is_pinned(db, run.key)) {
+        run_refuse_pinned(id, &db->error);
     } else if (!hold_claims(store, &run)) {
-        db_fail(db, ERROR_RUN_CONNECTED, "run \"%s\" is still connected; stop its sender first",
-                id);
+        run_refuse_connected(id, &db->error);
     }
+    event_append(db, 0, &(struct event_row){.type = EVENT_RUN_DELETED, .run = id, .by = by});
     group_leave(db, run.key);
     db_run(db, "UPDATE runs SET id = NULL, name = NULL WHERE key = ?", DB_INT(run.key));
     db_run(db, "DELETE FROM progress WHERE run = ?", DB_INT(run.key));

@@ -6,8 +6,11 @@
 
 #include "store/sqlite_store.h"
 
-/* In a transaction of its own. Errors include ERROR_NOT_FOUND and ERROR_RUN_CONNECTED. */
-bool delete_run(struct sqlite_store *store, const char *id, struct error *error);
+/*
+ * In a transaction of its own, with an event that says `by` whom. Errors include ERROR_NOT_FOUND,
+ * ERROR_RUN_PINNED and ERROR_RUN_CONNECTED.
+ */
+bool delete_run(struct sqlite_store *store, const char *id, const char *by, struct error *error);
 /* One step, in the caller's transaction. False if nothing was left. */
 bool purge_step(struct db *db);
 /* These remove one row, and an episode's entry by world. The caller clears their marks. */

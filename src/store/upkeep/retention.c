@@ -116,9 +116,11 @@ static void prune_by_age(struct step *step, int64_t before_us) {
 static bool delete_old_run(struct step *step, struct sqlite_store *store, int64_t before_us,
                            struct error *error) {
     struct run_row run;
-    int64_t key = db_integer(
-        step->db, "SELECT run FROM progress WHERE state != ? AND max(active_us, closed_us) < ?",
-        DB_INT(RUN_LIVE), DB_INT(before_us));
+    int64_t key =
+        db_integer(step->db,
+                   "SELECT run FROM progress WHERE state != ? AND max(active_us, closed_us) < ?"
+                   " AND run NOT IN (SELECT run FROM pins)",
+                   DB_INT(RUN_LIVE), DB_INT(before_us));
     bool found = run_load(step->db, key, &run);
     if (!db_end(step->db, error)) {
         return false;
@@ -126,7 +128,7 @@ static bool delete_old_run(struct step *step, struct sqlite_store *store, int64_
     if (!found) {
         return true;
     }
-    if (!delete_run(store, run.id, error)) {
+    if (!delete_run(store, run.id, ACTOR_DAEMON, error)) {
         return error->code == ERROR_RUN_CONNECTED;
     }
     step->more = true;

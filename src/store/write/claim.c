@@ -108,6 +108,7 @@ static void read_claim(struct db *db, const struct run_row *run,
     out->exists = true;
     out->state = run->state;
     out->seq = run->seq;
+    snprintf(out->owner, sizeof out->owner, "%s", opening.owner ? opening.owner : "");
     if (opening.stream) {
         out->stream = strdup(opening.stream);
         if (!out->stream) {

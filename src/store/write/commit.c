@@ -40,8 +40,11 @@ struct commit {
 
 static void log_run_event(struct commit *commit, enum event_type type, int64_t at_us) {
     inserter_flush(commit->db, &commit->flag_events);
-    db_run(commit->db, "INSERT INTO events (id, run, at_us, type) VALUES (?, ?, ?, ?)",
-           DB_INT(++commit->last_event), DB_INT(commit->run.key), DB_INT(at_us), DB_INT(type));
+    const char *by = type == EVENT_RUN_DISCONNECTED ? "" : commit->header.progress.by;
+    db_run(commit->db,
+           "INSERT INTO events (id, run, at_us, type, actor) VALUES (?, ?, ?, ?, nullif(?, ''))",
+           DB_INT(++commit->last_event), DB_INT(commit->run.key), DB_INT(at_us), DB_INT(type),
+           DB_TEXT(by));
     marker_put_event(&commit->marker, commit->run.key, commit->last_event);
 }
 
@@ -95,15 +98,18 @@ static void end_run(struct commit *commit) {
 
 static void add_run(struct commit *commit, struct record *record) {
     const struct open_record *open = &record->open;
+    const char *owner = record_text(record);
     const char *name = record_text(record);
     const char *engine = record_text(record);
     const char *stream = record_text(record);
     const char *launch = record_text(record);
     const char *policy = record_text(record);
     if (!db_run(commit->db,
-                "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+                "INSERT OR IGNORE INTO runs (id, name, engine, stream, worlds, dt_s, opened_us,"
+                " policy, owner) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 DB_TEXT(commit->id), DB_TEXT(name), DB_TEXT(engine), DB_TEXT(stream),
-                DB_INT(open->worlds), DB_REAL(open->dt_s), DB_INT(open->at_us), DB_TEXT(policy))) {
+                DB_INT(open->worlds), DB_REAL(open->dt_s), DB_INT(open->at_us), DB_TEXT(policy),
+                DB_TEXT(owner))) {
         /* The id is taken, which store_claim rules out. Drop this run rather than mix two. */
         commit->run.key = 0;
         return;
@@ -113,7 +119,7 @@ static void add_run(struct commit *commit, struct record *record) {
                                    .state = RUN_LIVE,
                                    .world_counts[STATUS_UNKNOWN] = open->worlds,
                                    .failure_world = -1};
-    group_join(commit->db, commit->run.key, launch, name);
+    group_join(commit->db, commit->run.key, launch, name, owner);
     for (size_t i = 0; i < open->tag_count; i++) {
         const char *key = record_text(record);
         const char *value = record_text(record);
@@ -296,7 +302,9 @@ static void begin_commit(struct commit *commit, struct db *db) {
         .db = db,
         .episodes =
             INSERTER("INSERT OR FAIL INTO episodes", "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
-        .flag_events = INSERTER("INSERT OR FAIL INTO events", "(?, ?, ?, 3, ?, ?, ?, ?, ?)"),
+        .flag_events = INSERTER("INSERT OR FAIL INTO events"
+                                " (id, run, at_us, type, world, episode, flag, t_s, previous)",
+                                "(?, ?, ?, 3, ?, ?, ?, ?, ?)"),
         .worlds = INSERTER("REPLACE INTO worlds", "(?, ?)"),
         .marker.db = db,
     };

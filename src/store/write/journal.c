@@ -66,6 +66,7 @@ void store_journal_open(struct store_journal *journal, const struct store_openin
                                .tag_count = opening->tag_count,
                                .worlds = judge_world_count(judge)};
     size_t begun = begin_record(out, RECORD_OPEN, &open);
+    put_text(out, opening->owner);
     put_text(out, opening->name);
     put_text(out, opening->engine);
     put_text(out, opening->stream);

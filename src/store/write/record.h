@@ -13,7 +13,7 @@ struct store_batch {
 
 enum record_kind {
     RECORD_RUN,     /* then its id */
-    RECORD_OPEN,    /* then name, engine, stream, launch, policy, and each tag's key and value */
+    RECORD_OPEN,    /* then owner, name, engine, stream, launch, policy, and the tags */
     RECORD_FLAG,    /* then nothing */
     RECORD_EPISODE, /* then its flagged pairs, its outcome, and its state */
     RECORD_PIECE,   /* then its name, and its bytes */

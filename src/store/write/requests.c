@@ -1,4 +1,4 @@
-/* How other threads hand the writer a batch, a delete or a backup. */
+/* How other threads hand the writer a batch, a change to a run, or a backup. */
 #include "store/write/writer_thread.h"
 
 #include "base/clock.h"
@@ -28,17 +28,20 @@ static bool ask_and_wait(struct sqlite_store *store, struct store_request *reque
     return request->ok;
 }
 
-bool writer_delete_run(struct store *interface, const struct run_row *run, struct error *error) {
+bool writer_change_run(struct store *interface, const struct run_row *run,
+                       const struct run_change *change, struct error *error) {
     struct sqlite_store *store = sqlite_store_of(interface);
     int64_t deadline_ns = clock_monotonic_ns() + JOURNAL_WAIT_NS;
     pthread_mutex_lock(&store->mutex);
-    while (run->state == RUN_DISCONNECTED && store_is_claimed(store, run->id)) {
+    while (change->action == ACTION_DELETE && run->state == RUN_DISCONNECTED &&
+           store_is_claimed(store, run->id)) {
         if (!store_wait_until(store, &store->change, deadline_ns)) {
             break;
         }
     }
     pthread_mutex_unlock(&store->mutex);
-    return ask_and_wait(store, &(struct store_request){.delete_id = run->id, .error = error});
+    return ask_and_wait(store,
+                        &(struct store_request){.change = change, .run = run, .error = error});
 }
 
 int writer_backup(struct store *interface, uint64_t *size, struct error *error) {

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "store/sqlite/file.h"
 #include "store/upkeep/backup.h"
-#include "store/upkeep/delete_run.h"
 #include "store/upkeep/retention.h"
+#include "store/write/change_run.h"
 #include "store/write/commit.h"
 
 #include <unistd.h>
@@ -102,8 +102,8 @@ static void serve(struct writer *writer, struct store_request *request, bool ref
     bool ok = false;
     if (refusing) {
         refuse(request);
-    } else if (request->delete_id) {
-        ok = delete_run(writer->store, request->delete_id, request->error);
+    } else if (request->change) {
+        ok = change_run(writer->store, request->run, request->change, request->error);
         writer->retention.due_ns = 0;
     } else if (writer->backup_request) {
         error_set(request->error, ERROR_BUSY, "another is being made");

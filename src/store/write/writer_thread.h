@@ -11,6 +11,7 @@ void *writer_main(void *context);
 
 /* For any other thread. reader.h describes these, as members of struct store_ops. */
 struct store_activity writer_activity(struct store *interface);
-bool writer_delete_run(struct store *interface, const struct run_row *run, struct error *error);
+bool writer_change_run(struct store *interface, const struct run_row *run,
+                       const struct run_change *change, struct error *error);
 int writer_backup(struct store *interface, uint64_t *size, struct error *error);
 void writer_refuse_requests(struct store *interface);
