@@ -52,6 +52,7 @@ enum array_need {
     X(geom_dataid, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(geom_solimp, 3, REALS, NEED_NEVER)                                                           \
     X(geom_gap, 1, REALS, NEED_TO_INSPECT)                                                         \
+    X(geom_surfacevel, 6, REALS, NEED_NEVER)                                                       \
     X(geom_rbound, 1, REALS, NEED_TO_INSPECT)                                                      \
     X(geom_aabb, 6, REALS, NEED_TO_INSPECT)                                                        \
     X(body_weldid, 1, INTEGERS, NEED_ALWAYS)                                                       \
@@ -69,6 +70,8 @@ enum array_need {
     X(body_bvhnum, 1, INTEGERS, NEED_NEVER)                                                        \
     X(bvh_nodeid, 1, INTEGERS, NEED_NEVER)                                                         \
     X(bvh_aabb, 6, REALS, NEED_NEVER)                                                              \
+    X(body_pos, 3, REALS, NEED_NEVER)                                                              \
+    X(body_dofadr, 1, INTEGERS, NEED_NEVER)                                                        \
     X(body_jntadr, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(body_jntnum, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(jnt_type, 1, INTEGERS, NEED_TO_INSPECT)                                                      \
@@ -77,7 +80,19 @@ enum array_need {
     X(jnt_range, 2, REALS, NEED_TO_INSPECT)                                                        \
     X(qpos0, 1, REALS, NEED_TO_INSPECT)                                                            \
     X(jnt_bodyid, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(jnt_dofadr, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(jnt_stiffness, 1, REALS, NEED_NEVER)                                                         \
+    X(jnt_stiffnesspoly, 1, REALS, NEED_NEVER)                                                     \
+    X(qpos_spring, 1, REALS, NEED_NEVER)                                                           \
     X(dof_bodyid, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(dof_armature, 1, REALS, NEED_NEVER)                                                          \
+    X(dof_invweight0, 1, REALS, NEED_NEVER)                                                        \
+    X(site_pos, 3, REALS, NEED_NEVER)                                                              \
+    X(tendon_stiffness, 1, REALS, NEED_NEVER)                                                      \
+    X(tendon_stiffnesspoly, 1, REALS, NEED_NEVER)                                                  \
+    X(tendon_lengthspring, 2, REALS, NEED_NEVER)                                                   \
+    X(tendon_armature, 1, REALS, NEED_NEVER)                                                       \
+    X(actuator_armature, 1, REALS, NEED_NEVER)                                                     \
     X(mesh_vertadr, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(mesh_vertnum, 1, INTEGERS, NEED_NEVER)                                                       \
     X(mesh_vert, 3, REALS, NEED_TO_INSPECT)                                                        \
@@ -113,7 +128,12 @@ enum array_need {
     X(name_jntadr, 1, INTEGERS, NEED_NEVER)                                                        \
     X(name_eqadr, 1, INTEGERS, NEED_NEVER)                                                         \
     X(name_actuatoradr, 1, INTEGERS, NEED_NEVER)                                                   \
-    X(timestep, 1, REALS, NEED_ALWAYS) /* these three are in `opt` */                              \
+    X(timestep, 1, REALS, NEED_ALWAYS) /* this and the rest are in `opt` */                        \
+    X(gravity, 3, REALS, NEED_NEVER)                                                               \
+    X(cone, 1, INTEGERS, NEED_NEVER)                                                               \
+    X(solver, 1, INTEGERS, NEED_NEVER)                                                             \
+    X(iterations, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(noslip_iterations, 1, INTEGERS, NEED_NEVER)                                                  \
     X(disableflags, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(enableflags, 1, INTEGERS, NEED_TO_INSPECT)
 
@@ -132,6 +152,21 @@ enum array_need {
     X(o_margin, 1, REALS, NEED_TO_INSPECT)                                                         \
     X(ccd_tolerance, 1, REALS, NEED_TO_INSPECT)
 
+/*
+ * The constraint arrays lie in the arena and move at each step. So each of these is the place
+ * where the engine keeps the address of one: `efc_b_at` holds that of efc_b.
+ */
+#define ARENA_ADDRESSES(X)                                                                         \
+    X(efc_type_at, 1, INTEGERS, NEED_NEVER)                                                        \
+    X(efc_frictionloss_at, 1, INTEGERS, NEED_NEVER)                                                \
+    X(efc_R_at, 1, INTEGERS, NEED_NEVER)                                                           \
+    X(efc_AR_at, 1, INTEGERS, NEED_NEVER)                                                          \
+    X(efc_AR_rownnz_at, 1, INTEGERS, NEED_NEVER)                                                   \
+    X(efc_AR_rowadr_at, 1, INTEGERS, NEED_NEVER)                                                   \
+    X(efc_AR_colind_at, 1, INTEGERS, NEED_NEVER)                                                   \
+    X(efc_b_at, 1, INTEGERS, NEED_NEVER)                                                           \
+    X(efc_force_at, 1, INTEGERS, NEED_NEVER)
+
 #define DATA_ARRAYS(X)                                                                             \
     X(time, 1, REALS, NEED_TO_INSPECT)                                                             \
     X(qpos, 1, REALS, NEED_TO_INSPECT)                                                             \
@@ -146,6 +181,20 @@ enum array_need {
     X(flexvert_xpos, 3, REALS, NEED_NEVER)                                                         \
     X(cvel, 6, REALS, NEED_NEVER)                                                                  \
     X(subtree_com, 3, REALS, NEED_NEVER)                                                           \
+    X(cinert, 10, REALS, NEED_NEVER)                                                               \
+    X(cdof, 6, REALS, NEED_NEVER)                                                                  \
+    X(ten_length, 1, REALS, NEED_NEVER)                                                            \
+    X(qacc, 1, REALS, NEED_NEVER)                                                                  \
+    X(qacc_smooth, 1, REALS, NEED_NEVER)                                                           \
+    X(qfrc_smooth, 1, REALS, NEED_NEVER)                                                           \
+    X(qfrc_constraint, 1, REALS, NEED_NEVER)                                                       \
+    X(qfrc_actuator, 1, REALS, NEED_NEVER)                                                         \
+    X(qfrc_passive, 1, REALS, NEED_NEVER)                                                          \
+    X(qfrc_spring, 1, REALS, NEED_NEVER)                                                           \
+    X(solver_niter, 1, INTEGERS, NEED_NEVER)                                                       \
+    X(nefc, 1, INTEGERS, NEED_NEVER)                                                               \
+    X(nA, 1, INTEGERS, NEED_NEVER)                                                                 \
+    ARENA_ADDRESSES(X)                                                                             \
     X(body_awake, 1, INTEGERS, NEED_NEVER)                                                         \
     X(warning, 2, INTEGERS, NEED_TO_INSPECT) /* for each kind: lastinfo, number */                 \
     X(overflow, 1, INTEGERS, NEED_NEVER)     /* a pool's: not 0 once it dropped something */       \
@@ -159,6 +208,8 @@ enum array_need {
     X(frame, 3, REALS, NEED_ALWAYS)                                                                \
     X(pos, 3, REALS, NEED_ALWAYS)                                                                  \
     X(includemargin, 1, REALS, NEED_NEVER)                                                         \
+    X(dim, 1, INTEGERS, NEED_NEVER)                                                                \
+    X(friction, 5, REALS, NEED_NEVER)                                                              \
     X(flex, 2, INTEGERS, NEED_NEVER)                                                               \
     X(elem, 2, INTEGERS, NEED_NEVER)                                                               \
     X(vert, 2, INTEGERS, NEED_NEVER)                                                               \

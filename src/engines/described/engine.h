@@ -26,6 +26,7 @@
     X(disable_filterparent, mjDSBL_FILTERPARENT)                                                   \
     X(disable_autoreset, mjDSBL_AUTORESET)                                                         \
     X(disable_limit, mjDSBL_LIMIT)                                                                 \
+    X(disable_gravity, mjDSBL_GRAVITY)                                                             \
     X(disable_island, mjDSBL_ISLAND)                                                               \
     X(disable_native_ccd, mjDSBL_NATIVECCD)                                                        \
     X(enable_override, mjENBL_OVERRIDE) /* bits of `enableflags` */                                \
@@ -43,6 +44,11 @@ enum {
     ENGINE_JOINT_FREE = 0, /* jnt_type */
     ENGINE_JOINT_BALL = 1,
     ENGINE_JOINT_HINGE = 3,
+    ENGINE_CONE_ELLIPTIC = 1,
+    ENGINE_SOLVER_PGS = 0,
+    ENGINE_ROW_EQUALITY = 0, /* efc_type; those between friction and elliptic only push */
+    ENGINE_ROW_LAST_FRICTION = 2,
+    ENGINE_ROW_ELLIPTIC = 7,
     ENGINE_TRANSMISSION_BODY = 5,      /* actuator_trntype */
     ENGINE_PRE_CONTACT_BYTES = 10 * 8, /* an mjPreContact */
 };

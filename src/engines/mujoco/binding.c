@@ -13,6 +13,11 @@ _Static_assert(sizeof(mjtNum) == sizeof(double), "a single-precision MuJoCo is n
 SAME(ENGINE_JOINT_FREE, mjJNT_FREE);
 SAME(ENGINE_JOINT_BALL, mjJNT_BALL);
 SAME(ENGINE_JOINT_HINGE, mjJNT_HINGE);
+SAME(ENGINE_CONE_ELLIPTIC, mjCONE_ELLIPTIC);
+SAME(ENGINE_SOLVER_PGS, mjSOL_PGS);
+SAME(ENGINE_ROW_EQUALITY, mjCNSTR_EQUALITY);
+SAME(ENGINE_ROW_LAST_FRICTION, mjCNSTR_FRICTION_TENDON);
+SAME(ENGINE_ROW_ELLIPTIC, mjCNSTR_CONTACT_ELLIPTIC);
 SAME(ENGINE_TRANSMISSION_BODY, mjTRN_BODY);
 #if mjVERSION_HEADER >= 340
 SAME(ENGINE_ASLEEP, mjS_ASLEEP);
@@ -52,7 +57,9 @@ SAME(ENGINE_PRE_CONTACT_BYTES, sizeof(mjPreContact));
 #define PACKED(pointer, count, width) STRIDED(pointer, count, width, (width) * sizeof *(pointer))
 #define SCALAR(value) PACKED(&(value), 1, 1)
 #define MODEL(name, count, width) .name = PACKED(model->name, model->count, width)
+#define OF_MODEL(name, count, width) (struct array) PACKED(model->name, model->count, width)
 #define DATA(name, count, width) .name = PACKED(data->name, model->count, width)
+#define ADDRESS(name) .name##_at = {.data = &data->name, .type = ARRAY_I64, .columns = 1, .rows = 1}
 
 static void step(const void *model, void *data) {
     mj_step(model, data);
@@ -208,7 +215,7 @@ const struct engine *mujoco_engine(void) {
 }
 
 struct model_arrays mujoco_model_arrays(const mjModel *model) {
-    return (struct model_arrays){
+    struct model_arrays arrays = {
         MODEL(geom_type, ngeom, 1),
         MODEL(geom_size, ngeom, 3),
         MODEL(geom_bodyid, ngeom, 1),
@@ -245,6 +252,16 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(jnt_bodyid, njnt, 1),
         MODEL(bvh_aabb, nbvhstatic, 6),
         MODEL(dof_bodyid, nv, 1),
+        MODEL(body_pos, nbody, 3),
+        MODEL(body_dofadr, nbody, 1),
+        MODEL(jnt_dofadr, njnt, 1),
+        MODEL(jnt_stiffness, njnt, 1),
+        MODEL(qpos_spring, nq, 1),
+        MODEL(dof_armature, nv, 1),
+        MODEL(dof_invweight0, nv, 1),
+        MODEL(site_pos, nsite, 3),
+        MODEL(tendon_stiffness, ntendon, 1),
+        MODEL(tendon_lengthspring, ntendon, 2),
         MODEL(mesh_vertadr, nmesh, 1),
         MODEL(mesh_vertnum, nmesh, 1),
         MODEL(mesh_vert, nmeshvert, 3),
@@ -281,9 +298,26 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(name_eqadr, neq, 1),
         MODEL(name_actuatoradr, ACTUATOR_COUNT, 1),
         .timestep = SCALAR(model->opt.timestep),
+        .gravity = PACKED(model->opt.gravity, 1, 3),
+        .cone = SCALAR(model->opt.cone),
+        .solver = SCALAR(model->opt.solver),
+        .iterations = SCALAR(model->opt.iterations),
+        .noslip_iterations = SCALAR(model->opt.noslip_iterations),
         .disableflags = SCALAR(model->opt.disableflags),
         .enableflags = SCALAR(model->opt.enableflags),
     };
+#if mjVERSION_HEADER >= 331
+    arrays.tendon_armature = OF_MODEL(tendon_armature, ntendon, 1);
+#endif
+#if mjVERSION_HEADER >= 3007000
+    arrays.jnt_stiffnesspoly = OF_MODEL(jnt_stiffnesspoly, njnt, mjNPOLY);
+    arrays.tendon_stiffnesspoly = OF_MODEL(tendon_stiffnesspoly, ntendon, mjNPOLY);
+    arrays.actuator_armature = OF_MODEL(actuator_armature, ACTUATOR_COUNT, 1);
+#endif
+#if mjVERSION_HEADER >= 3011000
+    arrays.geom_surfacevel = OF_MODEL(geom_surfacevel, ngeom, 6);
+#endif
+    return arrays;
 }
 
 static struct detail_arrays detail_arrays(const mjModel *model) {
@@ -310,6 +344,8 @@ static struct contact_arrays contact_arrays(const mjData *data) {
         .frame = STRIDED(first->frame, room, 9, sizeof *first),
         .pos = STRIDED(first->pos, room, 3, sizeof *first),
         .includemargin = STRIDED(&first->includemargin, room, 1, sizeof *first),
+        .dim = STRIDED(&first->dim, room, 1, sizeof *first),
+        .friction = STRIDED(first->friction, room, 5, sizeof *first),
         .flex = STRIDED(first->flex, room, 2, sizeof *first),
         .elem = STRIDED(first->elem, room, 2, sizeof *first),
         .vert = STRIDED(first->vert, room, 2, sizeof *first),
@@ -339,7 +375,14 @@ struct data_arrays mujoco_data_arrays(const mjModel *model, const mjData *data) 
         .time = SCALAR(data->time), DATA(qpos, nq, 1), DATA(qvel, nv, 1), DATA(xanchor, njnt, 3),
         DATA(xaxis, njnt, 3), DATA(xipos, nbody, 3), DATA(ximat, nbody, 9),
         DATA(geom_xpos, ngeom, 3), DATA(geom_xmat, ngeom, 9), DATA(flexvert_xpos, nflexvert, 3),
-        DATA(cvel, nbody, 6), DATA(subtree_com, nbody, 3),
+        DATA(cvel, nbody, 6), DATA(subtree_com, nbody, 3), DATA(cinert, nbody, 10),
+        DATA(cdof, nv, 6), DATA(ten_length, ntendon, 1), DATA(qacc, nv, 1),
+        DATA(qacc_smooth, nv, 1), DATA(qfrc_smooth, nv, 1), DATA(qfrc_constraint, nv, 1),
+        DATA(qfrc_actuator, nv, 1), DATA(qfrc_passive, nv, 1), DATA(qfrc_spring, nv, 1),
+        .solver_niter = PACKED(data->solver_niter, mjNISLAND, 1), .nefc = SCALAR(data->nefc),
+        .nA = SCALAR(data->nA), ADDRESS(efc_type), ADDRESS(efc_frictionloss), ADDRESS(efc_R),
+        ADDRESS(efc_AR), ADDRESS(efc_AR_rownnz), ADDRESS(efc_AR_rowadr), ADDRESS(efc_AR_colind),
+        ADDRESS(efc_b), ADDRESS(efc_force),
 #if mjVERSION_HEADER >= 340
         DATA(body_awake, nbody, 1),
 #endif

@@ -31,14 +31,27 @@ _ERROR_FUNCTIONS = ("_mjPRIVATE__set_tls_error_fn", "_mjPRIVATE__get_tls_error_f
 _CONTACT_FILTER = ctypes.CFUNCTYPE(
     ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int, ctypes.c_int
 )
-_OPTIONS = {"timestep": np.float64, "disableflags": np.int32, "enableflags": np.int32}
-_SCALARS = {"time": np.float64, "ncon": np.int32}
+_INTEGER_OPTIONS = (
+    "disableflags",
+    "enableflags",
+    "cone",
+    "solver",
+    "iterations",
+    "noslip_iterations",
+)
+_OPTIONS = {"timestep": np.float64} | dict.fromkeys(_INTEGER_OPTIONS, np.int32)
+_SCALARS = {"time": np.float64, "ncon": np.int32, "nefc": np.int32, "nA": np.int32}
 # A model and a data that agree on these were made for one another, as far as memory goes.
 _SIZES = ("nq", "nv", "nu", "na", "nbody", "njnt", "ngeom", "nsite", "nflex", "nsensordata", "neq")
 # mjData's fixed members take about 160 kB. A search that would go further has lost its way.
 _MAX_STRUCT_BYTES = 1 << 20
+_MAX_POINTERS = 512
 _PROBE = """<mujoco><size memory="1M"/><worldbody><geom type="plane" size="1 1 1"/>
 <body><freejoint/><geom type="box" size="1 1 1"/></body></worldbody></mujoco>"""
+# With its joints at their limits it fills every constraint array, and nothing in it can collide.
+_CONSTRAINT_PROBE = """<mujoco><size memory="1M"/><option solver="PGS" jacobian="sparse"/>
+<worldbody><body><joint range="10 20" frictionloss="1"/><joint type="slide" range="1 2"/>
+<geom size="1" contype="0" conaffinity="0"/></body></worldbody></mujoco>"""
 
 
 class Instance(NamedTuple):
@@ -71,6 +84,7 @@ class _Layout(NamedTuple):
     options: dict[str, int]
     scalars: dict[str, int]
     arena: int
+    arena_addresses: dict[str, int]
     contact: np.dtype[Any]
 
 
@@ -173,6 +187,25 @@ def _contact_record(contacts: Any) -> np.dtype[Any]:
     )
 
 
+def _arena_addresses() -> dict[str, int]:
+    """Where mjData keeps the addresses of its constraint arrays."""
+    mujoco = library()
+    model = mujoco.MjModel.from_xml_string(_CONSTRAINT_PROBE)
+    data = mujoco.MjData(model)
+    mujoco.mj_fwdPosition(model, data)
+    start = _address(data.energy)
+    # efc_force is the last of them. Going word by word, nothing is read past the end of mjData.
+    pointers: list[int] = []
+    while _address(data.efc_force) not in pointers[-1:]:
+        if len(pointers) == _MAX_POINTERS:
+            raise LookupError("efc_force was not found")
+        pointers.append(ctypes.c_uint64.from_address(start + 8 * len(pointers)).value)
+    # An empty array has the same address as the one that follows it, so the last place counts.
+    places = {address: start - data._address + 8 * word for word, address in enumerate(pointers)}
+    names = (name for name in _native.DATA_ARRAYS if name.endswith("_at"))
+    return {name: places[_address(getattr(data, name.removesuffix("_at")))] for name in names}
+
+
 def _search(model: Any, data: Any) -> _Layout:
     mujoco = library()
     if data.qpos.dtype != np.float64:
@@ -189,6 +222,7 @@ def _search(model: Any, data: Any) -> _Layout:
         {k: _mark(model, model.stat.center, model.opt, k, kind) for k, kind in _OPTIONS.items()},
         {k: _mark(data, data.energy, data, k, kind) for k, kind in _SCALARS.items()},
         _find(data, pointers[-1:], "the arena", np.uint64(_address(data.contact.dist))),
+        _arena_addresses(),
         _contact_record(data.contact),
     )
 
@@ -246,6 +280,7 @@ def model_arrays(model: Any) -> Arrays:
     check_model(model)
     arrays = views(model, _native.MODEL_ARRAYS)
     arrays["names"] = shared(np.frombuffer(model.names, np.uint8))
+    arrays["gravity"] = shared(model.opt.gravity[np.newaxis])
     return arrays | _option_arrays(layout(), model)
 
 
@@ -262,6 +297,8 @@ def _data_arrays(layout: _Layout, data: Any) -> dict[str, Any]:
         arrays.pop("geom_xquat", None)
     for name, offset in layout.scalars.items():
         arrays[name] = shared(_memory(data._address + offset, _SCALARS[name]))
+    for name, offset in layout.arena_addresses.items():
+        arrays[name] = shared(_memory(data._address + offset, np.int64))
     warnings = data.warning.lastinfo
     arrays["warning"] = shared(_memory(_address(warnings), (np.int32, 2), len(warnings)))
     arena = int(_memory(data._address + layout.arena, np.uint64)[0])
