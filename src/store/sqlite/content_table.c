@@ -4,6 +4,10 @@
 #define PIECE_MAX_BYTES (256U << 10)
 #define PIECES_PER_PURGE 32
 
+int64_t content_checksum(struct cursor bytes) {
+    return (int64_t)(hash_bytes(bytes.at, bytes.left) >> 1);
+}
+
 int64_t content_begin(struct db *db, uint64_t hash, uint64_t size) {
     db_run(db, "INSERT INTO contents VALUES (NULL, ?, ?, 0)", DB_INT(hash), DB_INT(size));
     return sqlite3_last_insert_rowid(db->handle);

@@ -18,3 +18,5 @@ struct cursor content_read(struct db *db, int64_t id, uint64_t offset);
 void content_release(struct db *db, int64_t id);
 /* Removes a few pieces of released content. False if there is none. */
 bool contents_purge(struct db *db);
+/* What is stored beside a piece, since nothing else would show damage to it. Never negative. */
+int64_t content_checksum(struct cursor bytes);

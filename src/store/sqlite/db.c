@@ -16,6 +16,10 @@ bool db_explain(sqlite3 *handle, int code, struct error *error) {
         return error_no_memory(error);
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
+    /* Our statements meet these three only if the schema or the rows are not as we left them. */
+    case SQLITE_ERROR:
+    case SQLITE_CONSTRAINT:
+    case SQLITE_MISMATCH:
         return error_set(error, ERROR_CORRUPT, "the file is corrupt (%s)", cause);
     case SQLITE_IOERR:
     case SQLITE_CANTOPEN:
@@ -43,7 +47,7 @@ void db_no_memory(struct db *db) {
     }
 }
 
-static void check(struct db *db, int code) {
+void db_check(struct db *db, int code) {
     if (code != SQLITE_OK && !db->error.code) {
         db_explain(db->handle, code, &db->error);
     }
@@ -75,7 +79,7 @@ void db_close(struct db *db) {
 
 void db_exec(struct db *db, const char *sql) {
     if (!db->error.code) {
-        check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
+        db_check(db, sqlite3_exec(db->handle, sql, NULL, NULL, NULL));
     }
 }
 
@@ -84,6 +88,9 @@ void db_reset(struct db *db) {
 }
 
 bool db_end(struct db *db, struct error *error) {
+    if (db->before_commit && !db->error.code && !sqlite3_get_autocommit(db->handle)) {
+        db->before_commit(db, db->context);
+    }
     db_reset(db);
     if (!sqlite3_get_autocommit(db->handle)) {
         db_run(db, "COMMIT");
@@ -121,7 +128,8 @@ static sqlite3_stmt *prepare(struct db *db, const char *sql) {
         return NULL;
     }
     sqlite3_stmt *statement = NULL;
-    check(db, sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL));
+    db_check(db,
+             sqlite3_prepare_v3(db->handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL));
     if (statement) {
         table_put(&db->statement_at, (uintptr_t)sql, at);
         buf_put(&db->statements, &statement, sizeof(void *));
@@ -153,7 +161,7 @@ struct rows db_bind(struct db *db, const char *sql, const struct db_value *value
     for (int at = 1; at <= count; at++) {
         /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): each parameter has a value */
         if (!values[at].is_bound) {
-            check(db, bind(statement, at, &values[at]));
+            db_check(db, bind(statement, at, &values[at]));
         }
     }
     return (struct rows){db, statement};
@@ -165,7 +173,7 @@ bool rows_next(struct rows rows) {
     }
     int code = sqlite3_step(rows.statement);
     if (code != SQLITE_ROW && code != SQLITE_DONE) {
-        check(rows.db, code);
+        db_check(rows.db, code);
     }
     return code == SQLITE_ROW;
 }

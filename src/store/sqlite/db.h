@@ -16,7 +16,16 @@ struct db {
     struct table statement_at; /* by the address of the SQL */
     struct buf statements;
     struct error error; /* the first since db_end, or ERROR_NONE */
+    /* Called by db_end for a transaction without an error, to which it may add one. Or NULL. */
+    void (*before_commit)(struct db *db, void *context);
+    void *context;
+    int step_shift; /* see db_step_size */
 };
+
+/* How much a step of upkeep does: `usual`, or less while the log lacks room for that much. */
+static inline int db_step_size(const struct db *db, int usual) {
+    return larger(usual >> db->step_shift, 1);
+}
 
 /* A statement's parameter. Make one with the macros below. */
 struct db_value {
@@ -64,10 +73,11 @@ void db_reset(struct db *db);
 /* Commits whatever was begun; or, after an error, rolls it back and hands the error over. */
 bool db_end(struct db *db, struct error *error);
 
-/* These three record an error, unless there is an earlier one. */
+/* These four record an error, unless there is an earlier one. */
 #define db_fail(db, ...) error_set_first(&(db)->error, __VA_ARGS__)
 void db_fail_with(struct db *db, const struct error *error);
 void db_no_memory(struct db *db);
+void db_check(struct db *db, int sqlite_code);
 /* Names the cause of SQLite's result `code` on `handle`, which may be NULL. Returns false. */
 bool db_explain(sqlite3 *handle, int code, struct error *error);
 

@@ -22,6 +22,13 @@ static void read_counts(struct cursor *in, uint64_t *counts, size_t capacity) {
     }
 }
 
+bool run_decode_counts(struct cursor counts, struct run_row *out) {
+    read_counts(&counts, out->world_counts, STATUS_COUNT);
+    read_counts(&counts, out->episode_counts, STATUS_COUNT);
+    read_counts(&counts, out->flag_counts, FLAG_CAPACITY);
+    return !counts.failed && counts.left == 0;
+}
+
 bool run_load(struct db *db, int64_t key, struct run_row *out) {
     *out = (struct run_row){0};
     struct rows row = db_query(
@@ -50,12 +57,8 @@ bool run_load(struct db *db, int64_t key, struct run_row *out) {
         .failure_us = rows_integer(row, 15),
     };
     const char *id = rows_text(row, 0);
-    struct cursor counts = rows_blob(row, 10);
-    read_counts(&counts, out->world_counts, STATUS_COUNT);
-    read_counts(&counts, out->episode_counts, STATUS_COUNT);
-    read_counts(&counts, out->flag_counts, FLAG_CAPACITY);
-    if (!id || counts.failed || out->state > RUN_CLOSED || out->worst_status >= STATUS_COUNT ||
-        out->worlds > JUDGE_MAX_WORLDS) {
+    if (!id || !run_decode_counts(rows_blob(row, 10), out) || out->state > RUN_CLOSED ||
+        out->worst_status >= STATUS_COUNT || out->worlds > JUDGE_MAX_WORLDS) {
         *out = (struct run_row){0};
         db_fail(db, ERROR_CORRUPT, "a run's totals are corrupt");
         return false;

@@ -9,6 +9,8 @@
 /* By key and by id. Without such a run they give false, and a row whose key is 0. */
 bool run_load(struct db *db, int64_t key, struct run_row *out);
 bool run_find(struct db *db, const char *id, struct run_row *out);
+/* Fills in the three arrays of counts, which start as zeros. False if the bytes are damaged. */
+bool run_decode_counts(struct cursor counts, struct run_row *out);
 /* Writes the totals, which is all of a run that changes. */
 void run_save(struct db *db, const struct run_row *run);
 /* Its text lasts until the next call. False only after an error. */

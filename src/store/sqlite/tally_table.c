@@ -67,6 +67,14 @@ static void decode(struct cursor *in, struct tally *tally) {
     }
 }
 
+bool tally_block_is_sound(struct cursor in) {
+    int count = 0;
+    for (; in.left && !in.failed; count++) {
+        decode(&in, &(struct tally){0});
+    }
+    return !in.failed && count > 0 && count <= TALLY_BLOCK_WORLDS;
+}
+
 void tally_block_load(struct db *db, const struct run_row *run, uint32_t world,
                       struct tally_block *out) {
     assert(world < run->worlds);
@@ -84,7 +92,7 @@ void tally_block_load(struct db *db, const struct run_row *run, uint32_t world,
                                          .peak_lean_ratio = NAN,
                                          .peak_wall_penetration_m = NAN};
     }
-    if (in.failed) {
+    if (in.failed || in.left) {
         db_fail(db, ERROR_CORRUPT, "the totals of run \"%s\" are corrupt", run->id);
     }
 }
@@ -109,6 +117,28 @@ void tally_show(struct run_row *run, struct tally *tally, const struct world_sum
     run->world_counts[episode->status]++;
     tally->shown_status = episode->status;
     tally->shown_worst_status = episode->worst_status;
+}
+
+void tally_note_worst(struct run_row *run, struct tally *tally,
+                      const struct world_summary *episode) {
+    if (episode->status == STATUS_UNKNOWN) {
+        return;
+    }
+    tally_show(run, tally, episode);
+    run->seen_flags |= episode->seen_flags;
+    run->worst_status = larger(run->worst_status, episode->worst_status);
+    tally->ever_status = larger(tally->ever_status, episode->worst_status);
+    if (episode->worst_status == STATUS_INVALID) {
+        tally->after_last_failure = episode->episode + 1;
+    }
+    /* A peak is NaN until there is one: this test then passes, and fmax skips it. */
+    if (!(episode->peak_penetration_m <= tally->peak_penetration_m)) {
+        tally->peak_penetration_m = episode->peak_penetration_m;
+        tally->peak_limit_m = episode->peak_limit_m;
+    }
+    tally->peak_lean_ratio = fmax(tally->peak_lean_ratio, episode->peak_lean_ratio);
+    tally->peak_wall_penetration_m =
+        fmax(tally->peak_wall_penetration_m, episode->peak_wall_penetration_m);
 }
 
 void tally_save(struct db *db, const struct run_row *run, struct tally_changes *changes) {

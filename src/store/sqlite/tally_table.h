@@ -6,6 +6,8 @@
 
 #include "store/sqlite/db.h"
 
+/* Whether a row's bytes decode. */
+bool tally_block_is_sound(struct cursor in);
 /* Reads the block that holds `world`, which must be one of the run's. */
 void tally_block_load(struct db *db, const struct run_row *run, uint32_t world,
                       struct tally_block *out);
@@ -21,6 +23,9 @@ struct tally *tally_change(struct db *db, const struct run_row *run, struct tall
                            uint32_t world);
 /* Makes the episode's statuses the ones that its world shows, and is counted by. */
 void tally_show(struct run_row *run, struct tally *tally, const struct world_summary *episode);
+/* Updates statuses and peaks from an episode, ended or not. It is safe to repeat. */
+void tally_note_worst(struct run_row *run, struct tally *tally,
+                      const struct world_summary *episode);
 /* Writes the blocks and empties `changes`. */
 void tally_save(struct db *db, const struct run_row *run, struct tally_changes *changes);
 /* Drops whatever was not saved. */

@@ -2,14 +2,21 @@
 
 #include <assert.h>
 
-void trend_load(struct db *db, int64_t run, struct trend *out) {
-    struct cursor in = db_blob(db, "SELECT buckets FROM trends WHERE run = ?", DB_INT(run));
+bool trend_decode(struct cursor in, struct trend *out) {
     for (out->count = 0; in.left && !in.failed && out->count < TREND_BUCKETS; out->count++) {
         struct trend_bucket *bucket = &out->buckets[out->count];
         bucket->episodes = cursor_varint(&in);
         bucket->flagged = cursor_varint(&in);
         bucket->failed = cursor_varint(&in);
         bucket->ended_us = (int64_t)cursor_u64(&in);
+    }
+    return !in.failed && in.left == 0;
+}
+
+void trend_load(struct db *db, int64_t run, struct trend *out) {
+    if (!trend_decode(db_blob(db, "SELECT buckets FROM trends WHERE run = ?", DB_INT(run)), out)) {
+        out->count = 0;
+        db_fail(db, ERROR_CORRUPT, "a run's trend is corrupt");
     }
 }
 

@@ -9,3 +9,5 @@ void trend_load(struct db *db, int64_t run, struct trend *out);
 void trend_add(struct trend *trend, enum status worst_status, int64_t ended_us);
 /* Replaces the stored one. */
 void trend_save(struct db *db, int64_t run, const struct trend *trend);
+/* Reads a row's bytes. False if they are damaged. */
+bool trend_decode(struct cursor in, struct trend *out);
