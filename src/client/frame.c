@@ -17,11 +17,19 @@ _Static_assert(sizeof(simhealth_contact) == sizeof(struct contact) && SAME_PLACE
 _Static_assert((int)SIMHEALTH_HAS_NORMAL == CONTACT_NORMAL &&
                    (int)SIMHEALTH_INACTIVE == CONTACT_INACTIVE,
                "the public bits are the internal ones");
+_Static_assert((int)SIMHEALTH_BODY == PART_BODY, "the public kinds are the internal ones");
 #define X(name, number, ...)                                                                       \
     _Static_assert(SIMHEALTH_##name == FLAG_BIT(number),                                           \
                    "simhealth.h needs SIMHEALTH_" #name " as bit " #number);
 FLAG_TABLE(X)
 #undef X
+
+/* A frame, as the caller gave it. */
+struct given_frame {
+    const simhealth_frame_data *data;
+    const simhealth_reading *readings;
+    size_t reading_count;
+};
 
 static bool refuse_size(struct error *error) {
     return error_set(error, ERROR_TOO_LARGE, "the frame is past the limit of 16 MiB");
@@ -67,8 +75,8 @@ static struct fault convert_fault(const simhealth_fault *given) {
     };
 }
 
-static bool convert_reading(const simhealth_run *run, const simhealth_fit_reading *given,
-                            struct fit_reading *out, struct error *error) {
+static bool convert_fit(const simhealth_run *run, const simhealth_fit_reading *given,
+                        struct fit_reading *out, struct error *error) {
     *out = (struct fit_reading){.lean_rad = given->lean_rad,
                                 .direction_rad = given->direction_rad,
                                 .axis = {given->axis[0], given->axis[1], given->axis[2]},
@@ -76,44 +84,63 @@ static bool convert_reading(const simhealth_run *run, const simhealth_fit_readin
     return wire_find_fit(run->judge, given->name ? given->name : "", &out->fit, error);
 }
 
-static bool convert_extras(simhealth_run *run, const simhealth_frame_data *data,
-                           struct frame *frame, struct error *error) {
+static bool convert_reading(const simhealth_reading *given, struct reading *out,
+                            struct error *error) {
+    *out = (struct reading){
+        .a = given->a, .b = given->b, .amount = given->amount, .size_m = given->size_m};
+    return measure_parse(given->measure ? given->measure : "", &out->measure, error);
+}
+
+static bool convert_extras(simhealth_run *run, const struct given_frame *given, struct frame *frame,
+                           struct error *error) {
+    const simhealth_frame_data *data = given->data;
     size_t faults_size = data->fault_count * sizeof(struct fault);
-    if (!buf_try_reserve(&run->extras,
-                         faults_size + data->fit_count * sizeof(struct fit_reading))) {
+    size_t fits_size = data->fit_count * sizeof(struct fit_reading);
+    size_t readings_size = given->reading_count * sizeof(struct reading);
+    if (!buf_try_reserve(&run->extras, faults_size + fits_size + readings_size)) {
         return error_no_memory(error);
     }
     struct fault *faults = (struct fault *)run->extras.data;
-    struct fit_reading *readings = (struct fit_reading *)(run->extras.data + faults_size);
+    struct fit_reading *fits = (struct fit_reading *)(run->extras.data + faults_size);
+    struct reading *readings = (struct reading *)(run->extras.data + faults_size + fits_size);
     for (size_t i = 0; i < data->fault_count; i++) {
         faults[i] = convert_fault(&data->faults[i]);
     }
     for (size_t i = 0; i < data->fit_count; i++) {
-        if (!convert_reading(run, &data->fits[i], &readings[i], error)) {
+        if (!convert_fit(run, &data->fits[i], &fits[i], error)) {
             return false;
+        }
+    }
+    for (size_t i = 0; i < given->reading_count; i++) {
+        if (!convert_reading(&given->readings[i], &readings[i], error)) {
+            return error_context(error, "readings[%zu]", i);
         }
     }
     frame->faults = faults;
     frame->fault_count = (uint32_t)data->fault_count;
+    frame->fits = fits;
+    frame->fit_count = (uint32_t)data->fit_count;
     frame->readings = readings;
-    frame->reading_count = (uint32_t)data->fit_count;
+    frame->reading_count = (uint32_t)given->reading_count;
     return true;
 }
 
 /* The frame points into `message` and run->extras. */
-static bool encode_frame(simhealth_run *run, const simhealth_frame_data *data, struct buf *message,
+static bool encode_frame(simhealth_run *run, const struct given_frame *given, struct buf *message,
                          struct frame *frame, struct error *error) {
-    if ((data->contact_count | data->fault_count | data->fit_count) >= MAX_ENTRIES) {
+    const simhealth_frame_data *data = given->data;
+    size_t extra_counts = data->fault_count | data->fit_count | given->reading_count;
+    if ((data->contact_count | extra_counts) >= MAX_ENTRIES) {
         return refuse_size(error);
     }
     if ((data->contact_count && !data->contacts) || (data->fault_count && !data->faults) ||
-        (data->fit_count && !data->fits)) {
+        (data->fit_count && !data->fits) || (given->reading_count && !given->readings)) {
         return error_set(error, ERROR_BAD_FIELD,
-                         "contacts, faults or fits is NULL, but not its count");
+                         "contacts, faults, fits or readings is NULL, but not its count");
     }
     *frame = (struct frame){
         .world = data->world, .t_s = data->t_s, .contact_count = (uint32_t)data->contact_count};
-    if ((data->fault_count || data->fit_count) && !convert_extras(run, data, frame, error)) {
+    if (extra_counts && !convert_extras(run, given, frame, error)) {
         return false;
     }
     uint8_t *records = wire_begin_frame(message, frame);
@@ -156,7 +183,8 @@ static simhealth_contact keep_only_shown(const simhealth_run *run, const simheal
 }
 
 /* Lets the caller's `describe` add to the frame. Without memory it goes out as it was judged. */
-static void describe_failing_frame(simhealth_run *run, const simhealth_frame_data *data) {
+static void describe_failing_frame(simhealth_run *run, struct given_frame given) {
+    const simhealth_frame_data *data = given.data;
     simhealth_contact *contacts = malloc(data->contact_count * sizeof *contacts);
     if (!contacts) {
         return;
@@ -168,10 +196,11 @@ static void describe_failing_frame(simhealth_run *run, const simhealth_frame_dat
     }
     simhealth_frame_data described = *data;
     described.contacts = contacts;
+    given.data = &described;
     struct frame frame;
     struct buf message = {0};
     struct error ignored;
-    if (encode_frame(run, &described, &message, &frame, &ignored)) {
+    if (encode_frame(run, &given, &message, &frame, &ignored)) {
         judge_amend_incident(run->judge, &frame);
         buf_free(&run->message);
         run->message = message;
@@ -181,11 +210,12 @@ static void describe_failing_frame(simhealth_run *run, const simhealth_frame_dat
     free(contacts);
 }
 
-static bool judge_and_send(simhealth_run *run, const simhealth_frame_data *data,
+static bool judge_and_send(simhealth_run *run, const struct given_frame *given,
                            simhealth_verdict *verdict, struct error *error) {
+    const simhealth_frame_data *data = given->data;
     struct frame frame;
     stream_admit(run);
-    if (!encode_frame(run, data, &run->message, &frame, error)) {
+    if (!encode_frame(run, given, &run->message, &frame, error)) {
         return false;
     }
     if (!judge_frame(run->judge, &frame, error)) {
@@ -193,7 +223,7 @@ static bool judge_and_send(simhealth_run *run, const simhealth_frame_data *data,
     }
     *verdict = run_verdict(run, data->world);
     if (verdict->just_failed && data->describe && data->contact_count) {
-        describe_failing_frame(run, data);
+        describe_failing_frame(run, *given);
     }
     stream_put(run, CHUNK_BATCH, &run->message, 1);
     run->dropped_frames += run->gap.open && stream_is_live(run);
@@ -203,11 +233,18 @@ static bool judge_and_send(simhealth_run *run, const simhealth_frame_data *data,
     return true;
 }
 
-bool simhealth_frame(simhealth_run *run, const simhealth_frame_data *frame,
-                     simhealth_verdict *verdict, simhealth_error *error) {
+bool simhealth_frame_with_readings(simhealth_run *run, const simhealth_frame_data *frame,
+                                   const simhealth_reading *readings, size_t count,
+                                   simhealth_verdict *verdict, simhealth_error *error) {
+    struct given_frame given = {frame, readings, count};
     struct error cause;
     simhealth_verdict unwanted;
     run_lock(run);
-    bool judged = judge_and_send(run, frame, verdict ? verdict : &unwanted, &cause);
+    bool judged = judge_and_send(run, &given, verdict ? verdict : &unwanted, &cause);
     return run_end_call(run, judged, &cause, error);
+}
+
+bool simhealth_frame(simhealth_run *run, const simhealth_frame_data *frame,
+                     simhealth_verdict *verdict, simhealth_error *error) {
+    return simhealth_frame_with_readings(run, frame, NULL, 0, verdict, error);
 }

@@ -42,7 +42,7 @@ static void put_greeting(struct buf *out, const struct wire_open *open, const ch
 static bool write_greeting(simhealth_run *run, struct wire_open *open, const char *token,
                            struct error *error) {
     struct buf policy_text = {0};
-    policy_put_json(&policy_text, NULL, judge_policy(run->judge));
+    policy_put_portable_json(&policy_text, NULL, judge_policy(run->judge));
     cJSON *policy = parse_written(&policy_text, error);
     if (!policy) {
         return false;

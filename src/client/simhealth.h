@@ -40,9 +40,14 @@ typedef enum {
     SIMHEALTH_RIGID,
     SIMHEALTH_STATIC,
     SIMHEALTH_FLEX,
+    /* What readings and faults can be about. Each kind has names of its own. */
+    SIMHEALTH_JOINT,
+    SIMHEALTH_EQUALITY,
+    SIMHEALTH_ACTUATOR,
+    SIMHEALTH_BODY,
 } simhealth_kind;
 
-/* A geom, shape or cloth. Only `name` is required: leave the rest 0 where it is not known. */
+/* A geom, cloth or joint. Only `name` is required: leave the rest 0 where it is not known. */
 typedef struct {
     const char *name;
     const char *body;
@@ -90,7 +95,14 @@ enum {
     SIMHEALTH_OVERFLOW = 1 << 6,
     SIMHEALTH_DATA_GAP = 1 << 7,
     SIMHEALTH_FIT_WARN = 1 << 8,
-    SIMHEALTH_FIT_FAIL = 1 << 9
+    SIMHEALTH_FIT_FAIL = 1 << 9,
+    SIMHEALTH_JOINT_GAP = 1 << 10,
+    SIMHEALTH_LIMIT_OVERRUN = 1 << 11,
+    SIMHEALTH_CREEP = 1 << 12,
+    SIMHEALTH_CHATTER = 1 << 13,
+    SIMHEALTH_ENERGY_GAIN = 1 << 14,
+    SIMHEALTH_SOLVER_CUTOFF = 1 << 15,
+    SIMHEALTH_BAD_CONTROL = 1 << 16
 };
 
 #define SIMHEALTH_NO_PART UINT32_MAX
@@ -111,6 +123,15 @@ typedef struct {
     double axis[3]; /* the bore's, in the world */
     double engagement_m;
 } simhealth_fit_reading;
+
+/* An amount that the policy holds to a threshold. docs/rules.md lists the measures. */
+typedef struct {
+    const char *measure; /* such as "limit_overrun_rad" */
+    uint32_t a;          /* what it is about, or SIMHEALTH_NO_PART */
+    uint32_t b;          /* SIMHEALTH_NO_PART, unless it is about a pair */
+    double amount;       /* not negative; one that is not finite is skipped */
+    double size_m;       /* for a measure whose threshold is a share of a size; else 0 */
+} simhealth_reading;
 
 /* One world at one physics step. A frame earlier than the world's previous one implies a reset. */
 typedef struct {
@@ -265,6 +286,12 @@ SIMHEALTH_API bool simhealth_set_parts(simhealth_run *run, const simhealth_part 
 /* Judges a frame and queues it. `verdict` may be NULL. An INVALID verdict is not an error. */
 SIMHEALTH_API bool simhealth_frame(simhealth_run *run, const simhealth_frame_data *frame,
                                    simhealth_verdict *verdict, simhealth_error *error);
+/* The same for a frame that has readings. Healthy subjects may be left out. */
+SIMHEALTH_API bool simhealth_frame_with_readings(simhealth_run *run,
+                                                 const simhealth_frame_data *frame,
+                                                 const simhealth_reading *readings, size_t count,
+                                                 simhealth_verdict *verdict,
+                                                 simhealth_error *error);
 /*
  * Merges numbers into the outcome of the world's current episode, which may have 64 names. A value
  * that is not finite removes its name. So does a seed of 2^53 or more, which a double may round.

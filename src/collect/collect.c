@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 static void drop_model(struct collector *collector, struct collect_world *world) {
+    gauge_panel_close(&world->panel);
     sweep_world_free(world->sweep);
     shape_set_free(&world->own_shape_set);
     if (world->cache != collector->cache) {
@@ -30,6 +31,7 @@ static void free_model(struct collector *collector) {
     shape_set_free(&collector->shape_set);
     model_cache_free(collector->cache);
     free(collector->run_parts);
+    table_free(&collector->gauge_output.subjects);
 }
 
 static void free_collector(struct collector *collector) {
@@ -44,6 +46,7 @@ static void free_collector(struct collector *collector) {
     buf_free(&collector->deep_pairs);
     buf_free(&collector->poses);
     buf_free(&collector->pool_rows);
+    buf_free(&collector->gauge_output.readings);
     free(collector->engine_name);
     free(collector);
 }
@@ -130,6 +133,9 @@ static bool read_policy(struct collector *collector, bool every_field, struct er
         /* fmin skips the NaN of an override that sets no limit. */
         collector->needs.smallest_limit_m =
             fmin(collector->needs.smallest_limit_m, policy->overrides[i].limit_m);
+    }
+    for (enum measure i = 0; i < MEASURE_COUNT; i++) {
+        collector->gauge_output.floors[i] = policy_lowest_threshold(policy, i);
     }
     collector->world_count = judge_world_count(judge);
     collector->worlds = calloc(collector->world_count, sizeof(struct collect_world *));

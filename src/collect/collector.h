@@ -7,6 +7,7 @@
 #include "collect/collect.h"
 #include "collect/frame/contacts.h"
 #include "collect/frame/engine_faults.h"
+#include "collect/gauges/panel.h"
 #include "collect/model/declared_parts.h"
 #include "collect/stepping/state_copy.h"
 #include "collect/stepping/state_ring.h"
@@ -34,6 +35,7 @@ struct collect_world {
     struct sweep_world *sweep;
     struct fit_gauge *gauges;  /* one for each fit of the policy; NULL if it has none */
     struct instance *instance; /* NULL in a pool */
+    struct gauge_panel panel;  /* unused in a pool */
 
     uint64_t frames; /* in this episode */
     bool stale;      /* its shapes and gauges must be brought up to date before the next frame */
@@ -75,6 +77,7 @@ struct collector {
     struct buf pool_rows;
     struct faults faults;
     struct fit_readings fits;
+    struct gauge_output gauge_output;
 };
 
 /* ---- collect.c ---- */

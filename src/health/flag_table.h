@@ -3,8 +3,9 @@
  * dashboard's build reads it too.
  *
  * To add a flag, add a row with the next number, and the same bit to client/simhealth.h. That is
- * all the code that a reported flag needs; one that the judge raises also needs a rule in
- * health/rules. Then tests/proto/test_flags.py says what to add to the schemas and the docs.
+ * all the code that a reported flag needs; one that the judge raises also needs a row in
+ * measure_table.h or a rule in health/rules. Then tests/proto/test_flags.py says what to add to the
+ * schemas and the docs.
  */
 #pragma once
 
@@ -49,5 +50,22 @@
       .meaning = "a peg kept leaning further than its bore allows", .precedence = 1,               \
       .advice_code = "stiffer_contact",                                                            \
       .advice = "make the contact between peg and bore stiffer, with a smaller step to keep "      \
-                "it stable, and check the declared diameters against the model")
+                "it stable, and check the declared diameters against the model")                   \
+    X(JOINT_GAP, 10, DEGRADED, UNTIL_RESET, false,                                                 \
+      .meaning = "an equality constraint stayed apart")                                            \
+    X(LIMIT_OVERRUN, 11, DEGRADED, UNTIL_RESET, false,                                             \
+      .meaning = "a joint stayed well past its range")                                             \
+    X(CREEP, 12, DEGRADED, UNTIL_RESET, false,                                                     \
+      .meaning = "an object that friction should hold kept sliding")                               \
+    X(CHATTER, 13, DEGRADED, UNTIL_RESET, false,                                                   \
+      .meaning = "a joint reversed, or a resting contact hopped, step after step")                 \
+    X(ENERGY_GAIN, 14, DEGRADED, UNTIL_RESET, false,                                               \
+      .meaning = "a mechanism gained energy that nothing gave it")                                 \
+    X(SOLVER_CUTOFF, 15, DEGRADED, UNTIL_RESET, false,                                             \
+      .meaning = "the solver stopped at its cap with forces that were clearly wrong")              \
+    X(BAD_CONTROL, 16, DEGRADED, UNTIL_RESET, true,                                                \
+      .meaning = "a control was not finite",                                                       \
+      .advice_code = "finite_controls",                                                            \
+      .advice = "find where the NaN or infinity enters the policy or controller (often an "        \
+                "observation, or a division by zero): MuJoCo zeroes every control of that step")
 /* clang-format on */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "health/flag.h"
+#include "health/measure.h"
 
 /* A contact's optional fields. Those that hold doubles are packed in this order. */
 enum contact_field {
@@ -66,9 +66,19 @@ struct frame {
     size_t details_size;
     const struct fault *faults;
     uint32_t fault_count;
+    uint32_t fit_count;
+    const struct fit_reading *fits;
+    const struct reading *readings;
     uint32_t reading_count;
-    const struct fit_reading *readings;
 };
+
+/* A subject's clock stops at a frame that comes more than this long after its last reading. */
+#define READING_LAPSE_S 0.05
+
+/* Whether it holds anything but contacts. */
+static inline bool frame_has_extras(const struct frame *frame) {
+    return frame->fault_count | frame->fit_count | frame->reading_count;
+}
 
 /* Writes the record, and the details at `details`. Returns the end of those. */
 uint8_t *contact_pack(const struct contact *contact, uint8_t *record, uint8_t *details);

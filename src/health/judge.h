@@ -47,7 +47,7 @@ bool judge_set_parts(struct judge *judge, const struct part *parts, size_t count
 /* Removes the latest appended parts, which no world may have seen, until `count` are left. */
 void judge_truncate_parts(struct judge *judge, uint32_t count);
 /* Runs every rule on a world's next frame; one that goes back in time begins a new episode.
- * ERROR_BAD_MESSAGE if its details have the wrong size, ERROR_UNKNOWN_FIT for a reading. */
+ * ERROR_BAD_MESSAGE if its details have the wrong size, ERROR_UNKNOWN_FIT for a fit. */
 bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error);
 /* A hint that this world is next. Thousands of worlds are too many for the processor's cache. */
 void judge_prefetch(const struct judge *judge, uint32_t world);

@@ -10,16 +10,8 @@
 #define PARTS_MAX (1U << 20)
 #define PART_NONE UINT32_MAX
 
-enum part_kind {
-    PART_RIGID,
-    PART_STATIC,
-    PART_FLEX,
-    PART_KIND_COUNT,
-};
-
-extern const char *const part_kind_names[PART_KIND_COUNT];
-
-/* A geom, shape or cloth, as simhealth_part describes it. What is not declared is NULL or 0. */
+/* A shape, or the subject of readings, as simhealth_part describes it. What is not declared is NULL
+ * or 0. */
 struct part {
     const char *name;
     const char *body;
@@ -46,8 +38,12 @@ struct parts;
 uint32_t parts_count(const struct parts *parts);
 /* Stale after the next change of parts. */
 const struct part *parts_at(const struct parts *parts, uint32_t index);
-/* The index, or PART_NONE. */
+/* The index of the part with this name in the family of `kind`, or PART_NONE. */
+uint32_t parts_find_kind(const struct parts *parts, const char *name, enum part_kind kind);
+/* The same for a shape. */
 uint32_t parts_find(const struct parts *parts, const char *name);
+/* What a reading is held to, after overrides and in its own unit. */
+struct measure_limit parts_measure_limit(const struct parts *parts, const struct reading *reading);
 /* The same in either order. */
 struct pair_rule parts_rule(const struct parts *parts, uint32_t a, uint32_t b);
 /* The limit for one of their contacts. `thickness_m` is its own, or NaN. */

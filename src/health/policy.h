@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "health/measure.h"
 
 /* The longest name, tag, pattern, reason or detail. */
 #define NAME_MAX_BYTES 1024
@@ -37,6 +38,7 @@ struct override {
     double warn_m;
     double limit_m;
     double dwell_s;
+    struct measure_limit measures[MEASURE_COUNT];
     const char *reason;
 };
 
@@ -62,7 +64,9 @@ struct policy {
     double limit_m;
     double dwell_s;
     uint32_t hard_checks;
-    uint32_t ignore; /* a set of flags */
+    uint32_t ignore;   /* a set of flags */
+    uint32_t escalate; /* likewise */
+    struct measure_limit measures[MEASURE_COUNT];
     bool thin_part;
     bool world_clock;
     bool trust_soft;
@@ -87,6 +91,12 @@ struct policy *policy_from_text(const char *text, const char *profile, struct er
 void policy_free(struct policy *policy);
 /* Every key, resolved. Equal policies give equal text, and it reads back to the same policy. */
 void policy_put_json(struct buf *out, const char *key, const struct policy *policy);
+/* The same, less the keys that are newer than the first release and have their defaults. */
+void policy_put_portable_json(struct buf *out, const char *key, const struct policy *policy);
+/* The lowest of its own and its overrides'. Infinite if the measure is off, or its flag ignored. */
+double policy_lowest_threshold(const struct policy *policy, enum measure measure);
+/* Whether it gives a threshold or a hold time. */
+bool override_sets_a_measure(const struct override *override);
 /* The fit's index, or -1. */
 int policy_find_fit(const struct policy *policy, const char *name);
 /* The lean at which the peg touches both walls; NaN if it could turn right round. */

@@ -22,10 +22,22 @@ static bool check_length(const struct cursor *in, const char *type, struct error
     return true;
 }
 
-/* A frame's faults and fit readings. */
+static void decode_readings(struct wire_reader *reader, struct cursor *in) {
+    for (uint32_t left = cursor_u32(in); left > 0 && !in->failed; left--) {
+        struct reading reading = {.measure = (enum measure)cursor_u8(in)};
+        reading.a = cursor_u32(in);
+        reading.b = cursor_u32(in);
+        reading.amount = cursor_f64(in);
+        reading.size_m = cursor_f64(in);
+        buf_put(&reader->readings, &reading, sizeof reading);
+    }
+}
+
+/* A frame's faults, fit readings and readings. */
 static bool decode_extras(struct wire_reader *reader, struct cursor *in, struct frame *frame,
                           struct error *error) {
     buf_clear(&reader->faults);
+    buf_clear(&reader->fits);
     buf_clear(&reader->readings);
     for (uint32_t left = cursor_u32(in); left > 0 && !in->failed; left--) {
         struct fault fault = {.flag = (enum flag)cursor_u8(in)};
@@ -43,13 +55,16 @@ static bool decode_extras(struct wire_reader *reader, struct cursor *in, struct 
             reading.axis[i] = cursor_f64(in);
         }
         reading.engagement_m = cursor_f64(in);
-        buf_put(&reader->readings, &reading, sizeof reading);
+        buf_put(&reader->fits, &reading, sizeof reading);
+    }
+    if (in->left > 0) {
+        decode_readings(reader, in);
     }
     reader_lend_extras(reader, frame);
     if (!check_length(in, "frame", error)) {
         return false;
     }
-    if (reader->faults.failed) {
+    if (reader->faults.failed || reader->fits.failed) {
         return error_no_memory(error);
     }
     return buf_check(&reader->readings, error);

@@ -20,7 +20,8 @@ struct wire_reader {
     struct buf records;
     struct buf details;
     struct buf faults;             /* of struct fault */
-    struct buf readings;           /* of struct fit_reading */
+    struct buf fits;               /* of struct fit_reading */
+    struct buf readings;           /* of struct reading */
     struct table new_part_by_hash; /* into `parts`, for the names that a JSON frame brings */
 };
 
@@ -66,6 +67,8 @@ static inline struct wire_parts reader_parts(const struct wire_reader *reader) {
 static inline void reader_lend_extras(const struct wire_reader *reader, struct frame *frame) {
     frame->faults = (const struct fault *)reader->faults.data;
     frame->fault_count = (uint32_t)(reader->faults.size / sizeof(struct fault));
-    frame->readings = (const struct fit_reading *)reader->readings.data;
-    frame->reading_count = (uint32_t)(reader->readings.size / sizeof(struct fit_reading));
+    frame->fits = (const struct fit_reading *)reader->fits.data;
+    frame->fit_count = (uint32_t)(reader->fits.size / sizeof(struct fit_reading));
+    frame->readings = (const struct reading *)reader->readings.data;
+    frame->reading_count = (uint32_t)(reader->readings.size / sizeof(struct reading));
 }

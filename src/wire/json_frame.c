@@ -10,18 +10,20 @@ struct decoder {
 };
 
 /* The index that a new name will have, once the frame is accepted. */
-static bool stage_part(struct decoder *decoder, const char *name, uint32_t *index) {
+static bool stage_part(struct decoder *decoder, const char *name, enum part_kind kind,
+                       uint32_t *index) {
     struct wire_reader *reader = decoder->reader;
     struct wire_parts staged = reader_parts(reader);
     uint64_t key = hash_bytes(name, strlen(name));
     uint32_t at = table_get(&reader->new_part_by_hash, key);
-    /* Of two names with one hash, the later takes the next key. */
-    while (at != TABLE_NONE && strcmp(staged.items[at].name, name) != 0) {
+    /* Of two parts with one hash, the later takes the next key. */
+    while (at != TABLE_NONE &&
+           (staged.items[at].kind != kind || strcmp(staged.items[at].name, name) != 0)) {
         at = table_get(&reader->new_part_by_hash, ++key);
     }
     if (at == TABLE_NONE) {
         at = (uint32_t)staged.count;
-        buf_put(&reader->parts, &(struct part){.name = name}, sizeof(struct part));
+        buf_put(&reader->parts, &(struct part){.name = name, .kind = kind}, sizeof(struct part));
         if (reader->parts.failed || !table_put(&reader->new_part_by_hash, key, at)) {
             return error_no_memory(decoder->error);
         }
@@ -30,19 +32,21 @@ static bool stage_part(struct decoder *decoder, const char *name, uint32_t *inde
     return true;
 }
 
-static bool read_part_reference(struct decoder *decoder, const cJSON *item, uint32_t *index) {
+/* A name is taken to be that of a part in the family of `kind`. */
+static bool read_part_reference(struct decoder *decoder, const cJSON *item, enum part_kind kind,
+                                uint32_t *index) {
     if (!item || item->type == cJSON_NULL) {
         *index = PART_NONE;
         return true;
     }
     if (item->type == cJSON_String) {
         const char *name = item->valuestring;
-        *index = parts_find(judge_parts(decoder->judge), name);
+        *index = parts_find_kind(judge_parts(decoder->judge), name, kind);
         if (*index != PART_NONE) {
             return true;
         }
         if (*name && strlen(name) <= NAME_MAX_BYTES) {
-            return stage_part(decoder, name, index);
+            return stage_part(decoder, name, kind, index);
         }
     }
     uint64_t number = 0;
@@ -103,8 +107,8 @@ static bool read_contact(struct decoder *decoder, const cJSON *json) {
             return false;
         }
     }
-    if (!read_part_reference(decoder, sides[0], &contact.a) ||
-        !read_part_reference(decoder, sides[1], &contact.b)) {
+    if (!read_part_reference(decoder, sides[0], PART_RIGID, &contact.a) ||
+        !read_part_reference(decoder, sides[1], PART_RIGID, &contact.b)) {
         return false;
     }
     if (!json_read_number(dist, &contact.dist_m, decoder->error)) {
@@ -138,8 +142,9 @@ static bool read_fault(struct decoder *decoder, const cJSON *json) {
     if (!flag_parse(name, &fault.flag) || !flag_is_reportable(fault.flag)) {
         return flag_refuse_report(name, decoder->error);
     }
-    if (!read_part_reference(decoder, json_get(json, "a"), &fault.a) ||
-        !read_part_reference(decoder, json_get(json, "b"), &fault.b)) {
+    enum part_kind kind = fault.flag == FLAG_BAD_CONTROL ? PART_ACTUATOR : PART_RIGID;
+    if (!read_part_reference(decoder, json_get(json, "a"), kind, &fault.a) ||
+        !read_part_reference(decoder, json_get(json, "b"), kind, &fault.b)) {
         return false;
     }
     if (!json_read_string(json_get(json, "detail"), WIRE_MAX_JSON_BYTES, &fault.detail,
@@ -153,7 +158,7 @@ static bool read_fault(struct decoder *decoder, const cJSON *json) {
     return buf_check(&decoder->reader->faults, decoder->error);
 }
 
-static bool read_reading(struct decoder *decoder, const cJSON *json) {
+static bool read_fit_reading(struct decoder *decoder, const cJSON *json) {
     struct error *error = decoder->error;
     struct fit_reading reading = {0, NAN, NAN, {NAN, NAN, NAN}, NAN};
     const char *name = NULL;
@@ -173,6 +178,33 @@ static bool read_reading(struct decoder *decoder, const cJSON *json) {
         {"engagement_m", .number = &reading.engagement_m},
     };
     if (!decode_members(json, members, COUNT_OF(members), error)) {
+        return false;
+    }
+    buf_put(&decoder->reader->fits, &reading, sizeof reading);
+    return buf_check(&decoder->reader->fits, error);
+}
+
+static bool read_reading(struct decoder *decoder, const cJSON *json) {
+    struct error *error = decoder->error;
+    struct reading reading = {.amount = NAN};
+    const char *name = NULL;
+    if (!json_read_string(json_get(json, "measure"), NAME_MAX_BYTES, &name, error)) {
+        return false;
+    }
+    if (!name || !cJSON_GetObjectItemCaseSensitive(json, "amount")) {
+        return refuse_missing(name ? "amount" : "measure", error);
+    }
+    const struct member members[] = {
+        {"amount", .number = &reading.amount},
+        {"size_m", .number = &reading.size_m},
+    };
+    if (!measure_parse(name, &reading.measure, error) ||
+        !decode_members(json, members, COUNT_OF(members), error)) {
+        return false;
+    }
+    enum part_kind kind = measure_info[reading.measure].subject;
+    if (!read_part_reference(decoder, json_get(json, "a"), kind, &reading.a) ||
+        !read_part_reference(decoder, json_get(json, "b"), kind, &reading.b)) {
         return false;
     }
     buf_put(&decoder->reader->readings, &reading, sizeof reading);
@@ -219,7 +251,10 @@ bool decode_json_frame(struct wire_reader *reader, const struct judge *judge,
     if (!read_each(&decoder, json_get(reader->json, "faults"), read_fault)) {
         return false;
     }
-    if (!read_each(&decoder, json_get(reader->json, "fits"), read_reading)) {
+    if (!read_each(&decoder, json_get(reader->json, "fits"), read_fit_reading)) {
+        return false;
+    }
+    if (!read_each(&decoder, json_get(reader->json, "readings"), read_reading)) {
         return false;
     }
     frame->records = reader->records.data;

@@ -10,7 +10,7 @@
 #define READER_BUFFERS(reader)                                                                     \
     {                                                                                              \
         &(reader)->parts, &(reader)->tags, &(reader)->text, &(reader)->values, &(reader)->records, \
-            &(reader)->details, &(reader)->faults, &(reader)->readings                             \
+            &(reader)->details, &(reader)->faults, &(reader)->fits, &(reader)->readings            \
     }
 
 struct wire_reader *wire_reader_new(void) {

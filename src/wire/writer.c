@@ -127,6 +127,18 @@ size_t wire_put_parts(struct buf *out, enum wire_encoding encoding, struct wire_
     return count;
 }
 
+static void put_readings(struct buf *out, const struct frame *frame) {
+    buf_put_u32(out, frame->reading_count);
+    for (uint32_t i = 0; i < frame->reading_count; i++) {
+        const struct reading *reading = &frame->readings[i];
+        buf_put_u8(out, (uint8_t)reading->measure);
+        buf_put_u32(out, reading->a);
+        buf_put_u32(out, reading->b);
+        buf_put_f64(out, reading->amount);
+        buf_put_f64(out, reading->size_m);
+    }
+}
+
 static void put_frame_extras(struct buf *out, const struct frame *frame) {
     buf_put_u32(out, frame->fault_count);
     for (uint32_t i = 0; i < frame->fault_count; i++) {
@@ -137,22 +149,26 @@ static void put_frame_extras(struct buf *out, const struct frame *frame) {
         buf_put_u32(out, fault->detail_size);
         buf_put(out, fault->detail, fault->detail_size);
     }
-    buf_put_u32(out, frame->reading_count);
-    for (uint32_t i = 0; i < frame->reading_count; i++) {
-        const struct fit_reading *reading = &frame->readings[i];
+    buf_put_u32(out, frame->fit_count);
+    for (uint32_t i = 0; i < frame->fit_count; i++) {
+        const struct fit_reading *reading = &frame->fits[i];
         buf_put_u32(out, reading->fit);
         buf_put_f64(out, reading->lean_rad);
         buf_put_f64(out, reading->direction_rad);
         buf_put(out, reading->axis, sizeof reading->axis);
         buf_put_f64(out, reading->engagement_m);
     }
+    if (frame->reading_count) {
+        put_readings(out, frame);
+    }
 }
 
 uint8_t *wire_begin_frame(struct buf *out, const struct frame *frame) {
     size_t room = FRAME_RECORDS_AT +
                   (size_t)frame->contact_count * (CONTACT_RECORD_BYTES + CONTACT_MAX_DETAIL_BYTES);
-    if (frame->fault_count || frame->reading_count) {
-        room += 2 * sizeof(uint32_t) + frame->reading_count * sizeof *frame->readings;
+    if (frame_has_extras(frame)) {
+        room += 3 * sizeof(uint32_t) + frame->fit_count * sizeof *frame->fits +
+                frame->reading_count * sizeof *frame->readings;
     }
     for (uint32_t i = 0; i < frame->fault_count; i++) {
         room += sizeof *frame->faults + frame->faults[i].detail_size;
@@ -174,7 +190,7 @@ void wire_end_frame(struct buf *out, const struct frame *frame) {
     memcpy(head + 16, &details_size, 4);
     out->size =
         FRAME_RECORDS_AT + (size_t)frame->contact_count * CONTACT_RECORD_BYTES + details_size;
-    if (frame->fault_count || frame->reading_count) {
+    if (frame_has_extras(frame)) {
         put_frame_extras(out, frame);
         /* The contacts must not have moved, since the frame points at them. */
         assert(head == out->data + BINARY_LENGTH_BYTES + 1 && !out->failed);

@@ -1,7 +1,7 @@
 #include "client/script.h"
 
 #include "base/json.h"
-#include "health/flag.h"
+#include "health/measure.h"
 #include "support/random.h"
 
 #include <criterion/criterion.h>
@@ -9,13 +9,15 @@
 
 #define DT_S 0.002
 #define MAX_CONTACTS 6
+#define JOINT 6 /* the last of the parts */
 
 #define FIT                                                                                        \
     "\"fits\":[{\"name\":\"dowel\",\"peg\":[\"peg\"],\"bore\":[\"floor\",\"plate\"],"              \
     "\"peg_diameter_m\":0.012,\"bore_diameter_m\":0.0122,\"engagement_m\":0.02}]"
 
 static const char *const policies[] = {
-    "{\"dwell_s\":0.02," FIT "}",
+    "{\"dwell_s\":0.02,\"joint_gap_hold_s\":0.004," FIT "}",
+    "{\"limit_overrun_hold_s\":0.01,\"escalate\":[\"LIMIT_OVERRUN\",\"FIT_WARN\"]," FIT "}",
     "{\"profile\":\"training\",\"dwell_s\":0.01," FIT "}",
     "{\"profile\":\"precision\",\"clock\":\"world\",\"dwell_s\":0.03," FIT "}",
     "{\"dwell_s\":0.02,\"ignore\":[\"TUNNEL\"],\"overrides\":[{\"parts\":[\"p*\"],\"thin_part\":"
@@ -31,6 +33,7 @@ static const simhealth_part parts[] = {
     {.name = "板 \"x\"", .body = "foot", .soft_m = 0.015},
     {.name = "cloth", .kind = SIMHEALTH_FLEX, .thickness_m = 0.002},
     {.name = "peg"},
+    {.name = "peg", .kind = SIMHEALTH_JOINT},
 };
 
 static bool one_in(struct script *script, uint32_t count) {
@@ -43,7 +46,7 @@ static void begin_line(struct buf *out, const char *type) {
 }
 
 static void put_parts_and_end(struct buf *out, const simhealth_part *list, size_t count) {
-    static const char *const kinds[] = {"rigid", "static", "flex"};
+    static const char *const kinds[] = {"rigid", "static", "flex", "joint"};
     json_begin_array(out, "parts");
     for (size_t i = 0; i < count; i++) {
         json_begin_object(out, NULL);
@@ -81,7 +84,7 @@ simhealth_options script_begin(struct script *script, uint64_t seed) {
 static simhealth_contact make_contact(struct script *script, double depth_m) {
     uint64_t *random = &script->random;
     simhealth_contact contact = {.a = random_below(random, 3)};
-    contact.b = random_below(random, COUNT_OF(parts));
+    contact.b = random_below(random, JOINT);
     contact.fields = one_in(script, 2) ? random_below(random, 64) : 0;
     contact.dist_m = one_in(script, 900) ? NAN : -depth_m * random_between(random, 0.6, 1);
     contact.thickness_m = random_between(random, 0, 0.1);
@@ -116,7 +119,8 @@ static void put_contact(struct script *script, const simhealth_contact *contact)
     json_end_object(out);
 }
 
-static void put_frame(struct script *script, const simhealth_frame_data *frame) {
+static void put_frame(struct script *script, const simhealth_frame_data *frame,
+                      const simhealth_reading *reading) {
     struct buf *out = &script->lines;
     begin_line(out, "frame");
     json_put_integer(out, "world", frame->world);
@@ -127,14 +131,28 @@ static void put_frame(struct script *script, const simhealth_frame_data *frame) 
     }
     json_end_array(out);
     if (frame->fault_count) {
-        buf_printf(out, ",\"faults\":[{\"flag\":\"%s\",\"a\":\"floor\",\"b\":1,\"detail\":\"d\"}]",
+        buf_printf(out, ",\"faults\":[{\"flag\":\"%s\",\"a\":0,\"b\":1,\"detail\":\"d\"}]",
                    flag_names[__builtin_ctz(frame->faults->flag)]);
     }
     if (frame->fit_count) {
         buf_printf(out, ",\"fits\":[{\"name\":\"dowel\",\"lean_rad\":%.17g,\"direction_rad\":1}]",
                    frame->fits->lean_rad);
     }
+    if (reading) {
+        buf_printf(out,
+                   ",\"readings\":[{\"measure\":\"%s\",\"a\":%s,\"amount\":%.17g,\"size_m\":2}]",
+                   reading->measure, reading->a == JOINT ? "\"peg\"" : "1", reading->amount);
+    }
     buf_puts(out, "}\n");
+}
+
+/* Each measure has the world for a while, and is mostly past its threshold. */
+static simhealth_reading make_reading(struct script *script, uint32_t world) {
+    const struct measure_info *info =
+        &measure_info[((uint64_t)script->step[world] / 20 + world) % MEASURE_COUNT];
+    return (simhealth_reading){info->name, info->subject == PART_JOINT ? JOINT : 1,
+                               SIMHEALTH_NO_PART,
+                               info->threshold * random_between(&script->random, 0.5, 20), 2};
 }
 
 #define CALL_UNTIL_DONE(call)                                                                      \
@@ -172,8 +190,11 @@ static void play_frame(struct script *script, uint32_t world) {
                                   .fault_count = one_in(script, 150),
                                   .fits = &reading};
     frame.fit_count = world > 0 && !one_in(script, 20);
-    put_frame(script, &frame);
-    CALL_UNTIL_DONE(simhealth_frame(script->run, &frame, NULL, &error))
+    simhealth_reading measured = make_reading(script, world);
+    bool has_reading = script->step[world] / 150 % 2 && one_in(script, 2);
+    put_frame(script, &frame, has_reading ? &measured : NULL);
+    CALL_UNTIL_DONE(
+        simhealth_frame_with_readings(script->run, &frame, &measured, has_reading, NULL, &error))
 }
 
 static void play_note(struct script *script, uint32_t world) {

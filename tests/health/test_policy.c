@@ -2,20 +2,29 @@
 
 TestSuite(policy, .fini = close_rig);
 
-static const char *resolved(const char *keys) {
+static const char *written(const char *keys,
+                           void (*put)(struct buf *, const char *, const struct policy *)) {
     rig_open(rig, keys, "");
     buf_clear(&rig->text);
-    policy_put_json(&rig->text, NULL, judge_policy(rig->judge));
+    put(&rig->text, NULL, judge_policy(rig->judge));
     return buf_text(&rig->text);
+}
+
+static const char *resolved(const char *keys) {
+    return written(keys, policy_put_json);
+}
+
+static const char *portable(const char *keys) {
+    return written(keys, policy_put_portable_json);
 }
 
 #define QUOTED(...) #__VA_ARGS__
 
 Test(policy, the_three_profiles_resolve_as_documented) {
     /* clang-format off */
-    cr_expect_str_eq(resolved(""), QUOTED({"profile":"standard","warn_m":0.001,"limit_m":0.01,"thin_part":true,"dwell_s":0.1,"hard_checks":4,"clock":"pair","trust_soft":true,"flex_fails":true,"ignore":[],"on_fail":"freeze","overrides":[],"fits":[]}));
-    cr_expect_str_eq(resolved("'profile':'precision'"), QUOTED({"profile":"precision","warn_m":0.001,"limit_m":0.01,"thin_part":true,"dwell_s":0.1,"hard_checks":4,"clock":"pair","trust_soft":false,"flex_fails":true,"ignore":[],"on_fail":"raise","overrides":[],"fits":[]}));
-    cr_expect_str_eq(resolved("'profile':'training'"), QUOTED({"profile":"training","warn_m":null,"limit_m":null,"thin_part":true,"dwell_s":0.1,"hard_checks":null,"clock":"pair","trust_soft":true,"flex_fails":false,"ignore":["FAST_CONTACT"],"on_fail":"record","overrides":[],"fits":[]}));
+    cr_expect_str_eq(portable(""), QUOTED({"profile":"standard","warn_m":0.001,"limit_m":0.01,"thin_part":true,"dwell_s":0.1,"hard_checks":4,"clock":"pair","trust_soft":true,"flex_fails":true,"ignore":[],"on_fail":"freeze","overrides":[],"fits":[]}));
+    cr_expect_str_eq(portable("'profile':'precision'"), QUOTED({"profile":"precision","warn_m":0.001,"limit_m":0.01,"thin_part":true,"dwell_s":0.1,"hard_checks":4,"clock":"pair","trust_soft":false,"flex_fails":true,"ignore":[],"on_fail":"raise","overrides":[],"fits":[]}));
+    cr_expect_str_eq(portable("'profile':'training'"), QUOTED({"profile":"training","warn_m":null,"limit_m":null,"thin_part":true,"dwell_s":0.1,"hard_checks":null,"clock":"pair","trust_soft":true,"flex_fails":false,"ignore":["FAST_CONTACT"],"on_fail":"record","overrides":[],"fits":[]}));
     /* clang-format on */
     cr_expect(
         strstr(resolved("'ignore':['TUNNEL'],'profile':'training'"), "\"ignore\":[\"TUNNEL\"]"));

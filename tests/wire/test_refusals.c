@@ -55,7 +55,7 @@ Test(refusals, a_refused_message_names_its_cause_and_changes_nothing) {
         {"{'type':'parts','parts':[{'name':'x'},{'name':'cube','size_m':-1}]}",
          "parts[1]: size_m must be"},
         {"{'type':'parts','parts':[{'name':'x','kind':'soft'}]}",
-         "kind must be rigid, static or flex"},
+         "kind must be rigid, static, flex, joint, equality, actuator or body"},
         {"{'type':'health','run':'../x'}", "run must be a letter or digit"},
         {"GET / HTTP/1.1", "HTTP is on the other one"},
     };

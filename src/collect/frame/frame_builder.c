@@ -57,6 +57,7 @@ static bool take_snapshot(struct frame_builder *builder, const struct frame_sour
     snapshot_find_poses(&builder->snapshot, room);
     if (world->stale) {
         fit_gauges_measure(&collector->fits, &builder->snapshot, world->gauges);
+        gauge_panel_restart(&world->panel);
         world->stale = false;
     }
     return true;
@@ -243,6 +244,7 @@ static bool read_step(struct frame_builder *builder, const struct frame_source *
     struct collector *collector = builder->collector;
     if (source->lost) {
         builder->world->depth_m = 0;
+        gauge_panel_restart(&builder->world->panel);
         sweep_world_restart(builder->world->sweep);
         return true;
     }
@@ -294,6 +296,32 @@ static void add_to_tally(struct collect_tally *tally, const struct collect_world
     }
 }
 
+static bool read_gauges(struct frame_builder *builder, const struct frame_source *source,
+                        struct error *error) {
+    struct collector *collector = builder->collector;
+    struct collect_world *world = builder->world;
+    struct instance *instance = world->instance;
+    if (!instance || source->lost || world->frames < world->panel.due_frame) {
+        return true;
+    }
+    struct gauge_step step = {
+        .engine = &collector->engine,
+        .bound = &instance->bound,
+        .model = &instance->bound.model_arrays,
+        .data = source->data,
+        .snapshot = &builder->snapshot,
+        .contacts = contacts_of(collector),
+        .contact_count = contact_count(collector),
+        .start_state = instance->next_is_known ? state_ring_next(&instance->ring)->state : NULL,
+        .frame = world->frames,
+        .t_s = source->t_s,
+        .dt_s = collector->dt_s,
+        .collector = collector,
+        .world = world,
+    };
+    return gauge_panel_read(&world->panel, &step, error);
+}
+
 static bool submit(struct frame_builder *builder, const struct frame_source *source,
                    struct error *error) {
     struct collector *collector = builder->collector;
@@ -303,7 +331,6 @@ static bool submit(struct frame_builder *builder, const struct frame_source *sou
         .contacts = contacts_of(collector),
         .contact_count = contact_count(collector),
         .faults = collector->faults.items,
-        .fault_count = collector->faults.count,
         .fits = collector->fits.items,
         .fit_count = collector->fits.count,
         .describe = source->lost ? NULL : describe,
@@ -312,9 +339,17 @@ static bool submit(struct frame_builder *builder, const struct frame_source *sou
     if (collector->run_parts && !renumber(collector, &frame)) {
         return error_no_memory(error);
     }
+    /* After renumbering, since what the gauges add has the run's indices already. */
+    if (!read_gauges(builder, source, error)) {
+        return false;
+    }
+    const struct buf *readings = &collector->gauge_output.readings;
+    frame.fault_count = collector->faults.count;
     uint32_t seen_before = builder->world->verdict.seen_flags;
     simhealth_error refusal;
-    if (!simhealth_frame(collector->run, &frame, &builder->world->verdict, &refusal)) {
+    if (!simhealth_frame_with_readings(
+            collector->run, &frame, (const simhealth_reading *)readings->data,
+            readings->size / sizeof(simhealth_reading), &builder->world->verdict, &refusal)) {
         return client_import_error(&refusal, error);
     }
     if (collector->tally) {
@@ -330,6 +365,7 @@ bool frame_judge(struct collector *collector, const struct frame_source *source,
     struct frame_builder builder = {.collector = collector,
                                     .world = collector->worlds[source->world]};
     buf_clear(&collector->contacts);
+    buf_clear(&collector->gauge_output.readings);
     collector->fits.count = 0;
     bool judged = read_step(&builder, source, error);
     if (judged) {

@@ -15,6 +15,13 @@ struct allocated {
     char *details[FLAG_COUNT];
 };
 
+static bool reserve_holds(const struct check *check, const struct world *before,
+                          struct world *world) {
+    uint32_t measures = check->met_measures | world_raised_measures(before);
+    return hold_list_reserve(&world->holds, check->hold_count) &&
+           hold_list_reserve(&world->worst, (uint32_t)__builtin_popcount(measures));
+}
+
 /* On failure the caller frees whatever is in `out`. */
 static bool allocate(const struct check *check, uint32_t raised, struct world *world,
                      struct allocated *out) {
@@ -25,7 +32,10 @@ static bool allocate(const struct check *check, uint32_t raised, struct world *w
     if (!world_reserve(world, seen_count, check->deep_pair_count)) {
         return false;
     }
-    if (raised & FLAGS_INVALID && !before->failure) {
+    if (check->frame->reading_count && !reserve_holds(check, before, world)) {
+        return false;
+    }
+    if (raised & check->judge->failing_flags && !before->failure) {
         out->failure = failure_new(check, raised);
         if (!out->failure) {
             return false;
@@ -107,8 +117,7 @@ static void note_pairs(const struct check *check, struct world *world, uint32_t 
 /* The world must have seen every raised flag, and have room for the clocks. */
 static void write_check(struct check *check, struct world *world, uint32_t raised) {
     struct judge *judge = check->judge;
-    judge_count_check(judge, world, check->frame, check->t_ns, check->depth_m);
-    world->flags |= raised;
+    judge_count_check(judge, world, check->frame, check->t_ns, check->depth_m, raised);
     if (check->depth_m > world->peak.depth_m) {
         note_peak(check, world);
     }
@@ -125,6 +134,14 @@ static void write_check(struct check *check, struct world *world, uint32_t raise
     }
     if (judge->policy->fit_count) {
         memcpy(world->fits, judge->scratch.fits, world->fit_count * sizeof *world->fits);
+    }
+}
+
+static void write_holds(const struct check *check, struct world *world) {
+    const struct scratch *scratch = &check->judge->scratch;
+    hold_list_set(world->holds, scratch->holds, check->hold_count);
+    for (uint32_t left = check->met_measures; left; left &= left - 1) {
+        world_note_worst(world, &scratch->worst[__builtin_ctz(left)]);
     }
 }
 
@@ -162,6 +179,9 @@ static __attribute__((noinline)) bool apply_allocating(struct check *check, stru
     }
     assert(check->deep_pair_count <= world->clock_capacity);
     write_check(check, world, raised);
+    if (check->frame->reading_count) {
+        write_holds(check, world);
+    }
     judge->world_bytes += world_memory_bytes(world);
     judge_announce(judge, world, seen_before);
     return true;
@@ -169,8 +189,9 @@ static __attribute__((noinline)) bool apply_allocating(struct check *check, stru
 
 bool check_apply(struct check *check, struct world *world, struct error *error) {
     uint32_t raised = check->met & ~check->judge->policy->ignore;
-    /* A new episode, a flag not yet seen, a fault's detail and more clocks may each need memory. */
+    /* A new episode or flag, a fault's detail, readings and more clocks may each need memory. */
     if (!check->before || raised & (~world->seen_flags | FLAGS_REPORTABLE) ||
+        check->frame->reading_count ||
         (check->deep_pair_count && check->deep_pair_count > world->clock_capacity)) {
         return apply_allocating(check, world, raised, error);
     }

@@ -26,6 +26,7 @@ struct hit {
     int32_t fit;
     double lean_ratio;
     const struct fault *fault; /* the first that gives a detail */
+    const struct hold *hold;   /* in scratch.worst */
 };
 
 /* A pair that is past its limit at this check. */
@@ -53,12 +54,16 @@ struct scratch {
     struct table deep_pair_by_key;
     struct buf walls;       /* one fit's wall contacts */
     struct fit_state *fits; /* each fit's state after this check */
+    struct hold holds[WORLD_MAX_HOLDS];
+    struct hold worst[MEASURE_COUNT]; /* set only for the check's `met_measures` */
 };
 
 struct judge {
     struct parts parts;
     struct policy *policy;
     uint32_t world_count;
+    uint32_t failing_flags; /* the INVALID ones, and those that the policy escalates */
+    uint32_t lasting_flags; /* those, and any other that lasts until the reset */
     double dt_s;
     int64_t dt_ns;
     int64_t gap_ns; /* frames further apart than this have a gap between them */
@@ -77,6 +82,8 @@ struct check {
     int64_t t_ns;
     double depth_m;
     uint32_t met; /* the flags whose condition is met; only their hits are set */
+    uint32_t met_measures;
+    uint32_t hold_count; /* in scratch.holds; set only if the frame has readings */
     size_t flagged_count;
     size_t deep_pair_count;
     size_t normal_count;
@@ -98,6 +105,8 @@ bool check_contacts(struct check *check, struct frame_scan scan, struct error *e
 void check_clocks(struct check *check);
 /* Fills scratch.fits, for fits without a reading too. */
 bool check_fits(struct check *check, struct error *error);
+/* Fills scratch.holds and scratch.worst. */
+bool check_readings(struct check *check, struct error *error);
 /* Writes the check into its world, and calls the effects. Fails only for lack of memory. */
 bool check_apply(struct check *check, struct world *world, struct error *error);
 
@@ -115,15 +124,16 @@ void check_reversed_normal(struct check *check, const struct deep_pair *deep,
 bool validate_contacts(const struct frame *frame, struct frame_scan scan, uint32_t part_count,
                        struct error *error);
 bool validate_fault(const struct fault *fault, uint32_t part_count, struct error *error);
-bool validate_reading(const struct policy *policy, const struct fit_reading *reading,
-                      uint64_t *read_fits, struct error *error);
+bool validate_reading(const struct reading *reading, uint32_t part_count, struct error *error);
+bool validate_fit_reading(const struct policy *policy, const struct fit_reading *reading,
+                          uint64_t *read_fits, struct error *error);
 
 /* Notes that `flag` is met. True if this is its deepest evidence so far, and now in its hit. */
 bool check_hit(struct check *check, enum flag flag, struct pair pair, double depth_m);
 /* The contact at `index`, with what it is held to. */
 struct overlap check_overlap_at(const struct check *check, uint32_t index);
 
-/* The failure for the first in order of the raised INVALID flags. NULL without memory. */
+/* The failure for the first in order of the raised failing flags. NULL without memory. */
 struct failure *failure_new(const struct check *check, uint32_t raised);
 /* Copies the frame's deepest contacts. Without memory it returns false and keeps the old ones. */
 bool failure_keep_frame(struct failure *failure, const struct frame *frame,
@@ -158,11 +168,13 @@ static inline void judge_mark_changed(struct judge *judge, struct world *world) 
 
 /* What every check does to its world, however quiet. */
 static inline void judge_count_check(struct judge *judge, struct world *world,
-                                     const struct frame *frame, int64_t t_ns, double depth_m) {
+                                     const struct frame *frame, int64_t t_ns, double depth_m,
+                                     uint32_t raised) {
     world->frames++;
     world->t_ns = t_ns;
     world->max_depth_m = depth_m;
-    world->flags &= ~FLAGS_FOR_ONE_CHECK;
+    world->flags = (world->flags & judge->lasting_flags) | raised;
+    world->warned_checks += world->flags != 0;
     world->clock_count = 0;
     judge->totals.frames++;
     judge->totals.contacts += frame->contact_count;

@@ -1,4 +1,4 @@
-/* The record of an episode's first INVALID flag, with the evidence from its frame. */
+/* The record of an episode's first failing flag, with the evidence from its frame. */
 #include "health/judge/check.h"
 
 #include <assert.h>
@@ -89,7 +89,7 @@ static enum flag failing_flag(uint32_t invalid) {
 
 struct failure *failure_new(const struct check *check, uint32_t raised) {
     const struct parts *parts = &check->judge->parts;
-    enum flag flag = failing_flag(raised & FLAGS_INVALID);
+    enum flag flag = failing_flag(raised & check->judge->failing_flags);
     const struct hit *hit = &check->hits[flag];
     struct pair pair = hit->overlap.pair;
     struct failure *failure = malloc(sizeof *failure);
@@ -114,6 +114,9 @@ struct failure *failure_new(const struct check *check, uint32_t raised) {
     }
     if (hit->rule == RULE_DWELL || hit->rule == RULE_HARD_DEPTH || hit->rule == RULE_LEAN) {
         failure->dwell = hit->dwell;
+    }
+    if (hit->rule == RULE_READING) {
+        failure->hold = *hit->hold;
     }
     if (hit->rule == RULE_LEAN) {
         failure->fit = hit->fit;

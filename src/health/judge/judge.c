@@ -40,6 +40,8 @@ struct judge *judge_new(struct policy *policy, uint32_t world_count, double dt_s
     }
     judge->policy = policy;
     judge->world_count = world_count;
+    judge->failing_flags = FLAGS_INVALID | policy->escalate;
+    judge->lasting_flags = ~FLAGS_FOR_ONE_CHECK | policy->escalate;
     judge->dt_s = dt_s;
     judge->dt_ns = nanoseconds_of(dt_s);
     judge->gap_ns = dt_s > 0 ? judge->dt_ns * 3 / 2 : INT64_MAX;
@@ -150,7 +152,10 @@ static bool run_rules(struct check *check, struct frame_scan scan, struct error 
     if (check->deep_pair_count) {
         check_clocks(check);
     }
-    if (check->judge->policy->fit_count | check->frame->reading_count) {
+    if (check->frame->reading_count && !check_readings(check, error)) {
+        return false;
+    }
+    if (check->judge->policy->fit_count | check->frame->fit_count) {
         return check_fits(check, error);
     }
     return true;
@@ -172,7 +177,7 @@ static __attribute__((noinline)) bool check_in_full(struct judge *judge, const s
     check.frame = frame;
     check.t_ns = nanoseconds_of(frame->t_s);
     check.before = world && world->frames > 0 && check.t_ns >= world->t_ns ? world : NULL;
-    check.met = 0;
+    check.met = check.met_measures = 0;
     check.flagged_count = check.deep_pair_count = check.normal_count = 0;
     if (!run_rules(&check, scan, error)) {
         return false;
@@ -189,15 +194,14 @@ static __attribute__((noinline)) bool check_in_full(struct judge *judge, const s
 bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error) {
     struct world *world = judge_find_world(judge, frame->world);
     struct frame_scan scan = frame_scan(frame, judge->parts.count);
-    bool is_plain =
-        scan.all_finite && scan.parts_exist && is_time(frame->t_s) &&
-        !(scan.fields | frame->details_size | frame->fault_count | frame->reading_count);
+    bool is_plain = scan.all_finite && scan.parts_exist && is_time(frame->t_s) &&
+                    !(scan.fields | frame->details_size) && !frame_has_extras(frame);
     /* The quick path: an episode's next step, too shallow for any rule or for a new peak. */
     if (is_plain && world && world->frames > 0 && judge->policy->fit_count == 0 &&
         scan.depth_m <= smaller(judge->parts.quiet_m, world->peak.depth_m)) {
         int64_t t_ns = nanoseconds_of(frame->t_s);
         if (t_ns >= world->t_ns && t_ns - world->t_ns <= judge->gap_ns) {
-            judge_count_check(judge, world, frame, t_ns, scan.depth_m);
+            judge_count_check(judge, world, frame, t_ns, scan.depth_m, 0);
             return true;
         }
     }
@@ -210,7 +214,7 @@ void judge_announce(const struct judge *judge, const struct world *world, uint32
          left &= left - 1) {
         effects->flag_seen(effects->context, world, flags_lowest(left));
     }
-    if (effects->failed && world->failure && !(seen_before & FLAGS_INVALID)) {
+    if (effects->failed && world->failure && !(seen_before & judge->failing_flags)) {
         effects->failed(effects->context, world);
     }
 }

@@ -1,4 +1,4 @@
-/* What makes the judge refuse a frame's contact, fault or fit reading. */
+/* What makes the judge refuse a frame's contact, fault or reading. */
 #include "health/judge/check.h"
 
 #include "base/text.h"
@@ -57,15 +57,33 @@ bool validate_contacts(const struct frame *frame, struct frame_scan scan, uint32
     return true;
 }
 
+static bool validate_optional_parts(uint32_t a, uint32_t b, uint32_t part_count,
+                                    struct error *error) {
+    if (a >= part_count && a != PART_NONE) {
+        return refuse_part("a", a, part_count, error);
+    }
+    if (b >= part_count && b != PART_NONE) {
+        return refuse_part("b", b, part_count, error);
+    }
+    return true;
+}
+
+bool validate_reading(const struct reading *reading, uint32_t part_count, struct error *error) {
+    if ((unsigned)reading->measure >= MEASURE_COUNT) {
+        return error_set(error, ERROR_BAD_FIELD, "there is no measure number %u", reading->measure);
+    }
+    if (reading->amount < 0 || reading->size_m < 0) {
+        return error_set(error, ERROR_BAD_FIELD, "amount and size_m must not be negative");
+    }
+    return validate_optional_parts(reading->a, reading->b, part_count, error);
+}
+
 bool validate_fault(const struct fault *fault, uint32_t part_count, struct error *error) {
     if (!flag_is_reportable(fault->flag)) {
         return flag_refuse_report(NULL, error);
     }
-    if (fault->a >= part_count && fault->a != PART_NONE) {
-        return refuse_part("a", fault->a, part_count, error);
-    }
-    if (fault->b >= part_count && fault->b != PART_NONE) {
-        return refuse_part("b", fault->b, part_count, error);
+    if (!validate_optional_parts(fault->a, fault->b, part_count, error)) {
+        return false;
     }
     if (fault->detail_size > NAME_MAX_BYTES ||
         text_valid_prefix(fault->detail, fault->detail_size) != fault->detail_size) {
@@ -77,8 +95,8 @@ bool validate_fault(const struct fault *fault, uint32_t part_count, struct error
 
 _Static_assert(POLICY_MAX_FITS <= 64, "read_fits has a bit for each");
 
-bool validate_reading(const struct policy *policy, const struct fit_reading *reading,
-                      uint64_t *read_fits, struct error *error) {
+bool validate_fit_reading(const struct policy *policy, const struct fit_reading *reading,
+                          uint64_t *read_fits, struct error *error) {
     if (reading->fit >= policy->fit_count) {
         return error_set(error, ERROR_UNKNOWN_FIT, "the policy has no fit number %u", reading->fit);
     }

@@ -10,10 +10,7 @@ void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
         const struct override *override = &parts->policy->overrides[i];
         uint32_t first = matches_at(&parts->entries[a], i);
         uint32_t second = matches_at(&parts->entries[b], i);
-        bool as_pair = (first & MATCHES_FIRST && second & MATCHES_SECOND) ||
-                       (first & MATCHES_SECOND && second & MATCHES_FIRST);
-        bool applies = override->is_pair ? as_pair : first || second;
-        if (!applies) {
+        if (!override_applies(override, first, second)) {
             continue;
         }
         rule->warn_m = given_or(override->warn_m, rule->warn_m);

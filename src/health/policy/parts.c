@@ -7,7 +7,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
-const char *const part_kind_names[PART_KIND_COUNT] = {"rigid", "static", "flex"};
+const char *const part_kind_names[PART_KIND_COUNT] = {"rigid",    "static",   "flex", "joint",
+                                                      "equality", "actuator", "body"};
 
 /* The bounds only ever tighten, which is safe when a part is replaced. A NaN changes nothing. */
 static void tighten_bounds(struct parts *parts, double warn_m, double limit_m) {
@@ -47,12 +48,19 @@ static uint64_t hash_name(const char *name) {
     return hash_bytes(name, strlen(name));
 }
 
-uint32_t parts_find(const struct parts *parts, const char *name) {
+uint32_t parts_find_kind(const struct parts *parts, const char *name, enum part_kind kind) {
     uint32_t index = table_get(&parts->by_name_hash, hash_name(name));
-    while (index != PART_NONE && strcmp(parts->entries[index].part.name, name) != 0) {
-        index = parts->entries[index].next_with_hash;
+    for (; index != PART_NONE; index = parts->entries[index].next_with_hash) {
+        const struct part *part = &parts->entries[index].part;
+        if (part_family(part->kind) == part_family(kind) && strcmp(part->name, name) == 0) {
+            break;
+        }
     }
     return index;
+}
+
+uint32_t parts_find(const struct parts *parts, const char *name) {
+    return parts_find_kind(parts, name, PART_RIGID);
 }
 
 bool part_matches_any(const struct part *part, struct patterns patterns, int64_t *steps_left) {
@@ -130,7 +138,8 @@ static bool check_part(const struct part *part, struct error *error) {
         return error_set(error, ERROR_BAD_FIELD, "name is missing or empty");
     }
     if ((unsigned)part->kind >= PART_KIND_COUNT) {
-        return error_set(error, ERROR_BAD_FIELD, "kind must be rigid, static or flex");
+        return error_set(error, ERROR_BAD_FIELD,
+                         "kind must be rigid, static, flex, joint, equality, actuator or body");
     }
     if (!text_check("name", part->name, NAME_MAX_BYTES, error)) {
         return false;
@@ -160,10 +169,16 @@ static bool check_parts(const struct part *given, size_t count, struct error *er
     if (!names) {
         return error_no_memory(error);
     }
-    for (size_t i = 0; i < count; i++) {
-        names[i] = given[i].name;
+    const char *twice = NULL;
+    for (enum part_kind family = 0; family < PART_KIND_COUNT && !twice; family++) {
+        size_t members = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (part_family(given[i].kind) == family) {
+                names[members++] = given[i].name;
+            }
+        }
+        twice = text_find_repeated(names, members);
     }
-    const char *twice = text_find_repeated(names, count);
     free(names);
     if (twice) {
         return error_set(error, ERROR_BAD_FIELD, "parts: the name \"%.100s\" appears twice", twice);
@@ -175,7 +190,7 @@ static bool make_room(struct parts *parts, const struct part *given, size_t coun
                       struct error *error) {
     size_t total = parts->count;
     for (size_t i = 0; i < count; i++) {
-        total += parts_find(parts, given[i].name) == PART_NONE;
+        total += parts_find_kind(parts, given[i].name, given[i].kind) == PART_NONE;
     }
     if (total > PARTS_MAX) {
         return error_set(error, ERROR_TOO_LARGE, "a run may have at most %u parts", PARTS_MAX);
@@ -209,7 +224,7 @@ static void release_entry(struct parts *parts, struct part_entry *entry) {
 /* Takes the entry's memory. After make_room, this cannot fail. */
 static void install(struct parts *parts, struct part_entry entry) {
     assert(entry.matches && entry.part.name);
-    uint32_t index = parts_find(parts, entry.part.name);
+    uint32_t index = parts_find_kind(parts, entry.part.name, entry.part.kind);
     if (index == PART_NONE) {
         uint64_t hash = hash_name(entry.part.name);
         assert(parts->count < parts->capacity);

@@ -75,6 +75,16 @@ static inline uint32_t matches_at(const struct part_entry *entry, uint32_t rule)
     return entry->matches[rule / 4] >> (rule % 4 * 2) & 3;
 }
 
+/* Given the matches of two parts. */
+static inline bool override_applies(const struct override *override, uint32_t first,
+                                    uint32_t second) {
+    if (!override->is_pair) {
+        return first || second;
+    }
+    return (first & MATCHES_FIRST && second & MATCHES_SECOND) ||
+           (first & MATCHES_SECOND && second & MATCHES_FIRST);
+}
+
 static inline double given_or(double given, double otherwise) {
     return isnan(given) ? otherwise : given;
 }

@@ -25,6 +25,10 @@ static struct policy profile_values(int profile) {
         .flex_fails = true,
         .on_fail = ON_FAIL_FREEZE,
     };
+    for (int i = 0; i < MEASURE_COUNT; i++) {
+        policy.measures[i] =
+            (struct measure_limit){measure_info[i].threshold, measure_info[i].hold_s};
+    }
     if (strcmp(policy.profile, "precision") == 0) {
         policy.trust_soft = false;
         policy.on_fail = ON_FAIL_RAISE;
@@ -42,30 +46,53 @@ static bool refuse(const char *key, const char *why, struct error *error) {
     return error_set(error, ERROR_BAD_POLICY, "%s %s", key, why);
 }
 
-/* `known` lists the keys, each followed by ", " or the end. */
+/* `list` has its keys apart by ", ". */
+static bool lists_key(const char *list, const char *key) {
+    size_t size = strcspn(list, ",");
+    while (size != strlen(key) || memcmp(list, key, size) != 0) {
+        if (!list[size]) {
+            return false;
+        }
+        list += size + 2;
+        size = strcspn(list, ",");
+    }
+    return true;
+}
+
 static bool check_keys(const cJSON *object, const char *known, struct error *error) {
     if (!cJSON_IsObject(object)) {
         return error_set(error, ERROR_BAD_POLICY, "must be a JSON object");
     }
     for (const cJSON *item = object->child; item; item = item->next) {
-        const char *key = known;
-        size_t size = strcspn(key, ",");
-        while (size != strlen(item->string) || memcmp(key, item->string, size) != 0) {
-            if (!key[size]) {
-                return error_set(error, ERROR_BAD_POLICY, "unknown key \"%.100s\"; the keys are %s",
-                                 item->string, known);
-            }
-            key += size + 2;
-            size = strcspn(key, ",");
+        if (!lists_key(known, item->string)) {
+            return error_set(error, ERROR_BAD_POLICY, "unknown key \"%.100s\"; the keys are %s",
+                             item->string, known);
         }
     }
     return true;
+}
+
+/* As check_keys, for an object that may also have the keys of the measures. */
+static bool check_keys_and_measures(const cJSON *object, const char *others, struct error *error) {
+    struct buf known = {0};
+    buf_puts(&known, others);
+    for (enum measure i = 0; i < MEASURE_COUNT; i++) {
+        buf_printf(&known, ", %s", measure_key(i));
+        if (measure_owns_hold_key(i)) {
+            buf_printf(&known, ", %s", measure_info[i].hold_key);
+        }
+    }
+    const char *text = buf_text(&known);
+    bool passed = known.failed ? error_no_memory(error) : check_keys(object, text, error);
+    buf_free(&known);
+    return passed;
 }
 
 enum {
     MAY_BE_ZERO = 1,
     MAY_BE_OFF = 2, /* null reads as infinite */
     REQUIRED = 4,
+    IS_TIME = 8,
 };
 
 /* A number that is not negative. If its key is absent, *out stays as it is. */
@@ -101,6 +128,9 @@ static bool read_amount(const cJSON *object, struct amount amount, struct error 
     if (!isfinite(*amount.out) && !may_be_off) {
         return refuse(key, "must be finite", error);
     }
+    if (amount.may & IS_TIME && *amount.out > MAX_DWELL_S) {
+        return refuse(key, "must be at most 1e9", error);
+    }
     return true;
 }
 
@@ -120,13 +150,22 @@ static bool read_limits(const cJSON *object, double *warn_m, double *limit_m, do
     const struct amount limits[] = {
         {"warn_m", MAY_BE_ZERO | MAY_BE_OFF, warn_m},
         {"limit_m", MAY_BE_OFF, limit_m},
-        {"dwell_s", MAY_BE_ZERO, dwell_s},
+        {"dwell_s", MAY_BE_ZERO | IS_TIME, dwell_s},
     };
-    if (!read_amounts(object, limits, COUNT_OF(limits), error)) {
-        return false;
-    }
-    if (*dwell_s > MAX_DWELL_S) {
-        return refuse("dwell_s", "must be at most 1e9", error);
+    return read_amounts(object, limits, COUNT_OF(limits), error);
+}
+
+/* A policy and an override share these too. */
+static bool read_measures(const cJSON *object, struct measure_limit out[MEASURE_COUNT],
+                          struct error *error) {
+    for (enum measure i = 0; i < MEASURE_COUNT; i++) {
+        const struct amount keys[] = {
+            {measure_key(i), MAY_BE_OFF, &out[i].threshold},
+            {measure_info[i].hold_key, MAY_BE_ZERO | IS_TIME, &out[i].hold_s},
+        };
+        if (!read_amounts(object, keys, measure_info[i].hold_key ? 2 : 1, error)) {
+            return false;
+        }
     }
     return true;
 }
@@ -144,22 +183,43 @@ static bool read_hard_checks(const cJSON *object, uint32_t *out, struct error *e
     return true;
 }
 
-static bool read_ignore(const cJSON *list, uint32_t *out, struct error *error) {
+static bool read_flags(const cJSON *list, uint32_t *out, struct error *error) {
     if (!list) {
         return true;
     }
     if (!cJSON_IsArray(list)) {
-        return refuse("ignore", "must be an array of flags", error);
+        return refuse(list->string, "must be an array of flags", error);
     }
     *out = 0;
     for (const cJSON *item = list->child; item; item = item->next) {
         int flag = -1;
         if (!json_read_choice(item, flag_names, FLAG_COUNT, &flag, error)) {
-            return error_context(error, "ignore");
+            return error_context(error, "%s", list->string);
         }
         if (flag >= 0) {
             *out |= FLAG_BIT(flag);
         }
+    }
+    return true;
+}
+
+static bool read_ignore_and_escalate(const cJSON *json, struct policy *policy,
+                                     struct error *error) {
+    if (!read_flags(json_get(json, "escalate"), &policy->escalate, error)) {
+        return false;
+    }
+    if (policy->escalate & FLAG_BIT(FLAG_DATA_GAP)) {
+        return refuse("escalate", "cannot list DATA_GAP: lost frames say nothing of the physics",
+                      error);
+    }
+    /* What only the profile ignores gives way. */
+    policy->ignore &= ~policy->escalate;
+    if (!read_flags(json_get(json, "ignore"), &policy->ignore, error)) {
+        return false;
+    }
+    if (policy->ignore & policy->escalate) {
+        return refuse(flag_names[flags_lowest(policy->ignore & policy->escalate)],
+                      "cannot be in both ignore and escalate", error);
     }
     return true;
 }
@@ -186,7 +246,11 @@ static bool read_patterns(const cJSON *object, const char *key, struct patterns 
 
 static bool read_override(const cJSON *json, struct override *out, struct error *error) {
     *out = (struct override){.warn_m = NAN, .limit_m = NAN, .dwell_s = NAN, .thin_part = -1};
-    if (!check_keys(json, "parts, pair, warn_m, limit_m, dwell_s, thin_part, reason", error)) {
+    for (int i = 0; i < MEASURE_COUNT; i++) {
+        out->measures[i] = (struct measure_limit){NAN, NAN};
+    }
+    if (!check_keys_and_measures(json, "parts, pair, warn_m, limit_m, dwell_s, thin_part, reason",
+                                 error)) {
         return false;
     }
     out->is_pair = json_get(json, "pair") != NULL;
@@ -205,7 +269,8 @@ static bool read_override(const cJSON *json, struct override *out, struct error 
     if (!read_patterns(json, out->is_pair ? "pair" : "parts", &out->patterns, error)) {
         return false;
     }
-    if (!read_limits(json, &out->warn_m, &out->limit_m, &out->dwell_s, error)) {
+    if (!read_limits(json, &out->warn_m, &out->limit_m, &out->dwell_s, error) ||
+        !read_measures(json, out->measures, error)) {
         return false;
     }
     return json_read_string(json_get(json, "reason"), NAME_MAX_BYTES, &out->reason, error);
@@ -352,10 +417,11 @@ static bool read_policy(const cJSON *given, const char *profile_name, struct pol
     const cJSON chosen = {
         .type = cJSON_String, .string = "profile", .valuestring = (char *)profile_name};
     int profile = 0;
-    if (given && !check_keys(given,
-                             "profile, warn_m, limit_m, thin_part, dwell_s, hard_checks, clock, "
-                             "trust_soft, flex_fails, ignore, on_fail, overrides, fits",
-                             error)) {
+    if (given && !check_keys_and_measures(
+                     given,
+                     "profile, warn_m, limit_m, thin_part, dwell_s, hard_checks, clock, "
+                     "trust_soft, flex_fails, ignore, escalate, on_fail, overrides, fits",
+                     error)) {
         return false;
     }
     if (!json_read_choice(profile_name ? &chosen : json_get(given, "profile"), profile_names,
@@ -368,7 +434,8 @@ static bool read_policy(const cJSON *given, const char *profile_name, struct pol
     if (given && !json) {
         return error_no_memory(error);
     }
-    if (!read_limits(json, &policy->warn_m, &policy->limit_m, &policy->dwell_s, error)) {
+    if (!read_limits(json, &policy->warn_m, &policy->limit_m, &policy->dwell_s, error) ||
+        !read_measures(json, policy->measures, error)) {
         return false;
     }
     if (!read_hard_checks(json, &policy->hard_checks, error)) {
@@ -377,7 +444,7 @@ static bool read_policy(const cJSON *given, const char *profile_name, struct pol
     if (!read_choices(json, policy, error)) {
         return false;
     }
-    if (!read_ignore(json_get(json, "ignore"), &policy->ignore, error)) {
+    if (!read_ignore_and_escalate(json, policy, error)) {
         return false;
     }
     if (!read_overrides(json_get(json, "overrides"), policy, error)) {

@@ -19,6 +19,19 @@ static void put_if_given(struct buf *out, const char *key, double value) {
     }
 }
 
+static void put_measures(struct buf *out, const struct measure_limit limits[MEASURE_COUNT],
+                         bool with_defaults) {
+    for (enum measure i = 0; i < MEASURE_COUNT; i++) {
+        const struct measure_info *info = &measure_info[i];
+        if (with_defaults || limits[i].threshold != info->threshold) {
+            put_if_given(out, measure_key(i), limits[i].threshold);
+        }
+        if (measure_owns_hold_key(i) && (with_defaults || limits[i].hold_s != info->hold_s)) {
+            put_if_given(out, info->hold_key, limits[i].hold_s);
+        }
+    }
+}
+
 static void put_override(struct buf *out, const struct override *override) {
     json_begin_object(out, NULL);
     put_patterns(out, override->is_pair ? "pair" : "parts", override->patterns);
@@ -28,6 +41,7 @@ static void put_override(struct buf *out, const struct override *override) {
     if (override->thin_part >= 0) {
         json_put_bool(out, "thin_part", override->thin_part);
     }
+    put_measures(out, override->measures, true);
     if (override->reason) {
         json_put_string(out, "reason", override->reason);
     }
@@ -50,7 +64,8 @@ static void put_fit(struct buf *out, const struct fit *fit) {
     json_end_object(out);
 }
 
-void policy_put_json(struct buf *out, const char *key, const struct policy *policy) {
+static void put_policy(struct buf *out, const char *key, const struct policy *policy,
+                       bool with_defaults) {
     json_begin_object(out, key);
     json_put_string(out, "profile", policy->profile);
     json_put_number(out, "warn_m", policy->warn_m);
@@ -61,7 +76,11 @@ void policy_put_json(struct buf *out, const char *key, const struct policy *poli
     json_put_string(out, "clock", policy->world_clock ? "world" : "pair");
     json_put_bool(out, "trust_soft", policy->trust_soft);
     json_put_bool(out, "flex_fails", policy->flex_fails);
+    put_measures(out, policy->measures, with_defaults);
     flags_put_json(out, "ignore", policy->ignore);
+    if (with_defaults || policy->escalate) {
+        flags_put_json(out, "escalate", policy->escalate);
+    }
     json_put_string(out, "on_fail", on_fail_names[policy->on_fail]);
     json_begin_array(out, "overrides");
     for (uint32_t i = 0; i < policy->override_count; i++) {
@@ -74,4 +93,12 @@ void policy_put_json(struct buf *out, const char *key, const struct policy *poli
     }
     json_end_array(out);
     json_end_object(out);
+}
+
+void policy_put_json(struct buf *out, const char *key, const struct policy *policy) {
+    put_policy(out, key, policy, true);
+}
+
+void policy_put_portable_json(struct buf *out, const char *key, const struct policy *policy) {
+    put_policy(out, key, policy, false);
 }

@@ -12,6 +12,7 @@ bool check_hit(struct check *check, enum flag flag, struct pair pair, double dep
     if (!(check->met & FLAG_BIT(flag))) {
         check->met |= FLAG_BIT(flag);
         hit->fault = NULL;
+        hit->rule = RULE_ESCALATED; /* unless the caller has another */
     } else if (!(depth_m > larger(hit->overlap.depth_m, -1))) {
         return false;
     }

@@ -200,9 +200,8 @@ static void check_reading(struct check *check, const struct fit_reading *reading
 bool check_fits(struct check *check, struct error *error) {
     const struct frame *frame = check->frame;
     struct judge *judge = check->judge;
-    if (frame->reading_count &&
-        !buf_try_reserve(&judge->scratch.walls,
-                         frame->contact_count * sizeof(struct wall_contact))) {
+    if (frame->fit_count && !buf_try_reserve(&judge->scratch.walls,
+                                             frame->contact_count * sizeof(struct wall_contact))) {
         return error_no_memory(error);
     }
     for (uint32_t i = 0; i < judge->policy->fit_count; i++) {
@@ -216,11 +215,11 @@ bool check_fits(struct check *check, struct error *error) {
         }
     }
     uint64_t read_fits = 0;
-    for (uint32_t i = 0; i < frame->reading_count; i++) {
-        if (!validate_reading(judge->policy, &frame->readings[i], &read_fits, error)) {
+    for (uint32_t i = 0; i < frame->fit_count; i++) {
+        if (!validate_fit_reading(judge->policy, &frame->fits[i], &read_fits, error)) {
             return error_context(error, "fits[%u]", i);
         }
-        check_reading(check, &frame->readings[i]);
+        check_reading(check, &frame->fits[i]);
     }
     return true;
 }

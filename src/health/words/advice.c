@@ -1,4 +1,4 @@
-/* What to try after a failure, from the evidence that the world kept. */
+/* What to try, from the evidence that the world kept. */
 #include "health/words/words.h"
 
 #include "base/glob.h"
@@ -50,11 +50,44 @@ static void advise_on_depth(struct buf *out, const struct world *world,
     }
 }
 
-static void advise_on_flag(struct buf *out, enum flag flag) {
-    if (flag_info[flag].advice) {
-        struct buf text = {0};
+/* `hold` is NULL unless a measure raised the flag. */
+static void advise_on_flag(struct buf *out, enum flag flag, const struct hold *hold,
+                           const struct world_names *names) {
+    struct buf text = {0};
+    if (hold) {
+        words_fill_in(&text, measure_info[hold->measure].advice, hold, names);
+        put_entry(out, measure_info[hold->measure].advice_code, &text);
+    } else if (flag_info[flag].advice) {
         buf_puts(&text, flag_info[flag].advice);
         put_entry(out, flag_info[flag].advice_code, &text);
+    }
+}
+
+static const char *advice_code_of(const struct cause *cause) {
+    return cause->hold ? measure_info[cause->hold->measure].advice_code : "";
+}
+
+/* Measures that differ only in their unit give the same advice, which is said once. */
+static void advise_on_cause(struct buf *out, const struct cause *causes, size_t index,
+                            const struct world_names *names) {
+    const struct cause *cause = &causes[index];
+    for (const struct cause *earlier = causes; earlier < cause; earlier++) {
+        if (earlier->flag == cause->flag &&
+            strcmp(advice_code_of(earlier), advice_code_of(cause)) == 0) {
+            return;
+        }
+    }
+    advise_on_flag(out, cause->flag, cause->hold, names);
+}
+
+static void advise_on_failure(struct buf *out, const struct world *world,
+                              const struct world_names *names) {
+    const struct failure *failure = world->failure;
+    if (failure->flag == FLAG_PEN_FAIL) {
+        advise_on_depth(out, world, names);
+    } else {
+        advise_on_flag(out, failure->flag, failure->rule == RULE_READING ? &failure->hold : NULL,
+                       names);
     }
 }
 
@@ -95,19 +128,23 @@ static void put_accepting_override(struct buf *out, const struct world *world,
 }
 
 void world_put_advice(struct buf *out, const struct world *world, const struct world_names *names) {
-    /* After an overflow the rest is only a symptom. */
-    bool overflowed = world_overflow_cause(world) != NULL;
-    bool too_deep = !overflowed && world->failure && world->failure->flag == FLAG_PEN_FAIL;
+    struct cause causes[MAX_CAUSES];
+    size_t count = world_causes(world, causes);
+    size_t at = 0;
+    bool unexplained = world->failure != NULL;
     json_begin_array(out, "advice");
-    if (overflowed) {
-        advise_on_flag(out, FLAG_OVERFLOW);
-    } else if (too_deep) {
-        advise_on_depth(out, world, names);
-    } else if (world->failure) {
-        advise_on_flag(out, world->failure->flag);
+    for (; at < count && !causes[at].follows_failure; at++) {
+        advise_on_cause(out, causes, at, names);
+        unexplained &= !causes[at].explains_failure;
+    }
+    if (unexplained) {
+        advise_on_failure(out, world, names);
+    }
+    for (; at < count; at++) {
+        advise_on_cause(out, causes, at, names);
     }
     json_end_array(out);
-    if (too_deep) {
+    if (unexplained && world->failure->flag == FLAG_PEN_FAIL) {
         put_accepting_override(out, world, names);
     } else {
         json_put_null(out, "accepting_override");

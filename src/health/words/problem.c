@@ -64,6 +64,15 @@ void words_finish(struct buf *out, const char *key, struct buf *text) {
     buf_free(text);
 }
 
+void words_put_parts(struct buf *out, struct pair pair, const struct world_names *names) {
+    if (pair_is_whole(pair)) {
+        words_put(out, names, " (%p and %p)", pair.a, pair.b);
+    } else if (pair.a != pair.b) {
+        /* PART_NONE is the largest index. */
+        words_put(out, names, " (%p)", smaller(pair.a, pair.b));
+    }
+}
+
 static void describe_reported(struct buf *out, const struct failure *failure,
                               const struct world_names *names) {
     struct pair pair = failure->overlap.pair;
@@ -75,12 +84,7 @@ static void describe_reported(struct buf *out, const struct failure *failure,
         words_put(out, names, "%p passed through %p", pair.a, pair.b);
     } else {
         buf_puts(out, flag_info[failure->flag].meaning);
-        if (pair_is_whole(pair)) {
-            words_put(out, names, " (%p and %p)", pair.a, pair.b);
-        } else if (pair.a != pair.b) {
-            /* PART_NONE is the largest index. */
-            words_put(out, names, " (%p)", smaller(pair.a, pair.b));
-        }
+        words_put_parts(out, pair, names);
     }
     words_put(out, names, " at t = %t", seconds_of(failure->t_ns));
     if (failure->detail) {
@@ -123,36 +127,59 @@ static void describe_failure(struct buf *out, const struct failure *failure,
                   "past its limit for %t",
                   names_fit(names, failure->fit), failure->lean_ratio, elapsed_s);
         break;
+    case RULE_READING:
+        words_put_hold(out, &failure->hold, names);
+        words_put(out, names, " at t = %t", seconds_of(failure->t_ns));
+        break;
+    case RULE_ESCALATED:
     case RULE_REPORTED:
         describe_reported(out, failure, names);
     }
 }
 
-const struct seen *world_overflow_cause(const struct world *world) {
-    const struct seen *overflow = world_seen(world, FLAG_OVERFLOW);
-    if (overflow && world->failure && world->failure->t_ns < overflow->first_ns) {
-        return NULL;
+static void describe_cause(struct buf *out, const struct world *world, const struct cause *cause,
+                           const struct world_names *names) {
+    const struct seen *seen = world_seen(world, cause->flag);
+    if (cause->hold) {
+        words_put_hold(out, cause->hold, names);
+    } else if (cause->flag == FLAG_OVERFLOW) {
+        buf_puts(out, "an overflow made the engine drop contacts or constraints");
+    } else {
+        buf_puts(out, flag_info[cause->flag].meaning);
+        words_put_parts(out, seen->pair, names);
     }
-    return overflow;
+    words_put(out, names, cause->hold ? ", first seen at t = %t" : " at t = %t",
+              seconds_of(cause->first_ns));
+    if (seen->detail) {
+        buf_printf(out, " (%s)", seen->detail);
+    }
+}
+
+static void begin_clause(struct buf *text, const char *after_another) {
+    if (text->size) {
+        buf_puts(text, after_another);
+    }
 }
 
 void world_put_problem(struct buf *out, const struct world *world,
                        const struct world_names *names) {
     struct buf text = {0};
-    const struct seen *overflow = world_overflow_cause(world);
-    if (overflow) {
-        words_put(&text, names,
-                  "an overflow made the engine drop contacts or constraints at t = %t",
-                  seconds_of(overflow->first_ns));
-        if (overflow->detail) {
-            buf_printf(&text, " (%s)", overflow->detail);
-        }
-        if (world->failure) {
-            buf_puts(&text, "; after that, ");
-        }
+    struct cause causes[MAX_CAUSES];
+    size_t count = world_causes(world, causes);
+    size_t at = 0;
+    bool came_first = true;
+    for (; at < count && !causes[at].follows_failure; at++) {
+        begin_clause(&text, "; ");
+        describe_cause(&text, world, &causes[at], names);
+        came_first &= world->failure && causes[at].first_ns <= world->failure->t_ns;
     }
     if (world->failure) {
+        begin_clause(&text, came_first ? "; after that, " : "; ");
         describe_failure(&text, world->failure, names);
+    }
+    for (; at < count; at++) {
+        begin_clause(&text, "; later, ");
+        describe_cause(&text, world, &causes[at], names);
     }
     words_finish(out, "problem", &text);
 }

@@ -15,8 +15,27 @@ void words_put(struct buf *out, const struct world_names *names, const char *for
 /* Writes the text as a JSON string, null if it is empty, and frees it. */
 void words_finish(struct buf *out, const char *key, struct buf *text);
 
-/* The world's OVERFLOW, unless it has none or that came after the failure; then NULL. */
-const struct seen *world_overflow_cause(const struct world *world);
+/* Appends " (a and b)" or " (a)", or nothing if the pair names no part. */
+void words_put_parts(struct buf *out, struct pair pair, const struct world_names *names);
+/* Appends a text of the measure table, with the hold's parts and amount filled in. */
+void words_fill_in(struct buf *out, const char *text, const struct hold *hold,
+                   const struct world_names *names);
+/* Appends the sentence of the hold's measure. */
+void words_put_hold(struct buf *out, const struct hold *hold, const struct world_names *names);
+
+/* Something other than its failure that a world has words for. It points into the world. */
+struct cause {
+    enum flag flag;
+    const struct hold *hold; /* NULL for a reported flag */
+    int64_t first_ns;
+    bool follows_failure;
+    bool explains_failure; /* advice on the failure itself would only treat a symptom */
+};
+
+#define MAX_CAUSES (MEASURE_COUNT + 2)
+
+/* Lists them with the likeliest root first, and those that follow the failure last. */
+size_t world_causes(const struct world *world, struct cause out[MAX_CAUSES]);
 /* The World's "advice" and "accepting_override". */
 void world_put_advice(struct buf *out, const struct world *world, const struct world_names *names);
 

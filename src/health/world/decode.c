@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Leaves room to count on without overflow, in SQLite's signed integers too. */
@@ -15,6 +16,7 @@
 struct decoder {
     struct cursor in;
     struct world *world;
+    uint8_t version;
     bool no_memory;
 };
 
@@ -123,6 +125,41 @@ static void take_clocks(struct decoder *decoder) {
     }
 }
 
+static struct hold take_hold(struct decoder *decoder) {
+    struct hold hold = {.measure = (enum measure)take_up_to(decoder, MEASURE_COUNT - 1)};
+    hold.pair = take_pair(decoder);
+    hold.since_ns = take_time(decoder);
+    hold.last_ns = take_time(decoder);
+    hold.amount = cursor_f64(&decoder->in);
+    hold.threshold = cursor_f64(&decoder->in);
+    require(decoder, hold.threshold > 0 && hold.amount > hold.threshold && isfinite(hold.amount));
+    return hold;
+}
+
+static void take_holds(struct decoder *decoder, struct hold_list **list, uint32_t max) {
+    uint32_t count = (uint32_t)take_up_to(decoder, max);
+    if (!require_memory(decoder, hold_list_reserve(list, count))) {
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        (*list)->items[(*list)->count++] = take_hold(decoder);
+    }
+}
+
+/* What only version 3 has. Returns whether a failure follows. */
+static bool take_readings(struct decoder *decoder) {
+    struct world *world = decoder->world;
+    world->warned_checks = take_up_to(decoder, world->frames);
+    take_holds(decoder, &world->holds, WORLD_MAX_HOLDS);
+    take_holds(decoder, &world->worst, MEASURE_COUNT);
+    uint32_t worst_count = hold_list_count(world->worst);
+    require(decoder, (uint32_t)__builtin_popcount(world_raised_measures(world)) == worst_count);
+    for (uint32_t i = 0; i < worst_count; i++) {
+        require(decoder, world_seen(world, measure_info[world->worst->items[i].measure].flag));
+    }
+    return take_up_to(decoder, 1);
+}
+
 static void take_timeline(struct decoder *decoder) {
     struct world *world = decoder->world;
     struct timeline *timeline = &world->timeline;
@@ -193,6 +230,10 @@ static void take_failure(struct decoder *decoder) {
     failure->heavy_on_light = take_pair(decoder);
     failure->mass_ratio = cursor_f64(&decoder->in);
     take_kept_contacts(decoder, failure);
+    if (failure->rule == RULE_READING) {
+        failure->hold = take_hold(decoder);
+    }
+    require(decoder, decoder->world->flags & FLAG_BIT(failure->flag));
 }
 
 static void take_episode(struct decoder *decoder) {
@@ -218,22 +259,29 @@ static void take_episode(struct decoder *decoder) {
     for (uint32_t i = 0; i < world->fit_count; i++) {
         take_fit(decoder, &world->fits[i]);
     }
-    if (seen_flags & FLAGS_INVALID) {
+    bool has_failed = seen_flags & FLAGS_INVALID;
+    if (decoder->version == STATE_VERSION_READINGS) {
+        has_failed = take_readings(decoder);
+        require(decoder, has_failed || !(seen_flags & FLAGS_INVALID));
+    } else if (!decoder->in.failed) {
+        world->warned_checks = world_least_warned_checks(world);
+    }
+    if (has_failed) {
         take_failure(decoder);
     }
 }
 
 struct world *world_decode(const uint8_t *bytes, size_t size, struct error *error) {
     struct decoder decoder = {.in = {.at = bytes, .left = size}};
-    uint8_t version = cursor_u8(&decoder.in);
+    uint8_t version = decoder.version = cursor_u8(&decoder.in);
     struct outcome_value values[OUTCOME_MAX_VALUES];
     size_t value_count = 0;
-    if (version == STATE_VERSION_OUTCOME) {
+    if (version == STATE_VERSION_OUTCOME || version == STATE_VERSION_READINGS) {
         value_count = outcome_decode(&decoder.in, values);
     } else if (version != STATE_VERSION_PLAIN) {
         error_set(error, ERROR_BAD_STATE,
-                  "a world's state has version %u; this release reads %u and %u", version,
-                  STATE_VERSION_PLAIN, STATE_VERSION_OUTCOME);
+                  "a world's state has version %u; this release reads %u to %u", version,
+                  STATE_VERSION_PLAIN, STATE_VERSION_READINGS);
         return NULL;
     }
     uint32_t index = (uint32_t)take_up_to(&decoder, JUDGE_MAX_WORLDS - 1);

@@ -65,6 +65,39 @@ static void put_clocks(struct buf *out, const struct world *world) {
     }
 }
 
+static void put_hold(struct buf *out, const struct world *world, const struct hold *hold) {
+    buf_put_u8(out, (uint8_t)hold->measure);
+    put_pair(out, hold->pair);
+    put_time(out, world, hold->since_ns);
+    put_time(out, world, hold->last_ns);
+    buf_put_f64(out, hold->amount);
+    buf_put_f64(out, hold->threshold);
+}
+
+static uint32_t count_running_holds(const struct world *world) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < hold_list_count(world->holds); i++) {
+        count += world_still_holds(world, &world->holds->items[i]);
+    }
+    return count;
+}
+
+/* What only version 3 has. */
+static void put_readings(struct buf *out, const struct world *world) {
+    buf_put_varint(out, world->warned_checks);
+    buf_put_varint(out, count_running_holds(world));
+    for (uint32_t i = 0; i < hold_list_count(world->holds); i++) {
+        if (world_still_holds(world, &world->holds->items[i])) {
+            put_hold(out, world, &world->holds->items[i]);
+        }
+    }
+    buf_put_varint(out, hold_list_count(world->worst));
+    for (uint32_t i = 0; i < hold_list_count(world->worst); i++) {
+        put_hold(out, world, &world->worst->items[i]);
+    }
+    buf_put_u8(out, world->failure != NULL);
+}
+
 static void put_timeline(struct buf *out, const struct timeline *timeline) {
     buf_put_varint(out, (uint64_t)timeline->tick_ns);
     buf_put_u8(out, timeline->level);
@@ -115,14 +148,27 @@ static void put_failure(struct buf *out, const struct world *world) {
         uint8_t *end = contact_pack(&failure->kept[i], packed, packed + CONTACT_RECORD_BYTES);
         buf_put(out, packed, (size_t)(end - packed));
     }
+    if (failure->rule == RULE_READING) {
+        put_hold(out, world, &failure->hold);
+    }
+}
+
+static uint8_t oldest_version(const struct world *world) {
+    bool escalated = world->failure && !(FLAG_BIT(world->failure->flag) & FLAGS_INVALID);
+    if (escalated || hold_list_count(world->worst) || count_running_holds(world) ||
+        world->warned_checks != world_least_warned_checks(world)) {
+        return STATE_VERSION_READINGS;
+    }
+    return world->outcome ? STATE_VERSION_OUTCOME : STATE_VERSION_PLAIN;
 }
 
 void world_encode(const struct world *world, struct buf *out) {
+    uint8_t version = oldest_version(world);
+    buf_put_u8(out, version);
     if (world->outcome) {
-        buf_put_u8(out, STATE_VERSION_OUTCOME);
         buf_put(out, world->outcome->bytes, world->outcome->size);
-    } else {
-        buf_put_u8(out, STATE_VERSION_PLAIN);
+    } else if (version != STATE_VERSION_PLAIN) {
+        outcome_encode(NULL, 0, out);
     }
     buf_put_varint(out, world->index);
     buf_put_varint(out, world->episode);
@@ -133,9 +179,8 @@ void world_encode(const struct world *world, struct buf *out) {
     }
     buf_put_u64(out, (uint64_t)world->start_ns);
     put_time(out, world, world->t_ns);
-    /* A reader learns from seen_flags how many entries follow, and whether a failure does. */
+    /* A reader learns from seen_flags how many entries follow. */
     assert(world->seen_count == __builtin_popcount(world->seen_flags));
-    assert(!world->failure == !(world->seen_flags & FLAGS_INVALID));
     buf_put_varint(out, world->flags);
     buf_put_varint(out, world->seen_flags);
     buf_put_f64(out, world->max_depth_m);
@@ -147,6 +192,9 @@ void world_encode(const struct world *world, struct buf *out) {
     put_timeline(out, &world->timeline);
     for (uint32_t i = 0; i < world->fit_count; i++) {
         put_fit(out, world, &world->fits[i]);
+    }
+    if (version == STATE_VERSION_READINGS) {
+        put_readings(out, world);
     }
     if (world->failure) {
         put_failure(out, world);

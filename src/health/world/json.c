@@ -5,12 +5,28 @@
 #include <stdlib.h>
 
 static const char *const rule_names[RULE_COUNT] = {
-    "dwell", "hard_depth", "reversed_normal", "not_finite", "reported", "lean",
+    "dwell",    "hard_depth", "reversed_normal", "not_finite",
+    "reported", "lean",       "reading",         "escalated",
 };
 
 static void put_pair(struct buf *out, struct pair pair, const struct world_names *names) {
     json_put_string(out, "a", names_part(names, pair.a));
     json_put_string(out, "b", names_part(names, pair.b));
+}
+
+static void put_amount(struct buf *out, const struct hold *hold) {
+    json_put_string(out, "measure", measure_info[hold->measure].name);
+    json_put_number(out, "amount", hold->amount);
+    json_put_string(out, "unit", unit_names[measure_info[hold->measure].unit]);
+    json_put_number(out, "threshold", hold->threshold);
+}
+
+/* "detail", as a sentence, and the amount. */
+static void put_hold(struct buf *out, const struct hold *hold, const struct world_names *names) {
+    struct buf text = {0};
+    words_put_hold(&text, hold, names);
+    words_finish(out, "detail", &text);
+    put_amount(out, hold);
 }
 
 static void put_seen(struct buf *out, const struct world *world, const struct world_names *names) {
@@ -25,7 +41,12 @@ static void put_seen(struct buf *out, const struct world *world, const struct wo
         json_put_integer(out, "checks", (int64_t)seen->checks);
         put_pair(out, seen->pair, names);
         json_put_number(out, "depth_m", seen->depth_m);
-        json_put_string(out, "detail", seen->detail);
+        const struct hold *hold = world_worst_hold(world, sorted[i]);
+        if (hold) {
+            put_hold(out, hold, names);
+        } else {
+            json_put_string(out, "detail", seen->detail);
+        }
         json_end_object(out);
     }
     json_end_object(out);
@@ -112,7 +133,11 @@ void world_put_failure_json(struct buf *out, const struct world *world,
         reason = policy->overrides[failure->reason_override].reason;
     }
     json_put_string(out, "reason", reason);
-    json_put_string(out, "detail", failure->detail);
+    if (failure->rule == RULE_READING) {
+        put_hold(out, &failure->hold, names);
+    } else {
+        json_put_string(out, "detail", failure->detail);
+    }
     json_put_string(out, "fit", names_fit(names, failure->fit));
     json_put_number(out, "lean_ratio", failure->lean_ratio);
     json_end_object(out);

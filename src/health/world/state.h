@@ -9,9 +9,12 @@
 #include "health/world.h"
 #include "health/world/timeline.h"
 
-/* The first byte of an encoded world. One with no outcome keeps the older form. */
+/* The first byte of an encoded world. Each world takes the oldest form that can hold it. */
 #define STATE_VERSION_PLAIN 1
 #define STATE_VERSION_OUTCOME 2
+#define STATE_VERSION_READINGS 3
+/* A world times this many subjects at once. Another gets its turn when one of them is dropped. */
+#define WORLD_MAX_HOLDS 64
 /* Any two such times differ by less than a signed 64-bit count of nanoseconds can hold. */
 #define MAX_TIME_NS INT64_C(4000000000000000000)
 /* A failure keeps this many of its frame's contacts, the deepest. */
@@ -69,6 +72,23 @@ struct clock {
     float normal[3]; /* from the lower part index to the higher; zero if there is none */
 };
 
+/* A subject whose readings of one measure have been past their threshold, and the latest one. */
+struct hold {
+    enum measure measure;
+    struct pair pair;
+    int64_t since_ns;
+    int64_t last_ns;
+    double amount;
+    double threshold;
+};
+
+/* NULL is an empty one. */
+struct hold_list {
+    uint32_t count;
+    uint32_t capacity;
+    struct hold items[];
+};
+
 /* Which rule made a failure. The numbers are stored. */
 enum rule {
     RULE_DWELL,
@@ -77,10 +97,12 @@ enum rule {
     RULE_NOT_FINITE,
     RULE_REPORTED,
     RULE_LEAN,
+    RULE_READING,
+    RULE_ESCALATED, /* a warning about contacts or a fit, which the policy escalates */
 };
 
 /* Outside the enum, so that the compiler names each switch that lacks a new rule. */
-#define RULE_COUNT (RULE_LEAN + 1)
+#define RULE_COUNT (RULE_ESCALATED + 1)
 
 /* A contact, and what it was held to. */
 struct overlap {
@@ -91,7 +113,7 @@ struct overlap {
     double hard_depth_m;
 };
 
-/* An episode's first INVALID flag, and the evidence for it. */
+/* An episode's first INVALID or escalated flag, and the evidence for it. */
 struct failure {
     enum flag flag;
     enum rule rule;
@@ -102,6 +124,7 @@ struct failure {
     int32_t reason_override; /* an index into the policy, or -1 */
     int32_t fit;             /* likewise */
     double lean_ratio;
+    struct hold hold; /* only for RULE_READING */
     char *detail;
     /* The most unequal touching masses at the failing pair. */
     struct pair heavy_on_light;
@@ -162,6 +185,7 @@ struct world {
     uint8_t seen_count;
     uint8_t seen_capacity;
     uint8_t pair_count;
+    uint64_t warned_checks; /* those that left it other than OK */
     struct overlap peak;
     struct timeline timeline;
 
@@ -173,6 +197,8 @@ struct world {
     uint32_t clock_capacity;
     struct clock *clocks;
     struct dwell shared_dwell; /* for `clock: "world"`, while there are clocks */
+    struct hold_list *holds;   /* only those for which world_still_holds are running */
+    struct hold_list *worst;   /* one for each measure that has raised its flag, first come first */
     struct failure *failure;
     struct outcome *outcome; /* NULL if it is empty */
     struct fit_state *fits;
@@ -201,6 +227,21 @@ size_t world_memory_bytes(const struct world *world);
 /* Whether the run has every part, override and fit that the world refers to. */
 bool world_matches_run(const struct world *world, const struct policy *policy, uint32_t part_count);
 
+/* What a state that does not give `warned_checks` stands for: the fewest that `seen` allows. */
+uint64_t world_least_warned_checks(const struct world *world);
+
+/* Makes room for this many holds in all. False without memory. */
+bool hold_list_reserve(struct hold_list **list, uint32_t count);
+/* Replaces the list's holds. Room must be reserved. */
+void hold_list_set(struct hold_list *list, const struct hold *holds, uint32_t count);
+size_t hold_list_memory_bytes(const struct hold_list *list);
+/* The measures that have raised a flag in this episode, a bit for each. */
+uint32_t world_raised_measures(const struct world *world);
+/* Keeps the hold if it is its measure's worst. Its flag must be seen, and room reserved. */
+void world_note_worst(struct world *world, const struct hold *hold);
+/* The worst that has raised the flag, or NULL. */
+const struct hold *world_worst_hold(const struct world *world, enum flag flag);
+
 /* What the world's outcome would be with these values, for the caller to free; NULL if empty.
  * `world` may be NULL. The errors are those of judge_note. */
 bool outcome_merge(const struct world *world, const struct outcome_value *values, size_t count,
@@ -210,6 +251,20 @@ bool outcome_merge(const struct world *world, const struct outcome_value *values
 void fit_state_clear(struct fit_state *state);
 /* Accepts NULL. */
 void failure_free(struct failure *failure);
+
+static inline uint32_t hold_list_count(const struct hold_list *list) {
+    return list ? list->count : 0;
+}
+
+/* Amounts in different units compare by how many times their thresholds they are. */
+static inline bool hold_is_worse(const struct hold *hold, const struct hold *other) {
+    return hold->amount / hold->threshold > other->amount / other->threshold;
+}
+
+/* Holds lapse by this test alone, so that a frame without readings need not look at them. */
+static inline bool world_still_holds(const struct world *world, const struct hold *hold) {
+    return world->t_ns - hold->last_ns <= (int64_t)(READING_LAPSE_S * 1e9);
+}
 
 /* Where the flag's entry is in world->seen, or would go. */
 static inline struct seen *world_seen_slot(const struct world *world, enum flag flag) {

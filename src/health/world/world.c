@@ -32,10 +32,12 @@ void world_clear(struct world *world) {
     failure_free(world->failure);
     world->failure = NULL;
     world_forget_outcome(world);
-    world->frames = 0;
+    world->frames = world->warned_checks = 0;
     world->flags = world->seen_flags = 0;
     world->seen_count = world->pair_count = 0;
     world->clock_count = 0;
+    hold_list_set(world->holds, NULL, 0);
+    hold_list_set(world->worst, NULL, 0);
     world->t_ns = world->start_ns = world->peak_ns = 0;
     world->max_depth_m = 0;
     world->peak = (struct overlap){NO_PAIR, 0, NAN, NAN, NAN};
@@ -50,6 +52,8 @@ void world_free(struct world *world) {
         world_clear(world);
         free(world->seen);
         free(world->clocks);
+        free(world->holds);
+        free(world->worst);
         free(world->fits);
         free(world);
     }
@@ -147,20 +151,45 @@ uint64_t world_first_seen_frame(const struct world *world, enum flag flag) {
     return 1 + (uint64_t)llround(share * (double)(world->frames - 1));
 }
 
+uint64_t world_least_warned_checks(const struct world *world) {
+    uint64_t least = 0;
+    for (uint32_t left = world->seen_flags; left; left &= left - 1) {
+        enum flag flag = flags_lowest(left);
+        uint64_t checks = world_seen_slot(world, flag)->checks;
+        if (!(FLAG_BIT(flag) & FLAGS_FOR_ONE_CHECK)) {
+            checks = world->frames + 1 - world_first_seen_frame(world, flag);
+        }
+        least = larger(least, checks);
+    }
+    return smaller(least, world->frames);
+}
+
+/* With its current flags, or with those seen. An escalated flag shows only in the failure. */
+static enum status status_with(const struct world *world, uint32_t flags) {
+    if (world->frames == 0) {
+        return STATUS_UNKNOWN;
+    }
+    if (!flags) {
+        return STATUS_OK;
+    }
+    return world->failure ? STATUS_INVALID : STATUS_DEGRADED;
+}
+
 struct world_verdict world_get_verdict(const struct world *world) {
+    enum status status = status_with(world, world->flags);
     return (struct world_verdict){
         .episode = world->episode,
         .frames = world->frames,
-        .status = world->frames > 0 ? flags_status(world->flags) : STATUS_UNKNOWN,
+        .status = status,
         .flags = world->flags,
         .seen_flags = world->seen_flags,
         .failed_at_latest_frame =
-            world->flags & FLAGS_INVALID && world->failure->frame == world->frames,
+            status == STATUS_INVALID && world->failure->frame == world->frames,
     };
 }
 
 struct world_summary world_summarize(const struct world *world) {
-    assert(!world->failure == !(world->seen_flags & FLAGS_INVALID));
+    assert(world->failure || !(world->seen_flags & FLAGS_INVALID));
     struct world_verdict verdict = world_get_verdict(world);
     struct world_summary summary = {
         .world = world->index,
@@ -168,7 +197,7 @@ struct world_summary world_summarize(const struct world *world) {
         .frames = world->frames,
         .t_s = NAN,
         .status = verdict.status,
-        .worst_status = STATUS_UNKNOWN,
+        .worst_status = status_with(world, world->seen_flags),
         .flags = world->flags,
         .seen_flags = world->seen_flags,
         .failed_at_latest_frame = verdict.failed_at_latest_frame,
@@ -182,7 +211,6 @@ struct world_summary world_summarize(const struct world *world) {
     };
     if (world->frames > 0) {
         summary.t_s = seconds_of(world->t_ns);
-        summary.worst_status = flags_status(world->seen_flags);
         summary.peak_penetration_m = world->peak.depth_m;
     }
     if (world->failure) {
@@ -206,7 +234,8 @@ static size_t text_bytes(const char *text) {
 size_t world_memory_bytes(const struct world *world) {
     size_t bytes = sizeof *world + world->seen_capacity * sizeof *world->seen +
                    world->clock_capacity * sizeof *world->clocks +
-                   world->fit_count * sizeof *world->fits;
+                   world->fit_count * sizeof *world->fits + hold_list_memory_bytes(world->holds) +
+                   hold_list_memory_bytes(world->worst);
     for (int i = 0; i < world->seen_count; i++) {
         bytes += text_bytes(world->seen[i].detail);
     }
@@ -228,6 +257,14 @@ static bool may_name(struct pair pair, uint32_t part_count) {
 
 static bool names_parts(uint32_t a, uint32_t b, uint32_t part_count) {
     return a < part_count && b < part_count;
+}
+
+static bool holds_match_run(const struct hold_list *list, uint32_t part_count) {
+    bool matches = true;
+    for (uint32_t i = 0; i < hold_list_count(list); i++) {
+        matches &= may_name(list->items[i].pair, part_count);
+    }
+    return matches;
 }
 
 static bool failure_matches_run(const struct failure *failure, const struct policy *policy,
@@ -254,5 +291,9 @@ bool world_matches_run(const struct world *world, const struct policy *policy,
     for (uint32_t i = 0; i < world->clock_count; i++) {
         matches &= names_parts(world->clocks[i].pair.a, world->clocks[i].pair.b, part_count);
     }
+    matches &= holds_match_run(world->holds, part_count);
+    matches &= holds_match_run(world->worst, part_count);
+    matches &= !world->failure == !(world->seen_flags & (FLAGS_INVALID | policy->escalate));
+    matches &= !(world->seen_flags & policy->escalate & ~world->flags);
     return matches && (!world->failure || failure_matches_run(world->failure, policy, part_count));
 }

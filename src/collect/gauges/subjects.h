@@ -1,0 +1,14 @@
+/*
+ * The joints, equalities, actuators and bodies that readings are about. A run is given each as a
+ * part only when it is first needed. Threads and errors are as in collect.h.
+ */
+#pragma once
+
+#include "collect/gauges/gauge.h"
+
+/*
+ * The run's index for one of the model's, or SIMHEALTH_NO_PART for GAUGE_NO_ID. One that the run
+ * lacks is declared from `model`. False, with SIMHEALTH_NO_PART, if that is NULL or this fails.
+ */
+bool gauge_find_subject(struct collector *collector, const struct model_arrays *model,
+                        enum part_kind kind, uint32_t id, uint32_t *index);

@@ -1,0 +1,71 @@
+/*
+ * The table of measures: the quantities that a simulator may read and the judge holds to a
+ * threshold. A row is all that a measure needs. The policy's keys, both encodings, the rule and the
+ * words follow from it. tests/proto/test_flags.py says what the schemas and the docs then lack.
+ */
+#pragma once
+
+/*
+ * X(NAME, members of struct measure_info)
+ *
+ * A row's place is its number, which is stored and sent. So once released, rows are only appended.
+ * `.name` is also the policy's key for the threshold, unless the row has a `.ratio_key`. Rows that
+ * share a `.hold_key` share its default too. In `.sentence` and `.advice`, {a}, {b} and {amount}
+ * stand for the reading's.
+ */
+/* clang-format off */
+#define JOINT_GAP_ADVICE                                                                           \
+    "make the equality stiffer (in MuJoCo, a solimp nearer 1, and a shorter solref time, down "    \
+    "to twice the step), or give its joints armature"
+#define LIMIT_OVERRUN_ADVICE                                                                       \
+    "keep the actuator's target and force within what the joint's range allows, or make the "      \
+    "limit stiffer (in MuJoCo, solimplimit and solreflimit), or give the joint armature"
+
+#define MEASURE_TABLE(X)                                                                           \
+    X(JOINT_GAP_M, .name = "joint_gap_m", .flag = FLAG_JOINT_GAP, .unit = UNIT_M,                  \
+      .subject = PART_EQUALITY, .threshold = 0.01, .hold_key = "joint_gap_hold_s", .hold_s = 0.1,  \
+      .sentence = "equality {a} stayed {amount} apart",                                            \
+      .advice_code = "stiffer_equality", .advice = JOINT_GAP_ADVICE)                               \
+    X(JOINT_GAP_RAD, .name = "joint_gap_rad", .flag = FLAG_JOINT_GAP, .unit = UNIT_RAD,            \
+      .subject = PART_EQUALITY, .threshold = 0.2, .hold_key = "joint_gap_hold_s", .hold_s = 0.1,   \
+      .sentence = "equality {a} stayed {amount} apart",                                            \
+      .advice_code = "stiffer_equality", .advice = JOINT_GAP_ADVICE)                               \
+    X(LIMIT_OVERRUN_M, .name = "limit_overrun_m", .flag = FLAG_LIMIT_OVERRUN, .unit = UNIT_M,      \
+      .subject = PART_JOINT, .threshold = 0.02, .hold_key = "limit_overrun_hold_s", .hold_s = 0.1, \
+      .sentence = "joint {a} stayed {amount} past its range",                                      \
+      .advice_code = "stiffer_limit", .advice = LIMIT_OVERRUN_ADVICE)                              \
+    X(LIMIT_OVERRUN_RAD, .name = "limit_overrun_rad", .flag = FLAG_LIMIT_OVERRUN, .unit = UNIT_RAD,\
+      .subject = PART_JOINT, .threshold = 0.3, .hold_key = "limit_overrun_hold_s", .hold_s = 0.1,  \
+      .sentence = "joint {a} stayed {amount} past its range",                                      \
+      .advice_code = "stiffer_limit", .advice = LIMIT_OVERRUN_ADVICE)                              \
+    X(CREEP_M, .name = "creep_m", .flag = FLAG_CREEP, .unit = UNIT_M,                              \
+      .subject = PART_RIGID, .threshold = 0.001,                                                   \
+      .sentence = "{a} crept {amount} along {b}, though friction should hold it",                  \
+      .advice_code = "no_slip",                                                                    \
+      .advice = "soft friction always slips a little: in MuJoCo, use cone=\"elliptic\" with a "    \
+                "larger impratio, such as 10, and if that is not enough, noslip_iterations")       \
+    X(CHATTER_STEPS, .name = "chatter_steps", .flag = FLAG_CHATTER, .unit = UNIT_STEPS,            \
+      .subject = PART_JOINT, .threshold = 60,                                                      \
+      .sentence = "joint {a} reversed for {amount} on end",                                        \
+      .advice_code = "implicit_integrator",                                                        \
+      .advice = "a gain or damping is too high for the step: use an implicit integrator (in "      \
+                "MuJoCo, implicitfast), give the joint armature, or use a smaller step")           \
+    X(HOP_STEPS, .name = "hop_steps", .flag = FLAG_CHATTER, .unit = UNIT_STEPS,                    \
+      .subject = PART_RIGID, .threshold = 60, .explains_depth = true,                              \
+      .sentence = "the contact of {a} with {b} hopped about for {amount}",                         \
+      .advice_code = "multiccd",                                                                   \
+      .advice = "one contact point cannot hold a flat face still: in MuJoCo, enable multiccd "     \
+                "(<flag multiccd=\"enable\"/>), or use a box in place of the mesh")                \
+    X(ENERGY_GAIN_RATIO, .name = "energy_gain_ratio", .flag = FLAG_ENERGY_GAIN, .unit = UNIT_RATIO,\
+      .subject = PART_BODY, .threshold = 0.2,                                                      \
+      .sentence = "{a} gained {amount} in energy that nothing gave it",                            \
+      .advice_code = "better_integrator",                                                          \
+      .advice = "use an integrator that holds energy better (in MuJoCo, implicit or RK4), or a "   \
+                "smaller step")                                                                    \
+    X(SOLVER_ERROR_RATIO, .name = "solver_error_ratio", .flag = FLAG_SOLVER_CUTOFF,                \
+      .unit = UNIT_RATIO, .subject = PART_BODY, .threshold = 0.5, .explains_depth = true,          \
+      .sentence = "the solver stopped at its cap with forces {amount} off",                        \
+      .advice_code = "more_iterations",                                                            \
+      .advice = "let the solver converge: in MuJoCo, raise iterations and ls_iterations, or use "  \
+                "the Newton solver")
+/* clang-format on */
