@@ -44,7 +44,7 @@ struct option {
 };
 
 /* Enough for a command's own options and the groups that it shares with other commands. */
-#define OPTION_MAX_TABLES 5
+#define OPTION_MAX_TABLES 6
 
 /* All the options that one command line may have. */
 struct option_set {

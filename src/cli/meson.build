@@ -4,7 +4,7 @@ private_dir = get_option('libdir') / 'simhealth'
 cli_uses = [args_dep, client_dep, dependency('libcurl')]
 cli_lib = static_library('cli',
   'args/args.c', 'args/command.c', 'args/dispatch.c', 'args/help.c',
-  'commands/backup.c', 'commands/commands.c', 'commands/compare.c', 'commands/delete.c',
+  'commands/backup.c', 'commands/commands.c', 'commands/compare.c', 'commands/changes.c',
   'commands/events.c', 'commands/explain_command.c', 'commands/export.c',
   'commands/model_commands.c', 'commands/run_filter.c', 'commands/runs.c', 'commands/send.c',
   'commands/show.c', 'input/recording.c', 'input/source.c', 'interrupt.c', 'net/endpoint.c',

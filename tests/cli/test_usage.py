@@ -12,7 +12,7 @@ from support.daemon import BUILD, SCENES, SIMHEALTH
 
 COMMANDS = [
     *("check", "run", "explain", "send", "groups", "runs", "show", "events"),
-    *("compare", "replay", "export", "delete", "backup"),
+    *("compare", "replay", "export", "pin", "unpin", "close", "delete", "backup"),
 ]
 DESCRIBED = BUILD / "src/cli/describe"
 MODEL = SCENES / "gap_phantom.xml"

@@ -77,7 +77,7 @@ static bool add_operand(struct args *args, const char *word, struct error *error
 static bool check_complete(const struct args *args, struct error *error) {
     const struct command *command = args->command;
     for (size_t i = 0; i < COMMAND_MAX_OPERANDS; i++) {
-        if (command->operands[i] && !args->operands[i]) {
+        if (command->operands[i] && command->operands[i][0] != '[' && !args->operands[i]) {
             return error_set(error, ERROR_BAD_USAGE, "%s needs %s; see 'simhealth %s --help'",
                              command->name, command->operands[i], command->name);
         }

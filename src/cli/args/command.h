@@ -23,10 +23,11 @@ struct http;
 
 struct command {
     const char *name;
-    const char *operands[COMMAND_MAX_OPERANDS]; /* all required; MODEL and FILE complete as files */
-    const char *summary;                        /* a phrase for the list of commands */
-    const char *description;                    /* sentences; wrapped when printed */
-    const char *example;                        /* whole command lines, parted by newlines */
+    const char
+        *operands[COMMAND_MAX_OPERANDS]; /* optional as [RUN]; MODEL and FILE complete as files */
+    const char *summary;                 /* a phrase for the list of commands */
+    const char *description;             /* sentences; wrapped when printed */
+    const char *example;                 /* whole command lines, parted by newlines */
     const struct option *options[COMMAND_MAX_TABLES]; /* besides --json and --help */
     /*
      * Each returns the exit status. A command that asks the daemon over HTTP has `query`, and any

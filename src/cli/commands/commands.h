@@ -14,13 +14,15 @@ const struct command *command_find(const char *name);
 
 extern const struct command backup_command;
 extern const struct command compare_command;
-extern const struct command delete_command;
 extern const struct command events_command;
 extern const struct command export_command;
 extern const struct command groups_command; /* in runs.c */
 extern const struct command runs_command;
 extern const struct command send_command;
 extern const struct command show_command;
+
+/* In changes.c. */
+extern const struct command close_command, delete_command, pin_command, unpin_command;
 
 /* These are apart from their code in cli/model, so that simhealth parses them without MuJoCo. */
 extern const struct command check_command;

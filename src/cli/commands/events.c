@@ -30,6 +30,20 @@ static void begin_path(const struct log *log, const char *order) {
     http_parameter(log->http, "run", args_text(log->args, "run"));
 }
 
+/* Ends the row of a run's own event. */
+static void print_who(const struct log *log, const cJSON *event) {
+    const char *by = json_get_string(event, "by");
+    const char *note = json_get_string(event, "note");
+    if (by) {
+        int padding = (int)(log->run_columns - strlen(view_text(event, "run")));
+        print_part(STYLE_PLAIN, "%*s  by %s", padding, "", by);
+    }
+    if (note) {
+        print_part(STYLE_PLAIN, ": %s", note);
+    }
+    print_newline();
+}
+
 static void print_row(const struct log *log, const cJSON *event) {
     const char *at = view_text(event, "at");
     const char *run = view_text(event, "run");
@@ -41,7 +55,8 @@ static void print_row(const struct log *log, const cJSON *event) {
                    (int)log->run_columns, run, json_get_number(event, "world"),
                    json_get_number(event, "episode"), json_get_number(event, "t_s"));
     } else {
-        print_line(STYLE_PLAIN, "%-*s  %s", TYPE_COLUMNS, view_text(event, "type"), run);
+        print_part(STYLE_PLAIN, "%-*s  %s", TYPE_COLUMNS, view_text(event, "type"), run);
+        print_who(log, event);
     }
 }
 

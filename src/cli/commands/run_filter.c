@@ -13,3 +13,31 @@ void run_filter_parameters(struct http *http, const struct args *args) {
         http_tag_parameter(http, pair);
     }
 }
+
+const struct option list_filter_options[] = {
+    {"flag", OPTION_TEXT, "FLAG", .help = "only those that have seen this flag, such as PEN_FAIL"},
+    {"worst-status", OPTION_CHOICE, "UNKNOWN|OK|DEGRADED|INVALID",
+     .help = "only those whose worst episode reads so"},
+    {"state", OPTION_CHOICE, "live|stale|disconnected|closed", .help = "only those in this state"},
+    {"since", OPTION_TEXT, "TIME", .help = "only those opened from this date or RFC 3339 time on"},
+    {"until", OPTION_TEXT, "TIME", .help = "only those opened before it"},
+    {"search", OPTION_TEXT, "TEXT",
+     .help = "only those with this in their id, name, engine or tags"},
+    {0},
+};
+
+const struct option group_filter_options[] = {
+    {"group", OPTION_TEXT, "GROUP",
+     .help = "only those in this group: an id, or a name for its newest"},
+    {0},
+};
+
+void list_filter_path(struct http *http, const struct args *args, const char *plural) {
+    static const char *const filters[] = {"flag", "state", "since", "until", "search"};
+    http_path(http, "/v1/%s", plural);
+    for (size_t i = 0; i < COUNT_OF(filters); i++) {
+        http_parameter(http, filters[i], args_text(args, filters[i]));
+    }
+    http_parameter(http, "worst_status", args_text(args, "worst-status"));
+    run_filter_parameters(http, args);
+}

@@ -1,9 +1,13 @@
-/* --name and --tag, by which runs and compare choose their runs. For the main thread. */
+/* The options by which commands choose their runs. For the main thread. */
 #pragma once
 
 #include "cli/net/http.h"
 
-extern const struct option run_filter_options[];
+extern const struct option run_filter_options[];   /* --name and --tag */
+extern const struct option list_filter_options[];  /* the others that runs and groups share */
+extern const struct option group_filter_options[]; /* --group */
 
-/* Adds those that were given to the request that `http` is building. */
+/* Adds those of the first table that were given to the request that `http` is building. */
 void run_filter_parameters(struct http *http, const struct args *args);
+/* Begins the path of the list of runs or groups, with those of the first two tables. */
+void list_filter_path(struct http *http, const struct args *args, const char *plural);

@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/run_filter.h"
 #include "cli/net/endpoint.h"
+#include "cli/output/run_view.h"
 #include "cli/output/view.h"
 
 static const struct view_column run_columns[] = {
@@ -29,20 +30,21 @@ static const struct view_column group_columns[] = {
     {0},
 };
 
-/* Begins the path of a list, with the filters that runs and groups share. */
-static void begin_list(struct http *http, const struct args *args, const char *plural) {
-    static const char *const filters[] = {"flag", "state", "since", "until", "search"};
-    http_path(http, "/v1/%s", plural);
-    for (size_t i = 0; i < COUNT_OF(filters); i++) {
-        http_parameter(http, filters[i], args_text(args, filters[i]));
-    }
-    http_parameter(http, "worst_status", args_text(args, "worst-status"));
-    run_filter_parameters(http, args);
-}
-
 /* One row past the limit shows whether there are more. */
 static uint64_t rows_to_fetch(const struct args *args) {
     return args_has(args, "all") ? HTTP_NO_LIMIT : (uint64_t)args_integer(args, "limit") + 1;
+}
+
+static void print_table(const struct view_column *columns, const cJSON *rows) {
+    const struct view_column *pins = run_view_pin_columns(rows);
+    struct text_table table = {0};
+    view_add_columns(&table, columns);
+    view_add_columns(&table, pins);
+    for (const cJSON *row = rows->child; row; row = row->next) {
+        view_add_row(&table, columns, row);
+        view_add_row(&table, pins, row);
+    }
+    text_table_print(&table);
 }
 
 /* Frees `rows`. */
@@ -56,7 +58,7 @@ static int print_list(const struct args *args, const char *plural,
     if (args_has(args, "json")) {
         print_json_list(plural, rows);
     } else if (rows->child) {
-        view_print_table(0, columns, rows, cJSON_GetArraySize(rows));
+        print_table(columns, rows);
     } else {
         print_line(STYLE_PLAIN, "No %s found.", plural);
     }
@@ -69,7 +71,7 @@ static int print_list(const struct args *args, const char *plural,
 
 static int list_runs(struct http *http, const struct args *args) {
     struct error error;
-    begin_list(http, args, "runs");
+    list_filter_path(http, args, "runs");
     http_parameter(http, "group", args_text(args, "group"));
     cJSON *runs = http_get_list(http, "runs", rows_to_fetch(args), &error);
     if (!runs) {
@@ -81,7 +83,7 @@ static int list_runs(struct http *http, const struct args *args) {
 /* For a daemon without groups. NULL if that is not why it refused them. */
 static cJSON *fetch_runs_as_groups(struct http *http, const struct args *args,
                                    struct error *error) {
-    begin_list(http, args, "runs");
+    list_filter_path(http, args, "runs");
     cJSON *runs = http_get_list(http, "runs", rows_to_fetch(args), error);
     if (!runs) {
         return NULL;
@@ -97,7 +99,7 @@ static cJSON *fetch_runs_as_groups(struct http *http, const struct args *args,
 
 static int list_groups(struct http *http, const struct args *args) {
     struct error error;
-    begin_list(http, args, "groups");
+    list_filter_path(http, args, "groups");
     cJSON *groups = http_get_list(http, "groups", rows_to_fetch(args), &error);
     if (!groups && error.code == ERROR_REFUSED) {
         groups = fetch_runs_as_groups(http, args, &error);
@@ -109,23 +111,9 @@ static int list_groups(struct http *http, const struct args *args) {
 }
 
 static const struct option list_options[] = {
-    {"flag", OPTION_TEXT, "FLAG", .help = "only those that have seen this flag, such as PEN_FAIL"},
-    {"worst-status", OPTION_CHOICE, "UNKNOWN|OK|DEGRADED|INVALID",
-     .help = "only those whose worst episode reads so"},
-    {"state", OPTION_CHOICE, "live|stale|disconnected|closed", .help = "only those in this state"},
-    {"since", OPTION_TEXT, "TIME", .help = "only those opened from this date or RFC 3339 time on"},
-    {"until", OPTION_TEXT, "TIME", .help = "only those opened before it"},
-    {"search", OPTION_TEXT, "TEXT",
-     .help = "only those with this in their id, name, engine or tags"},
     {"limit", OPTION_INTEGER, "N", .help = "list at most this many", .fallback = "100", .min = 1,
      .max = INT32_MAX},
     {"all", OPTION_FLAG, .help = "list them all"},
-    {0},
-};
-
-static const struct option runs_options[] = {
-    {"group", OPTION_TEXT, "GROUP",
-     .help = "only those in this group: an id, or a name for its newest"},
     {0},
 };
 
@@ -135,7 +123,8 @@ const struct command runs_command = {
     .description = "Lists the daemon's runs, newest first. STATUS is the worst of a run's worlds "
                    "now; WORST and SEEN cover all its episodes.",
     .example = "simhealth runs --flag PEN_FAIL --since 2025-06-01",
-    .options = {run_filter_options, runs_options, list_options, endpoint_options},
+    .options = {run_filter_options, group_filter_options, list_filter_options, list_options,
+                endpoint_options},
     .query = list_runs,
 };
 
@@ -145,6 +134,6 @@ const struct command groups_command = {
     .description = "Lists the daemon's groups, newest first. A group is one experiment: the runs "
                    "that one launch opened under one name, in any of its processes.",
     .example = "simhealth groups --worst-status INVALID",
-    .options = {run_filter_options, list_options, endpoint_options},
+    .options = {run_filter_options, list_filter_options, list_options, endpoint_options},
     .query = list_groups,
 };

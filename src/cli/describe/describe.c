@@ -167,7 +167,8 @@ static void zsh_command(const struct command *command) {
     }
     for (size_t i = 0; i < COMMAND_MAX_OPERANDS && command->operands[i]; i++) {
         const char *operand = command->operands[i];
-        printf(" \\\n        ':%s:%s'", operand, is_file_operand(operand) ? "_files" : "");
+        printf(" \\\n        '%s:%s:%s'", operand[0] == '[' ? ":" : "", operand,
+               is_file_operand(operand) ? "_files" : "");
     }
     printf("\n    ;;\n");
 }

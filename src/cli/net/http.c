@@ -11,7 +11,7 @@
 /* The most rows that the daemon gives in one page. */
 #define PAGE_ROWS 1000
 
-static cJSON *request_json(struct http *http, const char *method, struct error *error) {
+cJSON *http_request(struct http *http, const char *method, struct error *error) {
     struct buf body = {0};
     cJSON *answer = NULL;
     if (http_transfer(http, method, ENDPOINT_SILENCE_S, http_to_buf, &body, error)) {
@@ -27,11 +27,7 @@ static cJSON *request_json(struct http *http, const char *method, struct error *
 }
 
 cJSON *http_get(struct http *http, struct error *error) {
-    return request_json(http, "GET", error);
-}
-
-cJSON *http_delete(struct http *http, struct error *error) {
-    return request_json(http, "DELETE", error);
+    return http_request(http, "GET", error);
 }
 
 bool http_download(struct http *http, http_sink *sink, void *context, struct error *error) {

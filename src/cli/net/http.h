@@ -31,9 +31,10 @@ void http_integer_parameter(struct http *http, const struct args *args, const ch
 /* Adds a filter on a tag, given as KEY=VALUE. */
 void http_tag_parameter(struct http *http, const char *pair);
 
-/* Each sends the request by that method, and gives the object that answers it. */
+/* Sends the request by that method, and gives the object that answers it. */
+cJSON *http_request(struct http *http, const char *method, struct error *error);
+/* The same for GET. */
 cJSON *http_get(struct http *http, struct error *error);
-cJSON *http_delete(struct http *http, struct error *error);
 /* The Run with this id, or the newest with this name. */
 cJSON *http_get_run(struct http *http, const char *run, struct error *error);
 /* The same for a Group. */

@@ -53,6 +53,24 @@ static void add_policy(struct text_table *table, const cJSON *policy) {
     buf_free(&text);
 }
 
+static void pin_cell(struct text_table *table, const cJSON *summary) {
+    const char *note = json_get_string(summary, "note");
+    if (!note && cJSON_IsTrue(json_get(summary, "pinned"))) {
+        note = "yes";
+    }
+    text_table_text(table, STYLE_PLAIN, note);
+}
+
+const struct view_column *run_view_pin_columns(const cJSON *summaries) {
+    static const struct view_column columns[] = {{"PINNED", .cell = pin_cell}, {0}};
+    for (const cJSON *summary = summaries->child; summary; summary = summary->next) {
+        if (cJSON_IsTrue(json_get(summary, "pinned"))) {
+            return columns;
+        }
+    }
+    return columns + 1;
+}
+
 void run_view_print_heading(const cJSON *summary) {
     const char *name = json_get_string(summary, "name");
     const char *status = view_text(summary, "status");
@@ -72,6 +90,14 @@ void run_view_print_heading(const cJSON *summary) {
     struct text_table table = {.indent = 2};
     text_table_column(&table, ALIGN_LEFT, "");
     text_table_column(&table, ALIGN_LEFT, "");
+    if (cJSON_IsTrue(json_get(summary, "pinned"))) {
+        text_table_text(&table, STYLE_DIM, "Pinned");
+        pin_cell(&table, summary);
+    }
+    if (json_get_string(summary, "owner")) {
+        text_table_text(&table, STYLE_DIM, "Owner");
+        view_text_cell(&table, json_get(summary, "owner"));
+    }
     text_table_text(&table, STYLE_DIM, "Opened (UTC)");
     view_time_cell(&table, json_get(summary, "opened_at"));
     if (json_get(summary, "closed_at")) {
@@ -109,7 +135,9 @@ static const struct view_column run_columns[] = {
 void run_view_print_runs(const cJSON *runs, bool all) {
     double counts[STATUS_COUNT] = {0};
     struct text_table table = {.indent = 2};
+    const struct view_column *pins = run_view_pin_columns(runs);
     view_add_columns(&table, run_columns);
+    view_add_columns(&table, pins);
     int total = 0;
     for (int status = STATUS_COUNT - 1; status >= 0; status--) {
         for (const cJSON *run = runs->child; run; run = run->next) {
@@ -119,6 +147,7 @@ void run_view_print_runs(const cJSON *runs, bool all) {
             counts[status]++;
             if (++total <= MAX_RUN_ROWS || all) {
                 view_add_row(&table, run_columns, run);
+                view_add_row(&table, pins, run);
             }
         }
     }

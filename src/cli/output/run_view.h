@@ -23,3 +23,6 @@ void run_view_print_failure(const cJSON *summary, const cJSON *episode);
 void run_view_print_incident(const cJSON *incident);
 /* The command that replays it, if its states were stored; nothing for NULL. */
 void run_view_print_replay_command(const cJSON *incident);
+struct view_column;
+/* For a table of runs or groups: a column of their notes, or none if none of them is pinned. */
+const struct view_column *run_view_pin_columns(const cJSON *summaries);

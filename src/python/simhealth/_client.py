@@ -1,4 +1,4 @@
-"""Reads run history from the daemon's HTTP API."""
+"""Reads and looks after run history, through the daemon's HTTP API."""
 
 import json
 import os
@@ -31,8 +31,8 @@ class Client:
     """Lists come back whole, as plain dicts: `pandas.DataFrame(client.episodes(run))`.
 
     `url` and `token` default to SIMHEALTH_URL and SIMHEALTH_TOKEN. A name stands for its newest
-    group in `group`, `episodes`, `outcomes` and `runs(group=)`, and for its newest run in `run`
-    and `worlds`. To a daemon of release 0.1.0, each run is a group by itself.
+    group in `group`, `episodes`, `outcomes`, `pin`, `unpin` and `runs(group=)`, and otherwise for
+    its newest run. To a daemon of release 0.1.0, each run is a group by itself.
     """
 
     def __init__(
@@ -155,6 +155,31 @@ class Client:
         cells: list[Row] = self._get("/v1/compare", {**query, "tag": _tag_filters(tags)})["cells"]
         return cells
 
+    def pin(self, run: str, note: str | None = None) -> list[str]:
+        """Keeps a run, or all those of a group, from retention and deletes. Returns their ids."""
+        return [self._change("PUT", f"{each}/pin", note=note)["pinned"] for each in self._ids(run)]
+
+    def unpin(self, run: str) -> list[str]:
+        """Removes the pin and the note of a run, or of all those of a group. Returns their ids."""
+        return [self._change("DELETE", f"{each}/pin")["unpinned"] for each in self._ids(run)]
+
+    def close_run(self, run: str) -> str:
+        """Closes a run that is stale or disconnected, and returns its id."""
+        return str(self._change("PUT", f"{self.run(run)['id']}/close")["closed"])
+
+    def delete(self, run: str) -> str:
+        """Deletes a run that is neither connected nor pinned, for good, and returns its id."""
+        return str(self._change("DELETE", self.run(run)["id"])["deleted"])
+
+    def _change(self, method: str, path: str, **query: object) -> Row:
+        return self._request(method, f"/v1/runs/{path}", query)
+
+    def _ids(self, text: str) -> list[str]:
+        """The id of the run that is meant, or those of the group's runs."""
+        _, found = self._subject(text)
+        runs = self.runs(group=found["id"]) if "run_counts" in found else [found]
+        return [run["id"] for run in runs]
+
     def _find(self, kind: str, text: str) -> Row | None:
         """The run or group that has this id, or else the newest of this name."""
         if not isinstance(text, str):
@@ -194,9 +219,13 @@ class Client:
         return rows
 
     def _get(self, path: str, query: Mapping[str, object]) -> Row:
+        return self._request("GET", path, query)
+
+    def _request(self, method: str, path: str, query: Mapping[str, object]) -> Row:
         given = {key: value for key, value in query.items() if value is not None}
         encoded = urllib.parse.urlencode(given, doseq=True, quote_via=urllib.parse.quote)
-        request = urllib.request.Request(self.url + path + (f"?{encoded}" if encoded else ""))
+        url = self.url + path + (f"?{encoded}" if encoded else "")
+        request = urllib.request.Request(url, method=method)
         if self._token:
             request.add_unredirected_header("Authorization", f"Bearer {self._token}")
         try:

@@ -54,6 +54,9 @@ interface Totals {
   id: string;
   group: string;
   name: string | null;
+  owner: string | null;
+  pinned: boolean;
+  note: string | null;
   tags: Record<string, string>;
   engine: string | null;
   policy: Policy;

@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { isGroup } from "../../api/run";
 import type { Summary } from "../../api/types";
 import { ABSENT, count, plural } from "../../format";
+import { Pin } from "../../parts/Pin";
 import { Flags, Liveness, STATUS_WORDS, StatusBadge } from "../../parts/status";
 import { StatusBar, StatusCounts } from "../../parts/StatusBar";
 import type { Column } from "../../parts/Table";
@@ -32,6 +33,7 @@ function identity(row: Summary): JSX.Element {
           <Name text={id} />
         </code>
       )}
+      <Pin of={row} />
     </div>
   );
 }
@@ -46,6 +48,7 @@ function member(run: Summary): JSX.Element {
         </code>
       </a>
       <Tags tags={run.tags} most={3} />
+      <Pin of={run} />
     </div>
   );
 }

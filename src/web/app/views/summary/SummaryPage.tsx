@@ -5,6 +5,7 @@ import type { Group, OutcomeReport, Summary } from "../../api/types";
 import { count, percent, plural, roughCount, seconds, wallTime } from "../../format";
 import { Crumbs, type Crumb } from "../../parts/Crumbs";
 import { Facts, type Fact } from "../../parts/layout";
+import { Pin } from "../../parts/Pin";
 import { Flag, Liveness, StatusBadge } from "../../parts/status";
 import { StatusCounts } from "../../parts/StatusBar";
 import { Age, Name, Tags } from "../../parts/text";
@@ -41,6 +42,7 @@ function Heading({ of, above }: { of: Summary; above: Crumb[] }): JSX.Element {
       <div class="about">
         {isGroup(of) && <span>{runStates(of)}</span>}
         {of.engine && <Name text={of.engine} />}
+        {of.owner && <span>Owned by {of.owner}</span>}
         <span>Opened {wallTime(of.opened_at)}</span>
         {of.closed_at !== null && <span>Closed {wallTime(of.closed_at)}</span>}
         {of.closed_at === null && of.state !== "live" && (
@@ -51,6 +53,7 @@ function Heading({ of, above }: { of: Summary; above: Crumb[] }): JSX.Element {
         {of.name && <a href={runsLink({ name: of.name })}>Runs of this name</a>}
         <Tags tags={of.tags} />
       </div>
+      <Pin of={of} />
     </header>
   );
 }
