@@ -381,6 +381,7 @@ paths:
                 properties:
                   events: {type: array, items: {$ref: "#/components/schemas/Event"}}
                   next_cursor: {type: string, description: The last event's id; poll with it.}
+                  sample: {$ref: "#/components/schemas/Sample", description: "Only with `run`. Episodes that are not kept lose their events."}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/events/stream:
@@ -679,10 +680,28 @@ components:
 
     Episodes:
       type: object
-      required: [episodes, next_cursor]
+      required: [episodes, next_cursor, sample]
       properties:
         episodes: {type: array, items: {$ref: "#/components/schemas/Episode"}}
         next_cursor: {$ref: "#/components/schemas/Text"}
+        sample: {$ref: "#/components/schemas/Sample"}
+
+    Sample:
+      type: [object, "null"]
+      description: >-
+        How many of the run's or the group's ended episodes are kept, whatever the list's filters. It is null
+        if all are, or if the list is of failures and all of those are.
+      required: [episodes, kept, failed, failed_kept, reasons, summary]
+      properties:
+        episodes: {type: integer, description: All that have ended.}
+        kept: {type: integer}
+        failed: {type: integer}
+        failed_kept: {type: integer}
+        reasons:
+          type: array
+          description: The limits that cost it the others, which are keep-episodes or keep-failures, max-store and max-age.
+          items: {enum: [count, size, age]}
+        summary: {type: string, description: The same in words.}
 
     Pairs:
       type: object

@@ -25,6 +25,9 @@ struct config {
     bool no_auth;
     uint64_t max_connections;
     uint64_t max_memory_bytes;
+    uint64_t keep_episodes;
+    uint64_t keep_failures;
+    bool thin_old_failures;
     uint64_t max_store_bytes;
     uint64_t max_attachment_bytes;
     uint64_t max_age_s;

@@ -49,6 +49,9 @@ static struct store *open_store(struct server *server, struct error *error) {
     const struct config *config = server->config;
     struct store_options options = {
         .path = config->db,
+        .keep_episodes = config->keep_episodes,
+        .keep_failures = config->keep_failures,
+        .thin_old_failures = config->thin_old_failures,
         .max_bytes = config->max_store_bytes,
         .max_age_s = (int64_t)config->max_age_s,
         .attachment_bytes = config->max_attachment_bytes,

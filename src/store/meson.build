@@ -11,6 +11,9 @@ store_lib = static_library('store',
   'write/attachments.c', 'write/claim.c', 'write/commit.c', 'write/journal.c', 'write/requests.c',
   'write/writer_thread.c',
   'sqlite/event_table.c', 'write/change_run.c',
+  'sqlite/cause_table.c', 'sqlite/convert_samples.c', 'sqlite/episode_table.c',
+  'sqlite/sample_table.c', 'upkeep/age_clock.c', 'upkeep/age_limit.c', 'upkeep/pruner.c',
+  'upkeep/removal_log.c', 'upkeep/size_limit.c', 'upkeep/thinning.c', 'write/keeper.c',
   dependencies: store_uses)
 store_dep = declare_dependency(link_with: store_lib, dependencies: store_uses)
 layers += {'store': [store_lib, store_uses]}

@@ -128,6 +128,21 @@ struct episode_row {
     struct world *world;
 };
 
+/* Why a run no longer has some of its episodes. The numbers are stored. */
+enum loss_reason {
+    LOST_TO_COUNT,
+    LOST_TO_SIZE,
+    LOST_TO_AGE,
+    LOSS_REASON_COUNT,
+};
+
+/* How many of a run's ended episodes have rows. */
+struct kept_row {
+    uint64_t episodes;
+    uint64_t failed;  /* of those */
+    uint32_t reasons; /* a bit for each loss_reason */
+};
+
 /* One flagged pair, added up over episodes. */
 struct pair_row {
     const struct run_row *run; /* the one that its parts, `world` and `episode` are in */
@@ -325,6 +340,8 @@ struct store_ops {
     bool (*episode)(struct snapshot *snapshot, int64_t id, struct episode_row *out);
     bool (*find_episode)(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
                          int64_t number, struct episode_row *out);
+    /* What those, and the list below, have of the run. */
+    struct kept_row (*kept)(struct snapshot *snapshot, const struct run_row *run);
     /* In the order of their ids, which are also the cursors. */
     void (*episodes)(struct snapshot *snapshot, struct run_list runs,
                      const struct episode_filter *filter, struct scan *scan,
@@ -400,6 +417,12 @@ static inline bool run_refuse_pinned(const char *id, struct error *error) {
 static inline bool run_refuse_connected(const char *id, struct error *error) {
     return error_set(error, ERROR_RUN_CONNECTED,
                      "run \"%s\" is still connected; stop its sender first", id);
+}
+
+/* It asks for failures, or for a flag that fails an episode under every policy. */
+static inline bool wants_only_failures(const struct episode_filter *filter) {
+    return filter->worst_status == STATUS_INVALID ||
+           (filter->flag != STORE_ANY && flags_status(FLAG_BIT(filter->flag)) == STATUS_INVALID);
 }
 
 static inline void trend_bucket_merge(struct trend_bucket *into, const struct trend_bucket *later) {

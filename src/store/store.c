@@ -29,6 +29,7 @@ const struct store_ops sqlite_store_ops = {
     .world = read_world,
     .episode = read_episode,
     .find_episode = read_episode_by_number,
+    .kept = read_kept,
     .episodes = read_episodes,
     .events = read_events,
     .last_event = read_last_event,

@@ -14,8 +14,11 @@ struct store_journal;
 
 struct store_options {
     const char *path;
-    const char *vfs;           /* NULL for SQLite's own */
-    uint64_t max_bytes;        /* past this, the oldest episodes that never failed go; 0 is off */
+    const char *vfs;        /* NULL for SQLite's own */
+    uint64_t keep_episodes; /* past these counts, a kind of episode is sampled; 0 is off */
+    uint64_t keep_failures;
+    bool thin_old_failures;    /* those that 0.1.0 stored may be sampled too */
+    uint64_t max_bytes;        /* past this, the run that holds the most is thinned; 0 is off */
     int64_t max_age_s;         /* past this, any episode or unconnected run goes; 0 is off */
     uint64_t attachment_bytes; /* for each run */
     void *context;

@@ -190,7 +190,7 @@ def test_an_exploit_is_reported_after_its_episodes_are_pruned_until_its_runs_are
     assert answer["outcomes"][0]["flagged"]["difference"] == pytest.approx(10.5 - 0.95)
 
     with CheckedDaemon(tmp_path, "--max-store", "1KiB") as daemon:
-        wait_for(lambda: not daemon.get("/v1/groups/n/episodes")["episodes"])
+        wait_for(lambda: len(daemon.get("/v1/groups/n/episodes")["episodes"]) == 4)
         assert daemon.get(f"/v1/groups/{group['id']}") == group
         assert daemon.get("/v1/groups/n/outcomes") == answer
 

@@ -79,12 +79,14 @@ def test_an_attachment_of_many_pieces_downloads_whole(daemon):
 
 def test_a_pruned_episode_is_said_to_be_so(tmp_path):
     with CheckedDaemon(tmp_path, "--max-store", "1KiB") as daemon:
-        daemon.record({"run": "r"}, [*press(0, 3), RESET, *press(0, 12), RESET, *press(0, 3)])
+        warned = [*press(0, 3), RESET]
+        daemon.record({"run": "r"}, [*warned * 3, *press(0, 12), RESET, *press(0, 3)])
         wait_for(lambda: metric(daemon, "pruned_episodes_total") == 2)
-        assert [e["episode"] for e in daemon.get("/v1/runs/r/episodes")["episodes"]] == [1]
-        assert "pruned" in daemon.error("/v1/runs/r/worlds/0?episode=0")[2]
-        assert daemon.get("/v1/runs/r/worlds/0?episode=2")["frames"] == 3
-        assert daemon.get("/v1/runs/r/pairs")["pairs"][0]["episodes"] == 3
+        assert [e["episode"] for e in daemon.get("/v1/runs/r/episodes")["episodes"]] == [0, 3, 4]
+        message = daemon.error("/v1/runs/r/worlds/0?episode=1")[2]
+        assert "pruned: 3 of 5 ended episodes are kept" in message
+        assert "max-store" in message
+        assert daemon.get("/v1/runs/r/pairs")["pairs"][0]["episodes"] == 5
 
 
 @pytest.mark.asan

@@ -38,7 +38,7 @@ static int count_rows(struct rig *rig, view_writer *question, const char *run) {
     return total;
 }
 
-Test(upkeep, past_the_size_the_oldest_healthy_episodes_go_and_totals_stay) {
+Test(upkeep, past_the_size_the_commonest_kind_is_thinned_and_totals_stay) {
     struct rig rig;
     struct sender sender;
     rig_init(&rig);
@@ -49,25 +49,23 @@ Test(upkeep, past_the_size_the_oldest_healthy_episodes_go_and_totals_stay) {
         commit_episodes(&sender, 1000);
     }
     sender_end(&sender, RUN_CLOSED);
-    rig_await(&rig, "SELECT " USED_BYTES " <= 1 << 20");
-    rig_close(&rig);
-    rig_open(&rig);
+    rig_await(&rig, "SELECT " USED_BYTES " <= 1 << 20 AND NOT max(due) FROM samples");
 
-    int64_t healthy = rig_sql(&rig, "SELECT count(*) FROM episodes WHERE NOT seen_flags & 2");
-    cr_assert(healthy > 1000 && healthy < 6000, "%ld", (long)healthy);
-    cr_assert(rig_sql(&rig, "SELECT count(*) = 12001 - (SELECT min(id) FROM episodes"
-                            " WHERE NOT seen_flags & 2) FROM episodes WHERE id >="
-                            " (SELECT min(id) FROM episodes WHERE NOT seen_flags & 2)"));
+    int64_t healthy = rig_sql(&rig, "SELECT count(*) FROM episodes WHERE status != 3");
+    cr_assert(healthy > 500 && healthy < 6000, "%ld", (long)healthy);
     cr_assert_eq(count_rows(&rig, view_episodes, "run"), healthy + 120);
-    cr_assert_eq(count_rows(&rig, view_events, "run"), healthy + 2 * 120 + 2);
-    cr_assert_eq(count_rows(&rig, view_events, NULL), healthy + 2 * 120 + 2);
+    cr_assert_eq(rig_sql(&rig, "SELECT sum(kept) FROM samples"), healthy + 120);
     cr_assert_eq(rig_sql(&rig, "SELECT count(*) FROM episodes_by_world"), healthy + 120);
+    int events = count_rows(&rig, view_events, NULL);
+    cr_assert_eq(count_rows(&rig, view_events, "run"), events);
+    cr_assert_eq(rig_sql(&rig, "SELECT count(*) FROM events WHERE flag = 1"), 120);
+    cr_assert_eq(events - 2, rig_sql(&rig, "SELECT count(*) FROM episodes JOIN events"
+                                           " USING (world, episode)"));
     cr_assert_eq(rig_run_number(&rig, "run", "episodes"), 12000);
-    cr_assert_eq(rig.warnings, 0);
     rig_remove(&rig);
 }
 
-Test(upkeep, failed_episodes_outlast_the_size_with_one_warning) {
+Test(upkeep, the_first_and_the_latest_of_each_kind_outlast_the_size) {
     struct rig rig;
     struct sender sender;
     rig_init(&rig);
@@ -76,9 +74,7 @@ Test(upkeep, failed_episodes_outlast_the_size_with_one_warning) {
     sender_open(&sender, &rig, "run", 4);
     commit_episodes(&sender, 300);
     sender_end(&sender, RUN_CLOSED);
-    rig_await(&rig, "SELECT count(*) = 3 FROM episodes");
-    rig_close(&rig);
-    cr_assert_eq(rig.warnings, 1);
+    rig_await(&rig, "SELECT group_concat(id) = '1,2,201,300' FROM episodes");
     rig_remove(&rig);
 }
 
@@ -107,11 +103,13 @@ Test(upkeep, past_the_age_any_episode_and_any_unconnected_run_goes) {
 }
 
 static int64_t rows_in_all_tables(struct rig *rig) {
-    static const char *const tables[] = {"runs",   "tags",        "progress", "parts",
-                                         "worlds", "tallies",     "episodes", "events",
-                                         "marks",  "pairs",       "trends",   "groups",
-                                         "series", "attachments", "contents", "episodes_by_world",
-                                         "pieces", "pins"};
+    static const char *const tables[] = {
+        "runs",       "tags",        "progress", "parts",
+        "worlds",     "tallies",     "episodes", "events",
+        "marks",      "pairs",       "trends",   "groups",
+        "series",     "attachments", "contents", "episodes_by_world",
+        "pieces",     "causes",      "samples",  "passing_events",
+        "clock_eras", "pins"};
     cr_assert_eq(rig_sql(rig, "SELECT count(*) FROM sqlite_schema WHERE type = 'table'"
                               " AND name NOT IN ('counters', 'identity', 'sqlite_sequence')"),
                  COUNT_OF(tables));

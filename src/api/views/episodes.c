@@ -39,6 +39,7 @@ void view_episodes(struct view *view) {
     json_begin_array(view->out, "episodes");
     view->ops->episodes(view->snapshot, view->runs, &filter, &view->page, put_episode_row);
     view_end_page(view);
+    put_sample(view, wants_only_failures(&filter));
 }
 
 /* Writes that episode of the query's world, or its current one for STORE_ANY. */
@@ -59,11 +60,11 @@ static void put_episode(struct view *view, int64_t number, episode_writer *write
         world_free(ended.world);
     } else if (is_current) {
         write(view, &current);
+    } else if ((uint64_t)number < current_number) {
+        fail_as_not_kept(view, world, number);
     } else {
-        bool is_past = (uint64_t)number < current_number;
-        view_fail(view, ERROR_NOT_FOUND,
-                  "world %" PRIu32 " of run \"%s\" has no episode %" PRId64 "%s", world, run->id,
-                  number, is_past ? " any more: it was pruned, or lost in a gap" : "");
+        view_fail(view, ERROR_NOT_FOUND, "world %" PRIu32 " of run \"%s\" has no episode %" PRId64,
+                  world, run->id, number);
     }
     world_free(current.world);
 }

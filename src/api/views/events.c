@@ -61,6 +61,9 @@ void view_events(struct view *view) {
     /* The log never ends, so there is always a cursor to ask with later. */
     view->page.more = true;
     view_end_page(view);
+    if (view->query->run) {
+        put_sample(view, false);
+    }
 }
 
 bool follower_start(struct follower *follower, struct store *store, const struct query *query,

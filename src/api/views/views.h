@@ -15,6 +15,11 @@ view_writer view_episodes, view_world, view_timeline, view_incident;
 /* pairs.c, trend.c, outcomes.c, compare.c and events.c */
 view_writer view_pairs, view_trend, view_outcomes, view_compare, view_events;
 
+/* sample.c: writes "sample" for `runs`. It is null if all episodes, or all failures, are kept. */
+void put_sample(struct view *view, bool only_failures);
+/* Fails with ERROR_NOT_FOUND, and says why `run` no longer has an episode that has ended. */
+void fail_as_not_kept(struct view *view, uint32_t world, int64_t episode);
+
 /* attachments.c: writes "attachments" for that episode of the query's world. */
 void put_attachments(struct view *view, uint64_t episode);
 /* By the query's run, world, episode and name. Unless it is stored, that is ERROR_NOT_FOUND. */

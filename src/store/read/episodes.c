@@ -179,12 +179,6 @@ static void list_by_marks(const struct listing *list, int rarer, int other) {
     }
 }
 
-/* It asks for failures, or for a flag that fails an episode under every policy. */
-static bool wants_only_failures(const struct episode_filter *filter) {
-    return filter->worst_status == STATUS_INVALID ||
-           (filter->flag != STORE_ANY && flags_status(FLAG_BIT(filter->flag)) == STATUS_INVALID);
-}
-
 /* A bitmap, and about how many episodes it has. */
 struct bitmap {
     int kind;
@@ -252,4 +246,18 @@ void read_episodes(struct snapshot *snapshot, struct run_list runs,
         }
     }
     buf_free(&page);
+}
+
+struct kept_row read_kept(struct snapshot *snapshot, const struct run_row *run) {
+    struct kept_row all = {0};
+    struct rows rows = db_query(
+        db_of(snapshot), "SELECT kind, kept, reasons FROM samples WHERE run = ?", DB_INT(run->key));
+    while (rows_next(rows)) {
+        all.episodes += (uint64_t)rows_integer(rows, 1);
+        if (rows_integer(rows, 0) != KIND_NEVER_FAILED) {
+            all.failed += (uint64_t)rows_integer(rows, 1);
+        }
+        all.reasons |= (uint32_t)rows_integer(rows, 2);
+    }
+    return all;
 }

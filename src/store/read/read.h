@@ -48,6 +48,7 @@ bool read_episode_by_number(struct snapshot *snapshot, const struct run_row *run
 void read_episodes(struct snapshot *snapshot, struct run_list runs,
                    const struct episode_filter *filter, struct scan *scan,
                    void (*visit)(void *, const struct episode_row *));
+struct kept_row read_kept(struct snapshot *snapshot, const struct run_row *run);
 /* Not in the table: the id of a world's ended episode, or 0 if it is not stored. */
 int64_t find_episode_id(struct db *db, int64_t run, uint32_t world, int64_t number);
 

@@ -21,3 +21,25 @@
 static inline int64_t episode_slot(int64_t segment, int64_t world) {
     return segment * JUDGE_MAX_WORLDS + world;
 }
+
+/* Kinds of episode. Each failure's flag and pair make another. The numbers are stored. */
+#define KIND_NEVER_FAILED 0
+#define KIND_OTHER_FAILURES 1 /* the sample that a run's kinds share once it has too many */
+
+/* The order of the two parts makes no difference. */
+int64_t episode_kind(const struct world_summary *episode);
+
+/* What retention needs of an episode's row. */
+struct stored_episode {
+    int64_t id;
+    int64_t run;
+    int64_t ended_us;
+    int64_t last_event;
+    int64_t state_bytes;
+    struct world_summary summary; /* only its numbers, worst status, seen flags and failure */
+};
+
+/* False if there is no such row. */
+bool episode_load(struct db *db, int64_t id, struct stored_episode *out);
+/* About what it takes in the file, with its events and index entries but not its attachments. */
+int64_t episode_bytes(const struct stored_episode *episode);

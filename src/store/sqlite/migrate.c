@@ -25,6 +25,7 @@ bool migrate(struct db *db, const char *const *steps, int count,
             convert_tallies(db);
         }
     }
+    convert_samples(db, options);
     if (db_end(db, error)) {
         return true;
     }

@@ -22,5 +22,9 @@ bool migrate(struct db *db, const char *const *steps, int count,
  * within the caller's transaction, which it commits and begins again between batches.
  */
 void convert_episodes(struct db *db, const struct store_options *options);
+/* The same, for the counts of episodes that retention goes by. It needs the latest schema. */
+void convert_samples(struct db *db, const struct store_options *options);
+/* Counts them again from the rows, in the caller's transaction, after some have been lost. */
+void samples_recount(struct db *db);
 /* The part of migration 0003 that SQL cannot do. Call it once, in that step's transaction. */
 void convert_tallies(struct db *db);

@@ -112,6 +112,8 @@ _Static_assert(JUDGE_MAX_WORLDS == 1 << 20, "stored keys depend on it");
 static bool purge_tables(struct db *db, int64_t run) {
     static const char *const deletes[] = {
         DELETE_SOME("marks", "run, kind, word", "run = ?1"),
+        DELETE_SOME("causes", "run, kind", "run = ?1"),
+        DELETE_SOME("samples", "run, kind", "run = ?1"),
         DELETE_SOME("pairs", "run, pair", "run = ?1"),
         DELETE_SOME("parts", "run, number", "run = ?1"),
         DELETE_SOME("series", "rowid", "run = ?1"),

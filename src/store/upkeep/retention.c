@@ -1,194 +1,204 @@
-#include "store/upkeep/retention.h"
+#include "store/upkeep/retention_work.h"
 
 #include "base/clock.h"
 #include "store/sqlite/file.h"
-#include "store/sqlite/id_bitmaps.h"
 #include "store/sqlite/run_table.h"
 #include "store/upkeep/delete_run.h"
-#include "store/write/attachments.h"
 
-#define SECOND_NS 1000000000LL
-/* A step looks at this many episodes, and at as many more as the last batch could have held. */
-#define EPISODES_PER_STEP 1024
-#define SMALLEST_EPISODE_BYTES 128
-/* The size is measured again after this many episodes. */
-#define EPISODES_PER_MEASURE 64
+/*
+ * A step reads or changes about this many rows, and one more for so many bytes of the commit just
+ * before. Past the size limit it does more, so that it outruns any sender.
+ */
+#define ROWS_PER_STEP 2048
+#define BATCH_BYTES_PER_ROW 32
+#define HASTE_PAST_THE_LIMIT 16
+/* What a job counts for by itself, in rows. */
+#define ROWS_PER_JOB 8
+#define RETRY_NS NS_PER_S
+#define RETRY_RUN_NS (10 * NS_PER_S)
+#define WARN_EVERY_NS (3600 * NS_PER_S)
 
-/* What one step may do, and did. */
 struct step {
-    struct db *db;
-    int64_t max_episodes;
+    struct retention *retention;
+    struct sqlite_store *store;
+    int64_t rows_left;
     uint64_t pruned;
-    bool more;      /* another step is due at once */
-    bool exhausted; /* past the size, with only what is never pruned left */
 };
 
-struct old_episode {
-    int64_t id;
-    int64_t run;
-    int64_t world;
-    int64_t number;
-    enum status status;
-    uint32_t seen_flags;
-    int64_t ended_us;
-    int64_t last_event;
-};
-
-/* Replaces *episode with the one after it. False, and no change, if there is none. */
-static bool next_episode(struct db *db, struct old_episode *episode) {
-    struct rows row =
-        db_query(db,
-                 "SELECT id, run, world, episode, status, seen_flags, ended_us, last_event"
-                 " FROM episodes WHERE id > ? ORDER BY id LIMIT 1",
-                 DB_INT(episode->id));
-    if (!rows_next(row)) {
+bool work_take_run(struct work *work, int64_t key) {
+    if (!key || is_spared(work, key)) {
         return false;
     }
-    *episode = (struct old_episode){.id = rows_integer(row, 0),
-                                    .run = rows_integer(row, 1),
-                                    .world = rows_integer(row, 2),
-                                    .number = rows_integer(row, 3),
-                                    .status = (uint64_t)rows_integer(row, 4) % STATUS_COUNT,
-                                    .seen_flags = (uint32_t)rows_integer(row, 5),
-                                    .ended_us = rows_integer(row, 6),
-                                    .last_event = rows_integer(row, 7)};
-    rows_finish(row);
-    return true;
+    work->run_key = key;
+    return run_load(work->db, key, &work->run) && !run_is_pinned(work->db, key);
 }
 
-static void prune(struct marker *marker, const struct old_episode *episode) {
-    assert(marker->clearing);
-    struct db *db = marker->db;
-    for (int64_t event = episode->last_event; event;) {
-        int64_t previous =
-            db_integer(db, "SELECT previous FROM events WHERE id = ?", DB_INT(event));
-        purge_event(db, event);
-        marker_put_event(marker, episode->run, event);
-        event = previous;
-    }
-    purge_episode(db, episode->id);
-    marker_put_episode(marker, episode->run, episode->id, episode->status, episode->seen_flags);
-    attachments_remove(db, episode->run, episode->world, episode->number);
+void work_end_pruner(struct work *work, struct pruner *pruner) {
+    work->removed.episodes += pruner->removed;
+    work->removed.failures += pruner->removed_failures;
+    pruner_end(pruner);
 }
 
-static void prune_by_size(struct step *step, uint64_t max_bytes) {
-    struct db *db = step->db;
-    struct marker marker = {.db = db, .clearing = true};
-    struct old_episode episode = {.id = db_integer(db, "SELECT pruned_through FROM counters")};
-    for (int64_t count = 0;; count++) {
-        if (count % EPISODES_PER_MEASURE == 0 && store_file_used_bytes(db) <= max_bytes) {
-            break;
-        }
-        if (count >= step->max_episodes) {
-            step->more = true;
-            break;
-        }
-        if (!next_episode(db, &episode)) {
-            step->exhausted = store_file_used_bytes(db) > max_bytes;
-            break;
-        }
-        if (episode.status != STATUS_INVALID) {
-            prune(&marker, &episode);
-            step->pruned++;
-        }
-    }
-    marker_flush(&marker);
-    db_run(db, "UPDATE counters SET pruned_through = ?1 WHERE pruned_through != ?1",
-           DB_INT(episode.id));
+static bool purge_deleted(struct work *work) {
+    return purge_step(work->db);
 }
 
-static void prune_by_age(struct step *step, int64_t before_us) {
-    struct marker marker = {.db = step->db, .clearing = true};
-    struct old_episode episode = {0};
-    int64_t count = 0;
-    for (; count < step->max_episodes; count++) {
-        if (!next_episode(step->db, &episode) || episode.ended_us >= before_us) {
-            break;
-        }
-        prune(&marker, &episode);
-    }
-    marker_flush(&marker);
-    step->pruned += (uint64_t)count;
-    step->more |= count == step->max_episodes;
-}
-
-/* Deletes one unconnected run that was last heard before that time, if there is one. */
-static bool delete_old_run(struct step *step, struct sqlite_store *store, int64_t before_us,
-                           struct error *error) {
-    struct run_row run;
-    int64_t key =
-        db_integer(step->db,
-                   "SELECT run FROM progress WHERE state != ? AND max(active_us, closed_us) < ?"
-                   " AND run NOT IN (SELECT run FROM pins)",
-                   DB_INT(RUN_LIVE), DB_INT(before_us));
-    bool found = run_load(step->db, key, &run);
-    if (!db_end(step->db, error)) {
+/* Not at every commit, which would cost each of them a second write to the disk. */
+static bool remove_passing_events(struct work *work) {
+    struct retention *retention = work->retention;
+    if (clock_monotonic_ns() < retention->passing_due_ns) {
+        work_again_by(work, retention->passing_due_ns);
         return false;
     }
-    if (!found) {
+    if (passing_events_remove(work->db, work->options)) {
         return true;
     }
-    if (!delete_run(store, run.id, ACTOR_DAEMON, error)) {
-        return error->code == ERROR_RUN_CONNECTED;
-    }
-    step->more = true;
-    return true;
+    retention->passing_due_ns = clock_monotonic_ns() + NS_PER_S;
+    return false;
 }
 
-static bool remove_some(struct retention *retention, struct sqlite_store *store, struct step *step,
-                        struct error *error) {
-    const struct store_options *options = &store->options;
-    db_run(step->db, "BEGIN");
-    /* What is deleted goes before any history is pruned to make room. */
-    step->more = purge_step(step->db);
-    if (!step->more && options->max_bytes) {
-        prune_by_size(step, options->max_bytes);
+static bool delete_whole(struct work *work, struct error *error) {
+    struct db *db = work->db;
+    struct removal removal = {.runs = 1};
+    struct rows kept =
+        db_query(db, "SELECT sum(kept), sum(kept * (kind != 0)) FROM samples WHERE run = ?",
+                 DB_INT(work->run.key));
+    if (rows_next(kept)) {
+        removal.episodes = (uint64_t)rows_integer(kept, 0);
+        removal.failures = (uint64_t)rows_integer(kept, 1);
     }
-    int64_t now_us = clock_wall_us();
-    if (!options->max_age_s || options->max_age_s >= now_us / 1000000 ||
-        clock_monotonic_ns() < retention->age_due_ns) {
-        return db_end(step->db, error);
-    }
-    int64_t before_us = now_us - options->max_age_s * 1000000;
-    prune_by_age(step, before_us);
-    if (!db_end(step->db, error)) {
+    if (!db_end(db, error) || !delete_run(work->store, work->run.id, ACTOR_DAEMON, error)) {
         return false;
     }
-    if (!delete_old_run(step, store, before_us, error)) {
-        return false;
+    work->removed = removal;
+    if (work->reason == LOST_TO_SIZE) {
+        /* Or the events of these deletes would come to fill the store. */
+        passing_events_add(db, db_integer(db, "SELECT last_event FROM counters"));
     }
-    if (!step->more) {
-        int64_t pause_s = smaller(options->max_age_s / 100 + 1, 60);
-        retention->age_due_ns = clock_monotonic_ns() + pause_s * SECOND_NS;
+    return db_end(db, error);
+}
+
+static void note_failure(struct retention *retention, const struct work *work,
+                         const struct error *error) {
+    int64_t now_ns = clock_monotonic_ns();
+    /* What the job did is undone, so its place among the run's episodes means nothing. */
+    retention->thinning.after_id = 0;
+    if (work->run_key && table_put(&retention->failed_runs, (uint64_t)work->run_key, 0)) {
+        retention->retry_ns = smaller(retention->retry_ns, now_ns + RETRY_RUN_NS);
+    } else {
+        retention->failing = true;
     }
-    return true;
+    if (error->code == ERROR_RUN_CONNECTED || now_ns < retention->warning_due_ns) {
+        return;
+    }
+    retention->warning_due_ns = now_ns + WARN_EVERY_NS;
+    if (work->run.key) {
+        store_warn(work->options, "cannot remove old history of run \"%s\" yet: %s", work->run.id,
+                   error->message);
+    } else {
+        store_warn(work->options, "cannot remove old history yet: %s", error->message);
+    }
+}
+
+/* Runs a job in its transaction. False if it had nothing to do, or would only fail again. */
+static bool attempt(struct step *step, retention_job *job) {
+    struct sqlite_store *store = step->store;
+    struct work work = {.retention = step->retention,
+                        .store = store,
+                        .options = &store->options,
+                        .db = &store->writer};
+    unsigned changes_before = (unsigned)sqlite3_total_changes(work.db->handle);
+    db_run(work.db, "BEGIN");
+    bool had_work = job(&work);
+    struct error error;
+    bool ok = db_end(work.db, &error);
+    if (ok && work.deletes_run) {
+        ok = delete_whole(&work, &error);
+    }
+    if (had_work) {
+        unsigned changes = (unsigned)sqlite3_total_changes(work.db->handle) - changes_before;
+        step->rows_left -= ROWS_PER_JOB + work.rows_read + changes;
+    }
+    if (!ok) {
+        note_failure(step->retention, &work, &error);
+        return work.run_key && is_spared(&work, work.run_key);
+    }
+    removal_log_add(&step->retention->log, work.reason, work.run.id, work.removed);
+    step->pruned += work.removed.episodes;
+    return had_work;
+}
+
+/* What is already given up goes before more is chosen to make room. */
+static bool make_room(struct step *step) {
+    static retention_job *const jobs[] = {purge_deleted, remove_passing_events, thin_some,
+                                          review_counts, hold_to_size};
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+        if (attempt(step, jobs[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int64_t rows_for_step(struct sqlite_store *store, size_t batch_bytes) {
+    int64_t rows = (int64_t)(batch_bytes / BATCH_BYTES_PER_ROW);
+    uint64_t max_bytes = store->options.max_bytes;
+    if (max_bytes && store_file_used_bytes(&store->writer) > max_bytes + max_bytes / 50) {
+        rows *= HASTE_PAST_THE_LIMIT;
+    }
+    return ROWS_PER_STEP + rows;
+}
+
+/* False if nothing is left to do for now. */
+static bool do_jobs(struct step *step) {
+    struct retention *retention = step->retention;
+    struct error error;
+    bool knows_the_time = age_clock_read(&retention->clock, step->store, &error);
+    if (!knows_the_time) {
+        note_failure(retention, &(struct work){.options = &step->store->options}, &error);
+    }
+    bool needs_room = true;
+    bool has_old = knows_the_time;
+    while ((needs_room || has_old) && step->rows_left > 0) {
+        if (has_old) {
+            has_old = attempt(step, remove_old);
+            needs_room |= has_old;
+        }
+        needs_room = needs_room && make_room(step);
+    }
+    return needs_room || has_old;
 }
 
 void retention_step(struct retention *retention, struct sqlite_store *store, size_t batch_bytes) {
-    struct step step = {.db = &store->writer,
-                        .max_episodes =
-                            EPISODES_PER_STEP + (int64_t)(batch_bytes / SMALLEST_EPISODE_BYTES)};
-    struct error error;
-    bool was_failing = retention->failing;
-    retention->failing = !remove_some(retention, store, &step, &error);
-    retention->due_ns = clock_monotonic_ns() + SECOND_NS;
-    if (retention->failing) {
-        if (!was_failing) {
-            store_warn(&store->options, "cannot remove old history yet: %s", error.message);
-        }
-        return;
+    int64_t now_ns = clock_monotonic_ns();
+    if (!retention->started_ns) {
+        retention->started_ns = now_ns;
     }
-    if (step.exhausted && !retention->warned_of_size) {
-        store_warn(&store->options, "the store is past its size limit with only failed episodes "
-                                    "and totals left; delete runs or set an age limit");
-        retention->warned_of_size = true;
+    if (now_ns >= retention->retry_ns) {
+        table_clear(&retention->failed_runs);
+        retention->retry_ns = INT64_MAX;
     }
-    if (step.more) {
-        retention->due_ns = 0;
-    } else if (!store->options.max_age_s) {
-        retention->due_ns = INT64_MAX;
+    retention->failing = false;
+    retention->due_ns = INT64_MAX;
+    struct step step = {retention, store, rows_for_step(store, batch_bytes), 0};
+    bool more = do_jobs(&step);
+
+    if (now_ns >= removal_log_due_ns(&retention->log)) {
+        removal_log_write(&retention->log, &store->options);
+    }
+    int64_t due_ns = smaller(retention->clock.save_due_ns, retention->retry_ns);
+    due_ns = smaller(due_ns, removal_log_due_ns(&retention->log));
+    retention->due_ns = more ? 0 : smaller(retention->due_ns, due_ns);
+    if (retention->failing && !more) {
+        retention->due_ns = clock_monotonic_ns() + RETRY_NS;
     }
     pthread_mutex_lock(&store->mutex);
     store->activity.pruned_episodes += step.pruned;
     pthread_mutex_unlock(&store->mutex);
+}
+
+void retention_finish(struct retention *retention, struct sqlite_store *store) {
+    removal_log_write(&retention->log, &store->options);
+    table_free(&retention->failed_runs);
+    buf_free(&retention->size.runs);
 }

@@ -5,6 +5,14 @@
 #define OF_EPISODE " (run, world, episode) = (?, ?, ?)"
 #define BY_NAME OF_EPISODE " AND name = ?"
 
+/*
+ * A sender names content that it has sent before by its hash alone, so while its run is open, such
+ * content outlives its last episode as a spare: a row with one of these in place of a world.
+ */
+#define SPARE_USED_ONCE (-1) /* the latest under each name */
+#define SPARE_USED_AGAIN (-2)
+#define MAX_SPARES 32
+
 /* Where an attachment's bytes go, and what they cost its run. */
 struct placement {
     int64_t content; /* or 0 */
@@ -48,11 +56,19 @@ static int64_t begin_attachment(struct db *db, struct run_row *run, uint64_t quo
            DB_INT(run->key), DB_INT(piece->world), DB_INT(piece->episode), DB_TEXT(piece->name),
            DB_INT(piece->hash), DB_INT(piece->total_size), DB_INT(placement.content),
            DB_INT(placement.charged), DB_INT(placement.over_quota));
+    if (placement.charged) {
+        /* Episodes that named this content while it was missing have it now. */
+        db_run(db,
+               "UPDATE attachments SET content = ? WHERE (run, hash, size) = (?, ?, ?)"
+               " AND content IS NULL AND NOT over_quota",
+               DB_INT(placement.content), DB_INT(run->key), DB_INT(piece->hash),
+               DB_INT(piece->total_size));
+    }
     run->attachment_bytes += placement.charged;
     return placement.content;
 }
 
-void attachments_put_piece(struct db *db, struct run_row *run, uint64_t quota_bytes,
+bool attachments_put_piece(struct db *db, struct run_row *run, uint64_t quota_bytes,
                            const struct store_piece *piece) {
     struct rows row =
         db_query(db, "SELECT content, charged FROM attachments WHERE" BY_NAME, DB_INT(run->key),
@@ -76,6 +92,11 @@ void attachments_put_piece(struct db *db, struct run_row *run, uint64_t quota_by
         }
     }
     content_append(db, content, piece);
+    if (content || piece->offset != piece->total_size) {
+        return true;
+    }
+    return !db_integer(db, "SELECT NOT over_quota FROM attachments WHERE" BY_NAME, DB_INT(run->key),
+                       DB_INT(piece->world), DB_INT(piece->episode), DB_TEXT(piece->name));
 }
 
 void attachments_remove(struct db *db, int64_t run, int64_t world, int64_t episode) {
@@ -93,4 +114,67 @@ void attachments_remove(struct db *db, int64_t run, int64_t world, int64_t episo
                DB_INT(episode), DB_TEXT(rows_text(row, 0)));
         content_release(db, content);
     }
+}
+
+int64_t attachments_charged(struct db *db, int64_t run, int64_t world, int64_t episode) {
+    return db_integer(db, "SELECT sum(charged) FROM attachments WHERE" OF_EPISODE, DB_INT(run),
+                      DB_INT(world), DB_INT(episode));
+}
+
+/* Removes the spare that `row` gives the world and episode of, if it gives one. */
+static bool remove_spare(struct db *db, int64_t run, struct rows row) {
+    if (!rows_next(row)) {
+        return false;
+    }
+    attachments_remove(db, run, rows_integer(row, 0), rows_integer(row, 1));
+    return true;
+}
+
+/* Leaves the newest `count`, and prefers those that were used again. */
+static void trim_spares(struct db *db, int64_t run, int count) {
+    const char *sql = "SELECT world, episode FROM attachments WHERE run = ? AND world < 0"
+                      " ORDER BY world, episode DESC LIMIT 1 OFFSET ?";
+    while (remove_spare(db, run, db_query(db, sql, DB_INT(run), DB_INT(count)))) {
+    }
+}
+
+/* `row` has the name, hash, size, content and charge of an attachment that is about to go. */
+static void add_spare(struct db *db, int64_t run, struct rows row) {
+    const char *name = rows_text(row, 0);
+    int64_t content = rows_integer(row, 3);
+    /* Only content's first use is charged. */
+    int world = rows_integer(row, 4) ? SPARE_USED_ONCE : SPARE_USED_AGAIN;
+    const char *replaced = "SELECT world, episode FROM attachments WHERE run = ? AND world < 0"
+                           " AND (content = ? OR (world = ?3 AND ?3 = ? AND name = ?))";
+    while (remove_spare(db, run,
+                        db_query(db, replaced, DB_INT(run), DB_INT(content), DB_INT(world),
+                                 DB_INT(SPARE_USED_ONCE), DB_TEXT(name)))) {
+    }
+    db_run(db,
+           "INSERT INTO attachments SELECT ?1, ?2, coalesce(max(episode), 0) + 1, ?, ?, ?, ?, 0, 0"
+           " FROM attachments WHERE run = ?1 AND world = ?2",
+           DB_INT(run), DB_INT(world), DB_TEXT(name), DB_INT(rows_integer(row, 1)),
+           DB_INT(rows_integer(row, 2)), DB_INT(content));
+}
+
+void attachments_retire(struct db *db, const struct run_row *run, int64_t world, int64_t episode) {
+    if (run->state != RUN_CLOSED) {
+        struct rows last_uses =
+            db_query(db,
+                     "SELECT name, hash, size, content, charged FROM attachments a"
+                     " WHERE" OF_EPISODE " AND content AND NOT EXISTS ("
+                     "  SELECT 1 FROM attachments b INDEXED BY attachments_by_hash"
+                     "  WHERE (b.run, b.hash, b.size, b.content) = (?1, a.hash, a.size, a.content)"
+                     "  AND b.world >= 0 AND (b.world, b.episode) != (?2, ?3))",
+                     DB_INT(run->key), DB_INT(world), DB_INT(episode));
+        while (rows_next(last_uses)) {
+            add_spare(db, run->key, last_uses);
+            trim_spares(db, run->key, MAX_SPARES);
+        }
+    }
+    attachments_remove(db, run->key, world, episode);
+}
+
+void attachments_remove_spares(struct db *db, int64_t run) {
+    trim_spares(db, run, 0);
 }

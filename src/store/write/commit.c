@@ -11,14 +11,16 @@
 #include "store/sqlite/tally_table.h"
 #include "store/sqlite/trend_table.h"
 #include "store/write/attachments.h"
+#include "store/write/keeper.h"
 #include "store/write/record.h"
 
 #include <math.h>
 
 struct commit {
     struct db *db;
-    uint64_t attachment_quota_bytes;
-    int64_t last_episode_before;
+    const struct store_options *options;
+    struct cursor records; /* those of the batch that are still to come */
+    int64_t last_indexed_episode;
     int64_t last_episode;
     int64_t last_event;
     struct inserter episodes;
@@ -32,11 +34,33 @@ struct commit {
     const char *id;
     struct run_record header;
     struct run_row run;
+    struct keeper keeper;
     struct tally_changes tallies;
     struct pair_totals pairs;
     struct series_changes series;
     struct trend trend; /* empty until an episode ends */
 };
+
+static void flush_rows(struct commit *commit) {
+    inserter_flush(commit->db, &commit->episodes);
+    if (commit->last_episode > commit->last_indexed_episode) {
+        /* The first column is episode_slot. */
+        db_run(
+            commit->db,
+            "INSERT OR IGNORE INTO episodes_by_world"
+            " SELECT id / ? * ? + world, run, episode, id, seen_flags FROM episodes WHERE id > ?",
+            DB_INT(EPISODE_SEGMENT_IDS), DB_INT(JUDGE_MAX_WORLDS),
+            DB_INT(commit->last_indexed_episode));
+        commit->last_indexed_episode = commit->last_episode;
+    }
+    inserter_flush(commit->db, &commit->flag_events);
+    inserter_flush(commit->db, &commit->worlds);
+    marker_flush(&commit->marker);
+    db_run(commit->db,
+           "UPDATE counters SET last_episode = ?1, last_event = ?2"
+           " WHERE (last_episode, last_event) != (?1, ?2)",
+           DB_INT(commit->last_episode), DB_INT(commit->last_event));
+}
 
 static void log_run_event(struct commit *commit, enum event_type type, int64_t at_us) {
     inserter_flush(commit->db, &commit->flag_events);
@@ -68,6 +92,7 @@ static void begin_run(struct commit *commit, struct record *record) {
         commit->run.key = 0;
         return;
     }
+    keeper_begin(&commit->keeper, commit->db, commit->options, &commit->run);
     /* A sender may have come and gone again since the last commit; the log shows both. */
     bool was_connected = progress->state != RUN_DISCONNECTED || progress->seq != commit->run.seq;
     if (!commit->header.only_state && was_connected) {
@@ -87,7 +112,12 @@ static void end_run(struct commit *commit) {
     }
     change_state(commit, commit->header.progress.state, commit->header.at_us);
     run_save(commit->db, run);
-    commit->header.journal->attachment_bytes = run->attachment_bytes;
+    if (keeper_reads_rows(&commit->keeper)) {
+        flush_rows(commit);
+    }
+    keeper_end(&commit->keeper);
+    commit->header.journal->attachment_bytes = (uint64_t)db_integer(
+        commit->db, "SELECT attachment_bytes FROM progress WHERE run = ?", DB_INT(run->key));
     tally_save(commit->db, run, &commit->tallies);
     pairs_save(commit->db, run->key, &commit->pairs);
     series_save(commit->db, run->key, &commit->series);
@@ -119,6 +149,7 @@ static void add_run(struct commit *commit, struct record *record) {
                                    .state = RUN_LIVE,
                                    .world_counts[STATUS_UNKNOWN] = open->worlds,
                                    .failure_world = -1};
+    keeper_begin(&commit->keeper, commit->db, commit->options, &commit->run);
     group_join(commit->db, commit->run.key, launch, name, owner);
     for (size_t i = 0; i < open->tag_count; i++) {
         const char *key = record_text(record);
@@ -146,11 +177,14 @@ static void add_flag(struct commit *commit, const struct flag_record *flag) {
     if (!tally) {
         return;
     }
-    inserter_put(commit->db, &commit->flag_events, DB_INT(++commit->last_event), DB_INT(run->key),
-                 DB_INT(flag->at_us), DB_INT(flag->world), DB_INT(flag->episode),
-                 DB_INT(flag->flag), DB_REAL(flag->t_s), DB_INT(tally->last_event));
-    marker_put_event(&commit->marker, run->key, commit->last_event);
-    tally->last_event = commit->last_event;
+    if (keeper_takes_flag(&commit->keeper, flag)) {
+        inserter_put(commit->db, &commit->flag_events, DB_INT(++commit->last_event),
+                     DB_INT(run->key), DB_INT(flag->at_us), DB_INT(flag->world),
+                     DB_INT(flag->episode), DB_INT(flag->flag), DB_REAL(flag->t_s),
+                     DB_INT(tally->last_event));
+        marker_put_event(&commit->marker, run->key, commit->last_event);
+        tally->last_event = commit->last_event;
+    }
     run->flag_counts[flag->flag]++;
     commit->counts.flags[flag->flag]++;
     if (run->failure_world < 0 && flag->has_failed) {
@@ -219,9 +253,6 @@ static void count_episode(struct commit *commit, struct record *record, struct t
     tally->failed_episodes += episode->worst_status == STATUS_INVALID;
     run->episode_counts[episode->worst_status]++;
     commit->counts.episodes[episode->worst_status]++;
-    if (run->failure_world == episode->world && run->failure_episode == (int64_t)episode->episode) {
-        run->failure_id = commit->last_episode;
-    }
     if (!commit->trend.count) {
         trend_load(commit->db, run->key, &commit->trend);
     }
@@ -246,22 +277,37 @@ static void add_episode(struct commit *commit, struct record *record) {
     if (!tally) {
         return;
     }
-    int64_t id = ++commit->last_episode;
-    int64_t run = commit->run.key;
     count_episode(commit, record, tally);
-    inserter_put(commit->db, &commit->episodes, DB_INT(id), DB_INT(run), DB_INT(episode->world),
-                 DB_INT(episode->episode), DB_INT(episode->seen_flags),
-                 DB_INT(record->episode.at_us), DB_INT(record->episode.ended_by),
-                 DB_INT(tally->last_event), EPISODE_OUTCOME(episode),
-                 DB_BLOB(record->bytes.at, record->bytes.left));
-    marker_put_episode(&commit->marker, run, id, episode->worst_status, episode->seen_flags);
+    struct run_row *run = &commit->run;
+    struct stored_episode row = {.id = commit->last_episode + 1,
+                                 .run = run->key,
+                                 .ended_us = record->episode.at_us,
+                                 .last_event = tally->last_event,
+                                 .state_bytes = (int64_t)record->bytes.left,
+                                 .summary = *episode};
     tally->last_event = 0;
+    if (!keeper_takes_episode(&commit->keeper, &row, commit->records)) {
+        return;
+    }
+    commit->last_episode = row.id;
+    if (run->failure_world == episode->world && run->failure_episode == (int64_t)episode->episode) {
+        run->failure_id = row.id;
+    }
+    inserter_put(commit->db, &commit->episodes, DB_INT(row.id), DB_INT(row.run),
+                 DB_INT(episode->world), DB_INT(episode->episode), DB_INT(episode->seen_flags),
+                 DB_INT(record->episode.at_us), DB_INT(record->episode.ended_by),
+                 DB_INT(row.last_event), EPISODE_OUTCOME(episode),
+                 DB_BLOB(record->bytes.at, record->bytes.left));
+    marker_put_episode(&commit->marker, row.run, row.id, episode->worst_status,
+                       episode->seen_flags);
 }
 
 static void add_piece(struct commit *commit, struct record *record) {
     record->piece.name = record_text(record);
     record->piece.bytes = record->bytes.at;
-    attachments_put_piece(commit->db, &commit->run, commit->attachment_quota_bytes, &record->piece);
+    attachments_put_piece(commit->db, &commit->run, commit->options->attachment_bytes,
+                          &record->piece);
+    keeper_note_piece(&commit->keeper, &record->piece);
 }
 
 static void apply(struct commit *commit, struct record *record) {
@@ -310,42 +356,27 @@ static void begin_commit(struct commit *commit, struct db *db) {
     };
     db_run(db, "BEGIN IMMEDIATE");
     commit->last_episode = db_integer(db, "SELECT last_episode FROM counters");
-    commit->last_episode_before = commit->last_episode;
+    commit->last_indexed_episode = commit->last_episode;
     commit->last_event = db_integer(db, "SELECT last_event FROM counters");
 }
 
 static bool end_commit(struct commit *commit, struct error *error) {
-    inserter_flush(commit->db, &commit->episodes);
-    if (commit->last_episode > commit->last_episode_before) {
-        /* The first column is episode_slot. */
-        db_run(
-            commit->db,
-            "INSERT OR IGNORE INTO episodes_by_world"
-            " SELECT id / ? * ? + world, run, episode, id, seen_flags FROM episodes WHERE id > ?",
-            DB_INT(EPISODE_SEGMENT_IDS), DB_INT(JUDGE_MAX_WORLDS),
-            DB_INT(commit->last_episode_before));
-    }
-    inserter_flush(commit->db, &commit->flag_events);
-    inserter_flush(commit->db, &commit->worlds);
-    marker_flush(&commit->marker);
-    db_run(commit->db,
-           "UPDATE counters SET last_episode = ?1, last_event = ?2"
-           " WHERE (last_episode, last_event) != (?1, ?2)",
-           DB_INT(commit->last_episode), DB_INT(commit->last_event));
+    flush_rows(commit);
     tally_changes_free(&commit->tallies);
     pairs_free(&commit->pairs);
     buf_free(&commit->lent_state);
     return db_end(commit->db, error);
 }
 
-bool commit_batch(struct db *db, const struct store_batch *batch, uint64_t attachment_quota_bytes,
-                  struct commit_counts *out, struct error *error) {
+bool commit_batch(struct db *db, const struct store_batch *batch,
+                  const struct store_options *options, struct commit_counts *out,
+                  struct error *error) {
     struct commit commit;
     begin_commit(&commit, db);
-    commit.attachment_quota_bytes = attachment_quota_bytes;
-    struct cursor records = {.at = batch->records.data, .left = batch->records.size};
+    commit.options = options;
+    commit.records = (struct cursor){.at = batch->records.data, .left = batch->records.size};
     struct record record;
-    while (!db->error.code && record_next(&records, &record)) {
+    while (!db->error.code && record_next(&commit.records, &record)) {
         if (commit.run.key || record.kind == RECORD_RUN || record.kind == RECORD_OPEN) {
             apply(&commit, &record);
         }

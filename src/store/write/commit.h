@@ -14,7 +14,8 @@ struct commit_counts {
 };
 
 /* Once it returns true the batch is on the disk, and may be acknowledged. */
-bool commit_batch(struct db *db, const struct store_batch *batch, uint64_t attachment_quota_bytes,
-                  struct commit_counts *out, struct error *error);
+bool commit_batch(struct db *db, const struct store_batch *batch,
+                  const struct store_options *options, struct commit_counts *out,
+                  struct error *error);
 /* For the runs that were live when the daemon last stopped. Call it before the writer starts. */
 bool commit_disconnect_all(struct db *db, struct error *error);

@@ -62,7 +62,7 @@ static void write_batch(struct writer *writer, struct store_batch *batch) {
     struct error error = {0};
     writer->batch_bytes = store_batch_bytes(batch);
     int64_t start_ns = clock_monotonic_ns();
-    bool ok = commit_batch(writer->db, batch, store->options.attachment_bytes, &counts, &error);
+    bool ok = commit_batch(writer->db, batch, &store->options, &counts, &error);
 
     pthread_mutex_lock(&store->mutex);
     store->activity.commit_ns += (uint64_t)(clock_monotonic_ns() - start_ns);
@@ -180,6 +180,7 @@ void *writer_main(void *context) {
     while (take_turn(&writer)) {
     }
     assert(!writer.backup_request);
+    retention_finish(&writer.retention, store);
     sqlite3_wal_hook(writer.db->handle, NULL, NULL);
     return NULL;
 }

@@ -1,0 +1,50 @@
+#include "store/sqlite/episode_table.h"
+
+/* A part's number has 24 bits, and one more is added so that PART_NONE becomes 0. */
+#define PART_BITS 25
+#define PART_MASK ((1U << PART_BITS) - 1)
+#define ROW_BYTES 80
+#define EVENT_BYTES 50
+
+int64_t episode_kind(const struct world_summary *episode) {
+    if (episode->worst_status != STATUS_INVALID) {
+        return KIND_NEVER_FAILED;
+    }
+    /* FLAG_COUNT stands for no flag, but grows from release to release. */
+    int64_t flag = episode->failure_flag == FLAG_COUNT ? FLAG_CAPACITY : episode->failure_flag;
+    int64_t a = (episode->failure_a + 1) & PART_MASK;
+    int64_t b = (episode->failure_b + 1) & PART_MASK;
+    return (flag + 1) << 2 * PART_BITS | smaller(a, b) << PART_BITS | larger(a, b);
+}
+
+bool episode_load(struct db *db, int64_t id, struct stored_episode *out) {
+    struct rows row =
+        db_query(db,
+                 "SELECT run, ended_us, last_event, length(state), world, episode, status,"
+                 " seen_flags, coalesce(failure_flag, ?), coalesce(failure_a, -1),"
+                 " coalesce(failure_b, -1) FROM episodes WHERE id = ?",
+                 DB_INT(FLAG_COUNT), DB_INT(id));
+    if (!rows_next(row)) {
+        return false;
+    }
+    *out = (struct stored_episode){
+        .id = id,
+        .run = rows_integer(row, 0),
+        .ended_us = rows_integer(row, 1),
+        .last_event = rows_integer(row, 2),
+        .state_bytes = rows_integer(row, 3),
+        .summary = {.world = (uint32_t)rows_integer(row, 4),
+                    .episode = (uint64_t)rows_integer(row, 5),
+                    .worst_status = (uint64_t)rows_integer(row, 6) % STATUS_COUNT,
+                    .seen_flags = (uint32_t)rows_integer(row, 7),
+                    .failure_flag = (uint64_t)rows_integer(row, 8) % (FLAG_CAPACITY + 1),
+                    .failure_a = (uint32_t)rows_integer(row, 9),
+                    .failure_b = (uint32_t)rows_integer(row, 10)}};
+    rows_finish(row);
+    return true;
+}
+
+int64_t episode_bytes(const struct stored_episode *episode) {
+    int64_t events = __builtin_popcount(episode->summary.seen_flags);
+    return episode->state_bytes + ROW_BYTES + events * EVENT_BYTES;
+}

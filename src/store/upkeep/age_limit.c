@@ -1,0 +1,118 @@
+/* Removing the episodes and the unconnected runs that are past the age limit. */
+#include "store/upkeep/retention_work.h"
+
+#include "base/clock.h"
+
+#define LONGEST_PAUSE_S 3600
+
+static bool is_past_limit(const struct work *work, int64_t age_us) {
+    return age_us / 1000000 >= work->options->max_age_s;
+}
+
+/* The run's first id with that mark beyond `start`, or 0. */
+static int64_t next_id(const struct work *work, int mark, bool newest_first, int64_t start) {
+    struct mark_scan scan = marks_scan(work->db, work->run.key, mark, mark, newest_first, start);
+    int64_t id = 0;
+    if (!marks_next(&scan, &id)) {
+        return 0;
+    }
+    return id;
+}
+
+static bool is_old_run(const struct work *work) {
+    const struct run_row *run = &work->run;
+    const struct age_clock *clock = &work->retention->clock;
+    if (run->state == RUN_LIVE) {
+        return false;
+    }
+    int64_t event = next_id(work, MARK_EVENT, true, STORE_MAX_NUMBER);
+    if (run->closed_us &&
+        !is_past_limit(work, age_of_event_us(clock, work->db, event, run->closed_us))) {
+        return false;
+    }
+    return is_past_limit(work, age_of_event_us(clock, work->db, event, run->active_us));
+}
+
+static bool load_if_old(struct work *work, int64_t id, struct stored_episode *out) {
+    work->rows_read++;
+    if (!episode_load(work->db, id, out)) {
+        return false;
+    }
+    const struct age_clock *clock = &work->retention->clock;
+    return is_past_limit(work, age_of_episode_us(clock, work->db, id, out->ended_us));
+}
+
+/* Some old episode after a young one, or 0. Rows with wrong times can put one there. */
+static int64_t old_id_after(struct work *work, int64_t young_id) {
+    int64_t id = young_id;
+    while ((id = next_id(work, MARK_EPISODE, false, id + (id - young_id)))) {
+        struct stored_episode episode;
+        if (load_if_old(work, id, &episode)) {
+            return id;
+        }
+    }
+    return 0;
+}
+
+/* False once the run has no more. */
+static bool remove_next_episode(struct work *work, struct age_sweep *sweep, struct pruner *pruner) {
+    int64_t id = next_id(work, MARK_EPISODE, false, sweep->after_id);
+    if (!id) {
+        return false;
+    }
+    sweep->after_id = id;
+    struct stored_episode episode;
+    if (load_if_old(work, id, &episode)) {
+        pruner_remove(pruner, &episode);
+    } else if (id >= sweep->old_id) {
+        sweep->old_id = old_id_after(work, id);
+        return sweep->old_id != 0;
+    }
+    return true;
+}
+
+/* False once the run has no more. */
+static bool remove_episodes(struct work *work, struct age_sweep *sweep) {
+    struct pruner pruner;
+    pruner_begin(&pruner, work->db, work->options, &work->run);
+    bool more = true;
+    while (more && work->rows_read < EPISODES_PER_JOB) {
+        more = remove_next_episode(work, sweep, &pruner);
+    }
+    SAMPLES_FOREACH(sample, &pruner.samples) {
+        sample->reasons |= 1U << LOST_TO_AGE;
+    }
+    work_end_pruner(work, &pruner);
+    return more;
+}
+
+bool remove_old(struct work *work) {
+    struct age_sweep *sweep = &work->retention->age;
+    int64_t max_age_s = work->options->max_age_s;
+    if (!max_age_s) {
+        return false;
+    }
+    if (clock_monotonic_ns() < sweep->due_ns) {
+        work_again_by(work, sweep->due_ns);
+        return false;
+    }
+    if (!sweep->run) {
+        sweep->run = db_integer(work->db, "SELECT run FROM progress WHERE run > ?",
+                                DB_INT(sweep->after_run));
+    }
+    if (!sweep->run) {
+        int64_t pause_s = smaller(max_age_s / 100 + 1, LONGEST_PAUSE_S);
+        *sweep = (struct age_sweep){.due_ns = clock_monotonic_ns() + pause_s * NS_PER_S};
+        return true;
+    }
+    work->reason = LOST_TO_AGE;
+    bool more = false;
+    if (work_take_run(work, sweep->run)) {
+        work->deletes_run = is_old_run(work);
+        more = !work->deletes_run && remove_episodes(work, sweep);
+    }
+    if (!more) {
+        *sweep = (struct age_sweep){.after_run = sweep->run};
+    }
+    return true;
+}

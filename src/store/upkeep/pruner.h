@@ -1,0 +1,34 @@
+/*
+ * Removing single episodes of one run, with all that belongs to them, in the caller's transaction
+ * on the writer thread. The run's totals still count them.
+ */
+#pragma once
+
+#include "store/sqlite/id_bitmaps.h"
+#include "store/sqlite/sample_table.h"
+
+struct pruner {
+    struct db *db;
+    const struct store_options *options;
+    const struct run_row *run;
+    struct samples samples;
+    struct marker marker;
+    int64_t old_through;
+    int64_t passed_through; /* followers have had their chance to read events up to this id */
+    uint64_t removed;
+    uint64_t removed_failures;
+};
+
+/* `options` and `run` must last until pruner_end, which writes what is waiting. */
+void pruner_begin(struct pruner *pruner, struct db *db, const struct store_options *options,
+                  const struct run_row *run);
+void pruner_end(struct pruner *pruner);
+/* Removes it whatever it is. */
+void pruner_remove(struct pruner *pruner, const struct stored_episode *episode);
+/* Removes it unless it is in its kind's sample, or is one that always stays. */
+void pruner_thin(struct pruner *pruner, const struct stored_episode *episode);
+
+/* Leaves a chain of events for followers to read, and for passing_events_remove. 0 is allowed. */
+void passing_events_add(struct db *db, int64_t last_event);
+/* Removes some that have stayed long enough. False if there was none. */
+bool passing_events_remove(struct db *db, const struct store_options *options);

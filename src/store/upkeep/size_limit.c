@@ -1,0 +1,258 @@
+/*
+ * Choosing who pays once the store is past its size. The run with the most that sampling can remove
+ * pays first. Only when runs take most of the room by merely existing are some deleted whole. Sizes
+ * of runs are estimates, which decide who pays; whether anyone does is decided by the file's pages.
+ */
+#include "store/upkeep/retention_work.h"
+
+#include "base/clock.h"
+#include "store/sqlite/file.h"
+
+#include <stdlib.h>
+
+/* However much is protected, samples and runs are each left this part of the limit. */
+#define FLOOR_PARTS 20
+/* Runs that take less than this together are never deleted: an empty store is about as large. */
+#define RUNS_FLOOR_BYTES (256 << 10)
+/* A plan is made again once the store has grown by this part of the limit. */
+#define GROWTH_PARTS 50
+/* Making plans takes no more than about this part of the writer's time, unless the store grows. */
+#define PLANNING_PARTS 100
+/* After a start, a run that was connected has this long to come back before it may be deleted. */
+#define RESUME_GRACE_NS (900 * NS_PER_S)
+#define WARN_EVERY_NS (3600 * NS_PER_S)
+
+struct holder {
+    int64_t run;
+    int64_t removable_bytes; /* by sampling */
+    int64_t lasting_bytes;   /* the rest, or 0 if the run may not be deleted */
+    uint64_t name_hash;
+    int64_t active_us;
+    bool is_closed;
+};
+
+struct survey {
+    struct buf holders;
+    int64_t removable_bytes;
+    int64_t lasting_bytes;
+};
+
+#define HOLDERS_FOREACH(holder, survey)                                                            \
+    for (struct holder *holder = (struct holder *)(survey)->holders.data;                          \
+         (uintptr_t)holder - (uintptr_t)(survey)->holders.data < (survey)->holders.size; holder++)
+
+static bool may_come_back(const struct work *work, const struct holder *holder) {
+    const struct retention *retention = work->retention;
+    int64_t uptime_ns = retention->clock.monotonic_ns - retention->started_ns;
+    int64_t silence_us = retention->clock.wall_us - holder->active_us;
+    return !holder->is_closed && uptime_ns < RESUME_GRACE_NS && silence_us > uptime_ns / 1000;
+}
+
+/* `row` is one of survey_runs. */
+static struct holder weigh(struct work *work, struct rows row) {
+    const char *name = rows_text(row, 1);
+    struct holder holder = {.run = rows_integer(row, 0),
+                            .name_hash = name ? hash_bytes(name, strlen(name)) : 0,
+                            .is_closed = rows_integer(row, 2) == RUN_CLOSED,
+                            .active_us = rows_integer(row, 3)};
+    bool may_delete = rows_integer(row, 4) && !may_come_back(work, &holder);
+    int64_t bytes = 0;
+    struct samples samples = {.db = work->db, .run = holder.run};
+    samples_load_all(&samples);
+    SAMPLES_FOREACH(sample, &samples) {
+        bytes += sample->bytes;
+        holder.removable_bytes += sample_removable_bytes(sample, work->options);
+        if (sample->kind != KIND_NEVER_FAILED && sample->old && !work->options->thin_old_failures) {
+            may_delete = false;
+        }
+    }
+    samples_save(&samples);
+    if (may_delete) {
+        bytes = larger(bytes, rows_integer(row, 5));
+        holder.lasting_bytes = rows_integer(row, 6) + bytes - holder.removable_bytes;
+    }
+    return holder;
+}
+
+_Static_assert(RUN_LIVE == 0 && JUDGE_MAX_WORLDS == 1 << 20, "survey_runs spells them out");
+
+/* The numbers are about what each row takes beside its text or state, with its index entries. */
+static void survey_runs(struct work *work, struct survey *survey) {
+    struct rows rows = db_query(
+        work->db,
+        "SELECT key, name, state, active_us, state != 0 AND key < (SELECT max(key) FROM runs),"
+        " attachment_bytes, 800 + length(policy)"
+        " + min(worlds, frames) * (SELECT total(length(state) + 40) FROM (SELECT state FROM worlds "
+        "w"
+        "    WHERE w.key >= r.key << 20 AND w.key < (r.key + 1) << 20 LIMIT 1))"
+        " + (SELECT total(length(t.key) + length(value) + 10) FROM tags t WHERE run = r.key)"
+        " + (SELECT coalesce(max(number), 0) * 50 FROM parts WHERE run = r.key)"
+        " + (SELECT count(*) * 100 FROM pairs WHERE run = r.key)"
+        " + (SELECT total(length(totals) + 40) FROM series WHERE run = r.key)"
+        " FROM runs r CROSS JOIN progress p"
+        " WHERE p.run = r.key AND key NOT IN (SELECT run FROM pins)");
+    while (rows_next(rows)) {
+        if (is_spared(work, rows_integer(rows, 0))) {
+            continue;
+        }
+        struct holder holder = weigh(work, rows);
+        survey->removable_bytes += holder.removable_bytes;
+        survey->lasting_bytes += holder.lasting_bytes;
+        buf_put(&survey->holders, &holder, sizeof holder);
+    }
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int most_removable_first(const void *left, const void *right) {
+    const struct holder *a = left;
+    const struct holder *b = right;
+    return COMPARE(b->removable_bytes, a->removable_bytes);
+}
+
+static int by_name(const void *left, const void *right) {
+    const struct holder *a = left;
+    const struct holder *b = right;
+    return COMPARE(a->name_hash, b->name_hash);
+}
+
+static int closed_and_oldest_first(const void *left, const void *right) {
+    const struct holder *a = left;
+    const struct holder *b = right;
+    if (a->is_closed != b->is_closed) {
+        return COMPARE(b->is_closed, a->is_closed);
+    }
+    return COMPARE(a->run, b->run);
+}
+
+static void sort(struct survey *survey, int (*order)(const void *, const void *)) {
+    qsort(survey->holders.data, survey->holders.size / sizeof(struct holder), sizeof(struct holder),
+          order);
+}
+
+/* Those that hold more than the largest will once it has paid. */
+static void plan_shrinking(struct size_plan *plan, struct survey *survey) {
+    sort(survey, most_removable_first);
+    int64_t most_bytes = ((struct holder *)survey->holders.data)->removable_bytes;
+    HOLDERS_FOREACH(holder, survey) {
+        if (holder->removable_bytes > most_bytes / 4 * 3) {
+            buf_put(&plan->runs, &holder->run, sizeof holder->run);
+        }
+    }
+}
+
+/* Sets `name_hash` to the name whose runs hold the most, and gives what they hold. */
+static int64_t heaviest_name(struct survey *survey, uint64_t *name_hash) {
+    sort(survey, by_name);
+    int64_t most_bytes = 0;
+    int64_t bytes = 0;
+    uint64_t name = 0;
+    HOLDERS_FOREACH(holder, survey) {
+        bytes = holder->lasting_bytes + (holder->name_hash == name ? bytes : 0);
+        name = holder->name_hash;
+        if (bytes > most_bytes) {
+            most_bytes = bytes;
+            *name_hash = name;
+        }
+    }
+    return most_bytes;
+}
+
+/* The oldest go. But a flood of runs under one name must not wash out everyone else's. */
+static void plan_deleting(struct size_plan *plan, struct survey *survey, int64_t wanted_bytes) {
+    uint64_t name_hash = 0;
+    bool one_name_pays = heaviest_name(survey, &name_hash) > survey->lasting_bytes / 4;
+    sort(survey, closed_and_oldest_first);
+    HOLDERS_FOREACH(holder, survey) {
+        if (!holder->lasting_bytes || (one_name_pays && holder->name_hash != name_hash)) {
+            continue;
+        }
+        buf_put(&plan->runs, &holder->run, sizeof holder->run);
+        wanted_bytes -= holder->lasting_bytes;
+        if (wanted_bytes <= 0) {
+            break;
+        }
+    }
+    plan->deletes = true;
+}
+
+static void warn_of_size(struct work *work, struct size_plan *plan) {
+    if (clock_monotonic_ns() < plan->warning_due_ns) {
+        return;
+    }
+    plan->warning_due_ns = clock_monotonic_ns() + WARN_EVERY_NS;
+    store_warn(
+        work->options,
+        "the store is past its size limit and will go on growing: it uses %.1f MiB, max-store "
+        "is %.1f MiB, and what is left is pinned or protected. Unpin or delete runs, set "
+        "thin-old-failures or max-age, or raise max-store",
+        (double)plan->used_bytes / (1 << 20), (double)work->options->max_bytes / (1 << 20));
+}
+
+static void make_plan(struct work *work, struct size_plan *plan, uint64_t used_bytes) {
+    int64_t start_ns = clock_monotonic_ns();
+    int64_t floor_bytes = (int64_t)(work->options->max_bytes / FLOOR_PARTS);
+    struct survey survey = {0};
+    survey_runs(work, &survey);
+    buf_clear(&plan->runs);
+    plan->next = 0;
+    plan->deletes = false;
+    plan->used_bytes = used_bytes;
+    bool can_shrink = survey.removable_bytes > floor_bytes;
+    bool can_delete = survey.lasting_bytes > larger(floor_bytes, RUNS_FLOOR_BYTES);
+    if (survey.holders.failed || work->db->error.code) {
+        db_no_memory(work->db);
+    } else if (can_delete && (!can_shrink || survey.lasting_bytes > 2 * survey.removable_bytes)) {
+        plan_deleting(plan, &survey, floor_bytes);
+    } else if (can_shrink) {
+        plan_shrinking(plan, &survey);
+    } else {
+        warn_of_size(work, plan);
+    }
+    buf_free(&survey.holders);
+    int64_t now_ns = clock_monotonic_ns();
+    plan->expires_ns = now_ns + larger(NS_PER_S, (now_ns - start_ns) * PLANNING_PARTS);
+}
+
+/* Within the run too, the kinds that hold the most pay, so a rare failure stays whole. */
+static void shrink_run(struct work *work) {
+    struct samples samples = {.db = work->db, .run = work->run.key};
+    samples_load_all(&samples);
+    int64_t most_bytes = 0;
+    SAMPLES_FOREACH(sample, &samples) {
+        most_bytes = larger(most_bytes, sample_removable_bytes(sample, work->options));
+    }
+    SAMPLES_FOREACH(sample, &samples) {
+        if (sample_removable_bytes(sample, work->options) > most_bytes / 2) {
+            sample_shrink(sample, 1, LOST_TO_SIZE);
+        }
+    }
+    samples_save(&samples);
+}
+
+bool hold_to_size(struct work *work) {
+    struct size_plan *plan = &work->retention->size;
+    uint64_t max_bytes = work->options->max_bytes;
+    uint64_t used_bytes = store_file_used_bytes(work->db);
+    if (!max_bytes || used_bytes <= max_bytes) {
+        return false;
+    }
+    size_t count = plan->runs.size / sizeof(int64_t);
+    if ((count > 0 && plan->next == count) || clock_monotonic_ns() >= plan->expires_ns ||
+        used_bytes > plan->used_bytes + max_bytes / GROWTH_PARTS) {
+        make_plan(work, plan, used_bytes);
+    }
+    if (plan->runs.size == 0) {
+        work_again_by(work, plan->expires_ns);
+        return false;
+    }
+    work->reason = LOST_TO_SIZE;
+    if (!work_take_run(work, ((int64_t *)plan->runs.data)[plan->next++])) {
+        return true;
+    }
+    work->deletes_run = plan->deletes;
+    if (!plan->deletes) {
+        shrink_run(work);
+    }
+    return true;
+}
