@@ -2,9 +2,10 @@ daemon_uses = [api_dep, args_dep, store_dep, wire_dep, dependency('libuv'), thre
 daemon_lib = static_library('daemon',
   'config.c', 'early_stop.c', 'log.c', 'server.c',
   'net/connection.c', 'net/listener.c', 'net/memory_budget.c', 'net/reply.c', 'net/reply_queue.c',
-  'net/socket.c',
+  'net/socket.c', 'net/turns.c',
   'runs/commit_schedule.c', 'runs/live_run.c',
   'session/dispatch.c', 'session/open.c', 'session/store_job.c', 'session/health.c',
+  'session/parking.c',
   dependencies: daemon_uses)
 daemon_dep = declare_dependency(link_with: daemon_lib, dependencies: daemon_uses)
 layers += {'daemon': [daemon_lib, daemon_uses]}

@@ -27,9 +27,47 @@ static void on_sweep(uv_timer_t *timer) {
     server_check_stopped(server);
 }
 
+/* Ends the connection if its token is gone, or may no longer write. */
+static void recheck_token(struct connection *connection) {
+    enum role before = connection->caller.role;
+    connection->caller = tokens_recheck(connection->server->tokens, &connection->caller);
+    if (connection->caller.role < before) {
+        struct error error;
+        error_set(&error, connection->caller.role ? ERROR_FORBIDDEN : ERROR_UNAUTHORIZED,
+                  connection->caller.role ? "the token may no longer write"
+                                          : "the token is no longer one of this daemon's");
+        connection_refuse(connection, &error);
+        connection_update(connection);
+    }
+}
+
+static void reload_tokens(struct server *server) {
+    struct error error;
+    if (!server->tokens) {
+        log_line(LOG_INFO, "ignored SIGHUP: there is no tokens file to read again");
+        return;
+    }
+    if (!tokens_reload(server->tokens, &error)) {
+        log_line(LOG_ERROR, "cannot reload the tokens, so the old ones stay: %s", error.message);
+        return;
+    }
+    struct connection *next = NULL;
+    for (struct connection *each = LIST_FIRST(&server->connections); each; each = next) {
+        next = LIST_NEXT(each, in_server);
+        recheck_token(each);
+    }
+    /* Event streams check their own tokens when they wake. */
+    api_notify(server->api);
+    log_line(LOG_INFO, "reloaded tokens file=%s", server->config->tokens);
+}
+
 static void on_signal(uv_signal_t *handle, int number) {
     struct server *server = handle->data;
     if (server->stopping) {
+        return;
+    }
+    if (number == SIGHUP) {
+        reload_tokens(server);
         return;
     }
     log_line(LOG_INFO, "stopping signal=%s", number == SIGINT ? "SIGINT" : "SIGTERM");
@@ -70,6 +108,7 @@ static int init_handles(struct server *server, int ingest_socket) {
     server->sweep.data = server;
     uv_timer_init(&server->loop, &server->sweep);
     uv_timer_start(&server->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
+    turns_init(&server->turns, &server->loop);
     server->read_buffer = malloc(CONNECTION_BUFFER_BYTES);
     if (!server->read_buffer) {
         return UV_ENOMEM;
@@ -85,9 +124,19 @@ static int init_handles(struct server *server, int ingest_socket) {
         status = watch_signal(server, &server->signals[1], SIGTERM);
     }
     if (status == 0) {
+        status = watch_signal(server, &server->signals[2], SIGHUP);
+    }
+    if (status == 0) {
         status = listener_init(&server->listener, server, ingest_socket);
     }
     return status;
+}
+
+void server_hold_hangups(bool hold) {
+    sigset_t hangup;
+    sigemptyset(&hangup);
+    sigaddset(&hangup, SIGHUP);
+    pthread_sigmask(hold ? SIG_BLOCK : SIG_UNBLOCK, &hangup, NULL);
 }
 
 bool server_init(struct server *server, const struct config *config, struct tokens *tokens,
@@ -107,7 +156,9 @@ bool server_init(struct server *server, const struct config *config, struct toke
 bool server_run(struct server *server, struct store *store, struct api *api) {
     server->store = store;
     server->api = api;
+    server_hold_hangups(false);
     uv_run(&server->loop, UV_RUN_DEFAULT);
+    server_hold_hangups(true);
     assert(server->stopping && LIST_EMPTY(&server->connections));
     assert(server->counters.connections == 0 && server->counters.memory_bytes == 0);
     bool all_durable = server->run_count == 0;

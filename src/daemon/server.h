@@ -12,6 +12,7 @@
 #include "daemon/config.h"
 #include "daemon/log.h"
 #include "daemon/net/listener.h"
+#include "daemon/net/turns.h"
 #include "daemon/runs/commit_schedule.h"
 #include "daemon/session/store_job.h"
 
@@ -37,7 +38,8 @@ struct server {
 
     uv_loop_t loop;
     uv_timer_t sweep; /* applies the time-outs */
-    uv_signal_t signals[2];
+    uv_signal_t signals[3];
+    struct turns turns;
     struct listener listener;
     struct committer committer;
     struct workers workers;
@@ -59,6 +61,8 @@ static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount) {
     atomic_store_explicit(counter, value + amount, memory_order_relaxed);
 }
 
+/* Hold them before any thread starts, so that a SIGHUP outside server_run waits and never kills. */
+void server_hold_hangups(bool hold);
 /* Sets up the loop. Connections are accepted, and signals seen, once server_run is called. */
 bool server_init(struct server *server, const struct config *config, struct tokens *tokens,
                  int ingest_socket, struct error *error);

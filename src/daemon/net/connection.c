@@ -4,6 +4,7 @@
 #include "base/tcp.h"
 #include "daemon/net/memory_budget.h"
 #include "daemon/session/dispatch.h"
+#include "daemon/session/parking.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -80,19 +81,24 @@ void connection_start(struct server *server, int fd, const struct sockaddr_stora
     LIST_INSERT_HEAD(&server->connections, connection, in_server);
     counter_add(&server->counters.connections, 1);
     counter_add(&server->counters.connections_total, 1);
-    if (surplus) {
+    server->listener.surplus += surplus;
+    if (surplus && !parking_find_most_silent(server)) {
         struct error error;
-        error_set(&error, ERROR_TOO_MANY_CONNECTIONS,
-                  "the daemon is at its limit of %" PRIu64 " connections",
-                  server->listener.capacity);
-        server->listener.surplus++;
+        connection_refuse_surplus(connection, &error);
         connection_refuse(connection, &error);
     }
     connection_update(connection);
 }
 
+bool connection_refuse_surplus(const struct connection *connection, struct error *error) {
+    return error_set(error, ERROR_TOO_MANY_CONNECTIONS,
+                     "the daemon is at its limit of %" PRIu64 " connections",
+                     connection->server->listener.capacity);
+}
+
 bool connection_must_wait(const struct connection *connection) {
-    return connection->has_job || connection->replies.bytes.size >= MAX_UNREAD_BYTES ||
+    return connection->has_job || connection->rest_ends_ms ||
+           connection->replies.bytes.size >= MAX_UNREAD_BYTES ||
            (connection->run && commit_is_behind(connection->run));
 }
 
@@ -176,7 +182,8 @@ static void judge_input(struct connection *connection, const uint8_t *bytes, siz
     struct wire_input input = {bytes, size, connection->at_end};
     struct error error;
     connection->server->now_us = clock_wall_us();
-    bool ok = session_read(connection, &input, &error);
+    struct slice slice = slice_begin();
+    bool ok = session_read(connection, &input, &slice, &error);
     if (ok) {
         keep_tail(connection, &input, in_tail);
         ok = buf_check(&connection->tail, &error);
@@ -186,6 +193,7 @@ static void judge_input(struct connection *connection, const uint8_t *bytes, siz
     } else if (connection->at_end && !connection->stalled) {
         connection_finish(connection);
     }
+    slice_end(&slice, connection);
     budget_enforce(connection);
 }
 
@@ -272,7 +280,7 @@ static bool has_timed_out(const struct connection *connection) {
         return now >= server->stop_by_ms || (!unread && now - connection->read_ms >= QUIET_MS);
     }
     /* A paused simulator is normal, even in the middle of a message. */
-    if (connection->run && !unread) {
+    if ((connection->run || connection->parked || connection->rest_ends_ms) && !unread) {
         return false;
     }
     return now - connection->progress_ms >=
@@ -291,10 +299,15 @@ void connection_sweep(struct connection *connection) {
         return;
     }
     struct error error;
-    error_set(&error, ERROR_TIMEOUT, "%s for %" PRIu64 " s",
-              reply_queue_ready(&connection->replies) > 0 ? "no reply was read"
-                                                          : "no run is open, and no message came",
-              connection->server->config->timeout_s);
+    if (connection->surplus) {
+        connection_refuse_surplus(connection, &error);
+    } else {
+        error_set(&error, ERROR_TIMEOUT, "%s for %" PRIu64 " s",
+                  reply_queue_ready(&connection->replies) > 0
+                      ? "no reply was read"
+                      : "no run is open, and no message came",
+                  connection->server->config->timeout_s);
+    }
     connection_refuse(connection, &error);
     connection_update(connection);
 }

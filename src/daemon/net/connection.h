@@ -30,7 +30,8 @@ enum connection_phase {
 
 struct connection {
     struct server *server;
-    struct live_run *run; /* the run that it owns, or NULL */
+    struct live_run *run;    /* the run that it owns, or NULL */
+    struct live_run *parked; /* or else the stub of its run, which it frees; see parking.h */
     struct wire_reader *reader;
     struct buf tail;
     struct reply_queue replies;
@@ -39,7 +40,7 @@ struct connection {
     struct live_run *awaited; /* the run that its held replies wait for, or NULL */
     enum connection_phase phase;
     struct caller caller; /* nobody before the first message */
-    bool surplus;         /* accepted past max-connections, only to be refused */
+    bool surplus;         /* past max-connections, so it takes a silent one's place or is refused */
     bool push;            /* the sender asked to be told of each failure */
     bool run_closed;      /* it has sent `close` */
     bool has_job;         /* a worker is reading the store for it */
@@ -48,11 +49,13 @@ struct connection {
     bool unwritable;      /* the sender has gone, but what it sent is still read */
     int fd;
     int polled_events;
-    uint64_t progress_ms; /* when its time-out last started again */
-    uint64_t read_ms;     /* when bytes last came */
-    size_t charged_bytes; /* its share of the memory budget */
+    uint64_t progress_ms;  /* when its time-out last started again */
+    uint64_t read_ms;      /* when bytes last came */
+    uint64_t rest_ends_ms; /* 0 unless it is resting; see turns.h */
+    size_t charged_bytes;  /* its share of the memory budget */
     LIST_ENTRY(connection) in_server;
     LIST_ENTRY(connection) in_waiters;
+    TAILQ_ENTRY(connection) in_resting;
     uv_poll_t poll;
     struct sockaddr_storage address;
     char peer[SOCKET_NAME_SIZE]; /* the same, as text */
@@ -61,6 +64,8 @@ struct connection {
 /* Takes `fd`, and just closes it if memory is short. */
 void connection_start(struct server *server, int fd, const struct sockaddr_storage *peer,
                       bool surplus);
+/* Sets the error for one that is surplus. Returns false. */
+bool connection_refuse_surplus(const struct connection *connection, struct error *error);
 /* Whether to stop before the next message, until connection_resume. */
 bool connection_must_wait(const struct connection *connection);
 /* Goes on with the messages that had to wait. Not to be called while another is being read. */

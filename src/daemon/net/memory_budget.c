@@ -1,5 +1,7 @@
 #include "daemon/net/memory_budget.h"
 
+#include "daemon/session/parking.h"
+
 #include <assert.h>
 
 /* An idle connection without a run holds less than this. */
@@ -46,6 +48,7 @@ static struct connection *find_largest(struct connection *connection) {
 void budget_enforce(struct connection *connection) {
     struct server *server = connection->server;
     budget_charge(connection);
+    parking_free_memory(server, server->config->max_memory_bytes);
     while (server->counters.memory_bytes > server->config->max_memory_bytes) {
         struct connection *largest = find_largest(connection);
         assert(largest->charged_bytes > 0);
@@ -60,10 +63,13 @@ void budget_enforce(struct connection *connection) {
 }
 
 bool budget_admit(const struct live_run *run, struct error *error) {
-    const struct server *server = run->server;
+    struct server *server = run->server;
     uint64_t budget = server->config->max_memory_bytes;
     size_t needed = live_memory_bytes(run);
     uint64_t kept = run->progress.seq == 0 ? budget / 8 : 0;
+    if (needed <= budget - kept) {
+        parking_free_memory(server, budget - kept - needed);
+    }
     if (server->counters.memory_bytes + needed > budget - kept) {
         return error_set(error, ERROR_MEMORY_LIMIT,
                          "the daemon's max-memory of %.0f MiB has no room for this run's %.1f MiB",

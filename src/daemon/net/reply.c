@@ -56,6 +56,11 @@ void connection_finish(struct connection *connection) {
         if (connection->run) {
             live_detach(connection->run, RUN_DISCONNECTED);
         }
+        if (connection->parked) {
+            live_free(connection->parked);
+            connection->parked = NULL;
+        }
+        turns_forget(connection);
     }
 }
 
@@ -82,12 +87,13 @@ void connection_refuse(struct connection *connection, const struct error *error)
         return;
     }
     struct live_run *run = connection->run ? connection->run : connection->awaited;
+    uint64_t parked_seq = connection->parked ? connection->parked->durable_seq : 0;
     connection_finish(connection);
     /* The error's seq acknowledges messages, so it too must wait until they are durable. */
     if (run) {
         connection_hold(connection, run);
     }
-    put_error(connection, error, run ? run->progress.seq : 0);
+    put_error(connection, error, run ? run->progress.seq : parked_seq);
 }
 
 void connection_revoke(struct connection *connection, struct live_run *run,

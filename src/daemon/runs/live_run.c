@@ -70,6 +70,7 @@ struct live_run *live_new(struct server *server, const struct wire_open *open,
         return NULL;
     }
     run->server = server;
+    run->heard_ms = uv_now(&server->loop);
     set_id(run, open->run);
     struct judge_effects effects = live_effects(run);
     run->judge = wire_open_judge(open, &effects, error);
@@ -83,6 +84,21 @@ struct live_run *live_new(struct server *server, const struct wire_open *open,
         return NULL;
     }
     return run;
+}
+
+struct live_run *live_stub(const struct live_run *run) {
+    struct live_run *stub = calloc(1, sizeof *stub);
+    if (!stub || (run->stream && !(stub->stream = strdup(run->stream)))) {
+        free(stub);
+        return NULL;
+    }
+    stub->server = run->server;
+    memcpy(stub->id, run->id, sizeof stub->id);
+    memcpy(stub->token_name, run->token_name, sizeof stub->token_name);
+    stub->heard_ms = run->heard_ms;
+    stub->quota = run->quota;
+    stub->progress.seq = stub->batched_seq = stub->durable_seq = run->durable_seq;
+    return stub;
 }
 
 static int compare_ids(const void *a, const void *b) {
@@ -134,6 +150,10 @@ bool live_is_ready(const struct live_run *run) {
     return run->journal && run->judge;
 }
 
+bool live_has_stream(const struct live_run *run, const char *stream) {
+    return strcmp(run->stream ? run->stream : "", stream ? stream : "") == 0;
+}
+
 size_t live_memory_bytes(const struct live_run *run) {
     return sizeof *run + (run->judge ? judge_memory_bytes(run->judge) : 0) +
            (run->journal ? store_journal_bytes(run->journal) : 0);
@@ -147,6 +167,7 @@ void live_attach(struct live_run *run, struct connection *owner) {
     run->progress.state = RUN_LIVE;
     caller_label(&owner->caller, (const struct sockaddr *)&owner->address, run->progress.by);
     run->progress.active_us = clock_wall_us();
+    run->heard_ms = uv_now(&run->server->loop);
     commit_soon(run);
     if (log_allowed(&run->server->log_limit)) {
         log_line(LOG_INFO, "opened run=%s seq=%" PRIu64 " peer=%s by=%s", run->id,
@@ -187,6 +208,7 @@ void live_detach(struct live_run *run, enum run_state state) {
 
 void live_note_activity(struct live_run *run, bool changed) {
     int64_t now_us = run->server->now_us;
+    run->heard_ms = uv_now(&run->server->loop);
     if (changed || llabs(now_us - run->progress.active_us) >= ACTIVITY_GRAIN_US) {
         run->progress.active_us = now_us;
         count_frames(run);

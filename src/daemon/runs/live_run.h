@@ -25,6 +25,7 @@ struct live_run {
     char token_name[ACTOR_SIZE];     /* of the token that first opened it, or "" */
     struct store_progress progress;
     struct judge_totals counted; /* what the server's counters already include */
+    uint64_t heard_ms;           /* when its latest message came, on the loop's clock */
     uint64_t failure_ms;         /* when a failure last brought a commit forward */
     bool registered;
     struct attachment_quota quota;
@@ -46,6 +47,8 @@ struct live_run {
 
 /* A run as `open` describes it, not yet registered under its id. NULL if `open` is refused. */
 struct live_run *live_new(struct server *server, const struct wire_open *open, struct error *error);
+/* What identifies a durable run, with no judge and not registered. NULL without memory. */
+struct live_run *live_stub(const struct live_run *run);
 /* It must have no owner and no waiters. */
 void live_free(struct live_run *run);
 /* Makes it known by its id, which no other may have. Errors are ERROR_NO_MEMORY. */
@@ -59,6 +62,8 @@ void live_free_all(struct server *server);
 struct judge_effects live_effects(struct live_run *run);
 /* Whether it has been looked up, and its judge can be relied on. */
 bool live_is_ready(const struct live_run *run);
+/* Whether that is its stream id. NULL and "" are the same. */
+bool live_has_stream(const struct live_run *run, const char *stream);
 /* What it counts for against max-memory. */
 size_t live_memory_bytes(const struct live_run *run);
 

@@ -1,6 +1,12 @@
 #include "daemon/session/dispatch.h"
 
+#include "base/minmax.h"
+#include "daemon/session/parking.h"
+
 #include <assert.h>
+
+/* The fast path stops to look at the clock after this much. */
+#define FRAME_WINDOW_BYTES (16U << 10)
 
 void session_acknowledge(struct connection *connection, struct live_run *run, const char *type) {
     connection_hold(connection, run);
@@ -71,6 +77,10 @@ static bool act(struct connection *connection, const struct wire_message *messag
     if (!authorize(connection, message, error)) {
         return false;
     }
+    /* Only a sender that may write, and means to, can cost another its connection. */
+    if (connection->surplus && !(message->type == WIRE_OPEN && parking_take_place(connection))) {
+        return connection_refuse_surplus(connection, error);
+    }
     if (connection->run_closed) {
         return error_set(error, ERROR_NOT_OPEN,
                          "one connection carries one run, and this one's is already closed");
@@ -97,19 +107,28 @@ static bool apply_frames(struct connection *connection, struct wire_input *input
     struct live_run *run = connection->run;
     assert(run->owner == connection && !run->lent);
     uint64_t before = run->progress.seq;
-    bool ok = wire_apply_frames(connection->reader, input, run->judge, &run->progress.seq, error);
+    struct wire_input window = {.bytes = input->bytes,
+                                .size = smaller(input->size, FRAME_WINDOW_BYTES)};
+    bool ok = wire_apply_frames(connection->reader, &window, run->judge, &run->progress.seq, error);
+    input->size -= (size_t)(window.bytes - input->bytes);
+    input->bytes = window.bytes;
     if (run->progress.seq != before) {
         live_note_activity(run, true);
     }
     return ok;
 }
 
-bool session_read(struct connection *connection, struct wire_input *input, struct error *error) {
+bool session_read(struct connection *connection, struct wire_input *input,
+                  const struct slice *slice, struct error *error) {
     while (connection->phase == PHASE_READING) {
         if (connection->replies.bytes.failed) {
             return error_no_memory(error);
         }
-        connection->stalled = connection_must_wait(connection);
+        if (connection->parked && input->size && !parking_wake(connection, error)) {
+            return false;
+        }
+        connection->stalled =
+            connection_must_wait(connection) || (input->size && slice_is_over(slice, connection));
         if (connection->stalled) {
             return true;
         }

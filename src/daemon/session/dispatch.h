@@ -10,7 +10,8 @@
  * Acts on the whole messages in `input`, and leaves the rest there. Sets `stalled` if it had to
  * stop before the last.
  */
-bool session_read(struct connection *connection, struct wire_input *input, struct error *error);
+bool session_read(struct connection *connection, struct wire_input *input,
+                  const struct slice *slice, struct error *error);
 /* Replies with `type` and the run's seq, once that is durable. */
 void session_acknowledge(struct connection *connection, struct live_run *run, const char *type);
 

@@ -52,7 +52,7 @@ static bool check_policy(const struct live_run *wanted, const struct judge *judg
 static bool check_resume(const struct live_run *wanted, const char *stream,
                          const struct judge *judge, struct error *error) {
     /* The client library always resumes, so this is how its user learns that an id is taken. */
-    if (strcmp(wanted->stream ? wanted->stream : "", stream ? stream : "") != 0) {
+    if (!live_has_stream(wanted, stream)) {
         return error_set(error, ERROR_RESUME_MISMATCH,
                          "stream: the id %s is in use by another sender; choose another id",
                          wanted->id);
