@@ -1,10 +1,11 @@
 collect_uses = [client_dep, described_dep, geometry_dep, dependency('libzstd')]
 collect_lib = static_library('collect',
-  'collect.c', 'frame/contacts.c', 'frame/engine_faults.c', 'frame/fit_readings.c',
+  'collect.c', 'frame/contact_cap.c', 'frame/contacts.c',
+  'frame/engine_faults.c', 'frame/fit_readings.c',
   'frame/frame_builder.c', 'frame/sleeping_contacts.c', 'frame/snapshot.c', 'frame/true_depth.c',
   'gauges/panel.c', 'gauges/subjects.c',
   'gauges/limits.c',
-  'model/declared_parts.c', 'model/model_cache.c', 'model/shape_set.c',
+  'model/cloth_set.c', 'model/declared_parts.c', 'model/model_cache.c', 'model/shape_set.c',
   'replay/model_diff.c', 'replay/model_map.c', 'replay/pack.c', 'replay/patch.c', 'replay/read.c',
   'replay/run.c', 'replay/whole.c', 'replay/write.c',
   'stepping/bind.c', 'stepping/freeze.c', 'stepping/observe.c', 'stepping/pool.c',

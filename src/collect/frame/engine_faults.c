@@ -1,6 +1,7 @@
 #include "collect/frame/engine_faults.h"
 
 #include "base/text.h"
+#include "health/fault_cause.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -49,31 +50,40 @@ uint32_t counters_take_raised(struct counters *counters, bool went_back) {
     return raised;
 }
 
-void faults_add(struct faults *faults, uint32_t flag, const char *format, ...) {
+static void add(struct faults *faults, uint32_t flag, struct geom_pair parts, const char *format,
+                va_list arguments) {
     if (faults->count == FAULTS_MAX) {
         return;
     }
     char *detail = faults->details[faults->count];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(detail, FAULT_DETAIL_BYTES, format, arguments);
-    va_end(arguments);
     detail[text_valid_prefix(detail, strlen(detail))] = '\0';
-    faults->items[faults->count++] =
-        (simhealth_fault){flag, SIMHEALTH_NO_PART, SIMHEALTH_NO_PART, detail};
+    faults->items[faults->count++] = (simhealth_fault){flag, parts.a, parts.b, detail};
 }
 
-void faults_add_crossing(struct faults *faults, const struct sweep_crossing *crossing) {
-    if (faults->count == FAULTS_MAX) {
-        return;
-    }
+void faults_add(struct faults *faults, uint32_t flag, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add(faults, flag, (struct geom_pair){SIMHEALTH_NO_PART, SIMHEALTH_NO_PART}, format, arguments);
+    va_end(arguments);
+}
+
+void faults_add_pair(struct faults *faults, uint32_t flag, struct geom_pair parts,
+                     const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add(faults, flag, parts, format, arguments);
+    va_end(arguments);
+}
+
+void faults_add_crossing(struct faults *faults, const struct sweep_crossing *crossing, bool stale) {
     struct buf speed = {0};
     text_put_rounded(&speed, crossing->speed_m_s, 3);
-    faults_add(faults, SIMHEALTH_TUNNEL, "crossed in %u step%s at %s m/s", crossing->steps,
-               crossing->steps == 1 ? "" : "s", buf_text(&speed));
+    faults_add_pair(faults, SIMHEALTH_TUNNEL, (struct geom_pair){crossing->a, crossing->b},
+                    "crossed in %u step%s at %s m/s%s", crossing->steps,
+                    crossing->steps == 1 ? "" : "s", buf_text(&speed),
+                    stale ? ", and one of them has " CAUSE_STALE_BOUNDS : "");
     buf_free(&speed);
-    faults->items[faults->count - 1].a = crossing->a;
-    faults->items[faults->count - 1].b = crossing->b;
 }
 
 void faults_add_fatal(struct faults *faults, const char *message) {

@@ -55,8 +55,11 @@ uint32_t counters_raised(const struct counters *counters, bool went_back);
 
 /* A fault that names no parts. */
 void faults_add(struct faults *faults, uint32_t flag, const char *format, ...) PRINTF_LIKE(3);
-/* TUNNEL, naming the two geoms. */
-void faults_add_crossing(struct faults *faults, const struct sweep_crossing *crossing);
+/* One that names two. */
+void faults_add_pair(struct faults *faults, uint32_t flag, struct geom_pair parts,
+                     const char *format, ...) PRINTF_LIKE(4);
+/* TUNNEL, naming the two parts. `stale` says that one of them has outgrown its bounds. */
+void faults_add_crossing(struct faults *faults, const struct sweep_crossing *crossing, bool stale);
 /* DIVERGED with the engine's message on one line, and OVERFLOW too if it ran out of memory. */
 void faults_add_fatal(struct faults *faults, const char *message);
 /* DIVERGED, OVERFLOW or both, for what counters_take_raised returned. */

@@ -1,6 +1,7 @@
 /* Builds a frame: reads the fits and contacts, corrects them, looks for crossings, and judges. */
 #include "client/private_api.h"
 #include "collect/collector.h"
+#include "collect/frame/contact_cap.h"
 #include "collect/frame/sleeping_contacts.h"
 #include "collect/frame/true_depth.h"
 
@@ -9,6 +10,8 @@
 
 /* As for DATA_GAP: past this many steps apart, two poses say nothing of the path between them. */
 #define GAP_STEPS 1.5
+/* How often a running episode's geoms are checked for a change of size, in frames. */
+#define RESIZE_PERIOD 32
 
 struct frame_builder {
     struct collector *collector;
@@ -35,6 +38,9 @@ static bool take_snapshot(struct frame_builder *builder, const struct frame_sour
                           struct error *error) {
     struct collector *collector = builder->collector;
     struct collect_world *world = builder->world;
+    if (world->frames % RESIZE_PERIOD == 0 && world->instance && !world->stale) {
+        world->stale = shape_set_was_resized(world->shape_set, &world->cache->model, source->world);
+    }
     if (world->stale && !collector_update_shapes(collector, source->world, error)) {
         return false;
     }
@@ -58,6 +64,7 @@ static bool take_snapshot(struct frame_builder *builder, const struct frame_sour
     if (world->stale) {
         fit_gauges_measure(&collector->fits, &builder->snapshot, world->gauges);
         gauge_panel_restart(&world->panel);
+        sweep_world_reshape(world->sweep);
         world->stale = false;
     }
     return true;
@@ -109,6 +116,11 @@ static bool read_contacts(struct frame_builder *builder, struct error *error) {
         collector->engine.release < RELEASE_TRUE_HEIGHTFIELDS) {
         true_depth_for_heightfields(snapshot, contacts_of(collector));
     }
+    if (snapshot->row_count >= CONTACT_CAP && world->shape_set->has_heightfield &&
+        collector->engine.release != RELEASE_NONE &&
+        collector->engine.release < RELEASE_SPREADS_CAPPED_CONTACTS) {
+        contact_cap_check(snapshot, contacts_of(collector), &collector->faults);
+    }
     /* The other two corrections call the engine, which only an instance can do. */
     int64_t enabled = 0;
     if (world->instance) {
@@ -158,13 +170,39 @@ static bool geom_velocity(void *context, uint32_t geom, double linear_m_s[3],
 
 static bool may_collide(void *context, uint32_t a, uint32_t b) {
     const struct sweep_context *sweep = context;
-    return collision_allowed(&sweep->builder->snapshot.cache->filter, &sweep->switches, a, b);
+    const struct model_cache *cache = sweep->builder->snapshot.cache;
+    if (b >= cache->geom_count) {
+        return model_cache_flex_collides(cache, &sweep->switches, a, b);
+    }
+    return collision_allowed(&cache->filter, &sweep->switches, a, b);
 }
 
 static bool user_refuses(void *context, uint32_t a, uint32_t b, bool otherwise) {
     const struct frame_builder *builder = context;
     const struct collect_instance *bound = &builder->world->instance->bound;
     return builder->collector->engine.refuses(bound->model, bound->data, (int)a, (int)b, otherwise);
+}
+
+/*
+ * Where the policy says that cloth cannot fail a world, a geom that went through is reported as a
+ * contact, which can only warn. It is as deep as the geom has to go to get back.
+ */
+static void report_crossing(struct frame_builder *builder, const struct sweep_crossing *crossing) {
+    struct collector *collector = builder->collector;
+    const struct shape_set *shape_set = builder->world->shape_set;
+    if (crossing->b < builder->snapshot.cache->geom_count || collector->policy->flex_fails) {
+        faults_add_crossing(&collector->faults, crossing,
+                            shape_set_is_outgrown(shape_set, crossing->a) ||
+                                shape_set_is_outgrown(shape_set, crossing->b));
+        return;
+    }
+    double cloth_m = collector->declared.parts[crossing->b].thickness_m;
+    simhealth_contact contact = {
+        .a = crossing->a,
+        .b = crossing->b,
+        .dist_m = -(2 * shape_set->shapes[crossing->a].inner_m + cloth_m),
+    };
+    buf_put(&collector->contacts, &contact, sizeof contact);
 }
 
 static bool find_crossings(struct frame_builder *builder, double t_s, struct error *error) {
@@ -183,12 +221,20 @@ static bool find_crossings(struct frame_builder *builder, double t_s, struct err
         context.switches.refuses = user_refuses;
         context.switches.context = builder;
     }
+    const struct cloth_set *cloths = &world->cache->cloths;
+    const double *vertices =
+        cloth_set_vertices(cloths, builder->snapshot.data, builder->snapshot.world);
     struct sweep_step step = {
         .shapes = builder->snapshot.shapes,
         .poses = builder->snapshot.poses,
         .dt_s = elapsed_s,
         .deep = (const struct geom_pair *)collector->deep_pairs.data,
         .deep_count = (uint32_t)(collector->deep_pairs.size / sizeof(struct geom_pair)),
+        .unseen = world->shape_set->outgrown,
+        .unseen_count = world->shape_set->outgrown_count,
+        .cloths = cloths->cloths,
+        .cloth_count = vertices ? cloths->count : 0,
+        .cloth_vertices = vertices,
         .may_collide = may_collide,
         .velocity = geom_velocity,
         .context = &context,
@@ -200,7 +246,10 @@ static bool find_crossings(struct frame_builder *builder, double t_s, struct err
         return error_no_memory(error);
     }
     for (int i = 0; i < count; i++) {
-        faults_add_crossing(&collector->faults, &crossings[i]);
+        report_crossing(builder, &crossings[i]);
+        if (collector->contacts.failed) {
+            return error_no_memory(error);
+        }
     }
     return true;
 }

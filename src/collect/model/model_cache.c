@@ -58,7 +58,7 @@ static bool read_model(struct model_cache *cache) {
     cache->meshes = calloc(2 * model->mesh_vertadr.rows + 1, sizeof(struct mesh *));
     cache->heightfields = calloc(model->hfield_size.rows + 1, sizeof *cache->heightfields);
     if (!cache->bodies || !cache->meshes || !cache->heightfields ||
-        !collision_filter_init(&cache->filter, model)) {
+        !collision_filter_init(&cache->filter, model) || !cloth_set_init(&cache->cloths, model)) {
         return false;
     }
     read_bodies(cache);
@@ -88,11 +88,24 @@ void model_cache_free(struct model_cache *cache) {
         mesh_free(cache->meshes[i]);
     }
     sweep_free(cache->sweep);
+    cloth_set_free(&cache->cloths);
     collision_filter_free(&cache->filter);
     free(cache->bodies);
     free(cache->meshes);
     free(cache->heightfields);
     free(cache);
+}
+
+bool model_cache_flex_collides(const struct model_cache *cache,
+                               const struct collision_switches *switches, uint32_t geom,
+                               uint32_t part) {
+    assert(geom < cache->geom_count && part >= cache->geom_count);
+    uint32_t flex = part - cache->geom_count;
+    int32_t type = (int32_t)array_integer_or(&cache->model.flex_contype, 0, flex, 1);
+    int32_t affinity = (int32_t)array_integer_or(&cache->model.flex_conaffinity, 0, flex, 1);
+    return !switches->contacts_off &&
+           collision_masks_match(switches->contype[geom], switches->conaffinity[geom], type,
+                                 affinity);
 }
 
 bool model_cache_geom_collides(const struct model_cache *cache, uint32_t world, uint32_t geom) {

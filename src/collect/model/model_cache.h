@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "collect/model/cloth_set.h"
 #include "engines/described/filter.h"
 #include "geometry/sweep/sweep.h"
 
@@ -27,6 +28,7 @@ struct model_cache {
     struct heightfield *heightfields;
     bool pairs_have_gap_bands; /* some explicit pair has a pair_gap */
     struct sweep *sweep;
+    struct cloth_set cloths;
 };
 
 /* The model must have passed model_arrays_check. NULL when out of memory. */
@@ -40,5 +42,9 @@ static inline struct collision_switches model_cache_switches(const struct model_
     return collision_switches_read(&cache->filter, &cache->model, cache->engine, world);
 }
 
+/* Whether the engine would push a geom and a flex, given as a part, apart if they touched. */
+bool model_cache_flex_collides(const struct model_cache *cache,
+                               const struct collision_switches *switches, uint32_t geom,
+                               uint32_t part);
 /* Whether the geom can collide with anything, by its present masks or in an explicit pair. */
 bool model_cache_geom_collides(const struct model_cache *cache, uint32_t world, uint32_t geom);

@@ -1,6 +1,7 @@
 #include "collect/model/shape_set.h"
 
 #include "base/buf.h"
+#include "engines/described/bounds.h"
 #include "engines/described/geom_type.h"
 
 #include <assert.h>
@@ -15,6 +16,7 @@ static const size_t measured_arrays[] = {
     offsetof(struct model_arrays, geom_dataid),  offsetof(struct model_arrays, geom_solimp),
     offsetof(struct model_arrays, body_mass),    offsetof(struct model_arrays, hfield_size),
     offsetof(struct model_arrays, flex_radius),  offsetof(struct model_arrays, flex_solimp),
+    offsetof(struct model_arrays, geom_rbound),  offsetof(struct model_arrays, body_ipos),
 };
 
 static const struct array *measured_array(const struct model_arrays *model, size_t index) {
@@ -116,6 +118,40 @@ static bool make_shape(struct model_cache *cache, uint32_t world, uint32_t geom,
     return true;
 }
 
+/* A geom that sticks out by too little for any other to sink into that part is not listed. */
+static bool find_outgrown(struct shape_set *shape_set, const struct model_cache *cache,
+                          uint32_t world) {
+    struct stale_bound *bounds = calloc(cache->geom_count + 1, sizeof *bounds);
+    shape_set->outgrown = calloc(cache->geom_count + 1, sizeof *shape_set->outgrown);
+    if (!bounds || !shape_set->outgrown) {
+        free(bounds);
+        return false;
+    }
+    bounds_find_stale(&cache->model, world, shape_set->shapes, bounds);
+    for (uint32_t geom = 0; geom < cache->geom_count; geom++) {
+        if (bounds[geom].excess_m > shape_set->thinnest.inner_m / 2 &&
+            model_cache_geom_collides(cache, world, geom)) {
+            shape_set->outgrown[shape_set->outgrown_count++] = geom;
+        }
+    }
+    free(bounds);
+    return true;
+}
+
+bool shape_set_is_outgrown(const struct shape_set *shape_set, uint32_t geom) {
+    for (uint32_t i = 0; i < shape_set->outgrown_count; i++) {
+        if (shape_set->outgrown[i] == geom) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool shape_set_was_resized(const struct shape_set *shape_set, const struct model_arrays *model,
+                           uint32_t world) {
+    return array_hash(&model->geom_size, world, 1) != shape_set->size_fingerprint;
+}
+
 bool shape_set_differs_by_world(const struct model_arrays *model) {
     for (size_t i = 0; i < COUNT_OF(measured_arrays); i++) {
         if (measured_array(model, i)->worlds > 1) {
@@ -151,6 +187,11 @@ bool shape_set_update(struct shape_set *shape_set, struct model_cache *cache, ui
             fresh.thinnest = *shape;
         }
     }
+    if (!find_outgrown(&fresh, cache, world)) {
+        shape_set_free(&fresh);
+        return false;
+    }
+    fresh.size_fingerprint = array_hash(&cache->model.geom_size, world, 1);
     shape_set_free(shape_set);
     *shape_set = fresh;
     return true;
@@ -158,5 +199,6 @@ bool shape_set_update(struct shape_set *shape_set, struct model_cache *cache, ui
 
 void shape_set_free(struct shape_set *shape_set) {
     free(shape_set->shapes);
+    free(shape_set->outgrown);
     *shape_set = (struct shape_set){0};
 }

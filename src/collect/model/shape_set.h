@@ -13,6 +13,9 @@ struct shape_set {
     uint64_t fingerprint; /* of the arrays that they were made from */
     bool has_heightfield;
     struct shape thinnest;
+    uint32_t *outgrown; /* the geoms that stick well out of their collision bounds */
+    uint32_t outgrown_count;
+    uint64_t size_fingerprint; /* of geom_size alone */
 };
 
 /* Whether a pool's worlds each need their own set. */
@@ -20,5 +23,9 @@ bool shape_set_differs_by_world(const struct model_arrays *model);
 /* Remakes the shapes if the model has `changed`. False, keeping the old, when out of memory. */
 bool shape_set_update(struct shape_set *shape_set, struct model_cache *cache, uint32_t world,
                       bool *changed);
+/* A quicker test than an update, which notices only that geom_size has been written. */
+bool shape_set_was_resized(const struct shape_set *shape_set, const struct model_arrays *model,
+                           uint32_t world);
+bool shape_set_is_outgrown(const struct shape_set *shape_set, uint32_t geom);
 /* Leaves it as {0}. */
 void shape_set_free(struct shape_set *shape_set);

@@ -33,6 +33,8 @@ enum {
     RELEASE_DROPS_RIGID_PAIRS = RELEASE(3, 15),
     /* Distances to a heightfield are right. Before, a margin made them too low. */
     RELEASE_TRUE_HEIGHTFIELDS = RELEASE(3, 16),
+    /* Of more than 50 contacts with a heightfield, those kept hold the geom up. Before, not. */
+    RELEASE_SPREADS_CAPPED_CONTACTS = RELEASE(4, 1),
     /* The broad and mid phases allow for the gap band when o_margin overrides the margin. */
     RELEASE_OVERRIDE_KEEPS_GAP = RELEASE(4, 2),
     RELEASE_NEWEST_KNOWN = RELEASE(4, 2),

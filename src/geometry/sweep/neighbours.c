@@ -1,7 +1,10 @@
-/* The sweep's broad phase: trees of boxes find the geoms near the path of a fast or sunk geom. */
+/* The sweep's broad phase: trees of boxes find what is near a fast, sunk or unseen geom. */
 #include "geometry/sweep/search.h"
 
 #include <assert.h>
+
+/* Unseen geoms are looked at each time that some geom has moved this share of its inner radius. */
+#define UNSEEN_LOOK_SHARE 0.25
 
 /* Two geoms that move together cannot have crossed, however fast they both are. */
 static bool move_together(const struct search *search, uint32_t a, uint32_t b) {
@@ -98,10 +101,50 @@ static void examine_near(struct search *search, uint32_t geom, struct vec drift_
     box_tree_query(&sweep->moving, mover_box(search, geom, drift_m), examine_neighbour, search);
 }
 
+/* An overlap is noticed in time if it is found before either geom's middle has gone in. */
+static bool unseen_are_due(const struct search *search) {
+    const struct sweep *sweep = search->sweep;
+    struct sweep_world *world = search->world;
+    double share = 0;
+    for (uint32_t slot = 0; slot < sweep->mover_count; slot++) {
+        const struct track *track = &world->tracks[slot];
+        const struct shape *shape = &search->step->shapes[sweep->movers[slot]];
+        double moved_m = vec_length(vec_of_floats(track->travel_m)) +
+                         sqrtf(track->turn_squared) * shape->swing_m;
+        share = fmax(moved_m / shape->inner_m, share);
+    }
+    world->unseen_share += share;
+    if (world->unseen_share < UNSEEN_LOOK_SHARE) {
+        return false;
+    }
+    world->unseen_share = 0;
+    return true;
+}
+
+static void examine_near_unseen(struct search *search, uint32_t geom, struct vec drift_m) {
+    struct sweep *sweep = search->sweep;
+    assert(geom < sweep->geom_count);
+    if (sweep->slots[geom] != SLOT_NONE) {
+        examine_near(search, geom, drift_m);
+        return;
+    }
+    double low[3] = {INFINITY, INFINITY, INFINITY};
+    double high[3] = {-INFINITY, -INFINITY, -INFINITY};
+    struct pose pose = poses_get(&search->step->poses, geom);
+    shape_extend_box(&search->step->shapes[geom], &pose, low, high);
+    search->geom = geom;
+    box_tree_query(&sweep->moving, (struct box){vec_of(low), vec_of(high)}, examine_neighbour,
+                   search);
+}
+
 void search_neighbours(struct search *search) {
     struct sweep *sweep = search->sweep;
     size_t sunk_count = sweep->sunk_pairs.size / sizeof(struct sunk_pair);
-    size_t queries = search->fast_count + sunk_count;
+    uint32_t unseen_count = search->step->unseen_count;
+    if (unseen_count > 0 && !unseen_are_due(search)) {
+        unseen_count = 0;
+    }
+    size_t queries = search->fast_count + sunk_count + unseen_count;
     if (queries == 0) {
         return;
     }
@@ -116,6 +159,9 @@ void search_neighbours(struct search *search) {
         struct geom_pair pair = ((const struct sunk_pair *)sweep->sunk_pairs.data)[i].geoms;
         examine_near(search, pair.a, drift_m);
         examine_near(search, pair.b, drift_m);
+    }
+    for (uint32_t i = 0; i < unseen_count; i++) {
+        examine_near_unseen(search, search->step->unseen[i], drift_m);
     }
     search->is_sunk = false;
     for (uint32_t i = 0; i < search->fast_count; i++) {

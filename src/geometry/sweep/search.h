@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "geometry/sweep/body_crossing.h"
+#include "geometry/sweep/cloth.h"
 
 /* In `sweep.slots`, for the geoms that have no track. */
 #define SLOT_NONE UINT32_MAX
@@ -29,6 +30,8 @@ struct sweep_world {
     bool started;
     bool fixed_tree_is_current; /* it holds this episode's fixed geoms */
     struct buf ongoing_pairs;
+    double unseen_share; /* of its inner radius, the most that a geom has moved since a look */
+    struct cloth_tracks cloths;
     struct track tracks[];
 };
 
@@ -38,7 +41,7 @@ struct search {
     const struct sweep_step *step;
     uint32_t fast_count;
     uint32_t geom; /* whose neighbours are being found */
-    bool is_sunk;  /* that geom is sunk in another, so even its slow neighbours may be involved */
+    bool is_sunk;  /* that geom is or may be sunk in another, so its slow neighbours count too */
     bool failed;   /* memory ran out */
 };
 
@@ -50,5 +53,5 @@ bool search_claim(struct search *search, uint32_t a, uint32_t b);
  */
 void search_examine(struct search *search, struct geom_pair geoms,
                     const struct body_overlap *so_far);
-/* Examines each pair of a sunk or fast geom and a geom near its path (neighbours.c). */
+/* Examines each pair of a sunk, fast or unseen geom and a geom near its path (neighbours.c). */
 void search_neighbours(struct search *search);

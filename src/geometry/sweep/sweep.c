@@ -1,6 +1,7 @@
 /*
  * Runs one step of the sweep. Only a few pairs are examined: those that were sunk at the step
- * before, those that the caller says are deep now, and those near any of these or near a fast geom.
+ * before, those that the caller says are deep now, and those near any of these or near a fast or
+ * unseen geom.
  */
 #include "geometry/sweep/search.h"
 
@@ -70,6 +71,7 @@ struct sweep_world *sweep_world_new(const struct sweep *sweep) {
 void sweep_world_free(struct sweep_world *world) {
     if (world != NULL) {
         buf_free(&world->ongoing_pairs);
+        cloth_tracks_free(&world->cloths);
         free(world);
     }
 }
@@ -78,6 +80,10 @@ void sweep_world_restart(struct sweep_world *world) {
     world->started = false;
     world->fixed_tree_is_current = false;
     buf_clear(&world->ongoing_pairs);
+}
+
+void sweep_world_reshape(struct sweep_world *world) {
+    world->fixed_tree_is_current = false;
 }
 
 static bool find_motion(const struct search *search, uint32_t geom, double slack_m,
@@ -201,6 +207,9 @@ static bool find_crossings(struct search *search) {
     body_crossings_find((struct sunk_pair *)sweep->sunk_pairs.data,
                         sweep->sunk_pairs.size / sizeof(struct sunk_pair), ongoing_pairs,
                         &sweep->crossings);
+    if (search->step->cloth_count > 0) {
+        cloth_tracks_advance(&search->world->cloths, sweep->geoms, search->step, &sweep->crossings);
+    }
     return !search->failed && !sweep->sunk_pairs.failed && !ongoing_pairs->failed &&
            !sweep->crossings.failed;
 }
@@ -212,11 +221,12 @@ int sweep_step(struct sweep *sweep, struct sweep_world *world, const struct swee
                                          sweep->mover_count, step, sweep->fast);
     if (!world->started) {
         assert(world->ongoing_pairs.size == 0);
-        world->started = true;
         tracks_start(world->tracks, sweep->movers, sweep->mover_count, step);
-        return 0;
+        world->started = cloth_tracks_start(&world->cloths, sweep->geoms, sweep->geom_count, step);
+        return world->started ? 0 : -1;
     }
-    if (fast_count == 0 && step->deep_count == 0 && world->ongoing_pairs.size == 0) {
+    if ((fast_count | step->deep_count | step->unseen_count | step->cloth_count) == 0 &&
+        world->ongoing_pairs.size == 0) {
         return 0;
     }
     struct search search = {.sweep = sweep, .world = world, .step = step, .fast_count = fast_count};

@@ -6,7 +6,8 @@
  * not reported, however deep. A plane has no other side, and is never crossed.
  *
  * motion.c finds the geoms that moved fast, and neighbours.c the geoms near them. pair_sweep.c
- * follows each such pair through the step, and body_crossing.c decides what crossed.
+ * follows each such pair through the step, and body_crossing.c decides what crossed. cloth.c
+ * does the same for a geom and a cloth.
  *
  * A sweep holds scratch space, so use it and its worlds from one thread at a time. The only failure
  * is running out of memory.
@@ -36,8 +37,19 @@ struct geom_pair {
     uint32_t b;
 };
 
+/* A sheet of triangles. What it points to is borrowed. */
+struct sweep_cloth {
+    uint32_t part;         /* its number for may_collide and in a crossing; past the last geom's */
+    uint32_t first_vertex; /* in the step's `cloth_vertices` */
+    uint32_t vertex_count;
+    uint32_t triangle_count;
+    const int32_t *corners;        /* three for each triangle, each from 0 to below vertex_count */
+    const uint32_t *vertex_bodies; /* for each vertex, as in struct sweep_geom */
+    double radius_m;
+};
+
 struct sweep_crossing {
-    uint32_t a; /* the one that moved faster */
+    uint32_t a; /* the one that moved faster, or the one that went through a cloth */
     uint32_t b;
     double speed_m_s; /* relative, on the way in */
     uint32_t steps;   /* how many it took; at 1 the engine may have made no contact */
@@ -51,9 +63,16 @@ struct sweep_step {
     /* The contacts for which sweep_is_deep holds. Repeats are fine. */
     const struct geom_pair *deep;
     uint32_t deep_count;
+    /* Geoms for which the engine may make no contacts at all, so that `deep` cannot be trusted. */
+    const uint32_t *unseen;
+    uint32_t unseen_count;
+    /* These stay the same until a restart. */
+    const struct sweep_cloth *cloths;
+    uint32_t cloth_count;
+    const double *cloth_vertices; /* where they are now, with three numbers each */
     /*
      * Whether the two would be pushed apart if they touched. Only such a pair can cross. It is
-     * asked only about geoms that are near each other.
+     * asked only about those that are near each other. A cloth is always `b`.
      */
     bool (*may_collide)(void *context, uint32_t a, uint32_t b);
     /*
@@ -80,6 +99,8 @@ void sweep_world_free(struct sweep_world *world);
 
 /* Forgets the past, so the next step only takes note of the poses. Call it after any reset. */
 void sweep_world_restart(struct sweep_world *world);
+/* Call it when shapes have changed in mid-episode. */
+void sweep_world_reshape(struct sweep_world *world);
 
 /*
  * Call at every check. Returns how many pairs crossed, and points `crossings` at them until the
