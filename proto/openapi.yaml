@@ -563,7 +563,7 @@ components:
       type: object
       required: [id, group, name, tags, engine, policy, worlds, dt_s, opened_at, active_at, closed_at, state,
                  status, worst_status, seen_flags, frames, contacts, world_counts, episodes, episode_counts,
-                 flag_counts, first_failure]
+                 flag_counts, findings, first_failure]
       properties:
         id: {type: string}
         group: {type: string, description: "The id of a run's group, or a group's own. It never changes."}
@@ -601,6 +601,22 @@ components:
           type: object
           propertyNames: {$ref: "#/components/schemas/Flag"}
           additionalProperties: {type: integer}
+        findings:
+          description: >
+            Mistakes in the model; see docs/findings.md. A group has one entry for a code and its
+            parts, from the oldest run that has it.
+          type: array
+          maxItems: 128
+          items:
+            type: object
+            required: [code, a, b, message, count]
+            properties:
+              code: {type: string}
+              a: {$ref: "#/components/schemas/Text"}
+              b: {$ref: "#/components/schemas/Text"}
+              message: {type: string}
+              count: {type: integer, description: The parts or pairs that it stands for.}
+              runs: {type: integer, description: "In a group, how many of its runs have it."}
         first_failure:
           description: Its episode may still be going. `failure` and `problem` are the World's.
           type: [object, "null"]

@@ -3,7 +3,7 @@ api_uses = [health_dep, outcomes_dep, threads_dep, dependency('libmicrohttpd', v
 api_lib = static_library('api',
   'access.c', 'answer.c', 'handlers.c', 'metrics.c', 'request.c', 'routes.c', 'server.c',
   'run_changes.c', 'stream.c', 'tokens.c',
-  'views/attachments.c', 'views/compare.c', 'views/episodes.c', 'views/events.c',
+  'views/attachments.c', 'views/compare.c', 'views/episodes.c', 'views/events.c', 'views/findings.c',
   'views/outcomes.c', 'views/pairs.c', 'views/runs.c', 'views/sample.c', 'views/trend.c', 'views/view.c', 'views/worlds.c',
   dependencies: api_uses)
 api_dep = declare_dependency(link_with: api_lib, dependencies: api_uses)

@@ -66,6 +66,7 @@ struct collect_instance {
     struct data_arrays data_arrays;   /* with `time` and `warning` */
     struct state_arrays state_arrays;
     struct model_memory memory;
+    struct detail_arrays detail_arrays; /* without these there are no findings */
 };
 
 /*

@@ -1,6 +1,6 @@
 health_uses = [base_dep]
 health_lib = static_library('health',
-  'flag.c', 'frame.c', 'measure.c',
+  'findings.c', 'flag.c', 'frame.c', 'measure.c',
   'judge/adopt.c', 'judge/apply.c', 'judge/failure.c', 'judge/judge.c', 'judge/validate.c',
   'policy/measures.c', 'policy/pair_rule.c', 'policy/parts.c', 'policy/read.c',
   'policy/warnings.c', 'policy/write.c',

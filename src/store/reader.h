@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "health/findings.h"
 #include "health/judge.h"
 #include "outcomes/report.h"
 
@@ -325,6 +326,8 @@ struct store_ops {
      * their names are. Episodes still going count too, and `episodes` is how many there are in all.
      */
     struct buf (*pairs)(struct snapshot *snapshot, struct run_list runs, uint64_t *episodes);
+    /* In the order in which they came. The caller frees them with findings_free. */
+    struct findings (*findings)(struct snapshot *snapshot, const struct run_row *run);
     /* It has no buckets until an episode ends. */
     void (*trend)(struct snapshot *snapshot, const struct run_row *run, struct trend *out);
     /* The totals of its outcomes, and then those of its periods in order. */

@@ -88,6 +88,9 @@ void store_journal_flag(struct store_journal *journal, const struct world *world
 void store_journal_episode(struct store_journal *journal, const struct world *world,
                            enum ended_by ended_by, int64_t at_us);
 
+/* One that the run has, or has no room for, is left out when it is committed. */
+void store_journal_finding(struct store_journal *journal, const struct finding *finding);
+
 /* Some bytes of an attachment, as the wire carries them. */
 struct store_piece {
     uint32_t world;

@@ -128,7 +128,24 @@ Test(predict, an_engine_that_lacks_an_array_is_refused_by_name) {
     scene_delete(&whole);
 }
 
+static int refuse_all(const mjModel *model, mjData *data, int a, int b) {
+    (void)model, (void)data, (void)a, (void)b;
+    return 1;
+}
+
 Test(predict, a_disagreement_is_said) {
+    mjModel *model =
+        model_from("<mujoco><worldbody><body><freejoint/><geom name='a' size='.09'/></body>"
+                   "<body pos='.1 0 0'>" BALL("") "</body></worldbody></mujoco>");
+    mjcb_contactfilter = refuse_all;
+    struct scene scene = scene_from(model, 0);
+    struct prediction p = predict_named(&scene, "a", "b");
+    cr_expect(p.expected == OUTCOME_ACTIVE && p.actual == OUTCOME_NONE);
+    expect_note(&scene, &p, "disagree");
+    scene_delete(&scene);
+}
+
+Test(predict, stale_bounds_are_named) {
     mjModel *model =
         model_from("<mujoco><worldbody><body><freejoint/><geom name='a' size='.03'/></body>"
                    "<body pos='.1 0 0'>" BALL("") "</body></worldbody></mujoco>");
@@ -136,9 +153,9 @@ Test(predict, a_disagreement_is_said) {
     model->geom_size[0] = 0.09;
     struct scene scene = scene_from(model, 0);
     struct prediction p = predict_named(&scene, "a", "b");
-    cr_expect(p.expected == OUTCOME_ACTIVE && p.actual == OUTCOME_NONE);
+    cr_expect(p.expected == OUTCOME_NONE && p.actual == OUTCOME_NONE);
     cr_expect_eq(p.checks[CHECK_BOUNDS], RESULT_APART);
-    expect_note(&scene, &p, "disagree");
+    expect_note(&scene, &p, "stale: a sticks 60 mm out of its bounding sphere");
     scene_delete(&scene);
 }
 

@@ -145,12 +145,6 @@ def test_findings(load, source, expected):
     assert [f"{each['code']} {each['a']} {each['b']}" for each in found] == expected
 
 
-def test_watching_describes_nothing_that_only_these_need(load):
-    model, data = load("gap_phantom")
-    watched = _mujoco.instance(model, data).model_arrays
-    assert not watched.keys() & _loader.scratch_copy(model, data).detail_arrays.keys()
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

@@ -109,7 +109,7 @@ static int64_t rows_in_all_tables(struct rig *rig) {
         "marks",      "pairs",       "trends",   "groups",
         "series",     "attachments", "contents", "episodes_by_world",
         "pieces",     "causes",      "samples",  "passing_events",
-        "clock_eras", "pins"};
+        "clock_eras", "pins",        "findings"};
     cr_assert_eq(rig_sql(rig, "SELECT count(*) FROM sqlite_schema WHERE type = 'table'"
                               " AND name NOT IN ('counters', 'identity', 'sqlite_sequence')"),
                  COUNT_OF(tables));

@@ -206,6 +206,7 @@ static void put_summary(struct view *view, bool is_group) {
     put_state(out, &sum);
     put_totals(out, &sum.totals);
     put_first_failure(view, sum.first_to_fail);
+    put_findings(view, is_group);
 }
 
 void view_summary(struct view *view) {

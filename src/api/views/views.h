@@ -20,6 +20,9 @@ void put_sample(struct view *view, bool only_failures);
 /* Fails with ERROR_NOT_FOUND, and says why `run` no longer has an episode that has ended. */
 void fail_as_not_kept(struct view *view, uint32_t world, int64_t episode);
 
+/* findings.c: writes "findings" for the view's runs. */
+void put_findings(struct view *view, bool is_group);
+
 /* attachments.c: writes "attachments" for that episode of the query's world. */
 void put_attachments(struct view *view, uint64_t episode);
 /* By the query's run, world, episode and name. Unless it is stored, that is ERROR_NOT_FOUND. */

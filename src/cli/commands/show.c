@@ -151,6 +151,20 @@ static void show_own_group(const struct subject *subject) {
     cJSON_Delete(group);
 }
 
+static void show_findings(const struct subject *subject) {
+    const cJSON *finding = NULL;
+    cJSON_ArrayForEach(finding, json_get(subject->summary, "findings")) {
+        print_newline();
+        print_part(STYLE_WARN, "Finding %s", view_text(finding, "code"));
+        if (subject->group) {
+            print_part(STYLE_WARN, ", in %.0f of %.0f runs", json_get_number(finding, "runs"),
+                       json_get_number(subject->group, "runs"));
+        }
+        print_line(STYLE_WARN, ":");
+        print_wrapped("  ", "%s", view_text(finding, "message"));
+    }
+}
+
 static bool show_run(const struct subject *subject, bool all, struct error *error) {
     const cJSON *run = subject->summary;
     run_view_print_heading(run);
@@ -171,6 +185,7 @@ static bool show_run(const struct subject *subject, bool all, struct error *erro
     if (!ok || !show_outcomes(subject, is_training, error)) {
         return false;
     }
+    show_findings(subject);
     print_newline();
     show_own_group(subject);
     show_commands(subject, "runs");
@@ -190,6 +205,7 @@ static bool show_group(const struct subject *subject, bool all, struct error *er
     if (!show_outcomes(subject, is_training, error)) {
         return false;
     }
+    show_findings(subject);
     print_newline();
     if (first) {
         print_line(STYLE_PLAIN, "First failure: simhealth show %s --world %.0f --episode %.0f",

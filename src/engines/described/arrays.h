@@ -137,7 +137,7 @@ enum array_need {
     X(disableflags, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(enableflags, 1, INTEGERS, NEED_TO_INSPECT)
 
-/* More of the model, which watching never reads. The last two are in `opt`. */
+/* More of the model, which only explain and findings read. The last three are in `opt`. */
 #define DETAIL_ARRAYS(X)                                                                           \
     X(geom_margin, 1, REALS, NEED_TO_INSPECT)                                                      \
     X(geom_priority, 1, INTEGERS, NEED_TO_INSPECT)                                                 \
@@ -150,6 +150,7 @@ enum array_need {
     X(actuator_trntype, 1, INTEGERS, NEED_TO_INSPECT)                                              \
     X(actuator_trnid, 1, INTEGERS, NEED_TO_INSPECT)                                                \
     X(o_margin, 1, REALS, NEED_TO_INSPECT)                                                         \
+    X(ccd_iterations, 1, INTEGERS, NEED_TO_INSPECT)                                                \
     X(ccd_tolerance, 1, REALS, NEED_TO_INSPECT)
 
 /*

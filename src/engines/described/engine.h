@@ -27,6 +27,7 @@
     X(disable_autoreset, mjDSBL_AUTORESET)                                                         \
     X(disable_limit, mjDSBL_LIMIT)                                                                 \
     X(disable_gravity, mjDSBL_GRAVITY)                                                             \
+    X(disable_midphase, mjDSBL_MIDPHASE)                                                           \
     X(disable_island, mjDSBL_ISLAND)                                                               \
     X(disable_native_ccd, mjDSBL_NATIVECCD)                                                        \
     X(enable_override, mjENBL_OVERRIDE) /* bits of `enableflags` */                                \
@@ -43,6 +44,7 @@ enum {
     ENGINE_AWAKE = 1,
     ENGINE_JOINT_FREE = 0, /* jnt_type */
     ENGINE_JOINT_BALL = 1,
+    ENGINE_JOINT_SLIDE = 2,
     ENGINE_JOINT_HINGE = 3,
     ENGINE_CONE_ELLIPTIC = 1,
     ENGINE_SOLVER_PGS = 0,

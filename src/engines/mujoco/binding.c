@@ -12,6 +12,7 @@ _Static_assert(sizeof(mjtNum) == sizeof(double), "a single-precision MuJoCo is n
 #define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs " has changed")
 SAME(ENGINE_JOINT_FREE, mjJNT_FREE);
 SAME(ENGINE_JOINT_BALL, mjJNT_BALL);
+SAME(ENGINE_JOINT_SLIDE, mjJNT_SLIDE);
 SAME(ENGINE_JOINT_HINGE, mjJNT_HINGE);
 SAME(ENGINE_CONE_ELLIPTIC, mjCONE_ELLIPTIC);
 SAME(ENGINE_SOLVER_PGS, mjSOL_PGS);
@@ -330,6 +331,7 @@ static struct detail_arrays detail_arrays(const mjModel *model) {
 #endif
             MODEL(actuator_trntype, ACTUATOR_COUNT, 1), MODEL(actuator_trnid, ACTUATOR_COUNT, 2),
             .o_margin = SCALAR(model->opt.o_margin),
+            .ccd_iterations = SCALAR(model->opt.ccd_iterations),
             .ccd_tolerance = SCALAR(model->opt.ccd_tolerance),
     };
 }
@@ -419,7 +421,8 @@ struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
                                      mujoco_model_arrays(model),
                                      mujoco_data_arrays(model, data),
                                      state_arrays(model, data),
-                                     model_memory(model)};
+                                     model_memory(model),
+                                     detail_arrays(model)};
 }
 
 struct loaded_model mujoco_loaded(mjModel *model) {

@@ -170,7 +170,10 @@ static void put_ending(const struct subject *s) {
 
 void reasons_put_changes(struct buf *out, const struct scene *scene, const struct prediction *p) {
     struct subject s = {out, scene, p};
-    if (p->blocked_by != CHECK_COUNT) {
+    if (p->caveat == CAVEAT_STALE) {
+        stale_put_fix(out, p->stale.bound);
+        end_sentence(out);
+    } else if (p->blocked_by != CHECK_COUNT) {
         put_unblocking(&s);
         if (p->band != BAND_ACTIVE && !isnan(p->distance_m)) {
             put_approach(&s);

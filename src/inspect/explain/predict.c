@@ -196,12 +196,41 @@ static void expect_from_solver(const struct scene *scene, struct prediction *p) 
     }
 }
 
+/* For a pair that the engine has dropped though it is near enough. */
+static void blame_stale_bounds(const struct scene *scene, struct prediction *p) {
+    struct stale_bound *stale = stale_find(scene, NULL);
+    for (int side = 0; stale && side < 2 && p->caveat != CAVEAT_STALE; side++) {
+        int geom = side ? p->b : p->a;
+        if (stale_has_a_say(scene, stale[geom].bound, geom, side ? p->a : p->b)) {
+            p->expected = OUTCOME_NONE;
+            p->caveat = CAVEAT_STALE;
+            p->stale_geom = geom;
+            p->stale = stale[geom];
+        }
+    }
+    free(stale);
+}
+
+/* A body's masks should hold all the bits of its geoms'. */
+static bool only_body_masks_block(const struct prediction *p) {
+    for (enum check check = 0; check < CHECK_COUNT; check++) {
+        if (p->checks[check] == RESULT_BLOCKS && check != CHECK_ZERO_MASKS &&
+            check != CHECK_BODY_MASKS) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void check_distances(const struct scene *scene, struct prediction *p) {
     bool in_bounds = distance_bounds_within(scene, &scene->data, p->a, p->b, p->bands.detection_m);
     p->checks[CHECK_BOUNDS] = apart_if(!in_bounds);
     p->checks[CHECK_DISTANCE] = apart_if(p->band == BAND_OUTSIDE);
     p->checks[CHECK_BROAD_PHASE] = RESULT_SKIPPED;
     if (p->blocked_by != CHECK_COUNT) {
+        if (only_body_masks_block(p)) {
+            blame_stale_bounds(scene, p);
+        }
         return;
     }
     expect_by_distance(scene, p);
@@ -213,7 +242,11 @@ static void check_distances(const struct scene *scene, struct prediction *p) {
             p->caveat = p->band == BAND_OUTSIDE ? CAVEAT_NONE : CAVEAT_PRUNED;
         }
     }
-    if (p->expected != OUTCOME_ACTIVE &&
+    bool dropped = !in_bounds || p->checks[CHECK_BROAD_PHASE] == RESULT_APART;
+    if (dropped && p->expected != OUTCOME_NONE) {
+        blame_stale_bounds(scene, p);
+    }
+    if (p->expected != OUTCOME_ACTIVE && p->caveat != CAVEAT_STALE &&
         (is_speculative(scene, p->a) || is_speculative(scene, p->b))) {
         p->certain = false;
         p->caveat = CAVEAT_SPECULATIVE;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "inspect/bands.h"
+#include "inspect/stale.h"
 
 /* In the engine's order. */
 enum check {
@@ -54,6 +55,7 @@ enum caveat {
     CAVEAT_RIGID,       /* nothing moves one against the other */
     CAVEAT_NO_ROOM,     /* the arena had no room for constraints */
     CAVEAT_SPECULATIVE, /* they are fast enough for a speculative contact, at any distance */
+    CAVEAT_STALE,       /* one of them has outgrown the bounds that it was compiled with */
 };
 
 struct prediction {
@@ -67,6 +69,8 @@ struct prediction {
     enum check blocked_by; /* the first that blocks, or CHECK_COUNT */
     enum outcome expected;
     enum caveat caveat;
+    int stale_geom; /* these two are for CAVEAT_STALE */
+    struct stale_bound stale;
     bool certain; /* false on a boundary, at speculative speed or after another pair's error */
     /* From the engine. */
     enum outcome actual;

@@ -47,6 +47,8 @@ void reasons_put_summary(struct buf *out, const struct prediction *p) {
     buf_puts(out, outcome_phrases[p->actual]);
     if (!prediction_holds(p)) {
         buf_puts(out, ", against the prediction");
+    } else if (p->caveat == CAVEAT_STALE) {
+        buf_puts(out, ", as the collision bounds are stale");
     } else if (p->blocked_by != CHECK_COUNT) {
         assert(phrases[p->blocked_by].blocks);
         buf_printf(out, ", as %s", phrases[p->blocked_by].blocks);
@@ -135,6 +137,11 @@ static void put_caveat(struct buf *out, const struct scene *scene, const struct 
         break;
     case CAVEAT_NO_ROOM:
         buf_puts(out, "The arena had no room for constraints, so no contact has a force.");
+        break;
+    case CAVEAT_STALE:
+        buf_puts(out, "The collision bounds are stale: ");
+        stale_put_cause(out, scene, p->stale_geom, p->stale);
+        buf_puts(out, ". So the engine drops the pair before it measures their distance.");
         break;
     case CAVEAT_SPECULATIVE:
         buf_puts(out, "One of them is fast enough for a speculative contact, which can be active "

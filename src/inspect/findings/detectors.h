@@ -33,6 +33,8 @@ struct touch {
     bool in_gap_band; /* all of them are */
 };
 
+/* The engine lists one pair's contacts together, here from row `first` and before row `end`. */
+struct touch touch_read(const struct contact_arrays *contacts, int first, int end);
 /* How deep the pair may go without a warning. */
 double inspection_warn_m(const struct inspection *inspection, int a, int b);
 /* Puts the two geoms of the scratch data where `data` has them, for measuring their distance. */
@@ -68,7 +70,24 @@ void inactive_contacts_report(const struct lasting_contacts *inactive,
 void overlaps_report(const struct lasting_contacts *overlaps, struct inspection *inspection,
                      struct finding_groups *groups);
 void lasting_contacts_free(struct lasting_contacts *contacts);
-/* joint_poses.c: whether some pose that their joints allow has the two geoms apart. */
+/* Equal for the overlaps of copies of one robot, which are one finding. */
+uint64_t overlap_cause(const struct scene *scene, int a, int b);
+/* Whole sentences on how to end an overlap. A static geom is `b`. */
+void overlap_put_fix(struct buf *out, const struct scene *scene, int a, int b);
+
+/* ---- joint_poses.c ---- */
+
+/* A longer chain of joints is taken to be able to part anything. */
+#define CHAIN_MAX_JOINTS 32
+
+struct joint_chain {
+    int joints[CHAIN_MAX_JOINTS];
+    int count;
+};
+
+/* Adds the joints on the way from one geom to the other. False if either can go anywhere. */
+bool joints_between(const struct scene *scene, int a, int b, struct joint_chain *chain);
+/* Whether some pose that their joints allow has the two geoms apart. */
 bool joints_can_part(const struct scene *scene, int a, int b);
 
 /* ---- mask_misses.c: cannot_collide ---- */

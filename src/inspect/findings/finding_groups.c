@@ -1,7 +1,5 @@
 #include "inspect/findings/finding_groups.h"
 
-#include "base/json.h"
-
 #include <assert.h>
 #include <stdlib.h>
 
@@ -10,8 +8,9 @@
 
 /* By enum finding_kind. */
 static const char *const codes[] = {
-    "pair_overrides_exclude", "pair_drops_margin", "inactive_contact",
-    "cannot_collide",         "permanent_overlap", "concave_mesh",
+    "pair_overrides_exclude", "pair_drops_margin", "inactive_contact",  "cannot_collide",
+    "permanent_overlap",      "concave_mesh",      "stale_bounds",      "implausible_inertia",
+    "implausible_scale",      "mocap_contact",     "depth_understated",
 };
 
 struct group {
@@ -40,7 +39,7 @@ static struct group *find_group(struct finding_groups *groups, enum finding_kind
 void finding_groups_add(struct finding_groups *groups, enum finding_kind kind, uint64_t cause,
                         int a, int b, const char *format, ...) {
     _Static_assert(PARTS_MAX <= 1 << 24, "the kind goes above the pair");
-    uint64_t key = (uint64_t)kind << 56 | unordered_key(a, b);
+    uint64_t key = (uint64_t)kind << 56 | unordered_key(a, b == NO_PART ? a : b);
     if (groups->failed || table_get(&groups->entered, key) != TABLE_NONE) {
         return;
     }
@@ -50,7 +49,9 @@ void finding_groups_add(struct finding_groups *groups, enum finding_kind kind, u
         return;
     }
     if (group->count == 0) {
-        geoms_static_last(groups->scene, &a, &b);
+        if (b != NO_PART && b < groups->scene->geom_count && kind != FINDING_MOCAP_CONTACT) {
+            geoms_static_last(groups->scene, &a, &b);
+        }
         group->a = a;
         group->b = b;
         va_list arguments;
@@ -58,14 +59,17 @@ void finding_groups_add(struct finding_groups *groups, enum finding_kind kind, u
         buf_vprintf(&group->message, format, arguments);
         va_end(arguments);
     } else if (group->count <= NAMED_REPEATS) {
-        buf_printf(&group->repeats, "%s%s and %s", group->count > 1 ? "; " : "",
-                   geom_name(groups->scene, a), geom_name(groups->scene, b));
+        buf_printf(&group->repeats, "%s%s", group->count > 1 ? "; " : "",
+                   geom_name(groups->scene, a));
+        if (b != NO_PART) {
+            buf_printf(&group->repeats, " and %s", geom_name(groups->scene, b));
+        }
     }
     group->count++;
 }
 
 static bool close_group(const struct finding_groups *groups, struct group *group,
-                        struct finding *out) {
+                        struct findings *out) {
     assert(group->count > 0);
     if (group->count > 1) {
         buf_printf(&group->message, " Likewise: %s", buf_text(&group->repeats));
@@ -74,24 +78,27 @@ static bool close_group(const struct finding_groups *groups, struct group *group
         }
         buf_puts(&group->message, ".");
     }
-    *out = (struct finding){
+    struct finding finding = {
         .code = codes[group->kind],
-        .a = strdup(geom_name(groups->scene, group->a)),
-        .b = strdup(geom_name(groups->scene, group->b)),
-        .message = buf_take_text(&group->message),
+        .a = geom_name(groups->scene, group->a),
+        .b = group->b == NO_PART ? NULL : geom_name(groups->scene, group->b),
+        .message = buf_text(&group->message),
         .count = group->count,
     };
-    return out->a && out->b && out->message && !group->repeats.failed;
+    if (group->message.failed || group->repeats.failed) {
+        return false;
+    }
+    return findings_add(out, &finding);
 }
 
 bool finding_groups_close(struct finding_groups *groups, struct findings *out) {
     struct group *items = (struct group *)groups->items.data;
     size_t count = groups->items.size / sizeof *items;
-    *out = (struct findings){.items = calloc(count + 1, sizeof *out->items)};
-    bool complete = out->items && !groups->failed;
+    *out = (struct findings){0};
+    bool complete = !groups->failed;
     for (size_t i = 0; i < count; i++) {
         if (complete) {
-            complete = close_group(groups, &items[i], &out->items[out->count++]);
+            complete = close_group(groups, &items[i], out);
         }
         buf_free(&items[i].message);
         buf_free(&items[i].repeats);
@@ -100,29 +107,4 @@ bool finding_groups_close(struct finding_groups *groups, struct findings *out) {
     table_free(&groups->group_by_cause);
     table_free(&groups->entered);
     return complete;
-}
-
-void findings_free(struct findings *findings) {
-    for (size_t i = 0; i < findings->count; i++) {
-        free(findings->items[i].a);
-        free(findings->items[i].b);
-        free(findings->items[i].message);
-    }
-    free(findings->items);
-    *findings = (struct findings){0};
-}
-
-void findings_put_json(struct buf *out, const char *key, const struct findings *findings) {
-    json_begin_array(out, key);
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct finding *finding = &findings->items[i];
-        json_begin_object(out, NULL);
-        json_put_string(out, "code", finding->code);
-        json_put_string(out, "a", finding->a);
-        json_put_string(out, "b", finding->b);
-        json_put_string(out, "message", finding->message);
-        json_put_integer(out, "count", finding->count);
-        json_end_object(out);
-    }
-    json_end_array(out);
 }

@@ -1,28 +1,13 @@
 /*
- * Model mistakes that raise no flag: some are read from the model, the rest are gathered while it
- * is stepped. A finding never changes a status. docs/explain.md lists them, and detectors.h has
- * the code for each. Use an inspector from one thread at a time.
+ * The findings that take a copy of the model to try things in, or a look at every step. lookout.h
+ * has the cheap ones. docs/findings.md lists them all, and detectors.h has the code for each of
+ * these. Use an inspector from one thread at a time.
  */
 #pragma once
 
-#include "base/buf.h"
 #include "engines/described/engine.h"
+#include "health/findings.h"
 #include "health/parts.h"
-
-/* One mistake, with all the pairs that repeat it. Names are the model's own, not yet escaped. */
-struct finding {
-    const char *code;
-    char *a;
-    char *b;
-    char *message;  /* what is wrong, the other pairs that it stands for, and the fix */
-    uint32_t count; /* pairs, this one included */
-};
-
-/* Owns its items and their strings, apart from `code`, which is static. */
-struct findings {
-    struct finding *items;
-    size_t count;
-};
 
 struct inspector;
 
@@ -42,8 +27,3 @@ void inspector_free(struct inspector *inspector);
 void inspector_observe(struct inspector *inspector, uint32_t world, const struct data_arrays *data);
 /* What the model and the frames so far show. Free `out` either way. Fails with ERROR_NO_MEMORY. */
 bool inspector_report(struct inspector *inspector, struct findings *out, struct error *error);
-
-/* Leaves {0}, which may be freed again. */
-void findings_free(struct findings *findings);
-/* An array of {"code", "a", "b", "message", "count"}. */
-void findings_put_json(struct buf *out, const char *key, const struct findings *findings);

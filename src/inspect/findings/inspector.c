@@ -87,8 +87,7 @@ void inspector_free(struct inspector *inspector) {
     free(inspector);
 }
 
-/* The engine lists one pair's contacts together, here from row `first` and before row `end`. */
-static struct touch read_touch(const struct contact_arrays *contacts, int first, int end) {
+struct touch touch_read(const struct contact_arrays *contacts, int first, int end) {
     struct touch touch = {
         .a = int_at(&contacts->geom, first),
         .b = (int)array_integer(&contacts->geom, 0, first, 1),
@@ -123,7 +122,7 @@ static void observe(void *context) {
     const struct observation *frame = &guarded->frame;
     int end = int_at(&frame->data->ncon, 0);
     for (int row = 0; row < end;) {
-        struct touch touch = read_touch(&frame->data->contact, row, end);
+        struct touch touch = touch_read(&frame->data->contact, row, end);
         row += touch.count;
         /* A flex's side of a contact has no geom. */
         if (touch.a >= 0 && touch.b >= 0) {

@@ -9,16 +9,10 @@
 #define STOPS 33
 /* Then so many with every joint somewhere at random. */
 #define MIXED_POSES 256
-/* A longer chain of joints is taken to be able to part anything. */
-#define MAX_JOINTS 32
 
-struct chain {
-    int joints[MAX_JOINTS];
-    int count;
-};
-
-/* The joints on the way from one body to the other. False if one of them can go anywhere. */
-static bool find_chain(const struct scene *scene, int body_a, int body_b, struct chain *chain) {
+bool joints_between(const struct scene *scene, int a, int b, struct joint_chain *chain) {
+    int body_a = geom_body(scene, a);
+    int body_b = geom_body(scene, b);
     while (body_a != body_b) {
         /* A child's number is above its parent's, so climb from the higher number. */
         int lower = larger(body_a, body_b);
@@ -29,7 +23,7 @@ static bool find_chain(const struct scene *scene, int body_a, int body_b, struct
         for (int i = 0; i < int_at(&scene->model.body_jntnum, lower); i++) {
             int joint = int_at(&scene->model.body_jntadr, lower) + i;
             if (int_at(&scene->model.jnt_type, joint) == ENGINE_JOINT_FREE ||
-                chain->count == MAX_JOINTS) {
+                chain->count == CHAIN_MAX_JOINTS) {
                 return false;
             }
             chain->joints[chain->count++] = joint;
@@ -91,7 +85,7 @@ static bool are_apart(const struct scene *scene, int a, int b) {
     return apart;
 }
 
-static bool try_poses(const struct scene *scene, const struct chain *chain, int a, int b) {
+static bool try_poses(const struct scene *scene, const struct joint_chain *chain, int a, int b) {
     scene->engine->reset_data(scene->engine_model, scene->engine_data);
     double travel_m = 10 * (geom_radius_m(scene, a) + geom_radius_m(scene, b));
     for (int pose = 0; pose < chain->count * STOPS; pose++) {
@@ -114,8 +108,8 @@ static bool try_poses(const struct scene *scene, const struct chain *chain, int 
 }
 
 bool joints_can_part(const struct scene *scene, int a, int b) {
-    struct chain chain = {0};
-    if (!find_chain(scene, geom_body(scene, a), geom_body(scene, b), &chain)) {
+    struct joint_chain chain = {0};
+    if (!joints_between(scene, a, b, &chain)) {
         return true;
     }
     /* Sleeping bodies would not follow their joints. */

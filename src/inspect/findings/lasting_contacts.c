@@ -176,24 +176,35 @@ static uint64_t hash_without_digits(const char *name) {
     return hash;
 }
 
+uint64_t overlap_cause(const struct scene *scene, int a, int b) {
+    return hash_without_digits(geom_body_name(scene, a)) +
+           hash_without_digits(geom_body_name(scene, b));
+}
+
+void overlap_put_fix(struct buf *out, const struct scene *scene, int a, int b) {
+    buf_puts(out, "Reshape one of them, or ");
+    if (scene_find_pair(scene, a, b, 0) >= 0) {
+        buf_puts(out, "remove their <pair>.");
+        return;
+    }
+    words_put_new_exclude(out, scene, a, b);
+    buf_puts(out, ".");
+    if (scene->filter.geoms[b].weld == 0 && scene->filter.geoms[a].parent_weld == 0) {
+        buf_puts(out, " A parent that is fixed to the world does collide with its children.");
+    }
+}
+
 static void report_overlap(const struct stay *stay, struct finding_groups *groups) {
     const struct scene *scene = groups->scene;
     int a;
     int b;
     order_geoms(scene, stay, &a, &b);
-    const char *body_a = geom_body_name(scene, a);
-    const char *body_b = geom_body_name(scene, b);
     struct buf fix = {0};
-    if (scene_find_pair(scene, a, b, 0) >= 0) {
-        buf_puts(&fix, "remove their <pair>");
-    } else {
-        words_put_new_exclude(&fix, scene, a, b);
-    }
+    overlap_put_fix(&fix, scene, a, b);
     finding_groups_add(
-        groups, FINDING_PERMANENT_OVERLAP,
-        hash_without_digits(body_a) + hash_without_digits(body_b), a, b,
+        groups, FINDING_PERMANENT_OVERLAP, overlap_cause(scene, a, b), a, b,
         "%s stayed in %s from the first frame to the last, %s mm deep, and their joints "
-        "cannot part them, so the contact only acts as a brake. Reshape one of them, or %s.",
+        "cannot part them, so the contact only acts as a brake. %s",
         geom_name(scene, a), geom_name(scene, b), millimetres(-stay->dist_m).text, buf_text(&fix));
     groups->failed |= fix.failed;
     buf_free(&fix);

@@ -296,6 +296,7 @@ bool instance_init(struct instance *instance, PyObject *description) {
         return false;
     }
     if (!view_fields(model_arrays, model_array_fields, &instance->bound.model_arrays) ||
+        !view_fields(model_arrays, detail_array_fields, &instance->bound.detail_arrays) ||
         !view_data(data_arrays, &instance->bound.data_arrays)) {
         return false;
     }

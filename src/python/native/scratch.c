@@ -98,8 +98,7 @@ static bool read_scratch(struct scratch *scratch, PyObject *object) {
     struct engine_instance *described = &scratch->described;
     PyObject *engine;
     PyObject *instance;
-    PyObject *details;
-    if (!PyArg_ParseTuple(object, "O!OOO(O&O&O&O&)ii", &PyDict_Type, &engine, &instance, &details,
+    if (!PyArg_ParseTuple(object, "O!OO(O&O&O&O&)ii", &PyDict_Type, &engine, &instance,
                           &scratch->find_candidates, to_address, &scratch->is_sparse, to_address,
                           &scratch->object_velocity, to_address, &scratch->colliders, to_address,
                           &scratch->user_error, &scratch->geom_object, &scratch->geom_types) ||
@@ -116,7 +115,8 @@ static bool read_scratch(struct scratch *scratch, PyObject *object) {
     described->model = described->data = scratch;
     described->model_arrays = scratch->instance.bound.model_arrays;
     described->data_arrays = scratch->instance.bound.data_arrays;
-    return view_fields(details, detail_array_fields, &described->detail_arrays);
+    described->detail_arrays = scratch->instance.bound.detail_arrays;
+    return true;
 }
 
 bool scratch_new(PyObject *description, struct engine_instance *out) {

@@ -93,11 +93,11 @@ class Client:
         return [_group_of_one(run) for run in self._list("/v1/runs", "runs", query, limit)]
 
     def run(self, run: str) -> Row:
-        """One run, with its policy and totals."""
+        """One run, with its policy, totals and findings."""
         return self._find("run", run) or _not_found("run", run)
 
     def group(self, group: str) -> Row:
-        """One group, with its totals over all its runs."""
+        """One group, with its totals and findings over all its runs."""
         if found := self._find("group", group):
             return found
         run = self._find("run", group)

@@ -9,9 +9,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from . import _mujoco, _native
+from . import _mujoco
 from ._arrays import Array, Arrays, shared
 
 _SYMBOLS = ("mj_isSparse", "mj_objectVelocity", "mjCOLLISIONFUNC", "mju_user_error")
@@ -32,7 +30,6 @@ class Scratch(NamedTuple):
 
     engine: dict[str, Any]
     instance: _mujoco.Instance
-    detail_arrays: Arrays
     find_candidates: Callable[[], list[tuple[int, int]]]
     symbols: tuple[int | None, ...]
     geom_object: int
@@ -41,9 +38,6 @@ class Scratch(NamedTuple):
 
 def _scratch(model: Any, data: Any) -> Scratch:
     mujoco = _mujoco.library()
-    details = _mujoco.views(model, _native.DETAIL_ARRAYS)
-    for name in ("o_margin", "ccd_tolerance"):
-        details[name] = shared(np.array([getattr(model.opt, name)]))
 
     def find_candidates() -> list[tuple[int, int]]:
         pairs = []
@@ -63,7 +57,6 @@ def _scratch(model: Any, data: Any) -> Scratch:
     return Scratch(
         {**_mujoco.engine(), "mjMAXCONPAIR": mujoco.mjMAXCONPAIR},
         _mujoco.instance(model, data),
-        details,
         find_candidates,
         _mujoco.addresses(_SYMBOLS),
         int(mujoco.mjtObj.mjOBJ_GEOM),

@@ -38,8 +38,10 @@ _INTEGER_OPTIONS = (
     "solver",
     "iterations",
     "noslip_iterations",
+    "ccd_iterations",
 )
-_OPTIONS = {"timestep": np.float64} | dict.fromkeys(_INTEGER_OPTIONS, np.int32)
+_REAL_OPTIONS = ("timestep", "o_margin", "ccd_tolerance")
+_OPTIONS = dict.fromkeys(_REAL_OPTIONS, np.float64) | dict.fromkeys(_INTEGER_OPTIONS, np.int32)
 _SCALARS = {"time": np.float64, "ncon": np.int32, "nefc": np.int32, "nA": np.int32}
 # A model and a data that agree on these were made for one another, as far as memory goes.
 _SIZES = ("nq", "nv", "nu", "na", "nbody", "njnt", "ngeom", "nsite", "nflex", "nsensordata", "neq")
@@ -278,7 +280,7 @@ def _type_name(value: object) -> str:
 def model_arrays(model: Any) -> Arrays:
     """Live views. Keep the model alive for as long as they are used."""
     check_model(model)
-    arrays = views(model, _native.MODEL_ARRAYS)
+    arrays = views(model, _native.MODEL_ARRAYS + _native.DETAIL_ARRAYS)
     arrays["names"] = shared(np.frombuffer(model.names, np.uint8))
     arrays["gravity"] = shared(model.opt.gravity[np.newaxis])
     return arrays | _option_arrays(layout(), model)

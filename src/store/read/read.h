@@ -27,6 +27,7 @@ void read_tags(struct snapshot *snapshot, const struct run_row *run, void *conte
 void read_tag_keys(struct snapshot *snapshot, struct scan *scan,
                    void (*visit)(void *, const char *, int64_t));
 const char *read_part_name(struct snapshot *snapshot, const struct run_row *run, uint32_t part);
+struct findings read_findings(struct snapshot *snapshot, const struct run_row *run);
 void read_trend(struct snapshot *snapshot, const struct run_row *run, struct trend *out);
 void read_series(struct snapshot *snapshot, const struct run_row *run, void *context,
                  void (*visit)(void *, const struct series_row *));

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "store/sqlite/file.h"
+#include "store/sqlite/finding_table.h"
 #include "store/sqlite/run_table.h"
 #include "store/sqlite/series_table.h"
 #include "store/sqlite/trend_table.h"
@@ -169,6 +170,10 @@ void read_tag_keys(struct snapshot *snapshot, struct scan *scan,
 const char *read_part_name(struct snapshot *snapshot, const struct run_row *run, uint32_t part) {
     return db_text(db_of(snapshot), "SELECT name FROM parts WHERE run = ? AND number = ?",
                    DB_INT(run->key), DB_INT(part));
+}
+
+struct findings read_findings(struct snapshot *snapshot, const struct run_row *run) {
+    return findings_load(db_of(snapshot), run->key);
 }
 
 void read_trend(struct snapshot *snapshot, const struct run_row *run, struct trend *out) {

@@ -111,6 +111,7 @@ _Static_assert(JUDGE_MAX_WORLDS == 1 << 20, "stored keys depend on it");
 
 static bool purge_tables(struct db *db, int64_t run) {
     static const char *const deletes[] = {
+        DELETE_SOME("findings", "rowid", "run = ?1"),
         DELETE_SOME("marks", "run, kind, word", "run = ?1"),
         DELETE_SOME("causes", "run, kind", "run = ?1"),
         DELETE_SOME("samples", "run, kind", "run = ?1"),

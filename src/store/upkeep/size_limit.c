@@ -89,6 +89,7 @@ static void survey_runs(struct work *work, struct survey *survey) {
         " + (SELECT coalesce(max(number), 0) * 50 FROM parts WHERE run = r.key)"
         " + (SELECT count(*) * 100 FROM pairs WHERE run = r.key)"
         " + (SELECT total(length(totals) + 40) FROM series WHERE run = r.key)"
+        " + (SELECT total(length(message) + 80) FROM findings WHERE run = r.key)"
         " FROM runs r CROSS JOIN progress p"
         " WHERE p.run = r.key AND key NOT IN (SELECT run FROM pins)");
     while (rows_next(rows)) {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "store/sqlite/episode_table.h"
+#include "store/sqlite/finding_table.h"
 #include "store/sqlite/group_table.h"
 #include "store/sqlite/id_bitmaps.h"
 #include "store/sqlite/inserter.h"
@@ -302,6 +303,14 @@ static void add_episode(struct commit *commit, struct record *record) {
                        episode->seen_flags);
 }
 
+static void add_finding(struct commit *commit, struct record *record) {
+    record->finding.code = record_text(record);
+    record->finding.a = record_text(record);
+    record->finding.b = record_text(record);
+    record->finding.message = record_text(record);
+    finding_save(commit->db, commit->run.key, &record->finding);
+}
+
 static void add_piece(struct commit *commit, struct record *record) {
     record->piece.name = record_text(record);
     record->piece.bytes = record->bytes.at;
@@ -327,6 +336,9 @@ static void apply(struct commit *commit, struct record *record) {
         break;
     case RECORD_PIECE:
         add_piece(commit, record);
+        break;
+    case RECORD_FINDING:
+        add_finding(commit, record);
         break;
     case RECORD_PART:
         add_part(commit, record);

@@ -6,10 +6,15 @@
 #include <stdlib.h>
 
 static const size_t struct_sizes[] = {
-    [RECORD_RUN] = sizeof(struct run_record),      [RECORD_OPEN] = sizeof(struct open_record),
-    [RECORD_FLAG] = sizeof(struct flag_record),    [RECORD_EPISODE] = sizeof(struct episode_record),
-    [RECORD_PIECE] = sizeof(struct store_piece),   [RECORD_PART] = sizeof(struct part_record),
-    [RECORD_WORLD] = sizeof(struct world_summary), [RECORD_LENT] = sizeof(void *),
+    [RECORD_FINDING] = sizeof(struct finding),
+    [RECORD_RUN] = sizeof(struct run_record),
+    [RECORD_OPEN] = sizeof(struct open_record),
+    [RECORD_FLAG] = sizeof(struct flag_record),
+    [RECORD_EPISODE] = sizeof(struct episode_record),
+    [RECORD_PIECE] = sizeof(struct store_piece),
+    [RECORD_PART] = sizeof(struct part_record),
+    [RECORD_WORLD] = sizeof(struct world_summary),
+    [RECORD_LENT] = sizeof(void *),
 };
 
 /* Returns where the record's bytes start, for end_record. */
@@ -121,6 +126,15 @@ void store_journal_episode(struct store_journal *journal, const struct world *wo
     struct outcome_value values[OUTCOME_MAX_VALUES];
     outcome_encode(values, world_outcome(world, values), &journal->records);
     world_encode(world, &journal->records);
+    end_record(&journal->records, begun);
+}
+
+void store_journal_finding(struct store_journal *journal, const struct finding *finding) {
+    size_t begun = begin_record(&journal->records, RECORD_FINDING, finding);
+    put_text(&journal->records, finding->code);
+    put_text(&journal->records, finding->a);
+    put_text(&journal->records, finding->b);
+    put_text(&journal->records, finding->message);
     end_record(&journal->records, begun);
 }
 

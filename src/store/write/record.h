@@ -17,6 +17,7 @@ enum record_kind {
     RECORD_FLAG,    /* then nothing */
     RECORD_EPISODE, /* then its flagged pairs, its outcome, and its state */
     RECORD_PIECE,   /* then its name, and its bytes */
+    RECORD_FINDING, /* then its code, parts and message */
     RECORD_PART,    /* then its name and body */
     RECORD_WORLD,   /* then its state */
     RECORD_LENT,    /* a world that is still in its judge; then nothing */
@@ -68,6 +69,7 @@ struct record {
         struct flag_record flag;
         struct episode_record episode;
         struct store_piece piece;
+        struct finding finding;
         struct part_record part;
         struct world_summary world;
         const struct world *lent;

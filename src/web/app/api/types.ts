@@ -50,6 +50,16 @@ export interface Failure extends Parts {
   lean_ratio?: Measure;
 }
 
+export interface Finding {
+  code: string;
+  a: string | null;
+  b: string | null;
+  message: string;
+  count: number;
+  /** In a group, how many of its runs have it. */
+  runs?: number;
+}
+
 interface Totals {
   id: string;
   group: string;
@@ -75,6 +85,7 @@ interface Totals {
   episodes: number;
   episode_counts: Record<Exclude<Status, "UNKNOWN">, number>;
   flag_counts: Record<string, number>;
+  findings: Finding[];
   first_failure: (Place & { failure: Failure; problem: string }) | null;
 }
 

@@ -12,6 +12,7 @@ import { Age, Name, Tags } from "../../parts/text";
 import { episodeLink, runsLink } from "../../route";
 import { useTitle } from "../../shell/title";
 import { FailedEpisodes } from "./FailedEpisodes";
+import { Findings } from "./Findings";
 import { Outcomes } from "./Outcomes";
 import { PolicyCard } from "./PolicyCard";
 import { Trend } from "./Trend";
@@ -119,6 +120,7 @@ export function SummaryPage({ of, above = [], worlds, members }: Props): JSX.Ele
       <Heading of={of} above={above} />
       <FirstFailure of={of} />
       <Facts look="tiles" facts={totals(of)} />
+      <Findings of={of} />
       <div class={worlds && of.worlds <= HALF_WIDTH_WORLDS ? "columns" : "rows"}>
         {worlds}
         <Trend of={of} rise={report.data?.trend} />
