@@ -88,11 +88,25 @@ enum array_need {
     X(dof_armature, 1, REALS, NEED_NEVER)                                                          \
     X(dof_invweight0, 1, REALS, NEED_NEVER)                                                        \
     X(site_pos, 3, REALS, NEED_NEVER)                                                              \
+    X(site_bodyid, 1, INTEGERS, NEED_NEVER)                                                        \
+    X(site_quat, 4, REALS, NEED_NEVER)                                                             \
+    X(eq_type, 1, INTEGERS, NEED_NEVER)                                                            \
+    X(eq_objtype, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(eq_obj1id, 1, INTEGERS, NEED_NEVER)                                                          \
+    X(eq_obj2id, 1, INTEGERS, NEED_NEVER)                                                          \
+    X(eq_data, 11, REALS, NEED_NEVER)                                                              \
+    X(tendon_adr, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(tendon_num, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(tendon_length0, 1, REALS, NEED_NEVER)                                                        \
+    X(wrap_type, 1, INTEGERS, NEED_NEVER)                                                          \
+    X(wrap_objid, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(wrap_prm, 1, REALS, NEED_NEVER)                                                              \
     X(tendon_stiffness, 1, REALS, NEED_NEVER)                                                      \
     X(tendon_stiffnesspoly, 1, REALS, NEED_NEVER)                                                  \
     X(tendon_lengthspring, 2, REALS, NEED_NEVER)                                                   \
     X(tendon_armature, 1, REALS, NEED_NEVER)                                                       \
     X(actuator_armature, 1, REALS, NEED_NEVER)                                                     \
+    X(actuator_ctrladr, 1, INTEGERS, NEED_NEVER)                                                   \
     X(mesh_vertadr, 1, INTEGERS, NEED_TO_INSPECT)                                                  \
     X(mesh_vertnum, 1, INTEGERS, NEED_NEVER)                                                       \
     X(mesh_vert, 3, REALS, NEED_TO_INSPECT)                                                        \
@@ -174,6 +188,8 @@ enum array_need {
     X(qvel, 1, REALS, NEED_TO_INSPECT)                                                             \
     X(xanchor, 3, REALS, NEED_NEVER)                                                               \
     X(xaxis, 3, REALS, NEED_NEVER)                                                                 \
+    X(xpos, 3, REALS, NEED_NEVER)                                                                  \
+    X(xquat, 4, REALS, NEED_NEVER)                                                                 \
     X(xipos, 3, REALS, NEED_NEVER)                                                                 \
     X(ximat, 9, REALS, NEED_NEVER)                                                                 \
     X(geom_xpos, 3, REALS, NEED_ALWAYS)                                                            \

@@ -21,11 +21,13 @@
     X(warn_bad_qpos, mjWARN_BADQPOS)                                                               \
     X(warn_bad_qvel, mjWARN_BADQVEL)                                                               \
     X(warn_bad_qacc, mjWARN_BADQACC)                                                               \
+    X(warn_bad_ctrl, mjWARN_BADCTRL)                                                               \
     X(disable_constraint, mjDSBL_CONSTRAINT) /* bits of `disableflags` */                          \
     X(disable_contact, mjDSBL_CONTACT)                                                             \
     X(disable_filterparent, mjDSBL_FILTERPARENT)                                                   \
     X(disable_autoreset, mjDSBL_AUTORESET)                                                         \
     X(disable_limit, mjDSBL_LIMIT)                                                                 \
+    X(disable_equality, mjDSBL_EQUALITY)                                                           \
     X(disable_gravity, mjDSBL_GRAVITY)                                                             \
     X(disable_midphase, mjDSBL_MIDPHASE)                                                           \
     X(disable_island, mjDSBL_ISLAND)                                                               \
@@ -46,6 +48,11 @@ enum {
     ENGINE_JOINT_BALL = 1,
     ENGINE_JOINT_SLIDE = 2,
     ENGINE_JOINT_HINGE = 3,
+    ENGINE_EQUALITY_WELD = 1, /* eq_type; a connect is 0 */
+    ENGINE_EQUALITY_JOINT = 2,
+    ENGINE_EQUALITY_TENDON = 3,
+    ENGINE_OBJECT_SITE = 6, /* eq_objtype */
+    ENGINE_WRAP_JOINT = 1,
     ENGINE_CONE_ELLIPTIC = 1,
     ENGINE_SOLVER_PGS = 0,
     ENGINE_ROW_EQUALITY = 0, /* efc_type; those between friction and elliptic only push */

@@ -14,6 +14,11 @@ SAME(ENGINE_JOINT_FREE, mjJNT_FREE);
 SAME(ENGINE_JOINT_BALL, mjJNT_BALL);
 SAME(ENGINE_JOINT_SLIDE, mjJNT_SLIDE);
 SAME(ENGINE_JOINT_HINGE, mjJNT_HINGE);
+SAME(ENGINE_EQUALITY_WELD, mjEQ_WELD);
+SAME(ENGINE_EQUALITY_JOINT, mjEQ_JOINT);
+SAME(ENGINE_EQUALITY_TENDON, mjEQ_TENDON);
+SAME(ENGINE_OBJECT_SITE, mjOBJ_SITE);
+SAME(ENGINE_WRAP_JOINT, mjWRAP_JOINT);
 SAME(ENGINE_CONE_ELLIPTIC, mjCONE_ELLIPTIC);
 SAME(ENGINE_SOLVER_PGS, mjSOL_PGS);
 SAME(ENGINE_ROW_EQUALITY, mjCNSTR_EQUALITY);
@@ -261,6 +266,19 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(dof_armature, nv, 1),
         MODEL(dof_invweight0, nv, 1),
         MODEL(site_pos, nsite, 3),
+        MODEL(site_bodyid, nsite, 1),
+        MODEL(site_quat, nsite, 4),
+        MODEL(eq_type, neq, 1),
+        MODEL(eq_objtype, neq, 1),
+        MODEL(eq_obj1id, neq, 1),
+        MODEL(eq_obj2id, neq, 1),
+        MODEL(eq_data, neq, mjNEQDATA),
+        MODEL(tendon_adr, ntendon, 1),
+        MODEL(tendon_num, ntendon, 1),
+        MODEL(tendon_length0, ntendon, 1),
+        MODEL(wrap_type, nwrap, 1),
+        MODEL(wrap_objid, nwrap, 1),
+        MODEL(wrap_prm, nwrap, 1),
         MODEL(tendon_stiffness, ntendon, 1),
         MODEL(tendon_lengthspring, ntendon, 2),
         MODEL(mesh_vertadr, nmesh, 1),
@@ -317,6 +335,7 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
 #endif
 #if mjVERSION_HEADER >= 3011000
     arrays.geom_surfacevel = OF_MODEL(geom_surfacevel, ngeom, 6);
+    arrays.actuator_ctrladr = OF_MODEL(actuator_ctrladr, nactuator, 1);
 #endif
     return arrays;
 }
@@ -375,10 +394,10 @@ static struct state_arrays state_arrays(const mjModel *model, const mjData *data
 struct data_arrays mujoco_data_arrays(const mjModel *model, const mjData *data) {
     return (struct data_arrays) {
         .time = SCALAR(data->time), DATA(qpos, nq, 1), DATA(qvel, nv, 1), DATA(xanchor, njnt, 3),
-        DATA(xaxis, njnt, 3), DATA(xipos, nbody, 3), DATA(ximat, nbody, 9),
-        DATA(geom_xpos, ngeom, 3), DATA(geom_xmat, ngeom, 9), DATA(flexvert_xpos, nflexvert, 3),
-        DATA(cvel, nbody, 6), DATA(subtree_com, nbody, 3), DATA(cinert, nbody, 10),
-        DATA(cdof, nv, 6), DATA(ten_length, ntendon, 1), DATA(qacc, nv, 1),
+        DATA(xaxis, njnt, 3), DATA(xpos, nbody, 3), DATA(xquat, nbody, 4), DATA(xipos, nbody, 3),
+        DATA(ximat, nbody, 9), DATA(geom_xpos, ngeom, 3), DATA(geom_xmat, ngeom, 9),
+        DATA(flexvert_xpos, nflexvert, 3), DATA(cvel, nbody, 6), DATA(subtree_com, nbody, 3),
+        DATA(cinert, nbody, 10), DATA(cdof, nv, 6), DATA(ten_length, ntendon, 1), DATA(qacc, nv, 1),
         DATA(qacc_smooth, nv, 1), DATA(qfrc_smooth, nv, 1), DATA(qfrc_constraint, nv, 1),
         DATA(qfrc_actuator, nv, 1), DATA(qfrc_passive, nv, 1), DATA(qfrc_spring, nv, 1),
         .solver_niter = PACKED(data->solver_niter, mjNISLAND, 1), .nefc = SCALAR(data->nefc),
