@@ -44,10 +44,10 @@ static uint32_t stored_size(simhealth_run *run, const struct wire_attachment *pi
 }
 
 static bool wait_for_room(simhealth_run *run, struct error *error) {
-    while (run->block_when_full && !gap_has_room(run, true) && stream_is_live(run)) {
+    while (!gap_has_room(run) && stream_may_wait(run)) {
         pthread_cond_wait(&run->progress, &run->lock);
     }
-    if (!gap_has_room(run, true) && stream_is_live(run)) {
+    if (!gap_has_room(run) && stream_is_live(run)) {
         return error_set(error, ERROR_BUFFER_FULL,
                          "too much is waiting for the daemon to add an attachment");
     }
@@ -59,12 +59,11 @@ static bool put_attachment(simhealth_run *run, struct wire_attachment piece, con
                            struct error *error) {
     struct buf pieces = {0};
     uint32_t count = put_pieces(&pieces, piece, bytes);
-    if (pieces.failed || (run->has_sender && !gap_keep(run, &pieces, run->seq + count, count))) {
-        buf_free(&pieces);
+    bool kept = gap_put_kept(run, &pieces, count);
+    buf_free(&pieces);
+    if (!kept) {
         return error_no_memory(error);
     }
-    stream_put(run, CHUNK_ATTACHMENT, &pieces, count);
-    buf_free(&pieces);
     /* If this fails, the content is merely sent again next time. */
     if (table_put(&run->sent_attachments, place_key(&piece), 0)) {
         table_put(&run->sent_attachments, piece.hash,

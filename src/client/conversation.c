@@ -41,11 +41,14 @@ static void choose_next_write(struct conversation *conversation) {
     assert(conversation->opened && !conversation->close_sent);
     assert(conversation->sent_seq <= run->seq);
     bool crowded = is_crowded(run);
-    if (run->gap.open && !crowded) {
-        gap_close(run);
+    gap_close_if_due(run);
+    conversation->catching_up = run->catch_up.sending;
+    if (conversation->catching_up) {
+        return;
     }
     struct outbox_span unsent = outbox_next(&run->outbox);
-    bool urgent = crowded || (run->sender.waiters > 0 && unsent.size == 0);
+    bool is_awaited = run->sender.waiters > 0 || run->gap.open;
+    bool urgent = crowded || (is_awaited && unsent.size == 0);
     uint64_t awaited_seq = urgent ? conversation->urged_seq : conversation->asked_seq;
     if (run->sender.closing && unsent.size == 0 && !run->gap.open) {
         conversation->close_sent = conversation->retry->close_sent = true;
@@ -75,6 +78,20 @@ static void finish_write(struct conversation *conversation) {
     if (conversation->opened && !conversation->close_sent) {
         choose_next_write(conversation);
     }
+}
+
+/* Without the lock. The catch-up's seq is fixed while it is being sent. */
+static void take_catch_up(struct conversation *conversation) {
+    struct buf *pieces = &conversation->pieces;
+    buf_clear(pieces);
+    bool is_last = false;
+    while (pieces->size == 0 && !pieces->failed) {
+        is_last = catch_up_take_next(conversation->run, pieces);
+    }
+    if (is_last) {
+        conversation->sent_seq = conversation->run->catch_up.seq;
+    }
+    conversation->span = (struct outbox_span){pieces->data, pieces->size, conversation->sent_seq};
 }
 
 /* For when something is first lost to an older daemon. A run that loses nothing is not told. */
@@ -120,8 +137,9 @@ static bool take_refusal(struct conversation *conversation, const cJSON *reply) 
      * Only this process knows the run's stream id. So the connection that superseded this one is an
      * earlier attempt of its own that reached the daemon late, and trying again will succeed.
      */
-    bool by_itself = code && error_code_named(code) == ERROR_SUPERSEDED;
-    bool retryable = by_itself || cJSON_IsTrue(json_get(reply, "retryable"));
+    enum error_code known = code ? error_code_named(code) : ERROR_NONE;
+    conversation->mendable = known == ERROR_UNAUTHORIZED || known == ERROR_FORBIDDEN;
+    bool retryable = known == ERROR_SUPERSEDED || cJSON_IsTrue(json_get(reply, "retryable"));
     return error_set(&conversation->error, retryable ? ERROR_UNREACHABLE : ERROR_REFUSED, "%s (%s)",
                      message ? message : "refused", code ? code : "no code");
 }
@@ -150,6 +168,7 @@ static bool take_progress(struct conversation *conversation, const char *type, d
     } else {
         conversation->retry->pause_ms = FIRST_RETRY_MS;
         conversation->retry->outage_logged = false;
+        conversation->retry->refusal_logged = false;
         run->closed = is_closed;
         stream_acknowledge(run, (uint64_t)seq);
     }
@@ -255,13 +274,20 @@ void converse(struct conversation *conversation) {
         if (ended) {
             return;
         }
-        if (is_written && conversation->lacking && conversation->outbox_bytes > 0) {
+        if (is_written && conversation->catching_up) {
+            take_catch_up(conversation);
+        }
+        if (!buf_check(&conversation->pieces, &conversation->error)) {
+            return;
+        }
+        bool is_of_run = conversation->outbox_bytes > 0 || conversation->catching_up;
+        if (is_written && is_of_run && conversation->lacking) {
             downgrade_span(conversation);
         }
         if (dropping && !conversation->retry->dropping_logged &&
             !conversation->retry->outage_logged) {
-            run_log(run, "simhealthd is not keeping up, so some frames are judged only here; their "
-                         "worlds get DATA_GAP");
+            run_log(run, "simhealthd is not keeping up, so some frames are judged only here, "
+                         "and it gets their verdicts");
         }
         conversation->retry->dropping_logged |= dropping;
         if (!buf_check(&conversation->request, &conversation->error)) {

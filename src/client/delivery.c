@@ -28,7 +28,7 @@ static void report_delivery(const simhealth_run *run, bool timed_out, simhealth_
     if (!out) {
         return;
     }
-    *out = (simhealth_delivery){.link = run->link,
+    *out = (simhealth_delivery){.link = stream_is_turned_away(run) ? SIMHEALTH_REFUSED : run->link,
                                 .seq = run->seq,
                                 .durable_seq = run->durable_seq,
                                 .dropped_frames = run->dropped_frames,
@@ -54,6 +54,14 @@ static void hurry_sender(simhealth_run *run) {
     sender_wake(run);
 }
 
+/*
+ * A call may give up when an attempt to connect that began after it has failed. The run's very
+ * first attempt counts too, since waiting for a second could take as long again.
+ */
+static uint64_t count_stale_attempts(const simhealth_run *run) {
+    return run->link == SIMHEALTH_CONNECTING ? 0 : run->sender.attempts_begun;
+}
+
 static bool is_delivered(const simhealth_run *run, uint64_t seq) {
     return run->link == SIMHEALTH_LOCAL ||
            (run->link == SIMHEALTH_CONNECTED && run->durable_seq >= seq);
@@ -64,12 +72,7 @@ bool simhealth_sync(simhealth_run *run, double timeout_s, simhealth_delivery *de
     run_lock(run);
     uint64_t seq = run->seq;
     if (run->has_sender) {
-        /*
-         * Give up when an attempt to connect that began after this call has failed. The run's very
-         * first attempt counts too, since waiting for a second could take as long again.
-         */
-        uint64_t stale_attempts =
-            run->link == SIMHEALTH_CONNECTING ? 0 : run->sender.attempts_begun;
+        uint64_t stale_attempts = count_stale_attempts(run);
         hurry_sender(run);
         while (!is_delivered(run, seq) && stream_is_live(run) &&
                run->sender.failed_attempt <= stale_attempts && wait_for_progress(run, &deadline)) {
@@ -113,8 +116,12 @@ bool simhealth_close(simhealth_run *run, double timeout_s, simhealth_delivery *d
     run_lock(run);
     if (run->has_sender) {
         run->sender.closing = true;
+        uint64_t stale_attempts = count_stale_attempts(run);
         hurry_sender(run);
         while (!run->closed && stream_is_live(run) && wait_for_progress(run, &deadline)) {
+            if (stream_is_turned_away(run) && run->sender.failed_attempt > stale_attempts) {
+                break;
+            }
         }
     } else if (stream_is_live(run)) {
         recorder_finish(run);

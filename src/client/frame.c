@@ -214,7 +214,7 @@ static bool judge_and_send(simhealth_run *run, const struct given_frame *given,
                            simhealth_verdict *verdict, struct error *error) {
     const simhealth_frame_data *data = given->data;
     struct frame frame;
-    stream_admit(run);
+    stream_admit(run, data->world);
     if (!encode_frame(run, given, &run->message, &frame, error)) {
         return false;
     }

@@ -1,69 +1,118 @@
-/*
- * Riding out an outage that outlasts the buffer. Frames are then judged but not kept. What they
- * led to is sent instead: the episodes that ended, and each changed world as it now stands.
- */
+/* Opening and closing a gap, and keeping what its catch-up will need. */
 #include "client/run.h"
 
 #include <assert.h>
 
-/* Room for unacked items, in addition to `buffer_bytes`. The second half is only for failures. */
+/* Room for unacked items, in addition to `buffer_bytes`. */
 #define KEPT_BYTES ((size_t)64 << 20)
 
-void gap_open(simhealth_run *run, bool every_world) {
+static size_t world_set_bytes(const simhealth_run *run) {
+    return (judge_world_count(run->judge) / 64 + 1) * sizeof(uint64_t);
+}
+
+bool gap_init(simhealth_run *run) {
+    run->gap.changed = calloc(1, world_set_bytes(run));
+    run->catch_up.owed = calloc(1, world_set_bytes(run));
+    return run->gap.changed && run->catch_up.owed;
+}
+
+void gap_free(simhealth_run *run) {
+    gap_release(&run->gap, UINT64_MAX);
+    spool_free(&run->gap.episodes);
+    free(run->gap.changed);
+    free(run->catch_up.owed);
+    buf_free(&run->catch_up.parts);
+    buf_free(&run->catch_up.states);
+}
+
+void gap_open(simhealth_run *run, bool all) {
+    struct gap *gap = &run->gap;
     assert(run->has_sender);
-    run->gap.every_world |= every_world;
-    if (!run->gap.open) {
-        run->gap.open = true;
-        run->gap.after_seq = run->seq;
-        /* From here on, the judge's list of changed worlds is what the daemon has missed. */
-        judge_take_changes(run->judge, NULL);
+    if (!gap->open) {
+        gap->open = true;
+        gap->after_seq = run->seq;
+        gap->parts_changed = false;
+        memset(gap->changed, 0, world_set_bytes(run));
+    }
+    if (all) {
+        gap->parts_changed = true;
+        memset(gap->changed, 0xff, world_set_bytes(run));
     }
 }
 
-bool gap_has_room(const simhealth_run *run, bool for_a_failure) {
-    return run->gap.kept_bytes < (for_a_failure ? KEPT_BYTES : KEPT_BYTES / 2);
+void gap_announce(simhealth_run *run, uint32_t world) {
+    if (world != GAP_PARTS && world >= judge_world_count(run->judge)) {
+        return;
+    }
+    if (run->catch_up.sending) {
+        catch_up_preserve(run, world);
+    }
+    if (run->gap.open && world == GAP_PARTS) {
+        run->gap.parts_changed = true;
+    } else if (run->gap.open) {
+        run->gap.changed[world / 64] |= UINT64_C(1) << world % 64;
+    }
 }
 
-static void append(struct gap *gap, struct unacked_item *item) {
-    item->next = NULL;
+bool gap_has_room(const simhealth_run *run) {
+    return run->gap.kept_bytes < KEPT_BYTES;
+}
+
+static void queue(simhealth_run *run, struct unacked_item *item) {
+    struct buf bytes = {.data = item->bytes, .size = item->size};
+    stream_put(run, CHUNK_BORROWED, &bytes, item->count);
+    item->seq = run->seq;
+}
+
+bool gap_put_kept(simhealth_run *run, const struct buf *bytes, uint32_t count) {
+    if (bytes->failed) {
+        return false;
+    }
+    if (!run->has_sender || !stream_is_live(run)) {
+        stream_put(run, CHUNK_BORROWED, bytes, count);
+        return true;
+    }
+    struct unacked_item *item = malloc(sizeof *item + bytes->size);
+    if (!item) {
+        return false;
+    }
+    *item = (struct unacked_item){.count = count, .size = bytes->size};
+    memcpy(item->bytes, bytes->data, bytes->size);
+    struct gap *gap = &run->gap;
+    gap->kept_bytes += sizeof *item + item->size;
     if (gap->first) {
         gap->last->next = item;
     } else {
         gap->first = item;
     }
     gap->last = item;
-}
-
-bool gap_keep(simhealth_run *run, const struct buf *bytes, uint64_t seq,
-              uint32_t attachment_pieces) {
-    assert(seq > run->durable_seq);
-    if (bytes->failed) {
-        return false;
-    }
-    struct unacked_item *item = malloc(sizeof *item + bytes->size);
-    if (!item) {
-        return false;
-    }
-    *item = (struct unacked_item){NULL, seq, attachment_pieces, bytes->size};
-    memcpy(item->bytes, bytes->data, bytes->size);
-    run->gap.kept_bytes += sizeof *item + item->size;
-    append(&run->gap, item);
+    queue(run, item);
     return true;
 }
 
 void gap_keep_episode(void *context, const struct world *world, enum ended_by ended_by) {
     simhealth_run *run = context;
-    if (run->has_sender && stream_is_live(run) &&
-        gap_has_room(run, world_summarize(world).status == STATUS_INVALID)) {
-        struct buf piece = {0};
-        wire_put_gap_state(&piece, world,
-                           (struct wire_gap){.piece = WIRE_GAP_EPISODE, .ended_by = ended_by});
-        gap_keep(run, &piece, run->seq + 1, 0);
-        buf_free(&piece);
+    if (!run->has_sender || !stream_is_live(run)) {
+        return;
+    }
+    struct spool *spool = &run->gap.episodes;
+    const struct spool_block *last = spool->last;
+    struct buf piece = {0};
+    wire_put_gap_state(
+        &piece, world,
+        (struct wire_gap){.piece = WIRE_GAP_EPISODE, .ended_by = ended_by, .whole = true});
+    bool is_failure = world_get_verdict(world).status == STATUS_INVALID;
+    if (!spool_add(spool, &piece, run->seq + 1, is_failure)) {
+        run->gap.lost_seq = run->seq + 1;
+    }
+    buf_free(&piece);
+    if (spool->last != last && spool_next_to_move(spool)) {
+        sender_wake(run);
     }
 }
 
 void gap_release(struct gap *gap, uint64_t durable_seq) {
+    spool_release(&gap->episodes, durable_seq);
     while (gap->first && gap->first->seq <= durable_seq) {
         struct unacked_item *item = gap->first;
         gap->first = item->next;
@@ -73,85 +122,20 @@ void gap_release(struct gap *gap, uint64_t durable_seq) {
     assert(gap->first || gap->kept_bytes == 0);
 }
 
-static void put_all_parts(struct buf *out, const struct parts *parts) {
-    struct buf list = {0};
-    for (uint32_t i = 0; i < parts_count(parts); i++) {
-        buf_put(&list, parts_at(parts, i), sizeof(struct part));
-    }
-    struct wire_parts all = {(const struct part *)list.data, list.size / sizeof(struct part)};
-    wire_put_gap(out, &(struct wire_gap){.piece = WIRE_GAP_PARTS, .parts = all});
-    out->failed |= list.failed;
-    buf_free(&list);
-}
-
-static void list_world(void *context, const struct world *world) {
-    buf_put_u32(context, world_summarize(world).world);
-}
-
-static void put_worlds(struct buf *out, simhealth_run *run) {
-    struct buf list = {0};
-    if (run->gap.every_world) {
-        for (uint32_t index = 0; index < judge_world_count(run->judge); index++) {
-            if (judge_world(run->judge, index)) {
-                buf_put_u32(&list, index);
-            }
-        }
-    } else {
-        judge_take_changes(run->judge,
-                           &(struct judge_visitor){.context = &list, .world = list_world});
-    }
-    for (size_t at = 0; at < list.size; at += sizeof(uint32_t)) {
-        uint32_t index = load_u32(list.data + at);
-        judge_mark_gap(run->judge, index);
-        wire_put_gap_state(out, judge_world(run->judge, index),
-                           (struct wire_gap){.piece = WIRE_GAP_WORLD});
-    }
-    out->failed |= list.failed;
-    buf_free(&list);
-}
-
-/* Attachments that the gap dropped go out again, as new messages after it. */
-static void requeue_attachments(simhealth_run *run, uint64_t after_seq) {
-    struct gap dropped = {0};
-    struct unacked_item *next = run->gap.first;
-    run->gap.first = NULL;
-    for (struct unacked_item *item = next; item; item = next) {
-        next = item->next;
-        if (item->attachment_pieces && item->seq > after_seq) {
-            append(&dropped, item);
-        } else {
-            append(&run->gap, item);
-        }
-    }
-    for (struct unacked_item *item = dropped.first; item; item = next) {
-        next = item->next;
-        struct buf bytes = {.data = item->bytes, .size = item->size};
-        stream_put(run, CHUNK_ATTACHMENT, &bytes, item->attachment_pieces);
-        item->seq = run->seq;
-        append(&run->gap, item);
-    }
-}
-
-void gap_close(simhealth_run *run) {
+void gap_close_if_due(simhealth_run *run) {
     struct gap *gap = &run->gap;
-    assert(gap->open && gap->after_seq <= run->seq);
-    struct buf out = {0};
-    put_all_parts(&out, judge_parts(run->judge));
-    for (const struct unacked_item *item = gap->first; item; item = item->next) {
-        if (!item->attachment_pieces && item->seq > gap->after_seq) {
-            buf_put(&out, item->bytes, item->size);
-        }
+    if (!gap->open || run->durable_seq < gap->after_seq || run->outbox.head) {
+        return;
     }
-    put_worlds(&out, run);
-    wire_put_gap(&out, &(struct wire_gap){.piece = WIRE_GAP_END,
-                                          .seq = run->seq,
-                                          .totals = judge_totals(run->judge)});
-    bool queued = !out.failed &&
-                  outbox_add(&run->outbox, CHUNK_GAP, out.data, out.size, gap->after_seq, run->seq);
-    buf_free(&out);
-    /* The list of changed worlds has been used up, so a second try must send every world. */
-    gap->open = gap->every_world = !queued;
-    if (queued) {
-        requeue_attachments(run, gap->after_seq);
+    if (!spool_seal(&gap->episodes)) {
+        return;
+    }
+    gap->open = false;
+    if (run->seq > gap->after_seq) {
+        catch_up_begin(run);
+    }
+    /* The gap dropped every item that is left. They go out again, as new messages after it. */
+    for (struct unacked_item *item = gap->first; item; item = item->next) {
+        queue(run, item);
     }
 }

@@ -31,7 +31,7 @@ void outbox_clear(struct outbox *outbox) {
 
 static struct chunk *add_chunk(struct outbox *outbox, enum chunk_kind kind, size_t size,
                                uint64_t seq_before) {
-    size_t capacity = kind == CHUNK_BATCH ? larger(size, outbox->batch_bytes) : size;
+    size_t capacity = kind == CHUNK_BATCH ? larger(size, outbox->batch_bytes) : 0;
     struct chunk *chunk = outbox->spares;
     if (chunk && capacity == outbox->batch_bytes) {
         outbox->spares = chunk->next;
@@ -42,7 +42,8 @@ static struct chunk *add_chunk(struct outbox *outbox, enum chunk_kind kind, size
     if (!chunk) {
         return NULL;
     }
-    *chunk = (struct chunk){.kind = kind, .seq_before = seq_before, .capacity = capacity};
+    *chunk = (struct chunk){
+        .kind = kind, .seq_before = seq_before, .capacity = capacity, .bytes = chunk->room};
     if (outbox->tail) {
         outbox->tail->next = chunk;
     } else {
@@ -62,12 +63,14 @@ bool outbox_add(struct outbox *outbox, enum chunk_kind kind, const uint8_t *byte
     if (!chunk) {
         return false;
     }
-    memcpy(chunk->bytes + chunk->size, bytes, size);
+    if (kind == CHUNK_BATCH) {
+        memcpy(chunk->room + chunk->size, bytes, size);
+        outbox->buffered_bytes += size;
+    } else {
+        chunk->bytes = bytes;
+    }
     chunk->size += size;
     chunk->seq_after = seq_after;
-    if (kind == CHUNK_BATCH) {
-        outbox->buffered_bytes += size;
-    }
     return true;
 }
 
@@ -125,7 +128,7 @@ void outbox_rewind(struct outbox *outbox, uint64_t durable_seq) {
     struct chunk *chunk = outbox->unsent = outbox->head;
     outbox->unsent_offset = 0;
     /* The daemon may have the first few messages of this chunk. */
-    if (chunk && chunk->kind != CHUNK_GAP) {
+    if (chunk) {
         for (uint64_t seq = chunk->seq_before; seq < durable_seq; seq++) {
             outbox->unsent_offset += wire_binary_size(chunk->bytes + outbox->unsent_offset);
         }

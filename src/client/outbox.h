@@ -8,11 +8,11 @@
 #include "base/buf.h"
 
 enum chunk_kind {
-    CHUNK_BATCH,      /* small messages, each one step of seq; only these count as buffered */
-    CHUNK_ATTACHMENT, /* the pieces of one attachment, each one step */
-    CHUNK_GAP,        /* stands for all the dropped messages, and is resent whole */
+    CHUNK_BATCH,    /* copies of small messages; only these count as buffered */
+    CHUNK_BORROWED, /* bytes that stay where they are, until they are durable */
 };
 
+/* Each of its messages is one step of seq. */
 struct chunk {
     struct chunk *next;
     enum chunk_kind kind;
@@ -20,7 +20,8 @@ struct chunk {
     uint64_t seq_after;  /* up to and including this one */
     size_t size;
     size_t capacity;
-    uint8_t bytes[];
+    const uint8_t *bytes; /* `room`, unless they are borrowed */
+    uint8_t room[];
 };
 
 struct outbox {
@@ -45,7 +46,7 @@ struct outbox_span {
 void outbox_init(struct outbox *outbox, size_t limit_bytes);
 /* Frees everything; the outbox can still be used. */
 void outbox_clear(struct outbox *outbox);
-/* Copies whole messages that take seq from one number to the other. False if memory is short. */
+/* Adds whole messages that take seq from one number to the other. False if memory is short. */
 bool outbox_add(struct outbox *outbox, enum chunk_kind kind, const uint8_t *bytes, size_t size,
                 uint64_t seq_before, uint64_t seq_after);
 /* The size is 0 if all was sent. The bytes stay valid until they are marked as sent. */

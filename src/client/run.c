@@ -52,6 +52,7 @@ static void leave_parents_stream(simhealth_run *run) {
     run->trouble.code = ERROR_NONE;
     run->outbox = (struct outbox){0};
     run->gap = (struct gap){0};
+    run->catch_up = (struct catch_up){0};
 }
 
 void run_lock(simhealth_run *run) {
@@ -107,7 +108,7 @@ void run_free(simhealth_run *run) {
     }
     judge_free(run->judge);
     outbox_clear(&run->outbox);
-    gap_release(&run->gap, UINT64_MAX);
+    gap_free(run);
     table_free(&run->sent_attachments);
     buf_free(&run->message);
     buf_free(&run->extras);

@@ -12,31 +12,12 @@
 
 #include "base/address.h"
 #include "base/table.h"
+#include "client/gap.h"
 #include "client/outbox.h"
-#include "client/private_api.h"
 #include "wire/writer.h"
 
 #include <pthread.h>
 #include <sys/types.h>
-
-/* An ended episode or an attachment, kept until it is acknowledged in case a gap drops it. */
-struct unacked_item {
-    struct unacked_item *next;
-    uint64_t seq;               /* of its last message */
-    uint32_t attachment_pieces; /* 0 for an episode */
-    size_t size;
-    uint8_t bytes[]; /* ready for the wire */
-};
-
-struct gap {
-    bool open;          /* messages are being dropped */
-    bool every_world;   /* it is not known which worlds the daemon lacks, so all are sent */
-    uint64_t after_seq; /* the last message before those that were dropped */
-    /* In order of seq. Items are kept whether or not a gap is open. */
-    struct unacked_item *first;
-    struct unacked_item *last;
-    size_t kept_bytes;
-};
 
 struct sender {
     /* Fixed once simhealth_open returns. */
@@ -51,6 +32,8 @@ struct sender {
     uint64_t attempts_begun; /* to connect */
     uint64_t failed_attempt; /* the number of the latest, if it failed before `opened`; else 0 */
     uint32_t waiters;        /* calls that are waiting for an acknowledgement */
+    bool was_accepted;       /* some daemon has answered `open` */
+    bool spool_logged;       /* the user knows that the spool's file cannot be written */
     bool retry_now;          /* skip the pause before the next attempt */
     bool resolving;          /* the thread is in a name look-up, which cannot be interrupted */
     bool closing;            /* send `close` after the last message */
@@ -89,6 +72,7 @@ struct simhealth_run {
     bool quota_logged;
     struct outbox outbox;
     struct gap gap;
+    struct catch_up catch_up;
     struct sender sender;
     int record_fd;        /* or -1 */
     struct buf recording; /* not yet written to it */
@@ -126,11 +110,18 @@ simhealth_verdict run_verdict(const simhealth_run *run, uint32_t world);
 /* Makes the sender thread look at the run again. */
 void sender_wake(const simhealth_run *run);
 
+/* Whether every daemon so far has refused the run. It may yet be accepted, but nobody waits. */
+bool stream_is_turned_away(const simhealth_run *run);
+/* Whether a call that finds no room should wait for some. */
+bool stream_may_wait(const simhealth_run *run);
 /* Whether messages go anywhere. */
 bool stream_is_live(const simhealth_run *run);
-/* Before a message is judged: opens a gap if the outbox is full, or waits for room, unlocked. */
-void stream_admit(simhealth_run *run);
-/* After it was: counts `count` messages, and queues a copy of their bytes unless a gap is open. */
+/*
+ * Before a message changes a world, or GAP_PARTS: opens a gap if the outbox is full, or waits for
+ * room, unlocked.
+ */
+void stream_admit(simhealth_run *run, uint32_t world);
+/* Afterwards: counts `count` messages, and queues their bytes unless a gap is open. */
 void stream_put(simhealth_run *run, enum chunk_kind kind, const struct buf *bytes, uint32_t count);
 /* Sends or writes what is queued at once: after a failure, the simulator may soon exit. */
 void stream_hurry(simhealth_run *run);
@@ -142,20 +133,6 @@ void stream_acknowledge(simhealth_run *run, uint64_t durable_seq);
 void stream_resume(simhealth_run *run, uint64_t durable_seq);
 /* From now on the run only judges. */
 void stream_give_up(simhealth_run *run, const struct error *why);
-
-/* Starts dropping messages, unless it already has. */
-void gap_open(simhealth_run *run, bool every_world);
-/* Queues the judge's state in place of all that was dropped. Without memory the gap stays open. */
-void gap_close(simhealth_run *run);
-/* Whether another item may be kept. Failures may use twice as much room as other episodes. */
-bool gap_has_room(const simhealth_run *run, bool for_a_failure);
-/* Keeps a copy of `bytes` as an unacked_item. False if memory is short. */
-bool gap_keep(simhealth_run *run, const struct buf *bytes, uint64_t seq,
-              uint32_t attachment_pieces);
-/* The judge's `episode_ended` effect; `context` is the run. */
-void gap_keep_episode(void *context, const struct world *world, enum ended_by ended_by);
-/* Frees the items up to `durable_seq`. */
-void gap_release(struct gap *gap, uint64_t durable_seq);
 
 /* A failure in any of these three ends the recording, by stream_give_up. */
 

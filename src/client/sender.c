@@ -24,7 +24,42 @@ void sender_wake(const simhealth_run *run) {
     eventfd_write(run->sender.wake_fd, 1);
 }
 
-int sender_poll(const simhealth_run *run, int fd, short events, int timeout_ms) {
+static void log_trouble(const simhealth_run *run, const struct error *error, const char *outlook) {
+    struct error line;
+    error_set(&line, error->code, "%s; judging goes on here%s", error->message, outlook);
+    run_log(run, line.message);
+}
+
+/* Moves ended episodes to the spool's file, and closes the file once they have been delivered. */
+static void tend_spool(simhealth_run *run) {
+    struct spool *spool = &run->gap.episodes;
+    struct error error = {0};
+    run_lock(run);
+    struct spool_block *block = spool_next_to_move(spool);
+    while (block && !run->sender.stopping) {
+        run_unlock(run);
+        bool written = spool_write(spool, block, &error);
+        run_lock(run);
+        if (!written) {
+            break;
+        }
+        spool_free_oldest_bytes(spool);
+        block = spool_next_to_move(spool);
+    }
+    bool is_spent = spool_file_is_spent(spool);
+    bool is_news = error.code && !run->sender.spool_logged;
+    run->sender.spool_logged |= is_news;
+    run_unlock(run);
+    if (is_spent) {
+        spool_close_file(spool);
+    }
+    if (is_news) {
+        log_trouble(run, &error, ", but if the outage lasts, some will be missing from history");
+    }
+}
+
+int sender_poll(simhealth_run *run, int fd, short events, int timeout_ms) {
+    tend_spool(run);
     struct pollfd fds[] = {{.fd = fd, .events = events},
                            {.fd = run->sender.wake_fd, .events = POLLIN}};
     fork_gate_leave();
@@ -61,18 +96,29 @@ bool sender_is_done(const simhealth_run *run) {
     return run->sender.stopping || run->closed || !stream_is_live(run);
 }
 
-static void log_trouble(const simhealth_run *run, const struct error *error, const char *outlook) {
-    struct error line;
-    error_set(&line, error->code, "%s; judging goes on here%s", error->message, outlook);
-    run_log(run, line.message);
+static void will_retry(simhealth_run *run, const struct conversation *ended) {
+    run_lock(run);
+    run->link = SIMHEALTH_RETRYING;
+    run->trouble = ended->error;
+    run->sender.failed_attempt = ended->opened ? 0 : run->sender.attempts_begun;
+    pthread_cond_broadcast(&run->progress);
+    run_unlock(run);
 }
 
-static void report_refusal(simhealth_run *run, struct error *error) {
-    error_context(error, "simhealthd at %s refused the run", run->sender.server);
-    log_trouble(run, error, "");
-    run_lock(run);
-    stream_give_up(run, error);
-    run_unlock(run);
+static void report_refusal(simhealth_run *run, struct conversation *ended) {
+    error_context(&ended->error, "simhealthd at %s refused the run", run->sender.server);
+    if (!ended->mendable) {
+        log_trouble(run, &ended->error, "");
+        run_lock(run);
+        stream_give_up(run, &ended->error);
+        run_unlock(run);
+        return;
+    }
+    if (!ended->retry->refusal_logged) {
+        log_trouble(run, &ended->error, ", and the stream will catch up if that is mended");
+        ended->retry->refusal_logged = ended->retry->outage_logged = true;
+    }
+    will_retry(run, ended);
 }
 
 static void report_outage(simhealth_run *run, struct conversation *ended) {
@@ -85,12 +131,7 @@ static void report_outage(simhealth_run *run, struct conversation *ended) {
         log_trouble(run, &ended->error, ", and the stream will catch up");
         retry->outage_logged = true;
     }
-    run_lock(run);
-    run->link = SIMHEALTH_RETRYING;
-    run->trouble = ended->error;
-    run->sender.failed_attempt = ended->opened ? 0 : run->sender.attempts_begun;
-    pthread_cond_broadcast(&run->progress);
-    run_unlock(run);
+    will_retry(run, ended);
 }
 
 static void attempt(simhealth_run *run, struct retry_state *retry) {
@@ -107,6 +148,7 @@ static void attempt(simhealth_run *run, struct retry_state *retry) {
     }
     buf_free(&conversation.replies);
     buf_free(&conversation.request);
+    buf_free(&conversation.pieces);
     run_lock(run);
     bool ended = sender_is_done(run);
     run_unlock(run);
@@ -114,7 +156,7 @@ static void attempt(simhealth_run *run, struct retry_state *retry) {
         return;
     }
     if (conversation.error.code == ERROR_REFUSED) {
-        report_refusal(run, &conversation.error);
+        report_refusal(run, &conversation);
     } else {
         report_outage(run, &conversation);
     }
@@ -165,6 +207,9 @@ static void *run_sender(void *context) {
 
 bool sender_start(simhealth_run *run, struct error *error) {
     assert(!run->has_sender && run->sender.greeting.size > 0);
+    if (!gap_init(run)) {
+        return error_no_memory(error);
+    }
     run->sender.wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (run->sender.wake_fd < 0) {
         return error_set(error, ERROR_NO_RESOURCES, "cannot make an event: %s", strerror(errno));

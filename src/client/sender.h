@@ -17,6 +17,7 @@ struct retry_state {
     bool close_sent;
     bool warnings_logged;
     bool outage_logged;
+    bool refusal_logged;
     bool dropping_logged;
     bool lacking_logged;
 };
@@ -29,10 +30,13 @@ struct conversation {
     bool opened;      /* the daemon has answered `open` */
     uint32_t lacking; /* the features of wire/feature.h that it does not have */
     bool close_sent;
-    struct error error; /* why it ended; ERROR_REFUSED means that trying again is of no use */
+    struct error error; /* why it ended; after ERROR_REFUSED, trying again is of no use */
+    bool mendable;      /* unless an operator can mend the cause */
     struct buf replies;
     struct buf request; /* or a span of the outbox, downgraded for an older daemon */
-    /* What is being written: the greeting, a request, or a span of the outbox. */
+    struct buf pieces;  /* of a catch-up */
+    bool catching_up;
+    /* What is being written: the greeting, a request, those pieces, or a span of the outbox. */
     struct outbox_span span;
     size_t written;
     size_t outbox_bytes; /* how much of the outbox the span stands for */
@@ -46,4 +50,4 @@ void converse(struct conversation *conversation);
 /* With the lock: whether the run is closed, refused or being freed. */
 bool sender_is_done(const simhealth_run *run);
 /* Waits for `events` on `fd`, which may be -1, or for sender_wake. Returns those that came. */
-int sender_poll(const simhealth_run *run, int fd, short events, int timeout_ms);
+int sender_poll(simhealth_run *run, int fd, short events, int timeout_ms);

@@ -179,8 +179,8 @@ typedef struct {
     size_t part_count;
     /*
      * What is not yet acknowledged may take this much. Past it, frames are still judged but not
-     * kept: the daemon later gets the verdicts with DATA_GAP. Or, with block_when_full, the caller
-     * waits for room.
+     * kept: the daemon later gets the verdicts and episodes that they led to. Or, with
+     * block_when_full, the caller waits for room.
      */
     size_t buffer_bytes;
     bool block_when_full;
@@ -210,7 +210,7 @@ typedef enum {
     SIMHEALTH_CONNECTING, /* the first attempt has not ended */
     SIMHEALTH_CONNECTED,  /* or recording */
     SIMHEALTH_RETRYING,   /* the daemon cannot be reached just now */
-    SIMHEALTH_REFUSED     /* for good: the run goes on locally */
+    SIMHEALTH_REFUSED     /* the run goes on locally; if its token was refused, it tries again */
 } simhealth_link;
 
 /* How far the stream has got. */

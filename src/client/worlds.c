@@ -25,7 +25,7 @@ bool simhealth_set_parts(simhealth_run *run, const simhealth_part *parts, size_t
     struct error cause;
     struct part *converted = run_convert_parts(parts, count, &cause);
     run_lock(run);
-    stream_admit(run);
+    stream_admit(run, GAP_PARTS);
     bool set = converted && judge_set_parts(run->judge, converted, count, &cause);
     if (set) {
         stream_put_parts(run, (struct wire_parts){converted, count});
@@ -46,7 +46,7 @@ static bool note(simhealth_run *run, uint32_t world, const simhealth_value *give
     for (size_t i = 0; i < count; i++) {
         values[i] = (struct outcome_value){given[i].name, given[i].value};
     }
-    stream_admit(run);
+    stream_admit(run, world);
     if (!judge_note(run->judge, world, values, count, error)) {
         return false;
     }
@@ -67,7 +67,7 @@ bool simhealth_note(simhealth_run *run, uint32_t world, const simhealth_value *v
 bool simhealth_reset(simhealth_run *run, uint32_t world, simhealth_error *error) {
     struct error cause;
     run_lock(run);
-    stream_admit(run);
+    stream_admit(run, world);
     bool reset = judge_reset(run->judge, world, &cause);
     if (reset) {
         buf_clear(&run->message);

@@ -97,13 +97,13 @@ bool judge_restore_world(struct judge *judge, const uint8_t *state, size_t size,
 void judge_set_totals(struct judge *judge, struct judge_totals totals);
 
 /*
- * After lost frames, taking another judge's word for a world or for an episode that ended. They
- * get DATA_GAP, and the effects are called for whatever is new. Repeating either changes nothing.
+ * In place of frames, taking another judge's word for a world or for an episode that ended. Unless
+ * it is `whole`, it gets DATA_GAP. The effects are called for whatever is new. Repeating either
+ * changes nothing.
  */
-bool judge_adopt_world(struct judge *judge, const uint8_t *state, size_t size, struct error *error);
-bool judge_adopt_episode(struct judge *judge, const uint8_t *state, size_t size,
+bool judge_adopt_world(struct judge *judge, const uint8_t *state, size_t size, bool whole,
+                       struct error *error);
+bool judge_adopt_episode(struct judge *judge, const uint8_t *state, size_t size, bool whole,
                          enum ended_by ended_by, struct error *error);
-/* The sender's side of that: gives its own world the same DATA_GAP. */
-void judge_mark_gap(struct judge *judge, uint32_t world);
 /* Records the failing frame again, once the sender has added the fields that are only shown. */
 void judge_amend_incident(struct judge *judge, const struct frame *frame);

@@ -34,9 +34,10 @@ static bool apply_gap(struct judge *judge, const struct wire_gap *gap, uint64_t 
     case WIRE_GAP_PARTS:
         return judge_set_parts(judge, gap->parts.items, gap->parts.count, error);
     case WIRE_GAP_EPISODE:
-        return judge_adopt_episode(judge, gap->state, gap->state_size, gap->ended_by, error);
+        return judge_adopt_episode(judge, gap->state, gap->state_size, gap->whole, gap->ended_by,
+                                   error);
     case WIRE_GAP_WORLD:
-        return judge_adopt_world(judge, gap->state, gap->state_size, error);
+        return judge_adopt_world(judge, gap->state, gap->state_size, gap->whole, error);
     default:
         if (gap->seq < *seq) {
             return error_set(error, ERROR_BAD_FIELD,

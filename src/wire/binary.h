@@ -11,6 +11,8 @@
 #define BINARY_LENGTH_BYTES 4
 /* u32 world, f64 t_s, u32 contact count, u32 size of the details. */
 #define BINARY_FRAME_HEAD_BYTES 20
+/* Added to the number of a gap's piece, for a state that is `whole`. */
+#define BINARY_GAP_WHOLE 0x80
 
 enum binary_kind {
     BINARY_JSON = 1,

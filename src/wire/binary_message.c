@@ -111,7 +111,10 @@ static bool decode_gap_parts(struct wire_reader *reader, struct cursor *in,
 static bool decode_gap(struct wire_reader *reader, struct cursor *in, struct wire_message *message,
                        struct error *error) {
     struct wire_gap *gap = &message->gap;
-    gap->piece = (enum wire_gap_piece)cursor_u8(in);
+    uint8_t piece = cursor_u8(in);
+    gap->whole =
+        piece == BINARY_GAP_WHOLE + WIRE_GAP_EPISODE || piece == BINARY_GAP_WHOLE + WIRE_GAP_WORLD;
+    gap->piece = (enum wire_gap_piece)(gap->whole ? piece - BINARY_GAP_WHOLE : piece);
     switch (gap->piece) {
     case WIRE_GAP_PARTS:
         return decode_gap_parts(reader, in, message, error);

@@ -7,7 +7,7 @@
 #include <assert.h>
 
 /* In the order of their bits. Peers match on these, and users read them. */
-static const char *const feature_names[] = {"outcomes", "groups"};
+static const char *const feature_names[] = {"outcomes", "groups", "whole_gaps"};
 
 void wire_put_features(struct buf *out) {
     json_begin_array(out, "features");
@@ -50,14 +50,21 @@ void wire_put_lacking_warning(struct buf *out, const char *server, uint32_t lack
 }
 
 /* `gap` has a state that this release has read or written before, so only memory can fail. */
-static bool downgrade_state(struct buf *out, struct wire_gap gap) {
+static bool downgrade_state(struct buf *out, struct wire_gap gap, uint32_t lacking) {
     struct error error;
     struct world *world = world_decode(gap.state, gap.state_size, &error);
     if (!world) {
         out->failed = true;
         return true;
     }
-    bool changed = world_forget_outcome(world);
+    bool changed = false;
+    if (lacking & WIRE_FEATURE_OUTCOMES) {
+        changed = world_forget_outcome(world);
+    }
+    if (lacking & WIRE_FEATURE_WHOLE_GAPS && gap.whole) {
+        gap.whole = false;
+        changed = true;
+    }
     if (changed) {
         wire_put_gap_state(out, world, gap);
     }
@@ -67,16 +74,13 @@ static bool downgrade_state(struct buf *out, struct wire_gap gap) {
 
 bool wire_downgrade(struct buf *out, enum wire_encoding encoding,
                     const struct wire_message *message, uint32_t lacking) {
-    if (!(lacking & WIRE_FEATURE_OUTCOMES)) {
-        return false;
-    }
-    if (message->type == WIRE_NOTE) {
+    if (message->type == WIRE_NOTE && lacking & WIRE_FEATURE_OUTCOMES) {
         /* No parts: it changes nothing, and counts in seq. */
         wire_put_parts(out, encoding, (struct wire_parts){0});
         return true;
     }
-    if (message->type == WIRE_GAP && message->gap.state) {
-        return downgrade_state(out, message->gap);
+    if (message->type == WIRE_GAP && message->gap.state && lacking) {
+        return downgrade_state(out, message->gap, lacking);
     }
     return false;
 }

@@ -11,8 +11,9 @@
 
 /* Bits of a set of features. */
 enum wire_feature {
-    WIRE_FEATURE_OUTCOMES = 1 << 0, /* the `note` message, and states with an outcome */
-    WIRE_FEATURE_GROUPS = 1 << 1,   /* `launch` in `open`, which an older daemon ignores */
+    WIRE_FEATURE_OUTCOMES = 1 << 0,   /* the `note` message, and states with an outcome */
+    WIRE_FEATURE_GROUPS = 1 << 1,     /* `launch` in `open`, which an older daemon ignores */
+    WIRE_FEATURE_WHOLE_GAPS = 1 << 2, /* states in a gap that get no DATA_GAP */
 };
 
 /* The daemon's side: the member "features" of `opened`. */

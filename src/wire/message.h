@@ -83,6 +83,7 @@ struct wire_gap {
     struct wire_parts parts;
     const uint8_t *state;
     size_t state_size;
+    bool whole; /* the sender judged every frame of it, so it gets no DATA_GAP */
     enum ended_by ended_by;
     uint64_t seq; /* with the end: the seq and totals to adopt */
     struct judge_totals totals;

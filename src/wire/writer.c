@@ -229,7 +229,7 @@ void wire_put_gap(struct buf *out, const struct wire_gap *gap) {
         return;
     }
     size_t begun = begin_binary(out, BINARY_GAP);
-    buf_put_u8(out, gap->piece);
+    buf_put_u8(out, gap->whole ? BINARY_GAP_WHOLE + gap->piece : gap->piece);
     if (gap->piece == WIRE_GAP_EPISODE) {
         buf_put_u8(out, gap->ended_by);
     }

@@ -3,6 +3,7 @@
  * takes lines of COMMAND NUMBER, and answers each with how far its stream has got.
  *
  *   step N    N steps of every world        pace N    sleep N microseconds after each step
+ *   length N  from now on, episodes last N steps
  *   jam W     from now on, world W is buried and never reset
  *   sync S    wait S seconds at most        close S   likewise, then exit
  */
@@ -20,6 +21,7 @@ struct simulator {
     uint32_t worlds;
     uint64_t step;
     uint64_t pace_us;
+    uint64_t episode_steps;
     uint64_t jammed_world;
 };
 
@@ -34,7 +36,7 @@ static double depth_m(uint32_t world, uint64_t step) {
 static bool step_world(const struct simulator *simulator, uint32_t world, simhealth_error *error) {
     bool jammed = world == simulator->jammed_world;
     uint64_t step = simulator->step + (uint64_t)world * 37;
-    if (!jammed && step % (2 * CYCLE_STEPS) == 0 &&
+    if (!jammed && step % simulator->episode_steps == 0 &&
         !simhealth_reset(simulator->run, world, error)) {
         return false;
     }
@@ -69,6 +71,8 @@ static void obey(struct simulator *simulator, const char *command, uint64_t numb
         advance(simulator, number);
     } else if (strcmp(command, "pace") == 0) {
         simulator->pace_us = number;
+    } else if (strcmp(command, "length") == 0) {
+        simulator->episode_steps = number;
     } else if (strcmp(command, "jam") == 0) {
         simulator->jammed_world = number;
     } else if (strcmp(command, "sync") == 0) {
@@ -104,7 +108,8 @@ int main(int argc, char **argv) {
     options.parts = parts;
     options.part_count = 3;
     simhealth_error error;
-    struct simulator simulator = {.worlds = options.worlds, .jammed_world = UINT64_MAX};
+    struct simulator simulator = {
+        .worlds = options.worlds, .episode_steps = 2 * CYCLE_STEPS, .jammed_world = UINT64_MAX};
     simulator.run = simhealth_open(&options, &error);
     if (!simulator.run) {
         fprintf(stderr, "sender: %s\n", error.message);

@@ -74,10 +74,10 @@ Test(episodes, adopting_brings_a_failure_with_data_gap_and_counts_nothing_twice)
     rig_hold(rig, 1, 0);
     for (int repeat = 0; repeat < 2; repeat++) {
         encode_elsewhere(&state, 0, 9, 1);
-        cr_assert(
-            judge_adopt_episode(rig->judge, state.data, state.size, ENDED_BY_RESET, &rig->error));
+        cr_assert(judge_adopt_episode(rig->judge, state.data, state.size, false, ENDED_BY_RESET,
+                                      &rig->error));
         encode_elsewhere(&state, 1, 5, 0);
-        cr_assert(judge_adopt_world(rig->judge, state.data, state.size, &rig->error));
+        cr_assert(judge_adopt_world(rig->judge, state.data, state.size, false, &rig->error));
     }
     buf_free(&state);
     EXPECT_AT(rig, "frames", "5");
@@ -92,7 +92,7 @@ Test(episodes, an_episode_whose_end_was_lost_still_reaches_history) {
     rig_open(rig, "", FLOOR_AND_CUBE);
     rig_hold(rig, 2, 0);
     encode_elsewhere(&state, 3, 5, 0);
-    cr_assert(judge_adopt_world(rig->judge, state.data, state.size, &rig->error));
+    cr_assert(judge_adopt_world(rig->judge, state.data, state.size, false, &rig->error));
     EXPECT_AT(rig, "episode", "3");
     cr_expect_str_eq(buf_text(&rig->effects),
                      "flag 0 DATA_GAP\nended 0 0 reset after 2 as DEGRADED\nflag 0 DATA_GAP\n");
@@ -104,10 +104,11 @@ Test(episodes, a_state_that_is_cut_short_or_from_another_run_is_refused) {
     encode_elsewhere(&state, 0, 9, 1);
     rig_open(rig, "", FLOOR_AND_CUBE);
     for (size_t size = 0; size < state.size; size++) {
-        EXPECT_REFUSED(rig, judge_adopt_world(rig->judge, state.data, size, &rig->error), "state");
+        EXPECT_REFUSED(rig, judge_adopt_world(rig->judge, state.data, size, false, &rig->error),
+                       "state");
     }
     rig_open(rig, "", FLOOR);
-    EXPECT_REFUSED(rig, judge_adopt_world(rig->judge, state.data, state.size, &rig->error),
+    EXPECT_REFUSED(rig, judge_adopt_world(rig->judge, state.data, state.size, false, &rig->error),
                    "does not have");
     buf_free(&state);
 }

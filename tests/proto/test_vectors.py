@@ -16,7 +16,7 @@ PROTO = ROOT / "proto"
 BOTH = sorted(p.stem for p in PROTO.glob("vectors/*.jsonl") if ".replies" not in p.name)
 BINARY = sorted(p.stem for p in PROTO.glob("vectors/*.hex"))
 # A released vector never changes, so these are the members that replies have gained since 0.1.0.
-ADDED = {"opened": {"features": ["outcomes", "groups"]}, "health": {"outcome": {}}}
+ADDED = {"opened": {"features": ["outcomes", "groups", "whole_gaps"]}, "health": {"outcome": {}}}
 
 
 def validator(name):

@@ -105,7 +105,7 @@ def test_outcomes_survive_a_killed_daemon(daemon, buffer_bytes):
         play(run, OUTCOMES[1:])
         daemon.start()
         wait_for(run.sync)
-        assert ("DATA_GAP" in run.health()["flags"]) == bool(buffer_bytes)
+        assert run.health()["seen_flags"] == []
     assert stored(daemon, run.run) == OUTCOMES
 
 

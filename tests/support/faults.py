@@ -6,8 +6,9 @@ import os
 import random
 import struct
 import time
+from pathlib import Path
 
-from support.daemon import BUILD, Daemon, frame
+from support.daemon import BUILD, Daemon, frame, wait_for
 from support.ingest import HEALTH, RESET, Sender, deliver, history, opening, press
 
 STEPS_PER_KILL = 170
@@ -39,6 +40,50 @@ def survive_kills(daemon, kills, seed):
     assert {episode["worst_status"] for episode in expected["episodes"]} >= {"DEGRADED", "INVALID"}
     assert history(daemon, "killed") == expected
     return in_mid_dwell
+
+
+def totals_of(daemon, run):
+    summary = daemon.get(f"/v1/runs/{run}")
+    kept = ("frames", "contacts", "episodes", "episode_counts", "flag_counts", "world_counts")
+    return {key: summary[key] for key in kept}
+
+
+def spooled_bytes(sender):
+    """The size of the deleted file in which the library keeps ended episodes."""
+    size = 0
+    for link in Path(f"/proc/{sender.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            size += link.stat().st_size * ("/simhealth-" in os.readlink(link))
+    return size
+
+
+def ride_out_outage(daemon, worlds, episode_steps, steps, buffer_bytes):
+    """A long outage, and a kill while the sender catches up. Returns the totals and the spool."""
+    env = {**daemon.env, "TMPDIR": str(daemon.db.parent)}
+    with Sender(env, "outage", worlds=worlds, buffer_bytes=buffer_bytes) as sender:
+        sender.do("length", episode_steps)
+        sender.sync()
+        daemon.kill()
+        assert sender.do("step", steps)["dropped_frames"] > 0
+        spooled = wait_for(lambda: spooled_bytes(sender), "episodes to move to a file")
+        daemon.start()
+        sender.start("step", steps // 10)
+        buffered_episodes = buffer_bytes // (50 * episode_steps) + worlds
+        wait_for(lambda: daemon.get("/v1/runs/outage")["episodes"] > buffered_episodes)
+        daemon.kill()
+        sender.result()
+        daemon.start()
+        sender.do("step", steps // 10)
+        sender.sync()
+        wait_for(lambda: spooled_bytes(sender) == 0, "the file to be given back")
+        sender.finish()
+    with Sender(env, "unbroken", worlds=worlds, block=True) as sender:
+        sender.do("length", episode_steps)
+        sender.do("step", steps + 2 * (steps // 10))
+        sender.finish()
+    totals = totals_of(daemon, "outage")
+    assert totals == totals_of(daemon, "unbroken")
+    return totals, spooled
 
 
 class AllocationFault:

@@ -27,15 +27,6 @@ static bool mark_gap(const struct policy *policy, struct world *world) {
     return true;
 }
 
-void judge_mark_gap(struct judge *judge, uint32_t world) {
-    struct world *found = judge_find_world(judge, world);
-    if (found) {
-        judge->world_bytes -= world_memory_bytes(found);
-        mark_gap(judge->policy, found);
-        judge->world_bytes += world_memory_bytes(found);
-    }
-}
-
 /* Decodes a world for this run, and finds or makes the one that it would replace. */
 static struct world *receive(struct judge *judge, const uint8_t *state, size_t size,
                              struct world **own, struct error *error) {
@@ -89,7 +80,9 @@ static void replace(struct judge *judge, struct world *own, struct world *given)
     if (given->episode > own->episode && own->frames > 0) {
         /* The sender had no room to keep this episode's end, so it ends as this judge last saw it.
          */
-        judge_mark_gap(judge, own->index);
+        judge->world_bytes -= world_memory_bytes(own);
+        mark_gap(judge->policy, own);
+        judge->world_bytes += world_memory_bytes(own);
         judge_announce(judge, own, seen_before);
         judge_end_episode(judge, own, ENDED_BY_RESET);
         seen_before = 0;
@@ -99,8 +92,8 @@ static void replace(struct judge *judge, struct world *own, struct world *given)
 }
 
 /* `ended_by` is ENDED_BY_COUNT for an episode that is still going on. */
-static bool adopt(struct judge *judge, const uint8_t *state, size_t size, enum ended_by ended_by,
-                  struct error *error) {
+static bool adopt(struct judge *judge, const uint8_t *state, size_t size, bool whole,
+                  enum ended_by ended_by, struct error *error) {
     struct world *own = NULL;
     struct world *given = receive(judge, state, size, &own, error);
     if (!given) {
@@ -109,7 +102,7 @@ static bool adopt(struct judge *judge, const uint8_t *state, size_t size, enum e
     bool is_old = given->episode < own->episode ||
                   (given->episode == own->episode && given->frames < own->frames);
     if (!is_old) {
-        if (!mark_gap(judge->policy, given)) {
+        if (!whole && !mark_gap(judge->policy, given)) {
             world_free(given);
             return error_no_memory(error);
         }
@@ -122,17 +115,17 @@ static bool adopt(struct judge *judge, const uint8_t *state, size_t size, enum e
     return true;
 }
 
-bool judge_adopt_world(struct judge *judge, const uint8_t *state, size_t size,
+bool judge_adopt_world(struct judge *judge, const uint8_t *state, size_t size, bool whole,
                        struct error *error) {
-    return adopt(judge, state, size, ENDED_BY_COUNT, error);
+    return adopt(judge, state, size, whole, ENDED_BY_COUNT, error);
 }
 
-bool judge_adopt_episode(struct judge *judge, const uint8_t *state, size_t size,
+bool judge_adopt_episode(struct judge *judge, const uint8_t *state, size_t size, bool whole,
                          enum ended_by ended_by, struct error *error) {
     if (ended_by != ENDED_BY_RESET && ended_by != ENDED_BY_REWIND) {
         return error_set(error, ERROR_BAD_FIELD, "an episode in a gap ends by reset or rewind");
     }
-    return adopt(judge, state, size, ended_by, error);
+    return adopt(judge, state, size, whole, ended_by, error);
 }
 
 void judge_amend_incident(struct judge *judge, const struct frame *frame) {
