@@ -38,12 +38,13 @@
       .subject = PART_JOINT, .threshold = 0.3, .hold_key = "limit_overrun_hold_s", .hold_s = 0.1,  \
       .sentence = "joint {a} stayed {amount} past its range",                                      \
       .advice_code = "stiffer_limit", .advice = LIMIT_OVERRUN_ADVICE)                              \
-    X(CREEP_M, .name = "creep_m", .flag = FLAG_CREEP, .unit = UNIT_M,                              \
-      .subject = PART_RIGID, .threshold = 0.001,                                                   \
-      .sentence = "{a} crept {amount} along {b}, though friction should hold it",                  \
+    X(CREEP_M_S, .name = "creep_m_s", .flag = FLAG_CREEP, .unit = UNIT_M_S,                        \
+      .subject = PART_RIGID, .threshold = 0.0003, .hold_key = "creep_hold_s", .hold_s = 0.5,       \
+      .sentence = "{a} kept sliding along {b} at {amount}, though friction should hold it",        \
       .advice_code = "no_slip",                                                                    \
-      .advice = "soft friction always slips a little: in MuJoCo, use cone=\"elliptic\" with a "    \
-                "larger impratio, such as 10, and if that is not enough, noslip_iterations")       \
+      .advice = "soft friction slips under any load, and more friction does not stop it: in "      \
+                "MuJoCo, set cone=\"elliptic\" and raise impratio to 10 or more, and if that is "  \
+                "not enough, set noslip_iterations to 3")                                          \
     X(CHATTER_STEPS, .name = "chatter_steps", .flag = FLAG_CHATTER, .unit = UNIT_STEPS,            \
       .subject = PART_JOINT, .threshold = 60,                                                      \
       .sentence = "joint {a} reversed for {amount} on end",                                        \
@@ -57,15 +58,16 @@
       .advice = "one contact point cannot hold a flat face still: in MuJoCo, enable multiccd "     \
                 "(<flag multiccd=\"enable\"/>), or use a box in place of the mesh")                \
     X(ENERGY_GAIN_RATIO, .name = "energy_gain_ratio", .flag = FLAG_ENERGY_GAIN, .unit = UNIT_RATIO,\
-      .subject = PART_BODY, .threshold = 0.2,                                                      \
+      .subject = PART_BODY, .threshold = 0.1,                                                      \
       .sentence = "{a} gained {amount} in energy that nothing gave it",                            \
       .advice_code = "better_integrator",                                                          \
-      .advice = "use an integrator that holds energy better (in MuJoCo, implicit or RK4), or a "   \
-                "smaller step")                                                                    \
+      .advice = "the integrator adds energy to what spins or swings: in MuJoCo, set "              \
+                "integrator=\"RK4\", which keeps energy, or \"implicit\", which loses some, or "   \
+                "use a smaller step")                                                              \
     X(SOLVER_ERROR_RATIO, .name = "solver_error_ratio", .flag = FLAG_SOLVER_CUTOFF,                \
-      .unit = UNIT_RATIO, .subject = PART_BODY, .threshold = 0.5, .explains_depth = true,          \
-      .sentence = "the solver stopped at its cap with forces {amount} off",                        \
+      .unit = UNIT_RATIO, .subject = PART_BODY, .threshold = 0.25, .explains_depth = true,         \
+      .sentence = "the solver stopped at its cap with forces that were wrong by {amount}",         \
       .advice_code = "more_iterations",                                                            \
-      .advice = "let the solver converge: in MuJoCo, raise iterations and ls_iterations, or use "  \
-                "the Newton solver")
+      .advice = "let the solver converge: in MuJoCo, use solver=\"Newton\", and raise iterations " \
+                "and ls_iterations (the defaults are 100 and 50)")
 /* clang-format on */

@@ -28,6 +28,7 @@ struct gauge_step {
     size_t contact_count;
     /* The integration state that the step began from (time, qpos, qvel, ...), or NULL. */
     const double *start_state;
+    bool is_observed; /* the user took the step, and may have changed that state unseen */
     uint64_t frame; /* how many the episode had before this one */
     double t_s;
     double dt_s;
@@ -61,6 +62,11 @@ struct gauge {
     /* Optional. Frees what the state points to. */
     void (*close)(void *state);
 };
+
+/* The step's number by its time, which is the same in a replay. */
+static inline uint64_t gauge_tick(const struct gauge_step *step) {
+    return (uint64_t)llrint(step->t_s / step->dt_s);
+}
 
 /* The whole number of steps nearest to a period, and at least 1. */
 uint32_t gauge_steps_in(const struct gauge_step *step, double period_s);

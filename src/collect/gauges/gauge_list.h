@@ -6,6 +6,9 @@
 /* clang-format off */
 #define GAUGE_LIST(X)                                                                              \
     X(limit_gauge)                                                                                 \
+    X(creep_gauge)                                                                                 \
+    X(energy_gauge)                                                                                \
+    X(solver_gauge)                                                                                \
     /* one to a line */
 /* clang-format on */
 

@@ -71,6 +71,7 @@ static void restart_gauges(struct gauge_panel *panel, const struct gauge_step *s
 bool gauge_panel_read(struct gauge_panel *panel, struct gauge_step *step, struct error *error) {
     struct gauge_output *output = &step->collector->gauge_output;
     step->floors = output->floors;
+    step->is_observed = step->world->instance->observed;
     step->held_until_s = panel->held_until_s;
     if (!panel->slots && !open_gauges(panel, step)) {
         return error_no_memory(error);
@@ -95,7 +96,7 @@ uint32_t gauge_steps_in(const struct gauge_step *step, double period_s) {
 
 uint32_t gauge_next_sample(const struct gauge_step *step, double period_s) {
     uint32_t period = gauge_steps_in(step, period_s);
-    return period - (uint32_t)((uint64_t)llrint(step->t_s / step->dt_s) % period);
+    return period - (uint32_t)(gauge_tick(step) % period);
 }
 
 void gauge_add_reading(const struct gauge_step *step, enum measure measure, enum part_kind kind,
