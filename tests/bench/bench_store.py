@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import http.client
-import socket
 from pathlib import Path
 
 import gymnasium
@@ -11,9 +10,9 @@ import numpy as np
 from harness import Result, paired, process_cpu_s
 
 import simhealth
-from support import binary
 from support.daemon import Daemon
 from support.ingest import metric
+from support.trainer import WARNING_M, Trainer, typical
 
 WORLDS = 4000
 REQUESTS = 20
@@ -42,48 +41,18 @@ PATHS = [
     "/v1/compare?metric=invalid_share&rows=name",
 ]
 
-FRAME = np.dtype(
-    [
-        *[("length", "<u4"), ("kind", "u1"), ("world", "<u4"), ("t_s", "<f8")],
-        *[("contacts", "<u4"), ("details", "<u4"), ("dist_m", "<f8"), ("parts", "<u8")],
-    ]
-)
-RESET = np.dtype([("length", "<u4"), ("kind", "u1"), ("world", "<u4")])
-
-
-def messages(dtype, kind, **fields):
-    """One binary message for each world."""
-    array = np.zeros(WORLDS, dtype)
-    fields |= {"length": dtype.itemsize - 4, "kind": kind, "world": np.arange(WORLDS)}
-    for name, value in fields.items():
-        array[name] = value
-    return array.tobytes()
-
-
-def episodes(random, last):
-    """In each world: 1% fail and 30% warn. Only the last ones start deep, so that flag is rare."""
-    depth_m = random.choice([0, 0.002, 0.015], WORLDS, p=[0.69, 0.3, 0.01])
-    parts = random.integers(1, 20, WORLDS)
-    frame = functools.partial(messages, FRAME, 2, contacts=1, parts=parts)
-    start = frame(t_s=0, dist_m=-0.002 * last)
-    return start + frame(t_s=0.1, dist_m=-depth_m) + frame(t_s=0.2, dist_m=-depth_m)
-
 
 def fill(daemon, count):
     """Leaves the run disconnected, with an episode going in each world."""
     random = np.random.default_rng(1)
-    parts = [{"name": f"part{number}"} for number in range(20)]
-    opening = {"type": "open", "run": "r", "name": "r", "worlds": WORLDS, "parts": parts}
-    with socket.create_connection(daemon.server.split(":")) as connection:
-        connection.sendall(binary.PREAMBLE + binary.encode(opening))
+    with Trainer(daemon, "r", WORLDS, name="r") as trainer:
         for left in reversed(range(count // WORLDS)):
-            connection.sendall(episodes(random, last=left == 0) + messages(RESET, 3))
-        connection.sendall(
-            episodes(np.random.default_rng(2), last=False) + binary.encode({"type": "sync"})
-        )
-        connection.shutdown(socket.SHUT_WR)
-        while connection.recv(4096):
-            pass
+            # Only the last ones start deep, so that flag is rare.
+            trainer.frames(*typical(random, WORLDS), start_m=WARNING_M * (left == 0))
+            trainer.reset()
+        trainer.frames(*typical(np.random.default_rng(2), WORLDS))
+        trainer.sync()
+        trainer.disconnect()
     assert daemon.get("/v1/runs/r")["episodes"] == count
 
 
@@ -99,7 +68,7 @@ def request_cpu_s(daemon, connection, path):
 
 def start(stack, folder):
     folder.mkdir()
-    return stack.enter_context(Daemon(folder))
+    return stack.enter_context(Daemon(folder, "--keep-episodes", "0"))
 
 
 def first_pages(scratch):

@@ -5,4 +5,5 @@ test('daemon', executable('test-daemon', 'test_config.c', 'test_reply_queue.c',
 executable('sender', 'sender.c', dependencies: client_dep)
 if get_option('b_sanitize') == 'none'
   shared_module('fail_allocation', 'fail_allocation.c', name_prefix: '')
+  shared_module('shift_clock', 'shift_clock.c', name_prefix: '')
 endif
