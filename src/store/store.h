@@ -107,6 +107,8 @@ struct store_piece {
 void store_journal_piece(struct store_journal *journal, const struct store_piece *piece);
 /* How much of its quota the run has used. Ask only when its batch has just become durable. */
 uint64_t store_journal_attachment_bytes(const struct store_journal *journal);
+/* How often its sender has named content that is no longer stored. Ask at the same time. */
+uint64_t store_journal_missing_attachments(const struct store_journal *journal);
 /* What waits for the next batch. */
 size_t store_journal_bytes(const struct store_journal *journal);
 

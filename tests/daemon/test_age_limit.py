@@ -62,7 +62,9 @@ def test_a_jump_and_its_return_take_nothing_and_age_goes_on(tmp_path, shift_s, r
                 daemon.start()
             fail(daemon, run)
             ahead = (seconds or -shift_s) > 0
-            logged(daemon, "the clock jumped ahead by 315" if ahead else "the clock went back by 315")
+            logged(
+                daemon, "the clock jumped ahead by 315" if ahead else "the clock went back by 315"
+            )
     assert_a_sweep_takes_nothing(clock, ["before", "during", "after"])
     with clock.daemon("1s") as daemon:
         wait_for(lambda: not runs(daemon))

@@ -23,7 +23,9 @@ def pin(daemon, run, method="PUT"):
 
 
 def wait_until_within(daemon, limit_bytes):
-    wait_for(lambda: metric(daemon, "store_bytes") <= limit_bytes, "the store to be within its size")
+    wait_for(
+        lambda: metric(daemon, "store_bytes") <= limit_bytes, "the store to be within its size"
+    )
     settle(daemon)
 
 

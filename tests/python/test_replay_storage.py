@@ -208,3 +208,36 @@ def test_a_quota_that_the_last_failure_fills_is_told_at_the_close(tmp_path):
         simhealth.watch(model, data, server=daemon.server) as w,
     ):
         fail(w, model, data)
+
+
+def test_a_failure_replays_after_the_one_that_brought_its_model_has_aged_out(tmp_path):
+    model = bulky_model()
+    data = mujoco.MjData(model)
+    with (
+        Daemon(tmp_path, "--max-age", "3s") as daemon,
+        simhealth.watch(model, data, server=daemon.server) as w,
+    ):
+        first, _ = fail(w, model, data)
+        w.reset()
+        wait_for(lambda: daemon.get(f"/v1/runs/{w.run}/episodes")["sample"])
+        assert "older than max-age" in replay_command(daemon, w.run, 0, first).stderr
+        episode, saved = fail(w, model, data)
+        w.sync()
+        assert_replays(daemon, w.run, episode, saved, tmp_path / "out")
+
+
+def test_replay_takes_the_latest_failure_that_a_sample_has_kept(tmp_path):
+    models = [bulky_model(), bulky_model()]
+    datas = [mujoco.MjData(model) for model in models]
+    with Daemon(tmp_path, "--keep-failures", "1") as daemon:
+        with simhealth.watch(models, datas, server=daemon.server) as w:
+            for _ in range(12):
+                for world in range(2):
+                    fail(w, models[world], datas[world], world)
+        wait_for(lambda: len(daemon.get(f"/v1/runs/{w.run}/episodes")["episodes"]) == 2)
+        for more in ([], ["--world", "0"], ["--world", "1"]):
+            command = [SIMHEALTH, "replay", w.run, *more]
+            result = subprocess.run(command, env=daemon.env, capture_output=True, text=True)
+            assert "bit for bit" in result.stdout, result.stderr
+        last = daemon.get(f"/v1/runs/{w.run}/worlds/0")["episode"]
+        assert "with 2 of the 24 that failed" in replay_command(daemon, w.run, 0, last).stderr

@@ -32,7 +32,10 @@ def test_the_store_levels_off_under_a_trainer(daemon):
     random = np.random.default_rng(1)
     rounds = -(-EPISODES // WORLDS // READINGS)
     episodes, sizes = [], []
-    with Trainer(daemon, "trainer", WORLDS) as trainer, Trainer(daemon, "quiet", QUIET_WORLDS) as quiet:
+    with (
+        Trainer(daemon, "trainer", WORLDS) as trainer,
+        Trainer(daemon, "quiet", QUIET_WORLDS) as quiet,
+    ):
         print("\n  episodes  file MB  in use MB     rows  bytes written for each")
         for reading in range(1, READINGS + 1):
             before = written_bytes(daemon)
@@ -56,5 +59,7 @@ def test_the_store_levels_off_under_a_trainer(daemon):
     late = READINGS * 3 // 4 - 1
     per_episode = (sizes[-1] - sizes[late]) / (episodes[-1] - episodes[late])
     week_bytes = sizes[-1] + per_episode * (WEEK_EPISODES - episodes[-1])
-    print(f"{per_episode:.3f} bytes an episode in the last quarter; a week: {week_bytes / 1e6:.0f} MB")
+    print(
+        f"{per_episode:.3f} bytes an episode in the last quarter; a week: {week_bytes / 1e6:.0f} MB"
+    )
     assert week_bytes < 1e9

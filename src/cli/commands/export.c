@@ -24,11 +24,36 @@ static bool print_csv(const struct subject *subject, struct error *error) {
     return ok;
 }
 
+static void begin_path(const struct subject *subject, const struct args *args) {
+    subject_path(subject, "/episodes");
+    http_integer_parameter(subject->http, args, "world");
+    http_parameter(subject->http, "flag", args_text(args, "flag"));
+}
+
+/* It asks afterwards, since a live run may have been thinned while it was read. */
+static bool note_what_is_missing(const struct subject *subject, const struct args *args,
+                                 struct error *error) {
+    begin_path(subject, args);
+    http_parameter(subject->http, "limit", "1");
+    cJSON *page = http_get(subject->http, error);
+    if (!page) {
+        return false;
+    }
+    const char *sample = json_get_string(json_get(page, "sample"), "summary");
+    bool is_empty = cJSON_GetArraySize(json_get(page, "episodes")) == 0;
+    if (sample) {
+        print_note("%s: %s", is_empty ? "none of these episodes is kept" : "this is a sample",
+                   sample);
+    } else if (is_empty) {
+        print_note("there is no such ended episode to export");
+    }
+    cJSON_Delete(page);
+    return true;
+}
+
 static bool print_episodes(struct subject *subject, const struct args *args, struct error *error) {
     struct http *http = subject->http;
-    subject_path(subject, "/episodes");
-    http_integer_parameter(http, args, "world");
-    http_parameter(http, "flag", args_text(args, "flag"));
+    begin_path(subject, args);
     if (args_is(args, "format", "csv") && !args_has(args, "json")) {
         return print_csv(subject, error);
     }
@@ -41,6 +66,9 @@ static int export_episodes(struct http *http, const struct args *args) {
     bool ok = subject_find(&subject, http, args->operands[0], &error);
     if (ok) {
         ok = print_episodes(&subject, args, &error);
+    }
+    if (ok) {
+        ok = note_what_is_missing(&subject, args, &error);
     }
     if (ok && !json_get(subject.summary, "closed_at")) {
         print_note("the %s is not closed, so episodes that have not ended are left out",
@@ -69,7 +97,8 @@ const struct command export_command = {
     .summary = "print episodes as CSV or JSON lines",
     .description = "Prints the ended episodes of a run or a group, oldest first, with their "
                    "outcomes. A name stands for its newest group. In CSV, text that a spreadsheet "
-                   "would take for a formula is led by an apostrophe.",
+                   "would take for a formula is led by an apostrophe. If the daemon kept only a "
+                   "sample, a note on standard error says of how many.",
     .example = "simhealth export grasp > grasp.csv\n"
                "simhealth export grasp --json --flag TUNNEL",
     .options = {export_options, endpoint_options},

@@ -69,6 +69,20 @@ static bool add_unended_failures(const struct subject *subject, cJSON *failed,
     return true;
 }
 
+static bool show_sample(const struct subject *subject, struct error *error) {
+    cJSON *page = subject_first_episode(subject, error);
+    if (!page) {
+        return false;
+    }
+    const char *summary = json_get_string(json_get(page, "sample"), "summary");
+    if (summary) {
+        print_newline();
+        print_wrapped("", "The totals count every episode, but lists show a sample: %s.", summary);
+    }
+    cJSON_Delete(page);
+    return true;
+}
+
 /* `worlds` are a run's, which have been printed with their remedies. They are NULL for a group. */
 static bool show_episodes(const struct subject *subject, const cJSON *worlds, struct error *error) {
     subject_path(subject, "/episodes?order=newest");
@@ -182,7 +196,7 @@ static bool show_run(const struct subject *subject, bool all, struct error *erro
         ok = show_episodes(subject, worlds, error);
     }
     cJSON_Delete(worlds);
-    if (!ok || !show_outcomes(subject, is_training, error)) {
+    if (!ok || !show_sample(subject, error) || !show_outcomes(subject, is_training, error)) {
         return false;
     }
     show_findings(subject);
@@ -198,7 +212,7 @@ static bool show_group(const struct subject *subject, bool all, struct error *er
     run_view_print_heading(group);
     print_newline();
     run_view_print_runs(subject->runs, all);
-    if (!show_episodes(subject, NULL, error)) {
+    if (!show_episodes(subject, NULL, error) || !show_sample(subject, error)) {
         return false;
     }
     bool is_training = json_get_number(group, "episodes") > json_get_number(group, "worlds");

@@ -74,12 +74,22 @@ static bool put_outcomes(struct buf *out, const struct subject *subject, struct 
     return true;
 }
 
+static bool put_sample(struct buf *out, const struct subject *subject, struct error *error) {
+    cJSON *page = subject_first_episode(subject, error);
+    if (!page) {
+        return false;
+    }
+    json_put_tree(out, "sample", json_get(page, "sample"));
+    cJSON_Delete(page);
+    return true;
+}
+
 bool show_json(const struct subject *subject, struct error *error) {
     struct buf out = {0};
     json_begin_object(&out, NULL);
     put_summary(&out, subject);
     if (!put_worlds(&out, subject, error) || !put_pairs(&out, subject, error) ||
-        !put_outcomes(&out, subject, error)) {
+        !put_outcomes(&out, subject, error) || !put_sample(&out, subject, error)) {
         buf_free(&out);
         return false;
     }

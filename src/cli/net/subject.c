@@ -80,6 +80,11 @@ void subject_path(const struct subject *subject, const char *part) {
     }
 }
 
+cJSON *subject_first_episode(const struct subject *subject, struct error *error) {
+    subject_path(subject, "/episodes?limit=1");
+    return http_get(subject->http, error);
+}
+
 bool subject_has_outcomes(const struct subject *subject) {
     return json_get(subject->summary, "group") != NULL;
 }

@@ -23,5 +23,7 @@ void subject_free(struct subject *subject);
 
 /* Begins a request for something that both runs and groups have, such as "/episodes". */
 void subject_path(const struct subject *subject, const char *part);
+/* An episode page of one row, whose "sample" says what is kept. The caller frees it. */
+cJSON *subject_first_episode(const struct subject *subject, struct error *error);
 /* False for a daemon of release 0.1.0, which has neither groups nor outcomes. */
 bool subject_has_outcomes(const struct subject *subject);

@@ -8,6 +8,7 @@
 
 /* Starts as {0}. */
 struct attachment_quota {
+    uint64_t missing;         /* store_journal_missing_attachments, as of the last commit */
     uint64_t used_bytes;      /* as it will be once all that was accepted is stored */
     uint64_t unbatched_bytes; /* the part of that which no batch has taken yet */
     uint64_t dropped_bytes;   /* the smallest attachment that did not fit, and still would not */

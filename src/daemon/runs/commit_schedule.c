@@ -173,6 +173,7 @@ static void settle(struct live_run *run) {
     run->lent = false;
     quota_settle(&run->quota, run->server->config->max_attachment_bytes,
                  store_journal_attachment_bytes(run->journal));
+    run->quota.missing = store_journal_missing_attachments(run->journal);
     struct connection *next = NULL;
     for (struct connection *each = LIST_FIRST(&run->waiters); each; each = next) {
         next = LIST_NEXT(each, in_waiters);

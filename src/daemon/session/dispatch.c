@@ -15,6 +15,9 @@ void session_acknowledge(struct connection *connection, struct live_run *run, co
     if (run->quota.dropped_bytes > 0) {
         json_put_integer(out, "over_quota_bytes", (int64_t)run->quota.dropped_bytes);
     }
+    if (run->quota.missing > 0) {
+        json_put_integer(out, "missing_attachments", (int64_t)run->quota.missing);
+    }
     connection_end_reply(connection);
 }
 

@@ -5,11 +5,13 @@ import os
 import urllib.error
 import urllib.parse
 import urllib.request
+import warnings
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from http.client import HTTPException
 from typing import Any, NoReturn
 
+from ._judged import DaemonWarning
 from ._options import Tags, tag_text
 from ._world import parse
 
@@ -125,13 +127,23 @@ class Client:
         flag: str | None = None,
         limit: int | None = None,
     ) -> list[Row]:
-        """The ended episodes of a run or a group, oldest first, with their `run` and `outcome`."""
+        """The ended episodes of a run or a group, oldest first, with their `run` and `outcome`.
+
+        If the daemon has kept only a sample of them, a DaemonWarning says of how many.
+        """
         path, found = self._subject(run)
         rows = self._list(f"{path}/episodes", "episodes", {"world": world, "flag": flag}, limit)
         for row in rows:  # a daemon without groups gives neither
             row.setdefault("run", found["id"])
             row.setdefault("outcome", {})
         return rows
+
+    def sample(self, run: str) -> Row | None:
+        """How many of a run's or a group's episodes are kept, and why; None if all are."""
+        sample: Row | None = self._get(f"{self._subject(run)[0]}/episodes", {"limit": 1}).get(
+            "sample"
+        )
+        return sample
 
     def outcomes(self, run: str) -> Row:
         """Flagged against clean episodes of a run or a group, by outcome, and their trend."""
@@ -209,13 +221,17 @@ class Client:
         if limit is not None and limit < 0:
             raise ValueError(f"limit must be 0 or more, not {limit}")
         rows: list[Row] = []
-        cursor = None
+        cursor = sample = None
         while limit is None or len(rows) < limit:
             wanted = _PAGE_ROWS if limit is None else min(_PAGE_ROWS, limit - len(rows))
             page = self._get(path, {**filters, "limit": wanted, "cursor": cursor})
             rows += page[plural]
+            sample = page.get("sample")
             if (cursor := page["next_cursor"]) is None:
                 break
+        if sample:
+            text = f"simhealth: these {plural} are a sample: {sample['summary']}"
+            warnings.warn(text, DaemonWarning, stacklevel=3)
         return rows
 
     def _get(self, path: str, query: Mapping[str, object]) -> Row:

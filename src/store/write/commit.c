@@ -314,8 +314,10 @@ static void add_finding(struct commit *commit, struct record *record) {
 static void add_piece(struct commit *commit, struct record *record) {
     record->piece.name = record_text(record);
     record->piece.bytes = record->bytes.at;
-    attachments_put_piece(commit->db, &commit->run, commit->options->attachment_bytes,
-                          &record->piece);
+    if (!attachments_put_piece(commit->db, &commit->run, commit->options->attachment_bytes,
+                               &record->piece)) {
+        commit->header.journal->missing_attachments++;
+    }
     keeper_note_piece(&commit->keeper, &record->piece);
 }
 

@@ -153,6 +153,10 @@ uint64_t store_journal_attachment_bytes(const struct store_journal *journal) {
     return journal->attachment_bytes;
 }
 
+uint64_t store_journal_missing_attachments(const struct store_journal *journal) {
+    return journal->missing_attachments;
+}
+
 /* Keeps the memory of a buffer that is in steady use, and gives back that of a burst. */
 static void recycle(struct buf *buf) {
     if (buf->size < buf->capacity / 4) {

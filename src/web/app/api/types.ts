@@ -101,6 +101,17 @@ export interface Group extends Totals {
 
 export type Summary = Run | Group;
 
+/** How many of a run's or a group's ended episodes are kept. */
+export interface Sample {
+  failed: number;
+  failed_kept: number;
+  episodes: number;
+  kept: number;
+  reasons: ("count" | "size" | "age")[];
+}
+
+export type EpisodePage = Page<"episodes", Episode> & { sample: Sample | null };
+
 /** Where an episode is. */
 export interface Place {
   run: string;

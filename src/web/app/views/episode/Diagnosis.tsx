@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { usePart } from "../../api/run";
-import type { Failure, Page, Run, World } from "../../api/types";
+import type { EpisodePage, Failure, Run, World } from "../../api/types";
 import { length, ratio, seconds } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Facts, type Fact } from "../../parts/layout";
@@ -56,11 +56,15 @@ export function Diagnosis({ world, failure }: { world: World; failure: Failure }
 /** Leads from an episode that did not fail to the same world's latest one that did. */
 export function LastFailure({ run, world }: { run: Run; world: number }): JSX.Element | null {
   const params = { world, worst_status: "INVALID", order: "newest", limit: 1 };
-  const last = usePart<Page<"episodes", World>>(run, "episodes", params).data?.episodes[0];
+  const page = usePart<EpisodePage>(run, "episodes", params).data;
+  const last = page?.episodes[0];
   if (!last) return null;
+  const lead = page.sample ? "This world's latest kept failure is" : "This world last failed";
   return (
     <a class="callout" href={episodeLink(run.id, world, last.episode)}>
-      <span class="muted">This world last failed in episode {last.episode}</span>
+      <span class="muted">
+        {lead} in episode {last.episode}
+      </span>
       <span class="sentence">{last.problem}</span>
       <span class="go">Open that episode ›</span>
     </a>

@@ -5,6 +5,7 @@ import type { Incident, Run, World } from "../../api/types";
 import { shellCommand } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Card, Empty, Loaded } from "../../parts/layout";
+import { useSample } from "../summary/SampleNote";
 
 const DEFAULT_URL = "http://127.0.0.1:7451";
 
@@ -14,8 +15,11 @@ function command(run: Run, { world, episode }: World): string {
   return shellCommand(url === DEFAULT_URL ? words : [...words, "--url", url]);
 }
 
-function obstacle({ attachments }: Incident): string | null {
+function obstacle({ attachments }: Incident, wasLeftOut: boolean): string | null {
   const states = attachments.map(({ state }) => state);
+  if (states.length === 0 && wasLeftOut) {
+    return "Nothing to replay: this failure is not in the sample that the daemon keeps.";
+  }
   if (states.length === 0) {
     return "Nothing to replay: the simulator attached no model or states to this failure.";
   }
@@ -32,6 +36,8 @@ interface Props {
 }
 
 export function Replay({ run, world, incident }: Props): JSX.Element {
+  // A closed run still shows each world's last episode, but one that was not kept has no end.
+  const wasLeftOut = useSample(run) !== null && run.state === "closed" && !world.ended_at;
   const ready = (
     <div class="card-body">
       <Copyable label="Replay command" text={command(run, world)} />
@@ -49,7 +55,10 @@ export function Replay({ run, world, incident }: Props): JSX.Element {
   return (
     <Card title="Replay">
       <Loaded from={incident}>
-        {(data) => (obstacle(data) ? <Empty>{obstacle(data)}</Empty> : ready)}
+        {(data) => {
+          const why = obstacle(data, wasLeftOut);
+          return why ? <Empty>{why}</Empty> : ready;
+        }}
       </Loaded>
     </Card>
   );

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { isGroup, usePart, useParts, useRunsOf } from "../../api/run";
-import type { Episode, Page, Summary, World } from "../../api/types";
+import type { Episode, EpisodePage, Page, Sample, Summary, World } from "../../api/types";
 import { count, seconds } from "../../format";
 import { Card, Empty, Loaded, Pager } from "../../parts/layout";
 import { Flag } from "../../parts/status";
@@ -79,15 +79,18 @@ function useOpenFailures(of: Summary): [shown: Episode[], count: number] {
   return [shown.slice(0, PAGE_SIZE), total];
 }
 
-function summary(total: number, openCount: number): string {
-  if (openCount === 0) return `${count(total)}, newest first`;
+function summary(total: number, openCount: number, sample?: Sample | null): string {
+  const many = sample
+    ? `A sample of ${count(sample.failed_kept + openCount)} of ${count(total)}`
+    : count(total);
+  if (openCount === 0) return `${many}, newest first`;
   const part = openCount > PAGE_SIZE ? `${PAGE_SIZE} of the ` : "";
-  return `${count(total)}: first ${part}${count(openCount)} not ended, then the newest`;
+  return `${many}: first ${part}${count(openCount)} not ended, then the newest`;
 }
 
 export function FailedEpisodes({ of }: { of: Summary }): JSX.Element {
   const cursor = route.value.query.get("failed");
-  const ended = usePart<Page<"episodes", Episode>>(of, "episodes", {
+  const ended = usePart<EpisodePage>(of, "episodes", {
     worst_status: "INVALID",
     order: "newest",
     limit: PAGE_SIZE,
@@ -97,7 +100,7 @@ export function FailedEpisodes({ of }: { of: Summary }): JSX.Element {
 
   const total = openCount + of.episode_counts.INVALID;
   return (
-    <Card title="Failed episodes" note={total > 1 && summary(total, openCount)}>
+    <Card title="Failed episodes" note={total > 1 && summary(total, openCount, ended.data?.sample)}>
       <Loaded from={ended}>
         {({ episodes, next_cursor }) => {
           const all = cursor ? episodes : [...open, ...episodes];
@@ -106,6 +109,9 @@ export function FailedEpisodes({ of }: { of: Summary }): JSX.Element {
             return (
               <Empty>{of.frames > 0 ? "No episode has failed." : "No frames to judge."}</Empty>
             );
+          }
+          if (rows.length === 0 && ended.data?.sample) {
+            return <Empty>None of these failed episodes is kept any more.</Empty>;
           }
           return (
             <>

@@ -30,7 +30,11 @@ export function Findings({ of }: { of: Summary }): JSX.Element | null {
     <Card title="Findings" note="Mistakes in the model. They change no status.">
       <ul class="card-body findings">
         {of.findings.map((finding) => (
-          <Entry key={JSON.stringify([finding.code, finding.a, finding.b])} finding={finding} of={of} />
+          <Entry
+            key={JSON.stringify([finding.code, finding.a, finding.b])}
+            finding={finding}
+            of={of}
+          />
         ))}
       </ul>
     </Card>

@@ -15,6 +15,7 @@ import { FailedEpisodes } from "./FailedEpisodes";
 import { Findings } from "./Findings";
 import { Outcomes } from "./Outcomes";
 import { PolicyCard } from "./PolicyCard";
+import { SampleNote } from "./SampleNote";
 import { Trend } from "./Trend";
 import { latestWord } from "./words";
 import { WorstPairs } from "./WorstPairs";
@@ -120,6 +121,7 @@ export function SummaryPage({ of, above = [], worlds, members }: Props): JSX.Ele
       <Heading of={of} above={above} />
       <FirstFailure of={of} />
       <Facts look="tiles" facts={totals(of)} />
+      <SampleNote of={of} />
       <Findings of={of} />
       <div class={worlds && of.worlds <= HALF_WIDTH_WORLDS ? "columns" : "rows"}>
         {worlds}
