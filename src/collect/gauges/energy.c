@@ -32,14 +32,16 @@ static struct joint_travel travel(const struct model_arrays *model, uint32_t joi
     }
 }
 
-static double joint_springs_j(const struct tree *tree, const struct gauge_step *step) {
+static double joint_springs_j(const struct tree *tree, const struct gauge_step *step,
+                              const double *qpos) {
     const double *stiffness = reals_of(&step->model->jnt_stiffness);
     double sum_j = 0;
     for (uint32_t joint = tree->joints.first; joint < tree->joints.end; joint++) {
         if (stiffness[joint] != 0) {
-            struct joint_travel bent = travel(
-                step->model, joint, reals_of(&step->model->qpos_spring), reals_of(&step->data->qpos));
-            sum_j += stiffness[joint] * (bent.moved * bent.moved + bent.turned_rad * bent.turned_rad) / 2;
+            struct joint_travel bent =
+                travel(step->model, joint, reals_of(&step->model->qpos_spring), qpos);
+            sum_j += stiffness[joint] *
+                     (bent.moved * bent.moved + bent.turned_rad * bent.turned_rad) / 2;
         }
     }
     return sum_j;
@@ -81,11 +83,41 @@ static bool falls_freely(const struct tree *tree, const struct gauge_step *step)
            !span_has_any(translation, reals_of(&step->model->dof_armature));
 }
 
+static bool is_rounding(double a, double b, double size) {
+    return fabs(a - b) <= SPEED_ROUNDING * size;
+}
+
+/* Most steps leave cvel as it was at their start. */
+static bool left_cvel_of(const struct trees *trees, const struct tree *tree,
+                         const struct gauge_step *step, const double *qvel) {
+    trees_mass_times(trees, tree, step, qvel);
+    const double *ours = trees->motions[0];
+    const double *theirs = reals_of(&step->data->cvel);
+    struct span all = {6 * tree->bodies.first, 6 * tree->bodies.end};
+    double size = sqrt(span_dot(all, ours, ours));
+    for (uint32_t i = all.first; i < all.end; i++) {
+        if (!is_rounding(ours[i], theirs[i], size)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Gravity and tendons are known at the pose that the step left, so springs must be taken there. */
+static double springs_j(const struct trees *trees, const struct tree *tree,
+                        const struct gauge_step *step, const double *qpos, const double *qvel) {
+    if (!qpos || !left_cvel_of(trees, tree, step, qvel)) {
+        qpos = reals_of(&step->data->qpos);
+    }
+    return joint_springs_j(tree, step, qpos);
+}
+
 struct energy energy_measure(const struct trees *trees, const struct tree *tree,
-                             const struct gauge_step *step, bool with_tendons) {
-    const double *qvel = reals_of(&step->data->qvel);
-    const double *momentum = trees_mass_times(trees, tree, step, qvel);
-    struct energy energy = {.kinetic_j = span_dot(tree->dofs, qvel, momentum) / 2,
+                             const struct gauge_step *step, bool with_tendons, const double *qpos,
+                             const double *qvel) {
+    const double *now = reals_of(&step->data->qvel);
+    const double *momentum = trees_mass_times(trees, tree, step, now);
+    struct energy energy = {.kinetic_j = span_dot(tree->dofs, now, momentum) / 2,
                             .is_internal = !with_tendons && falls_freely(tree, step)};
     if (energy.is_internal) {
         struct vec linear = vec_of(momentum + tree->dofs.first);
@@ -96,7 +128,8 @@ struct energy energy_measure(const struct trees *trees, const struct tree *tree,
     energy.total_j += energy.kinetic_j;
     /* Springs that are switched off have no force, whichever flag does that in this release. */
     if (span_has_any(tree->dofs, reals_of(&step->data->qfrc_spring))) {
-        energy.total_j += joint_springs_j(tree, step) + (with_tendons ? tendon_springs_j(step) : 0);
+        energy.total_j += springs_j(trees, tree, step, qpos, qvel);
+        energy.total_j += with_tendons ? tendon_springs_j(step) : 0;
     }
     return energy;
 }
@@ -120,26 +153,6 @@ double energy_given_j(const struct tree *tree, const struct gauge_step *step, co
     }
     /* Doubled, because the force is known at only one moment of the step. */
     return 2 * larger(larger(before_w, after_w), 0) * array_real(&step->model->timestep, 0, 0, 0);
-}
-
-static bool is_rounding(double a, double b, double size) {
-    return fabs(a - b) <= SPEED_ROUNDING * size;
-}
-
-/* Most steps leave cvel as it was at their start. */
-static bool left_cvel_of(const struct trees *trees, const struct tree *tree,
-                         const struct gauge_step *step, const double *qvel) {
-    trees_mass_times(trees, tree, step, qvel);
-    const double *ours = trees->motions[0];
-    const double *theirs = reals_of(&step->data->cvel);
-    struct span all = {6 * tree->bodies.first, 6 * tree->bodies.end};
-    double size = sqrt(span_dot(all, ours, ours));
-    for (uint32_t i = all.first; i < all.end; i++) {
-        if (!is_rounding(ours[i], theirs[i], size)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 /* An explicit step can be told by its acceleration, even if mj_step1 has been called since. */

@@ -16,9 +16,13 @@ struct energy {
     bool is_internal;
 };
 
-/* `with_tendons` counts every tendon's spring, so `tree` must then span the whole model. */
+/*
+ * `with_tendons` counts every tendon's spring, so `tree` must then span the whole model. `qpos` and
+ * `qvel` are the state before the step, or NULL if a rough answer will do.
+ */
 struct energy energy_measure(const struct trees *trees, const struct tree *tree,
-                             const struct gauge_step *step, bool with_tendons);
+                             const struct gauge_step *step, bool with_tendons, const double *qpos,
+                             const double *qvel);
 
 /* Whether an actuator, a constraint or an applied force acted on the tree in this step. */
 bool energy_is_forced(const struct tree *tree, const struct gauge_step *step);

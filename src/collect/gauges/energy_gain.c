@@ -18,7 +18,11 @@
 /* A tree that moves more slowly is at rest, and what it gains is rounding. */
 #define REST_M_S 1e-3
 
-enum attention { UNSEEN, SAMPLED, FOLLOWED };
+enum attention {
+    UNSEEN,
+    SAMPLED,
+    FOLLOWED
+};
 
 /* Energies are less what passive forces have given. */
 struct stretch {
@@ -113,10 +117,11 @@ static bool take_edits(struct energy_gauge *gauge, const struct gauge_step *step
     const struct model_arrays *model = step->model;
     const struct state_arrays *state = &step->bound->state_arrays;
     const struct array *arrays[] = {
-        &model->gravity, &model->disableflags, &model->body_mass, &model->body_inertia,
-        &model->body_pos, &model->body_ipos, &model->body_iquat, &model->dof_armature, &model->jnt_stiffness,
-        &model->qpos_spring, &model->tendon_stiffness, &model->tendon_lengthspring,
-        &model->site_pos, &state->mocap_pos, &state->mocap_quat,
+        &model->gravity,      &model->disableflags,     &model->body_mass,
+        &model->body_inertia, &model->body_pos,         &model->body_ipos,
+        &model->body_iquat,   &model->dof_armature,     &model->jnt_stiffness,
+        &model->qpos_spring,  &model->tendon_stiffness, &model->tendon_lengthspring,
+        &model->site_pos,     &state->mocap_pos,        &state->mocap_quat,
     };
     /* The last three move only what hangs from a tendon or a mocap body. */
     size_t count = COUNT_OF(arrays) - (gauge->mocap_matters ? 0 : 3);
@@ -164,7 +169,8 @@ static void close_window(struct stretch *stretch, const struct tree *tree,
 static void follow(struct energy_gauge *gauge, uint32_t index, const struct gauge_step *step) {
     const struct tree *tree = &gauge->trees.items[index];
     struct stretch *stretch = &gauge->stretches[index];
-    struct energy now = energy_measure(&gauge->trees, tree, step, gauge->has_tendon_springs);
+    struct energy now = energy_measure(&gauge->trees, tree, step, gauge->has_tendon_springs,
+                                       gauge->qpos, gauge->qvel);
     if (now.is_internal != stretch->first.is_internal ||
         !energy_step_began_at(&gauge->trees, tree, step, gauge->qpos, gauge->qvel)) {
         stretch->attention = UNSEEN;
@@ -184,7 +190,8 @@ static void follow(struct energy_gauge *gauge, uint32_t index, const struct gaug
 static void sample(struct energy_gauge *gauge, uint32_t index, const struct gauge_step *step) {
     const struct tree *tree = &gauge->trees.items[index];
     struct stretch *stretch = &gauge->stretches[index];
-    struct energy now = energy_measure(&gauge->trees, tree, step, gauge->has_tendon_springs);
+    struct energy now =
+        energy_measure(&gauge->trees, tree, step, gauge->has_tendon_springs, NULL, NULL);
     if (stretch->attention == UNSEEN) {
         stretch->attention = SAMPLED;
         stretch->first = now;

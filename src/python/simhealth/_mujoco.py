@@ -51,7 +51,9 @@ _MAX_POINTERS = 512
 _PROBE = """<mujoco><size memory="1M"/><worldbody><geom type="plane" size="1 1 1"/>
 <body><freejoint/><geom type="box" size="1 1 1"/></body></worldbody></mujoco>"""
 # With its joints at their limits it fills every constraint array, and nothing in it can collide.
-_CONSTRAINT_PROBE = """<mujoco><size memory="1M"/><option solver="PGS" jacobian="sparse"/>
+# A lone island would share its arrays with the whole, so that two pointers held each address.
+_CONSTRAINT_PROBE = """<mujoco><size memory="1M"/>
+<option solver="PGS" jacobian="sparse"><flag island="disable"/></option>
 <worldbody><body><joint range="10 20" frictionloss="1"/><joint type="slide" range="1 2"/>
 <geom size="1" contype="0" conaffinity="0"/></body></worldbody></mujoco>"""
 
