@@ -15,27 +15,32 @@
  */
 /* clang-format off */
 #define JOINT_GAP_ADVICE                                                                           \
-    "make the equality stiffer (in MuJoCo, a solimp nearer 1, and a shorter solref time, down "    \
-    "to twice the step), or give its joints armature"
+    "equalities are soft, so make {a} stiffer (in MuJoCo, solimp=\"0.99 0.999 0.001\" and a "      \
+    "solref time as short as twice the step), and give very light links armature; a body that "    \
+    "should never move on another is better made its child, with no joint"
 #define LIMIT_OVERRUN_ADVICE                                                                       \
-    "keep the actuator's target and force within what the joint's range allows, or make the "      \
-    "limit stiffer (in MuJoCo, solimplimit and solreflimit), or give the joint armature"
+    "limits are soft, so push {a} less hard (in MuJoCo, keep a servo's ctrlrange within the "      \
+    "joint's range, as inheritrange does, or set a forcerange), or make the limit stiffer "        \
+    "(solimplimit nearer 1, and a solreflimit time as short as twice the step), or add armature"
 
 #define MEASURE_TABLE(X)                                                                           \
     X(JOINT_GAP_M, .name = "joint_gap_m", .flag = FLAG_JOINT_GAP, .unit = UNIT_M,                  \
-      .subject = PART_EQUALITY, .threshold = 0.01, .hold_key = "joint_gap_hold_s", .hold_s = 0.1,  \
+      .subject = PART_EQUALITY, .ratio_key = "joint_gap_ratio", .threshold = 0.02,                 \
+      .hold_key = "joint_gap_hold_s", .hold_s = 0.25,                                              \
       .sentence = "equality {a} stayed {amount} apart",                                            \
       .advice_code = "stiffer_equality", .advice = JOINT_GAP_ADVICE)                               \
     X(JOINT_GAP_RAD, .name = "joint_gap_rad", .flag = FLAG_JOINT_GAP, .unit = UNIT_RAD,            \
-      .subject = PART_EQUALITY, .threshold = 0.2, .hold_key = "joint_gap_hold_s", .hold_s = 0.1,   \
-      .sentence = "equality {a} stayed {amount} apart",                                            \
+      .subject = PART_EQUALITY, .threshold = 0.1, .hold_key = "joint_gap_hold_s", .hold_s = 0.25,  \
+      .sentence = "equality {a} stayed {amount} out of line",                                      \
       .advice_code = "stiffer_equality", .advice = JOINT_GAP_ADVICE)                               \
     X(LIMIT_OVERRUN_M, .name = "limit_overrun_m", .flag = FLAG_LIMIT_OVERRUN, .unit = UNIT_M,      \
-      .subject = PART_JOINT, .threshold = 0.02, .hold_key = "limit_overrun_hold_s", .hold_s = 0.1, \
+      .subject = PART_JOINT, .ratio_key = "limit_overrun_ratio", .threshold = 0.1,                 \
+      .hold_key = "limit_overrun_hold_s", .hold_s = 0.25,                                          \
       .sentence = "joint {a} stayed {amount} past its range",                                      \
       .advice_code = "stiffer_limit", .advice = LIMIT_OVERRUN_ADVICE)                              \
-    X(LIMIT_OVERRUN_RAD, .name = "limit_overrun_rad", .flag = FLAG_LIMIT_OVERRUN, .unit = UNIT_RAD,\
-      .subject = PART_JOINT, .threshold = 0.3, .hold_key = "limit_overrun_hold_s", .hold_s = 0.1,  \
+    X(LIMIT_OVERRUN_RAD, .name = "limit_overrun_rad", .flag = FLAG_LIMIT_OVERRUN,                  \
+      .unit = UNIT_RAD, .subject = PART_JOINT, .threshold = 0.25,                                  \
+      .hold_key = "limit_overrun_hold_s", .hold_s = 0.25,                                          \
       .sentence = "joint {a} stayed {amount} past its range",                                      \
       .advice_code = "stiffer_limit", .advice = LIMIT_OVERRUN_ADVICE)                              \
     X(CREEP_M_S, .name = "creep_m_s", .flag = FLAG_CREEP, .unit = UNIT_M_S,                        \
@@ -47,16 +52,25 @@
                 "not enough, set noslip_iterations to 3")                                          \
     X(CHATTER_STEPS, .name = "chatter_steps", .flag = FLAG_CHATTER, .unit = UNIT_STEPS,            \
       .subject = PART_JOINT, .threshold = 60,                                                      \
-      .sentence = "joint {a} reversed for {amount} on end",                                        \
+      .sentence = "joint {a} reversed at nearly every step for {amount}",                          \
       .advice_code = "implicit_integrator",                                                        \
-      .advice = "a gain or damping is too high for the step: use an implicit integrator (in "      \
-                "MuJoCo, implicitfast), give the joint armature, or use a smaller step")           \
+      .advice = "a gain is too high for the inertia and the step: give {a} armature and use an "   \
+                "implicit integrator (in MuJoCo, implicitfast), or lower the gain (kv, or the "    \
+                "damping of your own controller), or use a smaller step")                          \
     X(HOP_STEPS, .name = "hop_steps", .flag = FLAG_CHATTER, .unit = UNIT_STEPS,                    \
-      .subject = PART_RIGID, .threshold = 60, .explains_depth = true,                              \
-      .sentence = "the contact of {a} with {b} hopped about for {amount}",                         \
+      .subject = PART_RIGID, .threshold = 20, .explains_depth = true,                              \
+      .sentence = "the one contact of {a} with {b} hopped from point to point in {amount}",        \
       .advice_code = "multiccd",                                                                   \
       .advice = "one contact point cannot hold a flat face still: in MuJoCo, enable multiccd "     \
-                "(<flag multiccd=\"enable\"/>), or use a box in place of the mesh")                \
+                "(<flag multiccd=\"enable\"/>), or let boxes or capsules collide in place of "     \
+                "meshes and cylinders")                                                            \
+    X(SHAKE_STEPS, .name = "shake_steps", .flag = FLAG_CHATTER, .unit = UNIT_STEPS,                \
+      .subject = PART_BODY, .threshold = 60,                                                       \
+      .sentence = "free body {a} reversed at nearly every step for {amount}",                      \
+      .advice_code = "resolve_contact",                                                            \
+      .advice = "what holds {a} is too stiff for the step, or holds it at one point: use a "       \
+                "smaller step or a softer contact (in MuJoCo, a solref time of at least twice "    \
+                "the step), and enable multiccd")                                                  \
     X(ENERGY_GAIN_RATIO, .name = "energy_gain_ratio", .flag = FLAG_ENERGY_GAIN, .unit = UNIT_RATIO,\
       .subject = PART_BODY, .threshold = 0.1,                                                      \
       .sentence = "{a} gained {amount} in energy that nothing gave it",                            \

@@ -6,6 +6,10 @@
 /* clang-format off */
 #define GAUGE_LIST(X)                                                                              \
     X(limit_gauge)                                                                                 \
+    X(equality_gauge)                                                                              \
+    X(reversal_gauge)                                                                              \
+    X(hop_gauge)                                                                                   \
+    X(control_gauge)                                                                               \
     X(creep_gauge)                                                                                 \
     X(energy_gauge)                                                                                \
     X(solver_gauge)                                                                                \

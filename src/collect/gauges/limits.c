@@ -1,7 +1,12 @@
-/* How far each hinge and slide is past its range. */
+/* How far each hinge, slide and ball is past its range. */
 #include "collect/gauges/gauge_list.h"
+#include "collect/gauges/sizes.h"
 
-#define SAMPLE_PERIOD_S 0.02
+/* Once a sample finds a joint past a threshold, every step is read, so no dip goes unseen. */
+#define SAMPLE_PERIOD_S 0.1
+/* A slide is judged by its range, kept within these multiples of the size of what it moves. */
+#define SHORTEST_RANGE 0.1
+#define LONGEST_RANGE 4
 
 static bool open_limits(void *state, const struct gauge_step *step) {
     (void)state;
@@ -11,25 +16,55 @@ static bool open_limits(void *state, const struct gauge_step *step) {
            array_has(&step->data->qpos);
 }
 
+static double size_of_slide_m(const struct model_arrays *model, uint32_t joint, double range_m) {
+    double body_m = size_of_joint_m(model, joint);
+    if (body_m == 0) {
+        return range_m;
+    }
+    return smaller(larger(range_m, SHORTEST_RANGE * body_m), LONGEST_RANGE * body_m);
+}
+
+static double ball_angle_rad(const struct array *qpos, int64_t address) {
+    struct vec axis = {array_real_or(qpos, 0, address + 1, 0),
+                       array_real_or(qpos, 0, address + 2, 0),
+                       array_real_or(qpos, 0, address + 3, 0)};
+    return 2 * atan2(vec_length(axis), fabs(array_real_or(qpos, 0, address, 1)));
+}
+
+/* Returns whether the joint is past a threshold. */
+static bool read_joint(const struct gauge_step *step, uint32_t joint) {
+    const struct model_arrays *model = step->model;
+    int64_t type = array_integer(&model->jnt_type, 0, joint, 0);
+    int64_t address = array_integer(&model->jnt_qposadr, 0, joint, 0);
+    double low = array_real(&model->jnt_range, 0, joint, 0);
+    double high = array_real(&model->jnt_range, 0, joint, 1);
+    double position = array_real_or(&step->data->qpos, 0, address, 0);
+    double past = larger(low - position, position - high);
+    if (type == ENGINE_JOINT_BALL) {
+        past = ball_angle_rad(&step->data->qpos, address) - larger(low, high);
+    }
+    enum measure measure = MEASURE_LIMIT_OVERRUN_RAD;
+    double size_m = 0;
+    if (type == ENGINE_JOINT_SLIDE) {
+        measure = MEASURE_LIMIT_OVERRUN_M;
+        size_m = past > 0 ? size_of_slide_m(model, joint, high - low) : 0;
+    }
+    gauge_report(step, measure, PART_JOINT, joint, GAUGE_NO_ID, past, size_m);
+    return past > gauge_floor(step, measure, size_m);
+}
+
 static uint32_t read_limits(void *state, const struct gauge_step *step) {
     (void)state;
     const struct model_arrays *model = step->model;
     int64_t disabled = array_integer_or(&model->disableflags, 0, 0, 0);
     bool enforced = !(disabled & (step->engine->disable_limit | step->engine->disable_constraint));
+    bool suspect = false;
     for (uint32_t joint = 0; enforced && joint < model->jnt_type.rows; joint++) {
-        int64_t type = array_integer(&model->jnt_type, 0, joint, 0);
-        if (type <= ENGINE_JOINT_BALL || !array_integer(&model->jnt_limited, 0, joint, 0)) {
-            continue;
+        if (array_integer(&model->jnt_limited, 0, joint, 0)) {
+            suspect |= read_joint(step, joint);
         }
-        int64_t address = array_integer(&model->jnt_qposadr, 0, joint, 0);
-        double position = array_real_or(&step->data->qpos, 0, address, 0);
-        double past = larger(array_real(&model->jnt_range, 0, joint, 0) - position,
-                             position - array_real(&model->jnt_range, 0, joint, 1));
-        enum measure measure =
-            type == ENGINE_JOINT_HINGE ? MEASURE_LIMIT_OVERRUN_RAD : MEASURE_LIMIT_OVERRUN_M;
-        gauge_report(step, measure, PART_JOINT, joint, GAUGE_NO_ID, past, 0);
     }
-    return gauge_next_sample(step, SAMPLE_PERIOD_S);
+    return suspect ? 1 : gauge_next_sample(step, SAMPLE_PERIOD_S);
 }
 
 const struct gauge limit_gauge = {
