@@ -23,6 +23,8 @@
  * position.
  */
 cJSON *json_parse(const char *text, size_t size, struct error *error);
+/* Whether json_parse read this null from a NaN. */
+bool json_was_nan(const cJSON *item);
 /*
  * Appends the numbers inside `node` as they are spelled in `text`, from which `root` was parsed,
  * in order and each followed by a NUL.

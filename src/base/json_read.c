@@ -20,6 +20,10 @@ double json_get_number(const cJSON *object, const char *key) {
     return cJSON_IsNumber(item) ? item->valuedouble : NAN;
 }
 
+bool json_was_nan(const cJSON *item) {
+    return cJSON_IsNull(item) && isnan(item->valuedouble);
+}
+
 static bool is_absent(const cJSON *item) {
     return !item || item->type == cJSON_NULL;
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* cJSON reads no more of a number than this. */
@@ -22,6 +23,7 @@ struct scan {
     /* A copy with null for NaN and 1e999 for Infinity, for cJSON. Begun at the first of them. */
     struct buf respelled;
     const char *copied_to;
+    struct buf nans; /* for each NaN, a uint32_t: its place among the values, from 1 */
     /* For json_number_spellings: the numbers still to pass, and then those to copy. */
     size_t numbers_to_skip;
     size_t numbers_to_spell;
@@ -196,6 +198,7 @@ static bool scan_word(struct scan *scan) {
     const char *start = scan->at;
     if (take_word(scan, "NaN")) {
         respell(scan, start, "null");
+        buf_put_u32(&scan->nans, (uint32_t)scan->values);
         return true;
     }
     if (take_word(scan, "null") || take_word(scan, "true") || take_word(scan, "false")) {
@@ -350,12 +353,28 @@ static bool check_keys(const cJSON *node, struct error *error) {
     return check_own_keys(node, error);
 }
 
+/* `values` counts those that came before `node`. */
+static void mark_nans(cJSON *node, uint32_t *values, struct cursor *nans) {
+    for (; node && nans->left > 0; node = node->next) {
+        if (++*values == load_u32(nans->at)) {
+            node->valuedouble = NAN;
+            cursor_u32(nans);
+        }
+        mark_nans(node->child, values, nans);
+    }
+}
+
+static void scan_free(struct scan *scan) {
+    buf_free(&scan->respelled);
+    buf_free(&scan->nans);
+}
+
 cJSON *json_parse(const char *text, size_t size, struct error *error) {
     text = size ? text : "";
     struct scan scan = {.at = text, .end = text + size, .copied_to = text};
     if (!scan_document(&scan)) {
         describe_problem(text, &scan, error);
-        buf_free(&scan.respelled);
+        scan_free(&scan);
         return NULL;
     }
     cJSON *root = NULL;
@@ -363,8 +382,9 @@ cJSON *json_parse(const char *text, size_t size, struct error *error) {
         root = cJSON_ParseWithLength(text, size);
     } else {
         respell(&scan, scan.end, "");
-        root = cJSON_Parse(buf_text(&scan.respelled));
-        buf_free(&scan.respelled);
+        root = scan.nans.failed ? NULL : cJSON_Parse(buf_text(&scan.respelled));
+        mark_nans(root, &(uint32_t){0}, &(struct cursor){.at = scan.nans.data, .left = scan.nans.size});
+        scan_free(&scan);
     }
     if (!root) {
         error_no_memory(error);
@@ -392,5 +412,5 @@ void json_number_spellings(const char *text, size_t size, const cJSON *root, con
     count_numbers_before(root, node, &scan.numbers_to_skip);
     count_numbers_before(node->child, NULL, &scan.numbers_to_spell);
     scan_document(&scan);
-    buf_free(&scan.respelled);
+    scan_free(&scan);
 }

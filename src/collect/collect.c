@@ -1,5 +1,6 @@
 /* A collector's life: opening its run, making its worlds, and ending their episodes. */
 #include "client/private_api.h"
+#include "collect/gauges/subjects.h"
 #include "collect/stepping/instance.h"
 
 #include <assert.h>
@@ -94,11 +95,33 @@ static double model_step_s(const struct array *timestep) {
     return step_s;
 }
 
+static bool open_with_parts(struct collector *collector, simhealth_options *options,
+                            struct error *error) {
+    struct policy *policy = policy_from_text(options->policy, options->profile, error);
+    if (!policy) {
+        return false;
+    }
+    uint32_t shape_count = collector->cache->part_count;
+    struct buf parts = {0};
+    buf_put(&parts, collector->declared.parts, shape_count * sizeof(simhealth_part));
+    gauge_list_subjects(&parts, collector, policy);
+    policy_free(policy);
+    options->parts = (const simhealth_part *)parts.data;
+    options->part_count = parts.size / sizeof(simhealth_part);
+    if (buf_check(&parts, error)) {
+        simhealth_error refusal;
+        collector->run = simhealth_open(options, &refusal);
+        if (!collector->run) {
+            client_import_error(&refusal, error);
+        }
+    }
+    gauge_free_subjects(&parts, shape_count);
+    return collector->run != NULL;
+}
+
 static bool open_run(struct collector *collector, const simhealth_options *given,
                      struct error *error) {
     simhealth_options options = *given;
-    options.parts = collector->declared.parts;
-    options.part_count = collector->cache->part_count;
     if (!options.engine && *collector->engine_name) {
         options.engine = collector->engine_name;
     }
@@ -109,10 +132,8 @@ static bool open_run(struct collector *collector, const simhealth_options *given
         return error_set(error, ERROR_BAD_MODEL, "the time step must be above 0, and is %g",
                          options.dt_s);
     }
-    simhealth_error refusal;
-    collector->run = simhealth_open(&options, &refusal);
-    if (!collector->run) {
-        return client_import_error(&refusal, error);
+    if (!open_with_parts(collector, &options, error)) {
+        return false;
     }
     collector->dt_s = options.dt_s;
     collector->log = options.log;

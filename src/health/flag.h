@@ -49,6 +49,7 @@ enum flag_lasts {
 #define FLAGS_INVALID (FLAG_TABLE(ROW_IF_INVALID))
 #define FLAGS_FOR_ONE_CHECK (FLAG_TABLE(ROW_IF_ONE_CHECK))
 #define FLAGS_REPORTABLE (FLAG_TABLE(ROW_IF_REPORTABLE))
+#define FLAGS_OF_FIRST_RELEASE (FLAG_BIT(FLAG_JOINT_GAP) - 1)
 
 struct flag_info {
     /* A clause in the past tense. It also describes a failure that has no sentence of its own. */

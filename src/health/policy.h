@@ -95,8 +95,8 @@ void policy_put_json(struct buf *out, const char *key, const struct policy *poli
 void policy_put_portable_json(struct buf *out, const char *key, const struct policy *policy);
 /* The lowest of its own and its overrides'. Infinite if the measure is off, or its flag ignored. */
 double policy_lowest_threshold(const struct policy *policy, enum measure measure);
-/* Whether it gives a threshold or a hold time. */
-bool override_sets_a_measure(const struct override *override);
+/* The families of part whose measures it gives a threshold or a hold time, a bit for each. */
+uint32_t override_subjects(const struct override *override);
 /* The fit's index, or -1. */
 int policy_find_fit(const struct policy *policy, const char *name);
 /* The lean at which the peg touches both walls; NaN if it could turn right round. */

@@ -80,6 +80,9 @@ size_t world_outcome(const struct world *world, struct outcome_value out[OUTCOME
 /* Empties the outcome. False if it was empty. */
 bool world_forget_outcome(struct world *world);
 
+/* Takes out what release 0.1.0 would refuse, but for the outcome. False if there was nothing. */
+bool world_forget_readings(struct world *world);
+
 /* Appends the versioned form that is stored, and sent in a gap. See proto/wire.md. */
 void world_encode(const struct world *world, struct buf *out);
 /* Safe on any bytes (ERROR_BAD_STATE). Free the result with world_free. */

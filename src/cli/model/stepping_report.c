@@ -11,10 +11,22 @@ static void print_findings(const struct findings *findings) {
     }
 }
 
+static double total_of(const cJSON *worlds, const char *key) {
+    double total = 0;
+    const cJSON *world = NULL;
+    cJSON_ArrayForEach(world, worlds) {
+        total += json_get_number(world, key);
+    }
+    return total;
+}
+
 static void report_text(const struct stepping *stepping, enum status status, const char *run_id) {
     const struct model_run *run = &stepping->run;
     print_part(STYLE_BOLD, "%s: ", stepping->args->operands[0]);
-    print_line(print_health_style(status_names[status]), "%s", status_names[status]);
+    world_view_print_worst(model_run_worst(run, "worst_status"), status,
+                           total_of(run->world_list, "warned_checks"),
+                           total_of(run->world_list, "frames"));
+    print_newline();
     print_line(STYLE_DIM, "%s, %g ms steps, %s profile", stepping->loader->engine->name,
                1e3 * run->dt_s, run->profile);
     print_newline();

@@ -7,18 +7,33 @@
 /* A world that has fallen apart can have hundreds of pairs past their limit. */
 #define MAX_CLOCK_ROWS 8
 
+void world_view_print_worst(enum status worst, enum status latest, double warned_checks,
+                            double checks) {
+    print_part(print_health_style(status_names[worst]), "%s", status_names[worst]);
+    if (worst == STATUS_DEGRADED && warned_checks > 0) {
+        print_part(STYLE_PLAIN, " in %.0f of %.0f check%s (%.3g%%)", warned_checks, checks,
+                   view_plural(checks), 100 * warned_checks / checks);
+    }
+    if (latest != worst) {
+        print_part(STYLE_PLAIN, ", now ");
+        print_part(print_health_style(status_names[latest]), "%s", status_names[latest]);
+    }
+}
+
 static void print_summary(const cJSON *world) {
-    const char *status = view_text(world, "status");
     double frames = json_get_number(world, "frames");
     print_part(STYLE_BOLD, "World %.0f, episode %.0f: ", json_get_number(world, "world"),
                json_get_number(world, "episode"));
-    print_part(print_health_style(status), "%s", status);
+    world_view_print_worst(view_status(world, "worst_status"), view_status(world, "status"),
+                           json_get_number(world, "warned_checks"), frames);
     if (!(frames > 0)) {
         print_line(STYLE_PLAIN, ", with no frame yet");
         return;
     }
     if (cJSON_IsTrue(json_get(world, "frozen"))) {
         print_part(STYLE_PLAIN, ", frozen");
+    } else if (view_is(world, "status", "DEGRADED") && json_get(world, "warned_checks")) {
+        print_part(STYLE_PLAIN, ", and still so");
     }
     print_line(STYLE_PLAIN, " at %.6g s, after %.0f frame%s", json_get_number(world, "t_s"), frames,
                view_plural(frames));
@@ -55,7 +70,8 @@ static void print_seen(const cJSON *seen) {
     view_print_table(2, columns, seen, INT_MAX);
     const cJSON *flag = NULL;
     cJSON_ArrayForEach(flag, seen) {
-        if (flag->string && json_get_string(flag, "detail")) {
+        /* A measure's detail is part of the problem, which follows. */
+        if (flag->string && json_get_string(flag, "detail") && !json_get(flag, "measure")) {
             print_wrapped("  ", "%s: %s", flag->string, json_get_string(flag, "detail"));
         }
     }
@@ -113,6 +129,10 @@ void world_view_print(const cJSON *world) {
         print_newline();
         print_line(STYLE_BAD, "Failed with %s (%s) at %.6g s:", view_text(failure, "flag"),
                    view_text(failure, "rule"), json_get_number(failure, "t_s"));
+        world_view_print_remedy(world);
+    } else if (json_get(world, "problem")) {
+        print_newline();
+        print_line(STYLE_WARN, "It did not fail, but its physics is in doubt:");
         world_view_print_remedy(world);
     }
 }

@@ -22,3 +22,6 @@ void worlds_view_print_counts(const char *noun, const double counts[STATUS_COUNT
  * run, by status, or NULL if the array holds it all.
  */
 void worlds_view_print(const cJSON *worlds, const double counts[STATUS_COUNT], bool all);
+/* Prints the part of a headline that says how bad it has been, and how often. Ends no line. */
+void world_view_print_worst(enum status worst, enum status latest, double warned_checks,
+                            double checks);

@@ -65,10 +65,21 @@ void worlds_view_print_counts(const char *noun, const double counts[STATUS_COUNT
     print_newline();
 }
 
+static void warned_cell(struct text_table *table, const cJSON *world) {
+    double share = json_get_number(world, "warned_checks") / json_get_number(world, "frames");
+    if (isnan(share)) {
+        view_text_cell(table, NULL);
+    } else {
+        text_table_cell(table, STYLE_PLAIN, "%.3g%%", 100 * share);
+    }
+}
+
 static void print_table(const struct row *rows, size_t count) {
     static const struct view_column columns[] = {
         {"WORLD", "world", .scale = 1},
         {"STATUS", "status", .cell = view_health_cell},
+        {"WORST", "worst_status", .cell = view_health_cell},
+        {"WARNED", .cell = warned_cell},
         {"TIME (s)", "t_s", .scale = 1, .decimals = 4},
         {"PEAK (mm)", "peak_penetration_m", .scale = 1e3, .decimals = 3},
         {"PEAK PAIR", "peak", .cell = view_pair_cell},
@@ -142,6 +153,27 @@ static void print_failures(struct row *rows, size_t count, bool all) {
     }
 }
 
+/* Worlds mostly share a problem that fails none of them, so one stands for all. */
+static void print_first_doubt(const struct row *rows, size_t count) {
+    const struct row *first = NULL;
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (json_get(rows[i].world, "problem") && !json_get(rows[i].world, "failure")) {
+            first = first ? first : &rows[i];
+            total++;
+        }
+    }
+    if (!first) {
+        return;
+    }
+    print_newline();
+    print_line(STYLE_WARN, "World %.0f did not fail, but its physics is in doubt:", first->number);
+    world_view_print_remedy(first->world);
+    if (total > 1) {
+        print_line(STYLE_DIM, "  So is that of %zu more; SEEN has their flags.", total - 1);
+    }
+}
+
 static const cJSON *most_leaning(const cJSON *worlds) {
     const cJSON *found = worlds->child;
     double most = -1;
@@ -173,8 +205,8 @@ void worlds_view_print(const cJSON *worlds, const double counts[STATUS_COUNT], b
     const cJSON *world = worlds->child;
     for (size_t i = 0; i < count; i++, world = world->next) {
         rows[i] = row_of(world);
-        assert(rows[i].status < STATUS_COUNT);
-        own_counts[rows[i].status]++;
+        assert(rows[i].worst_status < STATUS_COUNT);
+        own_counts[rows[i].worst_status]++;
     }
     worlds_view_print_counts("world", counts ? counts : own_counts);
     if (all || count <= MAX_ROWS) {
@@ -186,5 +218,6 @@ void worlds_view_print(const cJSON *worlds, const double counts[STATUS_COUNT], b
     }
     world_view_print_fits(most_leaning(worlds));
     print_failures(rows, count, all);
+    print_first_doubt(rows, count);
     free(rows);
 }

@@ -82,3 +82,30 @@ bool gauge_find_subject(struct collector *collector, const struct model_arrays *
     }
     return *index != SIMHEALTH_NO_PART;
 }
+
+void gauge_list_subjects(struct buf *out, const struct collector *collector,
+                         const struct policy *policy) {
+    const struct model_arrays *model = &collector->cache->model;
+    uint32_t kinds = 0;
+    for (uint32_t i = 0; i < policy->override_count; i++) {
+        kinds |= override_subjects(&policy->overrides[i]);
+    }
+    for (enum part_kind kind = PART_JOINT; kind < PART_KIND_COUNT; kind++) {
+        size_t count = kinds >> kind & 1 ? name_addresses(model, kind)->rows : 0;
+        for (uint32_t id = 0; id < count && buf_reserve(out, sizeof(simhealth_part)); id++) {
+            struct buf name = {0};
+            simhealth_part part = describe(&collector->declared.names, model, kind, id, &name);
+            part.name = buf_take_text(&name);
+            buf_put(out, &part, sizeof part);
+            out->failed |= !part.name;
+        }
+    }
+}
+
+void gauge_free_subjects(struct buf *parts, size_t first) {
+    const simhealth_part *items = (const simhealth_part *)parts->data;
+    for (size_t i = first; i < parts->size / sizeof *items; i++) {
+        free((char *)items[i].name);
+    }
+    buf_free(parts);
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collect/gauges/gauge.h"
+#include "health/policy.h"
 
 /*
  * The run's index for one of the model's, or SIMHEALTH_NO_PART for GAUGE_NO_ID. One that the run
@@ -12,3 +13,12 @@
  */
 bool gauge_find_subject(struct collector *collector, const struct model_arrays *model,
                         enum part_kind kind, uint32_t id, uint32_t *index);
+
+/*
+ * Appends, as simhealth_part, all the model's subjects of the kinds that the policy's overrides
+ * name, so that a pattern which matches none of them can be warned of. Free them with the next.
+ */
+void gauge_list_subjects(struct buf *out, const struct collector *collector,
+                         const struct policy *policy);
+/* Frees the names of the parts from number `first` on, and the list. */
+void gauge_free_subjects(struct buf *parts, size_t first);

@@ -37,11 +37,12 @@ double policy_lowest_threshold(const struct policy *policy, enum measure measure
     return lowest;
 }
 
-bool override_sets_a_measure(const struct override *override) {
+uint32_t override_subjects(const struct override *override) {
+    uint32_t families = 0;
     for (int i = 0; i < MEASURE_COUNT; i++) {
         if (!isnan(override->measures[i].threshold) || !isnan(override->measures[i].hold_s)) {
-            return true;
+            families |= 1U << part_family(measure_info[i].subject);
         }
     }
-    return false;
+    return families;
 }

@@ -59,33 +59,54 @@ static bool lists_key(const char *list, const char *key) {
     return true;
 }
 
-static bool check_keys(const cJSON *object, const char *known, struct error *error) {
+/* A NaN is somebody's failed sum. Read as null, it would switch a limit off or pass unnoticed. */
+static bool has_nan(const cJSON *item) {
+    bool found = json_was_nan(item);
+    for (const cJSON *entry = cJSON_IsArray(item) ? item->child : NULL; entry; entry = entry->next) {
+        found |= json_was_nan(entry);
+    }
+    return found;
+}
+
+static bool is_measure_key(const char *key) {
+    for (enum measure i = 0; i < MEASURE_COUNT; i++) {
+        const char *hold_key = measure_info[i].hold_key;
+        if (strcmp(key, measure_key(i)) == 0 || (hold_key && strcmp(key, hold_key) == 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool refuse_key(const char *key, const char *known, bool with_measures, struct error *error) {
+    struct buf keys = {0};
+    buf_puts(&keys, known);
+    for (enum measure i = 0; with_measures && i < MEASURE_COUNT; i++) {
+        buf_printf(&keys, ", %s", measure_key(i));
+        if (measure_owns_hold_key(i)) {
+            buf_printf(&keys, ", %s", measure_info[i].hold_key);
+        }
+    }
+    error_set(error, ERROR_BAD_POLICY, "unknown key \"%.100s\"; the keys are %s", key,
+              buf_text(&keys));
+    buf_free(&keys);
+    return false;
+}
+
+static bool check_keys(const cJSON *object, const char *known, bool with_measures,
+                       struct error *error) {
     if (!cJSON_IsObject(object)) {
         return error_set(error, ERROR_BAD_POLICY, "must be a JSON object");
     }
     for (const cJSON *item = object->child; item; item = item->next) {
-        if (!lists_key(known, item->string)) {
-            return error_set(error, ERROR_BAD_POLICY, "unknown key \"%.100s\"; the keys are %s",
-                             item->string, known);
+        if (!lists_key(known, item->string) && !(with_measures && is_measure_key(item->string))) {
+            return refuse_key(item->string, known, with_measures, error);
+        }
+        if (has_nan(item)) {
+            return refuse(item->string, "must not be NaN", error);
         }
     }
     return true;
-}
-
-/* As check_keys, for an object that may also have the keys of the measures. */
-static bool check_keys_and_measures(const cJSON *object, const char *others, struct error *error) {
-    struct buf known = {0};
-    buf_puts(&known, others);
-    for (enum measure i = 0; i < MEASURE_COUNT; i++) {
-        buf_printf(&known, ", %s", measure_key(i));
-        if (measure_owns_hold_key(i)) {
-            buf_printf(&known, ", %s", measure_info[i].hold_key);
-        }
-    }
-    const char *text = buf_text(&known);
-    bool passed = known.failed ? error_no_memory(error) : check_keys(object, text, error);
-    buf_free(&known);
-    return passed;
 }
 
 enum {
@@ -249,8 +270,7 @@ static bool read_override(const cJSON *json, struct override *out, struct error 
     for (int i = 0; i < MEASURE_COUNT; i++) {
         out->measures[i] = (struct measure_limit){NAN, NAN};
     }
-    if (!check_keys_and_measures(json, "parts, pair, warn_m, limit_m, dwell_s, thin_part, reason",
-                                 error)) {
+    if (!check_keys(json, "parts, pair, warn_m, limit_m, dwell_s, thin_part, reason", true, error)) {
         return false;
     }
     out->is_pair = json_get(json, "pair") != NULL;
@@ -325,8 +345,7 @@ static bool read_fit(const cJSON *json, struct fit *fit, struct error *error) {
                         .wall_m = 0.00005};
     if (!check_keys(json,
                     "name, peg, bore, peg_diameter_m, bore_diameter_m, engagement_m, axis, "
-                    "peg_axis, warn_ratio, fail_ratio, wall_m",
-                    error)) {
+                    "peg_axis, warn_ratio, fail_ratio, wall_m", false, error)) {
         return false;
     }
     if (!json_read_string(json_get(json, "name"), NAME_MAX_BYTES, &fit->name, error)) {
@@ -417,11 +436,10 @@ static bool read_policy(const cJSON *given, const char *profile_name, struct pol
     const cJSON chosen = {
         .type = cJSON_String, .string = "profile", .valuestring = (char *)profile_name};
     int profile = 0;
-    if (given && !check_keys_and_measures(
+    if (given && !check_keys(
                      given,
                      "profile, warn_m, limit_m, thin_part, dwell_s, hard_checks, clock, "
-                     "trust_soft, flex_fails, ignore, escalate, on_fail, overrides, fits",
-                     error)) {
+                     "trust_soft, flex_fails, ignore, escalate, on_fail, overrides, fits", true, error)) {
         return false;
     }
     if (!json_read_choice(profile_name ? &chosen : json_get(given, "profile"), profile_names,

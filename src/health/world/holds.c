@@ -71,3 +71,34 @@ const struct hold *world_worst_hold(const struct world *world, enum flag flag) {
     }
     return worst;
 }
+
+static void forget_newer_flags(struct world *world) {
+    /* They have the highest numbers, so their entries are the last. */
+    for (uint32_t left = world->seen_flags & ~FLAGS_OF_FIRST_RELEASE; left; left &= left - 1) {
+        free(world->seen[--world->seen_count].detail);
+    }
+    world->seen_flags &= FLAGS_OF_FIRST_RELEASE;
+    world->flags &= FLAGS_OF_FIRST_RELEASE;
+    uint8_t kept = 0;
+    for (int i = 0; i < world->pair_count; i++) {
+        world->pairs[kept] = world->pairs[i];
+        world->pair_depth_m[kept] = world->pair_depth_m[i];
+        world->pair_flags[kept] = world->pair_flags[i] & FLAGS_OF_FIRST_RELEASE;
+        kept += world->pair_flags[kept] != 0;
+    }
+    world->pair_count = kept;
+}
+
+bool world_forget_readings(struct world *world) {
+    bool had_any = world->seen_flags & ~FLAGS_OF_FIRST_RELEASE || hold_list_count(world->holds) ||
+                   world->warned_checks != world_least_warned_checks(world);
+    forget_newer_flags(world);
+    hold_list_set(world->holds, NULL, 0);
+    hold_list_set(world->worst, NULL, 0);
+    if (!(world->seen_flags & FLAGS_INVALID)) {
+        failure_free(world->failure);
+        world->failure = NULL;
+    }
+    world->warned_checks = world_least_warned_checks(world);
+    return had_any;
+}

@@ -203,6 +203,7 @@ void world_put_json(struct buf *out, uint32_t index, const struct world *world,
     put_identity(out, world);
     json_put_number(out, "t_s", summary.t_s);
     json_put_integer(out, "frames", (int64_t)summary.frames);
+    json_put_integer(out, "warned_checks", (int64_t)world->warned_checks);
     json_put_string(out, "status", status_names[summary.status]);
     json_put_string(out, "worst_status", status_names[summary.worst_status]);
     json_put_bool(out, "frozen",

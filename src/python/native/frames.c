@@ -75,10 +75,11 @@ struct batch {
     struct array t_s;
     struct array ends;
     struct array columns[COLUMN_COUNT];
-    PyObject *reports; /* a dict from a world to its faults and its fit readings */
+    PyObject *reports; /* a dict from a world to its faults, fit readings and readings */
     struct buf contacts;
     struct buf faults;
     struct buf fits;
+    struct buf readings;
 };
 
 static bool view_column(PyObject *object, const char *name, enum array_type type, size_t rows,
@@ -181,7 +182,18 @@ static bool read_fit(PyObject *item, struct buf *out) {
     return true;
 }
 
+static bool read_reading(PyObject *item, struct buf *out) {
+    simhealth_reading reading;
+    if (!PyArg_ParseTuple(item, "sIIdd;a reading's measure must be text", &reading.measure,
+                          &reading.a, &reading.b, &reading.amount, &reading.size_m)) {
+        return false;
+    }
+    buf_put(out, &reading, sizeof reading);
+    return true;
+}
+
 static bool read_reports(struct batch *batch, simhealth_frame_data *frame) {
+    buf_clear(&batch->readings);
     PyObject *world = PyLong_FromUnsignedLong(frame->world);
     if (!world) {
         return false;
@@ -193,9 +205,12 @@ static bool read_reports(struct batch *batch, simhealth_frame_data *frame) {
     }
     PyObject *faults;
     PyObject *fits;
-    if (!PyArg_ParseTuple(reports, "O!O!", &PyList_Type, &faults, &PyList_Type, &fits) ||
-        !read_list(faults, read_fault, &batch->faults) ||
-        !read_list(fits, read_fit, &batch->fits)) {
+    PyObject *readings;
+    if (!PyArg_ParseTuple(reports, "O!O!O!", &PyList_Type, &faults, &PyList_Type, &fits, &PyList_Type, &readings)) {
+        return false;
+    }
+    if (!read_list(faults, read_fault, &batch->faults) ||
+        !read_list(fits, read_fit, &batch->fits) || !read_list(readings, read_reading, &batch->readings)) {
         return false;
     }
     frame->faults = (const simhealth_fault *)batch->faults.data;
@@ -217,7 +232,9 @@ static bool judge_frame(struct run_object *self, struct batch *batch, size_t ind
         !read_reports(batch, &frame)) {
         return false;
     }
-    if (!simhealth_frame(self->run, &frame, &verdict, &error)) {
+    const simhealth_reading *readings = (const simhealth_reading *)batch->readings.data;
+    size_t count = batch->readings.size / sizeof *readings;
+    if (!simhealth_frame_with_readings(self->run, &frame, readings, count, &verdict, &error)) {
         return raise_public_error(&error);
     }
     invalid[frame.world] = verdict.status == SIMHEALTH_INVALID;
@@ -256,5 +273,6 @@ PyObject *run_frames(PyObject *object, PyObject *arguments) {
     buf_free(&batch.contacts);
     buf_free(&batch.faults);
     buf_free(&batch.fits);
+    buf_free(&batch.readings);
     return outcome;
 }

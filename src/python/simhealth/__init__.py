@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._client import Client, QueryError
-from ._frames import Fault, FitReading, Part, Run
+from ._frames import Fault, FitReading, Part, Reading, Run
 from ._inspect import check, explain
 from ._judged import DaemonWarning
 from ._options import Options
@@ -35,6 +35,7 @@ __all__ = [
     "Options",
     "Part",
     "QueryError",
+    "Reading",
     "Run",
     "SimulationError",
     "Watch",

@@ -9,15 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import Array, Mask, indices, shared, to_numpy
-from ._judged import Judged
+from ._judged import Judged, noted
 from ._options import Options
 
-_KINDS = ("rigid", "static", "flex")
+_KINDS = ("rigid", "static", "flex", "joint", "equality", "actuator", "body")
 _NO_PART = 0xFFFFFFFF
 
 
 class Part(TypedDict, total=False):
-    """A geom, shape or cloth. `kind` is `rigid`, `static` or `flex`."""
+    """A geom, shape or cloth. `kind` is `rigid`, `static` or `flex`.
+
+    What a reading or a fault is about may also be a `joint`, `equality`, `actuator` or `body`.
+    """
 
     name: Required[str]
     body: str
@@ -47,6 +50,20 @@ class FitReading(TypedDict, total=False):
     direction_rad: float
     axis: Sequence[float]
     engagement_m: float
+
+
+class Reading(TypedDict, total=False):
+    """An amount that the policy holds to a threshold, such as a `limit_overrun_rad`."""
+
+    measure: Required[str]
+    amount: Required[float]
+    world: int
+    a: int
+    b: int
+    size_m: float
+
+
+_Reports = dict[int, tuple[list[Any], list[Any], list[Any]]]
 
 
 def _members(value: object, form: Any, *required: str) -> dict[str, Any]:
@@ -125,6 +142,7 @@ class Run(Judged):
         active: ArrayLike | None = None,
         faults: Sequence[Fault] = (),
         fits: Sequence[FitReading] = (),
+        readings: Sequence[Reading] = (),
     ) -> Mask:
         """Judges one step. The arrays have a row for each contact; `a` and `b` index the parts.
 
@@ -163,22 +181,29 @@ class Run(Judged):
             _times(t_s, len(judged)),
             shared(ends),
             {name: _column(name, array, count, order) for name, array in arrays.items()},
-            self._reports(faults, fits, judged),
+            self._reports(faults, fits, readings, judged),
             invalid,
         )
         self._attend(outcome, int(invalid.argmax()))
         return invalid
 
+    def _pair(self, report: dict[str, Any]) -> list[int]:
+        return [
+            int(indices(key, report[key], self._part_count)) if key in report else _NO_PART
+            for key in "ab"
+        ]
+
     def _reports(
-        self, faults: Sequence[Fault], fits: Sequence[FitReading], judged: range
-    ) -> dict[int, tuple[list[Any], list[Any]]]:
-        reports: dict[int, tuple[list[Any], list[Any]]] = defaultdict(lambda: ([], []))
+        self, faults: Sequence[Fault], fits: Sequence[FitReading], readings: Sequence[Reading], judged: range
+    ) -> _Reports:
+        reports: _Reports = defaultdict(lambda: ([], [], []))
         for fault in (_members(each, Fault, "flag") for each in faults):
-            pair = (
-                int(indices(key, fault[key], self._part_count)) if key in fault else _NO_PART
-                for key in "ab"
-            )
-            reports[_world(fault, judged)][0].append((fault["flag"], *pair, fault.get("detail")))
+            row = (fault["flag"], *self._pair(fault), fault.get("detail"))
+            reports[_world(fault, judged)][0].append(row)
+        for given in (_members(each, Reading, "measure", "amount") for each in readings):
+            amounts = (noted(key, given.get(key, 0.0)) for key in ("amount", "size_m"))
+            row = (given["measure"], *self._pair(given), *amounts)
+            reports[_world(given, judged)][2].append(row)
         for fit in (_members(each, FitReading, "name", "lean_rad") for each in fits):
             reading = (
                 fit["name"],

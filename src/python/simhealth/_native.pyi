@@ -90,7 +90,7 @@ class Run:
         t_s: Array,
         ends: Array,
         columns: Arrays,
-        reports: dict[int, tuple[list[Any], list[Any]]],
+        reports: dict[int, tuple[list[Any], list[Any], list[Any]]],
         invalid: Mask,
         /,
     ) -> int: ...

@@ -74,7 +74,7 @@ def policy_text(policy: Policy | None) -> str | None:
     if policy is None or (isinstance(policy, str) and policy.lstrip().startswith("{")):
         return policy
     if isinstance(policy, Mapping):
-        return json.dumps(policy, default=_plain, allow_nan=False)
+        return json.dumps(policy, default=_plain)
     if not isinstance(policy, str | os.PathLike):
         raise TypeError(f"policy must be a dict, JSON text or a path, not {type(policy).__name__}")
     content = Path(policy).read_bytes()

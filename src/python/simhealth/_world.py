@@ -7,7 +7,7 @@ from . import _native
 
 World = dict[str, Any]
 
-_REAL_SUFFIXES = ("_m", "_s", "_rad", "_n", "_kg", "_ratio")
+_REAL_SUFFIXES = ("_m", "_s", "_rad", "_n", "_kg", "_ratio", "amount", "threshold")
 _WHOLE_OUTCOMES = ("length", "seed")
 _FLAG_KEYS = {flag: f"simhealth/flag/{flag}" for flag in _native.FLAGS}
 
@@ -42,6 +42,7 @@ def metrics_of(world: World) -> dict[str, float]:
         for status in ("OK", "DEGRADED", "INVALID"):
             metrics[f"simhealth/{status.lower()}"] = float(world["worst_status"] == status)
         metrics["simhealth/peak_penetration_m"] = float(world["peak_penetration_m"])
+        metrics["simhealth/warned_share"] = world.get("warned_checks", 0) / frames
         for flag, key in _FLAG_KEYS.items():
             metrics[key] = float(flag in world["seen_flags"])
     return metrics
