@@ -526,7 +526,8 @@ components:
     Status: {enum: [UNKNOWN, OK, DEGRADED, INVALID]}
     State: {enum: [live, stale, disconnected, closed]}
     Flag:
-      enum: [DATA_GAP, DIVERGED, FAST_CONTACT, FIT_FAIL, FIT_WARN, OVERFLOW, PEN_FAIL, PEN_WARN, START_PEN, TUNNEL]
+      enum: [BAD_CONTROL, CHATTER, CREEP, DATA_GAP, DIVERGED, ENERGY_GAIN, FAST_CONTACT, FIT_FAIL, FIT_WARN,
+             JOINT_GAP, LIMIT_OVERRUN, OVERFLOW, PEN_FAIL, PEN_WARN, SOLVER_CUTOFF, START_PEN, TUNNEL]
     Flags: {type: array, items: {$ref: "#/components/schemas/Flag"}}
     Time: {type: string, format: date-time}
     Text: {type: [string, "null"]}
@@ -630,14 +631,15 @@ components:
 
     World:
       type: object
-      required: [world, episode, t_s, frames, status, worst_status, frozen, flags, seen_flags, seen,
-                 max_penetration_m, peak_penetration_m, peak, pairs, clocks, failure, problem, advice,
+      required: [world, episode, t_s, frames, warned_checks, status, worst_status, frozen, flags, seen_flags,
+                 seen, max_penetration_m, peak_penetration_m, peak, pairs, clocks, failure, problem, advice,
                  accepting_override, fits, outcome]
       properties:
         world: {type: integer}
         episode: {type: integer}
         t_s: {$ref: "#/components/schemas/Number"}
         frames: {type: integer}
+        warned_checks: {type: integer}
         status: {$ref: "#/components/schemas/Status"}
         worst_status: {$ref: "#/components/schemas/Status"}
         frozen: {type: boolean}
@@ -646,7 +648,10 @@ components:
         seen:
           type: object
           propertyNames: {$ref: "#/components/schemas/Flag"}
-          additionalProperties: {type: object, required: [first_t_s, last_t_s, checks, a, b, depth_m]}
+          additionalProperties:
+            type: object
+            required: [first_t_s, last_t_s, checks, a, b, depth_m]
+            dependentRequired: {measure: [amount, unit, threshold]}
         max_penetration_m: {$ref: "#/components/schemas/Number"}
         peak_penetration_m: {$ref: "#/components/schemas/Number"}
         peak: {type: [object, "null"], required: [a, b, t_s]}
@@ -667,6 +672,7 @@ components:
     Failure:
       type: [object, "null"]
       required: [flag, rule, a, b, t_s, depth_m, limit_m, hard_depth_m]
+      dependentRequired: {measure: [amount, unit, threshold]}
 
     Episode:
       allOf:

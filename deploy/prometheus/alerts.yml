@@ -1,4 +1,4 @@
-# Only what stops frames from being kept is critical. DEGRADED worlds are routine, and alert nobody.
+# Only what stops frames from being kept is critical. Warnings about depth are routine, and alert nobody.
 groups:
   - name: simhealth-simulations
     rules:
@@ -10,6 +10,17 @@ groups:
           description: >-
             About {{ $value | printf "%.0f" }} in 10 minutes. The runs are at
             http://{{ $labels.instance }}/#/runs?flag={{ $labels.flag }}
+
+      - alert: SimhealthPhysicsInDoubt
+        expr: |
+          increase(simhealth_flags_total{
+            flag=~"JOINT_GAP|LIMIT_OVERRUN|CREEP|CHATTER|ENERGY_GAIN|SOLVER_CUTOFF|BAD_CONTROL"}[10m]) > 0
+        labels: {severity: info}
+        annotations:
+          summary: Episodes have met {{ $labels.flag }}
+          description: >-
+            About {{ $value | printf "%.0f" }} in 10 minutes. They fail only where a policy escalates
+            it. The runs are at http://{{ $labels.instance }}/#/runs?flag={{ $labels.flag }}
 
       - alert: SimhealthManyEpisodesFail
         expr: |

@@ -124,7 +124,10 @@ static void take_opened(struct conversation *conversation, const cJSON *reply) {
         conversation->retry->warnings_logged = true;
         run_log_warnings(conversation->run, json_get(reply, "warnings"));
     }
-    conversation->lacking = wire_lacking_features(reply);
+    /* Once a daemon has the subjects under other names, it must get them so after its upgrade too.
+     */
+    conversation->lacking = wire_lacking_features(reply) | conversation->retry->still_lacking;
+    conversation->retry->still_lacking = conversation->lacking & WIRE_FEATURE_SUBJECTS;
     if (conversation->lacking & WIRE_FEATURE_GROUPS && conversation->run->sender.has_launch) {
         log_lacking(conversation);
     }
@@ -140,8 +143,12 @@ static bool take_refusal(struct conversation *conversation, const cJSON *reply) 
     enum error_code known = code ? error_code_named(code) : ERROR_NONE;
     conversation->mendable = known == ERROR_UNAUTHORIZED || known == ERROR_FORBIDDEN;
     bool retryable = known == ERROR_SUPERSEDED || cJSON_IsTrue(json_get(reply, "retryable"));
-    return error_set(&conversation->error, retryable ? ERROR_UNREACHABLE : ERROR_REFUSED, "%s (%s)",
-                     message ? message : "refused", code ? code : "no code");
+    error_set(&conversation->error, retryable ? ERROR_UNREACHABLE : ERROR_REFUSED, "%s (%s)",
+              message ? message : "refused", code ? code : "no code");
+    if (!conversation->opened) {
+        wire_explain_refused_open(code, &conversation->error);
+    }
+    return false;
 }
 
 /* With the lock. False ends the conversation. */

@@ -38,7 +38,23 @@ static void put_greeting(struct buf *out, const struct wire_open *open, const ch
     wire_put_open(out, WIRE_BINARY, open, token);
 }
 
-/* If the parts make `open` too large, they are left in open->parts to be sent after it. */
+/*
+ * An older daemon refuses subjects in `open`, but later they can be downgraded. A policy with
+ * patterns needs them there all the same, or the daemon would warn that those match nothing.
+ */
+static size_t count_opening_parts(const struct policy *policy, struct wire_parts parts) {
+    if (policy->override_count || policy->fit_count) {
+        return parts.count;
+    }
+    size_t count = 0;
+    while (count < parts.count && part_family(parts.items[count].kind) == PART_RIGID) {
+        count++;
+    }
+    return count;
+}
+
+/* Parts that `open` cannot take, or has no room for, are left in open->parts to be sent after it.
+ */
 static bool write_greeting(simhealth_run *run, struct wire_open *open, const char *token,
                            struct error *error) {
     struct buf policy_text = {0};
@@ -50,11 +66,13 @@ static bool write_greeting(simhealth_run *run, struct wire_open *open, const cha
     struct buf *greeting = &run->sender.greeting;
     struct wire_open sent = *open;
     sent.policy = policy;
+    sent.parts.count = count_opening_parts(judge_policy(run->judge), open->parts);
     put_greeting(greeting, &sent, token);
     if (greeting->size > WIRE_MAX_JSON_BYTES) {
         sent.parts.count = 0;
         put_greeting(greeting, &sent, token);
     }
+    open->parts.items += sent.parts.count;
     open->parts.count -= sent.parts.count;
     cJSON_Delete(policy);
     if (greeting->size > WIRE_MAX_JSON_BYTES) {

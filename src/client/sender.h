@@ -20,6 +20,7 @@ struct retry_state {
     bool refusal_logged;
     bool dropping_logged;
     bool lacking_logged;
+    uint32_t still_lacking; /* features that the run does without, whatever daemon it meets */
 };
 
 /* One attempt to connect, and the exchange that follows it. */

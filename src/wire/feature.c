@@ -4,10 +4,11 @@
 #include "wire/decode.h"
 #include "wire/writer.h"
 
-#include <assert.h>
+#include <inttypes.h>
 
 /* In the order of their bits. Peers match on these, and users read them. */
-static const char *const feature_names[] = {"outcomes", "groups", "whole_gaps"};
+static const char *const feature_names[] = {"outcomes", "groups", "whole_gaps", "readings",
+                                            "subjects"};
 
 void wire_put_features(struct buf *out) {
     json_begin_array(out, "features");
@@ -39,14 +40,30 @@ uint32_t wire_lacking_features(const cJSON *opened) {
 
 void wire_put_lacking_warning(struct buf *out, const char *server, uint32_t lacking) {
     const char *before = "";
+    /* These two are means, and no user would know their names. */
+    uint32_t named = lacking & ~(uint32_t)(WIRE_FEATURE_SUBJECTS | WIRE_FEATURE_WHOLE_GAPS);
     buf_printf(out, "simhealthd at %s is older than this client, and keeps no ", server);
     for (size_t i = 0; i < COUNT_OF(feature_names); i++) {
-        if (lacking & 1U << i) {
+        if (named & 1U << i) {
             buf_printf(out, "%s%s", before, feature_names[i]);
             before = " or ";
         }
     }
+    if (lacking & WIRE_FEATURE_READINGS) {
+        buf_puts(out, " (and so none of the newer flags, such as CREEP)");
+    }
     buf_puts(out, " until it is upgraded; it stores everything else");
+    if (lacking & WIRE_FEATURE_WHOLE_GAPS) {
+        buf_puts(out, ", with DATA_GAP on what it gets after an outage");
+    }
+}
+
+void wire_explain_refused_open(const char *code, struct error *error) {
+    enum error_code named = code ? error_code_named(code) : ERROR_NONE;
+    if (named == ERROR_BAD_POLICY || named == ERROR_BAD_FIELD) {
+        error_context(error,
+                      "it is older than this client; upgrade it, or leave out what it lacks");
+    }
 }
 
 /* `gap` has a state that this release has read or written before, so only memory can fail. */
@@ -57,14 +74,10 @@ static bool downgrade_state(struct buf *out, struct wire_gap gap, uint32_t lacki
         out->failed = true;
         return true;
     }
-    bool changed = false;
-    if (lacking & WIRE_FEATURE_OUTCOMES) {
-        changed = world_forget_outcome(world);
-    }
-    if (lacking & WIRE_FEATURE_WHOLE_GAPS && gap.whole) {
-        gap.whole = false;
-        changed = true;
-    }
+    bool changed = lacking & WIRE_FEATURE_OUTCOMES && world_forget_outcome(world);
+    changed |= lacking & WIRE_FEATURE_READINGS && world_forget_readings(world);
+    changed |= lacking & WIRE_FEATURE_WHOLE_GAPS && gap.whole;
+    gap.whole &= !(lacking & WIRE_FEATURE_WHOLE_GAPS);
     if (changed) {
         wire_put_gap_state(out, world, gap);
     }
@@ -72,31 +85,148 @@ static bool downgrade_state(struct buf *out, struct wire_gap gap, uint32_t lacki
     return changed;
 }
 
+static bool is_newer_fault(const struct fault *fault) {
+    return !(FLAG_BIT(fault->flag) & FLAGS_OF_FIRST_RELEASE);
+}
+
+bool wire_frame_needs(const struct wire_message *message, uint32_t lacking) {
+    if (message->type != WIRE_FRAME || !(lacking & WIRE_FEATURE_READINGS)) {
+        return false;
+    }
+    bool needs = message->frame.reading_count > 0;
+    for (uint32_t i = 0; i < message->frame.fault_count; i++) {
+        needs |= is_newer_fault(&message->frame.faults[i]);
+    }
+    return needs;
+}
+
+static void downgrade_frame(struct buf *out, struct frame frame) {
+    struct buf faults = {0};
+    for (uint32_t i = 0; i < frame.fault_count; i++) {
+        if (!is_newer_fault(&frame.faults[i])) {
+            buf_put(&faults, &frame.faults[i], sizeof *frame.faults);
+        }
+    }
+    frame.faults = (const struct fault *)faults.data;
+    frame.fault_count = (uint32_t)(faults.size / sizeof *frame.faults);
+    frame.reading_count = 0;
+    struct buf written = {0};
+    size_t records_size = (size_t)frame.contact_count * CONTACT_RECORD_BYTES;
+    uint8_t *records = wire_begin_frame(&written, &frame);
+    if (records) {
+        memcpy(records, frame.records, records_size);
+        memcpy(records + records_size, frame.details, frame.details_size);
+        wire_end_frame(&written, &frame);
+        buf_put(out, written.data, written.size);
+    }
+    out->failed |= faults.failed || !records;
+    buf_free(&written);
+    buf_free(&faults);
+}
+
+/* Such as `joint:elbow`, since a shape may have the same name. It is appended with its NUL. */
+static void put_stand_in_name(struct buf *names, const struct part *part) {
+    const char *kind = part_kind_names[part->kind];
+    size_t size = strlen(part->name);
+    if (strlen(kind) + 1 + size <= NAME_MAX_BYTES) {
+        buf_printf(names, "%s:%s", kind, part->name);
+    } else {
+        buf_printf(names, "%s:%016" PRIx64, kind, hash_bytes(part->name, size));
+    }
+    buf_put_u8(names, 0);
+}
+
+/* Each subject becomes a rigid part that touches nothing, so that later parts keep their index. */
+static bool downgrade_parts(struct buf *out, enum wire_encoding encoding, struct wire_parts given,
+                            bool in_gap) {
+    struct buf names = {0};
+    for (size_t i = 0; i < given.count; i++) {
+        if (part_family(given.items[i].kind) != PART_RIGID) {
+            put_stand_in_name(&names, &given.items[i]);
+        }
+    }
+    if (names.size == 0 && !names.failed) {
+        return false;
+    }
+    struct buf list = {0};
+    const char *name = (const char *)names.data;
+    for (size_t i = 0; i < given.count && !names.failed; i++) {
+        struct part part = given.items[i];
+        if (part_family(part.kind) != PART_RIGID) {
+            part = (struct part){.name = name};
+            name += strlen(name) + 1;
+        }
+        buf_put(&list, &part, sizeof part);
+    }
+    struct wire_parts parts = {(const struct part *)list.data, list.size / sizeof(struct part)};
+    if (in_gap) {
+        wire_put_gap(out, &(struct wire_gap){.piece = WIRE_GAP_PARTS, .parts = parts});
+    } else {
+        wire_put_all_parts(out, encoding, parts);
+    }
+    out->failed |= names.failed || list.failed;
+    buf_free(&names);
+    buf_free(&list);
+    return true;
+}
+
 bool wire_downgrade(struct buf *out, enum wire_encoding encoding,
                     const struct wire_message *message, uint32_t lacking) {
+    bool in_gap = message->type == WIRE_GAP;
     if (message->type == WIRE_NOTE && lacking & WIRE_FEATURE_OUTCOMES) {
         /* No parts: it changes nothing, and counts in seq. */
         wire_put_parts(out, encoding, (struct wire_parts){0});
         return true;
     }
-    if (message->type == WIRE_GAP && message->gap.state && lacking) {
+    if (encoding == WIRE_BINARY && wire_frame_needs(message, lacking)) {
+        downgrade_frame(out, message->frame);
+        return true;
+    }
+    if (in_gap && message->gap.state && lacking) {
         return downgrade_state(out, message->gap, lacking);
+    }
+    if ((in_gap || message->type == WIRE_PARTS) && lacking & WIRE_FEATURE_SUBJECTS) {
+        return downgrade_parts(out, encoding, in_gap ? message->gap.parts : message->parts, in_gap);
     }
     return false;
 }
 
-/* Decodes only the kinds that wire_downgrade may change, and only as far as it looks. */
+/* Most messages are frames that end with their contacts. `in` holds the kind and the body. */
+static bool may_need_downgrade(struct cursor in) {
+    if (in.at[0] != BINARY_FRAME) {
+        return in.at[0] != BINARY_RESET && in.at[0] != BINARY_ATTACHMENT;
+    }
+    const uint8_t *head = in.at + 1;
+    size_t contacts_size = (size_t)load_u32(head + 12) * CONTACT_RECORD_BYTES + load_u32(head + 16);
+    return in.left > 1 + BINARY_FRAME_HEAD_BYTES + contacts_size;
+}
+
+static bool decode_written(struct wire_reader *reader, struct cursor in,
+                           struct wire_message *message) {
+    struct error error;
+    if (in.at[0] == BINARY_FRAME) {
+        message->type = WIRE_FRAME;
+        return decode_binary_frame(reader, in.at + 1, in.left - 1, &message->frame, &error);
+    }
+    return decode_binary(reader, &in, NULL, message, &error);
+}
+
 static bool downgrade_binary(struct buf *out, const uint8_t *bytes, uint32_t lacking) {
     struct cursor in = {.at = bytes + BINARY_LENGTH_BYTES, .left = load_u32(bytes)};
-    struct wire_message message = {.type = WIRE_NOTE};
-    if (in.at[0] == BINARY_GAP && in.at[1] != WIRE_GAP_PARTS) {
-        struct error error;
-        bool decoded = decode_binary(NULL, &in, NULL, &message, &error);
-        assert(decoded);
-    } else if (in.at[0] != BINARY_NOTE) {
+    if (!lacking || !may_need_downgrade(in)) {
         return false;
     }
-    return wire_downgrade(out, WIRE_BINARY, &message, lacking);
+    struct wire_reader *reader = wire_reader_new();
+    struct wire_message message = {0};
+    bool changed = true;
+    /* This release wrote the message, so only memory can fail. */
+    if (reader && decode_written(reader, in, &message)) {
+        changed = wire_downgrade(out, WIRE_BINARY, &message, lacking);
+    } else {
+        out->failed = true;
+    }
+    wire_reader_free(reader);
+    return changed;
 }
 
 bool wire_downgrade_all(struct buf *out, const uint8_t *messages, size_t size, uint32_t lacking) {

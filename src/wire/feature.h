@@ -14,6 +14,8 @@ enum wire_feature {
     WIRE_FEATURE_OUTCOMES = 1 << 0,   /* the `note` message, and states with an outcome */
     WIRE_FEATURE_GROUPS = 1 << 1,     /* `launch` in `open`, which an older daemon ignores */
     WIRE_FEATURE_WHOLE_GAPS = 1 << 2, /* states in a gap that get no DATA_GAP */
+    WIRE_FEATURE_READINGS = 1 << 3,   /* those in a frame, the flags from JOINT_GAP on, state 3 */
+    WIRE_FEATURE_SUBJECTS = 1 << 4,   /* parts of the kinds that are not shapes */
 };
 
 /* The daemon's side: the member "features" of `opened`. */
@@ -23,6 +25,12 @@ uint32_t wire_lacking_features(const cJSON *opened);
 /* Appends a sentence that tells a user what the daemon at `server` will not keep. */
 void wire_put_lacking_warning(struct buf *out, const char *server, uint32_t lacking);
 
+/* For the error with which a daemon refused an `open` that this release accepts. If the code means
+ * that the daemon is older, this says so in front of the message. */
+void wire_explain_refused_open(const char *code, struct error *error);
+
+/* Whether it is a frame that needs a lacking feature. Only a binary one can be downgraded. */
+bool wire_frame_needs(const struct wire_message *message, uint32_t lacking);
 /*
  * If the message needs a lacking feature, this appends one that does not, and that moves seq as
  * far. Otherwise it appends nothing and returns false.

@@ -127,6 +127,12 @@ size_t wire_put_parts(struct buf *out, enum wire_encoding encoding, struct wire_
     return count;
 }
 
+void wire_put_all_parts(struct buf *out, enum wire_encoding encoding, struct wire_parts parts) {
+    size_t begun = wire_begin_json(out, encoding, "parts");
+    put_part_array(out, parts, SIZE_MAX);
+    wire_end_json(out, encoding, begun);
+}
+
 static void put_readings(struct buf *out, const struct frame *frame) {
     buf_put_u32(out, frame->reading_count);
     for (uint32_t i = 0; i < frame->reading_count; i++) {

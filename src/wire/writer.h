@@ -21,6 +21,8 @@ void wire_put_open(struct buf *out, enum wire_encoding encoding, const struct wi
                    const char *token);
 /* Writes one message with as many of the parts as fit in it, and returns their count. */
 size_t wire_put_parts(struct buf *out, enum wire_encoding encoding, struct wire_parts parts);
+/* The same with all of them, for parts that came in one message. */
+void wire_put_all_parts(struct buf *out, enum wire_encoding encoding, struct wire_parts parts);
 
 /* The rest are binary only. */
 

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from support import binary
 from support.daemon import ROOT
+from support.measure_table import DEFAULTS, MEASURES
 
 PROTO = ROOT / "proto"
 OVERRIDES = [
     {"pair": ["p?g", "w[a-z]*"], "limit_m": 0.002, "reason": "snug"},
     {"parts": ["*"], "thin_part": False, "dwell_s": 0.002},
+    {"parts": ["p*"], **DEFAULTS},
 ]
+READINGS = [{"measure": row.name, "a": 0, "amount": 9 * row.threshold} for row in MEASURES]
 
 
 def seeds():
@@ -21,8 +24,12 @@ def seeds():
     opening, parts, frame, *_ = map(json.loads, (PROTO / "vectors/every_field.jsonl").open())
     for clock in ("pair", "world"):
         opening["policy"] |= {"overrides": OVERRIDES, "clock": clock, "dwell_s": 0.002}
+        opening["policy"] |= {"escalate": ["CREEP"]} | {
+            m.hold_key: 0.002 for m in MEASURES if m.hold_key
+        }
         deep = [{**contact, "dist_m": -0.03} for contact in frame["contacts"]]
         frames = [{**frame, "t_s": i / 1000, "contacts": deep, "faults": []} for i in range(5)]
+        frames[1:] = [{**each, "readings": READINGS} for each in frames[1:]]
         note = {"type": "note", "values": {"return": -1.5, "seed": 7, "success": True, "x": None}}
         messages = [opening, parts, note, *frames, {"type": "reset"}, {**frame, "t_s": 9}]
         yield "policy", json.dumps(opening["policy"], indent=2).encode()

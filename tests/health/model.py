@@ -4,12 +4,12 @@ import math
 from fnmatch import fnmatchcase
 from types import SimpleNamespace
 
-from support import flag_table
+from support import flag_table, measure_table
 
 STANDARD = {
     "warn_m": 0.001, "limit_m": 0.01, "thin_part": True, "dwell_s": 0.1, "hard_checks": 4,
     "clock": "pair", "trust_soft": True, "flex_fails": True, "ignore": [], "on_fail": "freeze",
-    "overrides": [], "fits": [],
+    "overrides": [], "fits": [], "escalate": [], **measure_table.DEFAULTS,
 }  # fmt: skip
 PROFILES = {
     "standard": {},
@@ -21,6 +21,8 @@ PROFILES = {
 }  # fmt: skip
 FIT_DEFAULTS = {"axis": [0, 0, 1], "warn_ratio": 1.05, "fail_ratio": 1.08, "wall_m": 0.00005}
 INVALID = flag_table.FAILURE_ORDER
+NAMES = [flag.name for flag in flag_table.FLAGS]
+LAPSE_NS = 50_000_000
 ONE_CHECK = {flag.name for flag in flag_table.FLAGS if flag.lasts == "ONE_CHECK"}
 
 
@@ -40,8 +42,8 @@ def or_infinite(amount):
     return math.inf if amount is None else amount
 
 
-def status(flags):
-    return "INVALID" if flags & set(INVALID) else "DEGRADED" if flags else "OK"
+def status(flags, policy):
+    return "INVALID" if flags & {*INVALID, *policy["escalate"]} else "DEGRADED" if flags else "OK"
 
 
 def fits_any(part, patterns):
@@ -66,6 +68,20 @@ def settings_of(policy, a, b):
         if between(a, b, first, second) or between(b, a, first, second):
             settings |= override
     return settings
+
+
+def limits_of(policy, a, b):
+    """For a reading, whose second part may be None."""
+    limits = dict(policy)
+    for override in policy["overrides"]:
+        if "parts" in override:
+            matches = any(fits_any(part, override["parts"]) for part in (a, b) if part)
+        else:
+            first, second = override["pair"][:1], override["pair"][1:]
+            matches = b and (between(a, b, first, second) or between(b, a, first, second))
+        if matches:
+            limits |= override
+    return limits
 
 
 def measure(policy, parts, contact):
@@ -177,7 +193,10 @@ class Episode:
     def __init__(self, opening, number):
         stated = opening["policy"]
         self.policy = STANDARD | PROFILES[stated.get("profile", "standard")] | stated
+        self.ignored = set(self.policy["ignore"]) - set(self.policy["escalate"])
+        self.failing = INVALID + [flag for flag in NAMES if flag in self.policy["escalate"]]
         self.parts = {part["name"]: part for part in opening["parts"]}
+        self.holds, self.worst, self.warned = {}, {}, 0
         self.dt, self.number = opening.get("dt_s"), number
         self.fits = [Fit(fit) for fit in self.policy["fits"]]
         self.t = self.failure = self.peak = None
@@ -185,9 +204,9 @@ class Episode:
         self.seen, self.pairs, self.started, self.hard_runs, self.normals = {}, {}, {}, {}, {}
         self.met, self.failures = set(), []
 
-    def meet(self, flag, contact=None, rule=None):
+    def meet(self, flag, contact=None, rule="escalated"):
         """Notes that this check meets a flag's condition."""
-        if flag in self.policy["ignore"]:
+        if flag in self.ignored:
             return
         seen = self.seen.setdefault(flag, SimpleNamespace(first=self.t, checks=0, depth=0))
         seen.last = self.t
@@ -196,8 +215,8 @@ class Episode:
         if contact:
             seen.depth = max(seen.depth, contact.depth)
             self.pairs[contact.pair] = max(self.pairs.get(contact.pair, 0), contact.depth)
-        if flag in INVALID:
-            order = INVALID.index(flag), rule == "dwell", -contact.depth if contact else 0
+        if flag in self.failing:
+            order = self.failing.index(flag), rule == "dwell", -contact.depth if contact else 0
             failure = SimpleNamespace(flag=flag, rule=rule, contact=contact, order=order)
             failure.t, failure.frame = self.t, self.frames
             self.failures.append(failure)
@@ -220,9 +239,33 @@ class Episode:
         readings = {reading["name"]: reading for reading in frame.get("fits", [])}
         for fit in self.fits:
             fit.check(self, readings.get(fit.declared["name"]), contacts)
-        self.flags = (self.flags - ONE_CHECK) | self.met
+        for reading in frame.get("readings", []):
+            self.check_reading(reading)
+        self.holds = {
+            key: hold for key, hold in self.holds.items() if self.t - hold.last <= LAPSE_NS
+        }
+        self.flags = (self.flags - (ONE_CHECK - set(self.failing))) | self.met
+        self.warned += bool(self.flags)
         if self.failures and not self.failure:
             self.failure = min(self.failures, key=lambda failure: failure.order)
+
+    def check_reading(self, reading):
+        row = measure_table.BY_NAME[reading["measure"]]
+        parts = list(self.parts.values())
+        a, b = (parts[reading[end]] if end in reading else None for end in "ab")
+        limits = limits_of(self.policy, a, b)
+        threshold = or_infinite(limits[row.key])
+        if row.is_relative:
+            threshold *= reading.get("size_m") or 1
+        key = row.name, frozenset(reading.get(end) for end in "ab")
+        if reading["amount"] <= threshold:
+            self.holds.pop(key, None)
+            return
+        hold = self.holds.setdefault(key, SimpleNamespace(since=self.t))
+        hold.last = self.t
+        if self.t - hold.since >= ns(limits.get(row.hold_key, 0)) and row.flag not in self.ignored:
+            self.meet(row.flag, rule="reading")
+            self.worst[row.flag] = max(self.worst.get(row.flag, 0), reading["amount"] / threshold)
 
     def check_contacts(self, contacts):
         self.depth = max((contact.depth for contact in contacts), default=0)

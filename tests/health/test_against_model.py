@@ -8,6 +8,7 @@ import pytest
 from health import model
 from support import flag_table
 from support.daemon import Daemon
+from support.measure_table import MEASURES
 
 SEEDS = 60
 FLAGS = [flag.name for flag in flag_table.FLAGS]
@@ -19,6 +20,8 @@ SETTINGS = {
     "dwell_s": [0, 0.01, 0.03],
     "thin_part": [True, False],
 }
+LIMITS = {row.key: [None, row.threshold / 2, row.threshold * 2] for row in MEASURES}
+LIMITS |= {row.hold_key: [0, 0.02, 0.07] for row in MEASURES if row.hold_key}
 FIT = {"name": "pin", "peg": ["p0"], "bore": ["p[12]"], "engagement_m": 0.02}
 FIT |= {"peg_diameter_m": 0.012, "bore_diameter_m": 0.0122}
 
@@ -31,13 +34,13 @@ def random_opening(rng):
     patterns = ["p0", "p1", "p[2-4]", "arm", "p?"]
     overrides = [
         {rng.choice(["parts", "pair"]): rng.sample(patterns, 2), "dwell_s": 0.02}
-        | some(rng, 0.4, reason=["one", "other"], **SETTINGS)
+        | some(rng, 0.4, reason=["one", "other"], **SETTINGS, **LIMITS)
         for _ in range(rng.randrange(3))
     ]
     policy = some(
         rng, 0.3, profile=list(model.PROFILES), hard_checks=[None, 1, 2], clock=["world"],
         trust_soft=[True, False], flex_fails=[True, False], on_fail=["record", "freeze"],
-        ignore=[rng.sample(FLAGS, 2)], **SETTINGS,
+        ignore=[rng.sample(FLAGS, 2)], **SETTINGS, **LIMITS,
     )  # fmt: skip
     parts = [
         {"name": f"p{index}"}
@@ -47,6 +50,8 @@ def random_opening(rng):
         )
         for index in range(rng.choice([3, 3, 4, 9]))
     ]  # fmt: skip
+    allowed = [flag for flag in FLAGS if flag not in [*policy.get("ignore", []), "DATA_GAP"]]
+    policy |= some(rng, 0.4, escalate=[rng.sample(allowed, 4)])
     policy |= {"overrides": overrides, "fits": [FIT]}
     return {"type": "open", "policy": policy, "parts": parts} | some(rng, 0.9, dt_s=[0.01])
 
@@ -60,7 +65,19 @@ def random_contact(rng, parts):
     return contact | some(rng, 0.2, thickness_m=[0.004, 0.02], closing_m_s=[-1, 0.1, 0.25, 2])
 
 
+def random_subject(rng):
+    row, (a, b) = rng.choice(MEASURES), rng.sample(range(3), 2)
+    return row, {"measure": row.name, "a": a} | some(rng, 0.3, b=[b], size_m=[0.5, 2])
+
+
+def random_amount(rng, row):
+    edge = row.threshold * rng.choice([0.5, 1, 2, 4, 4, 5, 6, 7])
+    return math.nextafter(edge, rng.choice([edge, math.inf]))
+
+
 def random_messages(rng, parts):
+    subjects = [random_subject(rng) for _ in range(3)]
+    read_share = rng.choice([0, 0.2, 0.5, 1])
     t_ns, contacts, fits = 0, [], []
     churn = rng.choice([0.05, 0.3])
     for _ in range(40):
@@ -77,7 +94,12 @@ def random_messages(rng, parts):
             fits = rng.choices([[], [{"name": "pin", "lean_rad": lean_rad} | extras]], [1, 4])[0]
         faults = [{"flag": flag} for flag in flag_table.REPORTABLE if rng.random() < 0.01]
         frame = {"type": "frame", "t_s": t_ns / 1e9, "contacts": contacts}
-        yield frame | {"faults": faults, "fits": fits}
+        readings = [
+            subject | {"amount": random_amount(rng, row)}
+            for row, subject in subjects
+            if rng.random() < read_share
+        ]
+        yield frame | {"faults": faults, "fits": fits, "readings": readings}
 
 
 def pair_of(row):
@@ -87,7 +109,12 @@ def pair_of(row):
 def assert_same_flags(world, episode):
     assert (world["episode"], world["frames"]) == (episode.number, episode.frames)
     assert (world["flags"], world["seen_flags"]) == (sorted(episode.flags), sorted(episode.seen))
-    assert world["status"] == (model.status(episode.flags) if episode.frames else "UNKNOWN")
+    status = model.status(episode.flags, episode.policy) if episode.frames else "UNKNOWN"
+    assert (world["status"], world["warned_checks"]) == (status, episode.warned)
+    measured = {flag: row for flag, row in world["seen"].items() if "measure" in row}
+    assert {
+        flag: row["amount"] / row["threshold"] for flag, row in measured.items()
+    } == episode.worst
     for flag, seen in episode.seen.items():
         row = world["seen"][flag]
         times = model.ns(row["first_t_s"]), model.ns(row["last_t_s"])
@@ -120,7 +147,9 @@ def assert_same_failure(world, episode):
     if failure:
         assert (row["flag"], row["rule"]) == (failure.flag, failure.rule)
         assert model.ns(row["t_s"]) == failure.t
-    if failure and (c := failure.contact):
+    if failure and failure.contact and failure.rule == "escalated":
+        assert row["depth_m"] == failure.contact.depth
+    elif failure and (c := failure.contact):
         assert (pair_of(row), row["depth_m"], row["reason"]) == (c.pair, c.depth, c.reason)
         assert [model.or_infinite(row[k]) for k in ("limit_m", "hard_depth_m")] == [c.limit, c.hard]
 

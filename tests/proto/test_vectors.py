@@ -16,7 +16,10 @@ PROTO = ROOT / "proto"
 BOTH = sorted(p.stem for p in PROTO.glob("vectors/*.jsonl") if ".replies" not in p.name)
 BINARY = sorted(p.stem for p in PROTO.glob("vectors/*.hex"))
 # A released vector never changes, so these are the members that replies have gained since 0.1.0.
-ADDED = {"opened": {"features": ["outcomes", "groups", "whole_gaps"]}, "health": {"outcome": {}}}
+ADDED = {
+    "opened": {"features": ["outcomes", "groups", "whole_gaps", "readings", "subjects"]},
+    "health": {"outcome": {}},
+}
 
 
 def validator(name):
@@ -51,6 +54,9 @@ def expect_replies(name, replies):
     for reply in replies:
         REPLY.validate(reply)
     golden = objects(f"{name}.replies.jsonl")
+    for reply, expected in zip(replies, golden, strict=True):
+        if "warned_checks" not in expected:
+            reply.pop("warned_checks", None)
     assert replies == [ADDED.get(reply["type"], {}) | reply for reply in golden]
 
 
@@ -89,6 +95,11 @@ def test_the_schemas_and_the_daemon_agree_on_what_is_valid(daemon):
         {"limit_m": 0},
         {"limit": 1},
         {"clock": "wall"},
+        {"escalate": ["CREEP"], "limit_overrun_rad": None, "limit_overrun_hold_s": 0},
+        {"escalate": ["DATA_GAP"]},
+        {"limit_overrun_rad": 0},
+        {"overrides": [{"parts": ["a"], "limit_overrun_rad": 1}]},
+        {"overrides": [{"parts": ["a"], "limit_overrun": 1}]},
         {"overrides": [{"pair": ["a", "b"], "thin_part": False}]},
         {"overrides": [{"pair": ["a"]}]},
         {"overrides": [{"reason": "none"}]},
@@ -107,6 +118,9 @@ def test_the_schemas_and_the_daemon_agree_on_what_is_valid(daemon):
         with_contact(thickness_m=-1),
         with_contact(a=-1),
         {**with_contact(), "faults": [{"flag": "PEN_WARN"}]},
+        {**with_contact(), "readings": [{"measure": "limit_overrun_rad", "a": "x", "amount": 1}]},
+        {**with_contact(), "readings": [{"measure": "limit_overrun_rad", "amount": -1}]},
+        {**with_contact(), "readings": [{"measure": "wobble", "amount": 1}]},
         {"type": "frame", "t_s": 0},
         {"type": "reset", "world": "0"},
         {"type": "open", "launch": 7},

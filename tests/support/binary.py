@@ -5,6 +5,7 @@ import math
 import struct
 
 from support.flag_table import FLAGS
+from support.measure_table import BY_NAME
 
 PREAMBLE = b"\x89SHB" + struct.pack("<I", 1)
 NO_PART = 0xFFFFFFFF
@@ -47,6 +48,15 @@ def extras(faults, readings, fit_names):
     return body
 
 
+def measured(readings):
+    body = struct.pack("<I", len(readings))
+    for reading in readings:
+        parts = reading.get("a", NO_PART), reading.get("b", NO_PART)
+        body += struct.pack("<BII", list(BY_NAME).index(reading["measure"]), *parts)
+        body += doubles(reading["amount"], reading.get("size_m", 0))
+    return body
+
+
 def encode(fields, fit_names=()):
     """One JSON-lines message, whose parts are given by index."""
     if fields["type"] == "reset":
@@ -57,10 +67,12 @@ def encode(fields, fit_names=()):
         return message(6, head + b"".join(k.encode() + b"\0" + doubles(values[k]) for k in values))
     if fields["type"] != "frame":
         return message(1, json.dumps(fields, separators=(",", ":")).encode())
-    contacts, faults, readings = (fields.get(key, []) for key in ("contacts", "faults", "fits"))
+    keys = ("contacts", "faults", "fits", "readings")
+    contacts, faults, fits, readings = (fields.get(key, []) for key in keys)
     details = b"".join(doubles(*(c[key] for key in DETAILS if key in c)) for c in contacts)
     head = struct.pack("<IdII", fields.get("world", 0), fields["t_s"], len(contacts), len(details))
-    tail = extras(faults, readings, fit_names) if faults or readings else b""
+    tail = extras(faults, fits, fit_names) if faults or fits or readings else b""
+    tail += measured(readings) if readings else b""
     return message(2, head + b"".join(map(record, contacts)) + details + tail)
 
 

@@ -108,6 +108,13 @@ static bool take_message(struct upload *upload, struct error *error) {
     if (result == WIRE_REFUSED || upload->sent_close) {
         return finish(upload, true, error);
     }
+    if (upload->encoding != WIRE_BINARY && wire_frame_needs(&message, upload->lacking)) {
+        error_set(&upload->damage, ERROR_REFUSED,
+                  "has readings or a flag that simhealthd at %s is too old to take; upgrade it",
+                  upload->endpoint->server);
+        recording_blame(recording, wire_reader_line(recording->reader), &upload->damage);
+        return finish(upload, true, error);
+    }
     if (message.type == WIRE_OPEN) {
         return send_open(upload, &message, error);
     }
@@ -121,6 +128,7 @@ static bool explain_refusal(const struct upload *upload, const cJSON *reply, str
     error_set(error, retryable ? ERROR_UNREACHABLE : ERROR_REFUSED, "%s",
               view_text(reply, "message"));
     if (!upload->run[0]) {
+        wire_explain_refused_open(json_get_string(reply, "code"), error);
         return error_context(error, "the daemon refused the run");
     }
     if (line > 1 && !retryable) {
