@@ -43,6 +43,8 @@ struct api_options {
     void *context;
     void (*read_counters)(void *context, struct api_counters *out); /* from any thread */
     void (*log)(void *context, const char *line);                   /* likewise */
+    /* Likewise. Asks the daemon to let go of a silent run, so that the store can close it. */
+    void (*release_run)(void *context, const struct run_row *run);
 };
 
 struct api;

@@ -31,6 +31,7 @@ const struct route routes[] = {
     VIEW("/v1/compare", "metric! rows! cols name tag", view_compare),
     {"DELETE", RUN, "dry_run", ROLE_WRITE, handle_delete, NULL},
     /* Never POST, which a browser lets any web page send to a daemon that has no tokens. */
+    {"PUT", RUN "/close", "dry_run", ROLE_WRITE, handle_close, NULL},
     {"PUT", RUN "/pin", "note", ROLE_WRITE, handle_pin, NULL},
     {"DELETE", RUN "/pin", "", ROLE_WRITE, handle_unpin, NULL},
     {"GET", WORLD "/attachment", "episode! name!", ROLE_READ, handle_attachment, NULL},

@@ -1,6 +1,8 @@
 /* The routes that change a run. Whether the caller may is decided here, for all of them. */
 #include "api/server.h"
 
+#include "base/clock.h"
+
 /* Every row of a list carries its note. */
 #define NOTE_MAX_BYTES 1000
 
@@ -19,6 +21,9 @@ static bool check_allowed(struct view *view, const struct caller *caller, enum r
     }
     if (action == ACTION_DELETE && run->state == RUN_LIVE) {
         return run_refuse_connected(run->id, error);
+    }
+    if (action == ACTION_CLOSE && run_state_now(run, clock_wall_us()) == RUN_LIVE) {
+        return run_refuse_live(run->id, error);
     }
     return true;
 }
@@ -39,6 +44,12 @@ static bool apply(struct api *api, const struct request *request, const struct r
     char by[ACTOR_SIZE];
     struct run_change change = {action, caller_label(&request->caller, request->peer, by),
                                 request->query.note};
+    if (action == ACTION_CLOSE && run->state == RUN_CLOSED) {
+        return true;
+    }
+    if (action == ACTION_CLOSE) {
+        api->options.release_run(api->options.context, run);
+    }
     if (!store->ops->change_run(store, run, &change, error)) {
         return false;
     }
@@ -68,6 +79,10 @@ static struct answer handle(struct api *api, const struct request *request, enum
         json_put_bool(&body, "dry_run", true);
     }
     return answer_object(&body);
+}
+
+struct answer handle_close(struct api *api, const struct request *request) {
+    return handle(api, request, ACTION_CLOSE, "closed");
 }
 
 struct answer handle_delete(struct api *api, const struct request *request) {

@@ -52,4 +52,4 @@ route_handler handle_view;
 route_handler handle_health, handle_attachment, handle_backup;
 route_handler handle_metrics, handle_stream;
 /* In run_changes.c. */
-route_handler handle_delete, handle_pin, handle_unpin;
+route_handler handle_close, handle_delete, handle_pin, handle_unpin;

@@ -31,6 +31,7 @@ struct config {
     uint64_t max_store_bytes;
     uint64_t max_attachment_bytes;
     uint64_t max_age_s;
+    uint64_t close_after_s;
     uint64_t timeout_s;
 };
 

@@ -30,6 +30,10 @@ static void on_api_line(void *context, const char *line) {
     log_line(LOG_INFO, "%s", line);
 }
 
+static void release_run(void *context, const struct run_row *run) {
+    closer_park(&((struct server *)context)->closer, run);
+}
+
 static void read_counters(void *context, struct api_counters *out) {
     const struct server *server = context;
     const struct counters *counters = &server->counters;
@@ -83,6 +87,7 @@ static bool serve_store(struct server *server, struct store *store, int http_soc
         .context = server,
         .read_counters = read_counters,
         .log = on_api_line,
+        .release_run = release_run,
     };
     struct api *api = api_start(&options, error);
     bool ok = false;
@@ -92,11 +97,7 @@ static bool serve_store(struct server *server, struct store *store, int http_soc
         log_line(LOG_INFO, "listening ingest=%s http=%s version=%s db=%s",
                  socket_name(server->listener.fd, ingest), socket_name(http_socket, http),
                  SIMHEALTH_VERSION, server->config->db);
-        ok = server_run(server, store, api);
-        if (!ok) {
-            error_set(error, ERROR_STORE_UNAVAILABLE,
-                      "stopped without storing what was not yet acknowledged");
-        }
+        ok = server_run(server, store, api, error);
         api_stop(api);
     }
     free(files);
@@ -189,6 +190,7 @@ int main(int argc, char **argv) {
     struct config config;
     struct error error;
     int status = EXIT_USAGE;
+    server_hold_hangups(true);
     if (config_load(&config, argc, argv, &error)) {
         status = act(&config, &error);
     }

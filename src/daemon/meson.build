@@ -3,7 +3,7 @@ daemon_lib = static_library('daemon',
   'config.c', 'early_stop.c', 'log.c', 'server.c',
   'net/connection.c', 'net/listener.c', 'net/memory_budget.c', 'net/reply.c', 'net/reply_queue.c',
   'net/socket.c', 'net/turns.c',
-  'runs/commit_schedule.c', 'runs/live_run.c',
+  'runs/closer.c', 'runs/commit_schedule.c', 'runs/live_run.c',
   'session/dispatch.c', 'session/open.c', 'session/store_job.c', 'session/health.c',
   'session/parking.c',
   dependencies: daemon_uses)

@@ -115,6 +115,9 @@ static int init_handles(struct server *server, int ingest_socket) {
     }
     int status = committer_init(&server->committer, server);
     if (status == 0) {
+        status = closer_init(&server->closer, server);
+    }
+    if (status == 0) {
         status = workers_start(&server->workers, &server->loop);
     }
     if (status == 0) {
@@ -153,9 +156,12 @@ bool server_init(struct server *server, const struct config *config, struct toke
     return error_set(error, ERROR_CANNOT_START, "cannot start the loop: %s", uv_strerror(status));
 }
 
-bool server_run(struct server *server, struct store *store, struct api *api) {
+bool server_run(struct server *server, struct store *store, struct api *api, struct error *error) {
     server->store = store;
     server->api = api;
+    if (!closer_start(&server->closer, error)) {
+        return false;
+    }
     server_hold_hangups(false);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     server_hold_hangups(true);
@@ -164,7 +170,12 @@ bool server_run(struct server *server, struct store *store, struct api *api) {
     bool all_durable = server->run_count == 0;
     committer_stop(&server->committer);
     live_free_all(server);
-    return all_durable;
+    closer_stop(&server->closer);
+    if (!all_durable) {
+        return error_set(error, ERROR_STORE_UNAVAILABLE,
+                         "stopped without storing what was not yet acknowledged");
+    }
+    return true;
 }
 
 static void close_handle(uv_handle_t *handle, void *unused) {
@@ -179,5 +190,6 @@ void server_close(struct server *server) {
     uv_walk(&server->loop, close_handle, NULL);
     uv_run(&server->loop, UV_RUN_DEFAULT);
     uv_loop_close(&server->loop);
+    closer_free(&server->closer);
     free(server->read_buffer);
 }

@@ -3,8 +3,8 @@
  * and runs/ holds runs in memory and schedules their commits.
  *
  * The main thread runs the loop, and owns every connection and run without a lock. The others are
- * the store's writer (see committer_report), the workers that read the store (store_job.h), and
- * HTTP's, which see only `counters` and `config` here.
+ * the store's writer (see committer_report), the workers that read the store (store_job.h), the
+ * closer, and HTTP's, which see only `counters`, `config` and `closer` here.
  */
 #pragma once
 
@@ -13,6 +13,7 @@
 #include "daemon/log.h"
 #include "daemon/net/listener.h"
 #include "daemon/net/turns.h"
+#include "daemon/runs/closer.h"
 #include "daemon/runs/commit_schedule.h"
 #include "daemon/session/store_job.h"
 
@@ -42,6 +43,7 @@ struct server {
     struct turns turns;
     struct listener listener;
     struct committer committer;
+    struct closer closer;
     struct workers workers;
     LIST_HEAD(, connection) connections;
     void *runs; /* a tsearch tree, by id */
@@ -66,8 +68,8 @@ void server_hold_hangups(bool hold);
 /* Sets up the loop. Connections are accepted, and signals seen, once server_run is called. */
 bool server_init(struct server *server, const struct config *config, struct tokens *tokens,
                  int ingest_socket, struct error *error);
-/* Serves until a signal. False if the store could not take what was last accepted. */
-bool server_run(struct server *server, struct store *store, struct api *api);
+/* Serves until a signal. It fails if the store could not take what was last accepted. */
+bool server_run(struct server *server, struct store *store, struct api *api, struct error *error);
 /* Stops the workers and frees the loop. Close the store first: its writer wakes the loop. */
 void server_close(struct server *server);
 /* Ends server_run if it is stopping and nothing is left to do. */

@@ -253,6 +253,8 @@ enum run_action {
     ACTION_DELETE,
     ACTION_PIN,
     ACTION_UNPIN,
+    ACTION_CLOSE,  /* in its sender's place, if it has not been heard from since it was read */
+    ACTION_REOPEN, /* undoes that; only store_reopen asks for it */
 };
 
 /* What an operator asks for. Whether they may has been checked already. */
@@ -367,7 +369,7 @@ struct store_ops {
     struct store_activity (*activity)(struct store *store);
     /*
      * Makes the change and logs its event. A deleted run's space comes back later. Errors include
-     * ERROR_NOT_FOUND, and for a delete ERROR_RUN_CONNECTED and ERROR_RUN_PINNED.
+     * ERROR_NOT_FOUND, ERROR_RUN_CONNECTED and ERROR_RUN_PINNED.
      */
     bool (*change_run)(struct store *store, const struct run_row *run,
                        const struct run_change *change, struct error *error);
@@ -412,14 +414,22 @@ static inline int run_state_now(const struct run_row *run, int64_t now_us) {
     return (int)run->state;
 }
 
-/* The two refusals of a delete. They return false. */
+/* The refusals of a delete and a close. They return false. */
 static inline bool run_refuse_pinned(const char *id, struct error *error) {
     return error_set(error, ERROR_RUN_PINNED, "run \"%s\" is pinned; unpin it first", id);
 }
 
 static inline bool run_refuse_connected(const char *id, struct error *error) {
+    return error_set(
+        error, ERROR_RUN_CONNECTED,
+        "run \"%s\" is still connected; stop its sender first, or close the run once it is stale",
+        id);
+}
+
+static inline bool run_refuse_live(const char *id, struct error *error) {
     return error_set(error, ERROR_RUN_CONNECTED,
-                     "run \"%s\" is still connected; stop its sender first", id);
+                     "run \"%s\" is live; only one that is stale or disconnected can be closed",
+                     id);
 }
 
 /* It asks for failures, or for a flag that fails an episode under every policy. */

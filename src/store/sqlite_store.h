@@ -56,12 +56,15 @@ struct sqlite_store {
     pthread_cond_t change; /* wakes those who wait for a reader, a request or a journal */
     uint32_t busy_readers; /* a bit for each */
     LIST_HEAD(, store_journal) journals;
-    const char *deleting_id; /* a claim of this run waits until the delete is over */
+    const char *held_id; /* claims of this run wait; see store_hold_claims */
     struct store_batch *batch;
     STAILQ_HEAD(, store_request) requests;
     bool refusing_requests;
     bool stopping;
     struct store_activity activity;
+    /* Episodes that were counted and then taken back, and the counts as they were last given. */
+    uint64_t reopened_episodes[STATUS_COUNT];
+    uint64_t reported_episodes[STATUS_COUNT];
 };
 
 extern const struct store_ops sqlite_store_ops;
@@ -79,6 +82,9 @@ static inline struct db *db_of(struct snapshot *snapshot) {
 
 /* Whether the run has a journal. Hold the mutex. */
 bool store_is_claimed(const struct sqlite_store *store, const char *id);
+/* For the writer. False if the run is claimed; else new claims wait until store_allow_claims. */
+bool store_hold_claims(struct sqlite_store *store, const char *id);
+void store_allow_claims(struct sqlite_store *store);
 /* Hold the mutex. False at the deadline, which is on the monotonic clock. */
 bool store_wait_until(struct sqlite_store *store, pthread_cond_t *condition, int64_t deadline_ns);
 /* Passes a line to the daemon's log, if there is one. */

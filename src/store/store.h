@@ -58,11 +58,13 @@ struct store_opening {
 struct store_claim {
     struct store_journal *journal;
     bool exists;
+    bool may_go_on; /* unless its own sender closed it */
+    int64_t key;
     enum run_state state;
     uint64_t seq;
     char owner[ACTOR_SIZE]; /* or "" */
     char *stream;           /* or NULL */
-    struct judge *judge;    /* as of `seq`, if `effects` were given; a closed run's has no worlds */
+    struct judge *judge; /* as of `seq`, if `effects` were given; no worlds unless it may go on */
 };
 
 /*
@@ -72,6 +74,11 @@ struct store_claim {
  */
 bool store_claim(struct store *store, const char *id, const struct judge_effects *effects,
                  struct store_claim *out, struct error *error);
+/*
+ * Blocks. If the claimed run was closed in its sender's place, this takes the episodes that were
+ * ended then back out of history. Call it before the run's first batch.
+ */
+bool store_reopen(const struct store_claim *claim, struct error *error);
 /* Free it only once its last batch is durable. NULL is allowed. */
 void store_journal_free(struct store_journal *journal);
 

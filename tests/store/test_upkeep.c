@@ -104,12 +104,13 @@ Test(upkeep, past_the_age_any_episode_and_any_unconnected_run_goes) {
 
 static int64_t rows_in_all_tables(struct rig *rig) {
     static const char *const tables[] = {
-        "runs",       "tags",        "progress", "parts",
-        "worlds",     "tallies",     "episodes", "events",
-        "marks",      "pairs",       "trends",   "groups",
-        "series",     "attachments", "contents", "episodes_by_world",
-        "pieces",     "causes",      "samples",  "passing_events",
-        "clock_eras", "pins",        "findings"};
+        "runs",       "tags",        "progress",   "parts",
+        "worlds",     "tallies",     "episodes",   "events",
+        "marks",      "pairs",       "trends",     "groups",
+        "series",     "attachments", "contents",   "episodes_by_world",
+        "pieces",     "causes",      "samples",    "passing_events",
+        "clock_eras", "pins",        "reopenable", "reopenable_series",
+        "findings"};
     cr_assert_eq(rig_sql(rig, "SELECT count(*) FROM sqlite_schema WHERE type = 'table'"
                               " AND name NOT IN ('counters', 'identity', 'sqlite_sequence')"),
                  COUNT_OF(tables));

@@ -63,17 +63,32 @@ static bool check_resume(const struct live_run *wanted, const char *stream,
     return check_policy(wanted, judge, error);
 }
 
-/* The reply waits for a commit, so its seq is durable and the run is there for HTTP. */
-static void start_run(struct connection *connection, struct live_run *run) {
-    live_attach(run, connection);
-    commit_hurry(run);
-    connection_hold(connection, run);
+static void answer_opened(struct connection *connection, const struct live_run *run) {
     struct buf *out = connection_begin_reply(connection, "opened");
     json_put_string(out, "run", run->id);
     json_put_integer(out, "seq", (int64_t)run->progress.seq);
     parts_put_warnings(out, "warnings", judge_parts(run->judge), judge_dt_s(run->judge));
     wire_put_features(out);
     connection_end_reply(connection);
+}
+
+/* The reply waits for a commit, so its seq is durable and the run is there for HTTP. */
+static void start_run(struct connection *connection, struct live_run *run) {
+    live_attach(run, connection);
+    commit_hurry(run);
+    connection_hold(connection, run);
+    answer_opened(connection, run);
+}
+
+/* A paused simulator resumes by itself, so the run stays closed until it has something to say. */
+static bool start_parked(struct connection *connection, const struct live_run *run,
+                         struct error *error) {
+    connection->parked = live_stub(run);
+    if (!connection->parked) {
+        return error_no_memory(error);
+    }
+    answer_opened(connection, run);
+    return true;
 }
 
 static void answer_closed(struct connection *connection, struct live_run *run) {
@@ -143,6 +158,9 @@ static bool answer_claim(struct job *job, struct error *error) {
     struct live_run *run = open->run;
     if (open->claim.exists && !restore(open, error)) {
         return false;
+    }
+    if (open->claim.may_go_on && open->claim.state == RUN_CLOSED) {
+        return start_parked(job->connection, run, error);
     }
     if (open->claim.exists && open->claim.state == RUN_CLOSED) {
         answer_closed(job->connection, run);

@@ -1,5 +1,6 @@
 #include "daemon/session/parking.h"
 
+#include "base/minmax.h"
 #include "daemon/net/memory_budget.h"
 
 #include <assert.h>
@@ -32,7 +33,11 @@ static const struct live_run *silent_run(const struct connection *connection) {
         return NULL;
     }
     uint64_t silent_ms = uv_now(&connection->server->loop) - run->heard_ms;
-    return silent_ms >= (connection->parked ? PARKED_GRACE_MS : STALE_MS) ? run : NULL;
+    uint64_t limit_ms = smaller(connection->server->config->timeout_s * 1000, STALE_MS);
+    if (connection->parked) {
+        limit_ms = PARKED_GRACE_MS;
+    }
+    return silent_ms >= limit_ms ? run : NULL;
 }
 
 void parking_free_memory(struct server *server, uint64_t bytes) {
@@ -90,7 +95,7 @@ static bool is_as_left(const struct live_run *stub, const char *token_name, cons
 
 static bool is_claim_as_left(const struct wake_job *wake) {
     const struct store_claim *claim = &wake->claim;
-    return claim->exists && is_as_left(wake->run, claim->owner, claim->stream, claim->seq);
+    return claim->may_go_on && is_as_left(wake->run, claim->owner, claim->stream, claim->seq);
 }
 
 static bool refuse_changed(const struct live_run *stub, struct error *error) {
@@ -101,7 +106,10 @@ static bool refuse_changed(const struct live_run *stub, struct error *error) {
 static bool read_claim(struct job *job, struct store *store, struct error *error) {
     struct wake_job *wake = (struct wake_job *)job;
     struct judge_effects effects = live_effects(wake->run);
-    return store_claim(store, wake->run->id, &effects, &wake->claim, error);
+    if (!store_claim(store, wake->run->id, &effects, &wake->claim, error)) {
+        return false;
+    }
+    return !is_claim_as_left(wake) || store_reopen(&wake->claim, error);
 }
 
 static bool attach(struct connection *connection, struct live_run *run, struct error *error) {
@@ -115,7 +123,7 @@ static bool attach(struct connection *connection, struct live_run *run, struct e
 
 static bool answer_claim(struct job *job, struct error *error) {
     struct wake_job *wake = (struct wake_job *)job;
-    if (!is_claim_as_left(wake) || wake->claim.state == RUN_CLOSED) {
+    if (!is_claim_as_left(wake)) {
         return refuse_changed(wake->run, error);
     }
     wake->run->judge = wake->claim.judge;

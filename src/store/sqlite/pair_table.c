@@ -105,6 +105,21 @@ void pairs_save(struct db *db, int64_t run, struct pair_totals *totals) {
     buf_clear(&totals->rows);
 }
 
+void pairs_take_back(struct db *db, int64_t run, const struct pair_totals *totals) {
+    if (totals->rows.failed) {
+        db_no_memory(db);
+    }
+    for (uint32_t at = 0; at < totals->row_at.count; at++) {
+        const struct pair_row *total = (struct pair_row *)totals->rows.data + at;
+        db_run(db,
+               "UPDATE pairs SET episodes = episodes - ?, failed = max(failed - ?, 0)"
+               " WHERE run = ? AND pair = ?",
+               DB_INT(total->episodes), DB_INT(total->failed), DB_INT(run),
+               DB_INT(unordered_key(total->pair.a, total->pair.b)));
+    }
+    db_run(db, "DELETE FROM pairs WHERE run = ? AND episodes <= 0", DB_INT(run));
+}
+
 void pairs_free(struct pair_totals *totals) {
     table_free(&totals->row_at);
     buf_free(&totals->rows);

@@ -21,5 +21,7 @@ void pairs_add_episode(struct pair_totals *totals, const struct world_summary *e
                        const struct flagged_pair *pairs, size_t count);
 /* Adds `totals` to the stored ones, and empties it. */
 void pairs_save(struct db *db, int64_t run, struct pair_totals *totals);
+/* Takes their counts away from the stored ones. Flags and depths stay, as the episodes go on. */
+void pairs_take_back(struct db *db, int64_t run, const struct pair_totals *totals);
 /* Drops whatever was not saved. */
 void pairs_free(struct pair_totals *totals);

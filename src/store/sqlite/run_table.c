@@ -114,6 +114,11 @@ bool run_is_pinned(struct db *db, int64_t key) {
     return db_integer(db, "SELECT 1 FROM pins WHERE run = ?", DB_INT(key));
 }
 
+bool run_may_go_on(struct db *db, const struct run_row *run) {
+    return run->state != RUN_CLOSED ||
+           db_integer(db, "SELECT 1 FROM reopenable WHERE run = ?", DB_INT(run->key));
+}
+
 struct rows run_world_states(struct db *db, const struct run_row *run) {
     return db_query(db, "SELECT state FROM worlds WHERE key >= ? AND key < ?",
                     DB_INT(world_key(run->key, 0)), DB_INT(world_key(run->key, run->worlds)));

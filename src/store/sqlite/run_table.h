@@ -17,6 +17,8 @@ void run_save(struct db *db, const struct run_row *run);
 bool run_load_opening(struct db *db, int64_t key, struct opening_row *out);
 /* If so, nothing of it may be removed. */
 bool run_is_pinned(struct db *db, int64_t key);
+/* Whether its sender can add to it: it is open, or was closed in the sender's place. */
+bool run_may_go_on(struct db *db, const struct run_row *run);
 /* One column: the state of each of the run's worlds that has had a frame. */
 struct rows run_world_states(struct db *db, const struct run_row *run);
 

@@ -12,28 +12,6 @@
 #define ROWS_PER_STEP 4096
 #define ATTACHED_EPISODES_PER_STEP 256
 
-/*
- * False if the run is connected. Otherwise new claims of it wait until allow_claims. A claim of a
- * closed run does not count, since it writes nothing.
- */
-static bool hold_claims(struct sqlite_store *store, const struct run_row *run) {
-    pthread_mutex_lock(&store->mutex);
-    bool is_free = run->state == RUN_CLOSED || !store_is_claimed(store, run->id);
-    assert(!store->deleting_id);
-    if (is_free) {
-        store->deleting_id = run->id;
-    }
-    pthread_mutex_unlock(&store->mutex);
-    return is_free;
-}
-
-static void allow_claims(struct sqlite_store *store) {
-    pthread_mutex_lock(&store->mutex);
-    store->deleting_id = NULL;
-    pthread_cond_broadcast(&store->change);
-    pthread_mutex_unlock(&store->mutex);
-}
-
 bool delete_run(struct sqlite_store *store, const char *id, const char *by, struct error *error) {
     struct db *db = &store->writer;
     struct run_row run;
@@ -42,7 +20,7 @@ bool delete_run(struct sqlite_store *store, const char *id, const char *by, stru
         db_fail(db, ERROR_NOT_FOUND, "no run has the id \"%s\"", id);
     } else if (run_is_pinned(db, run.key)) {
         run_refuse_pinned(id, &db->error);
-    } else if (!hold_claims(store, &run)) {
+    } else if (!store_hold_claims(store, id)) {
         run_refuse_connected(id, &db->error);
     }
     event_append(db, 0, &(struct event_row){.type = EVENT_RUN_DELETED, .run = id, .by = by});
@@ -51,7 +29,7 @@ bool delete_run(struct sqlite_store *store, const char *id, const char *by, stru
     db_run(db, "DELETE FROM progress WHERE run = ?", DB_INT(run.key));
     db_run(db, "DELETE FROM tags WHERE run = ?", DB_INT(run.key));
     bool ok = db_end(db, error);
-    allow_claims(store);
+    store_allow_claims(store);
     return ok;
 }
 
@@ -118,6 +96,8 @@ static bool purge_tables(struct db *db, int64_t run) {
         DELETE_SOME("pairs", "run, pair", "run = ?1"),
         DELETE_SOME("parts", "run, number", "run = ?1"),
         DELETE_SOME("series", "rowid", "run = ?1"),
+        DELETE_SOME("reopenable", "run", "run = ?1"),
+        DELETE_SOME("reopenable_series", "rowid", "run = ?1"),
         DELETE_SOME("trends", "run", "run = ?1"),
         DELETE_SOME("worlds", "key", OF_RUNS_WORLDS),
         DELETE_SOME("tallies", "key", OF_RUNS_WORLDS),

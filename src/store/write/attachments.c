@@ -1,6 +1,7 @@
 #include "store/write/attachments.h"
 
 #include "store/sqlite/content_table.h"
+#include "store/sqlite/run_table.h"
 
 #define OF_EPISODE " (run, world, episode) = (?, ?, ?)"
 #define BY_NAME OF_EPISODE " AND name = ?"
@@ -158,7 +159,7 @@ static void add_spare(struct db *db, int64_t run, struct rows row) {
 }
 
 void attachments_retire(struct db *db, const struct run_row *run, int64_t world, int64_t episode) {
-    if (run->state != RUN_CLOSED) {
+    if (run_may_go_on(db, run)) {
         struct rows last_uses =
             db_query(db,
                      "SELECT name, hash, size, content, charged FROM attachments a"

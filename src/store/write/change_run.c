@@ -2,6 +2,7 @@
 
 #include "store/sqlite/event_table.h"
 #include "store/upkeep/delete_run.h"
+#include "store/write/close_run.h"
 
 static void pin(struct db *db, int64_t run, const struct run_change *change) {
     if (db_run(db,
@@ -32,6 +33,12 @@ bool change_run(struct sqlite_store *store, const struct run_row *run,
     }
     if (change->action == ACTION_DELETE) {
         return delete_run(store, run->id, change->by, error);
+    }
+    if (change->action == ACTION_CLOSE) {
+        return close_run(store, run, change->by, error);
+    }
+    if (change->action == ACTION_REOPEN) {
+        return reopen_run(store, run->key, error);
     }
     db_run(db, "BEGIN IMMEDIATE");
     if (change->action == ACTION_PIN) {

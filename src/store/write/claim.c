@@ -15,6 +15,24 @@ bool store_is_claimed(const struct sqlite_store *store, const char *id) {
     return false;
 }
 
+bool store_hold_claims(struct sqlite_store *store, const char *id) {
+    pthread_mutex_lock(&store->mutex);
+    bool is_free = !store_is_claimed(store, id);
+    assert(!store->held_id);
+    if (is_free) {
+        store->held_id = id;
+    }
+    pthread_mutex_unlock(&store->mutex);
+    return is_free;
+}
+
+void store_allow_claims(struct sqlite_store *store) {
+    pthread_mutex_lock(&store->mutex);
+    store->held_id = NULL;
+    pthread_cond_broadcast(&store->change);
+    pthread_mutex_unlock(&store->mutex);
+}
+
 static struct store_journal *new_journal(struct sqlite_store *store, const char *id) {
     struct store_journal *journal = calloc(1, sizeof *journal);
     if (!journal) {
@@ -23,7 +41,7 @@ static struct store_journal *new_journal(struct sqlite_store *store, const char 
     journal->store = store;
     snprintf(journal->id, sizeof journal->id, "%s", id);
     pthread_mutex_lock(&store->mutex);
-    while (store->deleting_id && strcmp(store->deleting_id, id) == 0) {
+    while (store->held_id && strcmp(store->held_id, id) == 0) {
         pthread_cond_wait(&store->change, &store->mutex);
     }
     LIST_INSERT_HEAD(&store->journals, journal, in_store);
@@ -90,7 +108,7 @@ static struct judge *restore_judge(struct db *db, const struct run_row *run,
         return NULL;
     }
     restore_parts(db, run, judge);
-    if (run->state != RUN_CLOSED) {
+    if (run_may_go_on(db, run)) {
         restore_worlds(db, run, judge);
     }
     judge_set_totals(judge, run->totals);
@@ -106,6 +124,8 @@ static void read_claim(struct db *db, const struct run_row *run,
         return;
     }
     out->exists = true;
+    out->may_go_on = run_may_go_on(db, run);
+    out->key = run->key;
     out->state = run->state;
     out->seq = run->seq;
     snprintf(out->owner, sizeof out->owner, "%s", opening.owner ? opening.owner : "");
@@ -140,4 +160,15 @@ bool store_claim(struct store *store, const char *id, const struct judge_effects
     free(out->stream);
     *out = (struct store_claim){0};
     return false;
+}
+
+bool store_reopen(const struct store_claim *claim, struct error *error) {
+    if (claim->state != RUN_CLOSED) {
+        return true;
+    }
+    struct store *store = &claim->journal->store->interface;
+    struct run_row run = {.key = claim->key};
+    memcpy(run.id, claim->journal->id, sizeof run.id);
+    return store->ops->change_run(store, &run, &(struct run_change){.action = ACTION_REOPEN},
+                                  error);
 }

@@ -12,6 +12,7 @@
 #include "store/sqlite/tally_table.h"
 #include "store/sqlite/trend_table.h"
 #include "store/write/attachments.h"
+#include "store/write/close_run.h"
 #include "store/write/keeper.h"
 #include "store/write/record.h"
 
@@ -94,6 +95,9 @@ static void begin_run(struct commit *commit, struct record *record) {
         return;
     }
     keeper_begin(&commit->keeper, commit->db, commit->options, &commit->run);
+    if (commit->header.only_state && progress->state == RUN_CLOSED) {
+        close_keep_totals(commit->db, commit->run.key);
+    }
     /* A sender may have come and gone again since the last commit; the log shows both. */
     bool was_connected = progress->state != RUN_DISCONNECTED || progress->seq != commit->run.seq;
     if (!commit->header.only_state && was_connected) {

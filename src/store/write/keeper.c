@@ -207,7 +207,7 @@ void keeper_end(struct keeper *keeper) {
     struct pruner *pruner = &keeper->pruner;
     const struct run_row *run = pruner->run;
     remove_leftovers(keeper);
-    if (keeper->has_attachments && run->state == RUN_CLOSED) {
+    if (keeper->has_attachments && !run_may_go_on(pruner->db, run)) {
         attachments_remove_spares(pruner->db, run->key);
     }
     if (keeper->sample_grew && !keeper->is_pinned && samples_may_be_full(run, pruner->options)) {

@@ -3,9 +3,8 @@
 
 #include "base/clock.h"
 
-/* A run reads as disconnected a moment before the daemon frees its journal; a delete waits for
- * that. */
-#define JOURNAL_WAIT_NS 1000000000
+/* A delete or a close waits this long for the daemon to let go of the run. */
+#define JOURNAL_WAIT_NS (3 * NS_PER_S)
 
 void store_submit(struct store *store, struct store_batch *batch) {
     struct sqlite_store *self = sqlite_store_of(store);
@@ -33,8 +32,10 @@ bool writer_change_run(struct store *interface, const struct run_row *run,
     struct sqlite_store *store = sqlite_store_of(interface);
     int64_t deadline_ns = clock_monotonic_ns() + JOURNAL_WAIT_NS;
     pthread_mutex_lock(&store->mutex);
-    while (change->action == ACTION_DELETE && run->state == RUN_DISCONNECTED &&
-           store_is_claimed(store, run->id)) {
+    /* A run reads as disconnected or closed a moment before its journal is freed. */
+    bool is_leaving = change->action == ACTION_CLOSE ||
+                      (change->action == ACTION_DELETE && run->state != RUN_LIVE);
+    while (is_leaving && store_is_claimed(store, run->id)) {
         if (!store_wait_until(store, &store->change, deadline_ns)) {
             break;
         }
@@ -65,6 +66,14 @@ struct store_activity writer_activity(struct store *interface) {
     struct sqlite_store *store = sqlite_store_of(interface);
     pthread_mutex_lock(&store->mutex);
     struct store_activity activity = store->activity;
+    /* A counter must not fall, so it stands still until episodes that were taken back end again. */
+    for (int status = 0; status < STATUS_COUNT; status++) {
+        uint64_t *reported = &store->reported_episodes[status];
+        if (activity.episodes[status] > *reported + store->reopened_episodes[status]) {
+            *reported = activity.episodes[status] - store->reopened_episodes[status];
+        }
+        activity.episodes[status] = *reported;
+    }
     pthread_mutex_unlock(&store->mutex);
     return activity;
 }
