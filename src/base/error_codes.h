@@ -50,6 +50,7 @@
     /* The store */                                                                                \
     X(STORE_FAILING, "store_failing", 503, false)                                                  \
     X(CORRUPT, "corrupt", 500, false)                                                              \
+    X(RUN_DAMAGED, "run_damaged", 500, false)                                                      \
     X(FOREIGN_FILE, "foreign_file", 500, false)                                                    \
     X(IN_USE, "in_use", 500, false)                                                                \
     X(NEWER_SCHEMA, "newer_schema", 500, false)                                                    \
