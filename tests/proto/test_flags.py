@@ -8,6 +8,7 @@ import pytest
 
 from support.daemon import ROOT
 from support.flag_table import FAILURE_ORDER, FLAGS, INVALID, REPORTABLE, Flag
+from support.measure_table import BY_NAME, MEASURES
 
 NAMES = [flag.name for flag in FLAGS]
 RELEASED = [
@@ -41,6 +42,16 @@ def passages() -> Iterator[tuple[str, str]]:
         reportable = "yes" if flag.reportable else "no"
         yield "src/client/simhealth.h", public_bit(flag)
         yield "docs/rules.md", f"| `{flag.name}` | {flag.status} | {lasts} | {reportable} |"
+    for row in MEASURES:
+        threshold = f"{row.threshold:g}"
+        if row.is_relative:
+            threshold = f"`{row.key}` {threshold} of `size_m`"
+        hold = f"`{row.hold_key}` {row.hold_s:g}" if row.hold_key else "none"
+        yield "docs/rules.md", f"| `{row.name}` | {row.flag} | {threshold} | {hold} | {row.kind} |"
+        yield "proto/policy.schema.json", f'"{row.key}": {{"$ref": "#/$defs/threshold"}}'
+        if row.hold_key:
+            yield "proto/policy.schema.json", f'"{row.hold_key}": {{"$ref": "#/$defs/hold"}}'
+    yield "proto/message.schema.json", f'"measure": {{"enum": {json.dumps(list(BY_NAME))}}}'
     first, *rest = FAILURE_ORDER
     yield "docs/rules.md", f"{first} comes before {listed(rest, 'and')};"
     yield "proto/wire.md", f"**`flag`** ({listed([f'`{name}`' for name in REPORTABLE], 'or')})"
@@ -65,6 +76,12 @@ def test_every_list_of_flags_agrees_with_the_table() -> None:
 def test_the_docs_have_no_flag_that_the_table_lacks() -> None:
     rules = (ROOT / "docs/rules.md").read_text()
     assert re.findall(r"^\| `([A-Z_0-9]+)` \|", rules, re.MULTILINE) == NAMES
+
+
+def test_measures_that_share_a_hold_key_share_its_default() -> None:
+    assert len({(row.hold_key, row.hold_s) for row in MEASURES}) == len(
+        {row.hold_key for row in MEASURES}
+    )
 
 
 def test_released_flags_stay_as_they_are() -> None:

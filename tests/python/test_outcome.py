@@ -199,3 +199,23 @@ if __name__ == "__main__":
     open_run(record="default").close()
     open_run(record="given", launch="mine").close()
     assert (launch("default"), launch("given")) == ("job-7", "mine")
+
+
+@pytest.mark.filterwarnings("ignore:.*not keeping up:simhealth.DaemonWarning")
+@pytest.mark.parametrize("options", [{}, {"buffer_bytes": 256}], ids=str)
+def test_an_older_daemon_gets_all_but_the_readings(daemon, older, options):
+    server, start = older
+    parts = ["pad", {"name": "pad", "kind": "joint"}, "cube"]
+    readings = [{"measure": "limit_overrun_rad", "a": 1, "amount": 3}]
+    faults = [{"flag": "BAD_CONTROL"}, {"flag": "OVERFLOW"}]
+    with (
+        pytest.warns(simhealth.DaemonWarning, match="keeps no .*readings"),
+        simhealth.Run(parts, dt_s=0.01, server=server, **options) as run,
+    ):
+        for step in range(60):
+            run.frame(step / 100, [0], [2], [-0.002], faults=faults, readings=readings)
+        assert {"BAD_CONTROL", "LIMIT_OVERRUN"} <= set(run.health()["flags"])
+        start()
+    world = daemon.get(f"/v1/runs/{run.run}/worlds/0")
+    assert set(world["flags"]) - {"DATA_GAP"} == {"OVERFLOW", "PEN_WARN"}
+    assert (world["frames"], world["peak"]["a"], world["peak"]["b"]) == (60, "pad", "cube")

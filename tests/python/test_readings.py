@@ -64,3 +64,16 @@ def test_an_override_names_a_joint_that_is_not_yet_in_trouble_and_a_typo_warns()
 def test_a_nan_in_a_policy_is_refused_by_name(policy):
     with pytest.raises(ValueError, match="limit_m must not be NaN"):
         simhealth.Run(PARTS, policy=policy, server=None)
+
+
+@pytest.mark.filterwarnings("ignore::simhealth.DaemonWarning")
+def test_a_clock_in_mid_hold_is_handed_over_after_an_outage(daemon):
+    daemon.stop()
+    options = {"policy": POLICY, "server": daemon.server, "buffer_bytes": 256}
+    with simhealth.Run(PARTS, worlds=2, dt_s=0.01, **options) as run:
+        bend(run, range(9))
+        daemon.start()
+        assert run.sync()
+        bend(run, range(9, 11))
+    seen = daemon.get(f"/v1/runs/{run.run}/worlds/1")["seen"]["LIMIT_OVERRUN"]
+    assert (seen["first_t_s"], seen["a"]) == (0.1, "finger")

@@ -202,14 +202,15 @@ struct world {
     struct failure *failure;
     struct outcome *outcome; /* NULL if it is empty */
     struct fit_state *fits;
-    uint32_t fit_count;
 
     /* The deepest flagged pairs, deepest first. */
-    struct pair pairs[WORLD_FLAGGED_PAIRS];
     double pair_depth_m[WORLD_FLAGGED_PAIRS];
+    struct pair pairs[WORLD_FLAGGED_PAIRS];
     uint32_t pair_flags[WORLD_FLAGGED_PAIRS];
-    /* By pair_hint_index, where a pair was last found. A wrong hint only costs a search. */
-    uint8_t pair_hints[PAIR_HINTS];
+    /* By pair_hint_index, where a pair was last found, in four bits each. A wrong hint only costs a
+     * search. */
+    uint32_t pair_hints[PAIR_HINTS / 8];
+    uint32_t fit_count;
 };
 
 /* A world before its first frame, or NULL without memory. Free it with world_free. */
@@ -286,6 +287,12 @@ static inline uint32_t pair_hint_index(uint32_t a, uint32_t b) {
     return (a * b * 0x9e3779b1U + (a + b) * 0x85ebca77U) / (UINT32_MAX / PAIR_HINTS + 1);
 }
 
+_Static_assert(WORLD_FLAGGED_PAIRS == 16, "a hint has four bits");
+
+static inline uint32_t world_pair_hint(const struct world *world, uint32_t index) {
+    return world->pair_hints[index / 8] >> index % 8 * 4 & 15;
+}
+
 /* True only if a PEN_WARN for this contact would change nothing in the flagged pairs. It looks in
  * one place, so it may also be false then. */
 static inline bool world_has_warned(const struct world *world, const uint8_t *record,
@@ -296,7 +303,7 @@ static inline bool world_has_warned(const struct world *world, const uint8_t *re
     }
     uint32_t a = record_a(record);
     uint32_t b = record_b(record);
-    uint8_t at = world->pair_hints[pair_hint_index(a, b)];
+    uint32_t at = world_pair_hint(world, pair_hint_index(a, b));
     struct pair kept = world->pairs[at];
     return at < world->pair_count &&
            ((kept.a == a && kept.b == b) || (kept.a == b && kept.b == a)) &&

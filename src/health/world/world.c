@@ -104,7 +104,8 @@ void world_flag_pair(struct world *world, const struct flagged_pair *flagged) {
     if (at < world->pair_count) {
         flags |= world->pair_flags[at];
         world->pair_flags[at] = flags;
-        world->pair_hints[pair_hint_index(pair.a, pair.b)] = (uint8_t)at;
+        uint32_t hint = pair_hint_index(pair.a, pair.b);
+        world->pair_hints[hint / 8] ^= (world_pair_hint(world, hint) ^ (uint32_t)at) << hint % 8 * 4;
     } else if (at < WORLD_FLAGGED_PAIRS) {
         world->pair_depth_m[world->pair_count++] = -1;
     } else {

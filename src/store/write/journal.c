@@ -120,7 +120,11 @@ void store_journal_episode(struct store_journal *journal, const struct world *wo
     /* Lost frames say nothing of the physics, and an outage would pass for an exploit. */
     uint32_t physical = FLAGS_ALL & ~FLAG_BIT(FLAG_DATA_GAP);
     record.spells[SPLIT_FLAGGED] = spell_without(world, &record.summary, physical);
-    record.spells[SPLIT_FAILED] = spell_without(world, &record.summary, FLAGS_INVALID);
+    uint32_t failing = 0;
+    if (record.summary.failure_flag != FLAG_COUNT) {
+        failing = FLAG_BIT(record.summary.failure_flag);
+    }
+    record.spells[SPLIT_FAILED] = spell_without(world, &record.summary, failing);
     size_t begun = begin_record(&journal->records, RECORD_EPISODE, &record);
     buf_put(&journal->records, pairs, record.pair_count * sizeof *pairs);
     struct outcome_value values[OUTCOME_MAX_VALUES];

@@ -46,6 +46,14 @@ export const percent = orAbsent((share) => `${decimal(share * 100)}%`);
 export const count = orAbsent((value) => value.toLocaleString("en"));
 export const roughCount = orAbsent((value) => (value < 1e5 ? count(value) : compact.format(value)));
 
+/** A reading's amount, in the unit that people know it by. */
+export function amount(value: Maybe, unit = ""): string {
+  if (unit === "m") return length(value);
+  if (unit === "m/s") return `${length(value)}/s`;
+  if (unit === "rad") return degrees(value);
+  return unit === "ratio" ? percent(value) : `${ratio(value)} ${unit}`;
+}
+
 export function plural(value: number, noun: string): string {
   return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 }

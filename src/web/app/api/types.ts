@@ -37,7 +37,14 @@ export interface Policy {
   fits: DeclaredFit[];
 }
 
-export interface Failure extends Parts {
+/** Only where readings raised the flag. */
+export interface Amount {
+  amount?: number;
+  unit?: string;
+  threshold?: number;
+}
+
+export interface Failure extends Parts, Amount {
   flag: string;
   rule: string;
   t_s: number;
@@ -119,7 +126,7 @@ export interface Place {
   episode: number;
 }
 
-export interface SeenFlag extends Parts {
+export interface SeenFlag extends Parts, Amount {
   first_t_s: number;
   last_t_s: number;
   checks: number;
@@ -149,6 +156,7 @@ export interface World {
   episode: number;
   t_s: Measure;
   frames: number;
+  warned_checks: number;
   status: Status;
   worst_status: Status;
   frozen: boolean;

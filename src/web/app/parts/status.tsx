@@ -61,9 +61,10 @@ export function flagStatus(name: string): Status {
   return FLAGS[name]?.status ?? "DEGRADED";
 }
 
-export function Flag({ name }: { name: string }): JSX.Element {
+/** `failed` is for the flag of a failure, which may be one that the policy escalates. */
+export function Flag({ name, failed = false }: { name: string; failed?: boolean }): JSX.Element {
   return (
-    <span class={`flag ${flagStatus(name)}`} title={FLAGS[name]?.meaning}>
+    <span class={`flag ${failed ? "INVALID" : flagStatus(name)}`} title={FLAGS[name]?.meaning}>
       {name}
     </span>
   );

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { usePart } from "../../api/run";
 import type { EpisodePage, Failure, Run, World } from "../../api/types";
-import { length, ratio, seconds } from "../../format";
+import { amount, length, ratio, seconds } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Facts, type Fact } from "../../parts/layout";
 import { Flag, STATUS_WORDS } from "../../parts/status";
@@ -9,36 +9,38 @@ import { Name, Pair } from "../../parts/text";
 import { episodeLink } from "../../route";
 
 function particulars(failure: Failure): Fact[] {
-  const { a, depth_m, limit_m, hard_depth_m, fit, lean_ratio, reason, detail } = failure;
+  const { a, b, depth_m, limit_m, hard_depth_m, fit, lean_ratio, reason, detail, unit } = failure;
   const optional: [value: unknown, fact: Fact][] = [
-    [a, ["Pair", <Pair of={failure} />]],
+    [a, [b === null ? "Part" : "Pair", <Pair of={failure} />]],
+    [failure.amount, ["Amount", amount(failure.amount, unit)]],
+    [failure.threshold, ["Threshold", amount(failure.threshold, unit)]],
     [depth_m, ["Depth", length(depth_m)]],
     [limit_m, ["Limit", length(limit_m)]],
     [hard_depth_m, ["Hard depth", length(hard_depth_m)]],
     [fit, ["Fit", <Name text={fit ?? ""} />]],
     [lean_ratio, ["Lean ratio", ratio(lean_ratio)]],
     [reason, ["Override's reason", reason]],
-    [detail, ["The source says", detail]],
+    [unit ? null : detail, ["The source says", detail]],
   ];
   return [
-    ["Flag", <Flag name={failure.flag} />],
+    ["Flag", <Flag name={failure.flag} failed />],
     ["Rule", <code>{failure.rule}</code>],
     ["At", seconds(failure.t_s)],
     ...optional.filter(([value]) => value !== null && value !== undefined).map(([, fact]) => fact),
   ];
 }
 
-export function Diagnosis({ world, failure }: { world: World; failure: Failure }): JSX.Element {
+export function Diagnosis({ world }: { world: World }): JSX.Element {
   return (
-    <section class="card diagnosis" aria-label="What went wrong">
+    <section class={`card diagnosis ${world.worst_status}`} aria-label="What went wrong">
       <p class="sentence">{world.problem}</p>
-      <Facts look="list" facts={particulars(failure)} />
+      {world.failure && <Facts look="list" facts={particulars(world.failure)} />}
       {world.advice.length > 0 && (
         <div class="card-body">
           <h3>What to try</h3>
           <ol>
             {world.advice.map(({ code, message }) => (
-              <li key={code}>{message}</li>
+              <li key={code + message}>{message}</li>
             ))}
           </ol>
         </div>

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { usePart, useRun } from "../../api/run";
 import type { Incident, Run, Timeline, World } from "../../api/types";
 import { DepthChart } from "../../charts/DepthChart";
-import { count, figure, length, seconds } from "../../format";
+import { count, figure, length, percent, seconds } from "../../format";
 import { Found } from "../../parts/Found";
 import { Card, Empty, Facts, Loaded, type Fact } from "../../parts/layout";
 import { Missing } from "../../parts/Missing";
@@ -25,11 +25,13 @@ function totals(run: Run, world: World): Fact[] {
       <Pair of={world.peak} /> at {seconds(world.peak.t_s)}
     </>
   );
+  const share = world.warned_checks / world.frames;
+  const warned = share > 0 ? `, of which ${percent(share)} warned` : "";
   return [
     [`Status ${when}`, <StatusBadge status={world.status} />, <Flags names={world.flags} />],
     ["Peak depth", length(world.peak_penetration_m), peak],
     [`Depth ${when}`, length(world.max_penetration_m)],
-    ["Simulated time", seconds(world.t_s), `${count(world.frames)} checks`],
+    ["Simulated time", seconds(world.t_s), `${count(world.frames)} checks${warned}`],
   ];
 }
 
@@ -66,10 +68,11 @@ function Judged({ run, world }: { run: Run; world: World }): JSX.Element {
     <>
       {failure && (
         <div class="columns lead">
-          <Diagnosis world={world} failure={failure} />
+          <Diagnosis world={world} />
           <Replay run={run} world={world} incident={incident} />
         </div>
       )}
+      {!failure && world.problem && <Diagnosis world={world} />}
       <Facts look="tiles" facts={totals(run, world)} />
       <Outcome world={world} />
       <Card title="Depth over time" note={linesFor}>

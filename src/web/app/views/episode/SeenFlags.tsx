@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { SeenFlag, World } from "../../api/types";
-import { count, length, seconds } from "../../format";
+import { amount, count, length, seconds } from "../../format";
 import { Card, Empty } from "../../parts/layout";
 import { Flag, flagStatus } from "../../parts/status";
 import { Table, type Column } from "../../parts/Table";
@@ -8,16 +8,16 @@ import { Name, Pair } from "../../parts/text";
 
 type Row = SeenFlag & { flag: string };
 
-function columns(startS: number, endS: number): Column<Row>[] {
+function columns(startS: number, endS: number, failing?: string): Column<Row>[] {
   const share = (timeS: number): number => (timeS - startS) / (endS - startS || 1);
   return [
-    { title: "Flag", cell: ({ flag }) => <Flag name={flag} /> },
+    { title: "Flag", cell: ({ flag }) => <Flag name={flag} failed={flag === failing} /> },
     {
       title: "From first to last, within the episode",
       class: "wide minor",
       cell: ({ flag, first_t_s, last_t_s }) => (
         <span
-          class={`span ${flagStatus(flag)}`}
+          class={`span ${flag === failing ? "INVALID" : flagStatus(flag)}`}
           style={{ "--from": share(first_t_s), "--to": share(last_t_s) }}
         />
       ),
@@ -25,13 +25,13 @@ function columns(startS: number, endS: number): Column<Row>[] {
     { title: "First", class: "number", cell: (seen) => seconds(seen.first_t_s) },
     { title: "Last", class: "number", cell: (seen) => seconds(seen.last_t_s) },
     { title: "Checks", class: "number", cell: (seen) => count(seen.checks) },
-    { title: "Deepest", class: "number", cell: (seen) => length(seen.depth_m) },
+    { title: "Worst", class: "number", cell: (seen) => seen.unit ? amount(seen.amount, seen.unit) : length(seen.depth_m) },
     {
       title: "Where",
       cell: (seen) => (
         <div class="stack">
           {(seen.a !== null || !seen.detail) && <Pair of={seen} />}
-          {seen.detail && <Name text={seen.detail} />}
+          {seen.detail && !(seen.unit && seen.a !== null) && <Name text={seen.detail} />}
         </div>
       ),
     },
@@ -50,7 +50,7 @@ export function SeenFlags({ world, startS }: { world: World; startS: number }): 
       ) : (
         <Table
           label="Flags seen"
-          columns={columns(fromS, world.t_s ?? fromS)}
+          columns={columns(fromS, world.t_s ?? fromS, world.failure?.flag)}
           rows={rows}
           rowKey={(row) => row.flag}
         />

@@ -34,7 +34,7 @@ function columns(withRun: boolean): Column<Episode>[] {
     {
       title: "Flag",
       class: "minor",
-      cell: ({ failure }) => failure && <Flag name={failure.flag} />,
+      cell: ({ failure }) => failure && <Flag name={failure.flag} failed />,
     },
     {
       title: "Problem",

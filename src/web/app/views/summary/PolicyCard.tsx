@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { DeclaredFit, Override, Policy } from "../../api/types";
-import { ABSENT, length, ratio, seconds } from "../../format";
+import { ABSENT, amount, length, ratio, seconds } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Card, Facts, type Fact } from "../../parts/layout";
 import { Table, type Column } from "../../parts/Table";
@@ -11,6 +11,8 @@ function setting(key: string, value: unknown): string {
   if (value === null) return "off";
   if (Array.isArray(value)) return value.join(", ") || "none";
   if (typeof value === "number" && key.endsWith("_m")) return length(value);
+  if (typeof value === "number" && key.endsWith("_m_s")) return amount(value, "m/s");
+  if (typeof value === "number" && key.endsWith("_rad")) return amount(value, "rad");
   if (typeof value === "number" && key.endsWith("_s")) return seconds(value);
   return typeof value === "string" ? value : JSON.stringify(value);
 }

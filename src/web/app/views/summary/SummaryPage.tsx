@@ -11,6 +11,7 @@ import { StatusCounts } from "../../parts/StatusBar";
 import { Age, Name, Tags } from "../../parts/text";
 import { episodeLink, runsLink } from "../../route";
 import { useTitle } from "../../shell/title";
+import { Doubts } from "./Doubts";
 import { FailedEpisodes } from "./FailedEpisodes";
 import { Findings } from "./Findings";
 import { Outcomes } from "./Outcomes";
@@ -120,6 +121,7 @@ export function SummaryPage({ of, above = [], worlds, members }: Props): JSX.Ele
     <>
       <Heading of={of} above={above} />
       <FirstFailure of={of} />
+      <Doubts of={of} />
       <Facts look="tiles" facts={totals(of)} />
       <SampleNote of={of} />
       <Findings of={of} />
