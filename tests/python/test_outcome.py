@@ -217,5 +217,5 @@ def test_an_older_daemon_gets_all_but_the_readings(daemon, older, options):
         assert {"BAD_CONTROL", "LIMIT_OVERRUN"} <= set(run.health()["flags"])
         start()
     world = daemon.get(f"/v1/runs/{run.run}/worlds/0")
-    assert set(world["flags"]) - {"DATA_GAP"} == {"OVERFLOW", "PEN_WARN"}
+    assert set(world["flags"]) - {"DATA_GAP"} == {"OVERFLOW", "PEN_WARN", "START_PEN"}
     assert (world["frames"], world["peak"]["a"], world["peak"]["b"]) == (60, "pad", "cube")

@@ -15,12 +15,10 @@ def test_a_run_leads_to_the_advice_for_a_flag_that_failed_nothing(daemon, page):
     run = daemon.record({"policy": POLICY, "dt_s": 0.01}, FRAMES)
     page.goto(f"{daemon.url}/#/runs/{run}")
     expect(page.locator(".callout")).to_contain_text("<b>elbow</b> stayed 45°")
-    page.screenshot(path="/tmp/w/scratch-rules/run.png", full_page=True)  # TEMP
     page.locator(".callout").click()
     expect(page.locator(".diagnosis.DEGRADED li")).to_contain_text("solimplimit")
     expect(page.get_by_text("20 checks, of which 50% warned")).to_be_visible()
     expect(page.get_by_role("cell", name="45°", exact=True)).to_be_visible()
-    page.screenshot(path="/tmp/w/scratch-rules/ep.png")  # TEMP
 
 
 def test_an_escalated_flag_shows_as_a_failure(daemon, page):
@@ -28,4 +26,3 @@ def test_an_escalated_flag_shows_as_a_failure(daemon, page):
     page.goto(f"{daemon.url}/#/runs/{run}/worlds/0/episodes/0")
     expect(page.locator(".diagnosis .flag.INVALID")).to_have_text("LIMIT_OVERRUN")
     expect(page.locator(".diagnosis")).to_contain_text("Amount45°")
-    page.screenshot(path="/tmp/w/scratch-rules/esc.png")  # TEMP
