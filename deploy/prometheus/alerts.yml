@@ -102,5 +102,5 @@ groups:
         annotations:
           summary: The store is at {{ $value | humanizePercentage }} of its size limit
           description: >-
-            Pruning for size spares failed episodes. Delete old runs, set an age limit, or raise
-            the limit.
+            What is left is pinned or protected. Unpin or delete runs, set thin-old-failures or
+            max-age, or raise the limit.

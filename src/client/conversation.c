@@ -197,6 +197,12 @@ static bool take_reply(struct conversation *conversation, const cJSON *reply) {
         attach_note_quota(conversation->run, json_get_number(reply, "over_quota_bytes"));
     }
     run_lock(conversation->run);
+    double missing = json_get_number(reply, "missing_attachments");
+    if (missing > 0 && missing != conversation->missing_attachments) {
+        /* The daemon has removed content that was sent, so none can be relied on any more. */
+        table_clear(&conversation->run->sent_attachments);
+        conversation->missing_attachments = missing;
+    }
     bool taken = take_progress(conversation, type, json_get_number(reply, "seq"));
     run_unlock(conversation->run);
     return taken;

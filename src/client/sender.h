@@ -15,6 +15,7 @@
 struct retry_state {
     int pause_ms;
     bool close_sent;
+    double missing_attachments; /* as the daemon last counted them */
     bool warnings_logged;
     bool outage_logged;
     bool refusal_logged;
@@ -31,8 +32,9 @@ struct conversation {
     bool opened;      /* the daemon has answered `open` */
     uint32_t lacking; /* the features of wire/feature.h that it does not have */
     bool close_sent;
-    struct error error; /* why it ended; after ERROR_REFUSED, trying again is of no use */
-    bool mendable;      /* unless an operator can mend the cause */
+    double missing_attachments; /* as the daemon last counted them */
+    struct error error;         /* why it ended; after ERROR_REFUSED, trying again is of no use */
+    bool mendable;              /* unless an operator can mend the cause */
     struct buf replies;
     struct buf request; /* or a span of the outbox, downgraded for an older daemon */
     struct buf pieces;  /* of a catch-up */

@@ -76,6 +76,18 @@ def test_each_kind_is_whole_up_to_its_count_and_then_an_even_sample(tmp_path):
         assert event_ids < 9000
 
 
+def test_an_escalated_flag_is_a_kind_of_failure(tmp_path):
+    with Daemon(tmp_path, "--keep-episodes", "10") as daemon:
+        with Trainer(daemon, "r", 20, policy={"escalate": ["PEN_WARN"]}) as trainer:
+            for _ in range(10):
+                trainer.episodes([WARNING_M] * 5 + [CLEAN_M] * 15)
+        settle(daemon)
+        assert len(kept(daemon, "r", failed=True)) == 50
+        assert len(kept(daemon, "r", failed=False)) <= 12
+        assert sql(daemon, "SELECT flag, episodes FROM causes") == [(0, 50)]
+        assert count(daemon, "events WHERE flag = 0") == 50
+
+
 def test_a_lower_count_applies_at_the_next_start(tmp_path):
     with Daemon(tmp_path) as daemon, Trainer(daemon, "r", 50) as trainer:
         trainer.episodes(CLEAN_M, rounds=20)

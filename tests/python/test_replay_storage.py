@@ -219,6 +219,7 @@ def test_a_failure_replays_after_the_one_that_brought_its_model_has_aged_out(tmp
     ):
         first, _ = fail(w, model, data)
         w.reset()
+        w.sync()
         wait_for(lambda: daemon.get(f"/v1/runs/{w.run}/episodes")["sample"])
         assert "older than max-age" in replay_command(daemon, w.run, 0, first).stderr
         episode, saved = fail(w, model, data)
@@ -241,3 +242,26 @@ def test_replay_takes_the_latest_failure_that_a_sample_has_kept(tmp_path):
             assert "bit for bit" in result.stdout, result.stderr
         last = daemon.get(f"/v1/runs/{w.run}/worlds/0")["episode"]
         assert "with 2 of the 24 that failed" in replay_command(daemon, w.run, 0, last).stderr
+
+
+def test_content_that_the_daemon_has_let_go_is_sent_again(tmp_path):
+    """The daemon holds on to only the latest content that was used once, so not the first bulk."""
+    model = bulky_model()
+    data = mujoco.MjData(model)
+    with (
+        Daemon(tmp_path, "--max-age", "3s") as daemon,
+        simhealth.watch(model, data, server=daemon.server) as w,
+    ):
+        for height in (None, 0.25, 0.5):
+            if height:
+                model.hfield_data[0] = height
+            fail(w, model, data)
+        w.reset()
+        w.sync()
+        wait_for(lambda: not daemon.get(f"/v1/runs/{w.run}/episodes")["episodes"])
+        model.hfield_data[0] = 0.25
+        # The first finds it gone, the next one's acknowledgement says so, and the third sends it.
+        for _ in range(3):
+            episode, saved = fail(w, model, data)
+            w.sync()
+        assert_replays(daemon, w.run, episode, saved, tmp_path / "out")

@@ -48,3 +48,14 @@ int64_t episode_bytes(const struct stored_episode *episode) {
     int64_t events = __builtin_popcount(episode->summary.seen_flags);
     return episode->state_bytes + ROW_BYTES + events * EVENT_BYTES;
 }
+
+void episodes_repack(struct db *db, const int64_t *ids, size_t count) {
+    db_reset(db);
+    db_run(db, "CREATE TEMP TABLE IF NOT EXISTS moved AS SELECT * FROM episodes WHERE false");
+    for (size_t i = 0; i < count; i++) {
+        db_run(db, "INSERT INTO moved SELECT * FROM episodes WHERE id = ?", DB_INT(ids[i]));
+        db_run(db, "DELETE FROM episodes WHERE id = ?", DB_INT(ids[i]));
+    }
+    db_run(db, "INSERT OR FAIL INTO episodes SELECT * FROM moved ORDER BY rowid");
+    db_run(db, "DELETE FROM moved");
+}

@@ -43,3 +43,5 @@ struct stored_episode {
 bool episode_load(struct db *db, int64_t id, struct stored_episode *out);
 /* About what it takes in the file, with its events and index entries but not its attachments. */
 int64_t episode_bytes(const struct stored_episode *episode);
+/* Writes these rows again, unchanged and close together. It makes all rows stale. */
+void episodes_repack(struct db *db, const int64_t *ids, size_t count);

@@ -21,6 +21,7 @@
 struct step {
     struct retention *retention;
     struct sqlite_store *store;
+    uint64_t target_bytes;
     int64_t rows_left;
     uint64_t pruned;
 };
@@ -106,7 +107,8 @@ static bool attempt(struct step *step, retention_job *job) {
     struct work work = {.retention = step->retention,
                         .store = store,
                         .options = &store->options,
-                        .db = &store->writer};
+                        .db = &store->writer,
+                        .target_bytes = step->target_bytes};
     unsigned changes_before = (unsigned)sqlite3_total_changes(work.db->handle);
     db_run(work.db, "BEGIN");
     bool had_work = job(&work);
@@ -140,10 +142,15 @@ static bool make_room(struct step *step) {
     return false;
 }
 
+/* Under the limit by about what the next commit will add, since room is made only after that. */
+static uint64_t target_bytes(uint64_t max_bytes, size_t batch_bytes) {
+    return max_bytes - smaller(batch_bytes / 2, max_bytes / 10);
+}
+
 static int64_t rows_for_step(struct sqlite_store *store, size_t batch_bytes) {
     int64_t rows = (int64_t)(batch_bytes / BATCH_BYTES_PER_ROW);
     uint64_t max_bytes = store->options.max_bytes;
-    if (max_bytes && store_file_used_bytes(&store->writer) > max_bytes + max_bytes / 50) {
+    if (max_bytes && store_file_used_bytes(&store->writer) > max_bytes) {
         rows *= HASTE_PAST_THE_LIMIT;
     }
     return ROWS_PER_STEP + rows;
@@ -180,7 +187,10 @@ void retention_step(struct retention *retention, struct sqlite_store *store, siz
     }
     retention->failing = false;
     retention->due_ns = INT64_MAX;
-    struct step step = {retention, store, rows_for_step(store, batch_bytes), 0};
+    struct step step = {.retention = retention,
+                        .store = store,
+                        .target_bytes = target_bytes(store->options.max_bytes, batch_bytes),
+                        .rows_left = rows_for_step(store, batch_bytes)};
     bool more = do_jobs(&step);
 
     if (now_ns >= removal_log_due_ns(&retention->log)) {

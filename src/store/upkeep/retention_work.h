@@ -16,6 +16,7 @@ struct work {
     struct sqlite_store *store;
     const struct store_options *options;
     struct db *db;
+    uint64_t target_bytes; /* the size to keep to, or 0 */
 
     struct run_row run; /* after work_take_run */
     int64_t run_key;    /* the same, even if the run cannot be read */

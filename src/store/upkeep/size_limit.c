@@ -207,7 +207,7 @@ static void make_plan(struct work *work, struct size_plan *plan, uint64_t used_b
         plan_deleting(plan, &survey, floor_bytes);
     } else if (can_shrink) {
         plan_shrinking(plan, &survey);
-    } else {
+    } else if (used_bytes > work->options->max_bytes) {
         warn_of_size(work, plan);
     }
     buf_free(&survey.holders);
@@ -235,7 +235,7 @@ bool hold_to_size(struct work *work) {
     struct size_plan *plan = &work->retention->size;
     uint64_t max_bytes = work->options->max_bytes;
     uint64_t used_bytes = store_file_used_bytes(work->db);
-    if (!max_bytes || used_bytes <= max_bytes) {
+    if (!max_bytes || used_bytes <= work->target_bytes) {
         return false;
     }
     size_t count = plan->runs.size / sizeof(int64_t);

@@ -1,6 +1,13 @@
 /* Removing the episodes that have fallen outside their kind's sample. */
 #include "store/upkeep/retention_work.h"
 
+/*
+ * SQLite frees a page only when it is two thirds empty, so a job that removes at least this part of
+ * its rows packs the rest. Larger rows than this gain nothing by it.
+ */
+#define REPACK_PARTS 16
+#define REPACK_MAX_STATE_BYTES 2048
+
 /* The counts may be lower than when a run was stored, so each start looks at the large ones. */
 bool review_counts(struct work *work) {
     struct thinning *thinning = &work->retention->thinning;
@@ -81,6 +88,8 @@ bool thin_some(struct work *work) {
     int marks = due_marks(work, &pruner.samples);
     struct mark_scan scan =
         marks_scan(work->db, work->run.key, marks, marks, false, thinning->after_id);
+    int64_t small_ids[EPISODES_PER_JOB];
+    size_t small_count = 0;
     for (; work->rows_read < EPISODES_PER_JOB; work->rows_read++) {
         struct stored_episode episode;
         if (!marks_next(&scan, &thinning->after_id)) {
@@ -88,10 +97,17 @@ bool thin_some(struct work *work) {
             finish_run(&pruner);
             break;
         }
-        if (episode_load(work->db, thinning->after_id, &episode)) {
-            pruner_thin(&pruner, &episode);
+        if (!episode_load(work->db, thinning->after_id, &episode)) {
+            continue;
+        }
+        pruner_thin(&pruner, &episode);
+        if (episode.state_bytes <= REPACK_MAX_STATE_BYTES) {
+            small_ids[small_count++] = episode.id;
         }
     }
     work_end_pruner(work, &pruner);
+    if ((int64_t)work->removed.episodes * REPACK_PARTS > work->rows_read) {
+        episodes_repack(work->db, small_ids, small_count);
+    }
     return true;
 }
