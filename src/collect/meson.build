@@ -12,7 +12,7 @@ collect_lib = static_library('collect',
   'stepping/bind.c', 'stepping/freeze.c', 'stepping/observe.c', 'stepping/pool.c',
   'stepping/state_copy.c', 'stepping/state_ring.c', 'stepping/step.c',
   'gauges/creep.c', 'gauges/energy.c', 'gauges/energy_gain.c', 'gauges/pgs_error.c',
-  'gauges/solver_cutoff.c', 'gauges/trees.c',
+  'gauges/grip.c', 'gauges/solver_cutoff.c', 'gauges/trees.c',
   dependencies: collect_uses)
 collect_dep = declare_dependency(link_with: collect_lib, dependencies: collect_uses)
 layers += {'collect': [collect_lib, collect_uses]}

@@ -39,7 +39,7 @@ def free_object(shape: str, mass: float, pos) -> str:
 
 
 def flat_based(draw: Draws, size: float) -> tuple[str, float]:
-    """A geom that stands on a slope without rolling or tipping, and the height of its centre."""
+    """A geom that stands on a slope without rolling away or tipping, and the height of its centre."""
     height = size * draw.between(0.2, 0.5)
     shape = draw.pick(
         f'type="box" size="{numbers(size, size * draw.between(0.7, 1.5), height)}"',
@@ -216,4 +216,12 @@ def truth(model, driver, seconds: float) -> str:
     hard_speed = drift_m_s(hard, driver, seconds)
     if hard_speed > 0.7 * speed:
         return case.HEALTHY
-    return case.FAULTY if speed > FAULTY_M_S and hard_speed < 0.2 * speed else case.UNCLEAR
+    if speed < FAULTY_M_S or hard_speed > 0.2 * speed:
+        return case.UNCLEAR
+    # What rocks further than it drifts is both rolling and creeping.
+    body = model.geom("object").bodyid[0]
+    turns = [
+        np.linalg.norm(data.cvel[body, :3]) for data in case.plain_steps(model, driver, seconds)
+    ]
+    rocks = np.median(turns) * model.geom("object").size[0] > 2 * speed
+    return case.UNCLEAR if rocks else case.FAULTY
