@@ -1,7 +1,8 @@
 # The store is reached only through the table in store/reader.h, so none is linked here.
 api_uses = [health_dep, outcomes_dep, threads_dep, dependency('libmicrohttpd', version: '>=0.9.75')]
 api_lib = static_library('api',
-  'access.c', 'answer.c', 'handlers.c', 'metrics.c', 'request.c', 'routes.c', 'server.c',
+  'access.c', 'answer.c', 'connections.c', 'handlers.c',
+  'metrics.c', 'request.c', 'routes.c', 'server.c',
   'run_changes.c', 'stream.c', 'tokens.c',
   'views/attachments.c', 'views/compare.c', 'views/episodes.c', 'views/events.c', 'views/findings.c',
   'views/outcomes.c', 'views/pairs.c', 'views/runs.c', 'views/sample.c', 'views/trend.c', 'views/view.c', 'views/worlds.c',

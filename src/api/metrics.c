@@ -78,7 +78,7 @@ struct answer handle_metrics(struct api *api, const struct request *request) {
     /* If the store cannot be read, the other series are still given, and show the failure. */
     struct store_census census;
     struct error error;
-    struct snapshot *snapshot = store->ops->begin(store, READER_FOR_HTTP);
+    struct snapshot *snapshot = store->ops->begin(store, READER_FOR_METRICS);
     store->ops->census(snapshot, &census);
     if (store->ops->end(snapshot, &error)) {
         put_census(&out, &census);

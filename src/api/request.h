@@ -9,8 +9,9 @@
 struct request {
     const struct route *route;
     struct query query;
-    struct caller caller; /* these two are set after parsing */
+    struct caller caller; /* these three are set after parsing */
     const struct sockaddr *peer;
+    int socket;
     char allowed_methods[32]; /* after ERROR_METHOD_NOT_ALLOWED */
 };
 

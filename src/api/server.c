@@ -21,6 +21,25 @@ struct exchange {
     char target[]; /* as it was sent: once decoded, a "/" in a run's name would split the path */
 };
 
+static int socket_of(struct MHD_Connection *connection) {
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+static struct http_connection *record_of(struct MHD_Connection *connection) {
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **record,
+                          enum MHD_ConnectionNotificationCode what) {
+    struct api *api = context;
+    if (what == MHD_CONNECTION_NOTIFY_STARTED) {
+        *record = connections_add(&api->connections, socket_of(connection));
+    } else {
+        connections_remove(&api->connections, *record);
+        *record = NULL;
+    }
+}
+
 static void *begin_exchange(void *api, const char *target, struct MHD_Connection *connection) {
     (void)api;
     (void)connection;
@@ -37,9 +56,8 @@ static void *begin_exchange(void *api, const char *target, struct MHD_Connection
 
 static void end_exchange(void *api, struct MHD_Connection *connection, void **exchange,
                          enum MHD_RequestTerminationCode how) {
-    (void)api;
-    (void)connection;
     (void)how;
+    connections_wait_anew(&((struct api *)api)->connections, record_of(connection));
     free(*exchange);
     *exchange = NULL;
 }
@@ -78,6 +96,16 @@ static bool read_last_event_id(struct MHD_Connection *connection, struct request
     return true;
 }
 
+/* The two probes are quick, and never wait their turn. */
+static bool admit(struct api *api, struct MHD_Connection *connection, const struct route *route,
+                  struct error *error) {
+    if (route->handler == handle_health || route->handler == handle_metrics) {
+        connections_wait_anew(&api->connections, record_of(connection));
+        return true;
+    }
+    return connections_begin_work(&api->connections, record_of(connection), error);
+}
+
 static struct answer route(struct api *api, struct MHD_Connection *connection, const char *method,
                            char *target) {
     struct request request;
@@ -89,7 +117,9 @@ static struct answer route(struct api *api, struct MHD_Connection *connection, c
         !access_check_role(api, authorization, request.route->role, &request.caller, &error)) {
         return answer_error(&error);
     }
-    if (ok && read_last_event_id(connection, &request, &error)) {
+    if (ok && read_last_event_id(connection, &request, &error) &&
+        admit(api, connection, request.route, &error)) {
+        request.socket = socket_of(connection);
         request.peer =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
         return request.route->handler(api, &request);
@@ -173,6 +203,7 @@ struct api *api_start(const struct api_options *options, struct error *error) {
     pthread_cond_init(&api->committed, &monotonic);
     pthread_condattr_destroy(&monotonic);
     pthread_mutex_init(&api->mutex, NULL);
+    connections_init(&api->connections, &api->options);
     /* clang-format off */
     api->server = MHD_start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
@@ -181,6 +212,7 @@ struct api *api_start(const struct api_options *options, struct error *error) {
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)API_MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, api,
         MHD_OPTION_URI_LOG_CALLBACK, begin_exchange, api,
         MHD_OPTION_NOTIFY_COMPLETED, end_exchange, api,
         MHD_OPTION_END);
@@ -211,6 +243,7 @@ void api_stop(struct api *api) {
     api->options.store->ops->refuse_requests(api->options.store);
     MHD_stop_daemon(api->server);
     assert(api->streams == 0);
+    connections_destroy(&api->connections);
     pthread_cond_destroy(&api->committed);
     pthread_mutex_destroy(&api->mutex);
     free(api);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "api/connections.h"
 #include "api/request.h"
 
 #include <microhttpd.h>
@@ -11,6 +12,7 @@ struct api {
     struct api_options options;
     bool loopback;
     struct MHD_Daemon *server;
+    struct connections connections;
 
     pthread_mutex_t mutex; /* guards all below */
     pthread_cond_t committed;

@@ -280,11 +280,16 @@ struct store {
 
 struct snapshot {
     struct error *error; /* its first, or ERROR_NONE; a caller may add one with error_set_first */
+    /* A caller may set these. It is called often during reads, and stops them by adding an error.
+     */
+    void (*watch)(void *context, struct error *error);
+    void *watch_context;
 };
 
-/* Some connections are kept from HTTP, so that slow queries never hold up a simulator. */
+/* Some connections are kept from HTTP, so that slow queries hold up no simulator or scrape. */
 enum reader_for {
     READER_FOR_HTTP,
+    READER_FOR_METRICS,
     READER_FOR_INGEST,
 };
 

@@ -9,9 +9,10 @@
 
 #include <assert.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/queue.h>
 
-/* Read-only connections. HTTP may take only some, which leaves the others for ingest. */
+/* Read-only connections. HTTP may take only some and metrics one more; ingest may take any. */
 #define STORE_READERS 6
 #define STORE_READERS_FOR_HTTP 4
 
@@ -40,6 +41,7 @@ struct reader {
     struct snapshot snapshot;
     struct sqlite_store *store;
     struct db db;
+    int64_t began_ns; /* its snapshot */
 };
 
 struct sqlite_store {
@@ -50,6 +52,7 @@ struct sqlite_store {
     struct reader readers[STORE_READERS];
     pthread_t thread;
     bool thread_started;
+    atomic_bool log_is_overdue; /* a checkpoint that has been put off too long waits for readers */
 
     pthread_mutex_t mutex; /* guards all below, and is never held over I/O */
     pthread_cond_t work;   /* wakes the writer */

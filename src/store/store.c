@@ -1,6 +1,7 @@
 /* Opening and closing the SQLite store, and its side of the table in reader.h. */
 #include "store/read/read.h"
 #include "store/sqlite/file.h"
+#include "store/sqlite/run_index.h"
 #include "store/write/commit.h"
 #include "store/write/writer_thread.h"
 
@@ -44,6 +45,9 @@ const struct store_ops sqlite_store_ops = {
 
 static bool open_connections(struct sqlite_store *store, const char *path, struct error *error) {
     if (!store_file_open_writer(&store->writer, path, &store->options, error)) {
+        return false;
+    }
+    if (!run_index_ensure(&store->writer, error)) {
         return false;
     }
     if (!commit_disconnect_all(&store->writer, error)) {

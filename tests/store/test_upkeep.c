@@ -112,7 +112,8 @@ static int64_t rows_in_all_tables(struct rig *rig) {
         "clock_eras", "pins",        "reopenable", "reopenable_series",
         "findings"};
     cr_assert_eq(rig_sql(rig, "SELECT count(*) FROM sqlite_schema WHERE type = 'table'"
-                              " AND name NOT IN ('counters', 'identity', 'sqlite_sequence')"),
+                              " AND name NOT LIKE 'run_index_%' AND name NOT IN ('counters', "
+                              "'identity', 'sqlite_sequence')"),
                  COUNT_OF(tables));
     /* The event of a delete stays. */
     int64_t rows = -rig_sql(rig, "SELECT count(*) FROM events WHERE run_id IS NOT NULL");

@@ -150,7 +150,8 @@ static void add_run_worlds(struct view *view, struct cell *cell) {
     enum metric metric = (enum metric)view->query->metric;
     double shared_limit = run_limit(view, metric);
     struct tally_block block;
-    for (uint32_t first = 0; first < run->worlds; first += block.count) {
+    for (uint32_t first = 0; first < run->worlds && !view->snapshot->error->code;
+         first += block.count) {
         view->ops->tallies(view->snapshot, run, first, &block);
         for (uint32_t i = 0; i < block.count; i++) {
             const struct tally *tally = &block.tallies[i];

@@ -11,14 +11,16 @@ struct snapshot *snapshot_begin(struct store *interface, enum reader_for purpose
 bool snapshot_end(struct snapshot *snapshot, struct error *error);
 const char *read_identity(struct snapshot *snapshot);
 
+/* run_lists.c */
+void read_runs(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
+               void (*visit)(void *, const struct run_row *));
+void read_groups(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
+                 void (*visit)(void *, const struct group_row *));
+
 /* runs.c */
 void read_census(struct snapshot *snapshot, struct store_census *out);
 bool read_run(struct snapshot *snapshot, const char *id_or_name, struct run_row *out);
-void read_runs(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
-               void (*visit)(void *, const struct run_row *));
 bool read_group(struct snapshot *snapshot, const char *id_or_name, struct group_row *out);
-void read_groups(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
-                 void (*visit)(void *, const struct group_row *));
 bool read_opening(struct snapshot *snapshot, const struct run_row *run, struct opening_row *out);
 bool read_pin(struct snapshot *snapshot, const struct run_row *run, const char **note);
 const char *read_tag(struct snapshot *snapshot, const struct run_row *run, const char *key);

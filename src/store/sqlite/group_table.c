@@ -8,9 +8,10 @@ void group_join(struct db *db, int64_t run, const char *launch, const char *name
         " AND owner IS ?",
         DB_TEXT(launch), DB_TEXT(name), DB_TEXT(owner));
     if (!group) {
-        db_run(db, "INSERT INTO groups (launch, name, owner) VALUES (?, ?, ?)", DB_TEXT(launch),
-               DB_TEXT(name), DB_TEXT(owner));
-        group = sqlite3_last_insert_rowid(db->handle);
+        /* The list of groups relies on a group's key being that of its first run. */
+        group = run;
+        db_run(db, "INSERT INTO groups (key, launch, name, owner) VALUES (?, ?, ?, ?)",
+               DB_INT(group), DB_TEXT(launch), DB_TEXT(name), DB_TEXT(owner));
     }
     db_run(db, "UPDATE runs SET group_key = ? WHERE key = ?", DB_INT(group), DB_INT(run));
 }

@@ -34,7 +34,9 @@ static int note_wal_pages(void *context, sqlite3 *handle, const char *name, int 
 /* Waits a moment for readers. If one holds on, the next try comes after WAL_PAGES more. */
 static void checkpoint(struct writer *writer) {
     sqlite3 *handle = writer->db->handle;
+    atomic_store(&writer->store->log_is_overdue, writer->wal_pages >= 2 * WAL_PAGES);
     int code = sqlite3_wal_checkpoint_v2(handle, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+    atomic_store(&writer->store->log_is_overdue, false);
     if (code == SQLITE_OK) {
         writer->wal_pages = 0;
     } else if (writer->wal_pages >= 4 * WAL_PAGES && !writer->store->activity.failing) {
