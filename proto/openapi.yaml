@@ -67,6 +67,25 @@ paths:
                 properties: {deleted: {type: string, description: Its id.}, dry_run: {const: true}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/runs/{run}/close:
+    parameters: [$ref: "#/components/parameters/run"]
+    put:
+      summary: Close a run that is stale or disconnected
+      description: >
+        Its open episodes enter history. If its sender comes back, the run and those episodes go on.
+        Needs the same token as a delete. A live run is refused with 409 `run_connected`.
+      parameters: [$ref: "#/components/parameters/dryRun"]
+      responses:
+        "200":
+          description: The run is closed, or was already.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [closed]
+                properties: {closed: {type: string, description: Its id.}, dry_run: {const: true}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/runs/{run}/pin:
     parameters: [$ref: "#/components/parameters/run"]
     put:

@@ -12,6 +12,7 @@
 #define TOKEN_MAX_BYTES 512
 #define TOKEN_FILE_MAX_BYTES (1U << 20)
 #define BLANKS " \t\r"
+#define SYSTEMD_CREDENTIALS "/run/credentials/"
 #define NAME_PREFIX "name="
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -186,6 +187,12 @@ struct tokens *tokens_load(const char *path, struct error *error) {
 
 bool tokens_reload(struct tokens *tokens, struct error *error) {
     struct stat file;
+    /* Reading it would succeed, and leave a token that the operator has revoked in force. */
+    if (strncmp(tokens->path, SYSTEMD_CREDENTIALS, strlen(SYSTEMD_CREDENTIALS)) == 0) {
+        return error_set(error, ERROR_BAD_TOKENS,
+                         "systemd renews %s only at a restart; name /run/simhealth/tokens instead",
+                         tokens->path);
+    }
     /* Opening a pipe would wait for a writer that has long gone. */
     if (stat(tokens->path, &file) == 0 && !S_ISREG(file.st_mode)) {
         return error_set(error, ERROR_BAD_TOKENS, "%s is not a regular file", tokens->path);

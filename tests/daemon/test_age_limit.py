@@ -1,31 +1,15 @@
 """The age limit under a wall clock that jumps, with the real daemon."""
 
-import os
-
 import pytest
 
-from support.daemon import BUILD, Daemon, frame, wait_for
+from support.clock import Clock, needs_preload
+from support.daemon import Daemon, frame, wait_for
 from support.history import count, kept, logged, settle, sql
-from support.ingest import RESET, SANITIZED, press
+from support.ingest import RESET, press
 from support.trainer import FAILING_M, Trainer
 
 DAY_S = 86400
 YEAR_S = 365 * DAY_S
-needs_preload = pytest.mark.skipif(SANITIZED, reason="a sanitizer must be the first library loaded")
-
-
-class Clock:
-    def __init__(self, folder):
-        self.folder, self.path = folder, folder / "shift"
-        self.path.write_bytes(bytes(8))
-
-    def shift(self, seconds):
-        with self.path.open("r+b") as file:
-            file.write(seconds.to_bytes(8, "little", signed=True))
-
-    def daemon(self, max_age):
-        preload = {"LD_PRELOAD": BUILD / "tests/daemon/shift_clock.so", "SHIFT_CLOCK": self.path}
-        return Daemon(self.folder, "--max-age", max_age, env={**os.environ, **preload})
 
 
 def fail(daemon, run):
