@@ -40,6 +40,21 @@ tests:
               description: About 1 in 10 minutes. The runs are at http://sim:7451/#/runs?flag=TUNNEL
       - {alertname: SimhealthEpisodesFailed, eval_time: 26m}
 
+  - name: a flag that fails nothing alerts under its own name
+    interval: 1m
+    input_series:
+      - {series: 'simhealth_flags_total{flag="CREEP", instance="sim:7451"}', values: 0x14 1x30}
+    alert_rule_test:
+      - {alertname: SimhealthPhysicsInDoubt, eval_time: 14m}
+      - alertname: SimhealthPhysicsInDoubt
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: info, flag: CREEP, instance: "sim:7451"}
+            exp_annotations:
+              summary: Episodes have met CREEP
+              description: About 1 in 10 minutes. They fail only where a policy escalates it. The runs are at http://sim:7451/#/runs?flag=CREEP
+      - {alertname: SimhealthPhysicsInDoubt, eval_time: 26m}
+
   - name: the failed share counts for each daemon, and only with enough episodes
     interval: 1m
     input_series:
