@@ -45,10 +45,10 @@ def test_the_store_levels_off_under_a_trainer(daemon):
                 trainer.episodes(*typical(random, WORLDS))
             episodes.append(reading * rounds * WORLDS)
             sizes.append(daemon.db.stat().st_size)
-            print(
-                f"{episodes[-1]:10} {sizes[-1] / 1e6:8.1f} {metric(daemon, 'store_bytes') / 1e6:10.1f}"
-                f" {count(daemon, 'episodes'):8} {(written_bytes(daemon) - before) / rounds / WORLDS:8.0f}"
-            )
+            file_mb, used_mb = sizes[-1] / 1e6, metric(daemon, "store_bytes") / 1e6
+            rows = count(daemon, "episodes")
+            written = (written_bytes(daemon) - before) / rounds / WORLDS
+            print(f"{episodes[-1]:10} {file_mb:8.1f} {used_mb:10.1f} {rows:8} {written:8.0f}")
     settle(daemon)
     assert daemon.get("/v1/runs/trainer")["episodes"] == episodes[-1]
     assert len(kept(daemon, "quiet")) == READINGS * rounds * QUIET_WORLDS

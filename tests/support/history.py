@@ -26,7 +26,8 @@ def settle(daemon):
     """Waits until nothing is being thinned, and checks that rows, indexes and counts agree."""
     busy = (
         "(SELECT 1 FROM samples WHERE due AND run NOT IN (SELECT run FROM pins)"
-        " UNION SELECT 1 FROM runs WHERE id IS NULL UNION SELECT 1 FROM contents WHERE hash IS NULL)"
+        " UNION SELECT 1 FROM runs WHERE id IS NULL"
+        " UNION SELECT 1 FROM contents WHERE hash IS NULL)"
     )
 
     def read():
