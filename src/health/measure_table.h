@@ -58,7 +58,7 @@
                 "implicit integrator (in MuJoCo, implicitfast), or lower the gain (kv, or the "    \
                 "damping of your own controller), or use a smaller step")                          \
     X(HOP_STEPS, .name = "hop_steps", .flag = FLAG_CHATTER, .unit = UNIT_STEPS,                    \
-      .subject = PART_RIGID, .threshold = 20, .explains_depth = true,                              \
+      .subject = PART_RIGID, .threshold = 8, .explains_depth = true,                               \
       .sentence = "the one contact of {a} with {b} hopped from point to point in {amount}",        \
       .advice_code = "multiccd",                                                                   \
       .advice = "one contact point cannot hold a flat face still: in MuJoCo, enable multiccd "     \

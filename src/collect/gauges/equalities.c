@@ -271,4 +271,8 @@ static uint32_t read_equalities(void *state, const struct gauge_step *step) {
 }
 
 const struct gauge equality_gauge = {
-    .flags = SIMHEALTH_JOINT_GAP, .open = open_equalities, .read = read_equalities};
+    .flags = SIMHEALTH_JOINT_GAP,
+    .look_back_s = 2 * SAMPLE_PERIOD_S,
+    .open = open_equalities,
+    .read = read_equalities,
+};

@@ -29,7 +29,7 @@ struct gauge_step {
     /* The integration state that the step began from (time, qpos, qvel, ...), or NULL. */
     const double *start_state;
     bool is_observed; /* the user took the step, and may have changed that state unseen */
-    uint64_t frame; /* how many the episode had before this one */
+    uint64_t frame;   /* how many the episode had before this one */
     double t_s;
     double dt_s;
 
@@ -47,6 +47,10 @@ struct gauge_step {
 struct gauge {
     uint32_t flags; /* it is not run if the policy ignores all of these */
     size_t state_size;
+    /* How long before a measure's hold begins its gauge must have been looking, for a replay. */
+    double look_back_s;
+    /* For a measure that counts: the most steps that can pass for each one counted. */
+    double steps_per_count;
     /*
      * Optional. Called once, before the first `read`. False if the gauge cannot apply to this
      * model, or lacks an array or memory. It is then closed, and never read.

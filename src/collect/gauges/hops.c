@@ -172,6 +172,7 @@ static uint32_t read_hops(void *context, const struct gauge_step *step) {
 const struct gauge hop_gauge = {
     .flags = SIMHEALTH_CHATTER,
     .state_size = sizeof(struct hops),
+    .steps_per_count = PATIENCE_STEPS,
     .open = open_hops,
     .restart = restart_hops,
     .read = read_hops,

@@ -7,6 +7,8 @@
 /* A slide is judged by its range, kept within these multiples of the size of what it moves. */
 #define SHORTEST_RANGE 0.1
 #define LONGEST_RANGE 4
+/* Damping over inertia. Some models lock a joint by damping, in a pose outside its range. */
+#define LOCKED_PER_S 1e4
 
 static bool open_limits(void *state, const struct gauge_step *step) {
     (void)state;
@@ -31,6 +33,22 @@ static double ball_angle_rad(const struct array *qpos, int64_t address) {
     return 2 * atan2(vec_length(axis), fabs(array_real_or(qpos, 0, address, 1)));
 }
 
+static bool is_locked_outside(const struct gauge_step *step, uint32_t joint, double low,
+                              double high) {
+    const struct model_arrays *model = step->model;
+    const struct data_arrays *data = step->data;
+    int64_t address = array_integer(&model->jnt_qposadr, 0, joint, 0);
+    double reference = array_real_or(&model->qpos0, 0, address, low);
+    if (reference >= low && reference <= high) {
+        return false;
+    }
+    int64_t dof = array_integer_or(&model->jnt_dofadr, 0, joint, -1);
+    double damper = array_real_or(&data->qfrc_passive, 0, dof, 0) -
+                    array_real_or(&data->qfrc_spring, 0, dof, 0);
+    double braking = fabs(damper) * array_real_or(&model->dof_invweight0, 0, dof, 0);
+    return braking > LOCKED_PER_S * fabs(array_real_or(&data->qvel, 0, dof, 0));
+}
+
 /* Returns whether the joint is past a threshold. */
 static bool read_joint(const struct gauge_step *step, uint32_t joint) {
     const struct model_arrays *model = step->model;
@@ -42,6 +60,8 @@ static bool read_joint(const struct gauge_step *step, uint32_t joint) {
     double past = larger(low - position, position - high);
     if (type == ENGINE_JOINT_BALL) {
         past = ball_angle_rad(&step->data->qpos, address) - larger(low, high);
+    } else if (past > 0 && is_locked_outside(step, joint, low, high)) {
+        return false;
     }
     enum measure measure = MEASURE_LIMIT_OVERRUN_RAD;
     double size_m = 0;
@@ -68,4 +88,8 @@ static uint32_t read_limits(void *state, const struct gauge_step *step) {
 }
 
 const struct gauge limit_gauge = {
-    .flags = SIMHEALTH_LIMIT_OVERRUN, .open = open_limits, .read = read_limits};
+    .flags = SIMHEALTH_LIMIT_OVERRUN,
+    .look_back_s = 2 * SAMPLE_PERIOD_S,
+    .open = open_limits,
+    .read = read_limits,
+};

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "collect/gauges/gauge.h"
+#include "health/policy.h"
 
 /* What a collector keeps for the panels of all its worlds. */
 struct gauge_output {
@@ -25,6 +26,9 @@ struct gauge_panel {
 bool gauge_panel_read(struct gauge_panel *panel, struct gauge_step *step, struct error *error);
 /* Leaves it as {0}. */
 void gauge_panel_close(struct gauge_panel *panel);
+
+/* How many steps a replay must hold for the failure of any escalated measure to recur in it. */
+double gauge_steps_to_recur(const struct policy *policy, double dt_s);
 
 /* Has every gauge restarted and read at the next frame. */
 static inline void gauge_panel_restart(struct gauge_panel *panel) {

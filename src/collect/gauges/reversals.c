@@ -127,6 +127,7 @@ static void close_reversals(void *context) {
 const struct gauge reversal_gauge = {
     .flags = SIMHEALTH_CHATTER,
     .state_size = sizeof(struct reversals),
+    .steps_per_count = 2,
     .open = open_reversals,
     .restart = restart_reversals,
     .read = read_reversals,

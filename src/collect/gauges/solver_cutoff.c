@@ -134,6 +134,7 @@ static uint32_t read_solver(void *state, const struct gauge_step *step) {
 
 const struct gauge solver_gauge = {.flags = SIMHEALTH_SOLVER_CUTOFF,
                                    .state_size = sizeof(struct solver_gauge),
+                                   .look_back_s = 0.4,
                                    .open = open_solver,
                                    .restart = restart_solver,
                                    .read = read_solver,
