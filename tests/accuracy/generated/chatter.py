@@ -148,7 +148,7 @@ def moving(draws: Draws) -> Case:
 
 def generate(seed: int) -> Case:
     draws = Draws(seed)
-    kinds = (servo, servo, own_controller, vibration, shaken, shaken, resting, resting, moving)
+    kinds = (*[servo, own_controller, shaken] * 2, *[resting] * 3, vibration, moving)
     return draws.pick(*kinds)(draws)
 
 

@@ -19,7 +19,7 @@ def generate(seed: int) -> Case:
     low = 0 if joint_type == "ball" else -high * draws.between(0, 1)
     side = 1 if joint_type == "ball" else draws.pick(-1, 1)
     # The push, as the frequency of a spring that would give it over a large move.
-    rate = draws.scale(15, 1 / step_s)
+    rate = draws.scale(40, 1 / step_s)
     stiffness = inertia * rate**2
     gear = "0 1 0" if joint_type == "ball" else "1"
     actuator, weight, key = f'<motor joint="stop" gear="{gear}"/>', "", ""

@@ -24,6 +24,7 @@ class Link:
         length_m = length_m or draws.scale(0.003, 30)
         radius_m = length_m * draws.between(0.04, 0.2)
         mass_kg = draws.scale(200, 8000) * math.pi * radius_m**2 * length_m
+        mass_kg = max(mass_kg, 1e-13 / radius_m**2)  # MuJoCo refuses a smaller inertia
         shape = draws.pick("capsule", "cylinder", "box", "ellipsoid")
         return cls(shape, length_m, radius_m, mass_kg)
 
