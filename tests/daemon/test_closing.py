@@ -1,6 +1,7 @@
 """Closing a run in its sender's place, and the sender's return."""
 
 import contextlib
+import itertools
 import json
 import random
 import select
@@ -114,7 +115,7 @@ def test_closes_in_between_leave_no_trace_in_history(daemon, seed):
     messages = training(seed)
     cuts = [0, 5, *sorted(random.Random(seed).sample(range(6, len(messages)), 3))]
     fields = {"worlds": WORLDS, "tags": {"run": "broken"}}
-    for start, end in zip(cuts, cuts[1:], strict=False):
+    for start, end in itertools.pairwise(cuts):
         abandon(daemon, "broken", messages[start:end], **fields)
         close(daemon, "broken")
     daemon.record({"run": "broken", "resume": True, **fields}, messages[cuts[-1] :])
