@@ -1,6 +1,6 @@
 client_uses = [wire_dep, threads_dep]
 client_lib = static_library('client',
-  'attach.c', 'catch_up.c', 'conversation.c', 'delivery.c', 'dial.c', 'fork_gate.c', 'frame.c',
+  'attach.c', 'catch_up.c', 'conversation.c', 'delivery.c', 'dial.c', 'findings.c', 'fork_gate.c', 'frame.c',
   'gap.c', 'open.c', 'outbox.c', 'recorder.c', 'run.c', 'sender.c', 'spool.c', 'stream.c',
   'worlds.c',
   dependencies: client_uses)

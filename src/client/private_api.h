@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/simhealth.h"
+#include "health/findings.h"
 #include "health/judge.h"
 
 /*
@@ -9,6 +10,8 @@
  * and not while another thread is in simhealth_set_parts.
  */
 const struct judge *client_judge(const simhealth_run *run);
+/* Likewise its findings, but not while another thread is in simhealth_add_finding. */
+const struct findings *client_findings(const simhealth_run *run);
 /* Copies an internal error to a public one, which may be NULL. Returns false. */
 bool client_export_error(const struct error *error, simhealth_error *out);
 /* The reverse. Returns false. */

@@ -110,6 +110,7 @@ void run_free(simhealth_run *run) {
     outbox_clear(&run->outbox);
     gap_free(run);
     table_free(&run->sent_attachments);
+    findings_free(&run->findings);
     buf_free(&run->message);
     buf_free(&run->extras);
     buf_free(&run->recording);

@@ -62,6 +62,7 @@ struct simhealth_run {
     struct buf extras;             /* a frame's faults and fit readings */
     struct table sent_attachments; /* the hashes of their contents, and of their places */
     uint64_t over_quota_bytes;     /* the daemon drops new ones from this size up; or 0 */
+    struct findings findings;
     simhealth_link link;
     bool closed; /* the daemon, or the recording, has it all */
     uint64_t seq;

@@ -310,6 +310,24 @@ SIMHEALTH_API char *simhealth_world_json(simhealth_run *run, uint32_t world,
 SIMHEALTH_API bool simhealth_attach(simhealth_run *run, uint32_t world, const char *name,
                                     const void *bytes, size_t size, simhealth_error *error);
 
+/* A mistake in the model, which changes no status (docs/findings.md). All text is UTF-8. */
+typedef struct simhealth_finding {
+    const char *code;    /* such as "stale_bounds" */
+    const char *a;       /* the name of the part that it is about, or NULL */
+    const char *b;       /* the other of a pair, or NULL */
+    const char *message; /* for people, in up to 16 KiB */
+    uint32_t count;      /* how many parts or pairs it stands for; 0 is taken as 1 */
+} simhealth_finding;
+
+/*
+ * Stores a copy with the run. One with the same code and parts as an earlier one is left out, and
+ * so is any past 16 with its code or 128 in all. That is no error.
+ */
+SIMHEALTH_API bool simhealth_add_finding(simhealth_run *run, const simhealth_finding *finding,
+                                         simhealth_error *error);
+/* The run's findings as a JSON array. Release it with free(). */
+SIMHEALTH_API char *simhealth_findings_json(simhealth_run *run, simhealth_error *error);
+
 #ifdef __cplusplus
 }
 #endif

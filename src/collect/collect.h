@@ -16,6 +16,7 @@
 #include "engines/described/arrays.h"
 #include "engines/described/engine.h"
 #include "engines/described/memory.h"
+#include "health/findings.h"
 
 struct collector;
 
@@ -45,6 +46,9 @@ bool collect_reset(struct collector *collector, uint32_t index, struct error *er
  */
 bool collect_refresh(struct collector *collector, uint32_t index, struct error *error);
 
+/* Gives the run findings, as the collector does with those that it makes for each instance. */
+void collect_add_findings(struct collector *collector, const struct findings *findings);
+
 /* Counts that many collectors, in any threads or processes, may add to. */
 struct collect_tally {
     _Atomic uint64_t frames;
@@ -52,6 +56,11 @@ struct collect_tally {
     _Atomic uint64_t episodes;
     _Atomic uint64_t invalid_episodes;
     _Atomic uint64_t flagged_episodes[32]; /* by the flag's number */
+    /* The first few that differ in code or part. A slot is taken by setting its key. */
+    struct {
+        _Atomic uint64_t key;
+        char text[1016]; /* "code: message" */
+    } findings[16];
 };
 
 /* Counts from now on. The tally is borrowed until the collector is closed. */
@@ -67,6 +76,7 @@ struct collect_instance {
     struct state_arrays state_arrays;
     struct model_memory memory;
     struct detail_arrays detail_arrays; /* without these there are no findings */
+    bool on_trial;                      /* no program drives it; see inspect/findings/lookout.h */
 };
 
 /*

@@ -11,10 +11,12 @@
 #include "collect/model/declared_parts.h"
 #include "collect/stepping/state_copy.h"
 #include "collect/stepping/state_ring.h"
+#include "inspect/findings/lookout.h"
 
 /* What only a world that is an engine instance has. */
 struct instance {
     struct collect_instance bound;
+    struct lookout *lookout; /* or NULL */
     struct state_plan state_plan;
     struct state_ring ring;
     struct buf sleeping; /* the contacts that are kept for sleeping bodies */

@@ -1,4 +1,4 @@
-collect_uses = [client_dep, described_dep, geometry_dep, dependency('libzstd')]
+collect_uses = [client_dep, described_dep, geometry_dep, inspect_dep, dependency('libzstd')]
 collect_lib = static_library('collect',
   'collect.c', 'frame/contact_cap.c', 'frame/contacts.c',
   'frame/engine_faults.c', 'frame/fit_readings.c',
@@ -9,7 +9,8 @@ collect_lib = static_library('collect',
   'model/cloth_set.c', 'model/declared_parts.c', 'model/model_cache.c', 'model/shape_set.c',
   'replay/model_diff.c', 'replay/model_map.c', 'replay/pack.c', 'replay/patch.c', 'replay/read.c',
   'replay/run.c', 'replay/whole.c', 'replay/write.c',
-  'stepping/bind.c', 'stepping/freeze.c', 'stepping/observe.c', 'stepping/pool.c',
+  'stepping/bind.c', 'stepping/findings.c',
+  'stepping/freeze.c', 'stepping/observe.c', 'stepping/pool.c',
   'stepping/state_copy.c', 'stepping/state_ring.c', 'stepping/step.c',
   'gauges/creep.c', 'gauges/energy.c', 'gauges/energy_gain.c', 'gauges/pgs_error.c',
   'gauges/grip.c', 'gauges/solver_cutoff.c', 'gauges/trees.c',

@@ -94,6 +94,22 @@ static bool add_world(struct model_run *run, uint32_t index, struct error *error
     return cJSON_AddItemToArray(run->world_list, world);
 }
 
+/* The report has the inspector's findings and then the collector's. The run keeps them both too. */
+static bool gather_findings(struct model_run *run, struct error *error) {
+    if (!inspector_report(run->inspector, &run->findings, error)) {
+        return false;
+    }
+    simulation_add_findings(run->simulation, &run->findings);
+    const struct findings *kept = client_findings(simulation_run(run->simulation));
+    for (size_t i = 0; i < kept->count; i++) {
+        bool is_new = findings_find(&run->findings, &kept->items[i]) == run->findings.count;
+        if (is_new && !findings_add(&run->findings, &kept->items[i])) {
+            return error_no_memory(error);
+        }
+    }
+    return true;
+}
+
 bool model_run_conclude(struct model_run *run, struct error *error) {
     const struct judge *judge = client_judge(simulation_run(run->simulation));
     snprintf(run->profile, sizeof run->profile, "%s", judge_policy(judge)->profile);
@@ -106,7 +122,7 @@ bool model_run_conclude(struct model_run *run, struct error *error) {
             return false;
         }
     }
-    bool ok = inspector_report(run->inspector, &run->findings, error);
+    bool ok = gather_findings(run, error);
     /* It borrows the simulation's parts, and the caller may now close the simulation. */
     inspector_free(run->inspector);
     run->inspector = NULL;

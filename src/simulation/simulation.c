@@ -65,6 +65,7 @@ static bool start_world(struct simulation *simulation, uint32_t index, struct er
     if (!simulation->model->loader->make_data(simulation->model, &instance, error)) {
         return error_context(error, "world %u", index);
     }
+    instance.on_trial = true;
     world->data = instance.data;
     world->arrays = instance.data_arrays;
     world->ctrl = instance.state_arrays.ctrl;
@@ -174,4 +175,8 @@ simhealth_run *simulation_run(const struct simulation *simulation) {
 void *simulation_data(const struct simulation *simulation, uint32_t index) {
     assert(index < simulation->world_count);
     return simulation->worlds[index].data;
+}
+
+void simulation_add_findings(struct simulation *simulation, const struct findings *findings) {
+    collect_add_findings(simulation->collector, findings);
 }

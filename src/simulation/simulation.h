@@ -37,6 +37,9 @@ bool simulation_step(struct simulation *simulation, uint32_t *running, struct er
 /* Starts the world's next episode, from the keyframe and with new noise. */
 bool simulation_reset(struct simulation *simulation, uint32_t index, struct error *error);
 
+/* As collect_add_findings. */
+void simulation_add_findings(struct simulation *simulation, const struct findings *findings);
+
 /* For simhealth_world_json, simhealth_get_verdict and the like. Stale once it is closed. */
 simhealth_run *simulation_run(const struct simulation *simulation);
 /* The engine's data of a world that the simulation has. Stale once it is closed. */

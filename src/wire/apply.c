@@ -59,6 +59,8 @@ static bool apply_counted(struct judge *judge, const struct wire_message *messag
         return apply_frame(judge, message, error);
     case WIRE_RESET:
         return judge_reset(judge, message->reset.world, error);
+    case WIRE_FINDING:
+        return true;
     case WIRE_NOTE:
         return judge_note(judge, message->note.world, message->note.values, message->note.count,
                           error);

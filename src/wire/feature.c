@@ -7,8 +7,8 @@
 #include <inttypes.h>
 
 /* In the order of their bits. Peers match on these, and users read them. */
-static const char *const feature_names[] = {"outcomes", "groups", "whole_gaps", "readings",
-                                            "subjects"};
+static const char *const feature_names[] = {"outcomes", "groups",   "whole_gaps",
+                                            "readings", "subjects", "findings"};
 
 void wire_put_features(struct buf *out) {
     json_begin_array(out, "features");
@@ -50,7 +50,7 @@ void wire_put_lacking_warning(struct buf *out, const char *server, uint32_t lack
         }
     }
     if (lacking & WIRE_FEATURE_READINGS) {
-        buf_puts(out, " (and so none of the newer flags, such as CREEP)");
+        buf_puts(out, " (nor the newer flags, such as CREEP)");
     }
     buf_puts(out, " until it is upgraded; it stores everything else");
     if (lacking & WIRE_FEATURE_WHOLE_GAPS) {
@@ -173,7 +173,8 @@ static bool downgrade_parts(struct buf *out, enum wire_encoding encoding, struct
 bool wire_downgrade(struct buf *out, enum wire_encoding encoding,
                     const struct wire_message *message, uint32_t lacking) {
     bool in_gap = message->type == WIRE_GAP;
-    if (message->type == WIRE_NOTE && lacking & WIRE_FEATURE_OUTCOMES) {
+    if ((message->type == WIRE_NOTE && lacking & WIRE_FEATURE_OUTCOMES) ||
+        (message->type == WIRE_FINDING && lacking & WIRE_FEATURE_FINDINGS)) {
         /* No parts: it changes nothing, and counts in seq. */
         wire_put_parts(out, encoding, (struct wire_parts){0});
         return true;

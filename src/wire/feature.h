@@ -16,6 +16,7 @@ enum wire_feature {
     WIRE_FEATURE_WHOLE_GAPS = 1 << 2, /* states in a gap that get no DATA_GAP */
     WIRE_FEATURE_READINGS = 1 << 3,   /* those in a frame, the flags from JOINT_GAP on, state 3 */
     WIRE_FEATURE_SUBJECTS = 1 << 4,   /* parts of the kinds that are not shapes */
+    WIRE_FEATURE_FINDINGS = 1 << 5,   /* the `finding` message */
 };
 
 /* The daemon's side: the member "features" of `opened`. */

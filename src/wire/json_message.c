@@ -7,7 +7,7 @@
 static const char *const type_names[] = {
     [WIRE_OPEN] = "open",   [WIRE_PARTS] = "parts",   [WIRE_FRAME] = "frame",
     [WIRE_RESET] = "reset", [WIRE_HEALTH] = "health", [WIRE_SYNC] = "sync",
-    [WIRE_CLOSE] = "close", [WIRE_NOTE] = "note",
+    [WIRE_CLOSE] = "close", [WIRE_NOTE] = "note",     [WIRE_FINDING] = "finding",
 };
 
 bool refuse_missing(const char *key, struct error *error) {
@@ -204,6 +204,21 @@ static bool read_note(struct wire_reader *reader, struct wire_note *note, struct
     return buf_check(&reader->values, error);
 }
 
+static bool read_finding(const cJSON *json, struct finding *finding, struct error *error) {
+    uint64_t count = 1;
+    if (!read_name(json, "code", &finding->code, error) ||
+        !read_name(json, "a", &finding->a, error) || !read_name(json, "b", &finding->b, error)) {
+        return false;
+    }
+    if (!json_read_string(json_get(json, "message"), FINDING_MAX_MESSAGE_BYTES, &finding->message,
+                          error) ||
+        !json_read_integer(json_get(json, "count"), UINT32_MAX, &count, error)) {
+        return false;
+    }
+    finding->count = (uint32_t)count;
+    return finding_check(finding, error);
+}
+
 /* Replaces the parser's error with a better one for three common mistakes. Returns false. */
 static bool explain_foreign(const char *text, size_t size, struct error *error) {
     if (size >= 9 && memcmp(text + size - 9, " HTTP/1.", 8) == 0) {
@@ -268,6 +283,8 @@ bool decode_json(struct wire_reader *reader, const char *text, size_t size,
         return decode_json_world(json, &message->reset.world, error);
     case WIRE_NOTE:
         return read_note(reader, &message->note, error);
+    case WIRE_FINDING:
+        return read_finding(json, &message->finding, error);
     case WIRE_HEALTH:
         if (!decode_json_world(json, &message->health.world, error)) {
             return false;

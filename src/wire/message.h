@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "health/findings.h"
 #include "health/judge.h"
 
 /* One message, which a reader must hold whole: a million contacts without details. */
@@ -28,6 +29,7 @@ enum wire_type {
     WIRE_FRAME,
     WIRE_RESET,
     WIRE_NOTE,
+    WIRE_FINDING,
     WIRE_HEALTH,
     WIRE_SYNC,
     WIRE_CLOSE,
@@ -117,6 +119,7 @@ struct wire_message {
             uint32_t world;
         } reset;
         struct wire_note note;
+        struct finding finding; /* checked */
         struct {
             uint32_t world;
             const char *run; /* or NULL */
@@ -144,8 +147,8 @@ bool wire_find_fit(const struct judge *judge, const char *name, uint32_t *fit, s
 struct judge *wire_open_judge(const struct wire_open *open, const struct judge_effects *effects,
                               struct error *error);
 /*
- * Gives a parts, frame, reset, note, gap or attachment message to the judge and moves *seq on. An
- * attachment is only checked and counted. A refused message changes nothing.
+ * Gives a parts, frame, reset, note, finding, gap or attachment message to the judge and moves *seq
+ * on. A finding or an attachment is only checked and counted. A refused message changes nothing.
  */
 bool wire_apply(struct judge *judge, const struct wire_message *message, uint64_t *seq,
                 struct error *error);

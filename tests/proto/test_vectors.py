@@ -17,7 +17,9 @@ BOTH = sorted(p.stem for p in PROTO.glob("vectors/*.jsonl") if ".replies" not in
 BINARY = sorted(p.stem for p in PROTO.glob("vectors/*.hex"))
 # A released vector never changes, so these are the members that replies have gained since 0.1.0.
 ADDED = {
-    "opened": {"features": ["outcomes", "groups", "whole_gaps", "readings", "subjects"]},
+    "opened": {
+        "features": ["outcomes", "groups", "whole_gaps", "readings", "subjects", "findings"]
+    },
     "health": {"outcome": {}},
 }
 

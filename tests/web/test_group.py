@@ -108,3 +108,18 @@ def test_a_long_outcome_name_leaves_its_figures_in_view(daemon, page):
     page.goto(f"{daemon.url}/#/groups/ppo")
     reads = rows(page, "Outcomes").locator(".reads").last.bounding_box()
     assert reads["x"] + reads["width"] <= 1280
+
+
+def test_findings_are_listed_for_a_group_and_for_its_runs(daemon, page):
+    finding = {"type": "finding", "code": "stale_bounds", "a": "<b>x</b>", "message": "w" * 900}
+    for run, messages in [("with", [finding]), ("without", [])]:
+        daemon.record({"run": run, "name": "ppo", "launch": "one"}, messages)
+    page.set_viewport_size({"width": 375, "height": 800})
+    page.goto(f"{daemon.url}/#/groups/ppo")
+    expect(card(page, "Findings")).to_contain_text("stale_bounds<b>x</b>in 1 of 2 runs")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.goto(f"{daemon.url}/#/runs/with")
+    expect(card(page, "Findings")).to_contain_text("stale_bounds<b>x</b>www")
+    page.goto(f"{daemon.url}/#/runs/without")
+    expect(page.get_by_role("navigation", name="Breadcrumb")).to_contain_text("without")
+    expect(card(page, "Findings")).to_have_count(0)

@@ -94,11 +94,16 @@ static struct instance *new_instance(const struct collector *collector,
     counters_init(&instance->counters, engine, &instance->bound.data_arrays.warning);
     state_plan_init(&instance->state_plan, engine, given);
     instance->poses_in_place = snapshot_poses_in_place(&given->data_arrays);
+    if (!instance_start_lookout(collector, instance)) {
+        instance_free(instance);
+        return NULL;
+    }
     return instance;
 }
 
 void instance_free(struct instance *instance) {
     if (instance) {
+        lookout_free(instance->lookout);
         state_ring_free(&instance->ring);
         buf_free(&instance->sleeping);
         free(instance);

@@ -44,6 +44,13 @@ static inline void instance_save_next(const struct collector *collector,
     instance->next_is_known = true;
 }
 
+/* ---- findings.c ---- */
+
+/* For an instance that has its `bound`. False if memory is short. */
+bool instance_start_lookout(const struct collector *collector, struct instance *instance);
+/* After a frame whose step the engine's arrays still show. */
+void instance_look(struct collector *collector, struct collect_world *world);
+
 /* ---- bind.c ---- */
 
 /* As collector_world, but a world that is not bound is an error (ERROR_BAD_WORLD). */

@@ -53,6 +53,9 @@ bool instance_judge_step(struct collector *collector, const struct instance_step
     if (!frame_judge(collector, &source, error)) {
         return false;
     }
+    if (!source.lost) {
+        instance_look(collector, world);
+    }
     if (instance->next_is_known) {
         state_ring_push(&instance->ring, source.t_s, world->depth_m);
         instance->next_is_known = false;

@@ -41,6 +41,9 @@ static bool apply(struct live_run *run, const struct wire_message *message, stru
     if (!wire_apply(run->judge, message, &run->progress.seq, error)) {
         return false;
     }
+    if (message->type == WIRE_FINDING) {
+        store_journal_finding(run->journal, &message->finding);
+    }
     if (message->type == WIRE_ATTACHMENT) {
         const struct wire_attachment *from = &message->attachment;
         struct store_piece piece = {from->world,      from->episode, from->name,  from->hash,

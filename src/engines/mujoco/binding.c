@@ -441,7 +441,8 @@ struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
                                      mujoco_data_arrays(model, data),
                                      state_arrays(model, data),
                                      model_memory(model),
-                                     detail_arrays(model)};
+                                     detail_arrays(model),
+                                     false};
 }
 
 struct loaded_model mujoco_loaded(mjModel *model) {

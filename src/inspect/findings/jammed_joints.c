@@ -6,7 +6,7 @@
 
 #include "inspect/words.h"
 
-/* How long a pair must stay jammed, from the model's first step. */
+/* How long a pair must stay jammed, from when the model was first seen or last reshaped. */
 #define STEPS_TO_BE_SURE 100
 /* The most of a joint's motion that may lie along the normal. */
 #define SLANT 0.02
@@ -63,6 +63,7 @@ static bool is_overlap(const struct touch *touch) {
 
 void jams_begin(struct jams *jams, const struct look *look) {
     const struct scene *scene = look->scene;
+    jams->steps = 0;
     int end = int_at(&scene->data.ncon, 0);
     for (int row = 0; row < end;) {
         struct touch touch = touch_read(&scene->data.contact, row, end);
@@ -106,15 +107,16 @@ static double moving_mass_kg(const struct scene *scene, int geom) {
 static void report(const struct look *look, struct jam jam) {
     const struct scene *scene = look->scene;
     double mass_kg = smaller(moving_mass_kg(scene, jam.a), moving_mass_kg(scene, jam.b));
-    if (!(jam.force_n > LEAST_N_KG * mass_kg)) {
+    geoms_static_last(scene, &jam.a, &jam.b);
+    if (!(jam.force_n > LEAST_N_KG * mass_kg) ||
+        !look_is_news(look, FINDING_PERMANENT_OVERLAP, jam.a)) {
         return;
     }
-    geoms_static_last(scene, &jam.a, &jam.b);
     struct buf fix = {0};
     overlap_put_fix(&fix, scene, jam.a, jam.b);
     finding_groups_add(look->groups, FINDING_PERMANENT_OVERLAP, overlap_cause(scene, jam.a, jam.b),
                        jam.a, jam.b,
-                       "%s has been in %s from the first step, %s mm deep, and their joints only "
+                       "%s stays in %s, %s mm deep, and their joints only "
                        "slide one along the other. The contact presses with %.3g N, so its "
                        "friction jams them. %s",
                        geom_name(scene, jam.a), geom_name(scene, jam.b),

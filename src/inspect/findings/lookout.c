@@ -119,7 +119,7 @@ static void look_at_model(struct lookout *lookout, const struct look *look) {
                                           &model->hfield_size};
     const struct array *const shapes[] = {
         &model->geom_size,  &model->geom_pos,     &model->geom_quat,        &model->body_ipos,
-        &model->body_iquat, &model->geom_contype, &model->geom_conaffinity,
+        &model->body_iquat, &model->geom_contype, &model->geom_conaffinity, &model->body_pos,
     };
     const struct array *const masses[] = {&model->body_mass, &model->body_inertia};
     /* The caller's shapes are sure to be up to date only at an episode's first step. */
@@ -135,6 +135,8 @@ static void look_at_model(struct lookout *lookout, const struct look *look) {
     }
     if (!lookout->has_looked) {
         explicit_pairs_report(look->groups);
+    }
+    if (reshaped && lookout->jams.suspects.size == 0) {
         jams_begin(&lookout->jams, look);
     }
     lookout->has_looked = true;

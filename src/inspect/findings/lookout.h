@@ -1,7 +1,7 @@
 /*
  * The findings that are cheap enough to look for while a user's own program steps. A lookout only
- * reads the model and data, and calls nothing of the engine's but contact_force. It reports each
- * part once for each code. Use it from one thread at a time.
+ * reads the model and data, and calls nothing of the engine's but contact_force and, rarely,
+ * refuses. It reports each part once for each code. Use it from one thread at a time.
  */
 #pragma once
 

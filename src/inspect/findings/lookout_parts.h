@@ -65,8 +65,9 @@ void mocap_grips_look(const struct look *look);
 
 struct understated_depths {
     struct table sightings; /* for each pair, how often it was deeper than its contacts said */
-    int next_row;           /* the pairs take turns */
+    int next_row;           /* the pairs in contact take turns */
+    struct touch next_pair; /* and so do all the others */
 };
 
-/* Measures a few of the pairs that are in contact. True if one looks wrong, and is not yet sure. */
+/* Measures a few pairs. True if one looks wrong, and is not yet sure. */
 bool understated_depths_look(struct understated_depths *depths, const struct look *look);

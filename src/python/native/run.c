@@ -318,6 +318,36 @@ static PyObject *run_health(PyObject *object, PyObject *index) {
     return text;
 }
 
+static PyObject *run_findings(PyObject *object, PyObject *Py_UNUSED(unused)) {
+    struct run_object *self = (struct run_object *)object;
+    if (!run_is_open(self)) {
+        return NULL;
+    }
+    simhealth_error error;
+    char *json = simhealth_findings_json(self->run, &error);
+    if (!json) {
+        return raise_public_error(&error);
+    }
+    PyObject *text = PyUnicode_FromString(json);
+    free(json);
+    return text;
+}
+
+static PyObject *run_add_finding(PyObject *object, PyObject *arguments) {
+    struct run_object *self = (struct run_object *)object;
+    simhealth_finding finding = {0};
+    if (!PyArg_ParseTuple(arguments, "sszz", &finding.code, &finding.message, &finding.a,
+                          &finding.b) ||
+        !run_is_open(self)) {
+        return NULL;
+    }
+    simhealth_error error;
+    if (!simhealth_add_finding(self->run, &finding, &error)) {
+        return raise_public_error(&error);
+    }
+    return Py_NewRef(Py_None);
+}
+
 static bool read_value(PyObject *item, struct buf *out) {
     simhealth_value value;
     if (!PyArg_ParseTuple(item, "sd", &value.name, &value.value)) {
@@ -413,6 +443,8 @@ static PyObject *run_refresh(PyObject *object, PyObject *mask) {
 static PyMethodDef methods[] = {
     {"id", run_id, METH_NOARGS, NULL},
     {"health", run_health, METH_O, NULL},
+    {"findings", run_findings, METH_NOARGS, NULL},
+    {"add_finding", run_add_finding, METH_VARARGS, NULL},
     {"note", run_note, METH_VARARGS, NULL},
     {"reset", run_reset, METH_O, NULL},
     {"reset_one", run_reset_one, METH_O, NULL},

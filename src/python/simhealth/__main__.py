@@ -91,6 +91,10 @@ def _summary(name: str, totals: _tally.Totals) -> list[str]:
         lines = [f"{name}: no MuJoCo step was judged"]
     if flagged := sorted(totals.flagged_episodes.items()):
         lines.append("episodes by flag: " + ", ".join(f"{flag} {n:,}" for flag, n in flagged))
+    findings = list(totals.findings.values())
+    lines += [f"finding {text}" for text in findings[:_MAX_LINES]]
+    if findings[_MAX_LINES:]:
+        lines.append(f"the rest of the findings are stored: simhealth show {name}")
     if totals.unjudged:
         lines.append(f"{_count(totals.unjudged, 'step')} could not be judged")
     lines += list(dict.fromkeys(totals.told["fault"] + totals.told["message"]))[:_MAX_LINES]

@@ -1,6 +1,7 @@
 """What every kind of run shares: its verdicts, its warnings and its end."""
 
 import contextlib
+import json
 import math
 import multiprocessing.util
 import numbers
@@ -55,6 +56,7 @@ class _Stream:
         self._met: Counter[str] = Counter()
         self._told: Counter[str] = Counter()
         self._delivered: bool | None = None
+        self._last_findings = "[]"
         self._open.add(self)
 
     def tell(self, *more: str) -> None:
@@ -69,6 +71,12 @@ class _Stream:
             if self._met[topic] > told:
                 self.warn(text)
 
+    def findings(self) -> str:
+        if self._delivered is None:
+            with contextlib.suppress(ValueError):  # Another thread is closing it.
+                self._last_findings = self.native.findings()
+        return self._last_findings
+
     def sync(self, timeout_s: float) -> bool:
         deadline = time.monotonic() + timeout_s
         while True:
@@ -82,6 +90,7 @@ class _Stream:
             return self._delivered
         started = time.monotonic()
         patience_s = self._patience_s() if timeout_s is None else timeout_s
+        self.findings()
         self._delivered, was_logged = self.native.close(patience_s)
         self._open.discard(self)
         if not self._delivered and time.monotonic() - started >= _CLOSE_TIMEOUT_S:
@@ -132,6 +141,18 @@ class Judged:
     def metrics(self, world: int = 0) -> dict[str, float]:
         """The world's episode so far, as a flat dict of finite numbers for TensorBoard or W&B."""
         return metrics_of(self.health(world))
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        """The mistakes found in the model so far, as `check` lists them. They outlast `close`."""
+        found: list[dict[str, Any]] = json.loads(self._stream.findings())
+        return found
+
+    def add_finding(
+        self, code: str, message: str, a: str | None = None, b: str | None = None
+    ) -> None:
+        """Stores a finding of your own, about up to two parts. A repeat of it is left out."""
+        self._native.add_finding(code, message, a, b)
 
     def note(self, /, world: int = 0, **values: object) -> None:
         """Merges numbers and booleans into the outcome of the world's current episode.

@@ -24,6 +24,7 @@ VARIABLE = "SIMHEALTH_TALLY"
 _COUNTS = np.dtype(
     [(name, np.uint64) for name in ("frames", "unjudged", "episodes", "invalid_episodes")]
     + [("flagged_episodes", np.uint64, 32)]
+    + [("findings", [("key", np.uint64), ("text", "S1016")], 16)]
 )
 assert _COUNTS.itemsize == _native.TALLY_BYTES
 
@@ -63,6 +64,8 @@ class Totals:
     invalid_episodes: int = 0
     processes: int = 0
     flagged_episodes: dict[str, int] = field(default_factory=dict)
+    findings: dict[int, str] = field(default_factory=dict)
+    """One for each code and part."""
     told: dict[str, list[str]] = field(
         default_factory=lambda: {"run": [], "message": [], "fault": []}
     )
@@ -80,6 +83,9 @@ def add_up(folder: str) -> Totals:
         for flag, count in zip(_native.FLAGS, counts["flagged_episodes"].tolist(), strict=False):
             if count:
                 totals.flagged_episodes[flag] = totals.flagged_episodes.get(flag, 0) + count
+        for key, text in counts["findings"].tolist():
+            if text:
+                totals.findings.setdefault(key, text.decode(errors="replace"))
         for line in content[_COUNTS.itemsize :].split(b"\n")[:-1]:
             kind, text = json.loads(line)
             totals.told[kind].append(text)
