@@ -12,7 +12,7 @@ cli_lib = static_library('cli',
   'output/csv.c', 'output/fit_view.c', 'output/print.c', 'output/run_view.c', 'output/text_table.c',
   'output/view.c', 'output/world_view.c', 'output/worlds_view.c',
   'commands/show_json.c', 'net/subject.c', 'net/worlds.c', 'output/episodes_csv.c',
-  'output/outcome_view.c',
+  'output/outcome_view.c', 'net/notifier.c', 'net/post_state.c', 'net/webhook.c',
   dependencies: cli_uses)
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_uses)
 layers += {'cli': [cli_lib, cli_uses]}

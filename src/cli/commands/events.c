@@ -5,7 +5,7 @@
 #include "base/minmax.h"
 #include "cli/commands/commands.h"
 #include "cli/net/endpoint.h"
-#include "cli/net/http.h"
+#include "cli/net/notifier.h"
 #include "cli/output/view.h"
 
 #include <math.h>
@@ -21,6 +21,7 @@
 struct log {
     struct http *http;
     const struct args *args;
+    struct notifier *notifier; /* or NULL */
     double last_id;
     size_t run_columns; /* the widest id so far */
 };
@@ -64,8 +65,7 @@ static void widen_run_column(struct log *log, const cJSON *event) {
     log->run_columns = larger(log->run_columns, strlen(view_text(event, "run")));
 }
 
-static void print_event(void *context, const cJSON *event) {
-    struct log *log = context;
+static void print_event(struct log *log, const cJSON *event) {
     log->last_id = json_get_number(event, "id");
     if (args_has(log->args, "json")) {
         print_json_tree(event);
@@ -120,11 +120,19 @@ static bool print_new_events(struct log *log, struct error *error) {
         return false;
     }
     const cJSON *event = NULL;
+    bool ok = true;
     cJSON_ArrayForEach(event, json_get(page, "events")) {
+        if (log->notifier && !notifier_take(log->notifier, event, error)) {
+            ok = false;
+            break;
+        }
         print_event(log, event);
     }
     cJSON_Delete(page);
-    return true;
+    if (ok && log->notifier) {
+        ok = notifier_move_cursor(log->notifier, log->last_id, error);
+    }
+    return ok;
 }
 
 /* The daemon may come back with a restored or empty store, whose ids are lower than ours. */
@@ -136,7 +144,6 @@ static bool rejoin(struct log *log, struct error *error) {
     /* An empty log gives NaN, which fmax turns into 0. */
     log->last_id = fmin(log->last_id, fmax(0, json_get_number(latest->child, "id")));
     cJSON_Delete(latest);
-    print_note("the daemon is back");
     return true;
 }
 
@@ -159,6 +166,9 @@ static int follow(struct log *log) {
         } else {
             connected = rejoin(log, &error);
         }
+        if (connected && !was_connected) {
+            print_note("the daemon is back");
+        }
         if (!connected && error.code != ERROR_UNREACHABLE) {
             return print_error(&error);
         }
@@ -172,20 +182,55 @@ static int follow(struct log *log) {
     return EXIT_BAD_INPUT; /* print_end says why the output failed */
 }
 
+/* Goes on from where an earlier start stopped, or else from the oldest of the latest events. */
+static int follow_and_post(struct log *log, const cJSON *latest) {
+    struct error error;
+    log->notifier = notifier_open(log->http, log->args, &error);
+    if (!log->notifier) {
+        return print_error(&error);
+    }
+    log->last_id = notifier_cursor(log->notifier);
+    if (isnan(log->last_id)) {
+        log->last_id = fmax(0, json_get_number(latest->child, "id") - 1);
+    }
+    int status;
+    if (rejoin(log, &error) && notifier_move_cursor(log->notifier, log->last_id, &error)) {
+        print_latest(log, &(cJSON){0});
+        status = follow(log);
+    } else {
+        status = print_error(&error);
+    }
+    notifier_close(log->notifier);
+    return status;
+}
+
 static int list_events(struct http *http, const struct args *args) {
     struct log log = {.http = http, .args = args};
     struct error error;
+    if (args_has(args, "post") && !args_has(args, "follow")) {
+        error_set(&error, ERROR_BAD_USAGE, "--post needs --follow");
+        return print_error(&error);
+    }
+    if (args_has(args, "cursor-file") && !args_has(args, "post")) {
+        error_set(&error, ERROR_BAD_USAGE, "--cursor-file needs --post");
+        return print_error(&error);
+    }
     uint64_t limit = args_has(args, "all") ? HTTP_NO_LIMIT : (uint64_t)args_integer(args, "limit");
     cJSON *events = fetch_latest(&log, limit, &error);
     if (!events) {
         return print_error(&error);
     }
-    print_latest(&log, events);
-    cJSON_Delete(events);
-    if (args_has(args, "follow")) {
-        return follow(&log);
+    int status = EXIT_DONE;
+    if (args_has(args, "post")) {
+        status = follow_and_post(&log, events);
+    } else {
+        print_latest(&log, events);
+        if (args_has(args, "follow")) {
+            status = follow(&log);
+        }
     }
-    return EXIT_DONE;
+    cJSON_Delete(events);
+    return status;
 }
 
 static const struct option events_options[] = {
@@ -194,6 +239,10 @@ static const struct option events_options[] = {
     {"limit", OPTION_INTEGER, "N", .help = "begin with the latest N", .fallback = "100", .min = 1,
      .max = INT32_MAX},
     {"all", OPTION_FLAG, .help = "begin with the whole log"},
+    {"post", OPTION_TEXT, "URL",
+     .help = "post each run's first failure of each kind to this Slack webhook"},
+    {"cursor-file", OPTION_PATH, "FILE",
+     .help = "where --post remembers its place, instead of under ~/.local/state"},
     {0},
 };
 

@@ -17,6 +17,8 @@ struct http;
 int http_command(const struct args *args, int (*body)(struct http *http, const struct args *args));
 /* The daemon's URL, with no slash at its end. */
 const char *http_url(const struct http *http);
+/* Appends it without any user name and password. */
+void http_put_public_url(struct buf *out, const struct http *http);
 
 /* Begins the path of the requests that follow. The text is not escaped. */
 void http_path(struct http *http, const char *format, ...) PRINTF_LIKE(2);
@@ -35,6 +37,8 @@ void http_tag_parameter(struct http *http, const char *pair);
 cJSON *http_request(struct http *http, const char *method, struct error *error);
 /* The same for GET. */
 cJSON *http_get(struct http *http, struct error *error);
+/* Whether the latest request failed because there is no such thing. */
+bool http_was_not_found(const struct http *http);
 /* The Run with this id, or the newest with this name. */
 cJSON *http_get_run(struct http *http, const char *run, struct error *error);
 /* The same for a Group. */

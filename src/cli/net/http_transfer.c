@@ -127,6 +127,37 @@ static bool is_loopback(CURLU *url) {
     return loopback;
 }
 
+bool http_prepare(CURL *curl, const char *text) {
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "simhealth/" SIMHEALTH_VERSION);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)ENDPOINT_CONNECT_S);
+    /* libcurl leaves this variable to its caller; it is how the curl program finds a private CA. */
+    const char *authorities = getenv("CURL_CA_BUNDLE");
+    if (authorities && *authorities) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+    }
+    bool is_http = strncmp(text, "http://", 7) == 0 || strncmp(text, "https://", 8) == 0;
+    CURLU *url = curl_url();
+    bool ok = is_http && curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
+    if (ok && is_loopback(url)) {
+        curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    }
+    curl_url_cleanup(url);
+    return ok;
+}
+
+bool http_was_not_found(const struct http *http) {
+    return status_of(http->curl) == 404;
+}
+
+void http_put_public_url(struct buf *out, const struct http *http) {
+    const char *url = http_url(http);
+    const char *host = strstr(url, "://") + 3;
+    const char *at = memrchr(host, '@', strcspn(host, "/"));
+    buf_put(out, url, (size_t)(host - url));
+    buf_puts(out, at ? at + 1 : host);
+}
+
 static bool set_url(struct http *http, const char *text, struct error *error) {
     size_t length = strlen(text);
     while (length > 0 && text[length - 1] == '/') {
@@ -137,18 +168,10 @@ static bool set_url(struct http *http, const char *text, struct error *error) {
     }
     buf_put(&http->url, text, length);
     const char *whole = buf_text(&http->url);
-    bool is_http = strncmp(whole, "http://", 7) == 0 || strncmp(whole, "https://", 8) == 0;
-    CURLU *url = curl_url();
-    if (!is_http || strpbrk(whole, "?#") ||
-        curl_url_set(url, CURLUPART_URL, whole, 0) != CURLUE_OK) {
-        curl_url_cleanup(url);
+    if (strpbrk(whole, "?#") || !http_prepare(http->curl, whole)) {
         return error_set(error, ERROR_BAD_USAGE, "'%s' is not a URL such as http://HOST:7451",
                          text);
     }
-    if (is_loopback(url)) {
-        curl_easy_setopt(http->curl, CURLOPT_PROXY, "");
-    }
-    curl_url_cleanup(url);
     return true;
 }
 
@@ -174,21 +197,13 @@ bool http_open(struct http *http, const struct args *args, struct error *error) 
     if (!curl) {
         return error_no_memory(error);
     }
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "simhealth/" SIMHEALTH_VERSION);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     /* A run may be named "..". */
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)ENDPOINT_CONNECT_S);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    /* libcurl leaves this variable to its caller; it is how the curl program finds a private CA. */
-    const char *authorities = getenv("CURL_CA_BUNDLE");
-    if (authorities && *authorities) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
-    }
     struct endpoint endpoint;
     if (!endpoint_from_args(&endpoint, args, error) || !set_url(http, endpoint.url, error)) {
         return false;

@@ -13,6 +13,8 @@ struct http {
     struct buf target; /* the URL, the path and the query */
 };
 
+/* Sets up a handle for requests to a URL. False if that is not one of HTTP or HTTPS. */
+bool http_prepare(CURL *curl, const char *text);
 /* Checks the URL and the token, but does not connect yet. Call http_close either way. */
 bool http_open(struct http *http, const struct args *args, struct error *error);
 void http_close(struct http *http);

@@ -209,11 +209,20 @@ void print_wrapped(const char *lead, const char *format, ...) {
 }
 
 void print_put_data(struct buf *line, const char *text) {
-    if (terminal.is_output) {
-        text_put_printable(line, text);
-    } else {
-        buf_puts(line, text);
+    /* A file or a pipe may be shown on a terminal later, where only these two are harmless. */
+    const char *kept = terminal.is_output ? "" : "\t\n";
+    struct buf piece = {0};
+    while (*text) {
+        size_t size = strcspn(text, kept);
+        buf_clear(&piece);
+        buf_put(&piece, text, size);
+        text_put_printable(line, buf_text(&piece));
+        line->failed |= piece.failed;
+        size_t kept_size = strspn(text + size, kept);
+        buf_put(line, text + size, kept_size);
+        text += size + kept_size;
     }
+    buf_free(&piece);
 }
 
 void print_data(struct buf *line) {

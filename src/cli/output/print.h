@@ -38,7 +38,7 @@ void print_json_tree(const cJSON *document);
 /* The same for {"KEY": list}. */
 void print_json_list(const char *key, const cJSON *list);
 
-/* Appends a user's text for print_data: exactly, unless the output is a terminal. */
+/* Appends a user's text for print_data: with control characters written as \x1b is. */
 void print_put_data(struct buf *line, const char *text);
 /* Prints a line of a file format as it is, and frees it. */
 void print_data(struct buf *line);
