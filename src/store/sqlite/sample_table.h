@@ -35,9 +35,11 @@ struct samples {
     struct buf rows;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare */
 #define SAMPLES_FOREACH(sample, samples)                                                           \
     for (struct sample *sample = (struct sample *)(samples)->rows.data;                            \
          (uintptr_t)sample - (uintptr_t)(samples)->rows.data < (samples)->rows.size; sample++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The kind's, which is made if need be. It goes stale at the next call. NULL after an error. */
 struct sample *samples_get(struct samples *samples, int64_t kind);

@@ -37,9 +37,11 @@ struct survey {
     int64_t lasting_bytes;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare */
 #define HOLDERS_FOREACH(holder, survey)                                                            \
     for (struct holder *holder = (struct holder *)(survey)->holders.data;                          \
          (uintptr_t)holder - (uintptr_t)(survey)->holders.data < (survey)->holders.size; holder++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static bool may_come_back(const struct work *work, const struct holder *holder) {
     const struct retention *retention = work->retention;
