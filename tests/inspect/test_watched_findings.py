@@ -261,3 +261,18 @@ def test_gymnasiums_models_are_quiet(daemon, name):
     run = daemon.get(f"/v1/runs/{env.run}")
     assert run["frames"] > 0
     assert run["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("point_inertia", "implausible_inertia"),
+        ("mesh_in_mm", "implausible_scale"),
+        ("base_rub", "permanent_overlap"),
+        ("mocap_lift", "mocap_contact"),
+        ("finger_in_mesh", "depth_understated"),
+    ],
+)
+def test_check_names_a_reported_scene_and_not_its_twin(name, code):
+    assert {each["code"] for each in simhealth.check(load(name)[0])["findings"]} == {code}
+    assert simhealth.check(load(f"{name}_fixed")[0])["findings"] == []

@@ -4,6 +4,7 @@
  */
 #include "inspect/findings/lookout_parts.h"
 
+#include "geometry/convex/convex.h"
 #include "inspect/words.h"
 
 /* How long a pair must stay jammed, from when the model was first seen or last reshaped. */
@@ -12,6 +13,9 @@
 #define SLANT 0.02
 /* The least force that counts, for each kilogram of the lighter side: half of its weight. */
 #define LEAST_N_KG 5.0
+/* The places that are tried, from end to end of a joint's range. */
+#define STOPS 9
+#define TOLERANCE_M 1e-7
 
 struct jam {
     int a;
@@ -104,11 +108,88 @@ static double moving_mass_kg(const struct scene *scene, int geom) {
     return mass_kg;
 }
 
+static struct vec turned(struct vec v, struct vec axis, double angle_rad) {
+    struct vec along = vec_scale(axis, vec_dot(axis, v));
+    struct vec across = vec_scale(vec_sub(v, along), cos(angle_rad));
+    return vec_add_scaled(vec_add(along, across), vec_cross(axis, v), sin(angle_rad));
+}
+
+/* Where a hinge or slide that carries the pose puts it, `amount` further on. */
+static struct pose moved(const struct scene *scene, int joint, double amount, struct pose pose) {
+    struct vec axis = vector_at(&scene->data.xaxis, joint);
+    struct vec anchor = vector_at(&scene->data.xanchor, joint);
+    double angle_rad = amount;
+    struct vec pos = vec_add(anchor, turned(vec_sub(vec_of(pose.pos), anchor), axis, amount));
+    if (int_at(&scene->model.jnt_type, joint) == ENGINE_JOINT_SLIDE) {
+        angle_rad = 0;
+        pos = vec_add_scaled(vec_of(pose.pos), axis, amount);
+    }
+    return pose_of(pos, turned(mat_column(pose.mat, 0), axis, angle_rad),
+                   turned(mat_column(pose.mat, 1), axis, angle_rad),
+                   turned(mat_column(pose.mat, 2), axis, angle_rad));
+}
+
+static bool carries(const struct scene *scene, int joint, int geom) {
+    int body = geom_body(scene, geom);
+    while (body > int_at(&scene->model.jnt_bodyid, joint)) {
+        body = int_at(&scene->model.body_parentid, body);
+    }
+    return body == int_at(&scene->model.jnt_bodyid, joint);
+}
+
+/* With `a` at `pose`. Only `b` may be a plane. */
+static bool are_apart(const struct look *look, struct jam jam, const struct pose *pose) {
+    struct shape shapes[] = {look_shape(look, jam.a), look_shape(look, jam.b)};
+    struct pose other = geom_pose(&look->scene->data, jam.b);
+    struct convex a = convex_of_shape(&shapes[0], pose, 0);
+    if (shapes[1].kind == SHAPE_PLANE) {
+        struct vec up = mat_column(other.mat, 2);
+        return vec_dot(up, vec_sub(convex_support(&a, vec_scale(up, -1)), vec_of(other.pos))) > 0;
+    }
+    struct convex b = convex_of_shape(&shapes[1], &other, 0);
+    struct separation apart = {0};
+    return convex_distance(&a, &b, TOLERANCE_M, &apart) && apart.distance_m > 0;
+}
+
+/* As joints_can_part, for one joint at a time, and without posing the engine's data. */
+static bool can_leave(const struct look *look, struct jam jam, int joint) {
+    const struct scene *scene = look->scene;
+    const struct model_arrays *model = &scene->model;
+    int type = int_at(&model->jnt_type, joint);
+    double range[2] = {-M_PI, M_PI};
+    double now = 0;
+    if (type != ENGINE_JOINT_BALL && int_at(&model->jnt_limited, joint)) {
+        array_reals(&model->jnt_range, 0, (size_t)joint, 2, range);
+        now = real_at(&scene->data.qpos, int_at(&model->jnt_qposadr, joint));
+    } else if (type == ENGINE_JOINT_SLIDE) {
+        range[1] = 2 * (geom_radius_m(scene, jam.a) + geom_radius_m(scene, jam.b));
+        range[0] = -range[1];
+    }
+    double sign = carries(scene, joint, jam.a) ? 1 : -1;
+    for (int stop = 0; stop < STOPS; stop++) {
+        double amount = range[0] + (range[1] - range[0]) * stop / (STOPS - 1) - now;
+        struct pose pose = moved(scene, joint, sign * amount, geom_pose(&scene->data, jam.a));
+        if (are_apart(look, jam, &pose)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_permanent(const struct look *look, struct jam jam) {
+    struct joint_chain chain = {0};
+    bool permanent = joints_between(look->scene, jam.a, jam.b, &chain);
+    for (int i = 0; permanent && i < chain.count; i++) {
+        permanent = !can_leave(look, jam, chain.joints[i]);
+    }
+    return permanent;
+}
+
 static void report(const struct look *look, struct jam jam) {
     const struct scene *scene = look->scene;
     double mass_kg = smaller(moving_mass_kg(scene, jam.a), moving_mass_kg(scene, jam.b));
     geoms_static_last(scene, &jam.a, &jam.b);
-    if (!(jam.force_n > LEAST_N_KG * mass_kg) ||
+    if (!(jam.force_n > LEAST_N_KG * mass_kg) || !is_permanent(look, jam) ||
         !look_is_news(look, FINDING_PERMANENT_OVERLAP, jam.a)) {
         return;
     }
