@@ -1,4 +1,4 @@
-"""The findings that watchers look for, on seeded models and on the ways in which models are edited."""
+"""The findings that watchers look for, on seeded models and on edits made at run time."""
 
 import os
 
