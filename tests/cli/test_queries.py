@@ -60,6 +60,7 @@ def test_users_text_cannot_drive_the_terminal(cli, daemon):
         shown = cli.on_terminal(*words.split(), env={"NO_COLOR": "1"})
         assert "2J" in shown
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", shown), words
+        assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", cli(*words.split()).stdout), words
     assert "\x1b" not in cli.error("show", HOSTILE + "?")
     assert cli.json("show", HOSTILE)["name"] == HOSTILE
 

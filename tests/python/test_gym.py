@@ -368,3 +368,18 @@ def test_an_autoreset_inside_the_wrapper_resets_a_truncated_episode():
     blow_up(env)
     assert [rest(env)[3] for _ in range(3)] == [True, False, False]
     assert (env.health()["episode"], env.health()["frames"]) == (1, 5)
+
+
+def test_the_wrapper_and_watch_all_give_their_models_findings():
+    def step_with_vast_inertia(env):
+        env.unwrapped.model.body_inertia[2] *= 1e5
+        env.reset(seed=1)
+        rest(env)
+        env.close()
+
+    env = watched()
+    step_with_vast_inertia(env)
+    with simhealth.watch_all(server=None) as watching:
+        step_with_vast_inertia(gymnasium.make("HalfCheetah-v5"))
+    assert [finding["code"] for finding in env.findings] == ["implausible_inertia"]
+    assert watching.findings == env.findings

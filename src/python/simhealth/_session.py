@@ -85,6 +85,7 @@ class Session:
         self.closed = False
         self.by_data: dict[int, Simulation] = {}
         self.by_environment: dict[int, Any] = {}
+        self._findings: dict[tuple[Any, ...], dict[str, Any]] = {}
         self._told: set[str] = set()
         self._start_afresh()
         _sessions.add(self)
@@ -129,6 +130,18 @@ class Session:
                 simulation.run._native.reset_one(simulation.world)
         except Exception as error:
             self.contain("an episode was not ended", error)
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        """Of all its runs, closed ones too, with one for each code and parts."""
+        with self._lock:
+            for run in dict.fromkeys(each.run for each in self._simulations):
+                self._keep_findings(run)
+            return list(self._findings.values())
+
+    def _keep_findings(self, run: _Run) -> None:
+        for each in run.findings:
+            self._findings.setdefault((each["code"], each["a"], each["b"]), each)
 
     def release_all(self) -> None:
         """Leaves every episode as it stands. The next step of each MjData begins another."""
@@ -211,6 +224,7 @@ class Session:
         return run
 
     def _close_run(self, run: _Run) -> None:
+        self._keep_findings(run)
         with self.containing("a run was not closed"), run.lock:
             # A step that went straight to the run in another thread holds no lock, but soon ends.
             deadline = time.monotonic() + _STEP_PATIENCE_S

@@ -100,6 +100,11 @@ class WatchAll:
         """As `simhealth.note`."""
         note(**values)
 
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        """The mistakes found so far in the models that this process has stepped."""
+        return self._session.findings
+
     def health(self) -> World:
         """The World of the episode so far, which is UNKNOWN if no step has been judged."""
         return _health()

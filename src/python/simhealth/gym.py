@@ -133,6 +133,11 @@ class Watch(
             return simulation.run.run
         raise RuntimeError("this environment's run opens at its first step")
 
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        """The mistakes found so far in the environment's model."""
+        return self._episodes.session.findings
+
     def health(self) -> World:
         """The World of the episode so far."""
         simulation = self._simulation()
