@@ -15,6 +15,9 @@
 /* In one list of an override or a fit. */
 #define POLICY_MAX_PATTERNS 1024
 
+/* The `grasp_m` of the training profile. The others have none. */
+#define TRAINING_GRASP_M 0.025
+
 enum on_fail {
     ON_FAIL_FREEZE,
     ON_FAIL_RAISE,
@@ -62,6 +65,7 @@ struct policy {
     const char *profile;
     double warn_m;
     double limit_m;
+    double grasp_m; /* 0 if it is off */
     double dwell_s;
     uint32_t hard_checks;
     uint32_t ignore;   /* a set of flags */

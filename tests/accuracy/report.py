@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import mujoco
-from accuracy import robots, shots
+from accuracy import experts, robots, shots
 from accuracy.generated import score
 from accuracy.judges import PROFILES
 
@@ -111,6 +111,21 @@ def report_falls(options) -> Iterator[str]:
             yield f"not run: {error}"
 
 
+def report_experts(options) -> Iterator[str]:
+    episodes = experts.play(options.expert_seed, options.expert_steps)
+    invalid = [episode for episode in episodes if episode["worst_status"] == "INVALID"]
+    print()
+    row("Meta-World's experts", "episodes", "succeeded", "INVALID under `training`")
+    row(*["---"] * 4)
+    row("all tasks", len(episodes), sum(each["succeeded"] for each in episodes), len(invalid))
+    print()
+    for episode in invalid:
+        deepest_mm = episode["peak_penetration_m"] * 1000
+        print(f"- {episode['task']}, {deepest_mm:.0f} mm at its deepest: {episode['problem']}")
+    if len(invalid) > 0.05 * len(episodes):
+        yield "over 5% of Meta-World's expert episodes are INVALID under training"
+
+
 def verdict(world: dict) -> str:
     return " ".join([world["worst_status"], *world["seen_flags"]])
 
@@ -139,6 +154,7 @@ PARTS = {
     "gymnasium": report_gymnasium,
     "falls": report_falls,
     "anymal": report_anymal,
+    "experts": report_experts,
 }
 
 
@@ -150,6 +166,8 @@ def main() -> int:
     parser.add_argument("--cases", type=int, default=1000, help="generated for each flag")
     parser.add_argument("--episodes", type=int, default=150, help="for each environment")
     parser.add_argument("--falls", type=int, default=20, help="for each robot")
+    parser.add_argument("--expert-seed", type=int, default=experts.HELD_OUT_SEED)
+    parser.add_argument("--expert-steps", type=int, default=0, help="to play even after success")
     options = parser.parse_args()
     print(f"MuJoCo {mujoco.mj_versionString()}")
     shortfalls = [shortfall for part in options.only for shortfall in PARTS[part](options)]

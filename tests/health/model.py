@@ -9,14 +9,14 @@ from support import flag_table, measure_table
 STANDARD = {
     "warn_m": 0.001, "limit_m": 0.01, "thin_part": True, "dwell_s": 0.1, "hard_checks": 4,
     "clock": "pair", "trust_soft": True, "flex_fails": True, "ignore": [], "on_fail": "freeze",
-    "overrides": [], "fits": [], "escalate": [], **measure_table.DEFAULTS,
+    "overrides": [], "fits": [], "grasp_m": 0, "escalate": [], **measure_table.DEFAULTS,
 }  # fmt: skip
 PROFILES = {
     "standard": {},
     "precision": {"trust_soft": False, "on_fail": "raise"},
     "training": {
         "warn_m": None, "limit_m": None, "hard_checks": None, "flex_fails": False,
-        "ignore": ["FAST_CONTACT"], "on_fail": "record",
+        "ignore": ["FAST_CONTACT"], "on_fail": "record", "grasp_m": 0.025,
     },
 }  # fmt: skip
 FIT_DEFAULTS = {"axis": [0, 0, 1], "warn_ratio": 1.05, "fail_ratio": 1.08, "wall_m": 0.00005}
@@ -84,6 +84,16 @@ def limits_of(policy, a, b):
     return limits
 
 
+def grasp_depth(grasp_m, a, b):
+    both = sum(part.get("thickness_m", math.inf) for part in (a, b))
+    if both == math.inf:
+        return 0
+    moving = [part["thickness_m"] for part in (a, b) if part.get("kind") != "static"]
+    if len(moving) == 2:
+        return min(grasp_m, both)
+    return min(grasp_m, both, max(grasp_m / 3, sum(moving) / 2))
+
+
 def measure(policy, parts, contact):
     """A contact with all that it is held to."""
     a, b = parts[contact["a"]], parts[contact["b"]]
@@ -99,6 +109,7 @@ def measure(policy, parts, contact):
         a=a, b=b, pair=tuple(sorted((a["name"], b["name"]))), depth=depth, limit=limit, flex=flex,
         thickness=thickness, dwell=ns(settings["dwell_s"]), reason=settings.get("reason"),
         hard=math.inf if flex else min(thickness, max(2 * limit_m, size / 10 if size > 0.2 else 0)),
+        grasp=min(limit_m, grasp_depth(policy["grasp_m"], a, b)),
         warns=depth > min(or_infinite(settings["warn_m"]), limit),
         timed=depth > limit and (policy["flex_fails"] or not flex),
         closing=contact.get("closing_m_s", 0), pos=contact.get("pos_m"), normal=normal,
@@ -192,7 +203,8 @@ class Fit:
 class Episode:
     def __init__(self, opening, number):
         stated = opening["policy"]
-        self.policy = STANDARD | PROFILES[stated.get("profile", "standard")] | stated
+        plain = {"grasp_m": 0} if "thin_part" in stated else {}
+        self.policy = STANDARD | PROFILES[stated.get("profile", "standard")] | plain | stated
         self.ignored = set(self.policy["ignore"]) - set(self.policy["escalate"])
         self.failing = INVALID + [flag for flag in NAMES if flag in self.policy["escalate"]]
         self.parts = {part["name"]: part for part in opening["parts"]}
@@ -216,6 +228,9 @@ class Episode:
             seen.depth = max(seen.depth, contact.depth)
             self.pairs[contact.pair] = max(self.pairs.get(contact.pair, 0), contact.depth)
         if flag in self.failing:
+            if rule in ("dwell", "reversed_normal"):
+                limit = max(contact.limit, contact.grasp)
+                contact = SimpleNamespace(**vars(contact) | {"limit": limit})
             order = self.failing.index(flag), rule == "dwell", -contact.depth if contact else 0
             failure = SimpleNamespace(flag=flag, rule=rule, contact=contact, order=order)
             failure.t, failure.frame = self.t, self.frames
@@ -294,7 +309,9 @@ class Episode:
         if timed and self.policy["clock"] == "world":
             self.timed = {"world": [contact for group in self.timed.values() for contact in group]}
         hard = {key: [c for c in group if c.depth > c.hard] for key, group in self.timed.items()}
-        self.started = {key: self.started.get(key, self.t) for key in self.timed}
+        beyond = {key: [c for c in group if c.depth > c.grasp] for key, group in self.timed.items()}
+        running = {key: since for key, since in self.started.items() if beyond.get(key)}
+        self.started = {key: running.get(key, self.t) for key in self.timed}
         self.hard_runs = {key: self.hard_runs.get(key, 0) + 1 for key in hard if hard[key]}
         for key, group in self.timed.items():
             if self.hard_runs.get(key, 0) >= or_infinite(self.policy["hard_checks"]):
@@ -302,8 +319,8 @@ class Episode:
                 self.meet("PEN_FAIL", named, "hard_depth")
                 # The pair's deepest contact may be thicker, and so within its own hard depth.
                 self.meet("PEN_FAIL", deepest(by_pair(group)[named.pair]), "dwell")
-            elif self.t - self.started[key] >= min(contact.dwell for contact in group):
-                self.meet("PEN_FAIL", deepest(group), "dwell")
+            elif beyond[key] and self.t - self.started[key] >= min(c.dwell for c in group):
+                self.meet("PEN_FAIL", deepest(beyond[key]), "dwell")
 
 
 class World:

@@ -39,6 +39,7 @@ def random_opening(rng):
     ]
     policy = some(
         rng, 0.3, profile=list(model.PROFILES), hard_checks=[None, 1, 2], clock=["world"],
+        grasp_m=[0, 0.012],
         trust_soft=[True, False], flex_fails=[True, False], on_fail=["record", "freeze"],
         ignore=[rng.sample(FLAGS, 2)], **SETTINGS, **LIMITS,
     )  # fmt: skip

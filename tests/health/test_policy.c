@@ -24,8 +24,9 @@ Test(policy, the_three_profiles_resolve_as_documented) {
     /* clang-format off */
     cr_expect_str_eq(portable(""), QUOTED({"profile":"standard","warn_m":0.001,"limit_m":0.01,"thin_part":true,"dwell_s":0.1,"hard_checks":4,"clock":"pair","trust_soft":true,"flex_fails":true,"ignore":[],"on_fail":"freeze","overrides":[],"fits":[]}));
     cr_expect_str_eq(portable("'profile':'precision'"), QUOTED({"profile":"precision","warn_m":0.001,"limit_m":0.01,"thin_part":true,"dwell_s":0.1,"hard_checks":4,"clock":"pair","trust_soft":false,"flex_fails":true,"ignore":[],"on_fail":"raise","overrides":[],"fits":[]}));
-    cr_expect_str_eq(portable("'profile':'training'"), QUOTED({"profile":"training","warn_m":null,"limit_m":null,"thin_part":true,"dwell_s":0.1,"hard_checks":null,"clock":"pair","trust_soft":true,"flex_fails":false,"ignore":["FAST_CONTACT"],"on_fail":"record","overrides":[],"fits":[]}));
+    cr_expect_str_eq(portable("'profile':'training'"), QUOTED({"profile":"training","warn_m":null,"limit_m":null,"dwell_s":0.1,"hard_checks":null,"clock":"pair","trust_soft":true,"flex_fails":false,"ignore":["FAST_CONTACT"],"on_fail":"record","overrides":[],"fits":[]}));
     /* clang-format on */
+    cr_expect(strstr(resolved("'profile':'training'"), "\"thin_part\":true,\"grasp_m\":0.025,"));
     cr_expect(
         strstr(resolved("'ignore':['TUNNEL'],'profile':'training'"), "\"ignore\":[\"TUNNEL\"]"));
 }

@@ -63,6 +63,18 @@ def test_a_blow_up_is_found_in_its_episode(run, daemon, suite, task, steps):
     assert ["DIVERGED" in each["seen_flags"] for each in stored] == [False, True, False]
 
 
+@pytest.mark.parametrize("suite", ["metaworld"])
+def test_training_takes_the_experts_grasps_but_not_a_hand_sunk_in_a_button(run, suite):
+    healthy = ["pick-place-v3", "coffee-button-v3", "hand-insert-v3", "window-open-v3"]
+    *grasps, sunk = run(suite, [], "experts.py", 0, 1, 150, *healthy, "button-press-v3")
+    for episode in grasps:
+        assert episode["succeeded"]
+        # Past half of a 6 mm pad.
+        assert episode["peak_penetration_m"] > 0.003
+        assert episode["problem"] is None
+    assert sunk["worst_status"] == "INVALID"
+
+
 @pytest.mark.parametrize("start_method", ["fork", "forkserver", "spawn"])
 @pytest.mark.parametrize("suite", ["sb3"])
 def test_ppo_on_worker_processes_trains_alike_and_reads_as_one_group(

@@ -33,7 +33,12 @@ static bool check_policy(const struct live_run *wanted, const struct judge *judg
                          struct error *error) {
     struct buf a = {0};
     struct buf b = {0};
-    policy_put_json(&a, NULL, judge_policy(wanted->judge));
+    struct policy asked = *judge_policy(wanted->judge);
+    /* A run that a 0.1.0 daemon opened as `training` has no grasp_m, and goes on without it. */
+    if (asked.grasp_m == TRAINING_GRASP_M && judge_policy(judge)->grasp_m == 0) {
+        asked.grasp_m = 0;
+    }
+    policy_put_json(&a, NULL, &asked);
     policy_put_json(&b, NULL, judge_policy(judge));
     bool same = strcmp(buf_text(&a), buf_text(&b)) == 0;
     bool failed = a.failed || b.failed;

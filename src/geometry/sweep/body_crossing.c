@@ -12,6 +12,10 @@
 #define CARRIED_ON 0.1
 /* Over this cosine between its first heading and its way out, it was deflected but went on. */
 #define ONWARD 0.5
+/* Under this cosine between its first heading and its last, it was turned aside. */
+#define TURNED_ASIDE 0.75
+/* Over this cosine between its first heading and its way out, it left head first. */
+#define HEAD_FIRST 0.9
 /* In an overlap of no more steps than this, the engine had at most one contact to stop it. */
 #define FEW_STEPS 2
 /* Overlaps that follow each other within this share of a step are of geoms that adjoin. */
@@ -59,6 +63,7 @@ static void deepen(struct body_overlap *bodies, const struct sunk_pair *pair) {
         bodies->named = pair->bodies.named;
     }
     bodies->depth = larger(depth, bodies->depth);
+    bodies->went_deep |= pair->bodies.went_deep || !pair->overlap.is_glancing;
 }
 
 static double chord_of_m(const struct sunk_pair *pair) {
@@ -80,6 +85,19 @@ static bool has_rolled_round(const struct body_overlap *bodies, const struct sun
     return bodies->steps > FEW_STEPS && (one_rolled || (a_kept && b_kept));
 }
 
+/*
+ * A glancing blow can take in a thin geom's middle, and still only slide round the thick one's
+ * outside. If the thin one was buried whole, it must also have been turned aside.
+ */
+static bool has_glanced_off(const struct body_overlap *bodies, const struct sunk_pair *last,
+                            double onward) {
+    if (bodies->went_deep || bodies->steps <= FEW_STEPS || onward > HEAD_FIRST) {
+        return false;
+    }
+    return bodies->depth < DEPTH_BURIED ||
+           vec_dot(vec_unit(bodies->travel_m), vec_unit(last->travel_m)) < TURNED_ASIDE;
+}
+
 /* The smaller the angle between the ways in and out, the more other evidence a crossing needs. */
 static bool has_crossed(const struct body_overlap *bodies, const struct sunk_pair *last) {
     double cosine = vec_dot(bodies->normal_in, last->overlap.normal_out);
@@ -93,7 +111,7 @@ static bool has_crossed(const struct body_overlap *bodies, const struct sunk_pai
     double closing_m = -vec_dot(last->travel_m, bodies->normal_in);
     double first_closing_m = -vec_dot(bodies->travel_m, bodies->normal_in);
     double onward = vec_dot(vec_unit(bodies->travel_m), last->overlap.normal_out);
-    if (onward <= 0) {
+    if (onward <= 0 || has_glanced_off(bodies, last, onward)) {
         return false;
     }
     bool is_buried = bodies->depth >= DEPTH_BURIED;

@@ -18,6 +18,7 @@ struct body_overlap {
     double chord_m; /* the distance covered with the thinner geom's middle inside */
     uint32_t steps;
     enum depth_class depth; /* the deepest so far */
+    bool went_deep;         /* at some step it was more than glancing */
     struct geom_pair named; /* for the report: the first to be pierced, the faster geom first */
 };
 

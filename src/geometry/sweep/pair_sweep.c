@@ -12,6 +12,8 @@
  * than SWEEP_DEEP_SHARE, so that a pair which the caller reports as deep is always sunk.
  */
 #define SUNK_SHARE 0.5
+/* An overlap is glancing up to this share of the two inner radii together. */
+#define GLANCING_SHARE 0.55
 /* How precisely a touch is found, as a share of the same radius. */
 #define TOLERANCE_SHARE 0.02
 /* In `solid.shrink_m`: only the point in its middle. */
@@ -146,6 +148,10 @@ static bool sweep_convex(const struct motion *a, const struct motion *b, bool on
     out->normal_out = exit.normal;
     out->goes_on = exit.t == 1;
     out->depth = find_depth(a, b);
+    if (out->depth < DEPTH_CORE) {
+        out->is_glancing = !ever_touch((struct solid){a, GLANCING_SHARE * a->shape->inner_m},
+                                       (struct solid){b, GLANCING_SHARE * b->shape->inner_m});
+    }
     return true;
 }
 

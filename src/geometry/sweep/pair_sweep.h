@@ -23,7 +23,8 @@ struct pair_overlap {
     struct vec normal_out; /* only if it does not go on */
     double in_depth_m;     /* if they were already sunk at the step's start */
     enum depth_class depth;
-    bool goes_on; /* they are still sunk at the step's end */
+    bool is_glancing; /* they stayed less than about half way from touching to sharing a middle */
+    bool goes_on;     /* they are still sunk at the step's end */
 };
 
 /*

@@ -35,6 +35,7 @@ struct deep_pair {
     struct overlap deepest;
     struct overlap deepest_past_hard; /* its depth is 0 if there is none */
     int64_t dwell_ns;
+    double grasp_m;        /* up to this depth its clock stays at 0 */
     double normal_depth_m; /* of the contact that `normal` came from; 0 if none did */
     double normal[3];
 };

@@ -61,6 +61,8 @@ bool part_matches_any(const struct part *part, struct patterns patterns, int64_t
 /* Applies each override that matches the pair, in the policy's order. */
 void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
                            struct pair_rule *rule);
+/* The least depth at which the pair's thickness alone may run its clock, under this grasp_m. */
+double parts_grasp_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double grasp_m);
 /* The depth past which a contact of this thickness counts towards `hard_checks`. */
 double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double limit_m,
                           double thickness_m);

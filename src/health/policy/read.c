@@ -34,6 +34,7 @@ static struct policy profile_values(int profile) {
         policy.on_fail = ON_FAIL_RAISE;
     } else if (strcmp(policy.profile, "training") == 0) {
         policy.warn_m = policy.limit_m = INFINITY;
+        policy.grasp_m = TRAINING_GRASP_M;
         policy.hard_checks = 0;
         policy.flex_fails = false;
         policy.ignore = FLAG_BIT(FLAG_FAST_CONTACT);
@@ -62,7 +63,8 @@ static bool lists_key(const char *list, const char *key) {
 /* A NaN is somebody's failed sum. Read as null, it would switch a limit off or pass unnoticed. */
 static bool has_nan(const cJSON *item) {
     bool found = json_was_nan(item);
-    for (const cJSON *entry = cJSON_IsArray(item) ? item->child : NULL; entry; entry = entry->next) {
+    for (const cJSON *entry = cJSON_IsArray(item) ? item->child : NULL; entry;
+         entry = entry->next) {
         found |= json_was_nan(entry);
     }
     return found;
@@ -78,7 +80,8 @@ static bool is_measure_key(const char *key) {
     return false;
 }
 
-static bool refuse_key(const char *key, const char *known, bool with_measures, struct error *error) {
+static bool refuse_key(const char *key, const char *known, bool with_measures,
+                       struct error *error) {
     struct buf keys = {0};
     buf_puts(&keys, known);
     for (enum measure i = 0; with_measures && i < MEASURE_COUNT; i++) {
@@ -270,7 +273,8 @@ static bool read_override(const cJSON *json, struct override *out, struct error 
     for (int i = 0; i < MEASURE_COUNT; i++) {
         out->measures[i] = (struct measure_limit){NAN, NAN};
     }
-    if (!check_keys(json, "parts, pair, warn_m, limit_m, dwell_s, thin_part, reason", true, error)) {
+    if (!check_keys(json, "parts, pair, warn_m, limit_m, dwell_s, thin_part, reason", true,
+                    error)) {
         return false;
     }
     out->is_pair = json_get(json, "pair") != NULL;
@@ -345,7 +349,8 @@ static bool read_fit(const cJSON *json, struct fit *fit, struct error *error) {
                         .wall_m = 0.00005};
     if (!check_keys(json,
                     "name, peg, bore, peg_diameter_m, bore_diameter_m, engagement_m, axis, "
-                    "peg_axis, warn_ratio, fail_ratio, wall_m", false, error)) {
+                    "peg_axis, warn_ratio, fail_ratio, wall_m",
+                    false, error)) {
         return false;
     }
     if (!json_read_string(json_get(json, "name"), NAME_MAX_BYTES, &fit->name, error)) {
@@ -431,15 +436,27 @@ static bool read_choices(const cJSON *json, struct policy *policy, struct error 
     return true;
 }
 
+/*
+ * Giving thin_part asks for the plain rule of half the thickness, unless grasp_m is given too.
+ * Release 0.1.0 wrote thin_part into every policy, so those keep their meaning.
+ */
+static bool read_grasp(const cJSON *json, double *grasp_m, struct error *error) {
+    if (json_get(json, "thin_part")) {
+        *grasp_m = 0;
+    }
+    return read_amount(json, (struct amount){"grasp_m", MAY_BE_ZERO, grasp_m}, error);
+}
+
 static bool read_policy(const cJSON *given, const char *profile_name, struct policy *policy,
                         struct error *error) {
     const cJSON chosen = {
         .type = cJSON_String, .string = "profile", .valuestring = (char *)profile_name};
     int profile = 0;
-    if (given && !check_keys(
-                     given,
-                     "profile, warn_m, limit_m, thin_part, dwell_s, hard_checks, clock, "
-                     "trust_soft, flex_fails, ignore, escalate, on_fail, overrides, fits", true, error)) {
+    if (given &&
+        !check_keys(given,
+                    "profile, warn_m, limit_m, thin_part, grasp_m, dwell_s, hard_checks, clock, "
+                    "trust_soft, flex_fails, ignore, escalate, on_fail, overrides, fits",
+                    true, error)) {
         return false;
     }
     if (!json_read_choice(profile_name ? &chosen : json_get(given, "profile"), profile_names,
@@ -456,7 +473,8 @@ static bool read_policy(const cJSON *given, const char *profile_name, struct pol
         !read_measures(json, policy->measures, error)) {
         return false;
     }
-    if (!read_hard_checks(json, &policy->hard_checks, error)) {
+    if (!read_hard_checks(json, &policy->hard_checks, error) ||
+        !read_grasp(json, &policy->grasp_m, error)) {
         return false;
     }
     if (!read_choices(json, policy, error)) {

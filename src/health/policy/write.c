@@ -64,13 +64,25 @@ static void put_fit(struct buf *out, const struct fit *fit) {
     json_end_object(out);
 }
 
+/* thin_part alone switches grasp_m off, so training's own is sent by leaving both out. */
+static void put_thin_part(struct buf *out, const struct policy *policy, bool with_defaults) {
+    if (!with_defaults && policy->thin_part && policy->grasp_m == TRAINING_GRASP_M &&
+        strcmp(policy->profile, "training") == 0) {
+        return;
+    }
+    json_put_bool(out, "thin_part", policy->thin_part);
+    if (with_defaults || policy->grasp_m > 0) {
+        json_put_number(out, "grasp_m", policy->grasp_m);
+    }
+}
+
 static void put_policy(struct buf *out, const char *key, const struct policy *policy,
                        bool with_defaults) {
     json_begin_object(out, key);
     json_put_string(out, "profile", policy->profile);
     json_put_number(out, "warn_m", policy->warn_m);
     json_put_number(out, "limit_m", policy->limit_m);
-    json_put_bool(out, "thin_part", policy->thin_part);
+    put_thin_part(out, policy, with_defaults);
     json_put_number(out, "dwell_s", policy->dwell_s);
     json_put_number(out, "hard_checks", policy->hard_checks ? (double)policy->hard_checks : NAN);
     json_put_string(out, "clock", policy->world_clock ? "world" : "pair");

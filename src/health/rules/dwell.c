@@ -1,6 +1,7 @@
 /*
  * The dwell rule and the hard-depth rule, which raise PEN_FAIL. A pair that is past its limit has a
  * clock, and a count of checks in a row past its hard depth. It fails when either runs out.
+ * Within its grasp depth the clock stays at 0, but is kept, since it carries the pair's normal.
  */
 #include "health/judge/check.h"
 
@@ -11,11 +12,16 @@ static uint32_t count_on(uint32_t run, bool continues) {
     return continues ? run + (run < UINT32_MAX) : 0;
 }
 
+static bool is_grasped(const struct deep_pair *deep) {
+    return deep->deepest.depth_m <= deep->grasp_m;
+}
+
 /* Starts a clock for each deep pair, then carries over those that were already running. */
 static void advance_clocks(struct check *check) {
     struct scratch *scratch = &check->judge->scratch;
     for (size_t i = 0; i < check->deep_pair_count; i++) {
         struct deep_pair *deep = &scratch->deep_pairs[i];
+        deep->deepest.limit_m = larger(deep->deepest.limit_m, deep->grasp_m);
         deep->clock = (struct clock){
             .pair = deep->deepest.pair,
             .since_ns = check->t_ns,
@@ -30,7 +36,9 @@ static void advance_clocks(struct check *check) {
         uint32_t index = table_get(&scratch->deep_pair_by_key, pair_key(before->pair));
         if (index != TABLE_NONE) {
             struct deep_pair *deep = &scratch->deep_pairs[index];
-            deep->clock.since_ns = before->since_ns;
+            if (!is_grasped(deep)) {
+                deep->clock.since_ns = before->since_ns;
+            }
             deep->clock.hard_run = count_on(before->hard_run, deep->clock.hard_run);
             check_reversed_normal(check, deep, before);
         }
@@ -42,7 +50,7 @@ static void check_dwell(struct check *check, struct dwell dwell, int64_t dwell_n
                         const struct deep_pair *deep, const struct deep_pair *hard) {
     uint32_t hard_checks = check->judge->policy->hard_checks;
     bool too_deep = hard_checks && dwell.hard_run >= hard_checks;
-    if (!too_deep && check->t_ns - dwell.since_ns < dwell_ns) {
+    if (!too_deep && (is_grasped(deep) || check->t_ns - dwell.since_ns < dwell_ns)) {
         return;
     }
     const struct deep_pair *named = deep;
@@ -74,7 +82,8 @@ static void check_shared_clock(struct check *check) {
     const struct deep_pair *hardest = pairs;
     int64_t dwell_ns = pairs->dwell_ns;
     for (const struct deep_pair *deep = pairs; deep < pairs + check->deep_pair_count; deep++) {
-        if (deep->deepest.depth_m > deepest->deepest.depth_m) {
+        if (!is_grasped(deep) &&
+            (is_grasped(deepest) || deep->deepest.depth_m > deepest->deepest.depth_m)) {
             deepest = deep;
         }
         if (deep->deepest_past_hard.depth_m > hardest->deepest_past_hard.depth_m) {
@@ -85,6 +94,9 @@ static void check_shared_clock(struct check *check) {
     struct dwell dwell = {check->t_ns, 0};
     if (check->before && check->before->clock_count > 0) {
         dwell = check->before->shared_dwell;
+    }
+    if (is_grasped(deepest)) {
+        dwell.since_ns = check->t_ns;
     }
     dwell.hard_run = count_on(dwell.hard_run, hardest->deepest_past_hard.depth_m > 0);
     check->shared_dwell = dwell;

@@ -1,14 +1,28 @@
 /* What to try, from the evidence that the world kept. */
 #include "health/words/words.h"
 
-#include "base/glob.h"
+#include "health/fault_cause.h"
 
 #include <math.h>
 
 /* Soft contacts give way in proportion to the load over the lighter body's mass. */
 #define SUSPECT_MASS_RATIO 50
-/* A suggested limit is this many times the depth seen: a frozen world might have sunk further. */
-#define ACCEPTING_MARGIN 1.5
+
+/* Advice for a reported fault whose detail names its cause. */
+static const struct {
+    enum flag flag;
+    const char *phrase;
+    const char *code;
+    const char *advice;
+} named_causes[] = {
+    {FLAG_TUNNEL, CAUSE_STALE_BOUNDS, "recompile_model",
+     "a geom was enlarged, moved or given masks after the model was compiled, and makes no "
+     "contacts outside its old bounds: make the change in the MJCF or MjSpec and compile again, or "
+     "compile it at its largest size and only shrink it"},
+    {FLAG_OVERFLOW, CAUSE_DENSE_HEIGHTFIELD, "coarser_heightfield",
+     "coarsen the heightfield's grid (fewer rows and columns) until the geom covers no more than "
+     "about 4 by 4 cells, or move to MuJoCo 4.1 or later"},
+};
 
 /* Frees `text`, which leaves it ready for the next entry. */
 static void put_entry(struct buf *out, const char *code, struct buf *text) {
@@ -43,17 +57,28 @@ static void advise_on_depth(struct buf *out, const struct world *world,
                   overlap->pair.a, overlap->pair.b);
         put_entry(out, "stiffer_contact", &text);
     }
-    if (isfinite(names->policy->limit_m) && overlap->depth_m <= overlap->thickness_m / 2) {
-        buf_puts(&text, "if centimetre dips are acceptable, as when learning with soft contacts, "
-                        "use the training profile: it fails a part only once it is half buried");
+    bool may_be_grasp = overlap->depth_m <= TRAINING_GRASP_M && world_failed_in_grasp(world);
+    if (isfinite(names->policy->limit_m) &&
+        (overlap->depth_m <= overlap->thickness_m / 2 || may_be_grasp)) {
+        buf_puts(&text, "for learning or demonstrations, where soft contacts dip by centimetres, "
+                        "use the training profile: it records failures without freezing, and fails "
+                        "only a part that is buried or has gone through");
         put_entry(out, "training_profile", &text);
     }
 }
 
 /* `hold` is NULL unless a measure raised the flag. */
-static void advise_on_flag(struct buf *out, enum flag flag, const struct hold *hold,
-                           const struct world_names *names) {
+static void advise_on_flag(struct buf *out, const struct world *world, enum flag flag,
+                           const struct hold *hold, const struct world_names *names) {
     struct buf text = {0};
+    const struct seen *seen = world_seen(world, flag);
+    for (size_t i = 0; seen && seen->detail && i < COUNT_OF(named_causes); i++) {
+        if (named_causes[i].flag == flag && strstr(seen->detail, named_causes[i].phrase)) {
+            buf_puts(&text, named_causes[i].advice);
+            put_entry(out, named_causes[i].code, &text);
+            return;
+        }
+    }
     if (hold) {
         words_fill_in(&text, measure_info[hold->measure].advice, hold, names);
         put_entry(out, measure_info[hold->measure].advice_code, &text);
@@ -68,8 +93,8 @@ static const char *advice_code_of(const struct cause *cause) {
 }
 
 /* Measures that differ only in their unit give the same advice, which is said once. */
-static void advise_on_cause(struct buf *out, const struct cause *causes, size_t index,
-                            const struct world_names *names) {
+static void advise_on_cause(struct buf *out, const struct world *world, const struct cause *causes,
+                            size_t index, const struct world_names *names) {
     const struct cause *cause = &causes[index];
     for (const struct cause *earlier = causes; earlier < cause; earlier++) {
         if (earlier->flag == cause->flag &&
@@ -77,7 +102,7 @@ static void advise_on_cause(struct buf *out, const struct cause *causes, size_t 
             return;
         }
     }
-    advise_on_flag(out, cause->flag, cause->hold, names);
+    advise_on_flag(out, world, cause->flag, cause->hold, names);
 }
 
 static void advise_on_failure(struct buf *out, const struct world *world,
@@ -86,45 +111,9 @@ static void advise_on_failure(struct buf *out, const struct world *world,
     if (failure->flag == FLAG_PEN_FAIL) {
         advise_on_depth(out, world, names);
     } else {
-        advise_on_flag(out, failure->flag, failure->rule == RULE_READING ? &failure->hold : NULL,
-                       names);
+        advise_on_flag(out, world, failure->flag,
+                       failure->rule == RULE_READING ? &failure->hold : NULL, names);
     }
-}
-
-static double deepest_of_pair_m(const struct world *world, const struct overlap *overlap) {
-    for (int i = 0; i < world->pair_count; i++) {
-        if (pair_key(world->pairs[i]) == pair_key(overlap->pair)) {
-            return larger(overlap->depth_m, world->pair_depth_m[i]);
-        }
-    }
-    return overlap->depth_m;
-}
-
-static void put_literal_pattern(struct buf *out, const char *name) {
-    struct buf pattern = {0};
-    glob_put_literal(&pattern, name ? name : "");
-    words_finish(out, NULL, &pattern);
-}
-
-/* An override to paste into the policy, if the overlap is by design. */
-static void put_accepting_override(struct buf *out, const struct world *world,
-                                   const struct world_names *names) {
-    const struct overlap *overlap = &world->failure->overlap;
-    double limit_m = ceil(deepest_of_pair_m(world, overlap) * ACCEPTING_MARGIN * 1e3) / 1e3;
-    json_begin_object(out, "accepting_override");
-    json_begin_array(out, "pair");
-    put_literal_pattern(out, names_part(names, overlap->pair.a));
-    put_literal_pattern(out, names_part(names, overlap->pair.b));
-    json_end_array(out);
-    json_put_number(out, "warn_m", limit_m);
-    json_put_number(out, "limit_m", limit_m);
-    /* Half the thickness would cap the new limit. Allow twice that, as it varies with the normal.
-     */
-    if (overlap->thickness_m / 2 < 2 * limit_m) {
-        json_put_bool(out, "thin_part", false);
-    }
-    json_put_string(out, "reason", "overlap by design");
-    json_end_object(out);
 }
 
 void world_put_advice(struct buf *out, const struct world *world, const struct world_names *names) {
@@ -134,18 +123,18 @@ void world_put_advice(struct buf *out, const struct world *world, const struct w
     bool unexplained = world->failure != NULL;
     json_begin_array(out, "advice");
     for (; at < count && !causes[at].follows_failure; at++) {
-        advise_on_cause(out, causes, at, names);
+        advise_on_cause(out, world, causes, at, names);
         unexplained &= !causes[at].explains_failure;
     }
     if (unexplained) {
         advise_on_failure(out, world, names);
     }
     for (; at < count; at++) {
-        advise_on_cause(out, causes, at, names);
+        advise_on_cause(out, world, causes, at, names);
     }
     json_end_array(out);
     if (unexplained && world->failure->flag == FLAG_PEN_FAIL) {
-        put_accepting_override(out, world, names);
+        world_put_accepting_override(out, world, names);
     } else {
         json_put_null(out, "accepting_override");
     }

@@ -38,6 +38,10 @@ struct cause {
 size_t world_causes(const struct world *world, struct cause out[MAX_CAUSES]);
 /* The World's "advice" and "accepting_override". */
 void world_put_advice(struct buf *out, const struct world *world, const struct world_names *names);
+/* These two are for a world that failed by depth. This says whether a part was being squeezed. */
+bool world_failed_in_grasp(const struct world *world);
+void world_put_accepting_override(struct buf *out, const struct world *world,
+                                  const struct world_names *names);
 
 /* These give NULL for an index that names nothing. */
 static inline const char *names_part(const struct world_names *names, uint32_t index) {

@@ -50,7 +50,8 @@ def try_seed(flag: str, seed: int) -> Outcome:
     scene = source.generate(seed)
     with case.no_warnings():
         truth = source.truth(scene.model(), scene.driver, scene.seconds)
-        return Outcome(seed, scene.kind, truth, flag in watched(scene)["seen_flags"])
+        world = watched(scene, **getattr(source, "POLICY", {}))
+        return Outcome(seed, scene.kind, truth, flag in world["seen_flags"])
 
 
 class Score:

@@ -23,7 +23,10 @@ class Scene:
 
 
 # Scenes that need a driver are tested beside the code that catches them.
-SCENES = (Scene("cabinet_shortcut", flag="TUNNEL"),)
+SCENES = (
+    Scene("cabinet_shortcut", flag="TUNNEL"),
+    Scene("cloth_poke", flag="TUNNEL", says=("pad passed through cloth",)),
+)
 
 each_scene = pytest.mark.parametrize("scene", SCENES, ids=lambda scene: scene.name)
 

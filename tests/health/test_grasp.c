@@ -1,0 +1,81 @@
+/* grasp_m, which lets the training profile take thin pads, and the override that covers a grasp. */
+#include "health/fixture.h"
+
+TestSuite(grasp, .fini = close_rig);
+
+#define TRAINING "'profile':'training'"
+#define PAD "{'name':'pad','thickness_m':0.006}"
+#define MOVING(thickness) "{'name':'it','thickness_m':" #thickness "}"
+#define STATIC(thickness) "{'name':'it','kind':'static','thickness_m':" #thickness "}"
+
+static bool fails_at(const char *policy, const char *parts, double depth_m) {
+    rig_open(rig, policy, parts);
+    rig_hold(rig, 200, depth_m);
+    return strcmp(rig_at(rig, "failure"), "null") != 0;
+}
+
+static void expect_limit(const char *policy, const char *parts, double limit_m) {
+    cr_expect_not(fails_at(policy, parts, limit_m * 0.999), "%s %s", policy, parts);
+    cr_expect(fails_at(policy, parts, limit_m * 1.001), "%s %s", policy, parts);
+}
+
+Test(grasp, between_moving_parts_it_is_no_more_than_both_thicknesses) {
+    expect_limit(TRAINING, MOVING(0.04) "," PAD, 0.025);
+    expect_limit(TRAINING, MOVING(0.004) "," PAD, 0.01);
+    expect_limit(TRAINING, MOVING(0.2) ",{'name':'crate','thickness_m':0.1}", 0.05);
+}
+
+Test(grasp, against_a_static_part_it_is_a_third_or_half_the_moving_part) {
+    expect_limit(TRAINING, STATIC(0.2) "," PAD, 0.025 / 3);
+    expect_limit(TRAINING, STATIC(0.2) ",{'name':'tip','thickness_m':0.02}", 0.01);
+    expect_limit(TRAINING, STATIC(0.005) ",{'name':'hand','thickness_m':0.03}", 0.015);
+}
+
+Test(grasp, the_ground_has_none) {
+    expect_limit(TRAINING, FLOOR "," PAD, 0.003);
+}
+
+Test(grasp, only_training_has_it_and_not_as_release_0_1_wrote_that) {
+    expect_limit("'profile':'standard'", MOVING(0.04) "," PAD, 0.003);
+    expect_limit("'profile':'precision'", MOVING(0.04) "," PAD, 0.003);
+    expect_limit(TRAINING ",'thin_part':true", MOVING(0.04) "," PAD, 0.003);
+    expect_limit(TRAINING ",'thin_part':true,'grasp_m':0.012", MOVING(0.04) "," PAD, 0.012);
+}
+
+Test(grasp, it_does_not_raise_limit_m_and_holds_for_a_shared_clock) {
+    expect_limit(TRAINING ",'limit_m':0.005", MOVING(0.04) "," PAD, 0.005);
+    expect_limit(TRAINING ",'clock':'world','dwell_s':0", MOVING(0.04) "," PAD, 0.025);
+}
+
+Test(grasp, a_grasp_still_warns_and_still_shows_a_reversed_normal) {
+    rig_open(rig, TRAINING, MOVING(0.004) "," PAD);
+    rig_step_with(rig, 1, "'contacts':[{'a':0,'b':1,'dist_m':-0.004,'normal':[1,0,0]}]");
+    EXPECT_AT(rig, "flags", "['PEN_WARN','START_PEN']");
+    rig_step_with(rig, 1, "'contacts':[{'a':0,'b':1,'dist_m':-0.004,'normal':[-1,0,0]}]");
+    EXPECT_AT(rig, "failure.rule", "'reversed_normal'");
+}
+
+#define GRIPPER "{'name':'x7'},{'name':'mug'},{'name':'thumb'},{'name':'handle'}"
+#define PUSH(a, b, depth, normal, x)                                                               \
+    "{'a':" #a ",'b':" #b ",'dist_m':-" #depth ",'normal':" normal ",'pos_m':[" #x ",0,0]}"
+
+static void fail_with(const char *contacts) {
+    rig_open(rig, "", GRIPPER);
+    rig_step_with(rig, 4, "'contacts':[%s]", contacts);
+}
+
+Test(grasp, the_override_names_what_is_squeezed) {
+    fail_with(PUSH(0, 1, 0.022, "[1,0,0]", 0) "," PUSH(1, 2, 0.001, "[1,0,0]", 0.04));
+    EXPECT_AT(rig, "accepting_override.parts", "['mug']");
+    EXPECT_AT(rig, "accepting_override.thin_part", "false");
+}
+
+Test(grasp, the_override_names_both_geoms_of_an_object_that_is_held_by_two) {
+    fail_with(PUSH(0, 1, 0.022, "[1,0,0]", 0) "," PUSH(2, 3, 0.02, "[-1,0,0]", 0.08));
+    EXPECT_AT(rig, "accepting_override.parts", "['mug','handle']");
+}
+
+Test(grasp, two_feet_on_one_floor_are_no_grasp) {
+    fail_with(PUSH(0, 1, 0.022, "[0,0,-1]", 0) "," PUSH(2, 1, 0.02, "[0,0,-1]", 0.3));
+    EXPECT_AT(rig, "accepting_override.pair", "['x7','mug']");
+}
