@@ -194,7 +194,11 @@ class Run(Judged):
         ]
 
     def _reports(
-        self, faults: Sequence[Fault], fits: Sequence[FitReading], readings: Sequence[Reading], judged: range
+        self,
+        faults: Sequence[Fault],
+        fits: Sequence[FitReading],
+        readings: Sequence[Reading],
+        judged: range,
     ) -> _Reports:
         reports: _Reports = defaultdict(lambda: ([], [], []))
         for fault in (_members(each, Fault, "flag") for each in faults):

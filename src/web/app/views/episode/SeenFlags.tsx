@@ -25,7 +25,11 @@ function columns(startS: number, endS: number, failing?: string): Column<Row>[] 
     { title: "First", class: "number", cell: (seen) => seconds(seen.first_t_s) },
     { title: "Last", class: "number", cell: (seen) => seconds(seen.last_t_s) },
     { title: "Checks", class: "number", cell: (seen) => count(seen.checks) },
-    { title: "Worst", class: "number", cell: (seen) => seen.unit ? amount(seen.amount, seen.unit) : length(seen.depth_m) },
+    {
+      title: "Worst",
+      class: "number",
+      cell: (seen) => (seen.unit ? amount(seen.amount, seen.unit) : length(seen.depth_m)),
+    },
     {
       title: "Where",
       cell: (seen) => (

@@ -27,7 +27,9 @@ function Doubt({ of, flag }: { of: Summary; flag: string }): JSX.Element | null 
       <span class="muted">
         Latest {flag}: world {shown.world}, episode {shown.episode}
       </span>
-      <span class="sentence">{shown.seen[flag]?.unit ? shown.seen[flag].detail : shown.problem}</span>
+      <span class="sentence">
+        {shown.seen[flag]?.unit ? shown.seen[flag].detail : shown.problem}
+      </span>
       <span class="go">See what to try ›</span>
     </a>
   );
