@@ -1,6 +1,7 @@
 """`python -m simhealth`, and the workers that it and `watch_all` reach."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -73,6 +74,7 @@ def test_every_kind_of_worker_is_in_one_summary_and_one_group(daemon):
     )
     assert done.returncode == 7
     assert "all: 6 episodes, 1 INVALID; 60 steps judged in 6 processes" in done.stderr
+    assert re.search(r"at worst INVALID; [1-9]\d*\.\d% of steps warned", done.stderr)
     assert "DIVERGED 1" in done.stderr
     (group,) = daemon.get("/v1/groups")["groups"]
     assert f"{daemon.url}/#/groups/{group['group']}\n" in done.stderr

@@ -334,6 +334,9 @@ static bool renumber(struct collector *collector, simhealth_frame_data *frame) {
 static void add_to_tally(struct collect_tally *tally, const struct collect_world *world,
                          uint32_t seen_before) {
     tally->frames++;
+    if (world->verdict.status != SIMHEALTH_OK) {
+        tally->warned_frames++;
+    }
     if (world->frames == 0) {
         tally->episodes++;
     }

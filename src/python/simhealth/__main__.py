@@ -90,6 +90,10 @@ def _summary(name: str, totals: _tally.Totals) -> list[str]:
     else:
         lines = [f"{name}: no MuJoCo step was judged"]
     if flagged := sorted(totals.flagged_episodes.items()):
+        worst = "INVALID" if totals.invalid_episodes else "DEGRADED"
+        lines.append(
+            f"at worst {worst}; {totals.warned_frames / totals.frames:.1%} of steps warned"
+        )
         lines.append("episodes by flag: " + ", ".join(f"{flag} {n:,}" for flag, n in flagged))
     findings = list(totals.findings.values())
     lines += [f"finding {text}" for text in findings[:_MAX_LINES]]

@@ -21,8 +21,9 @@ from ._judged import Judged
 
 VARIABLE = "SIMHEALTH_TALLY"
 
+_TOTALS = ("frames", "unjudged", "episodes", "invalid_episodes", "warned_frames")
 _COUNTS = np.dtype(
-    [(name, np.uint64) for name in ("frames", "unjudged", "episodes", "invalid_episodes")]
+    [(name, np.uint64) for name in _TOTALS]
     + [("flagged_episodes", np.uint64, 32)]
     + [("findings", [("key", np.uint64), ("text", "S1016")], 16)]
 )
@@ -62,6 +63,7 @@ class Totals:
     unjudged: int = 0
     episodes: int = 0
     invalid_episodes: int = 0
+    warned_frames: int = 0
     processes: int = 0
     flagged_episodes: dict[str, int] = field(default_factory=dict)
     findings: dict[int, str] = field(default_factory=dict)
@@ -77,7 +79,7 @@ def add_up(folder: str) -> Totals:
     for path in sorted(Path(folder).glob("tmp*")):
         content = path.read_bytes().ljust(_COUNTS.itemsize, b"\0")
         counts = np.frombuffer(content, _COUNTS, 1)[0]
-        for name in ("frames", "unjudged", "episodes", "invalid_episodes"):
+        for name in _TOTALS:
             setattr(totals, name, getattr(totals, name) + int(counts[name]))
         totals.processes += bool(counts["frames"])
         for flag, count in zip(_native.FLAGS, counts["flagged_episodes"].tolist(), strict=False):
