@@ -24,6 +24,10 @@ class Scene:
 
 # Scenes that need a driver are tested beside the code that catches them.
 SCENES = (
+    Scene("loop_gap", flag="JOINT_GAP", says=("pin stayed 22.1 mm apart", "solimp")),
+    Scene("limit_overrun", flag="LIMIT_OVERRUN", says=("knuckle stayed 41.8°", "inheritrange")),
+    Scene("servo_chatter", flag="CHATTER", says=("joint wrist reversed", "implicitfast")),
+    Scene("mesh_rattle", flag="CHATTER", says=("blade with table hopped", "enable multiccd")),
     Scene("cabinet_shortcut", flag="TUNNEL"),
     Scene("cloth_poke", flag="TUNNEL", says=("pad passed through cloth",)),
 )
