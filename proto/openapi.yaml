@@ -464,13 +464,28 @@ paths:
       security: []
       responses:
         "200":
-          description: They do. While they fail, the answer is a 503 `store_failing`.
+          description: >
+            They do, apart from those of runs that are set aside. While they fail, the answer is a 503
+            `store_failing`.
           content:
             application/json:
               schema:
                 type: object
                 required: [status, version]
-                properties: {status: {const: ok}, version: {type: string}}
+                properties:
+                  status: {enum: [ok, damaged]}
+                  version: {type: string}
+                  damage:
+                    type: array
+                    description: Only with `damaged`. The first 100 places where the daemon has met damage.
+                    items:
+                      type: object
+                      required: [run, set_aside, cause, found_at]
+                      properties:
+                        run: {$ref: "#/components/schemas/Text", description: "Its id, or null if that is not known."}
+                        set_aside: {type: boolean, description: Nothing more is stored for the run.}
+                        cause: {type: string}
+                        found_at: {$ref: "#/components/schemas/Time"}
         default: {$ref: "#/components/responses/Error"}
 
   /metrics:
@@ -589,6 +604,9 @@ components:
         group: {type: string, description: "The id of a run's group, or a group's own. It never changes."}
         name: {$ref: "#/components/schemas/Text"}
         owner: {$ref: "#/components/schemas/Text", description: The name of the token that opened it.}
+        damage:
+          $ref: "#/components/schemas/Text"
+          description: What is damaged in the store for this run, or for one of the group's. The rest may then be incomplete.
         pinned: {type: boolean, description: A group is pinned if any of its runs is.}
         note: {$ref: "#/components/schemas/Text", description: "Its pin's. A group has those of its runs, with `; ` between."}
         tags: {type: object, additionalProperties: {type: string}}

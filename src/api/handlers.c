@@ -74,22 +74,6 @@ bool api_put_world(struct store *store, const char *run, uint32_t world, struct 
     return view_end(&view, error);
 }
 
-struct answer handle_health(struct api *api, const struct request *request) {
-    (void)request;
-    struct store *store = api->options.store;
-    struct store_activity activity = store->ops->activity(store);
-    if (activity.failing) {
-        struct error error;
-        error_set(&error, ERROR_STORE_FAILING, "commits are failing: %s", activity.failure.message);
-        return answer_error(&error);
-    }
-    struct buf body = {0};
-    json_begin_object(&body, NULL);
-    json_put_string(&body, "status", "ok");
-    json_put_string(&body, "version", SIMHEALTH_VERSION);
-    return answer_object(&body);
-}
-
 /* An attachment on its way out. It holds one piece at a time, and no snapshot between pieces. */
 struct download {
     struct store *store;

@@ -1,7 +1,7 @@
 # The store is reached only through the table in store/reader.h, so none is linked here.
 api_uses = [health_dep, outcomes_dep, threads_dep, dependency('libmicrohttpd', version: '>=0.9.75')]
 api_lib = static_library('api',
-  'access.c', 'answer.c', 'connections.c', 'handlers.c',
+  'access.c', 'answer.c', 'connections.c', 'handlers.c', 'health.c',
   'metrics.c', 'request.c', 'routes.c', 'server.c',
   'run_changes.c', 'stream.c', 'tokens.c',
   'views/attachments.c', 'views/compare.c', 'views/episodes.c', 'views/events.c', 'views/findings.c',

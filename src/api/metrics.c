@@ -55,6 +55,19 @@ static void put_activity(struct buf *out, const struct store_activity *activity)
             activity->pruned_episodes);
 }
 
+static void put_damage(struct buf *out, struct store *store) {
+    struct buf list = store->ops->damage(store);
+    const struct damage_row *notes = (const struct damage_row *)list.data;
+    uint64_t runs = 0;
+    for (size_t i = 0; i < list.size / sizeof *notes; i++) {
+        runs += notes[i].run[0] != '\0';
+    }
+    put_one(out, "store_damaged", "1 once damage has been met in the store.", list.size > 0);
+    put_one(out, "damaged_runs", "Runs in which damage has been met.", runs);
+    out->failed |= list.failed;
+    buf_free(&list);
+}
+
 static void put_census(struct buf *out, const struct store_census *census) {
     put_by_label(out, "runs", "Stored runs, by state.", "state", run_state_names, census->runs,
                  RUN_STATE_COUNT);
@@ -75,6 +88,7 @@ struct answer handle_metrics(struct api *api, const struct request *request) {
     put_ingest(&out, &counters);
     struct store_activity activity = store->ops->activity(store);
     put_activity(&out, &activity);
+    put_damage(&out, store);
     /* If the store cannot be read, the other series are still given, and show the failure. */
     struct store_census census;
     struct error error;

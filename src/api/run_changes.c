@@ -8,7 +8,7 @@
 
 /* The store checks the state again, since it may change meanwhile. A dry run has only this. */
 static bool check_allowed(struct view *view, const struct caller *caller, enum run_action action,
-                          struct error *error) {
+                          bool is_failing, struct error *error) {
     const struct run_row *run = &view->run;
     struct opening_row opening;
     if (*caller->name && view->ops->opening(view->snapshot, run, &opening) &&
@@ -19,7 +19,8 @@ static bool check_allowed(struct view *view, const struct caller *caller, enum r
     if (action == ACTION_DELETE && view->ops->pin(view->snapshot, run, &note)) {
         return run_refuse_pinned(run->id, error);
     }
-    if (action == ACTION_DELETE && run->state == RUN_LIVE) {
+    /* While commits fail, a run cannot be recorded as ended, and deleting it may be the way out. */
+    if (action == ACTION_DELETE && run->state == RUN_LIVE && !is_failing) {
         return run_refuse_connected(run->id, error);
     }
     if (action == ACTION_CLOSE && run_state_now(run, clock_wall_us()) == RUN_LIVE) {
@@ -32,8 +33,10 @@ static bool check_allowed(struct view *view, const struct caller *caller, enum r
 static bool find_run(struct api *api, const struct request *request, enum run_action action,
                      struct run_row *out, struct error *error) {
     struct view view;
+    bool is_failing = api->options.store->ops->activity(api->options.store).failing;
     view_begin(&view, api->options.store, READER_FOR_HTTP, &request->query, NULL);
-    bool allowed = view_find_run(&view) && check_allowed(&view, &request->caller, action, error);
+    bool allowed =
+        view_find_run(&view) && check_allowed(&view, &request->caller, action, is_failing, error);
     *out = view.run;
     return view_end(&view, error) && allowed;
 }

@@ -17,6 +17,10 @@ store_lib = static_library('store',
   'sqlite/cause_table.c', 'sqlite/convert_samples.c', 'sqlite/episode_table.c',
   'sqlite/sample_table.c', 'upkeep/age_clock.c', 'upkeep/age_limit.c', 'upkeep/pruner.c',
   'upkeep/removal_log.c', 'upkeep/size_limit.c', 'upkeep/thinning.c', 'write/keeper.c',
+  'recovery/compact.c', 'recovery/offline.c', 'recovery/raw_file.c', 'recovery/raw_tree.c',
+  'recovery/rebuild.c', 'recovery/rebuild_run.c', 'recovery/repair.c', 'recovery/salvage.c',
+  'recovery/schema.c', 'recovery/verify.c',
+  'sqlite/damage.c', 'sqlite/file_watch.c', 'sqlite/reserve.c', 'write/isolate.c',
   dependencies: store_uses)
 store_dep = declare_dependency(link_with: store_lib, dependencies: store_uses)
 layers += {'store': [store_lib, store_uses]}

@@ -68,6 +68,16 @@ struct run_row {
     int64_t failure_id; /* 0 until that episode ends */
     int64_t failure_us;
     uint64_t attachment_bytes;
+    bool is_unreadable; /* its totals are damaged, and read as none */
+};
+
+/* Damage that the daemon has met in the store. */
+struct damage_row {
+    int64_t run_key;       /* 0 if it is not known to be one run's */
+    char run[RUN_ID_SIZE]; /* "" for that, and for a run that has been deleted */
+    bool is_set_aside;     /* nothing more is stored for the run */
+    int64_t found_us;
+    char cause[256];
 };
 
 /* One run, or all those of a group, oldest first. It owns nothing. */
@@ -370,8 +380,16 @@ struct store_ops {
     /* Some of an attachment's bytes from `offset` on, or none if it has been deleted. */
     struct cursor (*content)(struct snapshot *snapshot, int64_t content, uint64_t offset);
 
+    /*
+     * If the snapshot's error is damage, notes it as the run's, and lets the snapshot go on. Then
+     * says whether the run is known to be damaged. The run's key is 0 if it is not known.
+     */
+    bool (*excuse)(struct snapshot *snapshot, const struct run_row *run, struct damage_row *out);
+
     /* The rest are not reads. Do not call them with a snapshot open. This one never blocks. */
     struct store_activity (*activity)(struct store *store);
+    /* Nor does this: an array of damage_row, for the caller to free. */
+    struct buf (*damage)(struct store *store);
     /*
      * Makes the change and logs its event. A deleted run's space comes back later. Errors include
      * ERROR_NOT_FOUND, ERROR_RUN_CONNECTED and ERROR_RUN_PINNED.

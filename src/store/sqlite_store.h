@@ -5,6 +5,8 @@
 #pragma once
 
 #include "store/sqlite/db.h"
+#include "store/sqlite/file_watch.h"
+#include "store/sqlite/reserve.h"
 #include "store/store.h"
 
 #include <assert.h>
@@ -23,6 +25,7 @@ struct store_journal {
     uint64_t attachment_bytes;    /* the writer sets it while it has a batch with this run */
     uint64_t missing_attachments; /* likewise */
     char id[RUN_ID_SIZE];
+    struct error refusal; /* under the store's mutex */
 };
 
 /* A change or a backup, on the stack of the thread that waits for the writer to do it. */
@@ -30,8 +33,7 @@ struct store_request {
     STAILQ_ENTRY(store_request) in_queue;
     const struct run_change *change; /* or NULL for a backup */
     const struct run_row *run;       /* that it is for */
-    int backup_fd;
-    uint64_t backup_size;
+    struct backup *backup;
     bool done;
     bool ok;
     struct error *error;
@@ -48,6 +50,9 @@ struct sqlite_store {
     struct store interface;
     struct store_options options; /* without its strings */
     int lock_fd;
+    bool keeps_room_to_start; /* once it is closed */
+    struct reserve reserve;
+    struct file_watch watch;
     struct db writer;
     struct reader readers[STORE_READERS];
     pthread_t thread;
@@ -62,7 +67,11 @@ struct sqlite_store {
     const char *held_id; /* claims of this run wait; see store_hold_claims */
     struct store_batch *batch;
     STAILQ_HEAD(, store_request) requests;
-    bool refusing_requests;
+    _Atomic bool refusing_requests;    /* these two may be read without the mutex */
+    _Atomic bool has_refused_journals; /* or has had */
+    bool is_backing_up;
+    struct buf damage; /* of struct damage_row */
+    bool has_unsaved_damage;
     bool stopping;
     struct store_activity activity;
     /* Episodes that were counted and then taken back, and the counts as they were last given. */
@@ -83,7 +92,9 @@ static inline struct db *db_of(struct snapshot *snapshot) {
     return &((struct reader *)snapshot)->db;
 }
 
-/* Whether the run has a journal. Hold the mutex. */
+/* Nothing more is stored from the run's journals. */
+void store_refuse_journals(struct sqlite_store *store, const char *id, const struct error *reason);
+/* Whether the run has a journal that is not refused. Hold the mutex. */
 bool store_is_claimed(const struct sqlite_store *store, const char *id);
 /* For the writer. False if the run is claimed; else new claims wait until store_allow_claims. */
 bool store_hold_claims(struct sqlite_store *store, const char *id);

@@ -1,10 +1,13 @@
 /* Opening and closing the SQLite store, and its side of the table in reader.h. */
 #include "store/read/read.h"
+#include "store/sqlite/damage.h"
 #include "store/sqlite/file.h"
 #include "store/sqlite/run_index.h"
+#include "store/upkeep/backup.h"
 #include "store/write/commit.h"
 #include "store/write/writer_thread.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -37,17 +40,52 @@ const struct store_ops sqlite_store_ops = {
     .last_event = read_last_event,
     .attachments = read_attachments,
     .content = read_content,
+    .excuse = damage_excuse,
+    .damage = damage_list,
     .activity = writer_activity,
     .change_run = writer_change_run,
     .backup = writer_backup,
     .refuse_requests = writer_refuse_requests,
 };
 
-static bool open_connections(struct sqlite_store *store, const char *path, struct error *error) {
+static bool open_writer(struct sqlite_store *store, const char *path, struct error *error) {
+    char log_path[PATH_MAX];
+    snprintf(log_path, sizeof log_path, "%s-wal", path);
+    if (access(log_path, F_OK) != 0) {
+        store->keeps_room_to_start = reserve_free_for_start(store->lock_fd);
+    }
+    backup_remove_leftovers(path);
     if (!store_file_open_writer(&store->writer, path, &store->options, error)) {
         return false;
     }
     if (!run_index_ensure(&store->writer, error)) {
+        return false;
+    }
+    uint64_t bytes = store_file_bytes(&store->writer);
+    if (!db_end(&store->writer, error) ||
+        !file_watch_begin(&store->watch, &store->writer, store->lock_fd, error)) {
+        return false;
+    }
+    reserve_begin(&store->reserve, store->lock_fd, store->watch.log_fd, bytes);
+    store->keeps_room_to_start = true;
+    damage_load(store);
+    return true;
+}
+
+/* Says what an operator can do about a store that does not open. */
+static void add_advice(struct error *error) {
+    if (error->code == ERROR_CORRUPT || strstr(error->message, "or is corrupt")) {
+        error_set(error, error->code, "%s; `simhealth repair` saves what can be read",
+                  error->message);
+    } else if (error->code == ERROR_STORE_FAILING) {
+        error_set(error, error->code,
+                  "%s; if its disk is full, `simhealth compact` can write it to another",
+                  error->message);
+    }
+}
+
+static bool open_connections(struct sqlite_store *store, const char *path, struct error *error) {
+    if (!open_writer(store, path, error)) {
         return false;
     }
     if (!commit_disconnect_all(&store->writer, error)) {
@@ -98,6 +136,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
     }
     store->interface.ops = &sqlite_store_ops;
     store->options = *options;
+    store->watch.log_fd = -1;
     STAILQ_INIT(&store->requests);
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
@@ -107,6 +146,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
     pthread_cond_init(&store->change, &monotonic);
     pthread_condattr_destroy(&monotonic);
     if (!start(store, error)) {
+        add_advice(error);
         error_context(error, "database %s", options->path);
         store_close(&store->interface);
         return NULL;
@@ -133,6 +173,11 @@ void store_close(struct store *store) {
     }
     /* Last, so that it moves the write-ahead log into the file and removes it. */
     db_close(&self->writer);
+    file_watch_end(&self->watch);
+    if (self->keeps_room_to_start) {
+        reserve_keep_for_start(self->lock_fd);
+    }
+    buf_free(&self->damage);
     if (self->lock_fd >= 0) {
         close(self->lock_fd);
     }

@@ -116,6 +116,11 @@ void store_journal_piece(struct store_journal *journal, const struct store_piece
 uint64_t store_journal_attachment_bytes(const struct store_journal *journal);
 /* How often its sender has named content that is no longer stored. Ask at the same time. */
 uint64_t store_journal_missing_attachments(const struct store_journal *journal);
+/*
+ * Whether the run has been set aside as damaged, or deleted. Its records are then dropped from any
+ * batch, so ask this before acknowledging one. `reason` is for its sender.
+ */
+bool store_journal_is_refused(const struct store_journal *journal, struct error *reason);
 /* What waits for the next batch. */
 size_t store_journal_bytes(const struct store_journal *journal);
 

@@ -13,6 +13,7 @@ from support.daemon import BUILD, SCENES, SIMHEALTH
 COMMANDS = [
     *("check", "run", "explain", "send", "groups", "runs", "show", "events"),
     *("compare", "replay", "export", "pin", "unpin", "close", "delete", "backup"),
+    *("verify", "repair", "compact"),
 ]
 DESCRIBED = BUILD / "src/cli/describe"
 MODEL = SCENES / "gap_phantom.xml"

@@ -10,6 +10,26 @@
 
 const char *const run_state_names[RUN_STATE_COUNT] = {"live", "disconnected", "closed", "stale"};
 
+/* A summary gives what can be read of a damaged run, so that lists still answer. */
+static void excuse(struct view *view, const struct run_row *run) {
+    struct damage_row note;
+    if (view->snapshot->error->code) {
+        view->ops->excuse(view->snapshot, run, &note);
+    }
+}
+
+/* A group has that of its first damaged run. */
+static void put_damage(struct view *view) {
+    struct damage_row note;
+    for (size_t i = 0; i < view->runs.count; i++) {
+        if (view->ops->excuse(view->snapshot, &view->runs.rows[i], &note)) {
+            json_put_string(view->out, "damage", note.cause);
+            return;
+        }
+    }
+    json_put_null(view->out, "damage");
+}
+
 /* Writes one of the oldest run's tags, if all the others have it too. */
 static void put_shared_tag(void *context, const char *key, const char *value) {
     struct view *view = context;
@@ -26,8 +46,12 @@ static void put_opening(struct view *view, bool is_group) {
     struct buf *out = view->out;
     const struct run_row *oldest = &view->runs.rows[0];
     struct opening_row opening;
+    view->run = *oldest;
+    bool has_policy = view_load_names(view);
+    excuse(view, oldest);
     if (!view->ops->opening(view->snapshot, oldest, &opening)) {
-        return;
+        opening = (struct opening_row){.group = ""};
+        excuse(view, oldest);
     }
     json_put_string(out, "id", is_group ? opening.group : oldest->id);
     json_put_string(out, "group", opening.group);
@@ -35,9 +59,10 @@ static void put_opening(struct view *view, bool is_group) {
     json_put_string(out, "owner", opening.owner);
     json_begin_object(out, "tags");
     view->ops->tags(view->snapshot, oldest, view, put_shared_tag);
+    excuse(view, oldest);
     json_end_object(out);
     json_put_string(out, "engine", opening.engine);
-    json_put_raw(out, "policy", opening.policy);
+    json_put_raw(out, "policy", has_policy && opening.policy ? opening.policy : "{}");
     json_put_number(out, "dt_s", opening.dt_s > 0 ? opening.dt_s : NAN);
     put_time(out, "opened_at", opening.opened_us);
 }
@@ -206,7 +231,11 @@ static void put_summary(struct view *view, bool is_group) {
     put_state(out, &sum);
     put_totals(out, &sum.totals);
     put_first_failure(view, sum.first_to_fail);
+    if (sum.first_to_fail) {
+        excuse(view, sum.first_to_fail);
+    }
     put_findings(view, is_group);
+    put_damage(view);
 }
 
 void view_summary(struct view *view) {

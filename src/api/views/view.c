@@ -37,7 +37,18 @@ void view_begin(struct view *view, struct store *store, enum reader_for purpose,
                                    .context = view}};
 }
 
+/* Has the store note the error if it is damage. The answer is an error all the same. */
+static void report_damage(struct view *view) {
+    struct error error = *view->snapshot->error;
+    struct damage_row note;
+    view->ops->excuse(view->snapshot, view->query->run ? &view->run : &(struct run_row){0}, &note);
+    *view->snapshot->error = error;
+}
+
 bool view_end(struct view *view, struct error *error) {
+    if (view->snapshot->error->code) {
+        report_damage(view);
+    }
     policy_free(view->policy);
     buf_free(&view->policy_text);
     buf_free(&view->group_runs);

@@ -19,7 +19,8 @@ const struct help_entry help_environment[] = {
 
 const struct help_entry help_exit_statuses[] = {
     {"0", "done"},
-    {"1", "a world was INVALID, --fail-on or --baseline tripped, or a replay differed"},
+    {"1", "a world was INVALID, --fail-on or --baseline tripped, a replay differed, or a store is "
+          "damaged"},
     {"2", "bad usage or input"},
     {"3", "the daemon could not be reached"},
     {0},

@@ -1,8 +1,10 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/new_store.h"
 #include "cli/interrupt.h"
 #include "cli/net/endpoint.h"
 #include "cli/net/http.h"
 #include "cli/output/print.h"
+#include "store/recovery.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +12,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define SQLITE_MAGIC "SQLite format 3"
@@ -25,26 +26,6 @@ struct copy {
 
 static bool fail_to_write(const struct copy *copy, struct error *error) {
     return error_set(error, ERROR_BAD_FILE, "cannot write %s: %s", copy->path, strerror(errno));
-}
-
-static bool check_target(const char *path, bool force, struct error *error) {
-    struct stat status;
-    char log_path[PATH_MAX];
-    snprintf(log_path, sizeof log_path, "%s-wal", path);
-    if (lstat(path, &status) != 0) {
-        return true;
-    }
-    if (!S_ISREG(status.st_mode)) {
-        return error_set(error, ERROR_BAD_FILE, "%s exists and is not a plain file", path);
-    }
-    if (access(log_path, F_OK) == 0) {
-        return error_set(error, ERROR_BAD_FILE, "%s is a database in use: %s exists", path,
-                         log_path);
-    }
-    if (!force) {
-        return error_set(error, ERROR_BAD_FILE, "%s exists; --force replaces it", path);
-    }
-    return true;
 }
 
 static bool begin_copy(struct copy *copy, struct error *error) {
@@ -80,6 +61,22 @@ static void sync_folder(const char *path) {
     }
 }
 
+/* An older daemon does not check its copy, and the way here or this disk may have harmed it. */
+static bool check_copy(const struct copy *copy, struct error *error) {
+    struct store_report report = {.should_stop = new_store_should_stop};
+    print_progress("Checking the copy");
+    bool ok = store_verify(copy->partial_path, &report, error);
+    const struct store_problem *first = (const struct store_problem *)report.problems.data;
+    if (!ok && error->code == ERROR_NEWER_SCHEMA) {
+        ok = true; /* a newer daemon has checked it */
+    } else if (ok && first) {
+        ok = error_set(error, ERROR_CORRUPT, "the copy is damaged, and was not kept: %s",
+                       first->what);
+    }
+    buf_free(&report.problems);
+    return ok;
+}
+
 static bool finish_copy(struct copy *copy, struct error *error) {
     char magic[sizeof SQLITE_MAGIC] = "";
     if (fflush(copy->file) != 0 || fsync(fileno(copy->file)) != 0 ||
@@ -88,6 +85,9 @@ static bool finish_copy(struct copy *copy, struct error *error) {
     }
     if (memcmp(magic, SQLITE_MAGIC, sizeof magic) != 0) {
         return error_set(error, ERROR_UNREACHABLE, "the answer is not a database; check --url");
+    }
+    if (!check_copy(copy, error)) {
+        return false;
     }
     if (rename(copy->partial_path, copy->path) != 0) {
         return fail_to_write(copy, error);
@@ -113,7 +113,8 @@ static int back_up(struct http *http, const struct args *args) {
     struct copy copy = {.path = args->operands[0]};
     struct error error;
     interrupt_defer();
-    if (!check_target(copy.path, args_has(args, "force"), &error) || !begin_copy(&copy, &error)) {
+    if (!new_store_check_path(copy.path, args_has(args, "force"), &error) ||
+        !begin_copy(&copy, &error)) {
         return print_error(&error);
     }
     http_path(http, "/v1/backup");
@@ -137,7 +138,8 @@ const struct command backup_command = {
     .operands = {"FILE"},
     .summary = "copy the running daemon's store to a file",
     .description = "Writes a consistent copy of the store while the daemon goes on. FILE appears "
-                   "only once it is whole. To restore it, start simhealthd --db on a copy of it.",
+                   "only once it is whole and has been verified. To restore it, start simhealthd "
+                   "--db on a copy of it.",
     .example = "simhealth backup /backups/simhealth.db --force",
     .options = {backup_options, endpoint_options},
     .query = back_up,

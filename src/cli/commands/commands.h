@@ -24,6 +24,11 @@ extern const struct command show_command;
 /* In changes.c. */
 extern const struct command close_command, delete_command, pin_command, unpin_command;
 
+/* In recovery.c. */
+extern const struct command compact_command;
+extern const struct command repair_command;
+extern const struct command verify_command;
+
 /* These are apart from their code in cli/model, so that simhealth parses them without MuJoCo. */
 extern const struct command check_command;
 extern const struct command explain_command;

@@ -37,12 +37,15 @@ static uint64_t rows_to_fetch(const struct args *args) {
 
 static void print_table(const struct view_column *columns, const cJSON *rows) {
     const struct view_column *pins = run_view_pin_columns(rows);
+    const struct view_column *damage = run_view_damage_columns(rows);
     struct text_table table = {0};
     view_add_columns(&table, columns);
     view_add_columns(&table, pins);
+    view_add_columns(&table, damage);
     for (const cJSON *row = rows->child; row; row = row->next) {
         view_add_row(&table, columns, row);
         view_add_row(&table, pins, row);
+        view_add_row(&table, damage, row);
     }
     text_table_print(&table);
 }

@@ -71,6 +71,20 @@ const struct view_column *run_view_pin_columns(const cJSON *summaries) {
     return columns + 1;
 }
 
+static void damage_cell(struct text_table *table, const cJSON *summary) {
+    text_table_text(table, STYLE_BAD, json_get_string(summary, "damage"));
+}
+
+const struct view_column *run_view_damage_columns(const cJSON *summaries) {
+    static const struct view_column columns[] = {{"DAMAGED", .cell = damage_cell}, {0}};
+    for (const cJSON *summary = summaries->child; summary; summary = summary->next) {
+        if (json_get(summary, "damage")) {
+            return columns;
+        }
+    }
+    return columns + 1;
+}
+
 void run_view_print_heading(const cJSON *summary) {
     const char *name = json_get_string(summary, "name");
     const char *status = view_text(summary, "status");
@@ -93,6 +107,10 @@ void run_view_print_heading(const cJSON *summary) {
     if (cJSON_IsTrue(json_get(summary, "pinned"))) {
         text_table_text(&table, STYLE_DIM, "Pinned");
         pin_cell(&table, summary);
+    }
+    if (json_get(summary, "damage")) {
+        text_table_text(&table, STYLE_DIM, "Damaged");
+        damage_cell(&table, summary);
     }
     if (json_get_string(summary, "owner")) {
         text_table_text(&table, STYLE_DIM, "Owner");

@@ -169,8 +169,14 @@ static void on_timer(uv_timer_t *timer) {
 static void settle(struct live_run *run) {
     assert(run->batched_ticket == run->durable_ticket + 1);
     run->durable_ticket = run->batched_ticket;
-    run->durable_seq = run->batched_seq;
     run->lent = false;
+    struct error refusal;
+    if (run->judge && store_journal_is_refused(run->journal, &refusal)) {
+        /* The store has dropped this run's part of the batch. */
+        run->batched_seq = run->durable_seq;
+        fall_back(run, &refusal);
+    }
+    run->durable_seq = run->batched_seq;
     quota_settle(&run->quota, run->server->config->max_attachment_bytes,
                  store_journal_attachment_bytes(run->journal));
     run->quota.missing = store_journal_missing_attachments(run->journal);

@@ -14,7 +14,8 @@ static struct job *take_first(struct job_queue *queue) {
 
 static void read_store(struct job *job) {
     job->ok = job->read(job, job->connection->server->store, &job->error);
-    if (!job->ok && job->error.code != ERROR_NOT_FOUND && job->error.code != ERROR_NO_MEMORY) {
+    if (!job->ok && job->error.code != ERROR_NOT_FOUND && job->error.code != ERROR_NO_MEMORY &&
+        job->error.code != ERROR_RUN_DAMAGED) {
         error_set(&job->error, ERROR_STORE_UNAVAILABLE, "the daemon cannot read its store: %s",
                   job->error.message);
     }

@@ -14,13 +14,17 @@ int64_t content_begin(struct db *db, uint64_t hash, uint64_t size) {
 }
 
 struct cursor content_read(struct db *db, int64_t id, uint64_t offset) {
-    struct rows row = db_query(
-        db, "SELECT start, bytes FROM pieces WHERE content = ? AND start <= ? ORDER BY start DESC",
-        DB_INT(id), DB_INT(offset));
+    struct rows row = db_query(db,
+                               "SELECT start, bytes, ifnull(checksum, -1) FROM pieces"
+                               " WHERE content = ? AND start <= ? ORDER BY start DESC",
+                               DB_INT(id), DB_INT(offset));
     if (!rows_next(row)) {
         return (struct cursor){0};
     }
     struct cursor bytes = rows_blob(row, 1);
+    if (rows_integer(row, 2) >= 0 && rows_integer(row, 2) != content_checksum(bytes)) {
+        return (struct cursor){0};
+    }
     cursor_bytes(&bytes, offset - (uint64_t)rows_integer(row, 0));
     if (bytes.failed) {
         return (struct cursor){0};
@@ -76,8 +80,9 @@ void content_append(struct db *db, int64_t id, const struct store_piece *piece) 
     }
     for (size_t at = 0; at < piece->size; at += PIECE_MAX_BYTES) {
         size_t size = smaller(piece->size - at, PIECE_MAX_BYTES);
-        db_run(db, "INSERT INTO pieces VALUES (?, ?, ?)", DB_INT(id), DB_INT(piece->offset + at),
-               DB_BLOB(piece->bytes + at, size));
+        db_run(db, "INSERT INTO pieces VALUES (?, ?, ?, ?)", DB_INT(id), DB_INT(piece->offset + at),
+               DB_BLOB(piece->bytes + at, size),
+               DB_INT(content_checksum((struct cursor){.at = piece->bytes + at, .left = size})));
     }
     if (piece->offset + piece->size == piece->total_size) {
         share_if_equal(db, id, piece);
@@ -93,7 +98,7 @@ void content_release(struct db *db, int64_t id) {
 
 bool contents_purge(struct db *db) {
     bool any = false;
-    for (int pieces_left = PIECES_PER_PURGE; pieces_left > 0;) {
+    for (int pieces_left = db_step_size(db, PIECES_PER_PURGE); pieces_left > 0;) {
         int64_t id = db_integer(db, "SELECT id FROM contents WHERE hash IS NULL");
         if (!id) {
             break;

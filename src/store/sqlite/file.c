@@ -70,6 +70,10 @@ int store_file_lock(const char *path, struct error *error) {
     return -1;
 }
 
+uint64_t store_file_bytes(struct db *db) {
+    return (uint64_t)(db_integer(db, "PRAGMA page_count") * db_integer(db, "PRAGMA page_size"));
+}
+
 uint64_t store_file_used_bytes(struct db *db) {
     int64_t pages = db_integer(db, "PRAGMA page_count") - db_integer(db, "PRAGMA freelist_count");
     return (uint64_t)(pages * db_integer(db, "PRAGMA page_size"));
@@ -139,6 +143,8 @@ bool store_file_open_writer(struct db *db, const char *path, const struct store_
              "PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = OFF",
              STORE_PAGE_BYTES, 2 * STORE_WAL_BYTES);
     db_exec(db, settings);
+    /* On a full disk, the room in the log that a crash left is all that there is. */
+    sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
     /* This comes first, so that a new file's application id is in the file and not in its log. */
     if (!migrate(db, migrations, migration_count, options, error)) {
         return false;

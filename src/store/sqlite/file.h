@@ -23,5 +23,7 @@ bool store_file_open_writer(struct db *db, const char *path, const struct store_
                             struct error *error);
 /* The writer must have opened the file first. */
 bool store_file_open_reader(struct db *db, const char *path, const char *vfs, struct error *error);
+/* Its size once the log has been moved into it. */
+uint64_t store_file_bytes(struct db *db);
 /* Pages in use, without those that are free for reuse. Any thread may ask its own connection. */
 uint64_t store_file_used_bytes(struct db *db);

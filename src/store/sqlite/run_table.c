@@ -59,11 +59,15 @@ bool run_load(struct db *db, int64_t key, struct run_row *out) {
     const char *id = rows_text(row, 0);
     if (!id || !run_decode_counts(rows_blob(row, 10), out) || out->state > RUN_CLOSED ||
         out->worst_status >= STATUS_COUNT || out->worlds > JUDGE_MAX_WORLDS) {
-        *out = (struct run_row){0};
-        db_fail(db, ERROR_CORRUPT, "a run's totals are corrupt");
-        return false;
+        *out = (struct run_row){.key = key,
+                                .worlds = 1,
+                                .state = RUN_DISCONNECTED,
+                                .active_us = out->active_us,
+                                .world_counts[STATUS_UNKNOWN] = 1,
+                                .failure_world = -1,
+                                .is_unreadable = true};
     }
-    snprintf(out->id, sizeof out->id, "%s", id);
+    snprintf(out->id, sizeof out->id, "%s", id ? id : "");
     return true;
 }
 
@@ -71,8 +75,15 @@ bool run_find(struct db *db, const char *id, struct run_row *out) {
     return run_load(db, db_integer(db, "SELECT key FROM runs WHERE id = ?", DB_TEXT(id)), out);
 }
 
+void run_expect_readable(struct db *db, const struct run_row *run) {
+    if (run->is_unreadable) {
+        db_fail(db, ERROR_CORRUPT, RUN_UNREADABLE);
+    }
+}
+
 void run_save(struct db *db, const struct run_row *run) {
     assert(run->key || db->error.code);
+    run_expect_readable(db, run);
     struct buf counts = {0};
     put_counts(&counts, run->world_counts, STATUS_COUNT);
     put_counts(&counts, run->episode_counts, STATUS_COUNT);

@@ -6,9 +6,16 @@
 
 #include "store/sqlite/db.h"
 
-/* By key and by id. Without such a run they give false, and a row whose key is 0. */
+#define RUN_UNREADABLE "the run's totals are corrupt"
+
+/*
+ * By key and by id. Without such a run they give false, and a row whose key is 0. Damaged totals
+ * are no error here, so that such a run can still be listed and deleted.
+ */
 bool run_load(struct db *db, int64_t key, struct run_row *out);
 bool run_find(struct db *db, const char *id, struct run_row *out);
+/* Makes them an error. */
+void run_expect_readable(struct db *db, const struct run_row *run);
 /* Fills in the three arrays of counts, which start as zeros. False if the bytes are damaged. */
 bool run_decode_counts(struct cursor counts, struct run_row *out);
 /* Writes the totals, which is all of a run that changes. */

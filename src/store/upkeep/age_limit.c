@@ -76,7 +76,7 @@ static bool remove_episodes(struct work *work, struct age_sweep *sweep) {
     struct pruner pruner;
     pruner_begin(&pruner, work->db, work->options, &work->run);
     bool more = true;
-    while (more && work->rows_read < EPISODES_PER_JOB) {
+    while (more && work->rows_read < db_step_size(work->db, EPISODES_PER_JOB)) {
         more = remove_next_episode(work, sweep, &pruner);
     }
     SAMPLES_FOREACH(sample, &pruner.samples) {

@@ -1,6 +1,6 @@
 #include "store/upkeep/delete_run.h"
 
-#include "store/sqlite/content_table.h"
+#include "store/sqlite/damage.h"
 #include "store/sqlite/episode_table.h"
 #include "store/sqlite/event_table.h"
 #include "store/sqlite/group_table.h"
@@ -20,7 +20,9 @@ bool delete_run(struct sqlite_store *store, const char *id, const char *by, stru
         db_fail(db, ERROR_NOT_FOUND, "no run has the id \"%s\"", id);
     } else if (run_is_pinned(db, run.key)) {
         run_refuse_pinned(id, &db->error);
-    } else if (!store_hold_claims(store, id)) {
+    } else if (!store_hold_claims(store, id) && !store->activity.failing) {
+        /* While commits fail it may go, or the run that has filled the disk could never be ended.
+         */
         run_refuse_connected(id, &db->error);
     }
     event_append(db, 0, &(struct event_row){.type = EVENT_RUN_DELETED, .run = id, .by = by});
@@ -29,6 +31,12 @@ bool delete_run(struct sqlite_store *store, const char *id, const char *by, stru
     db_run(db, "DELETE FROM progress WHERE run = ?", DB_INT(run.key));
     db_run(db, "DELETE FROM tags WHERE run = ?", DB_INT(run.key));
     bool ok = db_end(db, error);
+    if (ok) {
+        struct error reason;
+        error_set(&reason, ERROR_NOT_FOUND, "run %s has been deleted", id);
+        store_refuse_journals(store, id, &reason);
+        damage_forget(store, run.key);
+    }
     store_allow_claims(store);
     return ok;
 }
@@ -57,7 +65,7 @@ static bool purge_marked(struct db *db, int64_t run, int kind,
     bool more = true;
     int64_t id;
     /* It stops only between words, since their marks are deleted a whole word at a time. */
-    for (int count = 0; count < ROWS_PER_STEP || scan.bits; count++) {
+    for (int count = 0; count < db_step_size(db, ROWS_PER_STEP) || scan.bits; count++) {
         more = marks_next(&scan, &id);
         if (!more) {
             break;
@@ -70,7 +78,7 @@ static bool purge_marked(struct db *db, int64_t run, int kind,
 }
 
 static bool purge_attachments(struct db *db, int64_t run) {
-    for (int count = 0; count < ATTACHED_EPISODES_PER_STEP; count++) {
+    for (int count = 0; count < db_step_size(db, ATTACHED_EPISODES_PER_STEP); count++) {
         struct rows row =
             db_query(db, "SELECT world, episode FROM attachments WHERE run = ?", DB_INT(run));
         if (!rows_next(row)) {
@@ -102,14 +110,14 @@ static bool purge_tables(struct db *db, int64_t run) {
         DELETE_SOME("worlds", "key", OF_RUNS_WORLDS),
         DELETE_SOME("tallies", "key", OF_RUNS_WORLDS),
     };
-    int rows_left = ROWS_PER_STEP;
+    int rows_left = db_step_size(db, ROWS_PER_STEP);
     for (size_t i = 0; i < COUNT_OF(deletes) && rows_left > 0; i++) {
         rows_left -= db_run(db, deletes[i], DB_INT(run), DB_INT(rows_left));
     }
     return rows_left == 0;
 }
 
-static void purge_run(struct db *db, int64_t run) {
+void purge_run(struct db *db, int64_t run) {
     if (purge_marked(db, run, MARK_EVENT, purge_event)) {
         return;
     }
@@ -122,13 +130,4 @@ static void purge_run(struct db *db, int64_t run) {
     if (!purge_tables(db, run)) {
         db_run(db, "DELETE FROM runs WHERE key = ?", DB_INT(run));
     }
-}
-
-bool purge_step(struct db *db) {
-    int64_t run = db_integer(db, "SELECT key FROM runs WHERE id IS NULL");
-    if (run) {
-        purge_run(db, run);
-    }
-    bool had_contents = contents_purge(db);
-    return run || had_contents;
 }

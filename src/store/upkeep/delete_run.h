@@ -11,8 +11,8 @@
  * ERROR_RUN_PINNED and ERROR_RUN_CONNECTED.
  */
 bool delete_run(struct sqlite_store *store, const char *id, const char *by, struct error *error);
-/* One step, in the caller's transaction. False if nothing was left. */
-bool purge_step(struct db *db);
+/* One step for a deleted run, in the caller's transaction. The last removes its row in `runs`. */
+void purge_run(struct db *db, int64_t run);
 /* These remove one row, and an episode's entry by world. The caller clears their marks. */
 void purge_episode(struct db *db, int64_t id);
 void purge_event(struct db *db, int64_t id);

@@ -57,7 +57,8 @@ bool passing_events_remove(struct db *db, const struct store_options *options) {
                                   "SELECT last_event, abs(coalesce(at_us, 0) - ?) / 1e6 >= ?"
                                   " FROM passing_events LEFT JOIN events ON id = last_event"
                                   " ORDER BY last_event LIMIT ?",
-                                  DB_INT(clock_wall_us()), DB_INT(stay_s), DB_INT(CHAINS_PER_STEP));
+                                  DB_INT(clock_wall_us()), DB_INT(stay_s),
+                                  DB_INT(db_step_size(db, CHAINS_PER_STEP)));
     while (rows_next(chains) && (rows_integer(chains, 0) <= passed || rows_integer(chains, 1))) {
         last_removed = rows_integer(chains, 0);
         remove_events(&marker, last_removed);

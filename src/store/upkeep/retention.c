@@ -1,6 +1,7 @@
 #include "store/upkeep/retention_work.h"
 
 #include "base/clock.h"
+#include "store/sqlite/content_table.h"
 #include "store/sqlite/file.h"
 #include "store/sqlite/run_table.h"
 #include "store/upkeep/delete_run.h"
@@ -31,7 +32,11 @@ bool work_take_run(struct work *work, int64_t key) {
         return false;
     }
     work->run_key = key;
-    return run_load(work->db, key, &work->run) && !run_is_pinned(work->db, key);
+    if (!run_load(work->db, key, &work->run) || run_is_pinned(work->db, key)) {
+        return false;
+    }
+    run_expect_readable(work->db, &work->run);
+    return !work->run.is_unreadable;
 }
 
 void work_end_pruner(struct work *work, struct pruner *pruner) {
@@ -41,7 +46,22 @@ void work_end_pruner(struct work *work, struct pruner *pruner) {
 }
 
 static bool purge_deleted(struct work *work) {
-    return purge_step(work->db);
+    int64_t key = 0;
+    do {
+        key = db_integer(work->db,
+                         "SELECT min(key) FROM runs INDEXED BY sqlite_autoindex_runs_1"
+                         " WHERE id IS NULL AND key > ?",
+                         DB_INT(key));
+    } while (key && is_spared(work, key));
+    if (key) {
+        work->run_key = key;
+        purge_run(work->db, key);
+    }
+    return key != 0;
+}
+
+static bool purge_contents(struct work *work) {
+    return contents_purge(work->db);
 }
 
 /* Not at every commit, which would cost each of them a second write to the disk. */
@@ -89,6 +109,18 @@ static void note_failure(struct retention *retention, const struct work *work,
     } else {
         retention->failing = true;
     }
+    if (error_is_damage(error)) {
+        struct error cause = *error;
+        damage_set_aside(work->store, work->run_key, work->run.key ? work->run.id : NULL, &cause);
+        return;
+    }
+    if (error->code == ERROR_STORE_FAILING) {
+        retention->lacked_room = true;
+        /* It is worth a warning only once smaller steps have not helped either. */
+        if (db_step_size(&work->store->writer, EPISODES_PER_JOB) > 1) {
+            return;
+        }
+    }
     if (error->code == ERROR_RUN_CONNECTED || now_ns < retention->warning_due_ns) {
         return;
     }
@@ -132,8 +164,8 @@ static bool attempt(struct step *step, retention_job *job) {
 
 /* What is already given up goes before more is chosen to make room. */
 static bool make_room(struct step *step) {
-    static retention_job *const jobs[] = {purge_deleted, remove_passing_events, thin_some,
-                                          review_counts, hold_to_size};
+    static retention_job *const jobs[] = {purge_deleted, purge_contents, remove_passing_events,
+                                          thin_some,     review_counts,  hold_to_size};
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         if (attempt(step, jobs[i])) {
             return true;
@@ -162,7 +194,9 @@ static bool do_jobs(struct step *step) {
     struct error error;
     bool knows_the_time = age_clock_read(&retention->clock, step->store, &error);
     if (!knows_the_time) {
-        note_failure(retention, &(struct work){.options = &step->store->options}, &error);
+        note_failure(retention,
+                     &(struct work){.store = step->store, .options = &step->store->options},
+                     &error);
     }
     bool needs_room = true;
     bool has_old = knows_the_time;

@@ -33,10 +33,12 @@ struct age_sweep {
     int64_t due_ns;
 };
 
-/* Starts as {0}. Times are on the monotonic clock. Only the first two members are for callers. */
+/* Starts as {0}. Times are on the monotonic clock. Only the first four members are for callers. */
 struct retention {
     int64_t due_ns; /* of the next step; set it to 0 when there may be new work */
     bool failing;
+    int64_t retry_ns; /* when runs whose jobs failed are tried again */
+    bool lacked_room; /* a job met a full or failing disk */
 
     int64_t started_ns;
     struct age_clock clock;
@@ -46,7 +48,6 @@ struct retention {
     struct removal_log log;
     int64_t passing_due_ns;
     struct table failed_runs; /* passed over until `retry_ns` */
-    int64_t retry_ns;
     int64_t warning_due_ns;
 };
 

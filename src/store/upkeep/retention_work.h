@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "store/sqlite/damage.h"
 #include "store/upkeep/pruner.h"
 #include "store/upkeep/retention.h"
 
@@ -34,7 +35,8 @@ retention_job review_counts, thin_some, hold_to_size, remove_old;
 
 /* Whether retention passes the run over for now. Pins are seen by work_take_run. */
 static inline bool is_spared(const struct work *work, int64_t run) {
-    return table_get(&work->retention->failed_runs, (uint64_t)run) != TABLE_NONE;
+    return table_get(&work->retention->failed_runs, (uint64_t)run) != TABLE_NONE ||
+           damage_is_set_aside(work->store, run);
 }
 
 /* Has a step come no later than that. */

@@ -90,7 +90,7 @@ bool thin_some(struct work *work) {
         marks_scan(work->db, work->run.key, marks, marks, false, thinning->after_id);
     int64_t small_ids[EPISODES_PER_JOB];
     size_t small_count = 0;
-    for (; work->rows_read < EPISODES_PER_JOB; work->rows_read++) {
+    for (; work->rows_read < db_step_size(work->db, EPISODES_PER_JOB); work->rows_read++) {
         struct stored_episode episode;
         if (!marks_next(&scan, &thinning->after_id)) {
             thinning->after_id = 0;

@@ -1,5 +1,6 @@
 /* Claiming a run for a connection, and rebuilding its judge from what is stored. */
 #include "store/read/read.h"
+#include "store/sqlite/damage.h"
 #include "store/sqlite/run_table.h"
 
 #include <stdio.h>
@@ -8,7 +9,7 @@
 bool store_is_claimed(const struct sqlite_store *store, const char *id) {
     const struct store_journal *journal;
     LIST_FOREACH(journal, &store->journals, in_store) {
-        if (strcmp(journal->id, id) == 0) {
+        if (strcmp(journal->id, id) == 0 && !journal->refusal.code) {
             return true;
         }
     }
@@ -31,6 +32,29 @@ void store_allow_claims(struct sqlite_store *store) {
     store->held_id = NULL;
     pthread_cond_broadcast(&store->change);
     pthread_mutex_unlock(&store->mutex);
+}
+
+void store_refuse_journals(struct sqlite_store *store, const char *id, const struct error *reason) {
+    struct store_journal *journal;
+    pthread_mutex_lock(&store->mutex);
+    LIST_FOREACH(journal, &store->journals, in_store) {
+        if (strcmp(journal->id, id) == 0 && !journal->refusal.code) {
+            journal->refusal = *reason;
+            store->has_refused_journals = true;
+        }
+    }
+    pthread_mutex_unlock(&store->mutex);
+}
+
+bool store_journal_is_refused(const struct store_journal *journal, struct error *reason) {
+    struct sqlite_store *store = journal->store;
+    if (!store->has_refused_journals) {
+        return false;
+    }
+    pthread_mutex_lock(&store->mutex);
+    *reason = journal->refusal;
+    pthread_mutex_unlock(&store->mutex);
+    return reason->code != ERROR_NONE;
 }
 
 static struct store_journal *new_journal(struct sqlite_store *store, const char *id) {
@@ -149,13 +173,22 @@ bool store_claim(struct store *store, const char *id, const struct judge_effects
     struct snapshot *snapshot = snapshot_begin(store, READER_FOR_INGEST);
     struct db *db = db_of(snapshot);
     struct run_row run;
+    struct damage_row damage;
     if (run_find(db, id, &run)) {
+        if (damage_find(sqlite_store_of(store), run.key, &damage) && damage.is_set_aside) {
+            db_fail(db, ERROR_CORRUPT, "%s", damage.cause);
+        }
+        run_expect_readable(db, &run);
         read_claim(db, &run, effects, out);
     }
     if (snapshot_end(snapshot, error)) {
         return true;
     }
     store_journal_free(out->journal);
+    /* Whatever else the judge refuses came from the store too. */
+    if (error->code != ERROR_NO_MEMORY && error->code != ERROR_STORE_FAILING) {
+        damage_set_aside(sqlite_store_of(store), run.key, id, error);
+    }
     judge_free(out->judge);
     free(out->stream);
     *out = (struct store_claim){0};

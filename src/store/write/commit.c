@@ -16,8 +16,6 @@
 #include "store/write/keeper.h"
 #include "store/write/record.h"
 
-#include <math.h>
-
 struct commit {
     struct db *db;
     const struct store_options *options;
@@ -203,24 +201,9 @@ static void add_flag(struct commit *commit, const struct flag_record *flag) {
 static struct tally *note_worst(struct commit *commit, const struct world_summary *episode) {
     struct run_row *run = &commit->run;
     struct tally *tally = tally_change(commit->db, run, &commit->tallies, episode->world);
-    if (!tally || episode->status == STATUS_UNKNOWN) {
-        return tally;
+    if (tally) {
+        tally_note_worst(run, tally, episode);
     }
-    tally_show(run, tally, episode);
-    run->seen_flags |= episode->seen_flags;
-    run->worst_status = larger(run->worst_status, episode->worst_status);
-    tally->ever_status = larger(tally->ever_status, episode->worst_status);
-    if (episode->worst_status == STATUS_INVALID) {
-        tally->after_last_failure = episode->episode + 1;
-    }
-    /* A peak is NaN until there is one: this test then passes, and fmax skips it. */
-    if (!(episode->peak_penetration_m <= tally->peak_penetration_m)) {
-        tally->peak_penetration_m = episode->peak_penetration_m;
-        tally->peak_limit_m = episode->peak_limit_m;
-    }
-    tally->peak_lean_ratio = fmax(tally->peak_lean_ratio, episode->peak_lean_ratio);
-    tally->peak_wall_penetration_m =
-        fmax(tally->peak_wall_penetration_m, episode->peak_wall_penetration_m);
     return tally;
 }
 
@@ -413,8 +396,10 @@ bool commit_disconnect_all(struct db *db, struct error *error) {
         if (!run_load(db, key, &commit.run)) {
             break;
         }
-        change_state(&commit, RUN_DISCONNECTED, clock_wall_us());
-        run_save(db, &commit.run);
+        if (!commit.run.is_unreadable) {
+            change_state(&commit, RUN_DISCONNECTED, clock_wall_us());
+            run_save(db, &commit.run);
+        }
     }
     return end_commit(&commit, error);
 }

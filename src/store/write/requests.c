@@ -2,6 +2,7 @@
 #include "store/write/writer_thread.h"
 
 #include "base/clock.h"
+#include "store/upkeep/backup.h"
 
 /* A delete or a close waits this long for the daemon to let go of the run. */
 #define JOURNAL_WAIT_NS (3 * NS_PER_S)
@@ -45,14 +46,32 @@ bool writer_change_run(struct store *interface, const struct run_row *run,
                         &(struct store_request){.change = change, .run = run, .error = error});
 }
 
+/* Returns whether one was being made before. */
+static bool set_backing_up(struct sqlite_store *store, bool is_backing_up) {
+    pthread_mutex_lock(&store->mutex);
+    bool was = store->is_backing_up;
+    store->is_backing_up = is_backing_up;
+    pthread_mutex_unlock(&store->mutex);
+    return was;
+}
+
 int writer_backup(struct store *interface, uint64_t *size, struct error *error) {
-    struct store_request request = {.error = error};
-    if (!ask_and_wait(sqlite_store_of(interface), &request)) {
-        error_context(error, "cannot make a backup");
-        return -1;
+    struct sqlite_store *store = sqlite_store_of(interface);
+    int fd = -1;
+    if (set_backing_up(store, true)) {
+        error_set(error, ERROR_BUSY, "another is being made");
+    } else {
+        struct backup backup = {0};
+        if (ask_and_wait(store, &(struct store_request){.backup = &backup, .error = error})) {
+            fd = backup_finish(&backup, store, size, error);
+        }
+        backup_free(&backup);
+        set_backing_up(store, false);
     }
-    *size = request.backup_size;
-    return request.backup_fd;
+    if (fd < 0) {
+        error_context(error, "cannot make a backup");
+    }
+    return fd;
 }
 
 void writer_refuse_requests(struct store *interface) {

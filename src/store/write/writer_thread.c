@@ -1,15 +1,19 @@
 #include "store/write/writer_thread.h"
 
 #include "base/clock.h"
+#include "store/sqlite/damage.h"
 #include "store/sqlite/file.h"
 #include "store/upkeep/backup.h"
 #include "store/upkeep/retention.h"
 #include "store/write/change_run.h"
 #include "store/write/commit.h"
+#include "store/write/isolate.h"
 
-#include <unistd.h>
-
-#define WAL_PAGES (STORE_WAL_BYTES / STORE_PAGE_BYTES)
+/* An idle writer looks this often at whether its files are still there. */
+#define WATCH_NS 250000000
+/* While the log lacks room for a step of upkeep, steps shrink by this much at a time. */
+#define STEP_SHIFT 3
+#define MAX_STEP_SHIFT 12
 /* A turn copies this much of a backup, and more after a large batch, so that it outruns ingest. */
 #define BACKUP_PAGES_PER_TURN 512
 
@@ -17,11 +21,12 @@ struct writer {
     struct sqlite_store *store;
     struct db *db;
     size_t batch_bytes; /* of this turn's */
+    bool has_reported_loss;
     int wal_pages;
     int checkpoint_at_pages;
     struct retention retention;
     struct store_request *backup_request; /* or NULL while no backup is being made */
-    struct backup backup;
+    uint64_t bytes_before;                /* the size of the store before the commit under way */
 };
 
 static int note_wal_pages(void *context, sqlite3 *handle, const char *name, int pages) {
@@ -31,21 +36,83 @@ static int note_wal_pages(void *context, sqlite3 *handle, const char *name, int 
     return SQLITE_OK;
 }
 
-/* Waits a moment for readers. If one holds on, the next try comes after WAL_PAGES more. */
+/* How long the log may get before a checkpoint. */
+static int log_pages(const struct sqlite_store *store) {
+    return (int)(store->reserve.log_bytes / STORE_PAGE_BYTES);
+}
+
+/* Waits a moment for readers. If one holds on, the next try comes after log_pages more. */
 static void checkpoint(struct writer *writer) {
+    struct sqlite_store *store = writer->store;
     sqlite3 *handle = writer->db->handle;
-    atomic_store(&writer->store->log_is_overdue, writer->wal_pages >= 2 * WAL_PAGES);
+    struct error error;
+    if (!file_watch_check(&store->watch, writer->db)) {
+        return;
+    }
+    atomic_store(&store->log_is_overdue, writer->wal_pages >= 2 * log_pages(store));
     int code = sqlite3_wal_checkpoint_v2(handle, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
     atomic_store(&writer->store->log_is_overdue, false);
     if (code == SQLITE_OK) {
         writer->wal_pages = 0;
-    } else if (writer->wal_pages >= 4 * WAL_PAGES && !writer->store->activity.failing) {
-        struct error error;
+    } else if (writer->wal_pages >= 4 * log_pages(store) && !store->activity.failing) {
         db_explain(handle, code, &error);
-        store_warn(&writer->store->options,
-                   "the write-ahead log is growing, as checkpoints fail: %s", error.message);
+        store_warn(&store->options, "the write-ahead log is growing, as checkpoints fail: %s",
+                   error.message);
     }
-    writer->checkpoint_at_pages = writer->wal_pages + WAL_PAGES;
+    writer->checkpoint_at_pages = writer->wal_pages + log_pages(store);
+    file_watch_accept(&store->watch);
+    reserve_renew(&store->reserve, store_file_bytes(writer->db));
+    db_end(writer->db, &error);
+}
+
+/* False if the store's files have been taken from under it. */
+static bool check_files(struct writer *writer) {
+    struct sqlite_store *store = writer->store;
+    if (file_watch_check(&store->watch, writer->db)) {
+        return true;
+    }
+    if (!writer->has_reported_loss) {
+        store_warn(&store->options, "nothing more will be stored: %s", store->watch.loss.message);
+        writer->has_reported_loss = true;
+    }
+    pthread_mutex_lock(&store->mutex);
+    store->activity.failing = true;
+    store->activity.failure = store->watch.loss;
+    pthread_mutex_unlock(&store->mutex);
+    return false;
+}
+
+static void keep_out_of_reserve(struct db *db, void *context) {
+    struct writer *writer = context;
+    uint64_t bytes = store_file_bytes(db);
+    struct error error;
+    if (bytes > writer->bytes_before && !reserve_grow(&writer->store->reserve, bytes, &error)) {
+        db_fail_with(db, &error);
+    }
+}
+
+/* Commits what it can: a run that meets damage is set aside, and the others go on. */
+static bool commit_sound_runs(struct writer *writer, struct store_batch *batch,
+                              struct commit_counts *counts, struct error *error) {
+    struct sqlite_store *store = writer->store;
+    struct db *db = writer->db;
+    if (store->watch.loss.code) {
+        *error = store->watch.loss;
+        return false;
+    }
+    do {
+        isolate_drop_refused(store, batch);
+        writer->bytes_before = store_file_bytes(db);
+        db->before_commit = keep_out_of_reserve;
+        db->context = writer;
+        bool ok = commit_batch(db, batch, &store->options, counts, error);
+        db->before_commit = NULL;
+        if (ok) {
+            *error = (struct error){0};
+            return true;
+        }
+    } while (error_is_damage(error) && isolate_damage(store, batch, error));
+    return false;
 }
 
 static void count_commit(struct store_activity *activity, const struct commit_counts *counts) {
@@ -64,7 +131,7 @@ static void write_batch(struct writer *writer, struct store_batch *batch) {
     struct error error = {0};
     writer->batch_bytes = store_batch_bytes(batch);
     int64_t start_ns = clock_monotonic_ns();
-    bool ok = commit_batch(writer->db, batch, &store->options, &counts, &error);
+    bool ok = commit_sound_runs(writer, batch, &counts, &error);
 
     pthread_mutex_lock(&store->mutex);
     store->activity.commit_ns += (uint64_t)(clock_monotonic_ns() - start_ns);
@@ -77,11 +144,12 @@ static void write_batch(struct writer *writer, struct store_batch *batch) {
     }
     pthread_mutex_unlock(&store->mutex);
 
+    damage_save(store);
     store->options.committed(store->options.context, batch, ok ? NULL : &error);
-    if (!ok) {
+    if (error.code == ERROR_STORE_FAILING) {
         /* On a full disk, reusing the write-ahead log's space may let the next try succeed. */
         checkpoint(writer);
-    } else if (!writer->retention.failing) {
+    } else if (ok && !writer->retention.failing) {
         writer->retention.due_ns = 0;
     }
 }
@@ -100,20 +168,62 @@ static void refuse(struct store_request *request) {
     error_set(request->error, ERROR_SHUTTING_DOWN, "the daemon is shutting down");
 }
 
+static bool serve_change(struct writer *writer, struct store_request *request) {
+    writer->retention.due_ns = 0;
+    if (change_run(writer->store, request->run, request->change, request->error)) {
+        return true;
+    }
+    if (error_is_damage(request->error) && request->change->action == ACTION_REOPEN) {
+        damage_set_aside(writer->store, request->run->key, request->run->id, request->error);
+    } else if (error_is_damage(request->error)) {
+        damage_note(writer->store, request->run->key, request->run->id, request->error);
+    }
+    if (request->error->code != ERROR_STORE_FAILING) {
+        return false;
+    }
+    /* On a full disk, the log has room once it starts again. */
+    checkpoint(writer);
+    return change_run(writer->store, request->run, request->change, request->error);
+}
+
 static void serve(struct writer *writer, struct store_request *request, bool refusing) {
+    const struct file_watch *watch = &writer->store->watch;
     bool ok = false;
     if (refusing) {
         refuse(request);
+    } else if (watch->loss.code && (request->change || watch->is_overwritten)) {
+        *request->error = watch->loss;
     } else if (request->change) {
-        ok = change_run(writer->store, request->run, request->change, request->error);
-        writer->retention.due_ns = 0;
-    } else if (writer->backup_request) {
-        error_set(request->error, ERROR_BUSY, "another is being made");
-    } else if (backup_begin(&writer->backup, writer->db, request->error)) {
+        ok = serve_change(writer, request);
+    } else if (backup_begin(request->backup, writer->db, request->error)) {
+        assert(!writer->backup_request);
         writer->backup_request = request;
         return;
     }
     finish(writer->store, request, ok);
+}
+
+/* A step that the disk refused is tried again in an empty log, and if need be smaller. */
+static void keep_up(struct writer *writer) {
+    struct retention *retention = &writer->retention;
+    struct db *db = writer->db;
+    retention->lacked_room = false;
+    retention_step(retention, writer->store, writer->batch_bytes);
+    if (!retention->lacked_room) {
+        if (retention->due_ns) {
+            db->step_shift = 0;
+        }
+        return;
+    }
+    bool had_whole_log = writer->wal_pages == 0;
+    checkpoint(writer);
+    if (had_whole_log || writer->wal_pages > 0) {
+        if (db->step_shift >= MAX_STEP_SHIFT) {
+            return;
+        }
+        db->step_shift += STEP_SHIFT;
+    }
+    retention->due_ns = retention->retry_ns = 0;
 }
 
 static void advance_backup(struct writer *writer, bool refusing) {
@@ -122,13 +232,10 @@ static void advance_backup(struct writer *writer, bool refusing) {
     bool done = false;
     if (refusing) {
         refuse(request);
-    } else if (backup_step(&writer->backup, pages, &done, request->error) && !done) {
+    } else if (backup_step(request->backup, pages, &done, request->error) && !done) {
         return;
     }
-    request->backup_fd = backup_end(&writer->backup, &request->backup_size);
-    if (!done) {
-        close(request->backup_fd);
-    }
+    backup_end(request->backup);
     writer->backup_request = NULL;
     finish(writer->store, request, done);
 }
@@ -138,9 +245,13 @@ static bool take_turn(struct writer *writer) {
     struct sqlite_store *store = writer->store;
     pthread_mutex_lock(&store->mutex);
     store->activity.wal_bytes = (uint64_t)writer->wal_pages * STORE_PAGE_BYTES;
+    int64_t due_ns = clock_monotonic_ns() + WATCH_NS;
+    if (!store->watch.loss.code) {
+        due_ns = smaller(due_ns, writer->retention.due_ns);
+    }
     while (!store->batch && STAILQ_EMPTY(&store->requests) && !store->stopping &&
            !writer->backup_request) {
-        if (!store_wait_until(store, &store->work, writer->retention.due_ns)) {
+        if (!store_wait_until(store, &store->work, due_ns)) {
             break;
         }
     }
@@ -155,6 +266,7 @@ static bool take_turn(struct writer *writer) {
     pthread_mutex_unlock(&store->mutex);
 
     writer->batch_bytes = 0;
+    bool has_files = check_files(writer);
     if (batch) {
         write_batch(writer, batch);
     }
@@ -164,9 +276,10 @@ static bool take_turn(struct writer *writer) {
     if (writer->backup_request) {
         advance_backup(writer, refusing);
     }
-    if (!stopping && clock_monotonic_ns() >= writer->retention.due_ns) {
-        retention_step(&writer->retention, store, writer->batch_bytes);
+    if (has_files && !stopping && clock_monotonic_ns() >= writer->retention.due_ns) {
+        keep_up(writer);
     }
+    damage_save(store);
     if (writer->wal_pages >= writer->checkpoint_at_pages) {
         checkpoint(writer);
     }
@@ -175,7 +288,8 @@ static bool take_turn(struct writer *writer) {
 
 void *writer_main(void *context) {
     struct sqlite_store *store = context;
-    struct writer writer = {.store = store, .db = &store->writer, .checkpoint_at_pages = WAL_PAGES};
+    struct writer writer = {
+        .store = store, .db = &store->writer, .checkpoint_at_pages = log_pages(store)};
     pthread_setname_np(pthread_self(), "writer");
     /* This also switches SQLite's own checkpoints off. */
     sqlite3_wal_hook(writer.db->handle, note_wal_pages, &writer);

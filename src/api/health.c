@@ -1,0 +1,46 @@
+/*
+ * /healthz. It fails only while nothing can be stored. Damage that the daemon works around is in
+ * the body of a 200: a probe that restarted the daemon, or sent its senders away, would mend
+ * nothing and harm the sound runs.
+ */
+#include "api/server.h"
+#include "api/views/view.h"
+
+/* The metrics count them all. */
+#define MAX_NOTES 100
+
+static void put_damage(struct buf *out, const struct buf *list) {
+    const struct damage_row *notes = (const struct damage_row *)list->data;
+    json_begin_array(out, "damage");
+    for (size_t i = 0; i < smaller(list->size / sizeof *notes, MAX_NOTES); i++) {
+        json_begin_object(out, NULL);
+        json_put_string(out, "run", *notes[i].run ? notes[i].run : NULL);
+        json_put_bool(out, "set_aside", notes[i].is_set_aside);
+        json_put_string(out, "cause", notes[i].cause);
+        put_time(out, "found_at", notes[i].found_us);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+struct answer handle_health(struct api *api, const struct request *request) {
+    (void)request;
+    struct store *store = api->options.store;
+    struct store_activity activity = store->ops->activity(store);
+    if (activity.failing) {
+        struct error error;
+        error_set(&error, ERROR_STORE_FAILING, "commits are failing: %s", activity.failure.message);
+        return answer_error(&error);
+    }
+    struct buf damage = store->ops->damage(store);
+    struct buf body = {.failed = damage.failed};
+    json_begin_object(&body, NULL);
+    json_put_string(&body, "status", damage.size ? "damaged" : "ok");
+    json_put_string(&body, "version", SIMHEALTH_VERSION);
+    if (damage.size) {
+        put_damage(&body, &damage);
+    }
+    buf_free(&damage);
+    buf_puts(&body, "}\n");
+    return answer_text(&body, "application/json");
+}

@@ -1,0 +1,220 @@
+"""verify, repair, compact, and what a backup holds."""
+
+import gzip
+import os
+import random
+import shutil
+
+import pytest
+
+from support.cli import Cli
+from support.daemon import ROOT, Daemon
+from support.damage import (
+    PAGE,
+    attachment,
+    check_repair,
+    check_that_it_serves,
+    connect,
+    contents,
+    episodes,
+    fill_store,
+    healthz,
+    page_map,
+    send_binary,
+    sql,
+    survive_a_zeroed_page,
+    tables,
+    zero_page,
+)
+from support.ingest import opening, press
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    with Daemon(tmp_path_factory.mktemp("original")) as daemon:
+        fill_store(daemon, seed=1)
+    return daemon.db
+
+
+@pytest.fixture
+def store(original, tmp_path):
+    (tmp_path / "a b?#%41").mkdir()
+    return shutil.copy(original, tmp_path / "a b?#%41/store.db")
+
+
+@pytest.fixture
+def old_store(tmp_path):
+    path = tmp_path / "old.db"
+    path.write_bytes(gzip.decompress((ROOT / "tests/api/samples/0.1.0/store.db.gz").read_bytes()))
+    return path
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def test_a_sound_store_is_verified_untouched_and_repaired_to_the_same_rows(alone, store):
+    before = files(store.parent)
+    assert "is sound: 6 runs" in alone("verify", store).stdout
+    assert files(store.parent) == before
+    assert "Nothing was lost" in alone("repair", store).stdout
+    assert contents(f"{store}.repaired") == contents(store)
+    assert "--force" in alone.error("repair", store)
+    assert "the store itself" in alone.error("repair", store, "--out", store, "--force")
+
+
+@pytest.mark.asan
+def test_each_kind_of_page_costs_only_the_runs_that_it_touches(alone, original, store):
+    before = contents(original)
+    kinds, touched = page_map(original)
+    last_of_each = {kind: page for page, kind in kinds.items()}
+    hard = {("episodes", "internal"), ("pieces", "overflow"), ("free", "trunk"), ("runs", "leaf")}
+    assert hard <= set(last_of_each)
+    with connect(original) as db:
+        names = {*tables(db), "free", "sqlite_schema", "sqlite_autoindex_runs_1"}
+    for page in {1, *(page for kind, page in last_of_each.items() if kind[0] in names)}:
+        shutil.copy(original, store)
+        zero_page(store, page)
+        repaired, _ = check_repair(alone, store, before, kinds[page], touched[page])
+        if kinds[page][0] in ("runs", "progress", "tallies", "parts", "groups", "worlds"):
+            check_that_it_serves(store.parent / str(page), repaired, set(before) - {None})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_zeroed_page_under_the_daemon(tmp_path, seed):
+    survive_a_zeroed_page(tmp_path / "store", seed)
+
+
+def test_a_blob_that_does_not_decode_is_found_in_every_table(alone, original, store):
+    blobs = sql(
+        original,
+        "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c"
+        " WHERE t.type = 'table' AND c.type = 'BLOB' AND t.name NOT LIKE 'run_index%'",
+    )
+    for table, column in [*blobs, ("runs", "policy")]:
+        shutil.copy(original, store)
+        first = f"rowid = (SELECT min(rowid) FROM {table})"
+        sql(store, f"UPDATE {table} SET {column} = x'81' WHERE {first}")
+        problems = alone.json("verify", store, status=1)["problems"]
+        assert f"1 row of `{table}` cannot be decoded" in [each["what"] for each in problems]
+        lost = alone.json("repair", store, "--force")["lost"]
+        assert {each["run"] for each in lost} == {"run-0"}, table
+
+
+@pytest.mark.asan
+def test_random_bytes_and_a_file_cut_short_are_repaired(alone, original, store):
+    chance = random.Random(1)
+    for _ in range(12):
+        data = bytearray(original.read_bytes())
+        for _ in range(40):
+            page = chance.randrange(1, len(data) // PAGE)
+            data[page * PAGE + chance.randrange(chance.choice([20, PAGE]))] = chance.randrange(256)
+        store.write_bytes(data[: chance.choice([len(data), len(data) // 2 + 5])])
+        alone("verify", store, status=1)
+        alone("repair", store, "--force")
+
+
+def test_a_store_of_the_first_release(alone, old_store):
+    before = old_store.read_bytes()
+    sound = alone.json("verify", old_store)
+    assert sound["runs"] > 0
+    assert old_store.read_bytes() == before
+    assert alone.json("compact", old_store, "small.db")["episodes"] == sound["episodes"]
+    assert sql(old_store.with_name("small.db"), "PRAGMA user_version") == [(1,)]
+    zero_page(old_store, 1)
+    assert "header" in alone("verify", old_store, status=1).stdout
+    repaired = alone.json("repair", old_store, "new.db")
+    assert repaired["lost"] == []
+    assert (repaired["runs"], repaired["episodes"]) == (sound["runs"], sound["episodes"])
+
+
+def test_a_store_in_use_and_the_log_that_a_kill_leaves(cli, daemon, tmp_path):
+    daemon.record({"run": "only-in-the-log"}, press(0, 12))
+    assert cli.json("verify", daemon.db)["runs"] == 1
+    assert "stop simhealthd" in cli.error("repair", daemon.db)
+    assert "stop simhealthd" in cli.error("compact", daemon.db)
+    daemon.kill()
+    (tmp_path / "simhealth.db-shm").unlink()
+    before = files(tmp_path)
+    assert cli.json("verify", daemon.db)["runs"] == 1
+    assert files(tmp_path) == before
+    assert cli.json("repair", daemon.db)["runs"] == 1
+    assert cli.json("compact", daemon.db)["runs"] == 1
+    assert not (tmp_path / "simhealth.db-wal").exists()
+    assert daemon.start().get("/v1/runs/only-in-the-log")["frames"] == 12
+
+
+def test_what_is_no_store_is_refused(alone, store, tmp_path):
+    (tmp_path / "notes").write_text("notes\n" * 9000)
+    (tmp_path / "empty").touch()
+    sql(tmp_path / "other.db", "CREATE TABLE runs (x)")
+    sql(store, "PRAGMA user_version = 999")
+    causes = {"notes": "not a simhealth store", "empty": "not a simhealth store", store: "newer"}
+    causes |= {"other.db": "another program's", "missing": "No such file", ".": "regular file"}
+    for command in ("verify", "repair", "compact"):
+        for path, cause in causes.items():
+            assert cause in alone.error(command, path)
+    assert not [name for name in os.listdir(store.parent) if name != store.name]
+
+
+def test_compact_gives_space_back_and_keeps_every_row(alone, store):
+    before = contents(store)
+    store.chmod(0o640)
+    used = sql(
+        store, "SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count"
+    )
+    answer = alone.json("compact", store)
+    assert (
+        store.stat().st_size
+        == answer["size_bytes"]
+        <= used[0][0] * PAGE
+        < answer["size_before_bytes"]
+    )
+    assert store.stat().st_mode & 0o777 == 0o640
+    assert contents(store) == before
+
+
+def test_compact_leaves_a_damaged_store_alone(alone, store):
+    sql(store, "UPDATE tallies SET tallies = x'01'")
+    before = files(store.parent)
+    assert "simhealth repair" in alone.error("compact", store, status=1)
+    assert files(store.parent) == before
+
+
+def test_no_copy_holds_anything_of_a_deleted_run(cli, daemon, tmp_path):
+    daemon.record({"run": "kept"}, episodes(random.Random(1), 1, 50))
+    first = opening("gone", resume=True, tags={"secret": "secret"})
+    send_binary(daemon, first, attachment(b"secret" * 100_000))
+    daemon.record(first, episodes(random.Random(2), 1, 3000, prefix="secret"))
+    daemon.stop()
+    # As it is between a delete and the purge of its rows.
+    sql(daemon.db, "UPDATE runs SET id = NULL, group_key = NULL WHERE id = 'gone'")
+    sql(daemon.db, "DELETE FROM progress WHERE run = 2")
+    sql(daemon.db, "DELETE FROM tags")
+    cli("compact", daemon.db, "compacted.db")
+    cli("repair", daemon.db, "repaired.db")
+    daemon.start()
+    cli("backup", "backup.db")
+    for name in ("compacted.db", "repaired.db", "backup.db"):
+        assert b"secret" not in (tmp_path / name).read_bytes()
+        assert sql(tmp_path / name, "SELECT count(*) FROM episodes") == [(50,)]
+    assert sql(tmp_path / "backup.db", "PRAGMA freelist_count") == [(0,)]
+    assert not list(tmp_path.glob("*unfinished*"))
+
+
+@pytest.mark.parametrize("harm", ["page", "blob"])
+def test_a_backup_of_a_damaged_store_fails(original, tmp_path, harm):
+    kinds, _ = page_map(original)
+    shutil.copy(original, tmp_path / "simhealth.db")
+    with Daemon(tmp_path) as daemon:
+        if harm == "page":
+            zero_page(daemon.db, min(p for p, kind in kinds.items() if kind == ("events", "leaf")))
+        sql(daemon.db, "UPDATE counters SET last_event = last_event + 1")
+        if harm == "blob":
+            sql(daemon.db, "UPDATE episodes SET state = x'01' WHERE id = 1")
+        assert "simhealth repair" in Cli(tmp_path, daemon.env).error(
+            "backup", "backup.db", status=3
+        )
+        assert not list(tmp_path.glob("*backup*"))
+        (damage,) = healthz(daemon)[1]["damage"]
+        assert damage["run"] == {"page": None, "blob": "run-0"}[harm]
