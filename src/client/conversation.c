@@ -141,7 +141,8 @@ static bool take_refusal(struct conversation *conversation, const cJSON *reply) 
      * earlier attempt of its own that reached the daemon late, and trying again will succeed.
      */
     enum error_code known = code ? error_code_named(code) : ERROR_NONE;
-    conversation->mendable = known == ERROR_UNAUTHORIZED || known == ERROR_FORBIDDEN;
+    conversation->mendable =
+        known == ERROR_UNAUTHORIZED || known == ERROR_FORBIDDEN || known == ERROR_RUN_DAMAGED;
     bool retryable = known == ERROR_SUPERSEDED || cJSON_IsTrue(json_get(reply, "retryable"));
     error_set(&conversation->error, retryable ? ERROR_UNREACHABLE : ERROR_REFUSED, "%s (%s)",
               message ? message : "refused", code ? code : "no code");

@@ -61,6 +61,8 @@ static bool open_writer(struct sqlite_store *store, const char *path, struct err
     if (!run_index_ensure(&store->writer, error)) {
         return false;
     }
+    /* A change of the schema must be in the file before that is watched. */
+    sqlite3_wal_checkpoint_v2(store->writer.handle, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
     uint64_t bytes = store_file_bytes(&store->writer);
     if (!db_end(&store->writer, error) ||
         !file_watch_begin(&store->watch, &store->writer, store->lock_fd, error)) {

@@ -15,6 +15,11 @@ bool partial_drop_deleted(struct db *db, bool *dropped, struct error *error) {
         db_run(db, "DELETE FROM damage");
     }
     *dropped = schema_drop_deleted(schema, db);
+    /* The index of text keeps what was deleted from it until its parts are merged. */
+    if (db_integer(db, "SELECT 1 FROM sqlite_schema WHERE name = 'run_index_texts'")) {
+        db_run(db, "INSERT INTO run_index_texts (run_index_texts) VALUES ('optimize')");
+        *dropped |= db_integer(db, "PRAGMA freelist_count") > 0;
+    }
     schema_free(schema);
     return db_end(db, error);
 }

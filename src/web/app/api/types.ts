@@ -72,6 +72,7 @@ interface Totals {
   group: string;
   name: string | null;
   owner: string | null;
+  damage: string | null;
   pinned: boolean;
   note: string | null;
   tags: Record<string, string>;

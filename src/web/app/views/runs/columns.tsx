@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { isGroup } from "../../api/run";
 import type { Summary } from "../../api/types";
 import { ABSENT, count, plural } from "../../format";
+import { Damage } from "../../parts/Damage";
 import { Pin } from "../../parts/Pin";
 import { Flags, Liveness, STATUS_WORDS, StatusBadge } from "../../parts/status";
 import { StatusBar, StatusCounts } from "../../parts/StatusBar";
@@ -34,6 +35,7 @@ function identity(row: Summary): JSX.Element {
         </code>
       )}
       <Pin of={row} />
+      <Damage of={row} />
     </div>
   );
 }
@@ -49,6 +51,7 @@ function member(run: Summary): JSX.Element {
       </a>
       <Tags tags={run.tags} most={3} />
       <Pin of={run} />
+      <Damage of={run} />
     </div>
   );
 }

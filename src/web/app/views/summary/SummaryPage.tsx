@@ -5,6 +5,7 @@ import type { Group, OutcomeReport, Summary } from "../../api/types";
 import { count, percent, plural, roughCount, seconds, wallTime } from "../../format";
 import { Crumbs, type Crumb } from "../../parts/Crumbs";
 import { Facts, type Fact } from "../../parts/layout";
+import { Damage } from "../../parts/Damage";
 import { Pin } from "../../parts/Pin";
 import { Flag, Liveness, StatusBadge } from "../../parts/status";
 import { StatusCounts } from "../../parts/StatusBar";
@@ -57,6 +58,7 @@ function Heading({ of, above }: { of: Summary; above: Crumb[] }): JSX.Element {
         <Tags tags={of.tags} />
       </div>
       <Pin of={of} />
+      <Damage of={of} />
     </header>
   );
 }
