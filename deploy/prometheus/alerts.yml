@@ -71,6 +71,13 @@ groups:
           summary: simhealthd at {{ $labels.instance }} cannot write its store
           description: Nothing new is acknowledged. Its log names the cause, often a full disk.
 
+      - alert: SimhealthStoreDamaged
+        expr: simhealth_store_damaged == 1
+        labels: {severity: warning}
+        annotations:
+          summary: simhealthd at {{ $labels.instance }} has met damage in its store
+          description: The other runs go on, but backups fail. /healthz names the runs and the cause.
+
       - alert: SimhealthWriterSaturated
         expr: rate(simhealth_commit_seconds_total[5m]) > 0.9
         for: 10m

@@ -92,12 +92,14 @@ tests:
       - {series: 'up{job="simhealth", instance="down"}', values: 0x5}
       - {series: 'up{job="another", instance="not ours"}', values: 0x5}
       - {series: 'simhealth_store_failing{instance="full"}', values: 1x5}
+      - {series: 'simhealth_store_damaged{instance="worn"}', values: 1x5}
     promql_expr_test:
       - expr: *firing
         eval_time: 2m
         exp_samples:
           - {labels: '{alertname="SimhealthDown", instance="down", severity="critical"}', value: 1}
           - {labels: '{alertname="SimhealthStoreFailing", instance="full", severity="critical"}', value: 1}
+          - {labels: '{alertname="SimhealthStoreDamaged", instance="worn", severity="warning"}', value: 1}
 
   - name: capacity, where a limit of 0 is no limit
     interval: 1m

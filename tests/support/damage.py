@@ -216,7 +216,7 @@ def check_repair(cli, damaged, before, kind, touched):
     for run in touched:
         kept_all = all(after[run][table] == before[run][table] for table in ("episodes", "worlds"))
         assert kept_all or run in {loss["run"] for loss in lost}, f"{run}'s loss is not listed"
-    if not touched and kind[0] not in ("identity", "clock_eras"):
+    if not touched:
         assert all(loss["what"].startswith("perhaps") for loss in lost)
     return repaired, lost
 

@@ -120,11 +120,19 @@ static void close_for_good(struct db *db) {
                 "DELETE FROM reopenable_series WHERE run NOT IN (SELECT run FROM reopenable)");
 }
 
+/* Where the schema was lost, the texts in the index of runs have been taken for pins' notes. */
+static void drop_false_pins(struct db *db) {
+    db_exec(db, "DELETE FROM pins WHERE 1 = instr(note,"
+                " (SELECT printf('%s %s %s %s ', r.id, r.name, engine, g.id)"
+                "  FROM runs r JOIN groups g ON g.key = group_key WHERE r.key = run))");
+}
+
 void rebuild_store(const struct schema *schema, struct db *db) {
     restore_runs(db);
     restore_attachments(db);
     schema_drop_deleted(schema, db);
     restore_groups(db);
+    drop_false_pins(db);
     rebuild_indexes(db);
     recount_samples(db);
     int64_t key = 0;

@@ -18,11 +18,13 @@ static const struct {
     {"groups", "its group's id", false},
     {"trends", "its trend", false},
     {"series", "totals of its outcomes", false},
-    {"identity", "the store's identity, so it has a new one", false},
+    {"identity", "the store's identity", false},
     {"worlds", "states of its worlds", true},
     {"causes", "totals of its failures by cause", false},
     {"clock_eras", "the record of jumps of the clock, which ages go by", false},
     {"pins", "its pin", false},
+    {"reopenable", "the means to resume it after a close", false},
+    {"reopenable_series", "the means to resume it after a close", false},
     {"pairs", "totals of its pairs", true},
 };
 
@@ -49,7 +51,7 @@ static void report_loss(struct store_report *report, const char *run, const char
     }
     if (rows && is_counted) {
         report_problem(report, run, "%s: %" PRId64, noun, rows);
-    } else if (rows || !run) {
+    } else if (rows) {
         report_problem(report, run, "%s", noun);
     } else {
         report_problem(report, run, "perhaps %s%s", is_counted ? "some " : "", noun);

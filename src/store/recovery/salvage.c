@@ -354,14 +354,16 @@ static void adopt(struct salvage *salvage, uint32_t root) {
 
 /* Takes back the losses that the adopted trees have made good, and adds those of whole tables. */
 static void settle_losses(struct salvage *salvage) {
-    bool is_all_explained = raw_count_unexplained(salvage->file) == 0 && !salvage->unplaced;
+    bool is_all_met = raw_count_unexplained(salvage->file) == 0;
+    bool is_all_explained = is_all_met && !salvage->unplaced;
     for (int i = 0; i < salvage->schema->count; i++) {
         struct copy *copy = salvage->copy = &salvage->copies[i];
         /* An interior page of such a table holds no rows. */
         if (copy->table->has_rowid && copy->holes == 1 && copy->adopted && is_all_explained) {
             db_run(salvage->db, "DELETE FROM losses WHERE name = ?", DB_TEXT(copy->table->name));
         }
-        if (!copy->is_named && !(salvage->schema_has_holes && is_all_explained)) {
+        bool is_found = copy->adopted ? is_all_met : is_all_explained;
+        if (!copy->is_named && !(salvage->schema_has_holes && is_found)) {
             copy->latest_run = 0;
             note_hole(salvage);
             end_hole(salvage, INT64_MAX);
