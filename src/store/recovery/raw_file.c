@@ -121,6 +121,7 @@ static bool read_header(struct raw_file *file, uint8_t *bytes, struct error *err
     }
     file->has_header = true;
     file->first_free = big_u32(bytes + 32);
+    file->free_count = big_u32(bytes + 36);
     file->version = big_u32(bytes + 60);
     return true;
 }

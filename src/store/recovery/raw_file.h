@@ -23,6 +23,7 @@ struct raw_file {
     bool has_header;
     uint32_t version;    /* of the schema; these two are 0 without a header */
     uint32_t first_free; /* the first trunk page of the list of free pages */
+    uint32_t free_count; /* by the header */
     uint8_t *notes;      /* for each page, what raw_tree.c has found out */
     bool no_memory;
 };
@@ -77,5 +78,7 @@ struct raw_visitor {
 void raw_walk(struct raw_file *file, uint32_t root, const struct raw_visitor *visitor);
 /* Appends, as uint32_t, each b-tree page but the first that is not free and has no parent. */
 void raw_find_roots(struct raw_file *file, struct buf *roots);
+/* Whether the list of free pages has as many as the header says. */
+bool raw_free_list_is_whole(struct raw_file *file);
 /* How many pages are not free, and were not met by any walk. Call raw_find_roots first. */
 uint32_t raw_count_unexplained(const struct raw_file *file);

@@ -257,6 +257,21 @@ static void note_free_pages(struct raw_file *file, uint8_t *bytes) {
     }
 }
 
+bool raw_free_list_is_whole(struct raw_file *file) {
+    uint8_t *bytes = malloc(file->page_bytes);
+    if (!bytes) {
+        file->no_memory = true;
+        return true;
+    }
+    note_free_pages(file, bytes);
+    free(bytes);
+    uint32_t count = 0;
+    for (uint32_t page = 2; page <= file->page_count; page++) {
+        count += file->notes[page] & PAGE_FREE;
+    }
+    return count == file->free_count;
+}
+
 static void note_children(struct raw_file *file, const struct node *node) {
     for (uint32_t i = 0; i <= node->cell_count; i++) {
         uint32_t child = node->last_child;

@@ -128,6 +128,16 @@ static bool check(struct old_file *source, struct store_report *report, struct e
     report_watch(report, db);
     schema_add_functions(db);
     check_pages(db, report);
+    /*
+     * SQLite 3.40 can skip this list in a file that has a virtual table. The pages of a store in
+     * use change while they are read, so there it cannot be checked here either.
+     */
+    if (!source->is_live && !raw_free_list_is_whole(&source->raw)) {
+        report_problem(report, NULL, "the list of free pages is damaged");
+    }
+    if (source->raw.no_memory) {
+        db_no_memory(db);
+    }
     for (int i = 0; i < schema->count; i++) {
         check_rows(db, &schema->tables[i], report);
     }
