@@ -108,6 +108,7 @@ static uint32_t read_creep(void *state, const struct gauge_step *step) {
 
 const struct gauge creep_gauge = {.flags = SIMHEALTH_CREEP,
                                   .state_size = sizeof(struct creep_gauge),
+                                  .look_back_s = 0.3,
                                   .open = open_creep,
                                   .restart = restart_creep,
                                   .read = read_creep,

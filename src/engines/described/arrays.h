@@ -71,6 +71,7 @@ enum array_need {
     X(bvh_nodeid, 1, INTEGERS, NEED_NEVER)                                                         \
     X(bvh_aabb, 6, REALS, NEED_NEVER)                                                              \
     X(body_pos, 3, REALS, NEED_NEVER)                                                              \
+    X(body_quat, 4, REALS, NEED_NEVER)                                                             \
     X(body_dofadr, 1, INTEGERS, NEED_NEVER)                                                        \
     X(body_jntadr, 1, INTEGERS, NEED_TO_INSPECT)                                                   \
     X(body_jntnum, 1, INTEGERS, NEED_TO_INSPECT)                                                   \

@@ -259,6 +259,7 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(bvh_aabb, nbvhstatic, 6),
         MODEL(dof_bodyid, nv, 1),
         MODEL(body_pos, nbody, 3),
+        MODEL(body_quat, nbody, 4),
         MODEL(body_dofadr, nbody, 1),
         MODEL(jnt_dofadr, njnt, 1),
         MODEL(jnt_stiffness, njnt, 1),
