@@ -5,9 +5,11 @@ import pytest
 
 import simhealth
 
-FINGER = """<body name="{name}" euler="0 0 {turn}"><joint name="{name}" type="slide" axis="-1 0 0"
-    damping="20"/><geom name="{pads[0]}" type="box" size=".003 .01 .004" pos=".024 0 .006" mass=".05"/>
-    <geom name="{pads[1]}" type="box" size=".002 .01 .004" pos=".0245 0 -.006" mass=".05"/></body>"""
+FINGER = """<body name="{name}" euler="0 0 {turn}">
+    <joint name="{name}" type="slide" axis="-1 0 0" damping="20"/>
+    <geom name="{pads[0]}" type="box" size=".003 .01 .004" pos=".024 0 .006" mass=".05"/>
+    <geom name="{pads[1]}" type="box" size=".002 .01 .004" pos=".0245 0 -.006" mass=".05"/>
+    </body>"""
 NAMES = [("port", ("q1", "rubber")), ("starboard", ("Tip[2]", "z")), ("third", ("a", "b"))]
 
 
