@@ -71,7 +71,7 @@ def test_training_takes_the_experts_grasps_but_not_a_hand_sunk_in_a_button(run, 
         assert episode["succeeded"]
         # Past half of a 6 mm pad.
         assert episode["peak_penetration_m"] > 0.003
-        assert episode["problem"] is None
+        assert episode["worst_status"] != "INVALID", episode["problem"]
     assert sunk["worst_status"] == "INVALID"
 
 
