@@ -96,8 +96,11 @@ static bool step_directly(const struct diversion *diversion, const struct step_c
     long outcome = run_follow_steps(run, 0, diversion->calls, steps);
     if (outcome > 0) {
         *result = PyObject_CallMethod((PyObject *)episodes, "attend", "l", outcome);
+    } else if (outcome == 0) {
+        episodes->outcome = 0;
+        *result = Py_NewRef(Py_None);
     } else {
-        *result = outcome == 0 ? Py_NewRef(Py_None) : NULL;
+        *result = NULL;
     }
     Py_DECREF((PyObject *)episodes);
     Py_DECREF(run);

@@ -155,17 +155,16 @@ static int count_result(struct episodes_object *self, PyObject *result) {
 }
 
 static PyObject *episodes_enter(PyObject *object, PyObject *Py_UNUSED(unused)) {
-    PyObject *outer = module_here(NULL, NULL);
     ((struct episodes_object *)object)->stepped = false;
     set_here(object);
     divert_add_listeners(1);
-    return outer;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *episodes_leave(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
     struct episodes_object *self = (struct episodes_object *)object;
     if (count != 1 && count != 2) {
-        PyErr_SetString(PyExc_TypeError, "leave takes what enter gave, and the step's result");
+        PyErr_SetString(PyExc_TypeError, "leave takes the outer episodes, and the step's result");
         return NULL;
     }
     divert_add_listeners(-1);

@@ -22,11 +22,12 @@ from ._native import here
 
 Method = Callable[..., Any]
 
+_ROBOSUITE_BASE = "robosuite.environments.base"
 _BASES = {
     "gymnasium": "Env",
     "gym": "Env",
     "dm_env": "Environment",
-    "robosuite.environments.base": "MujocoEnv",
+    _ROBOSUITE_BASE: "MujocoEnv",
 }
 _MARK = "_simhealth_wraps"
 
@@ -52,7 +53,7 @@ def own_key(env: Any) -> int | None:
 
 
 def _is_robosuite(cls: type) -> bool:
-    return hasattr(cls, "_check_success")
+    return any(each.__module__ == _ROBOSUITE_BASE for each in cls.__mro__)
 
 
 def _seed(env: Any, kwargs: dict[str, Any]) -> Any:
@@ -60,15 +61,37 @@ def _seed(env: Any, kwargs: dict[str, Any]) -> Any:
     return seed if isinstance(seed, numbers.Integral) else None
 
 
-def _check_success(method: Method, env: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """robosuite's `step` does not say whether the task is done, so ask after it."""
+def _time_limit(env: Any) -> int:
+    """The length at which `make` has a TimeLimit wrapper end the episode, or -1."""
+    spec = getattr(env, "__dict__", {}).get("spec")
+    limit = getattr(spec, "max_episode_steps", None)
+    if limit is None and isinstance(name := getattr(spec, "id", None), str):
+        # Gymnasium leaves it out of the innermost spec.
+        registry = getattr(sys.modules.get("gymnasium"), "registry", {})
+        limit = getattr(registry.get(name), "max_episode_steps", None)
+    return limit if type(limit) is int and 0 < limit <= sys.maxsize else -1
+
+
+def _step_and_ask(method: Method, env: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """robosuite's `step` does not say whether the task is done, so ask after it.
+
+    Only robosuite's own tasks are asked. Another's check may count its calls, to see that a goal is
+    held, and then one more call would change the rewards.
+    """
+    result = method(env, *args, **kwargs)
+    with contextlib.suppress(Exception):
+        if here() and env._check_success.__module__.startswith("robosuite."):
+            env._check_success()
+    return result
+
+
+def _hear_success(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Keeps the answer of a robosuite task's `_check_success`, whoever asked."""
     result = method(env, *args, **kwargs)
     episodes = here()
     if episodes and episodes.begun and not episodes.over:
-        try:
-            episodes.success = bool(env._check_success())
-        except Exception:
-            episodes.success = None
+        with contextlib.suppress(Exception):
+            episodes.success = bool(result)
     return result
 
 
@@ -79,11 +102,9 @@ def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any
     recent.latest = episodes
     if not episodes.begun:
         episodes.own_key = own_key(env)
-        # A TimeLimit wrapper will end the episode, and the process may not outlive that.
-        limit = getattr(getattr(env, "__dict__", {}).get("spec"), "max_episode_steps", None)
-        episodes.limit = limit if type(limit) is int and limit <= sys.maxsize else -1
-    episodes.enter()
+        episodes.limit = _time_limit(env)  # The process may not live to reset it after that.
     try:
+        episodes.enter()
         result = method(env, *args, **kwargs)
     except BaseException:
         episodes.leave(None)
@@ -122,13 +143,13 @@ def _init(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any
     return (here() or Episodes(sessions[-1])).settle(method, env, *args, **kwargs)
 
 
-_HANDLERS = {"step": _step, "reset": _reset, "__init__": _init}
+_HANDLERS = {"step": _step, "reset": _reset, "__init__": _init, "_check_success": _hear_success}
 
 
 def _wrap(name: str, method: Method, cls: type) -> Method:
     handler, call = _HANDLERS[name], method
     if name == "step" and _is_robosuite(cls):
-        call = functools.partial(_check_success, method)
+        call = functools.partial(_step_and_ask, method)
 
     # cloudpickle copies this with a class of the main script, so it uses only functions of ours.
     @functools.wraps(method)
@@ -202,6 +223,8 @@ class Patches:
         if issubclass(cls, wrapper):
             return
         for name in _HANDLERS:
+            if name == "_check_success" and not _is_robosuite(cls):
+                continue
             # It may come from a mixin that is no environment itself.
             owner = next((each for each in cls.__mro__ if name in vars(each)), cls)
             method = vars(owner).get(name)

@@ -47,6 +47,7 @@ class Episodes(_native.Episodes):
 
     `here()` gives those of the outermost environment that the thread is in. Its `step` lies
     between `enter` and `leave`, which adds the step to the outcome and says whether it was the last.
+    Python raises Ctrl-C as a call returns, so `enter` belongs inside the `try` that leaves.
     """
 
     def __init__(self, session: Session) -> None:
@@ -160,12 +161,12 @@ class Episodes(_native.Episodes):
     def settle(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Makes a call, such as `reset`, whose steps are no part of any episode."""
         outer, was_settling, self.settling = here(), self.settling, True
-        _native.set_here(self)
         try:
+            _native.set_here(self)
             return call(*args, **kwargs)
         finally:
-            _native.set_here(outer)
             self.settling = was_settling
+            _native.set_here(outer)
 
 
 def _take_early_notes() -> dict[str, float]:

@@ -12,6 +12,7 @@ from . import _intercept, _native
 from ._environments import own_key
 from ._intercept import Episodes, recent, sessions
 from ._judged import noted, warn
+from ._native import here
 from ._options import Options, with_default_profile
 from ._session import Session, Simulation
 from ._watch import WatchWarning
@@ -158,7 +159,7 @@ class Watch(
     ) -> tuple[ObsType, dict[str, Any]]:
         episodes = recent.latest = self._episodes
         episodes.end()
-        episodes.seed, self._reset_is_next, self._truncated_at = seed, False, None
+        episodes.seed, self._reset_is_next = seed, False
         result: tuple[Any, Any] = episodes.settle(self.env.reset, seed=seed, options=options)
         return result
 
@@ -167,8 +168,9 @@ class Watch(
         # This runs at every step, and each line of it costs a small model about 1%.
         if (not episodes.target or sessions or self._reset_is_next) and self._prepare_step():
             return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
-        outer = episodes.enter()
+        outer = here()
         try:
+            episodes.enter()
             result = self.env.step(action)
         except BaseException:
             episodes.leave(outer)
@@ -185,6 +187,8 @@ class Watch(
         is_reset, self._reset_is_next = self._reset_is_next, False
         if is_reset:
             episodes.end()
+        if not episodes.begun:
+            self._truncated_at = None
         return is_reset
 
     def close(self) -> None:
@@ -208,7 +212,7 @@ class Watch(
     ) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         """Deals with a step that ended the episode, failed, or judged nothing."""
         episodes, outcome = self._episodes, self._episodes.outcome
-        self._reset_is_next = bool(self._autoresets and (terminated or truncated))
+        self._reset_is_next = any(each.autoreset for each in self._autoresets)
         if outcome & _native.RAISE:
             raise SimulationError(self.health())
         if outcome & _native.HELD and self._truncate_invalid is False:
