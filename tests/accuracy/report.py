@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import mujoco
-from accuracy import experts, robots, shots
+from accuracy import experts, robots, shots, survey_report
 from accuracy.generated import score
 from accuracy.judges import PROFILES
 
@@ -154,6 +154,7 @@ PARTS = {
     "gymnasium": report_gymnasium,
     "falls": report_falls,
     "anymal": report_anymal,
+    "survey": survey_report.report_survey,
     "experts": report_experts,
 }
 
@@ -168,6 +169,9 @@ def main() -> int:
     parser.add_argument("--falls", type=int, default=20, help="for each robot")
     parser.add_argument("--expert-seed", type=int, default=experts.HELD_OUT_SEED)
     parser.add_argument("--expert-steps", type=int, default=0, help="to play even after success")
+    suites = survey_report.ENVIRONMENTS
+    parser.add_argument("--suites", nargs="+", choices=suites, default=suites)
+    parser.add_argument("--survey", type=int, default=8, help="episodes of each surveyed model")
     options = parser.parse_args()
     print(f"MuJoCo {mujoco.mj_versionString()}")
     shortfalls = [shortfall for part in options.only for shortfall in PARTS[part](options)]

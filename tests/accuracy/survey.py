@@ -25,11 +25,36 @@ FLAGS = (
     "BAD_CONTROL",
 )
 EPISODE_S = 2.0
-GYMNASIUM = """Ant HalfCheetah Hopper Humanoid HumanoidStandup InvertedDoublePendulum
-InvertedPendulum Pusher Reacher Swimmer Walker2d""".split()
-ROBOTICS = """FetchReach FetchPush FetchSlide FetchPickAndPlace HandReach HandManipulateBlock
-HandManipulateEgg HandManipulatePen AdroitHandDoor AdroitHandHammer AdroitHandPen
-AdroitHandRelocate PointMaze_UMaze AntMaze_UMaze FrankaKitchen""".split()
+GYMNASIUM = [
+    "Ant",
+    "HalfCheetah",
+    "Hopper",
+    "Humanoid",
+    "HumanoidStandup",
+    "InvertedDoublePendulum",
+    "InvertedPendulum",
+    "Pusher",
+    "Reacher",
+    "Swimmer",
+    "Walker2d",
+]
+ROBOTICS = [
+    "FetchReach",
+    "FetchPush",
+    "FetchSlide",
+    "FetchPickAndPlace",
+    "HandReach",
+    "HandManipulateBlock",
+    "HandManipulateEgg",
+    "HandManipulatePen",
+    "AdroitHandDoor",
+    "AdroitHandHammer",
+    "AdroitHandPen",
+    "AdroitHandRelocate",
+    "PointMaze_UMaze",
+    "AntMaze_UMaze",
+    "FrankaKitchen",
+]
 
 # Plays the episode that has this seed.
 Play = Callable[[int], None]

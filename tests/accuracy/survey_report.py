@@ -1,4 +1,4 @@
-"""Runs survey.py in each suite's environment, and sets apart the flags that are known to be right."""
+"""Runs survey.py in each suite's environment, and sets apart the flags known to be right."""
 
 import json
 import os
@@ -22,6 +22,7 @@ REAL = (
     ("HandManipulate*", "CREEP"),
     ("FetchSlide*", "CHATTER"),
     ("AdroitHandHammer*", "CHATTER"),
+    ("AdroitHandPen*", "CHATTER"),
 )
 
 

@@ -8,6 +8,7 @@
 #include "collect/gauges/energy.h"
 #include "collect/gauges/gauge_list.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #define SAMPLE_PERIOD_S 0.04
@@ -79,6 +80,7 @@ static bool open_energy(void *state, const struct gauge_step *step) {
         has_any(&model->actuator_armature)) {
         return false;
     }
+    assert(gauge->trees.count > 0);
     gauge->has_tendon_springs = has_any(&model->tendon_stiffness);
     gauge->mocap_matters = gauge->has_tendon_springs;
     for (uint32_t i = 0; i < gauge->trees.count; i++) {

@@ -131,7 +131,8 @@ static double improve_cone(struct problem *problem, size_t row, size_t size,
     }
     double next[6];
     for (size_t i = 0; i < size; i++) {
-        next[i] = problem->forces[row + i] / units[i] - problem->slopes[row + i] * units[i] / curvature;
+        next[i] =
+            problem->forces[row + i] / units[i] - problem->slopes[row + i] * units[i] / curvature;
     }
     double tangent = sqrt(span_dot((struct span){1, (uint32_t)size}, next, next));
     double shrink = 1;
@@ -203,7 +204,8 @@ double pgs_error_ratio(const struct gauge_step *step, struct buf *scratch) {
     struct span dofs = {0, (uint32_t)data->qvel.rows};
     const double *constraint = reals_of(&data->qfrc_constraint);
     const double *smooth = reals_of(&data->qacc_smooth);
-    double size2 = span_dot(dofs, constraint, reals_of(&data->qacc)) - span_dot(dofs, constraint, smooth);
+    double size2 =
+        span_dot(dofs, constraint, reals_of(&data->qacc)) - span_dot(dofs, constraint, smooth);
     if (!(fabs(distance2(&problem, zeros, problem.b) - size2) <= 1e-6 * size2)) {
         return 0;
     }

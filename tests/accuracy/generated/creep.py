@@ -27,7 +27,8 @@ def scene(draw: Draws, friction: float, world: str, more: str = "") -> str:
         'cone="elliptic" impratio="10" noslip_iterations="5"',
     )
     return f"""<mujoco><compiler angle="radian"/>
-    <option timestep="{draw.scale(0.001, 0.005)}" integrator="{draw.pick(*case.INTEGRATORS)}" {grip}/>
+    <option timestep="{draw.scale(0.001, 0.005)}"
+    integrator="{draw.pick(*case.INTEGRATORS)}" {grip}/>
     <default><geom friction="{friction}" condim="{draw.pick(3, 3, 4, 6)}"
       solref="{draw.pick(0.02, 0.02, 0.012, 0.04)} 1"/></default>
     <worldbody>{world}</worldbody>{more}</mujoco>"""
@@ -39,7 +40,7 @@ def free_object(shape: str, mass: float, pos) -> str:
 
 
 def flat_based(draw: Draws, size: float) -> tuple[str, float]:
-    """A geom that stands on a slope without rolling away or tipping, and the height of its centre."""
+    """A geom that neither rolls away nor tips on a slope, and the height of its centre."""
     height = size * draw.between(0.2, 0.5)
     shape = draw.pick(
         f'type="box" size="{numbers(size, size * draw.between(0.7, 1.5), height)}"',
@@ -139,7 +140,8 @@ def pushed(draw: Draws) -> Case:
     world = f"""<geom name="holder" type="plane" size="1 1 1"/>
     {free_object(shape, mass, (0, 0, height))}
     <body pos="{numbers(-size - height / 2, size * draw.between(-0.4, 0.4), height)}">
-    {slide("push", "1 0 0", 100 * mass, 40)}<geom size="{height / 2}" mass="{100 * mass}"/></body>"""
+    {slide("push", "1 0 0", 100 * mass, 40)}<geom size="{height / 2}" mass="{100 * mass}"/>
+    </body>"""
 
     def driver(_model, data) -> None:
         data.ctrl[0] = speed * data.time
@@ -176,7 +178,8 @@ def robot(draw: Draws) -> Case:
     legs = "".join(
         f"""<body pos="{numbers(x * size, y * size, 0)}"><joint axis="0 1 0"
         stiffness="{20 * mass * G * size}" damping="{mass * G * size}" armature="{mass * size**2}"/>
-        <geom size="{size / 8}" pos="{numbers(x * size / 4, 0, -size / 2)}" mass="{mass / 20}"/></body>"""
+        <geom size="{size / 8}" pos="{numbers(x * size / 4, 0, -size / 2)}" mass="{mass / 20}"/>
+        </body>"""
         for x in (-1, 1)
         for y in (-1, 1)
     )

@@ -22,7 +22,7 @@ def scene(draw: Draws, world: str, more: str = "", iterations: int | None = None
     cone = draw.pick(
         'cone="pyramidal"', 'cone="elliptic"', f'cone="elliptic" impratio="{draw.scale(10, 200)}"'
     )
-    iterations = iterations or draw.pick(1, 1, 2, 3, 5, 10, 100)
+    iterations = iterations or draw.pick(1, 1, 1, 2, 2, 5, 100)
     return f"""<mujoco><compiler angle="radian"/>
     <option timestep="{draw.scale(0.002, 0.006)}" integrator="{draw.pick(*case.INTEGRATORS)}" {cone}
       solver="{draw.pick("Newton", "CG", "CG", "PGS")}" jacobian="{draw.pick("dense", "sparse")}"
@@ -39,7 +39,8 @@ def robot(draw: Draws, walks: bool = False) -> Case:
     legs = "".join(
         f"""<body euler="0 0 {2 * math.pi * leg / count}"><joint name="hip{leg}" pos="{size} 0 0"
         axis="0 1 0" stiffness="{4 * torque}" damping="{torque / 8}" armature="{torque / 1000}"/>
-        <geom {foot} pos="{numbers(size * draw.between(1.1, 1.3), 0, -size)}" mass="{mass / 25}"/></body>"""
+        <geom {foot} pos="{numbers(size * draw.between(1.1, 1.3), 0, -size)}" mass="{mass / 25}"/>
+        </body>"""
         for leg in range(count)
     )
     world = f"""{FLOOR}<body pos="0 0 {size * 9 / 8}"><freejoint/>
@@ -65,8 +66,10 @@ def working_robot(draw: Draws) -> Case:
 def stack(draw: Draws) -> Case:
     size, mass, ratio = draw.scale(0.02, 0.5), draw.scale(0.02, 20), draw.scale(0.5, 4)
     boxes = "".join(
-        f"""<body pos="{numbers(draw.rng.normal(size=2) * size / 10, size * (level + 0.5))}"><freejoint/>
-        <geom type="box" size="{numbers(size, size, size / 2)}" mass="{mass * ratio**level}"/></body>"""
+        f"""<body pos="{numbers(draw.rng.normal(size=2) * size / 10, size * (level + 0.5))}">
+        <freejoint/>
+        <geom type="box" size="{numbers(size, size, size / 2)}" mass="{mass * ratio**level}"/>
+        </body>"""
         for level in range(draw.pick(2, 3, 4))
     )
     return Case("stack", scene(draw, FLOOR + boxes), seconds=1.2)

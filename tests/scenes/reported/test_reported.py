@@ -24,6 +24,9 @@ class Scene:
 
 # Scenes that need a driver are tested beside the code that catches them.
 SCENES = (
+    Scene("grasp_creep", flag="CREEP", says=("2.56 mm/s", "noslip_iterations")),
+    Scene("spin_gain", flag="ENERGY_GAIN", says=("tool gained", "RK4")),
+    Scene("solver_cutoff", flag="SOLVER_CUTOFF", says=("stopped at its cap", "raise iterations")),
     Scene("loop_gap", flag="JOINT_GAP", says=("pin stayed 22.1 mm apart", "solimp")),
     Scene("limit_overrun", flag="LIMIT_OVERRUN", says=("knuckle stayed 41.8°", "inheritrange")),
     Scene("servo_chatter", flag="CHATTER", says=("joint wrist reversed", "implicitfast")),
