@@ -87,7 +87,9 @@ def report_generated(options) -> Iterator[str]:
 
 def report_healthy(name: str, episodes: Iterable[dict[str, dict]]) -> Iterator[str]:
     episodes = list(episodes)
-    failures = {p: [worlds[p]["problem"] for worlds in episodes] for p in PROFILES}
+    failures = {
+        p: [worlds[p]["failure"] and worlds[p]["problem"] for worlds in episodes] for p in PROFILES
+    }
     deepest_m = max(worlds["training"]["peak_penetration_m"] for worlds in episodes)
     counts = (sum(problem is not None for problem in failures[p]) for p in PROFILES)
     row(name, len(episodes), f"{deepest_m * 1000:.0f} mm", *counts)
