@@ -16,7 +16,7 @@
     "\"peg_diameter_m\":0.012,\"bore_diameter_m\":0.0122,\"engagement_m\":0.02}]"
 
 static const char *const policies[] = {
-    "{\"dwell_s\":0.02,\"joint_gap_hold_s\":0.004," FIT "}",
+    "{\"dwell_s\":0.02,\"joint_gap_hold_s\":0.004,\"creep_hold_s\":0.004," FIT "}",
     "{\"limit_overrun_hold_s\":0.01,\"escalate\":[\"LIMIT_OVERRUN\",\"FIT_WARN\"]," FIT "}",
     "{\"profile\":\"training\",\"dwell_s\":0.01," FIT "}",
     "{\"profile\":\"precision\",\"clock\":\"world\",\"dwell_s\":0.03," FIT "}",

@@ -19,7 +19,8 @@ Test(refusals, a_refused_message_names_its_cause_and_changes_nothing) {
     static const char *const cases[][2] = {
         {"[]", "must be a JSON object"},
         {"{}", "type is missing"},
-        {"{'type':'Frame'}", "type must be open, parts, frame, reset, note, health, sync or close"},
+        {"{'type':'Frame'}",
+         "type must be open, parts, frame, reset, note, finding, health, sync or close"},
         {"{'type':'frame','contacts':[]}", "t_s"},
         {"{'type':'frame','t_s':NaN,'contacts':[]}", "t_s"},
         {"{'type':'frame','t_s':Infinity,'contacts':[" DEEP "]}", "t_s must be finite"},
