@@ -186,6 +186,13 @@ def test_a_solver_is_judged_by_its_error(solver, cone, jacobian, island):
     assert "SOLVER_CUTOFF" not in seen(converged, seconds=0.4)
 
 
+@pytest.mark.parametrize("solver", ["CG", "PGS"])
+def test_a_solver_is_judged_under_rk4(solver):
+    xml = STACKS.format(solver, 1, "pyramidal", "dense", "enable")
+
+    assert "SOLVER_CUTOFF" in seen(xml.replace("<option", '<option integrator="RK4"'), seconds=0.4)
+
+
 @pytest.mark.parametrize("name", ["grasp_creep", "spin_gain"])
 def test_sleeping_is_no_fault(name):
     xml = scene(f"{name}_fixed").replace("RK4", "implicit")

@@ -179,6 +179,15 @@ static double distance2(const struct problem *problem, const double *forces, con
     return sum;
 }
 
+/* Whether forces whose f'Af is `size2` are those that gave this acceleration. */
+static bool explains(const struct data_arrays *data, const struct array *qacc, double size2) {
+    struct span dofs = {0, (uint32_t)data->qvel.rows};
+    const double *forces = reals_of(&data->qfrc_constraint);
+    double product = span_dot(dofs, forces, reals_of(qacc)) -
+                     span_dot(dofs, forces, reals_of(&data->qacc_smooth));
+    return fabs(product - size2) <= 1e-6 * product;
+}
+
 double pgs_error_ratio(const struct gauge_step *step, struct buf *scratch) {
     const struct data_arrays *data = step->data;
     struct problem problem;
@@ -200,16 +209,18 @@ double pgs_error_ratio(const struct gauge_step *step, struct buf *scratch) {
         set_force(&problem, row, problem.engine_forces[row]);
     }
 
-    /* mj_step1 lays out the next step's arrays, whose forces then disagree with the joints'. */
-    struct span dofs = {0, (uint32_t)data->qvel.rows};
-    const double *constraint = reals_of(&data->qfrc_constraint);
-    const double *smooth = reals_of(&data->qacc_smooth);
-    double size2 =
-        span_dot(dofs, constraint, reals_of(&data->qacc)) - span_dot(dofs, constraint, smooth);
-    if (!(fabs(distance2(&problem, zeros, problem.b) - size2) <= 1e-6 * size2)) {
+    /*
+     * mj_step1 lays out the next step's arrays, whose forces then disagree with the joints'. After
+     * an RK4 step the solver's last acceleration may be only in the warm start.
+     */
+    double size2 = distance2(&problem, zeros, problem.b);
+    if (!explains(data, &data->qacc, size2) &&
+        !explains(data, &step->bound->state_arrays.qacc_warmstart, size2)) {
         return 0;
     }
-    size2 = larger(size2, span_dot(dofs, reals_of(&data->qfrc_smooth), smooth));
+    struct span dofs = {0, (uint32_t)data->qvel.rows};
+    size2 =
+        larger(size2, span_dot(dofs, reals_of(&data->qfrc_smooth), reals_of(&data->qacc_smooth)));
 
     const double *engine_slopes = memcpy(zeros + 4 * count, problem.slopes, bytes);
     for (int i = 0; i < MAX_SWEEPS; i++) {

@@ -62,7 +62,7 @@ static bool stopped_at_cap(const struct gauge_step *step) {
  * solution. Each dof counts by how easily it moves, which makes newtons and torques comparable.
  */
 static double imbalance_ratio(const struct trees *trees, const struct tree *tree,
-                              const struct gauge_step *step) {
+                              const struct gauge_step *step, const double *qacc) {
     const struct data_arrays *data = step->data;
     if (array_integer_or(&data->body_awake, 0, tree->bodies.first, ENGINE_AWAKE) == ENGINE_ASLEEP) {
         return 0;
@@ -70,7 +70,7 @@ static double imbalance_ratio(const struct trees *trees, const struct tree *tree
     const double *weights = reals_of(&step->model->dof_invweight0);
     const double *smooth = reals_of(&data->qfrc_smooth);
     const double *given = reals_of(&data->qfrc_constraint);
-    const double *inertial = trees_mass_times(trees, tree, step, reals_of(&data->qacc));
+    const double *inertial = trees_mass_times(trees, tree, step, qacc);
     double error2 = 0, needed2 = 0, given2 = 0, smooth2 = 0;
     for (uint32_t dof = tree->dofs.first; dof < tree->dofs.end; dof++) {
         double needed = inertial[dof] - smooth[dof];
@@ -93,6 +93,18 @@ static double imbalance_ratio(const struct trees *trees, const struct tree *tree
     return mismatch2 <= MASS_TOLERANCE * MASS_TOLERANCE * smooth2 ? ratio : 0;
 }
 
+/* After an RK4 step the solver's last answer may be only in the warm start; else it is in qacc. */
+static double primal_error_ratio(const struct trees *trees, const struct tree *tree,
+                                 const struct gauge_step *step) {
+    const double *qacc = reals_of(&step->data->qacc);
+    const double *warm = reals_of(&step->bound->state_arrays.qacc_warmstart);
+    double ratio = imbalance_ratio(trees, tree, step, qacc);
+    if (ratio > 0 && qacc[tree->dofs.first] != warm[tree->dofs.first]) {
+        ratio = smaller(ratio, imbalance_ratio(trees, tree, step, warm));
+    }
+    return ratio;
+}
+
 static void add_sample(struct solver_gauge *gauge, const struct gauge_step *step, uint32_t slot,
                        bool is_cut_off) {
     bool is_pgs = *integers_of(&step->model->solver) == ENGINE_SOLVER_PGS;
@@ -100,7 +112,7 @@ static void add_sample(struct solver_gauge *gauge, const struct gauge_step *step
         const struct tree *tree = i < gauge->trees.count ? &gauge->trees.items[i] : NULL;
         double error = 0;
         if (is_cut_off && tree && !is_pgs) {
-            error = imbalance_ratio(&gauge->trees, tree, step);
+            error = primal_error_ratio(&gauge->trees, tree, step);
         } else if (is_cut_off && !tree && is_pgs) {
             error = pgs_error_ratio(step, &gauge->scratch);
         }

@@ -52,6 +52,7 @@ static bool has_arrays(const struct gauge_step *step) {
         {&data->subtree_com, bodies, 3, ARRAY_F64},
         {&data->ten_length, tendons, 1, ARRAY_F64},
         {&data->solver_niter, data->solver_niter.rows, 1, ARRAY_I32},
+        {&state->qacc_warmstart, nv, 1, ARRAY_F64},
         {&state->qfrc_applied, nv, 1, ARRAY_F64},
         {&state->xfrc_applied, bodies, 6, ARRAY_F64},
     };

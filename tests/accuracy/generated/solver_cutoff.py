@@ -12,6 +12,7 @@ import numpy as np
 from accuracy.generated import case
 from accuracy.generated.case import Case, Draws, numbers
 
+FIRST_HELD_OUT_SEED = 2_000_000
 G = 9.81
 WINDOW_S = 0.3
 FAULTY_RATIO, HEALTHY_RATIO = 0.4, 0.1
