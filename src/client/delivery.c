@@ -63,8 +63,10 @@ static uint64_t count_stale_attempts(const simhealth_run *run) {
 }
 
 static bool is_delivered(const simhealth_run *run, uint64_t seq) {
-    return run->link == SIMHEALTH_LOCAL ||
-           (run->link == SIMHEALTH_CONNECTED && run->durable_seq >= seq);
+    if (run->link != SIMHEALTH_CONNECTED) {
+        return run->link == SIMHEALTH_LOCAL;
+    }
+    return run->durable_seq >= seq && !gap_keeps_item_from(&run->gap, seq);
 }
 
 bool simhealth_sync(simhealth_run *run, double timeout_s, simhealth_delivery *delivery) {

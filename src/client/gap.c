@@ -87,7 +87,12 @@ bool gap_put_kept(simhealth_run *run, const struct buf *bytes, uint32_t count) {
     }
     gap->last = item;
     queue(run, item);
+    item->first_seq = item->seq;
     return true;
+}
+
+bool gap_keeps_item_from(const struct gap *gap, uint64_t seq) {
+    return gap->first && gap->first->first_seq <= seq;
 }
 
 void gap_keep_episode(void *context, const struct world *world, enum ended_by ended_by) {

@@ -16,7 +16,8 @@
 /* Kept until it is acknowledged, in case a gap drops it. The outbox borrows its bytes. */
 struct unacked_item {
     struct unacked_item *next;
-    uint64_t seq; /* of its last message */
+    uint64_t seq;       /* of its last message */
+    uint64_t first_seq; /* the same, as it was before any gap had the item sent again */
     uint32_t count;
     size_t size;
     uint8_t bytes[]; /* ready for the wire */
@@ -70,6 +71,8 @@ void gap_close_if_due(simhealth_run *run);
 bool gap_has_room(const simhealth_run *run);
 /* Puts `count` messages that no gap may lose into the stream. False if memory is short. */
 bool gap_put_kept(simhealth_run *run, const struct buf *bytes, uint32_t count);
+/* Whether an item that was put in by `seq` is still unacknowledged. A gap renumbers its items. */
+bool gap_keeps_item_from(const struct gap *gap, uint64_t seq);
 /* The judge's `episode_ended` effect; `context` is the run. */
 void gap_keep_episode(void *context, const struct world *world, enum ended_by ended_by);
 /* Frees the episodes and items up to `durable_seq`. */

@@ -15,7 +15,6 @@
 struct retry_state {
     int pause_ms;
     bool close_sent;
-    double missing_attachments; /* as the daemon last counted them */
     bool warnings_logged;
     bool outage_logged;
     bool refusal_logged;

@@ -1,13 +1,16 @@
 /*
  * Fails three episodes with a tiny buffer, attaching the same large model and a note to each; the
- * last note is replaced and put back. Then it prints a line, waits for the end of its input, and
- * closes.
+ * last note is replaced by a larger one and put back. Then it prints a line, waits for the end of
+ * its input, checks that a sync covers the attachments, and closes.
  */
 #include "client/simhealth.h"
 
 #include <stdio.h>
 
 #define MODEL_BYTES 2500000
+
+/* It takes longer to arrive than one commit does. */
+static uint8_t large_note[40 << 20];
 
 static bool fail_episode(simhealth_run *run, const uint8_t *model, char digit) {
     simhealth_contact contact = {.b = 1, .dist_m = -1};
@@ -19,8 +22,9 @@ static bool fail_episode(simhealth_run *run, const uint8_t *model, char digit) {
     }
     return accepted && simhealth_attach(run, 0, "model", model, MODEL_BYTES, NULL) &&
            simhealth_attach(run, 0, "note", &digit, 1, NULL) &&
-           (digit != '2' || (simhealth_attach(run, 0, "note", "x", 1, NULL) &&
-                             simhealth_attach(run, 0, "note", &digit, 1, NULL))) &&
+           (digit != '2' ||
+            (simhealth_attach(run, 0, "note", large_note, sizeof large_note, NULL) &&
+             simhealth_attach(run, 0, "note", &digit, 1, NULL))) &&
            simhealth_reset(run, 0, NULL);
 }
 
@@ -40,5 +44,7 @@ int main(void) {
     puts("failed");
     fflush(stdout);
     getchar();
+    simhealth_delivery delivery;
+    accepted &= simhealth_sync(run, 60, &delivery) && delivery.durable_seq == delivery.seq;
     return simhealth_close(run, 60, NULL) && accepted ? EXIT_SUCCESS : EXIT_FAILURE;
 }
