@@ -44,48 +44,41 @@ static const char procedures[] =
     "  first_us = min(first_us, excluded.first_us), last_us = max(last_us, excluded.last_us);"
     "END;";
 
+/* clang-format off */
 static const char filling[] =
     "INSERT INTO run_index_add SELECT run FROM progress;"
     "INSERT INTO run_index_facets SELECT facet, run FROM run_index_counts CROSS JOIN progress"
-    " WHERE " FACETS(
-        "progress") " >> facet & 1;"
-                    "UPDATE run_index_counts AS c"
-                    " SET runs = (SELECT count(*) FROM run_index_facets WHERE facet = c.facet);"
-                    "INSERT INTO run_index_keys SELECT key, count(*) FROM tags GROUP BY key;";
+    " WHERE " FACETS("progress") " >> facet & 1;"
+    "UPDATE run_index_counts AS c"
+    " SET runs = (SELECT count(*) FROM run_index_facets WHERE facet = c.facet);"
+    "INSERT INTO run_index_keys SELECT key, count(*) FROM tags GROUP BY key;";
 
 /* A run's row of `progress` comes after its group and tags, and is replaced at each commit. */
 static const char triggers[] =
     "CREATE TRIGGER run_index_saved BEFORE INSERT ON progress"
-    " WHEN " FACETS("new") " IS NOT (SELECT " FACETS(
-        "p") " FROM progress p WHERE run = new.run)"
-             " BEGIN"
-             " INSERT INTO run_index_add SELECT new.run"
-             "  WHERE NOT EXISTS (SELECT 1 FROM progress WHERE run = new.run);"
-             " INSERT INTO run_index_set VALUES (new.run, " FACETS(
-                 "new") ");"
-                        "END;"
-                        "CREATE TRIGGER run_index_changed AFTER UPDATE OF state, worst_status, "
-                        "seen_flags ON progress"
-                        " BEGIN INSERT INTO run_index_set VALUES (new.run, " FACETS(
-                            "new") "); END;"
-                                   "CREATE TRIGGER run_index_deleted AFTER DELETE ON progress BEGIN"
-                                   " INSERT INTO run_index_set VALUES (old.run, 0);"
-                                   " DELETE FROM run_index_texts WHERE rowid = old.run;"
-                                   " DELETE FROM run_index_times WHERE block = old.run >> 8 AND "
-                                   "NOT EXISTS"
-                                   "  (SELECT 1 FROM progress WHERE run BETWEEN old.run & ~255 AND "
-                                   "old.run | 255);"
-                                   "END;"
-                                   "CREATE TRIGGER run_index_tagged BEFORE INSERT ON tags"
-                                   " WHEN NOT EXISTS (SELECT 1 FROM tags WHERE run = new.run AND "
-                                   "key = new.key) BEGIN"
-                                   " INSERT INTO run_index_keys VALUES (new.key, 1) ON CONFLICT DO "
-                                   "UPDATE SET runs = runs + 1;"
-                                   "END;"
-                                   "CREATE TRIGGER run_index_untagged AFTER DELETE ON tags BEGIN"
-                                   " UPDATE run_index_keys SET runs = runs - 1 WHERE key = old.key;"
-                                   " DELETE FROM run_index_keys WHERE key = old.key AND runs = 0;"
-                                   "END;";
+    " WHEN " FACETS("new") " IS NOT (SELECT " FACETS("p") " FROM progress p WHERE run = new.run)"
+    " BEGIN"
+    " INSERT INTO run_index_add SELECT new.run"
+    "  WHERE NOT EXISTS (SELECT 1 FROM progress WHERE run = new.run);"
+    " INSERT INTO run_index_set VALUES (new.run, " FACETS("new") ");"
+    "END;"
+    "CREATE TRIGGER run_index_changed AFTER UPDATE OF state, worst_status, seen_flags ON progress"
+    " BEGIN INSERT INTO run_index_set VALUES (new.run, " FACETS("new") "); END;"
+    "CREATE TRIGGER run_index_deleted AFTER DELETE ON progress BEGIN"
+    " INSERT INTO run_index_set VALUES (old.run, 0);"
+    " DELETE FROM run_index_texts WHERE rowid = old.run;"
+    " DELETE FROM run_index_times WHERE block = old.run >> 8 AND NOT EXISTS"
+    "  (SELECT 1 FROM progress WHERE run BETWEEN old.run & ~255 AND old.run | 255);"
+    "END;"
+    "CREATE TRIGGER run_index_tagged BEFORE INSERT ON tags"
+    " WHEN NOT EXISTS (SELECT 1 FROM tags WHERE run = new.run AND key = new.key) BEGIN"
+    " INSERT INTO run_index_keys VALUES (new.key, 1) ON CONFLICT DO UPDATE SET runs = runs + 1;"
+    "END;"
+    "CREATE TRIGGER run_index_untagged AFTER DELETE ON tags BEGIN"
+    " UPDATE run_index_keys SET runs = runs - 1 WHERE key = old.key;"
+    " DELETE FROM run_index_keys WHERE key = old.key AND runs = 0;"
+    "END;";
+/* clang-format on */
 
 bool run_index_ensure(struct db *db, struct error *error) {
     if (!db_integer(db, "SELECT 1 FROM sqlite_schema WHERE name = 'run_index_facets'")) {
