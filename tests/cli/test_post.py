@@ -3,6 +3,7 @@
 import contextlib
 import http.server
 import json
+import os
 import queue
 import threading
 
@@ -10,6 +11,7 @@ import pytest
 
 from support.cli import Cli
 from support.daemon import PATIENCE_S, Daemon, frame, wait_for
+from support.damage import sql
 from support.ingest import RESET, SYNC
 
 SECRET = "/services/T0/B0/s3cret"
@@ -107,6 +109,17 @@ def test_passing_trouble_is_retried_and_a_refusal_loses_nothing(cli, daemon, hoo
         assert "run r," in hook.next_text()
 
 
+@pytest.mark.parametrize("table", ["episodes", "worlds"])
+def test_a_damaged_run_does_not_hold_up_the_others(cli, daemon, hook, table):
+    daemon.record({"run": "damaged"}, [*failure("cube"), RESET])
+    daemon.stop()
+    sql(daemon.db, f"UPDATE {table} SET state = x'01'")
+    daemon.start().record({"run": "sound"}, failure("cube"))
+    with posting(cli, hook) as process:
+        assert "run sound," in hook.next_text()
+        assert b"run damaged may have a failure that is not posted" in process.stderr.readline()
+
+
 def test_names_stay_text_and_the_token_stays_home(tmp_path, hook):
     token = "t" * 32
     (tmp_path / "tokens").write_text(f"write {token}\n")
@@ -130,3 +143,5 @@ def test_wrong_options_are_named(cli, hook):
     (cli.folder / "notes.txt").write_text("mine")
     assert "not a cursor file" in cli.error(*follow, "notes.txt")
     assert (cli.folder / "notes.txt").read_text() == "mine"
+    os.mkfifo(cli.folder / "pipe")
+    assert "not a regular file" in cli.error(*follow, "pipe")

@@ -39,6 +39,8 @@ cJSON *http_request(struct http *http, const char *method, struct error *error);
 cJSON *http_get(struct http *http, struct error *error);
 /* Whether the latest request failed because there is no such thing. */
 bool http_was_not_found(const struct http *http);
+/* Whether it failed because what is stored cannot be read, so that asking again is of no use. */
+bool http_met_damage(const struct http *http);
 /* The Run with this id, or the newest with this name. */
 cJSON *http_get_run(struct http *http, const char *run, struct error *error);
 /* The same for a Group. */

@@ -75,10 +75,14 @@ static bool explain_failure(const struct http *http, CURLcode code, struct error
                      cause);
 }
 
-static bool explain_refusal(const struct http *http, struct buf *body, struct error *error) {
+static bool explain_refusal(struct http *http, struct buf *body, struct error *error) {
     long status = status_of(http->curl);
     cJSON *answer = json_parse(buf_text(body), body->size, error);
     const char *message = json_get_string(json_get(answer, "error"), "message");
+    const char *code = json_get_string(json_get(answer, "error"), "code");
+    if (code) {
+        http->refusal = error_code_named(code);
+    }
     if (message && status == 401) {
         error_set(error, ERROR_REFUSED, "%s (use --token-file or SIMHEALTH_TOKEN)", message);
     } else if (message) {
@@ -94,6 +98,7 @@ static bool explain_refusal(const struct http *http, struct buf *body, struct er
 
 bool http_transfer(struct http *http, const char *method, long silence_s, http_sink *sink,
                    void *context, struct error *error) {
+    http->refusal = ERROR_NONE;
     if (http->target.failed) {
         return error_no_memory(error);
     }
@@ -148,6 +153,11 @@ bool http_prepare(CURL *curl, const char *text) {
 
 bool http_was_not_found(const struct http *http) {
     return status_of(http->curl) == 404;
+}
+
+bool http_met_damage(const struct http *http) {
+    return http->refusal == ERROR_CORRUPT || http->refusal == ERROR_RUN_DAMAGED ||
+           http->refusal == ERROR_BAD_STATE || http->refusal == ERROR_BAD_POLICY;
 }
 
 void http_put_public_url(struct buf *out, const struct http *http) {

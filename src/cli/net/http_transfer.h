@@ -10,7 +10,8 @@ struct http {
     CURL *curl;
     struct curl_slist *headers;
     struct buf url;
-    struct buf target; /* the URL, the path and the query */
+    struct buf target;       /* the URL, the path and the query */
+    enum error_code refusal; /* the daemon's code for the latest request, if it gave one */
 };
 
 /* Sets up a handle for requests to a URL. False if that is not one of HTTP or HTTPS. */

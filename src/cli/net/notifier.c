@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/net/post_state.h"
 #include "cli/net/webhook.h"
+#include "cli/output/print.h"
 #include "cli/output/view.h"
 #include "health/flag.h"
 
@@ -72,9 +73,13 @@ bool notifier_move_cursor(struct notifier *notifier, double id, struct error *er
     return save(notifier, id, error);
 }
 
-/* Gives null, and no error, for what has been deleted or was not kept. */
-static cJSON *get_if_there(struct http *http, struct error *error) {
+/* Gives null, and no error, for what has been deleted, was not kept or is damaged. */
+static cJSON *get_if_there(struct http *http, const char *run, struct error *error) {
     cJSON *answer = http_get(http, error);
+    if (!answer && http_met_damage(http)) {
+        print_note("run %s may have a failure that is not posted: %s", run, error->message);
+        return cJSON_CreateNull();
+    }
     if (!answer && http_was_not_found(http)) {
         return cJSON_CreateNull();
     }
@@ -91,7 +96,7 @@ static const cJSON *find_run(struct notifier *notifier, const char *id, struct e
         notifier->runs = cJSON_CreateObject();
     }
     http_run_path(notifier->http, id, "%s", "");
-    run = get_if_there(notifier->http, error);
+    run = get_if_there(notifier->http, id, error);
     if (run && !cJSON_AddItemToObject(notifier->runs, id, run)) {
         cJSON_Delete(run);
         error_no_memory(error);
@@ -182,7 +187,7 @@ bool notifier_take(struct notifier *notifier, const cJSON *event, struct error *
     }
     http_run_path(notifier->http, id, "/worlds/%.0f?episode=%.0f", json_get_number(event, "world"),
                   json_get_number(event, "episode"));
-    cJSON *world = get_if_there(notifier->http, error);
+    cJSON *world = get_if_there(notifier->http, id, error);
     bool ok = world && post_if_new(notifier, event, run, world, error);
     cJSON_Delete(world);
     return ok;

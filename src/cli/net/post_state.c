@@ -68,8 +68,14 @@ bool post_state_load(struct post_state *state, const char *path, const char *pur
         return false;
     }
     path = buf_text(&state->path);
-    if (access(path, F_OK) != 0) {
+    struct stat file;
+    if (stat(path, &file) != 0) {
         return buf_check(&state->path, error);
+    }
+    /* Saving would put a file in the place of a device, such as /dev/null. */
+    if (!S_ISREG(file.st_mode)) {
+        return error_set(error, ERROR_BAD_FILE, "%s is not a regular file (see --cursor-file)",
+                         path);
     }
     struct buf text = {0};
     bool ok = file_read_text(path, MOST_FILE_BYTES, &text, error);
