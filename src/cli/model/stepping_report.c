@@ -1,6 +1,7 @@
 /* Prints how a model run went, and chooses its exit status. */
 #include "cli/model/stepping.h"
 
+#include "cli/output/view.h"
 #include "cli/output/world_view.h"
 
 static void print_findings(const struct findings *findings) {
@@ -26,6 +27,10 @@ static void report_text(const struct stepping *stepping, enum status status, con
     world_view_print_worst(model_run_worst(run, "worst_status"), status,
                            total_of(run->world_list, "warned_checks"),
                            total_of(run->world_list, "frames"));
+    if (run->findings.count > 0) {
+        print_part(STYLE_WARN, ", with %zu finding%s", run->findings.count,
+                   view_plural((double)run->findings.count));
+    }
     print_newline();
     print_line(STYLE_DIM, "%s, %g ms steps, %s profile", stepping->loader->engine->name,
                1e3 * run->dt_s, run->profile);

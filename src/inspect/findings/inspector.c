@@ -48,8 +48,9 @@ static bool start(struct inspector *inspector, const struct engine_instance *scr
     if (!scene_init(&inspection->scene, scratch, error)) {
         return false;
     }
+    /* The shapes come first. Joints and the like follow them if an override names one. */
     assert(!inspection->parts ||
-           parts_count(inspection->parts) == inspection->scene.names.part_count);
+           parts_count(inspection->parts) >= inspection->scene.names.part_count);
     inspection->frame_counts = calloc(inspector->worlds, sizeof *inspection->frame_counts);
     mask_misses_init(&inspector->misses, inspection, inspector->worlds);
     if (!inspection->frame_counts || inspection->failed) {

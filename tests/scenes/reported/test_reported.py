@@ -31,6 +31,11 @@ SCENES = (
     Scene("limit_overrun", flag="LIMIT_OVERRUN", says=("knuckle stayed 41.8°", "inheritrange")),
     Scene("servo_chatter", flag="CHATTER", says=("joint wrist reversed", "implicitfast")),
     Scene("mesh_rattle", flag="CHATTER", says=("blade with table hopped", "enable multiccd")),
+    Scene("point_inertia", finding="implausible_inertia", says=("0.002 kg m^2", "<inertial>")),
+    Scene("mesh_in_mm", finding="implausible_scale", says=("40 m across", 'scale="0.001')),
+    Scene("base_rub", finding="permanent_overlap", says=("OK, with 1 finding", "<exclude")),
+    Scene("mocap_lift", finding="mocap_contact", says=("left_pad grips block", "<weld>")),
+    Scene("finger_in_mesh", finding="depth_understated", says=("ccd_iterations> from 2",)),
     Scene("cabinet_shortcut", flag="TUNNEL"),
     Scene("cloth_poke", flag="TUNNEL", says=("pad passed through cloth",)),
 )
@@ -84,3 +89,24 @@ def test_the_twin_is_quiet(scene, check):
 
     assert (result["worlds"][0]["seen_flags"], result["findings"]) == ([], [])
     assert result["status"] == "OK"
+
+
+@pytest.mark.parametrize(
+    ("name", "subject", "key"),
+    [
+        ("loop_gap", "pin", "joint_gap_ratio"),
+        ("limit_overrun", "knuck*", "limit_overrun_rad"),
+        ("servo_chatter", "wrist", "chatter_steps"),
+        ("spin_gain", "tool", "energy_gain_ratio"),
+        ("grasp_creep", "block", "creep_m_s"),
+    ],
+)
+def test_an_override_by_name_sets_its_subjects_threshold(name, subject, key, tmp_path):
+    path = FOLDER / f"{name}.xml"
+    policy = {"overrides": [{"parts": [subject], key: 1e4}]}
+    (tmp_path / "policy.json").write_text(json.dumps(policy))
+
+    by_command = json.loads(run_check(path, "--json", "--policy", str(tmp_path / "policy.json")))
+    in_python = simhealth.check(mujoco.MjModel.from_xml_path(str(path)), policy=policy)
+
+    assert by_command["worlds"][0]["seen_flags"] == in_python["worlds"][0]["seen_flags"] == []
