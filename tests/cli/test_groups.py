@@ -8,6 +8,7 @@ import re
 import pytest
 
 from support.cli import Cli
+from support.daemon import frame
 from support.experiment import (
     AWKWARD_OUTCOME,
     episode,
@@ -132,7 +133,8 @@ def test_export_gives_a_whole_group_with_its_outcomes_last(cli, daemon):
     titles, *rows = csv.reader(io.StringIO(cli("export", "ppo").stdout))
     assert titles[:-3] == old_titles
     assert {len(row) for row in rows} == {len(titles)}
-    wanted = "run", "tag_worker", "outcome_seed", "outcome_return", f"outcome_{AWKWARD_OUTCOME}"
+    escaped = AWKWARD_OUTCOME.replace("\x1b", r"\x1b")
+    wanted = "run", "tag_worker", "outcome_seed", "outcome_return", f"outcome_{escaped}"
     assert [[row[titles.index(title)] for title in wanted] for row in rows] == [
         ["w-0", "0", "", "", ""],
         ["w-0", "0", "1", "", ""],
@@ -160,3 +162,20 @@ def test_a_daemon_without_groups_is_read_run_by_run(daemon, tmp_path):
         assert [group["runs"] for group in cli.json("groups")["groups"]] == [1] * 4
         assert "too old" in cli("groups").stderr
         assert "absent" in cli.error("show", "absent")
+
+
+@pytest.mark.asan
+def test_show_explains_each_flag_that_failed_nothing_once(cli, daemon):
+    chatter = {"measure": "chatter_steps", "a": "wrist", "amount": 99}
+    gain = {"measure": "energy_gain_ratio", "a": "top", "amount": 2}
+    reset = {"type": "reset"}
+    first = [frame(0, readings=[chatter, gain]), reset, frame(0)]
+    second = [frame(0, faults=[{"flag": "BAD_CONTROL"}]), reset, frame(0)]
+    for run, messages in [("one", first), ("two", second)]:
+        daemon.record({"run": run, "name": "ppo", "launch": "w"}, messages)
+
+    assert "The latest with CHATTER, episode 0 of world 0:" in cli("show", "one").stdout
+    text = cli("show", "ppo").stdout
+    assert "The latest with BAD_CONTROL, episode 0 of world 0 in run two:" in text
+    assert text.count("joint wrist reversed") == text.count("top gained 200%") == 1
+    assert "implicitfast" in text

@@ -83,6 +83,40 @@ static bool show_sample(const struct subject *subject, struct error *error) {
     return true;
 }
 
+static uint32_t seen_flags_of(const cJSON *object) {
+    uint32_t flags = 0;
+    const cJSON *name = NULL;
+    cJSON_ArrayForEach(name, json_get(object, "seen_flags")) {
+        enum flag flag;
+        if (cJSON_IsString(name) && flag_parse(name->valuestring, &flag)) {
+            flags |= FLAG_BIT(flag);
+        }
+    }
+    return flags;
+}
+
+/* For each flag that has advice but fails nothing, unless it is among those already `explained`. */
+static bool show_doubts(const struct subject *subject, const cJSON *worlds, uint32_t explained,
+                        struct error *error) {
+    uint32_t with_advice = ~FLAGS_OF_FIRST_RELEASE | FLAG_BIT(FLAG_OVERFLOW);
+    uint32_t left = seen_flags_of(subject->summary) & with_advice & ~explained;
+    while (left) {
+        enum flag flag = flags_lowest(left);
+        subject_path(subject, "/episodes?order=newest");
+        http_parameter(subject->http, "flag", flag_names[flag]);
+        cJSON *latest = http_get_list(subject->http, "episodes", 1, error);
+        if (!latest) {
+            return false;
+        }
+        if (json_get(latest->child, "problem") && !is_among(worlds, latest->child)) {
+            run_view_print_latest(subject->summary, latest->child, flag_names[flag]);
+        }
+        left &= ~(FLAG_BIT(flag) | seen_flags_of(latest->child));
+        cJSON_Delete(latest);
+    }
+    return true;
+}
+
 /* `worlds` are a run's, which have been printed with their remedies. They are NULL for a group. */
 static bool show_episodes(const struct subject *subject, const cJSON *worlds, struct error *error) {
     subject_path(subject, "/episodes?order=newest");
@@ -102,7 +136,10 @@ static bool show_episodes(const struct subject *subject, const cJSON *worlds, st
         run_view_print_episodes(subject->summary, failed, pairs);
     }
     if (ok && failed->child && !is_among(worlds, failed->child)) {
-        run_view_print_failure(subject->summary, failed->child);
+        run_view_print_latest(subject->summary, failed->child, NULL);
+    }
+    if (ok) {
+        ok = show_doubts(subject, worlds, seen_flags_of(failed->child), error);
     }
     cJSON_Delete(failed);
     cJSON_Delete(pairs);

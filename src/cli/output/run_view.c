@@ -236,14 +236,19 @@ void run_view_print_episodes(const cJSON *summary, const cJSON *failed, const cJ
     }
 }
 
-void run_view_print_failure(const cJSON *summary, const cJSON *episode) {
+void run_view_print_latest(const cJSON *summary, const cJSON *episode, const char *flag) {
+    enum style style = flag ? STYLE_WARN : STYLE_BAD;
     print_newline();
-    print_part(STYLE_BAD, "The latest, episode %.0f of world %.0f",
-               json_get_number(episode, "episode"), json_get_number(episode, "world"));
-    if (is_group(summary)) {
-        print_part(STYLE_BAD, " in run %s", view_text(episode, "run"));
+    print_part(style, "The latest");
+    if (flag) {
+        print_part(style, " with %s", flag);
     }
-    print_line(STYLE_BAD, ":");
+    print_part(style, ", episode %.0f of world %.0f", json_get_number(episode, "episode"),
+               json_get_number(episode, "world"));
+    if (is_group(summary)) {
+        print_part(style, " in run %s", view_text(episode, "run"));
+    }
+    print_line(style, ":");
     world_view_print_remedy(episode);
 }
 

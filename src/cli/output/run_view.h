@@ -16,8 +16,8 @@ void run_view_print_heading(const cJSON *summary);
 void run_view_print_runs(const cJSON *runs, bool all);
 /* `failed` holds its latest failed episodes, newest first, and `pairs` its worst pairs. */
 void run_view_print_episodes(const cJSON *summary, const cJSON *failed, const cJSON *pairs);
-/* Where the latest failed episode is, and its remedy. */
-void run_view_print_failure(const cJSON *summary, const cJSON *episode);
+/* Where the latest episode with this flag is, and its remedy. For NULL, the latest that failed. */
+void run_view_print_latest(const cJSON *summary, const cJSON *episode, const char *flag);
 
 /* The deepest contacts of the frame that failed; nothing for NULL. */
 void run_view_print_incident(const cJSON *incident);
