@@ -99,6 +99,12 @@ static void log_lacking(struct conversation *conversation) {
     if (!conversation->retry->lacking_logged) {
         struct buf text = {0};
         wire_put_lacking_warning(&text, conversation->run->sender.server, conversation->lacking);
+        /* grasp_m came in the same release as readings. */
+        if (conversation->lacking & WIRE_FEATURE_READINGS &&
+            judge_policy(conversation->run->judge)->grasp_m > 0) {
+            buf_puts(&text,
+                     "; it may store as INVALID a grasp that the training profile takes here");
+        }
         const char *message = buf_text(&text);
         if (!text.failed) {
             conversation->retry->lacking_logged = true;

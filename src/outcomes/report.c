@@ -97,6 +97,10 @@ static void say_why_not(struct buf *text, const struct comparison *result, enum 
 
 static void say_comparison(struct buf *text, const struct comparison *result, enum split split,
                            const char *name) {
+    if (result->flagged.count == 0) {
+        buf_printf(text, "No %s episode has a value for %s.", words[split].key, name);
+        return;
+    }
     if (result->finding > FINDING_NO_DIFFERENCE) {
         say_why_not(text, result, split);
         return;
@@ -164,7 +168,8 @@ enum evidence {
     EVIDENCE_GAIN,
 };
 
-static enum evidence weigh(const struct totals *totals, enum split split) {
+/* `any_flagged` counts episodes that lack this outcome too, as when a fault made it NaN. */
+static enum evidence weigh(const struct totals *totals, enum split split, bool any_flagged) {
     struct comparison result = compare_split(totals, split, Z_95);
     if (result.finding == FINDING_HIGHER) {
         bool is_clear = compare_split(totals, split, Z_HEADLINE).finding == FINDING_HIGHER;
@@ -173,13 +178,13 @@ static enum evidence weigh(const struct totals *totals, enum split split) {
     if (result.finding <= FINDING_NO_DIFFERENCE) {
         return EVIDENCE_NO_GAIN;
     }
-    if (split == SPLIT_FLAGGED && result.flagged.count == 0) {
+    if (split == SPLIT_FLAGGED && result.flagged.count == 0 && !any_flagged) {
         return EVIDENCE_NO_FLAGS;
     }
     return EVIDENCE_CANNOT_COMPARE;
 }
 
-static void put_headline(struct buf *out, const struct series_set *outcomes) {
+static void put_headline(struct buf *out, const struct series_set *outcomes, bool any_flagged) {
     static const struct {
         const char *verdict;
         const char *opening;
@@ -189,7 +194,8 @@ static void put_headline(struct buf *out, const struct series_set *outcomes) {
                                                 "success."},
         [EVIDENCE_CANNOT_COMPARE] = {"cannot_tell",
                                      "Cannot tell whether the policy exploits the simulator. "},
-        [EVIDENCE_NO_FLAGS] = {"no_sign", "No sign that the policy exploits the simulator. "},
+        [EVIDENCE_NO_FLAGS] =
+            {"no_sign", "No sign that the policy exploits the simulator. No episode was flagged."},
         [EVIDENCE_NO_GAIN] = {"no_sign", "No sign that the policy exploits the simulator. "},
         [EVIDENCE_WEAK_GAIN] = {"cannot_tell", "Cannot tell yet whether the policy exploits the "
                                                "simulator: the sign of it is weak. "},
@@ -201,7 +207,7 @@ static void put_headline(struct buf *out, const struct series_set *outcomes) {
     SERIES_FOREACH(series, outcomes) {
         for (int split = 0; split < SPLIT_COUNT && outcome_rank(series->name) != OUTCOME_OTHER;
              split++) {
-            enum evidence evidence = weigh(&series->totals, split);
+            enum evidence evidence = weigh(&series->totals, split, any_flagged);
             if (evidence > most) {
                 most = evidence;
                 deciding = series;
@@ -211,7 +217,7 @@ static void put_headline(struct buf *out, const struct series_set *outcomes) {
     }
     struct buf text = {0};
     buf_puts(&text, headlines[most].opening);
-    if (deciding) {
+    if (deciding && most != EVIDENCE_NO_FLAGS) {
         struct comparison result = compare_split(&deciding->totals, deciding_split, Z_95);
         say_comparison(&text, &result, deciding_split, deciding->name);
         /* A few failures among many warnings may be the exploit, so say that they went untested. */
@@ -310,14 +316,16 @@ void report_put_json(struct report *report, struct buf *out) {
         qsort(list->data, list->size / sizeof(struct series), sizeof(struct series),
               headline_first);
     }
-    put_headline(out, &report->outcomes);
+    struct course course = {0};
+    trace_course(report, &course);
+    double flagged =
+        course.halves[0].flagged[SPLIT_FLAGGED] + course.halves[1].flagged[SPLIT_FLAGGED];
+    put_headline(out, &report->outcomes, flagged > 0);
     json_begin_array(out, "outcomes");
     SERIES_FOREACH(series, &report->outcomes) {
         put_outcome(out, series);
     }
     json_end_array(out);
-    struct course course = {0};
-    trace_course(report, &course);
     json_begin_object(out, "trend");
     put_rise(out, &course, SPLIT_FLAGGED);
     put_rise(out, &course, SPLIT_FAILED);

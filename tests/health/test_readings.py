@@ -116,11 +116,23 @@ def test_an_escalated_flag_is_a_failure_in_every_query(daemon):
     assert (outcome["failed"]["episodes"], outcome["failed"]["mean"]) == (1, 0.5)
 
 
+def test_flagged_episodes_whose_return_is_nan_are_not_taken_for_none(daemon):
+    def episode(value, *faults):
+        return [frame(0, faults=faults), {"type": "note", "values": {"return": value}}, RESET]
+
+    run = daemon.record({}, [*episode(math.nan, {"flag": "BAD_CONTROL"}), *episode(1)])
+    answer = daemon.get(f"/v1/runs/{run}/outcomes")
+    assert answer["verdict"] == "cannot_tell"
+    assert answer["summary"].endswith("No flagged episode has a value for return.")
+
+
 def test_an_escalated_warning_lasts_until_the_reset(shared):
     messages = [frame(0), frame(0.01, ("a", "b", 0.002)), frame(0.02)]
     world = world_after(shared, messages, escalate=["PEN_WARN"])
     assert (world["status"], world["flags"]) == ("INVALID", ["PEN_WARN"])
     assert (world["failure"]["rule"], world["failure"]["depth_m"]) == ("escalated", 0.002)
+    assert world["problem"].endswith("(a and b) at t = 0.01 s, 2 mm deep")
+    assert codes(world) == ["stiffer_contact"]
     assert (
         world_after(shared, [*messages, RESET, frame(0)], escalate=["PEN_WARN"])["status"] == "OK"
     )

@@ -219,3 +219,17 @@ def test_an_older_daemon_gets_all_but_the_readings(daemon, older, options):
     world = daemon.get(f"/v1/runs/{run.run}/worlds/0")
     assert set(world["flags"]) - {"DATA_GAP"} == {"OVERFLOW", "PEN_WARN", "START_PEN"}
     assert (world["frames"], world["peak"]["a"], world["peak"]["b"]) == (60, "pad", "cube")
+
+
+@pytest.mark.parametrize("profile", ["standard", "training"])
+def test_training_is_told_that_an_older_daemon_judges_grasps_otherwise(older, profile):
+    server, start = older
+    with (
+        pytest.warns(simhealth.DaemonWarning) as told,
+        open_run(server=server, profile=profile) as run,
+    ):
+        play(run, OUTCOMES)
+        start()
+    assert any("as INVALID a grasp" in str(each.message) for each in told) == (
+        profile == "training"
+    )

@@ -58,7 +58,7 @@ static void advise_on_depth(struct buf *out, const struct world *world,
         put_entry(out, "stiffer_contact", &text);
     }
     bool may_be_grasp = overlap->depth_m <= TRAINING_GRASP_M && world_failed_in_grasp(world);
-    if (isfinite(names->policy->limit_m) &&
+    if (failure->flag == FLAG_PEN_FAIL && isfinite(names->policy->limit_m) &&
         (overlap->depth_m <= overlap->thickness_m / 2 || may_be_grasp)) {
         buf_puts(&text, "for learning or demonstrations, where soft contacts dip by centimetres, "
                         "use the training profile: it records failures without freezing, and fails "
@@ -108,7 +108,8 @@ static void advise_on_cause(struct buf *out, const struct world *world, const st
 static void advise_on_failure(struct buf *out, const struct world *world,
                               const struct world_names *names) {
     const struct failure *failure = world->failure;
-    if (failure->flag == FLAG_PEN_FAIL) {
+    if (failure->flag == FLAG_PEN_FAIL || failure->flag == FLAG_PEN_WARN ||
+        failure->flag == FLAG_START_PEN) {
         advise_on_depth(out, world, names);
     } else {
         advise_on_flag(out, world, failure->flag,

@@ -129,9 +129,14 @@ static void describe_failure(struct buf *out, const struct failure *failure,
         break;
     case RULE_READING:
         words_put_hold(out, &failure->hold, names);
-        words_put(out, names, " at t = %t", seconds_of(failure->t_ns));
+        words_put(out, names, ", at t = %t", seconds_of(failure->t_ns));
         break;
     case RULE_ESCALATED:
+        describe_reported(out, failure, names);
+        if (overlap->depth_m > 0) {
+            words_put(out, names, ", %l deep", overlap->depth_m);
+        }
+        break;
     case RULE_REPORTED:
         describe_reported(out, failure, names);
     }

@@ -105,7 +105,8 @@ void world_flag_pair(struct world *world, const struct flagged_pair *flagged) {
         flags |= world->pair_flags[at];
         world->pair_flags[at] = flags;
         uint32_t hint = pair_hint_index(pair.a, pair.b);
-        world->pair_hints[hint / 8] ^= (world_pair_hint(world, hint) ^ (uint32_t)at) << hint % 8 * 4;
+        world->pair_hints[hint / 8] ^= (world_pair_hint(world, hint) ^ (uint32_t)at)
+                                       << hint % 8 * 4;
     } else if (at < WORLD_FLAGGED_PAIRS) {
         world->pair_depth_m[world->pair_count++] = -1;
     } else {
@@ -272,6 +273,7 @@ static bool failure_matches_run(const struct failure *failure, const struct poli
                                 uint32_t part_count) {
     bool matches = may_name(failure->overlap.pair, part_count) &&
                    may_name(failure->heavy_on_light, part_count) &&
+                   (failure->rule != RULE_READING || may_name(failure->hold.pair, part_count)) &&
                    failure->reason_override < (int32_t)policy->override_count &&
                    failure->fit < (int32_t)policy->fit_count;
     for (uint32_t i = 0; i < failure->kept_count; i++) {
