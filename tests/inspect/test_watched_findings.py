@@ -276,3 +276,28 @@ def test_gymnasiums_models_are_quiet(daemon, name):
 def test_check_names_a_reported_scene_and_not_its_twin(name, code):
     assert {each["code"] for each in simhealth.check(load(name)[0])["findings"]} == {code}
     assert simhealth.check(load(f"{name}_fixed")[0])["findings"] == []
+
+
+RAIL = '<joint type="slide" axis="1 0 0"/>'
+ROLLER = '<body pos="0 0 -0.1"><joint axis="0 1 0"/><geom size="0.1"/></body>'
+
+
+@pytest.mark.parametrize(
+    ("support", "joints", "jams"),
+    [
+        (FLOOR, RAIL + '<joint axis="0 1 0"/>', False),
+        (FLOOR, RAIL + '<joint type="ball"/>', False),
+        (ROLLER, '<joint axis="0 1 0"/>', False),
+        (FLOOR, RAIL, True),
+        (FLOOR, RAIL + '<joint axis="1 0 0"/>', True),
+        (FLOOR, RAIL + '<joint axis="0 0 1"/>', True),
+    ],
+)
+def test_what_can_roll_is_not_jammed(support, joints, jams):
+    wheel = f'<body pos="0 0 0.099">{joints}<geom name="wheel" size="0.1"/></body>'
+    model, data = load(f"<worldbody>{support}{wheel}</worldbody>")
+    data.qfrc_applied[0] = 1
+    with watch(model, data) as watched:
+        watched.step(150)
+    assert [each["code"] for each in watched.findings] == ["permanent_overlap"] * jams
+    assert (data.qvel[0] < 0.02) == jams

@@ -38,7 +38,42 @@ static bool can_relieve(const struct scene *scene, int joint, struct vec point, 
     }
 }
 
-/* Adds up the force of the pair's contacts that have friction and that no joint can relieve. */
+/* The direction in which a hinge or slide moves the point. Zero on a hinge's own axis. */
+static struct vec motion_at(const struct scene *scene, int joint, struct vec point) {
+    struct vec axis = vector_at(&scene->data.xaxis, joint);
+    if (int_at(&scene->model.jnt_type, joint) == ENGINE_JOINT_SLIDE) {
+        return axis;
+    }
+    return vec_cross(axis, vec_sub(point, vector_at(&scene->data.xanchor, joint)));
+}
+
+/* Whether one joint can undo the other's slip at the point, as a wheel's axle does its rail's. */
+static bool roll_together(const struct scene *scene, int joint, int other, struct vec point) {
+    if (int_at(&scene->model.jnt_type, joint) == ENGINE_JOINT_BALL ||
+        int_at(&scene->model.jnt_type, other) == ENGINE_JOINT_BALL) {
+        return true;
+    }
+    struct vec first = motion_at(scene, joint, point);
+    struct vec second = motion_at(scene, other, point);
+    return vec_length(vec_cross(first, second)) < SLANT * fabs(vec_dot(first, second));
+}
+
+/* Wheels and rollers are pressed together on purpose, and friction does not brake them. */
+static bool can_roll(const struct scene *scene, const struct joint_chain *chain, struct vec point) {
+    for (int i = 0; i < chain->count; i++) {
+        bool has_partner = false;
+        for (int j = 0; j < chain->count; j++) {
+            has_partner |=
+                i != j && roll_together(scene, chain->joints[i], chain->joints[j], point);
+        }
+        if (!has_partner) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Adds up the force of the pair's contacts that have friction, and can neither part nor roll. */
 static double jamming_force_n(const struct scene *scene, const struct touch *touch) {
     const struct contact_arrays *contacts = &scene->data.contact;
     struct joint_chain chain = {0};
@@ -52,7 +87,7 @@ static double jamming_force_n(const struct scene *scene, const struct touch *tou
             jams = !can_relieve(scene, chain.joints[i], vector_at(&contacts->pos, row),
                                 vector_at(&contacts->frame, row));
         }
-        if (jams) {
+        if (jams && !can_roll(scene, &chain, vector_at(&contacts->pos, row))) {
             double force[6];
             scene->engine->contact_force(scene->engine_model, scene->engine_data, row, force);
             force_n += force[0];
