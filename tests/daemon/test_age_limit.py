@@ -4,7 +4,7 @@ import pytest
 
 from support.clock import Clock, needs_preload
 from support.daemon import Daemon, frame, wait_for
-from support.history import count, kept, logged, settle, sql
+from support.history import count, kept, logged, run_ids, settle, sql
 from support.ingest import RESET, press
 from support.trainer import FAILING_M, Trainer
 
@@ -16,16 +16,12 @@ def fail(daemon, run):
     daemon.record({"run": run}, [*press(0, 12), RESET])
 
 
-def runs(daemon):
-    return [id for (id,) in sql(daemon, "SELECT id FROM runs WHERE id NOT NULL ORDER BY key")]
-
-
 def assert_a_sweep_takes_nothing(clock, expected):
     """Each start sweeps at once, and before it stores anything."""
     with clock.daemon("90d") as daemon:
         daemon.record({"run": "witness"}, [frame(0)])
         assert daemon.request("/v1/runs/witness", "DELETE")[0] == 200
-        assert runs(daemon) == expected
+        assert run_ids(daemon) == expected
         assert all(kept(daemon, run) for run in expected)
 
 
@@ -51,7 +47,7 @@ def test_a_jump_and_its_return_take_nothing_and_age_goes_on(tmp_path, shift_s, r
             )
     assert_a_sweep_takes_nothing(clock, ["before", "during", "after"])
     with clock.daemon("1s") as daemon:
-        wait_for(lambda: not runs(daemon))
+        wait_for(lambda: not run_ids(daemon))
     lines = [line for line in daemon.log.read_text().splitlines() if "retention removed" in line]
     assert 1 <= len(lines) <= 2
     assert all(f'run "{run}"' in " ".join(lines) for run in ("before", "during", "after"))
@@ -68,9 +64,46 @@ def test_stops_of_an_ordinary_length_count(tmp_path):
             fail(daemon, f"r{stops}")
             if stops == 11:
                 line = logged(daemon, "retention removed")
-            assert ("r" in runs(daemon)) == (stops < 11)
+            assert ("r" in run_ids(daemon)) == (stops < 11)
     assert line.endswith('removed 1 episode (1 failed) and deleted 1 run for max-age: run "r"')
-    assert len(runs(daemon)) == 11
+    assert len(run_ids(daemon)) == 11
+
+
+@needs_preload
+@pytest.mark.parametrize(("max_age_s", "stop_s"), [(30 * DAY_S, 64 * 3600), (100, 90 + 59)])
+def test_a_weekend_counts_and_so_does_a_short_stop_long_after_a_save(tmp_path, max_age_s, stop_s):
+    clock = Clock(tmp_path)
+    with clock.daemon(f"{max_age_s}s") as daemon:
+        fail(daemon, "r")
+    clock.shift(stop_s)
+    with clock.daemon(f"{max_age_s}s") as daemon:
+        fail(daemon, "witness")
+        assert count(daemon, "clock_eras") == 0
+
+
+@needs_preload
+def test_time_in_which_the_machine_slept_counts(tmp_path):
+    clock = Clock(tmp_path)
+    with clock.daemon("20s") as daemon:
+        fail(daemon, "r")
+        clock.sleep_for(DAY_S)
+        assert 'run "r"' in logged(daemon, "retention removed")
+        assert count(daemon, "clock_eras") == 0
+
+
+def test_events_of_deletes_are_held_to_the_age_and_to_a_count(tmp_path):
+    def deletes():
+        return [run for (run,) in sql(daemon, "SELECT run_id FROM events WHERE run_id NOT NULL")]
+
+    with Daemon(tmp_path) as daemon:
+        for number in range(8):
+            fail(daemon, f"r{number}")
+            assert daemon.request(f"/v1/runs/r{number}", "DELETE")[0] == 200
+    with Daemon(tmp_path, "--max-store", "10KiB") as daemon:
+        wait_for(lambda: deletes() == ["r3", "r4", "r5", "r6", "r7"])
+    sql(daemon, f"UPDATE events SET at_us = at_us - {2 * DAY_S * 10**6} WHERE run_id < 'r6'")
+    with Daemon(tmp_path, "--max-age", "1d") as daemon:
+        wait_for(lambda: deletes() == ["r6", "r7"])
 
 
 @pytest.mark.asan

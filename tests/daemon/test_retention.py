@@ -100,14 +100,16 @@ def test_a_lower_count_applies_at_the_next_start(tmp_path):
         assert daemon.get("/v1/runs/r/episodes?worst_status=INVALID")["sample"] is None
 
 
-def test_a_run_with_very_many_kinds_is_bounded_and_counts_each(tmp_path):
+def test_a_run_with_very_many_kinds_is_bounded_and_counts_every_failure(tmp_path):
     kinds = 3000
     with Daemon(tmp_path, "--keep-failures", "50") as daemon:
         with Trainer(daemon, "r", kinds, parts=kinds + 1) as trainer:
             for _ in range(8):
                 trainer.episodes(FAILING_M, np.arange(kinds) + 1)
         settle(daemon)
-        assert sql(daemon, "SELECT count(*), min(episodes), max(episodes) FROM causes") == [
+        causes = "SELECT flag NOT NULL, count(*), sum(episodes) FROM causes GROUP BY 1"
+        assert sql(daemon, causes) == [(0, 1, 2000 * 8), (1, 1000, 1000 * 8)]
+        assert sql(daemon, "SELECT count(*), min(failed), max(failed) FROM pairs") == [
             (kinds, 8, 8)
         ]
         rows = set(kept(daemon, "r"))
@@ -241,6 +243,17 @@ def test_a_pin_holds_against_every_limit_until_it_is_taken_off(tmp_path):
         numbers = [number for _, number in kept(daemon, "r")]
         assert 50 < len(numbers) <= 102
         assert 25 < np.median(numbers) < 60
+
+
+def test_the_counts_apply_at_once_to_a_run_that_was_pinned_from_its_start(tmp_path):
+    with Daemon(tmp_path, "--keep-episodes", "100") as daemon:
+        with Trainer(daemon, "r", 100) as trainer:
+            pin(daemon, "r")
+            trainer.episodes(CLEAN_M, rounds=10)
+        assert len(kept(daemon, "r")) == 1000
+        pin(daemon, "r", "DELETE")
+        settle(daemon)
+        assert 50 < len(kept(daemon, "r")) <= 102
 
 
 def test_failures_of_0_1_0_stay_whole_until_the_operator_asks(tmp_path):

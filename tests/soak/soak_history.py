@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from support.history import count, kept, settle
+from support.history import count, kept, settle, sql
 from support.ingest import metric
 from support.trainer import Trainer, typical
 
@@ -26,6 +26,11 @@ def answer_ms(daemon, path):
     start = time.perf_counter()
     daemon.request(path)
     return (time.perf_counter() - start) * 1e3
+
+
+def largest_tables(daemon):
+    sizes = "SELECT name, pgsize / 1e6 FROM dbstat('main', 1) ORDER BY 2 DESC LIMIT 7"
+    return ", ".join(f"{name} {size_mb:.1f}" for name, size_mb in sql(daemon, sizes))
 
 
 def test_the_store_levels_off_under_a_trainer(daemon):
@@ -49,6 +54,8 @@ def test_the_store_levels_off_under_a_trainer(daemon):
             rows = count(daemon, "episodes")
             written = (written_bytes(daemon) - before) / rounds / WORLDS
             print(f"{episodes[-1]:10} {file_mb:8.1f} {used_mb:10.1f} {rows:8} {written:8.0f}")
+            if reading % (READINGS // 4) == 0:
+                print(f"{'':10} MB: {largest_tables(daemon)}")
     settle(daemon)
     assert daemon.get("/v1/runs/trainer")["episodes"] == episodes[-1]
     assert len(kept(daemon, "quiet")) == READINGS * rounds * QUIET_WORLDS

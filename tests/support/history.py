@@ -15,6 +15,10 @@ def count(daemon, rows):
     return sql(daemon, f"SELECT count(*) FROM {rows}")[0][0]
 
 
+def run_ids(daemon):
+    return [id for (id,) in sql(daemon, "SELECT id FROM runs WHERE id NOT NULL ORDER BY key")]
+
+
 def kept(daemon, run, failed=None):
     """The world and number of each episode that has a row, oldest first."""
     status = {None: "1", True: "status = 3", False: "status != 3"}[failed]

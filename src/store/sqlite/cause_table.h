@@ -12,8 +12,8 @@ struct cause_changes {
     struct buf rows;
 };
 
-/* Does nothing for an episode that never failed. */
-void causes_add(struct cause_changes *changes, const struct stored_episode *episode);
+/* `kind` is that of the episode's sample, so rows are as few. It ignores KIND_NEVER_FAILED. */
+void causes_add(struct cause_changes *changes, int64_t kind, const struct stored_episode *episode);
 /* Adds them to the run's, and leaves `changes` as {0}. */
 void causes_save(struct db *db, int64_t run, struct cause_changes *changes);
 /* Counts one episode fewer. */

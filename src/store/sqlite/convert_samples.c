@@ -27,15 +27,16 @@ static void add(struct count *count, const struct stored_episode *episode) {
         save(count);
         count->samples.run = episode->run;
     }
-    if (count->with_causes) {
-        causes_add(&count->causes, episode);
-    }
     int64_t attached = attachments_charged(count->samples.db, episode->run, summary->world,
                                            (int64_t)summary->episode);
     struct sample *sample = samples_get(&count->samples, episode_kind(summary));
-    if (sample) {
-        sample_add(sample, episode->id, episode_bytes(episode) + attached);
-        sample->old += episode->id <= count->old_through;
+    if (!sample) {
+        return;
+    }
+    sample_add(sample, episode->id, episode_bytes(episode) + attached);
+    sample->old += episode->id <= count->old_through;
+    if (count->with_causes) {
+        causes_add(&count->causes, sample->kind, episode);
     }
 }
 

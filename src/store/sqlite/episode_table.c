@@ -22,7 +22,7 @@ bool episode_load(struct db *db, int64_t id, struct stored_episode *out) {
         db_query(db,
                  "SELECT run, ended_us, last_event, length(state), world, episode, status,"
                  " seen_flags, coalesce(failure_flag, ?), coalesce(failure_a, -1),"
-                 " coalesce(failure_b, -1) FROM episodes WHERE id = ?",
+                 " coalesce(failure_b, -1), ended_by FROM episodes WHERE id = ?",
                  DB_INT(FLAG_COUNT), DB_INT(id));
     if (!rows_next(row)) {
         return false;
@@ -31,6 +31,7 @@ bool episode_load(struct db *db, int64_t id, struct stored_episode *out) {
         .id = id,
         .run = rows_integer(row, 0),
         .ended_us = rows_integer(row, 1),
+        .ended_by = (uint64_t)rows_integer(row, 11) % ENDED_BY_COUNT,
         .last_event = rows_integer(row, 2),
         .state_bytes = rows_integer(row, 3),
         .summary = {.world = (uint32_t)rows_integer(row, 4),

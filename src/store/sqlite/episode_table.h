@@ -34,6 +34,7 @@ struct stored_episode {
     int64_t id;
     int64_t run;
     int64_t ended_us;
+    enum ended_by ended_by;
     int64_t last_event;
     int64_t state_bytes;
     struct world_summary summary; /* only its numbers, worst status, seen flags and failure */

@@ -3,20 +3,31 @@
 #include "base/clock.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 #define US_PER_S INT64_C(1000000)
-/* The wall clock has jumped when it strays this far from the monotonic one between readings. */
+/* The wall clock has jumped when it strays this far from the time since boot between readings. */
 #define JUMP_US (2 * US_PER_S)
-#define SAVE_EVERY_NS (60 * NS_PER_S)
-/* A stop counts towards ages if it is within a tenth of the age limit, held between these. */
+#define SAVE_EVERY_S 60
+#define SAVE_EVERY_NS (SAVE_EVERY_S * NS_PER_S)
+/* A stop counts towards ages if it is within a tenth of the age limit, or this short. */
 #define SHORT_STOP_S 90
-#define LONG_STOP_S 86400
+/* The same while there is no limit, for one that is set later. */
+#define STOP_WITHOUT_LIMIT_S 86400
 
+/* A stop is measured from when the clock was last saved, which may be well before it began. */
 static int64_t longest_stop_us(const struct store_options *options) {
-    if (!options->max_age_s) {
-        return LONG_STOP_S * US_PER_S;
+    int64_t stop_s = STOP_WITHOUT_LIMIT_S;
+    if (options->max_age_s) {
+        stop_s = larger(options->max_age_s / 10, SHORT_STOP_S);
     }
-    return smaller(larger(options->max_age_s / 10, SHORT_STOP_S), LONG_STOP_S) * US_PER_S;
+    return smaller(stop_s + SAVE_EVERY_S, INT64_MAX / US_PER_S) * US_PER_S;
+}
+
+static int64_t since_boot_us(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_BOOTTIME, &time);
+    return time.tv_sec * US_PER_S + time.tv_nsec / 1000;
 }
 
 static struct age_clock load(struct db *db) {
@@ -37,7 +48,7 @@ static int64_t jump_us(const struct age_clock *before, const struct age_clock *n
     int64_t moved_us = now->wall_us - before->wall_us;
     int64_t allowed_us = longest_stop_us(options);
     if (before->save_due_ns) {
-        moved_us -= (now->monotonic_ns - before->monotonic_ns) / 1000;
+        moved_us -= now->since_boot_us - before->since_boot_us;
         allowed_us = JUMP_US;
     }
     if (moved_us < -JUMP_US || moved_us > allowed_us) {
@@ -65,6 +76,7 @@ bool age_clock_read(struct age_clock *clock, struct sqlite_store *store, struct 
     now.last_episode = db_integer(db, "SELECT last_episode FROM counters");
     now.last_event = db_integer(db, "SELECT last_event FROM counters");
     now.wall_us = clock_wall_us();
+    now.since_boot_us = since_boot_us();
     now.monotonic_ns = clock_monotonic_ns();
     int64_t by_us = jump_us(&before, &now, &store->options);
     if (by_us) {

@@ -12,6 +12,7 @@
 struct age_clock {
     int64_t wall_us;
     int64_t monotonic_ns;
+    int64_t since_boot_us; /* unlike the monotonic clock, this goes on while the machine sleeps */
     int64_t offset_us;
     int64_t last_episode;
     int64_t last_event;

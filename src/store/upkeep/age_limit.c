@@ -1,12 +1,21 @@
-/* Removing the episodes and the unconnected runs that are past the age limit. */
+/* Removing the episodes, the unconnected runs and the events of deletes that are too old. */
 #include "store/upkeep/retention_work.h"
 
 #include "base/clock.h"
+#include "store/upkeep/delete_run.h"
 
 #define LONGEST_PAUSE_S 3600
 
 static bool is_past_limit(const struct work *work, int64_t age_us) {
-    return age_us / 1000000 >= work->options->max_age_s;
+    return work->options->max_age_s && age_us / 1000000 >= work->options->max_age_s;
+}
+
+static int64_t next_sweep_ns(const struct work *work) {
+    int64_t pause_s = LONGEST_PAUSE_S;
+    if (work->options->max_age_s) {
+        pause_s = smaller(work->options->max_age_s / 100 + 1, LONGEST_PAUSE_S);
+    }
+    return clock_monotonic_ns() + pause_s * NS_PER_S;
 }
 
 /* The run's first id with that mark beyond `start`, or 0. */
@@ -88,8 +97,7 @@ static bool remove_episodes(struct work *work, struct age_sweep *sweep) {
 
 bool remove_old(struct work *work) {
     struct age_sweep *sweep = &work->retention->age;
-    int64_t max_age_s = work->options->max_age_s;
-    if (!max_age_s) {
+    if (!work->options->max_age_s) {
         return false;
     }
     if (clock_monotonic_ns() < sweep->due_ns) {
@@ -101,8 +109,7 @@ bool remove_old(struct work *work) {
                                 DB_INT(sweep->after_run));
     }
     if (!sweep->run) {
-        int64_t pause_s = smaller(max_age_s / 100 + 1, LONGEST_PAUSE_S);
-        *sweep = (struct age_sweep){.due_ns = clock_monotonic_ns() + pause_s * NS_PER_S};
+        *sweep = (struct age_sweep){.due_ns = next_sweep_ns(work)};
         return true;
     }
     work->reason = LOST_TO_AGE;
@@ -115,4 +122,33 @@ bool remove_old(struct work *work) {
         *sweep = (struct age_sweep){.after_run = sweep->run};
     }
     return true;
+}
+
+#define DELETE_EVENTS " FROM events INDEXED BY delete_events WHERE run_id NOT NULL ORDER BY id"
+
+bool remove_delete_events(struct work *work) {
+    struct retention *retention = work->retention;
+    struct db *db = work->db;
+    if (clock_monotonic_ns() < retention->delete_events_due_ns) {
+        work_again_by(work, retention->delete_events_due_ns);
+        return false;
+    }
+    int64_t surplus_id = db_integer(db, "SELECT id" DELETE_EVENTS " DESC LIMIT 1 OFFSET ?",
+                                    DB_INT(passing_events_limit(work->options)));
+    struct rows oldest = db_query(db, "SELECT id, at_us" DELETE_EVENTS " LIMIT ?",
+                                  DB_INT(db_step_size(db, EPISODES_PER_JOB)));
+    while (rows_next(oldest)) {
+        int64_t id = rows_integer(oldest, 0);
+        int64_t age_us = age_of_event_us(&retention->clock, db, id, rows_integer(oldest, 1));
+        if (id > surplus_id && !is_past_limit(work, age_us)) {
+            break;
+        }
+        purge_event(db, id);
+        work->rows_read++;
+    }
+    if (!work->rows_read) {
+        retention->delete_events_due_ns = next_sweep_ns(work);
+        work_again_by(work, retention->delete_events_due_ns);
+    }
+    return work->rows_read > 0;
 }

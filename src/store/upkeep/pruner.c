@@ -13,12 +13,16 @@
 #define LIMIT_BYTES_PER_EVENT 2048
 #define CHAINS_PER_STEP 1024
 
-static int64_t passed_through(struct db *db, const struct store_options *options) {
+int64_t passing_events_limit(const struct store_options *options) {
     uint64_t events = PASSING_EVENTS;
     if (options->max_bytes) {
         events = smaller(events, options->max_bytes / LIMIT_BYTES_PER_EVENT);
     }
-    return db_integer(db, "SELECT last_event FROM counters") - (int64_t)events;
+    return (int64_t)events;
+}
+
+static int64_t passed_through(struct db *db, const struct store_options *options) {
+    return db_integer(db, "SELECT last_event FROM counters") - passing_events_limit(options);
 }
 
 static void remove_events(struct marker *marker, int64_t last_event) {
@@ -79,6 +83,10 @@ void pruner_begin(struct pruner *pruner, struct db *db, const struct store_optio
                               .marker = {.db = db, .clearing = true},
                               .old_through = db_integer(db, "SELECT old_through FROM counters"),
                               .passed_through = passed_through(db, options)};
+    if (run->state != RUN_LIVE) {
+        pruner->may_reopen =
+            db_integer(db, "SELECT 1 FROM reopenable WHERE run = ?", DB_INT(run->key));
+    }
 }
 
 void pruner_end(struct pruner *pruner) {
@@ -86,21 +94,31 @@ void pruner_end(struct pruner *pruner) {
     samples_save(&pruner->samples);
 }
 
-void pruner_remove(struct pruner *pruner, const struct stored_episode *episode) {
-    struct db *db = pruner->db;
+bool pruner_may_go_on(const struct pruner *pruner, const struct stored_episode *episode) {
+    return pruner->may_reopen && episode->ended_by == ENDED_BY_CLOSE;
+}
+
+static void remove_belongings(struct pruner *pruner, const struct stored_episode *episode) {
     const struct world_summary *summary = &episode->summary;
-    bool failed = summary->worst_status == STATUS_INVALID;
-    if (failed && episode->last_event > pruner->passed_through) {
-        passing_events_add(db, episode->last_event);
+    if (summary->worst_status == STATUS_INVALID && episode->last_event > pruner->passed_through) {
+        passing_events_add(pruner->db, episode->last_event);
     } else {
         remove_events(&pruner->marker, episode->last_event);
     }
+    attachments_retire(pruner->db, pruner->run, summary->world, (int64_t)summary->episode);
+}
+
+void pruner_remove(struct pruner *pruner, const struct stored_episode *episode) {
+    struct db *db = pruner->db;
+    const struct world_summary *summary = &episode->summary;
     purge_episode(db, episode->id);
     marker_put_episode(&pruner->marker, episode->run, episode->id, summary->worst_status,
                        summary->seen_flags);
     int64_t attached =
         attachments_charged(db, episode->run, summary->world, (int64_t)summary->episode);
-    attachments_retire(db, pruner->run, summary->world, (int64_t)summary->episode);
+    if (!pruner_may_go_on(pruner, episode)) {
+        remove_belongings(pruner, episode);
+    }
     struct sample *sample = samples_get(&pruner->samples, episode_kind(summary));
     if (sample) {
         sample->kept--;
@@ -109,7 +127,7 @@ void pruner_remove(struct pruner *pruner, const struct stored_episode *episode) 
         sample->changed = true;
     }
     pruner->removed++;
-    pruner->removed_failures += failed;
+    pruner->removed_failures += summary->worst_status == STATUS_INVALID;
 }
 
 void pruner_thin(struct pruner *pruner, const struct stored_episode *episode) {

@@ -13,6 +13,7 @@ struct pruner {
     const struct run_row *run;
     struct samples samples;
     struct marker marker;
+    bool may_reopen; /* the run was closed in its sender's place, or is being so */
     int64_t old_through;
     int64_t passed_through; /* followers have had their chance to read events up to this id */
     uint64_t removed;
@@ -23,11 +24,18 @@ struct pruner {
 void pruner_begin(struct pruner *pruner, struct db *db, const struct store_options *options,
                   const struct run_row *run);
 void pruner_end(struct pruner *pruner);
+/*
+ * Whether the episode goes on if its sender comes back. Its events and attachments then stay with
+ * its world, whether or not it has a row.
+ */
+bool pruner_may_go_on(const struct pruner *pruner, const struct stored_episode *episode);
 /* Removes it whatever it is. */
 void pruner_remove(struct pruner *pruner, const struct stored_episode *episode);
 /* Removes it unless it is in its kind's sample, or is one that always stays. */
 void pruner_thin(struct pruner *pruner, const struct stored_episode *episode);
 
+/* How many events that belong to no kept episode or run may stay. */
+int64_t passing_events_limit(const struct store_options *options);
 /* Leaves a chain of events for followers to read, and for passing_events_remove. 0 is allowed. */
 void passing_events_add(struct db *db, int64_t last_event);
 /* Removes some that have stayed long enough. False if there was none. */

@@ -164,8 +164,9 @@ static bool attempt(struct step *step, retention_job *job) {
 
 /* What is already given up goes before more is chosen to make room. */
 static bool make_room(struct step *step) {
-    static retention_job *const jobs[] = {purge_deleted, purge_contents, remove_passing_events,
-                                          thin_some,     review_counts,  hold_to_size};
+    static retention_job *const jobs[] = {
+        purge_deleted, purge_contents, remove_passing_events, remove_delete_events,
+        thin_some,     review_counts,  hold_to_size};
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         if (attempt(step, jobs[i])) {
             return true;

@@ -47,6 +47,7 @@ struct retention {
     struct age_sweep age;
     struct removal_log log;
     int64_t passing_due_ns;
+    int64_t delete_events_due_ns;
     struct table failed_runs; /* passed over until `retry_ns` */
     int64_t warning_due_ns;
 };

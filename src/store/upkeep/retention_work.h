@@ -31,7 +31,7 @@ struct work {
 typedef bool retention_job(struct work *work);
 
 /* thinning.c, size_limit.c and age_limit.c */
-retention_job review_counts, thin_some, hold_to_size, remove_old;
+retention_job review_counts, thin_some, hold_to_size, remove_old, remove_delete_events;
 
 /* Whether retention passes the run over for now. Pins are seen by work_take_run. */
 static inline bool is_spared(const struct work *work, int64_t run) {

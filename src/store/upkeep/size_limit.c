@@ -7,11 +7,15 @@
 
 #include "base/clock.h"
 #include "store/sqlite/file.h"
+#include "store/write/attachments.h"
 
 #include <stdlib.h>
 
-/* However much is protected, samples and runs are each left this part of the limit. */
-#define FLOOR_PARTS 20
+/* However much is protected, samples and whole runs are left these parts of the limit. */
+#define SAMPLES_FLOOR_PARTS 20
+#define RUNS_FLOOR_PARTS 4
+/* A plan to delete runs covers this part of the limit. */
+#define DELETE_PARTS 20
 /* Runs that take less than this together are never deleted: an empty store is about as large. */
 #define RUNS_FLOOR_BYTES (256 << 10)
 /* A plan is made again once the store has grown by this part of the limit. */
@@ -26,9 +30,9 @@ struct holder {
     int64_t run;
     int64_t removable_bytes; /* by sampling */
     int64_t lasting_bytes;   /* the rest, or 0 if the run may not be deleted */
-    uint64_t name_hash;
-    int64_t active_us;
-    bool is_closed;
+    uint64_t name_hash;      /* of its owner and its name */
+    int64_t last_event;
+    double weight; /* the heaviest is deleted first */
 };
 
 struct survey {
@@ -43,59 +47,99 @@ struct survey {
          (uintptr_t)holder - (uintptr_t)(survey)->holders.data < (survey)->holders.size; holder++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static bool may_come_back(const struct work *work, const struct holder *holder) {
+/* The columns of survey_runs. */
+enum {
+    KEY,
+    NAME,
+    STATE,
+    ACTIVE_US,
+    IS_NEWEST,
+    IS_OLD,
+    ATTACHED,
+    SHARED,
+    FIXED
+};
+
+static bool may_come_back(const struct work *work, int64_t active_us) {
     const struct retention *retention = work->retention;
     int64_t uptime_ns = retention->clock.monotonic_ns - retention->started_ns;
-    int64_t silence_us = retention->clock.wall_us - holder->active_us;
-    return !holder->is_closed && uptime_ns < RESUME_GRACE_NS && silence_us > uptime_ns / 1000;
+    int64_t silence_us = retention->clock.wall_us - active_us;
+    return uptime_ns < RESUME_GRACE_NS && silence_us > uptime_ns / 1000;
+}
+
+static bool may_delete(const struct work *work, struct rows row) {
+    int64_t state = rows_integer(row, STATE);
+    if (state == RUN_LIVE || rows_integer(row, IS_NEWEST)) {
+        return false;
+    }
+    if (rows_integer(row, IS_OLD) && !work->options->thin_old_failures) {
+        return false;
+    }
+    return state == RUN_CLOSED || !may_come_back(work, rows_integer(row, ACTIVE_US));
+}
+
+/* A run's model is charged to the first episode that has it, and thinning never removes that. */
+static int64_t removable_bytes(struct work *work, int64_t run, const struct sample *sample) {
+    struct sample rest = *sample;
+    struct stored_episode first;
+    if (rest.kept > 2 && episode_load(work->db, rest.first_id, &first)) {
+        rest.bytes -=
+            attachments_charged(work->db, run, first.summary.world, (int64_t)first.summary.episode);
+    }
+    return larger(sample_removable_bytes(&rest, work->options), 0);
 }
 
 /* `row` is one of survey_runs. */
 static struct holder weigh(struct work *work, struct rows row) {
-    const char *name = rows_text(row, 1);
-    struct holder holder = {.run = rows_integer(row, 0),
-                            .name_hash = name ? hash_bytes(name, strlen(name)) : 0,
-                            .is_closed = rows_integer(row, 2) == RUN_CLOSED,
-                            .active_us = rows_integer(row, 3)};
-    bool may_delete = rows_integer(row, 4) && !may_come_back(work, &holder);
+    const char *name = rows_text(row, NAME);
+    struct holder holder = {.run = rows_integer(row, KEY),
+                            .name_hash = name ? hash_bytes(name, strlen(name)) : 0};
     int64_t bytes = 0;
     struct samples samples = {.db = work->db, .run = holder.run};
     samples_load_all(&samples);
     SAMPLES_FOREACH(sample, &samples) {
         bytes += sample->bytes;
-        holder.removable_bytes += sample_removable_bytes(sample, work->options);
-        if (sample->kind != KIND_NEVER_FAILED && sample->old && !work->options->thin_old_failures) {
-            may_delete = false;
-        }
+        holder.removable_bytes += removable_bytes(work, holder.run, sample);
     }
     samples_save(&samples);
-    if (may_delete) {
-        bytes = larger(bytes, rows_integer(row, 5));
-        holder.lasting_bytes = rows_integer(row, 6) + bytes - holder.removable_bytes;
+    if (!may_delete(work, row)) {
+        return holder;
     }
+    bytes = larger(bytes, rows_integer(row, ATTACHED)) - rows_integer(row, SHARED);
+    holder.lasting_bytes = rows_integer(row, FIXED) + larger(bytes - holder.removable_bytes, 0);
+    struct mark_scan events =
+        marks_scan(work->db, holder.run, MARK_EVENT, MARK_EVENT, true, STORE_MAX_NUMBER);
+    marks_next(&events, &holder.last_event);
     return holder;
 }
 
-_Static_assert(RUN_LIVE == 0 && JUDGE_MAX_WORLDS == 1 << 20, "survey_runs spells them out");
+_Static_assert(JUDGE_MAX_WORLDS == 1 << 20, "survey_runs spells it out");
 
-/* The numbers are about what each row takes beside its text or state, with its index entries. */
+/*
+ * Content that several runs attach is stored once, so it counts only for the last of them. The
+ * numbers are about what each row takes beside its text or state, with its index entries.
+ */
 static void survey_runs(struct work *work, struct survey *survey) {
     struct rows rows = db_query(
         work->db,
-        "SELECT key, name, state, active_us, state != 0 AND key < (SELECT max(key) FROM runs),"
-        " attachment_bytes, 800 + length(policy)"
-        " + min(worlds, frames) * (SELECT total(length(state) + 40) FROM (SELECT state FROM worlds "
-        "w"
-        "    WHERE w.key >= r.key << 20 AND w.key < (r.key + 1) << 20 LIMIT 1))"
+        "SELECT key, printf('%s %s', owner, name), state, active_us,"
+        " key = (SELECT max(key) FROM runs), key <= (SELECT old_runs_through FROM counters),"
+        " attachment_bytes,"
+        " (SELECT total(charged) FROM attachments a WHERE run = r.key AND charged AND EXISTS"
+        "  (SELECT 1 FROM attachments b WHERE b.content = a.content AND b.run > a.run)),"
+        " 800 + length(policy)"
+        " + min(worlds, frames) * (SELECT ifnull(avg(length(state)) + 40, 0) FROM (SELECT state"
+        "  FROM worlds w WHERE w.key >= r.key << 20 AND w.key < (r.key + 1) << 20 LIMIT 16))"
         " + (SELECT total(length(t.key) + length(value) + 10) FROM tags t WHERE run = r.key)"
         " + (SELECT coalesce(max(number), 0) * 50 FROM parts WHERE run = r.key)"
         " + (SELECT count(*) * 100 FROM pairs WHERE run = r.key)"
         " + (SELECT total(length(totals) + 40) FROM series WHERE run = r.key)"
+        " + (SELECT total(length(totals) + 40) FROM reopenable_series WHERE run = r.key)"
         " + (SELECT total(length(message) + 80) FROM findings WHERE run = r.key)"
         " FROM runs r CROSS JOIN progress p"
         " WHERE p.run = r.key AND key NOT IN (SELECT run FROM pins)");
     while (rows_next(rows)) {
-        if (is_spared(work, rows_integer(rows, 0))) {
+        if (is_spared(work, rows_integer(rows, KEY))) {
             continue;
         }
         struct holder holder = weigh(work, rows);
@@ -119,13 +163,16 @@ static int by_name(const void *left, const void *right) {
     return COMPARE(a->name_hash, b->name_hash);
 }
 
-static int closed_and_oldest_first(const void *left, const void *right) {
+static int latest_first(const void *left, const void *right) {
     const struct holder *a = left;
     const struct holder *b = right;
-    if (a->is_closed != b->is_closed) {
-        return COMPARE(b->is_closed, a->is_closed);
-    }
-    return COMPARE(a->run, b->run);
+    return COMPARE(b->last_event, a->last_event);
+}
+
+static int heaviest_first(const void *left, const void *right) {
+    const struct holder *a = left;
+    const struct holder *b = right;
+    return COMPARE(b->weight, a->weight);
 }
 
 static void sort(struct survey *survey, int (*order)(const void *, const void *)) {
@@ -161,11 +208,20 @@ static int64_t heaviest_name(struct survey *survey, uint64_t *name_hash) {
     return most_bytes;
 }
 
-/* The oldest go. But a flood of runs under one name must not wash out everyone else's. */
+/*
+ * A run's weight is its size times its place, counted from the one that was in use last. So large
+ * runs go before small ones, and old ones before new. A flood of runs under one name pays alone.
+ */
 static void plan_deleting(struct size_plan *plan, struct survey *survey, int64_t wanted_bytes) {
     uint64_t name_hash = 0;
     bool one_name_pays = heaviest_name(survey, &name_hash) > survey->lasting_bytes / 4;
-    sort(survey, closed_and_oldest_first);
+    sort(survey, latest_first);
+    double place = 0;
+    HOLDERS_FOREACH(holder, survey) {
+        place += holder->lasting_bytes > 0;
+        holder->weight = place * (double)holder->lasting_bytes;
+    }
+    sort(survey, heaviest_first);
     HOLDERS_FOREACH(holder, survey) {
         if (!holder->lasting_bytes || (one_name_pays && holder->name_hash != name_hash)) {
             continue;
@@ -194,19 +250,19 @@ static void warn_of_size(struct work *work, struct size_plan *plan) {
 
 static void make_plan(struct work *work, struct size_plan *plan, uint64_t used_bytes) {
     int64_t start_ns = clock_monotonic_ns();
-    int64_t floor_bytes = (int64_t)(work->options->max_bytes / FLOOR_PARTS);
+    int64_t max_bytes = (int64_t)smaller(work->options->max_bytes, (uint64_t)INT64_MAX);
     struct survey survey = {0};
     survey_runs(work, &survey);
     buf_clear(&plan->runs);
     plan->next = 0;
     plan->deletes = false;
     plan->used_bytes = used_bytes;
-    bool can_shrink = survey.removable_bytes > floor_bytes;
-    bool can_delete = survey.lasting_bytes > larger(floor_bytes, RUNS_FLOOR_BYTES);
+    bool can_shrink = survey.removable_bytes > max_bytes / SAMPLES_FLOOR_PARTS;
+    bool can_delete = survey.lasting_bytes > larger(max_bytes / RUNS_FLOOR_PARTS, RUNS_FLOOR_BYTES);
     if (survey.holders.failed || work->db->error.code) {
         db_no_memory(work->db);
     } else if (can_delete && (!can_shrink || survey.lasting_bytes > 2 * survey.removable_bytes)) {
-        plan_deleting(plan, &survey, floor_bytes);
+        plan_deleting(plan, &survey, max_bytes / DELETE_PARTS);
     } else if (can_shrink) {
         plan_shrinking(plan, &survey);
     } else if (used_bytes > work->options->max_bytes) {
@@ -223,10 +279,10 @@ static void shrink_run(struct work *work) {
     samples_load_all(&samples);
     int64_t most_bytes = 0;
     SAMPLES_FOREACH(sample, &samples) {
-        most_bytes = larger(most_bytes, sample_removable_bytes(sample, work->options));
+        most_bytes = larger(most_bytes, removable_bytes(work, work->run.key, sample));
     }
     SAMPLES_FOREACH(sample, &samples) {
-        if (sample_removable_bytes(sample, work->options) > most_bytes / 2) {
+        if (removable_bytes(work, work->run.key, sample) > most_bytes / 2) {
             sample_shrink(sample, 1, LOST_TO_SIZE);
         }
     }

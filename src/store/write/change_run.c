@@ -18,6 +18,8 @@ static void pin(struct db *db, int64_t run, const struct run_change *change) {
 static void unpin(struct db *db, int64_t run, const struct run_change *change) {
     if (db_run(db, "DELETE FROM pins WHERE run = ?", DB_INT(run))) {
         event_append(db, run, &(struct event_row){.type = EVENT_RUN_UNPINNED, .by = change->by});
+        /* Nothing has held it to the counts while it was pinned. */
+        db_run(db, "UPDATE samples SET due = 1 WHERE run = ?", DB_INT(run));
     }
 }
 

@@ -117,22 +117,20 @@ static void count_back(uint64_t *count) {
     *count -= *count > 0;
 }
 
-/* Returns its latest flag event, or 0. Retention may have removed the row already. */
-static int64_t remove_row(struct reopening *reopening, const struct world_summary *episode) {
+/* Retention may have removed it already, or never kept it. */
+static void remove_row(struct reopening *reopening, const struct world_summary *episode) {
     struct db *db = reopening->db;
     struct run_row *run = &reopening->run;
     int64_t id = find_episode_id(db, run->key, episode->world, (int64_t)episode->episode);
     if (run->failure_world == episode->world && run->failure_episode == (int64_t)episode->episode) {
         run->failure_id = 0;
     }
-    struct stored_episode row;
-    if (!episode_load(db, id, &row)) {
-        return 0;
+    if (!id) {
+        return;
     }
     purge_episode(db, id);
     marker_put_episode(&reopening->marker, run->key, id, episode->worst_status,
                        episode->seen_flags);
-    return row.last_event;
 }
 
 static void take_back_episode(void *context, const struct world *world) {
@@ -144,7 +142,7 @@ static void take_back_episode(void *context, const struct world *world) {
         return;
     }
     keeper_take_back(reopening->db, run->key, &episode);
-    tally->last_event = remove_row(reopening, &episode);
+    remove_row(reopening, &episode);
     count_back(&tally->ended_episodes);
     if (episode.worst_status == STATUS_INVALID) {
         count_back(&tally->failed_episodes);

@@ -92,10 +92,10 @@ static void begin_run(struct commit *commit, struct record *record) {
         commit->run.key = 0;
         return;
     }
-    keeper_begin(&commit->keeper, commit->db, commit->options, &commit->run);
     if (commit->header.only_state && progress->state == RUN_CLOSED) {
         close_keep_totals(commit->db, commit->run.key);
     }
+    keeper_begin(&commit->keeper, commit->db, commit->options, &commit->run);
     /* A sender may have come and gone again since the last commit; the log shows both. */
     bool was_connected = progress->state != RUN_DISCONNECTED || progress->seq != commit->run.seq;
     if (!commit->header.only_state && was_connected) {
@@ -270,10 +270,13 @@ static void add_episode(struct commit *commit, struct record *record) {
     struct stored_episode row = {.id = commit->last_episode + 1,
                                  .run = run->key,
                                  .ended_us = record->episode.at_us,
+                                 .ended_by = record->episode.ended_by,
                                  .last_event = tally->last_event,
                                  .state_bytes = (int64_t)record->bytes.left,
                                  .summary = *episode};
-    tally->last_event = 0;
+    if (!pruner_may_go_on(&commit->keeper.pruner, &row)) {
+        tally->last_event = 0;
+    }
     if (!keeper_takes_episode(&commit->keeper, &row, commit->records)) {
         return;
     }

@@ -109,11 +109,11 @@ bool keeper_takes_episode(struct keeper *keeper, const struct stored_episode *ep
                           struct cursor later) {
     const struct run_row *run = keeper->pruner.run;
     const struct world_summary *summary = &episode->summary;
-    causes_add(&keeper->causes, episode);
     struct sample *sample = samples_get(&keeper->pruner.samples, episode_kind(summary));
     if (!sample) {
         return false;
     }
+    causes_add(&keeper->causes, sample->kind, episode);
     if (keeper->has_looked_ahead) {
         sample->coming--;
     } else {
@@ -129,8 +129,10 @@ bool keeper_takes_episode(struct keeper *keeper, const struct stored_episode *ep
         run->failure_world == summary->world && run->failure_episode == (int64_t)summary->episode;
     bool always_stays = !sample->first_id || !sample->coming || is_first_failure;
     if (!is_included && !always_stays && !keeper->is_pinned) {
-        passing_events_add(keeper->pruner.db, episode->last_event);
-        settle_fate(keeper, summary, FATE_NOT_KEPT);
+        if (!pruner_may_go_on(&keeper->pruner, episode)) {
+            passing_events_add(keeper->pruner.db, episode->last_event);
+            settle_fate(keeper, summary, FATE_NOT_KEPT);
+        }
         return false;
     }
     bool is_sampled = sample->share < SHARE_WHOLE;
@@ -222,19 +224,20 @@ void keeper_end(struct keeper *keeper) {
 }
 
 void keeper_take_back(struct db *db, int64_t run, const struct world_summary *episode) {
-    causes_take_back(db, run, episode_kind(episode));
-    int64_t number = (int64_t)episode->episode;
-    struct stored_episode stored;
-    if (!episode_load(db, find_episode_id(db, run, episode->world, number), &stored)) {
-        return;
-    }
-    int64_t bytes = episode_bytes(&stored) + attachments_charged(db, run, episode->world, number);
     struct samples samples = {.db = db, .run = run};
     struct sample *sample = samples_get(&samples, episode_kind(episode));
     if (sample) {
+        causes_take_back(db, run, sample->kind);
+    }
+    int64_t number = (int64_t)episode->episode;
+    struct stored_episode stored;
+    if (sample && episode_load(db, find_episode_id(db, run, episode->world, number), &stored)) {
+        int64_t attached = attachments_charged(db, run, episode->world, number);
         sample->kept--;
-        sample->bytes = larger(sample->bytes - bytes, 0);
-        sample->first_id = sample->first_id == stored.id ? 0 : sample->first_id;
+        sample->bytes = larger(sample->bytes - episode_bytes(&stored) - attached, 0);
+        if (sample->first_id == stored.id) {
+            sample->first_id = 0;
+        }
         sample->changed = true;
     }
     samples_save(&samples);
