@@ -1,5 +1,6 @@
 """Environments and programs that do unusual things, under `watch_all` and `gym.Watch`."""
 
+import concurrent.futures
 import contextlib
 import signal
 import sys
@@ -100,6 +101,19 @@ def test_an_interrupt_never_leaves_the_thread_inside_an_environment(watching):
     env.reset()
     env.step(PLAIN)
     assert health()["outcome"] == {"return": 1, "length": 1}
+
+
+def test_another_thread_may_ask_for_health_during_the_first_step():
+    with concurrent.futures.ThreadPoolExecutor(1) as monitor:
+        for _ in range(50):
+            with simhealth.gym.Watch(Ball(), server=None) as env:
+                env.reset()
+                asked = monitor.submit(env.health)
+                for _ in range(3):
+                    env.step(PLAIN)
+                asked.result()
+                world = env.health()
+            assert (world["frames"], world["outcome"]) == (3, {"return": 3, "length": 3})
 
 
 def test_a_method_that_shares_robosuites_name_is_not_called():

@@ -101,16 +101,17 @@ class Episodes(_native.Episodes):
         return self.simulation
 
     def adopt(self, model: Any, data: Any) -> Simulation | None:
-        found = self.session.find(model, data, self.simulation)
-        if found is not self.simulation:
-            if self.simulation:
-                self.simulation.holder = None
-            if found and found.holder:
-                found.holder.let_go()
-            if found:
-                found.holder = self
-            self.simulation, self._written = found, {}
-        return found
+        with self.session.lock:  # Another thread may ask for its health during the first step.
+            found = self.session.find(model, data, self.simulation)
+            if found is not self.simulation:
+                if self.simulation:
+                    self.simulation.holder = None
+                if found and found.holder:
+                    found.holder.let_go()
+                if found:
+                    found.holder = self
+                self.simulation, self._written = found, {}
+            return found
 
     def attend(self, outcome: int) -> None:
         """Takes the result of a step."""
@@ -126,8 +127,13 @@ class Episodes(_native.Episodes):
         self._notes |= values
 
     def write_outcome(self) -> None:
-        simulation = self.simulation
-        if not (simulation and self.begun and simulation.under_way):
+        """Any thread may call it. The lock keeps old values from overtaking new ones."""
+        if simulation := self.simulation:
+            with simulation.run.lock:
+                self._write_outcome(simulation)
+
+    def _write_outcome(self, simulation: Simulation) -> None:
+        if not (self.begun and simulation.under_way):
             return
         values = {"success": self.success, "seed": self.seed}
         if self.length:
@@ -144,11 +150,14 @@ class Episodes(_native.Episodes):
             self.session.contain("an outcome was lost", error)
 
     def end(self) -> None:
-        self.write_outcome()
         self.over = False
-        self._start_episode()
-        if self.simulation:
-            self.session.end_episode(self.simulation)
+        if simulation := self.simulation:
+            with simulation.run.lock:
+                self._write_outcome(simulation)
+                self._start_episode()
+                self.session.end_episode(simulation)
+        else:
+            self._start_episode()
 
     def let_go(self) -> None:
         """Gives up the simulation, leaving its episode as it stands."""

@@ -93,7 +93,7 @@ class Session:
     def _start_afresh(self) -> None:
         self._simulations: list[Simulation] = []
         self._refused: dict[int, weakref.ref[Any]] = {}
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
         self._at_exit: multiprocessing.util.Finalize | None = None
 
     def find(self, model: Any, data: Any, spare: Simulation | None = None) -> Simulation | None:
@@ -104,7 +104,7 @@ class Session:
         mujoco = _mujoco.library()
         if not (isinstance(model, mujoco.MjModel) and isinstance(data, mujoco.MjData)):
             return None  # The bindings will say what is wrong.
-        with self._lock:
+        with self.lock:
             if self.closed or id(data) in self._refused:
                 return None
             with self.containing("steps are not being judged"):
@@ -134,7 +134,7 @@ class Session:
     @property
     def findings(self) -> list[dict[str, Any]]:
         """Of all its runs, closed ones too, with one for each code and parts."""
-        with self._lock:
+        with self.lock:
             for run in dict.fromkeys(each.run for each in self._simulations):
                 self._keep_findings(run)
             return list(self._findings.values())
@@ -151,7 +151,7 @@ class Session:
             self.release(simulation)
 
     def close(self) -> None:
-        with self._lock:
+        with self.lock:
             self.closed = True
             self.release_all()
             simulations, self._simulations = self._simulations, []
