@@ -7,7 +7,7 @@
 #include "api/tokens.h"
 #include "store/reader.h"
 
-/* Open HTTP connections. Each takes a descriptor and a thread. */
+/* The limits on HTTP connections are shares of this. Each takes a descriptor and a thread. */
 #define API_MAX_CONNECTIONS 256
 
 /* A file of the dashboard, served at exactly this path and without a token. */

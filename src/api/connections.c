@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-/* The rest of the port is for those that were dropped, and whose threads have yet to end. */
-#define MOST_KEPT (API_MAX_CONNECTIONS * 7 / 8)
 #define MOST_WORKING (API_MAX_CONNECTIONS * 3 / 4)
 #define LOG_INTERVAL_NS (10 * NS_PER_S)
 
@@ -79,7 +77,7 @@ struct http_connection *connections_add(struct connections *all, int socket) {
     *connection = (struct http_connection){.phase = PHASE_WAITING, .socket = socket};
     uint64_t dropped = 0;
     pthread_mutex_lock(&all->mutex);
-    if (all->waiting_count + all->working_count >= MOST_KEPT) {
+    if (all->waiting_count + all->working_count >= CONNECTIONS_MOST_KEPT) {
         dropped = drop_longest_waiting(all);
     }
     TAILQ_INSERT_TAIL(&all->waiting, connection, in_waiting);

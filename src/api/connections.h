@@ -12,6 +12,10 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
+#define CONNECTIONS_MOST_KEPT (API_MAX_CONNECTIONS * 7 / 8)
+/* A dropped one counts until its thread has ended, and a burst may drop all that were kept. */
+#define CONNECTIONS_MOST_OPEN (2 * CONNECTIONS_MOST_KEPT)
+
 struct http_connection;
 
 /* Set it up with connections_init. */

@@ -209,7 +209,7 @@ struct api *api_start(const struct api_options *options, struct error *error) {
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
         on_request, api,
         MHD_OPTION_LISTEN_SOCKET, options->socket,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)API_MAX_CONNECTIONS,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MOST_OPEN,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
         MHD_OPTION_THREAD_STACK_SIZE, (size_t)THREAD_STACK_BYTES,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, api,

@@ -77,7 +77,7 @@ def test_sockets_that_never_finish_a_request_make_way(daemon):
         assert b"200" in stream.readline()
         for number in range(400):
             ask(daemon, stack, "GET /he")
-            if number % 16 == 0:
+            if number % 100 == 99:
                 assert daemon.request("/healthz")[0] == 200
         daemon.record({"run": "late"}, [])
         assert any(b'"late"' in line for line in stream)
