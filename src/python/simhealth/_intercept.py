@@ -46,7 +46,7 @@ class Episodes(_native.Episodes):
     """One environment's episodes: where they end, and their outcomes.
 
     `here()` gives those of the outermost environment that the thread is in. Its `step` lies
-    between `enter` and `leave`, which adds the step to the outcome and says whether it was the last.
+    between `enter` and `leave`, which adds the step to the outcome and says if it was the last.
     Python raises Ctrl-C as a call returns, so `enter` belongs inside the `try` that leaves.
     """
 
