@@ -14,16 +14,15 @@ from support.damage import (
     attachment,
     check_repair,
     check_that_it_serves,
-    connect,
     contents,
     episodes,
     fill_store,
     healthz,
     page_map,
+    repair_random_bytes,
     send_binary,
     sql,
     survive_a_zeroed_page,
-    tables,
     zero_page,
 )
 from support.ingest import opening, press
@@ -65,24 +64,31 @@ def test_a_sound_store_is_verified_untouched_and_repaired_to_the_same_rows(alone
 
 @pytest.mark.asan
 def test_each_kind_of_page_costs_only_the_runs_that_it_touches(alone, original, store):
+    """One page for each way of making up for a loss. The soak takes every page."""
     before = contents(original)
     kinds, touched = page_map(original)
     last_of_each = {kind: page for page, kind in kinds.items()}
-    hard = {("episodes", "internal"), ("pieces", "overflow"), ("free", "trunk"), ("runs", "leaf")}
-    assert hard <= set(last_of_each)
-    with connect(original) as db:
-        names = {*tables(db), "free", "sqlite_schema", "sqlite_autoindex_runs_1"}
-    for page in {1, *(page for kind, page in last_of_each.items() if kind[0] in names)}:
+    rebuilt = ["runs", "progress", "tallies", "worlds", "groups"]
+    leaves = [*rebuilt, "episodes", "marks", "parts", "counters", "sqlite_autoindex_runs_1"]
+    chosen = [(name, "leaf") for name in leaves]
+    chosen += [("episodes", "internal"), ("pieces", "overflow"), ("free", "trunk")]
+    for page in (1, *(last_of_each[kind] for kind in chosen)):
         shutil.copy(original, store)
         zero_page(store, page)
         repaired, _ = check_repair(alone, store, before, kinds[page], touched[page])
-        if kinds[page][0] in ("runs", "progress", "tallies", "parts", "groups", "worlds"):
+        if kinds[page][0] in rebuilt:
             check_that_it_serves(store.parent / str(page), repaired, set(before) - {None})
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_zeroed_page_under_the_daemon(tmp_path, seed):
-    survive_a_zeroed_page(tmp_path / "store", seed)
+def test_a_zeroed_page_under_the_daemon(tmp_path):
+    survive_a_zeroed_page(tmp_path / "store", seed=0)
+
+
+@pytest.mark.parametrize("table", ["episodes", "events"])
+def test_a_row_that_is_missing_from_a_sound_page_is_found(alone, store, table):
+    sql(store, f"DELETE FROM {table} WHERE id = (SELECT min(id) FROM {table} WHERE run = 2)")
+    problems = alone.json("verify", store, status=1)["problems"]
+    assert problems == [{"run": "run-1", "what": f"its {table} do not match their index"}]
 
 
 def test_a_blob_that_does_not_decode_is_found_in_every_table(alone, original, store):
@@ -103,15 +109,20 @@ def test_a_blob_that_does_not_decode_is_found_in_every_table(alone, original, st
 
 @pytest.mark.asan
 def test_random_bytes_and_a_file_cut_short_are_repaired(alone, original, store):
-    chance = random.Random(1)
-    for _ in range(12):
-        data = bytearray(original.read_bytes())
-        for _ in range(40):
-            page = chance.randrange(1, len(data) // PAGE)
-            data[page * PAGE + chance.randrange(chance.choice([20, PAGE]))] = chance.randrange(256)
-        store.write_bytes(data[: chance.choice([len(data), len(data) // 2 + 5])])
-        alone("verify", store, status=1)
-        alone("repair", store, "--force")
+    for seed in range(4):
+        repair_random_bytes(alone, original, store, seed)
+
+
+@pytest.mark.parametrize(
+    ("harm", "worlds"),
+    [("DELETE FROM runs", 200), ("UPDATE runs SET worlds = 3", 64)],
+)
+def test_a_run_whose_last_worlds_never_reported_is_repaired(cli, daemon, tmp_path, harm, worlds):
+    daemon.record({"run": "r", "worlds": 200}, press(0, 12))
+    daemon.stop()
+    sql(daemon.db, harm)
+    assert cli.json("repair", daemon.db, "new.db")["episodes"] == 1
+    assert sql(tmp_path / "new.db", "SELECT worlds FROM runs") == [(worlds,)]
 
 
 def test_a_store_of_the_first_release(alone, old_store):
@@ -142,6 +153,25 @@ def test_a_store_in_use_and_the_log_that_a_kill_leaves(cli, daemon, tmp_path):
     assert cli.json("compact", daemon.db)["runs"] == 1
     assert not (tmp_path / "simhealth.db-wal").exists()
     assert daemon.start().get("/v1/runs/only-in-the-log")["frames"] == 12
+
+
+@pytest.mark.parametrize("making", ["backup", "repair"])
+def test_a_log_left_beside_a_new_file_is_not_laid_over_it(cli, daemon, tmp_path, making):
+    daemon.record({"run": "saved"}, episodes(random.Random(1), 1, 100))
+    if making == "backup":
+        cli("backup", "new.db")
+    daemon.kill()
+    if making == "repair":
+        cli("repair", daemon.db, "new.db")
+    before = (tmp_path / "new.db").read_bytes()
+    (tmp_path / "new.db").rename(daemon.db)
+    with pytest.raises(AssertionError, match="db-wal was left by another file"):
+        daemon.start()
+    for command in ("verify", "repair", "compact"):
+        assert "simhealth.db-wal was left by another file" in cli.error(command, daemon.db)
+    assert daemon.db.read_bytes() == before
+    (tmp_path / "simhealth.db-wal").unlink()
+    assert daemon.start().get("/v1/runs/saved")["episodes"] == 100
 
 
 def test_what_is_no_store_is_refused(alone, store, tmp_path):

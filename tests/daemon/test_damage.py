@@ -8,7 +8,7 @@ import pytest
 from support.cli import Cli
 from support.daemon import Daemon, wait_for
 from support.damage import connect, episodes, healthz, page_map, sql, zero_page
-from support.ingest import CLOSE, RESET, SYNC, history, metric, opening, press, refusal
+from support.ingest import CLOSE, RESET, SYNC, Sender, history, metric, opening, press, refusal
 
 NOTE = {"type": "note", "values": {"return": 1}}
 HARMS = {
@@ -216,3 +216,49 @@ def test_a_backup_copied_over_the_live_file_is_not_harmed(daemon, tmp_path):
     process.wait()
     assert daemon.db.read_bytes() == (tmp_path / "backup.db").read_bytes()
     assert [run["id"] for run in daemon.start().get("/v1/runs")["runs"]] == ["saved"]
+
+
+def test_a_larger_backup_copied_over_a_restored_store_is_noticed(daemon, tmp_path):
+    """Backups all have the same schema cookie, so only their lack of a log tells them apart."""
+    cli = Cli(tmp_path, daemon.env)
+    cli("backup", "small.db")
+    daemon.record({"run": "saved"}, episodes(random.Random(1), 1, 500))
+    cli("backup", "large.db")
+    daemon.stop()
+    shutil.copyfile(tmp_path / "small.db", daemon.db)
+    daemon.start()
+
+    def overwrite():
+        with daemon.db.open("r+b") as file:
+            file.write((tmp_path / "large.db").read_bytes())
+
+    expect_no_more_acknowledgements(daemon, overwrite, "overwritten")
+    daemon.kill()
+
+
+@pytest.mark.parametrize("statement", ["CREATE TABLE own_notes (note)", "VACUUM"])
+def test_a_change_made_through_sqlite_is_not_taken_for_an_overwrite(daemon, statement):
+    daemon.record({"run": "before"}, press(0, 4))
+    with connect(daemon.db) as db:
+        db.execute(statement)
+        wait_for(lambda: db.execute("PRAGMA wal_checkpoint(FULL)").fetchone()[0] == 0)
+    daemon.record({"run": "after"}, press(0, 4))
+    assert healthz(daemon)[1]["status"] == "ok"
+
+
+def test_a_sender_goes_on_by_itself_once_its_run_is_repaired(daemon, tmp_path):
+    with Sender(daemon.env, "r") as sender:
+        sender.do("step", 100)
+        sender.sync()
+        daemon.stop()
+        sql(daemon.db, HARMS["group"])
+        daemon.start()
+        sender.do("step", 100)
+        wait_for(lambda: sender.do("sync", 5)["trouble"] == "refused")
+        assert [each["set_aside"] for each in healthz(daemon)[1]["damage"]] == [True]
+        daemon.stop()
+        Cli(tmp_path, daemon.env)("repair", daemon.db, "repaired.db")
+        (tmp_path / "repaired.db").rename(daemon.db)
+        daemon.start()
+        assert sender.finish()["dropped_frames"] == 0
+    assert daemon.get("/v1/runs/r")["frames"] == 8 * 200

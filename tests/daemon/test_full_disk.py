@@ -2,6 +2,7 @@
 
 import gzip
 import itertools
+import json
 import random
 import shutil
 
@@ -90,9 +91,9 @@ def test_another_program_cannot_take_the_reserve(daemon, restarts):
     with daemon.connect() as kept, daemon.connect() as gone:
         kept.ask(opening("kept"))
         gone.ask(opening("gone"))
-        messages = list(episodes(random.Random(1), 1, 20))
+        lines = "".join(f"{json.dumps(each)}\n" for each in episodes(random.Random(1), 1, 20))
         for connection in (kept, gone) * 400:
-            connection.send(*messages)
+            connection.send(lines.encode())
             assert connection.ask({"type": "sync"})["type"] == "ack"
     wait_for_state(daemon, "gone", "disconnected")
     if restarts:
@@ -104,6 +105,13 @@ def test_another_program_cannot_take_the_reserve(daemon, restarts):
     delete(daemon, "gone")
     expect_recovery(daemon)
     assert daemon.get("/v1/runs/kept")["episodes"] == 8000
+
+
+def test_a_compact_that_runs_out_of_room_leaves_nothing_behind(daemon, tmp_path):
+    fill_store(daemon)
+    end(daemon, "terminate")
+    assert "--out" in Cli(tmp_path, daemon.env).error("compact", daemon.db)
+    assert [path.name for path in daemon.db.parent.iterdir()] == ["simhealth.db"]
 
 
 def test_freeing_space_is_enough(daemon):

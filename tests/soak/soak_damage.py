@@ -1,4 +1,4 @@
-"""A zeroed page in each of a hundred stores, and then each page of one store in turn."""
+"""A zeroed page in each of a hundred stores, each page of one store in turn, and random bytes."""
 
 import collections
 import os
@@ -8,9 +8,11 @@ from support.cli import Cli
 from support.daemon import Daemon
 from support.damage import (
     check_repair,
+    check_that_it_serves,
     contents,
     fill_store,
     page_map,
+    repair_random_bytes,
     survive_a_zeroed_page,
     zero_page,
 )
@@ -36,5 +38,14 @@ def test_each_page_of_a_store_is_repaired(tmp_path):
     for page, kind in kinds.items():
         damaged = shutil.copy(daemon.db, tmp_path / "damaged.db")
         zero_page(damaged, page)
-        check_repair(Cli(tmp_path, os.environ), damaged, before, kind, touched[page])
+        repaired, _ = check_repair(Cli(tmp_path, os.environ), damaged, before, kind, touched[page])
+        check_that_it_serves(tmp_path / "after", repaired, set(before) - {None})
+        shutil.rmtree(tmp_path / "after")
     print(f"\n{len(kinds)} pages zeroed in turn")
+
+
+def test_random_bytes_are_repaired(tmp_path):
+    with Daemon(tmp_path) as daemon:
+        fill_store(daemon, seed=1)
+    for seed in range(40):
+        repair_random_bytes(Cli(tmp_path, os.environ), daemon.db, tmp_path / "damaged.db", seed)

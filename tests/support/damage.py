@@ -221,6 +221,18 @@ def check_repair(cli, damaged, before, kind, touched):
     return repaired, lost
 
 
+def repair_random_bytes(cli, original, damaged, seed):
+    """Half are in the headers of pages. With an odd seed the file is also cut short."""
+    chance = random.Random(seed)
+    data = bytearray(original.read_bytes())
+    for _ in range(40):
+        page = chance.randrange(1, len(data) // PAGE)
+        data[page * PAGE + chance.randrange(chance.choice([20, PAGE]))] = chance.randrange(256)
+    damaged.write_bytes(data[: len(data) // 2 + 5] if seed % 2 else data)
+    cli("verify", damaged, status=1)
+    cli("repair", damaged, "--force")
+
+
 def check_that_it_serves(folder, store, runs):
     """The daemon answers for each run of a repaired store, and takes a new one."""
     folder.mkdir()

@@ -18,7 +18,6 @@ bool partial_drop_deleted(struct db *db, bool *dropped, struct error *error) {
     /* The index of text keeps what was deleted from it until its parts are merged. */
     if (db_integer(db, "SELECT 1 FROM sqlite_schema WHERE name = 'run_index_texts'")) {
         db_run(db, "INSERT INTO run_index_texts (run_index_texts) VALUES ('optimize')");
-        *dropped |= db_integer(db, "PRAGMA freelist_count") > 0;
     }
     schema_free(schema);
     return db_end(db, error);
@@ -85,7 +84,7 @@ static bool compact(struct old_file *source, const char *out, struct store_repor
     if (ok && partial_publish(partial, target, error)) {
         return true;
     }
-    unlink(partial);
+    partial_remove(partial);
     return false;
 }
 

@@ -42,7 +42,8 @@ bool old_file_open(struct old_file *source, const char *path, enum old_file_use 
                          "its setup or upgrade was cut short; start simhealthd on it once");
     }
     source->size_bytes = (uint64_t)status.st_size + size_beside(source, "-wal");
-    return raw_open(&source->raw, source->fd, source->path, error);
+    return store_file_check_log(source->fd, source->path, error) &&
+           raw_open(&source->raw, source->fd, source->path, error);
 }
 
 bool old_file_connect(struct old_file *source, struct error *error) {
@@ -101,6 +102,13 @@ bool partial_create(char partial[PATH_MAX], const char *out, const struct old_fi
     }
     close(fd);
     return true;
+}
+
+void partial_remove(const char *partial) {
+    char journal[PATH_MAX + 16];
+    snprintf(journal, sizeof journal, "%s-journal", partial);
+    unlink(journal);
+    unlink(partial);
 }
 
 bool partial_open(struct db *db, const char *partial, struct error *error) {

@@ -46,6 +46,8 @@ bool partial_drop_deleted(struct db *db, bool *dropped, struct error *error);
 bool partial_verify(const char *partial, struct store_report *report, struct error *error);
 /* Syncs it, and gives it the name `out`. */
 bool partial_publish(const char *partial, const char *out, struct error *error);
+/* With the journal that SQLite leaves when the disk fills. */
+void partial_remove(const char *partial);
 /*
  * Writes what `db` holds, less free pages, deleted runs and notes of damage, into the empty file
  * `partial`, and verifies that.

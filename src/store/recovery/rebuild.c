@@ -33,13 +33,20 @@ static void restore_runs(struct db *db) {
            "INSERT OR IGNORE INTO runs (key, id, name, group_key, worlds, dt_s, opened_us, policy)"
            " SELECT run, ifnull(" INDEXED("sqlite_autoindex_runs_1") ", 'recovered-' || run), "
            INDEXED("runs_by_name") ", " INDEXED("runs_by_group") ","
-           " (SELECT ifnull(max(key) % (1 << 20), 0) + 1 FROM worlds"
-           "  WHERE key >= run << 20 AND key < run + 1 << 20), 0,"
+           " max(1, ifnull((SELECT count_worlds(counts) FROM progress p WHERE p.run = l.run), 1)), 0,"
            " ifnull((SELECT active_us FROM progress p WHERE p.run = l.run), 0), ? FROM lost_runs l",
            DB_TEXT(buf_text(&text)));
     /* clang-format on */
     policy_free(policy);
     buf_free(&text);
+}
+
+/* A run has at least the worlds that are stored for it, whatever its own row has come to say. */
+static void restore_world_counts(struct db *db) {
+    db_exec(db, "UPDATE runs SET worlds = needed FROM (SELECT run, max(needed) needed FROM ("
+                " SELECT key >> 20 run, max(key) % (1 << 20) + 1 needed FROM worlds GROUP BY 1"
+                " UNION ALL SELECT key >> 20, key % (1 << 20) + count_tallies(tallies) FROM tallies"
+                " ) GROUP BY run) WHERE key = run AND worlds < needed");
 }
 
 /* Runs that shared a lost group share its replacement, which has a new id. */
@@ -129,6 +136,7 @@ static void drop_false_pins(struct db *db) {
 
 void rebuild_store(const struct schema *schema, struct db *db) {
     restore_runs(db);
+    restore_world_counts(db);
     restore_attachments(db);
     schema_drop_deleted(schema, db);
     restore_groups(db);

@@ -4,7 +4,6 @@
 #include "store/sqlite/migrate.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 /* What a table's rows are to an operator. A table that is not here goes by its name. */
 static const struct {
@@ -129,7 +128,7 @@ static bool repair(struct old_file *source, const char *out, struct store_report
     if (ok && partial_verify(partial, report, error) && partial_publish(partial, out, error)) {
         return true;
     }
-    unlink(partial);
+    partial_remove(partial);
     return false;
 }
 

@@ -11,6 +11,7 @@
 
 #define WORLD_BITS 20
 _Static_assert(JUDGE_MAX_WORLDS == 1 << WORLD_BITS, "the rules spell it out");
+_Static_assert(TALLY_BLOCK_WORLDS == 64, "the rules spell it out");
 _Static_assert(RUN_CLOSED == 2 && STATUS_INVALID == 3, "the rules spell these out");
 
 /* The tables without a column `run`. Those with no column here belong to the whole store. */
@@ -36,7 +37,7 @@ static const struct {
     {"progress", "counts", "are_counts(counts)"},
     {"progress", "state", "state BETWEEN 0 AND 2 AND worst_status BETWEEN 0 AND 3"},
     {"worlds", "state", "key >> 20 > 0 AND world_number(state) = key % (1 << 20)"},
-    {"tallies", "tallies", "key >> 20 > 0 AND are_tallies(tallies)"},
+    {"tallies", "tallies", "key >> 20 > 0 AND key % 64 = 0 AND count_tallies(tallies) > 0"},
     {"episodes", "state", "world_number(state) = world"},
     {"episodes", "status", "status BETWEEN 0 AND 3"},
     {"episodes_0001", "state", "world_number(state) = world"},
@@ -84,8 +85,18 @@ static int64_t are_counts(struct cursor bytes) {
     return run_decode_counts(bytes, &(struct run_row){0});
 }
 
-static int64_t are_tallies(struct cursor bytes) {
-    return tally_block_is_sound(bytes);
+static int64_t count_worlds(struct cursor counts) {
+    struct run_row run = {0};
+    run_decode_counts(counts, &run);
+    uint64_t worlds = 0;
+    for (int status = 0; status < STATUS_COUNT; status++) {
+        worlds += run.world_counts[status];
+    }
+    return worlds <= JUDGE_MAX_WORLDS ? (int64_t)worlds : 0;
+}
+
+static int64_t count_tallies(struct cursor bytes) {
+    return tally_block_count(bytes);
 }
 
 static int64_t is_trend(struct cursor bytes) {
@@ -96,9 +107,9 @@ static const struct decoder {
     const char *name;
     int64_t (*decode)(struct cursor bytes);
 } decoders[] = {
-    {"is_policy", is_policy},          {"world_number", world_number}, {"are_totals", are_totals},
-    {"are_counts", are_counts},        {"are_tallies", are_tallies},   {"is_trend", is_trend},
-    {"checksum_of", content_checksum},
+    {"is_policy", is_policy},   {"world_number", world_number},    {"are_totals", are_totals},
+    {"are_counts", are_counts}, {"count_worlds", count_worlds},    {"count_tallies", count_tallies},
+    {"is_trend", is_trend},     {"checksum_of", content_checksum},
 };
 
 static void call_decoder(sqlite3_context *context, int count, sqlite3_value **values) {

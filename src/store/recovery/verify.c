@@ -6,10 +6,9 @@
 #include <inttypes.h>
 
 #define OF_RUNS "SELECT id FROM runs r WHERE id NOT NULL AND "
-#define WRONG_MARKS(table, kind)                                                                   \
-    "SELECT id FROM runs JOIN (SELECT run FROM (SELECT run, count(*) n FROM " table " GROUP BY 1"  \
-    " UNION ALL SELECT run, -sum(count_bits(bits)) FROM marks WHERE kind = " kind " GROUP BY 1)"   \
-    " GROUP BY run HAVING sum(n) != 0) ON run = key WHERE id NOT NULL"
+#define WRONG_MARKS(kind)                                                                          \
+    "SELECT id FROM runs JOIN unmarked ON run = key WHERE kind = " kind                            \
+    " AND n != 0 AND id NOT NULL"
 _Static_assert(MARK_EVENT == 0 && MARK_EPISODE == 1, "the agreements spell these out");
 
 /* Each gives a row for each disagreement, with the run's id or NULL. */
@@ -27,8 +26,8 @@ static const struct agreement {
      OF_RUNS "EXISTS (SELECT 1 FROM worlds w WHERE w.key >= r.key << 20"
              " AND w.key < r.key + 1 << 20 AND w.key / 64 * 64 NOT IN (SELECT key FROM tallies))",
      1},
-    {"its episodes do not match their index", WRONG_MARKS("all_episodes", "1"), 1},
-    {"its events do not match their index", WRONG_MARKS("events", "0"), 1},
+    {"its episodes do not match their index", WRONG_MARKS("1"), 1},
+    {"its events do not match their index", WRONG_MARKS("0"), 1},
     {"an attachment's bytes are missing",
      "SELECT DISTINCT r.id FROM runs r JOIN attachments ON run = key WHERE r.id NOT NULL"
      " AND content > 0 AND content NOT IN (SELECT id FROM contents c WHERE received ="
@@ -90,13 +89,28 @@ static void check_rows(struct db *db, struct schema_table *table, struct store_r
     end_check(db, report, subject);
 }
 
+/* `rows` gives a run, a kind of mark and a count. GROUP BY would hold all of them in memory. */
+static void add_unmarked(struct db *db, const char *rows) {
+    db_run_made(db,
+                "INSERT INTO unmarked SELECT * FROM (%s) WHERE run NOT NULL"
+                " ON CONFLICT DO UPDATE SET n = n + excluded.n",
+                rows);
+}
+
 static void check_agreements(struct db *db, struct store_report *report) {
+    /* One transaction, since a daemon may be writing. */
+    db_exec(db, "BEGIN; CREATE TEMP TABLE unmarked (run, kind, n, PRIMARY KEY (run, kind))"
+                " WITHOUT ROWID");
     int64_t version = db_integer(db, "PRAGMA user_version");
-    const char *unconverted = "";
+    add_unmarked(db, "SELECT run, 1, 1 FROM episodes");
     if (db_integer(db, "SELECT 1 FROM sqlite_schema WHERE name = 'episodes_0001'")) {
-        unconverted = " UNION ALL SELECT run FROM episodes_0001";
+        add_unmarked(db, "SELECT run, 1, 1 FROM episodes_0001");
     }
-    db_run_made(db, "CREATE TEMP VIEW all_episodes AS SELECT run FROM episodes%s", unconverted);
+    report->runs = (uint64_t)db_integer(db, "SELECT count(id) FROM runs");
+    report->episodes = (uint64_t)db_integer(
+        db, "SELECT sum(n) FROM unmarked WHERE run IN (SELECT run FROM progress)");
+    add_unmarked(db, "SELECT run, 0, 1 FROM events");
+    add_unmarked(db, "SELECT run, kind, -count_bits(bits) FROM marks WHERE kind IN (0, 1)");
     for (const struct agreement *each = agreements; each < agreements + COUNT_OF(agreements);
          each++) {
         if (version < each->since_version) {
@@ -107,9 +121,6 @@ static void check_agreements(struct db *db, struct store_report *report) {
             report_problem(report, rows_text(rows, 0), "%s", each->what);
         }
     }
-    report->runs = (uint64_t)db_integer(db, "SELECT count(id) FROM runs");
-    report->episodes = (uint64_t)db_integer(
-        db, "SELECT count(*) FROM all_episodes WHERE run IN (SELECT run FROM progress)");
     end_check(db, report, "the runs");
 }
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,6 +25,25 @@ static bool is_half_created(const char *path, const uint8_t *header) {
     char journal[PATH_MAX];
     snprintf(journal, sizeof journal, "%s-journal", path);
     return load_u64(header) == 0 && access(journal, F_OK) == 0;
+}
+
+bool store_file_check_log(int fd, const char *path, struct error *error) {
+    uint8_t kind[2] = {0};
+    char real[PATH_MAX];
+    if (pread(fd, kind, sizeof kind, STORE_JOURNAL_KIND_AT) < 0 || memcmp(kind, "\1\1", 2) != 0 ||
+        !realpath(path, real)) {
+        return true;
+    }
+    char log_path[PATH_MAX + 8];
+    struct stat status;
+    snprintf(log_path, sizeof log_path, "%s-wal", real);
+    if (stat(log_path, &status) != 0 || status.st_size == 0) {
+        return true;
+    }
+    return error_set(error, ERROR_BAD_FILE,
+                     "%s was left by another file of this name, and would ruin this one; move it "
+                     "away",
+                     strrchr(log_path, '/') + 1);
 }
 
 static bool check_header(int fd, const char *path, struct error *error) {
@@ -48,7 +68,7 @@ static bool check_header(int fd, const char *path, struct error *error) {
         return error_set(error, ERROR_FOREIGN_FILE,
                          "it is not a simhealth database, but another program's");
     }
-    return true;
+    return store_file_check_log(fd, path, error);
 }
 
 int store_file_lock(const char *path, struct error *error) {
@@ -62,7 +82,8 @@ int store_file_lock(const char *path, struct error *error) {
             return fd;
         }
     } else if (errno == EWOULDBLOCK) {
-        error_set(error, ERROR_IN_USE, "it is in use by another simhealthd");
+        error_set(error, ERROR_IN_USE,
+                  "it is in use by another simhealthd, or by simhealth verify, repair or compact");
     } else {
         error_set(error, ERROR_BAD_FILE, "cannot lock it: %s", strerror(errno));
     }

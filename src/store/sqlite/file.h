@@ -13,6 +13,14 @@
 /* At this length the write-ahead log is moved into the file, and used again from its start. */
 #define STORE_WAL_BYTES (16 << 20)
 
+/* In a file's header: two bytes that are 2 if it keeps a write-ahead log, and 1 if not. */
+#define STORE_JOURNAL_KIND_AT 18
+
+/*
+ * Refuses a log that lies beside a file that keeps none, such as a backup or a repaired store.
+ * SQLite would lay it over the file all the same.
+ */
+bool store_file_check_log(int fd, const char *path, struct error *error);
 /*
  * Creates the file if need be, and returns a descriptor that holds its lock, or -1. Close that
  * after every connection: closing any descriptor of a file drops SQLite's locks on it.

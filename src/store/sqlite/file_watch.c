@@ -1,5 +1,8 @@
 #include "store/sqlite/file_watch.h"
 
+#include "store/sqlite/file.h"
+
+#include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -17,9 +20,12 @@ static const char *log_path(const struct db *db) {
     return sqlite3_filename_wal(file_path(db));
 }
 
-static uint32_t read_cookie(int fd) {
-    uint32_t cookie = 0;
-    return pread(fd, &cookie, sizeof cookie, SCHEMA_COOKIE_AT) < 0 ? 0 : cookie;
+/* Or 0, if the file can no longer say. */
+static int64_t ask(struct db *db, const char *pragma) {
+    struct error ignored;
+    int64_t value = db_integer(db, pragma);
+    db_end(db, &ignored);
+    return value;
 }
 
 bool file_watch_begin(struct file_watch *watch, struct db *db, int file_fd, struct error *error) {
@@ -29,14 +35,35 @@ bool file_watch_begin(struct file_watch *watch, struct db *db, int file_fd, stru
     if (watch->log_fd < 0) {
         return error_set(error, ERROR_BAD_FILE, "cannot open its log: %s", strerror(errno));
     }
-    file_watch_accept(watch);
+    file_watch_accept(watch, db);
     return true;
 }
 
-void file_watch_accept(struct file_watch *watch) {
+struct look {
+    int64_t size_bytes;
+    uint32_t schema_cookie;
+    bool keeps_log;
+};
+
+static bool look_at(int fd, struct look *out) {
     struct stat status;
-    watch->size_bytes = fstat(watch->file_fd, &status) == 0 ? status.st_size : 0;
-    watch->schema_cookie = read_cookie(watch->file_fd);
+    uint8_t header[SCHEMA_COOKIE_AT + 4] = {0};
+    if (fstat(fd, &status) != 0 || pread(fd, header, sizeof header, 0) < 0) {
+        return false;
+    }
+    *out = (struct look){.size_bytes = status.st_size,
+                         .schema_cookie = ntohl(load_u32(header + SCHEMA_COOKIE_AT)),
+                         .keeps_log = header[STORE_JOURNAL_KIND_AT] == 2};
+    return true;
+}
+
+void file_watch_accept(struct file_watch *watch, struct db *db) {
+    struct look file;
+    if (look_at(watch->file_fd, &file)) {
+        watch->size_bytes = file.size_bytes;
+        watch->schema_cookie = file.schema_cookie;
+    }
+    watch->data_version = ask(db, "PRAGMA data_version");
 }
 
 /* What has become of the open file's name, or NULL if it still has it, or that cannot be told. */
@@ -52,14 +79,24 @@ static const char *fate_of(int fd, const char *path) {
     return NULL;
 }
 
-static bool was_overwritten(const struct file_watch *watch) {
-    struct stat status;
-    uint32_t cookie = 0;
-    if (fstat(watch->file_fd, &status) != 0 ||
-        pread(watch->file_fd, &cookie, sizeof cookie, SCHEMA_COOKIE_AT) < 0) {
+static bool was_overwritten(const struct file_watch *watch, struct db *db) {
+    struct look file;
+    if (!look_at(watch->file_fd, &file)) {
         return false;
     }
-    return status.st_size < watch->size_bytes || cookie != watch->schema_cookie;
+    if (!file.keeps_log) {
+        return true;
+    }
+    if (file.size_bytes >= watch->size_bytes && file.schema_cookie == watch->schema_cookie) {
+        return false;
+    }
+    /* Another program may have changed the schema through SQLite, and made a checkpoint. */
+    int64_t data_version = ask(db, "PRAGMA data_version");
+    if (!data_version || data_version == watch->data_version) {
+        return true;
+    }
+    return file.schema_cookie <= watch->schema_cookie ||
+           file.schema_cookie > ask(db, "PRAGMA schema_version");
 }
 
 static bool empty_log(const struct db *db) {
@@ -97,7 +134,7 @@ bool file_watch_check(struct file_watch *watch, struct db *db) {
                          "`simhealth backup` before you stop the daemon",
                          fate);
     }
-    if (was_overwritten(watch)) {
+    if (was_overwritten(watch, db)) {
         watch->is_overwritten = true;
         take_log_away(watch, db, false);
         return error_set(&watch->loss, ERROR_STORE_FAILING,

@@ -67,12 +67,12 @@ static void decode(struct cursor *in, struct tally *tally) {
     }
 }
 
-bool tally_block_is_sound(struct cursor in) {
-    int count = 0;
+uint32_t tally_block_count(struct cursor in) {
+    uint32_t count = 0;
     for (; in.left && !in.failed; count++) {
         decode(&in, &(struct tally){0});
     }
-    return !in.failed && count > 0 && count <= TALLY_BLOCK_WORLDS;
+    return in.failed || count > TALLY_BLOCK_WORLDS ? 0 : count;
 }
 
 void tally_block_load(struct db *db, const struct run_row *run, uint32_t world,

@@ -6,8 +6,8 @@
 
 #include "store/sqlite/db.h"
 
-/* Whether a row's bytes decode. */
-bool tally_block_is_sound(struct cursor in);
+/* How many worlds a stored block has, or 0 if it does not decode. */
+uint32_t tally_block_count(struct cursor in);
 /* Reads the block that holds `world`, which must be one of the run's. */
 void tally_block_load(struct db *db, const struct run_row *run, uint32_t world,
                       struct tally_block *out);

@@ -16,8 +16,6 @@
 #define FOLDER_SUFFIX "-unfinished-backup"
 #define PAGES_FILE "pages"
 #define RESULT_FILE "result"
-/* In a file's header: two bytes that are 2 if it has a write-ahead log, and 1 if not. */
-#define JOURNAL_KIND_AT 18
 
 struct path {
     char text[PATH_MAX + 16];
@@ -38,8 +36,7 @@ void backup_free(struct backup *backup) {
     db_close(&backup->copy);
     if (*backup->folder) {
         unlink(path_of(backup, PAGES_FILE).text);
-        unlink(path_of(backup, RESULT_FILE).text);
-        unlink(path_of(backup, RESULT_FILE "-journal").text);
+        partial_remove(path_of(backup, RESULT_FILE).text);
         rmdir(backup->folder);
     }
 }
@@ -126,7 +123,7 @@ static bool reopen_copy(struct backup *backup, struct error *error) {
     if (fd < 0) {
         return fail_with_errno(error);
     }
-    bool ok = pwrite(fd, "\1\1", 2, JOURNAL_KIND_AT) == 2 || fail_with_errno(error);
+    bool ok = pwrite(fd, "\1\1", 2, STORE_JOURNAL_KIND_AT) == 2 || fail_with_errno(error);
     close(fd);
     return ok && partial_open(&backup->copy, path.text, error);
 }

@@ -60,7 +60,7 @@ static void checkpoint(struct writer *writer) {
                    error.message);
     }
     writer->checkpoint_at_pages = writer->wal_pages + log_pages(store);
-    file_watch_accept(&store->watch);
+    file_watch_accept(&store->watch, writer->db);
     reserve_renew(&store->reserve, store_file_bytes(writer->db));
     db_end(writer->db, &error);
 }
