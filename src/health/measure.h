@@ -31,14 +31,14 @@ struct measure_info {
     enum flag flag; /* which it raises */
     enum unit unit;
     enum part_kind subject; /* the kind of part that a reading's `a` usually is */
-    double threshold;       /* the default */
-    const char *hold_key;   /* the policy's key for `hold_s`; NULL if one reading is enough */
+    /* It makes parts sink, so its advice replaces that on the depth of the parts that it names. */
+    bool explains_depth;
+    double threshold;     /* the default */
+    const char *hold_key; /* the policy's key for `hold_s`; NULL if one reading is enough */
     double hold_s;
     const char *sentence; /* a clause in the past tense */
     const char *advice_code;
     const char *advice;
-    /* It makes parts sink, so its advice replaces that on the depth of the parts that it names. */
-    bool explains_depth;
 };
 
 /* What a policy holds a measure to. A threshold that is switched off is infinite. */

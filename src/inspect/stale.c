@@ -146,8 +146,8 @@ void stale_put_fix(struct buf *out, enum bound bound) {
     static const char *const shortcuts[] = {
         [BOUND_RADIUS] = "compile the geom at its largest size, and only shrink it",
         [BOUND_BOX] = "compile the geom at its largest size, and only shrink it",
-        [BOUND_TREE] = "move a geom by putting it on a mocap body; <flag midphase=\"disable\"/> "
-                       "also cures this, at some cost in speed",
+        [BOUND_TREE] = ("move a geom by putting it on a mocap body; <flag midphase=\"disable\"/> "
+                        "also cures this, at some cost in speed"),
         [BOUND_LEAF] = "compile the geom with its masks on, and switch them off afterwards",
         [BOUND_MASKS] = "compile the geom with its masks on, and switch them off afterwards",
     };

@@ -15,10 +15,12 @@ static uint32_t families_of(const struct override *override) {
 }
 
 /* Whether some part matches. Also true once the steps run out, so as not to warn wrongly. */
-static bool may_match(const struct parts *parts, const char *glob, uint32_t families, int64_t *steps_left) {
+static bool may_match(const struct parts *parts, const char *glob, uint32_t families,
+                      int64_t *steps_left) {
     for (uint32_t i = 0; i < parts->count && *steps_left >= 0; i++) {
         const struct part *part = parts_at(parts, i);
-        if (families >> part_family(part->kind) & 1 && part_matches_any(part, (struct patterns){&glob, 1}, steps_left)) {
+        if (families >> part_family(part->kind) & 1 &&
+            part_matches_any(part, (struct patterns){&glob, 1}, steps_left)) {
             return true;
         }
     }
@@ -35,11 +37,13 @@ static void PRINTF_LIKE(2) put_warning(struct buf *out, const char *format, ...)
 }
 
 static void warn_of_unmatched(struct buf *out, const struct parts *parts, const char *list,
-                              uint32_t index, struct patterns patterns, uint32_t families, int64_t *steps_left) {
+                              uint32_t index, struct patterns patterns, uint32_t families,
+                              int64_t *steps_left) {
     for (uint32_t i = 0; i < patterns.count; i++) {
         if (!may_match(parts, patterns.globs[i], families, steps_left)) {
             put_warning(out, "%s[%u]: the pattern \"%s\" matches no declared %s", list, index,
-                        patterns.globs[i], families & SHAPES ? "part" : part_kind_names[__builtin_ctz(families)]);
+                        patterns.globs[i],
+                        families & SHAPES ? "part" : part_kind_names[__builtin_ctz(families)]);
             return;
         }
     }
@@ -50,7 +54,8 @@ void parts_put_warnings(struct buf *out, const char *key, const struct parts *pa
     int64_t steps_left = MATCHING_STEPS;
     json_begin_array(out, key);
     for (uint32_t i = 0; i < policy->override_count; i++) {
-        warn_of_unmatched(out, parts, "overrides", i, policy->overrides[i].patterns, families_of(&policy->overrides[i]), &steps_left);
+        warn_of_unmatched(out, parts, "overrides", i, policy->overrides[i].patterns,
+                          families_of(&policy->overrides[i]), &steps_left);
     }
     for (uint32_t i = 0; i < policy->fit_count; i++) {
         const struct fit *fit = &policy->fits[i];

@@ -25,9 +25,9 @@ void words_put_hold(struct buf *out, const struct hold *hold, const struct world
 
 /* Something other than its failure that a world has words for. It points into the world. */
 struct cause {
-    enum flag flag;
     const struct hold *hold; /* NULL for a reported flag */
     int64_t first_ns;
+    enum flag flag;
     bool follows_failure;
     bool explains_failure; /* advice on the failure itself would only treat a symptom */
 };
