@@ -32,13 +32,27 @@ def test_a_failure_is_explained_and_the_printed_policy_accepts_it(alone):
 
 
 def test_the_printed_override_promises_only_its_own_pair(alone):
-    (world,) = alone.json("check", STACK, status=1)["worlds"]
-    assert "other pairs may still fail" in alone("check", STACK, status=1).stdout
+    ball = '<body pos="{} 0 .1"><freejoint/><geom name="{}" size=".1" solref=".3 1"/></body>'
+    balls = ball.format(0, "left") + ball.format(1, "right")
+    floor = '<geom name="floor" type="plane" size="2 2 1" solref=".3 1"/>'
+    (alone.folder / "soft.xml").write_text(
+        f"<mujoco><worldbody>{floor}{balls}</worldbody></mujoco>"
+    )
+    (world,) = alone.json("check", "soft.xml", status=1)["worlds"]
+    assert "other pairs may still fail" in alone("check", "soft.xml", status=1).stdout
     policy = {"overrides": [world["accepting_override"]]}
     (alone.folder / "policy.json").write_text(json.dumps(policy))
-    (again,) = alone.json("check", STACK, "--policy", "policy.json", status=1)["worlds"]
-    pairs = [sorted([each["failure"]["a"], each["failure"]["b"]]) for each in (world, again)]
-    assert sorted(pairs) == [["cube", "floor"], ["cube", "load"]]
+    (again,) = alone.json("check", "soft.xml", "--policy", "policy.json", status=1)["worlds"]
+    pairs = [[each["failure"]["a"], each["failure"]["b"]] for each in (world, again)]
+    assert sorted(pairs) == [["left", "floor"], ["right", "floor"]]
+
+
+def test_the_override_for_a_squeezed_part_covers_both_its_sides(alone):
+    (world,) = alone.json("check", STACK, status=1)["worlds"]
+    assert world["accepting_override"]["parts"] == ["cube"]
+    policy = {"overrides": [world["accepting_override"]]}
+    (alone.folder / "policy.json").write_text(json.dumps(policy))
+    assert alone.json("check", STACK, "--policy", "policy.json")["status"] == "OK"
 
 
 def test_a_geom_in_both_peg_and_bore_is_refused(alone):

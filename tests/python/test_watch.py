@@ -245,7 +245,7 @@ def test_a_policy_may_be_a_file(encoding, load, tmp_path):
     [
         ({"profile": "strict"}, ValueError, "strict"),
         ({"policy": {"limit": 1}}, ValueError, "limit"),
-        ({"policy": {"warn_m": float("nan")}}, ValueError, "float"),
+        ({"policy": {"warn_m": float("nan")}}, ValueError, "warn_m must not be NaN"),
         ({"policy": "{"}, ValueError, "policy"),
         ({"policy": "missing.json"}, FileNotFoundError, "missing.json"),
         ({"policy": 3}, TypeError, "policy"),
