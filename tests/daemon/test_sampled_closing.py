@@ -124,3 +124,14 @@ def test_a_gap_in_a_sampled_run_counts_each_episode_once(tmp_path, closes):
         rows = kept(daemon, "r")
         assert len(rows) == len(set(rows)) <= 42 + 22
         assert len({number for _, number in rows}) > 12
+
+
+def test_show_says_why_rows_of_reset_worlds_disagree_with_the_counts(tmp_path):
+    with Daemon(tmp_path, *COUNTS) as daemon:
+        for run, worlds in {"sampled": WORLDS, "whole": 4}.items():
+            with Trainer(daemon, run, worlds) as trainer:
+                trainer.episodes(FAILING_M, rounds=2)
+        settle(daemon)
+        cli = Cli(tmp_path, daemon.env)
+        assert "just reset" in cli("show", "sampled").stdout
+        assert "UNKNOWN" not in cli("show", "whole").stdout

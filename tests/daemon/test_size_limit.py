@@ -6,6 +6,7 @@ import random
 import numpy as np
 
 from support.daemon import ROOT, Daemon, wait_for
+from support.damage import fill_disk, volume
 from support.history import kept, logged, run_ids, settle, sql
 from support.ingest import metric, press
 from support.trainer import CLEAN_M, FAILING_M, WARNING_M, Trainer
@@ -81,6 +82,24 @@ def test_a_pinned_run_that_fills_the_store_leaves_others_their_totals(tmp_path):
         overflow(daemon, 50, pinned=True)
         logged(daemon, "past its size limit")
         assert run_ids(daemon) == [*quiet, "broken"]
+
+
+def test_a_full_disk_does_not_pass_the_cost_on_to_a_quiet_run(tmp_path):
+    with volume(tmp_path / "volume", 16) as folder:
+        daemon = Daemon(tmp_path)
+        daemon.db = folder / "simhealth.db"
+        with daemon:
+            with Trainer(daemon, "quiet", 500) as trainer:
+                trainer.episodes(WARNING_M, rounds=6)
+            with Trainer(daemon, "large", 1024) as trainer:
+                trainer.episodes(WARNING_M, rounds=24)
+        fill_disk(folder)
+        daemon.arguments = ("--max-store", "5MiB")
+        with daemon:
+            wait_for(lambda: metric(daemon, "store_bytes") <= 5 * MIB)
+            settle(daemon)
+            assert len(kept(daemon, "quiet")) == 3000
+        assert "past its size limit" not in daemon.log.read_text()
 
 
 def test_runs_of_0_1_0_are_not_deleted_until_the_operator_asks(tmp_path):

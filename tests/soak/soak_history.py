@@ -12,7 +12,7 @@ from support.ingest import metric
 from support.trainer import Trainer, typical
 
 WORLDS = 4096
-EPISODES = int(os.environ.get("SOAK_EPISODES", "20000000"))
+EPISODES = int(os.environ.get("SOAK_EPISODES", "40000000"))
 READINGS = 20
 WEEK_EPISODES = 2000 * 7 * 86400
 QUIET_WORLDS = 4

@@ -216,6 +216,10 @@ void worlds_view_print(const cJSON *worlds, const double counts[STATUS_COUNT], b
         print_table(rows, MAX_ROWS);
         print_line(STYLE_DIM, "  These are the worst %d; --all lists every world.", MAX_ROWS);
     }
+    if (counts && own_counts[STATUS_UNKNOWN] > counts[STATUS_UNKNOWN]) {
+        print_wrapped("  ", "A world that was just reset counts as its last episode, but its row "
+                            "reads UNKNOWN if that episode is not at hand, as in a sampled run.");
+    }
     world_view_print_fits(most_leaning(worlds));
     print_failures(rows, count, all);
     print_first_doubt(rows, count);

@@ -104,7 +104,8 @@ static void note_failure(struct retention *retention, const struct work *work,
     int64_t now_ns = clock_monotonic_ns();
     /* What the job did is undone, so its place among the run's episodes means nothing. */
     retention->thinning.after_id = 0;
-    if (work->run_key && table_put(&retention->failed_runs, (uint64_t)work->run_key, 0)) {
+    enum spared_for why = error_is_damage(error) ? SPARED_FOR_DAMAGE : SPARED_FOR_NOW;
+    if (work->run_key && table_put(&retention->failed_runs, (uint64_t)work->run_key, why)) {
         retention->retry_ns = smaller(retention->retry_ns, now_ns + RETRY_RUN_NS);
     } else {
         retention->failing = true;

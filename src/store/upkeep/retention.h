@@ -48,7 +48,7 @@ struct retention {
     struct removal_log log;
     int64_t passing_due_ns;
     int64_t delete_events_due_ns;
-    struct table failed_runs; /* passed over until `retry_ns` */
+    struct table failed_runs; /* passed over until `retry_ns`; each has an enum spared_for */
     int64_t warning_due_ns;
 };
 

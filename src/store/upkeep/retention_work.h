@@ -33,6 +33,15 @@ typedef bool retention_job(struct work *work);
 /* thinning.c, size_limit.c and age_limit.c */
 retention_job review_counts, thin_some, hold_to_size, remove_old, remove_delete_events;
 
+enum spared_for {
+    SPARED_FOR_DAMAGE,
+    SPARED_FOR_NOW
+};
+
+static inline bool is_spared_for(const struct work *work, int64_t run, enum spared_for why) {
+    return table_get(&work->retention->failed_runs, (uint64_t)run) == why;
+}
+
 /* Whether retention passes the run over for now. Pins are seen by work_take_run. */
 static inline bool is_spared(const struct work *work, int64_t run) {
     return table_get(&work->retention->failed_runs, (uint64_t)run) != TABLE_NONE ||

@@ -139,7 +139,7 @@ static void survey_runs(struct work *work, struct survey *survey) {
         " FROM runs r CROSS JOIN progress p"
         " WHERE p.run = r.key AND key NOT IN (SELECT run FROM pins)");
     while (rows_next(rows)) {
-        if (is_spared(work, rows_integer(rows, KEY))) {
+        if (is_spared_for(work, rows_integer(rows, KEY), SPARED_FOR_DAMAGE)) {
             continue;
         }
         struct holder holder = weigh(work, rows);
@@ -305,8 +305,14 @@ bool hold_to_size(struct work *work) {
         work_again_by(work, plan->expires_ns);
         return false;
     }
+    int64_t key = ((int64_t *)plan->runs.data)[plan->next];
+    if (is_spared_for(work, key, SPARED_FOR_NOW)) {
+        /* After a passing error, such as a full disk, no other run pays in its place. */
+        return false;
+    }
+    plan->next++;
     work->reason = LOST_TO_SIZE;
-    if (!work_take_run(work, ((int64_t *)plan->runs.data)[plan->next++])) {
+    if (!work_take_run(work, key)) {
         return true;
     }
     work->deletes_run = plan->deletes;
