@@ -383,7 +383,8 @@ cJSON *json_parse(const char *text, size_t size, struct error *error) {
     } else {
         respell(&scan, scan.end, "");
         root = scan.nans.failed ? NULL : cJSON_Parse(buf_text(&scan.respelled));
-        mark_nans(root, &(uint32_t){0}, &(struct cursor){.at = scan.nans.data, .left = scan.nans.size});
+        mark_nans(root, &(uint32_t){0},
+                  &(struct cursor){.at = scan.nans.data, .left = scan.nans.size});
         scan_free(&scan);
     }
     if (!root) {

@@ -55,7 +55,7 @@ struct collect_tally {
     _Atomic uint64_t unjudged; /* steps that collect_follow took, and could not judge */
     _Atomic uint64_t episodes;
     _Atomic uint64_t invalid_episodes;
-    _Atomic uint64_t warned_frames; /* after which their world was not OK */
+    _Atomic uint64_t warned_frames;        /* after which their world was not OK */
     _Atomic uint64_t flagged_episodes[32]; /* by the flag's number */
     /* The first few that differ in code or part. A slot is taken by setting its key. */
     struct {

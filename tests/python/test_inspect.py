@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from simhealth import _loader, _mujoco, check, explain, watch_all
+from simhealth import check, explain, watch_all
 
 RELEASE = tuple(int(part) for part in mujoco.mj_versionString().split(".")[:2])
 PLATES = """<mujoco>{}

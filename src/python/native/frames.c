@@ -206,11 +206,13 @@ static bool read_reports(struct batch *batch, simhealth_frame_data *frame) {
     PyObject *faults;
     PyObject *fits;
     PyObject *readings;
-    if (!PyArg_ParseTuple(reports, "O!O!O!", &PyList_Type, &faults, &PyList_Type, &fits, &PyList_Type, &readings)) {
+    if (!PyArg_ParseTuple(reports, "O!O!O!", &PyList_Type, &faults, &PyList_Type, &fits,
+                          &PyList_Type, &readings)) {
         return false;
     }
     if (!read_list(faults, read_fault, &batch->faults) ||
-        !read_list(fits, read_fit, &batch->fits) || !read_list(readings, read_reading, &batch->readings)) {
+        !read_list(fits, read_fit, &batch->fits) ||
+        !read_list(readings, read_reading, &batch->readings)) {
         return false;
     }
     frame->faults = (const simhealth_fault *)batch->faults.data;
