@@ -85,13 +85,10 @@ def limits_of(policy, a, b):
 
 
 def grasp_depth(grasp_m, a, b):
-    both = sum(part.get("thickness_m", math.inf) for part in (a, b))
-    if both == math.inf:
+    thin, thick = sorted(part.get("thickness_m", math.inf) for part in (a, b))
+    if thick == math.inf or "static" in (a.get("kind"), b.get("kind")):
         return 0
-    moving = [part["thickness_m"] for part in (a, b) if part.get("kind") != "static"]
-    if len(moving) == 2:
-        return min(grasp_m, both)
-    return min(grasp_m, both, max(grasp_m / 3, sum(moving) / 2))
+    return min(grasp_m, (thin + thick) / 2, 3 * thin)
 
 
 def measure(policy, parts, contact):

@@ -19,19 +19,17 @@ static void expect_limit(const char *policy, const char *parts, double limit_m) 
     cr_expect(fails_at(policy, parts, limit_m * 1.001), "%s %s", policy, parts);
 }
 
-Test(grasp, between_moving_parts_it_is_no_more_than_both_thicknesses) {
-    expect_limit(TRAINING, MOVING(0.04) "," PAD, 0.025);
-    expect_limit(TRAINING, MOVING(0.004) "," PAD, 0.01);
+Test(grasp, it_ends_where_the_middles_meet_or_the_thinner_part_is_swallowed) {
+    expect_limit(TRAINING, MOVING(0.06) ",{'name':'finger','thickness_m':0.01}", 0.025);
+    expect_limit(TRAINING, MOVING(0.016) "," PAD, 0.011);
+    expect_limit(TRAINING, MOVING(0.04) "," PAD, 0.018);
+    expect_limit(TRAINING, MOVING(0.04) ",{'name':'shim','thickness_m':0.0005}", 0.0015);
     expect_limit(TRAINING, MOVING(0.2) ",{'name':'crate','thickness_m':0.1}", 0.05);
 }
 
-Test(grasp, against_a_static_part_it_is_a_third_or_half_the_moving_part) {
-    expect_limit(TRAINING, STATIC(0.2) "," PAD, 0.025 / 3);
-    expect_limit(TRAINING, STATIC(0.2) ",{'name':'tip','thickness_m':0.02}", 0.01);
-    expect_limit(TRAINING, STATIC(0.005) ",{'name':'hand','thickness_m':0.03}", 0.015);
-}
-
-Test(grasp, the_ground_has_none) {
+Test(grasp, a_table_a_wall_and_the_ground_have_none) {
+    expect_limit(TRAINING, STATIC(0.2) "," PAD, 0.003);
+    expect_limit(TRAINING, STATIC(0.005) ",{'name':'hand','thickness_m':0.03}", 0.0025);
     expect_limit(TRAINING, FLOOR "," PAD, 0.003);
 }
 
@@ -44,7 +42,7 @@ Test(grasp, only_training_has_it_and_not_as_release_0_1_wrote_that) {
 
 Test(grasp, it_does_not_raise_limit_m_and_holds_for_a_shared_clock) {
     expect_limit(TRAINING ",'limit_m':0.005", MOVING(0.04) "," PAD, 0.005);
-    expect_limit(TRAINING ",'clock':'world','dwell_s':0", MOVING(0.04) "," PAD, 0.025);
+    expect_limit(TRAINING ",'clock':'world','dwell_s':0", MOVING(0.04) "," PAD, 0.018);
 }
 
 Test(grasp, a_grasp_still_warns_and_still_shows_a_reversed_normal) {

@@ -48,3 +48,21 @@ def test_training_is_advised_for_a_grasp_and_takes_it():
     assert "training_profile" in [entry["code"] for entry in grasp(2)["advice"]]
     assert grasp(2, profile="training")["failure"] is None
     assert grasp(2, profile="training", grasp_m=0)["failure"]["flag"] == "PEN_FAIL"
+
+
+@pytest.mark.parametrize(
+    "tip", ['size=".002"', 'type="box" size=".04 .02 .001"'], ids=["bead", "plate"]
+)
+def test_training_still_fails_a_small_or_thin_part_crushed_into_a_table(tip):
+    model = mujoco.MjModel.from_xml_string(f"""<mujoco><option integrator="implicitfast"/>
+        <worldbody><geom type="box" size=".3 .3 .1" pos="0 0 -.1"/><body pos="0 0 .003">
+        <joint name="z" type="slide" damping="300"/><geom {tip} mass=".2"/></body></worldbody>
+        <actuator><position joint="z" kp="5000"/></actuator></mujoco>""")
+    data = mujoco.MjData(model)
+    data.ctrl[:] = -0.02
+    with simhealth.watch(model, data, server=None, profile="training") as watcher:
+        for _ in range(400):
+            watcher.step()
+        world = watcher.health()
+    assert world["failure"]["flag"] == "PEN_FAIL"
+    assert world["peak_penetration_m"] < 0.008

@@ -3,8 +3,8 @@
 
 /* A body larger than this may sink by a tenth of its size. */
 #define LARGE_BODY_M 0.2
-/* A thin pad may press into a static part by grasp_m over this. */
-#define STATIC_GRASP_DIVISOR 3
+/* A pad may sink by this many times its own thickness. Any deeper, it has been swallowed. */
+#define DEEPEST_GRASP 3
 
 void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
                            struct pair_rule *rule) {
@@ -57,17 +57,13 @@ double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, dou
 double parts_grasp_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double grasp_m) {
     const struct part_limits *first = &parts->limits[a];
     const struct part_limits *second = &parts->limits[b];
-    double both_m = first->thickness_m + second->thickness_m;
-    /* The ground has no thickness, and whatever is half sunk in it is buried. */
-    if (!isfinite(both_m)) {
+    double middles_meet_m = (first->thickness_m + second->thickness_m) / 2;
+    /* What sinks into a table, a wall or the ground is not being grasped. */
+    if (first->is_static || second->is_static || !isfinite(middles_meet_m)) {
         return 0;
     }
-    if (!first->is_static && !second->is_static) {
-        return smaller(both_m, grasp_m);
-    }
-    const struct part_limits *moving = first->is_static ? second : first;
-    double moving_m = moving->is_static ? 0 : moving->thickness_m;
-    return smaller(larger(moving_m / 2, grasp_m / STATIC_GRASP_DIVISOR), smaller(both_m, grasp_m));
+    double swallowed_m = DEEPEST_GRASP * smaller(first->thickness_m, second->thickness_m);
+    return smaller(smaller(middles_meet_m, swallowed_m), grasp_m);
 }
 
 bool parts_in_peg(const struct parts *parts, uint32_t index, uint32_t fit) {
