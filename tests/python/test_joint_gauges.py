@@ -140,6 +140,20 @@ def test_a_free_body_that_a_controller_shakes_is_named(load):
     assert (seen["a"], seen["measure"]) == ("drone", "shake_steps")
 
 
+def test_a_vibration_that_is_observed_twice_a_period_is_no_chatter(load):
+    model, data = load("""<mujoco><worldbody><body>
+      <joint type="slide" stiffness="95500"/><geom size=".05" mass="1"/></body></worldbody>
+      </mujoco>""")
+    velocities = []
+    with watching(model, data) as w:
+        for _ in range(300):
+            mujoco.mj_step(model, data, 5)
+            velocities.append(data.qvel[0])
+            w.observe()
+        assert w.health()["seen_flags"] == ["DATA_GAP"]
+    assert np.mean(np.diff(np.sign(velocities)) != 0) > 0.99
+
+
 def test_a_joint_that_its_damping_locks_outside_its_range_is_no_overrun(load):
     model, data = load(f"""<mujoco><worldbody><body>
       <joint type="slide" range=".04 .3" damping="1e7"/>{BAR}</body></worldbody></mujoco>""")

@@ -137,6 +137,10 @@ def tilt_base(model, data):
     model.body("base").quat = np.cos(data.time), 0, -np.sin(data.time), 0
 
 
+def move_pivot(model, _data):
+    model.jnt_pos[:, 2] += 1e-3
+
+
 def add_mass(model, _data):
     model.body_inertia[2] *= 1.02
 
@@ -152,7 +156,8 @@ def turn_gravity(model, data):
 @pytest.mark.parametrize("step", [None, mujoco.mj_step])
 @pytest.mark.parametrize("integrator", ["Euler", "implicit", "RK4"])
 @pytest.mark.parametrize(
-    "driver", [nudge_speed, nudge_angle, raise_base, tilt_base, add_mass, stiffen, turn_gravity]
+    "driver",
+    [nudge_speed, nudge_angle, raise_base, tilt_base, move_pivot, add_mass, stiffen, turn_gravity],
 )
 def test_energy_that_the_program_writes_in_is_no_gain(driver, integrator, step):
     assert seen(PENDULUM.format(integrator), step, driver) == {}

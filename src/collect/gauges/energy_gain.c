@@ -119,22 +119,12 @@ static bool take_edits(struct energy_gauge *gauge, const struct gauge_step *step
     const struct model_arrays *model = step->model;
     const struct state_arrays *state = &step->bound->state_arrays;
     const struct array *arrays[] = {
-        &model->gravity,
-        &model->disableflags,
-        &model->body_mass,
-        &model->body_inertia,
-        &model->body_pos,
-        &model->body_quat,
-        &model->body_ipos,
-        &model->body_iquat,
-        &model->dof_armature,
-        &model->jnt_stiffness,
-        &model->qpos_spring,
-        &model->tendon_stiffness,
-        &model->tendon_lengthspring,
-        &model->site_pos,
-        &state->mocap_pos,
-        &state->mocap_quat,
+        &model->gravity,      &model->disableflags,     &model->body_mass,
+        &model->body_inertia, &model->body_pos,         &model->body_quat,
+        &model->body_ipos,    &model->body_iquat,       &model->dof_armature,
+        &model->jnt_pos,      &model->jnt_axis,         &model->jnt_stiffness,
+        &model->qpos_spring,  &model->tendon_stiffness, &model->tendon_lengthspring,
+        &model->site_pos,     &state->mocap_pos,        &state->mocap_quat,
     };
     /* The last three move only what hangs from a tendon or a mocap body. */
     size_t count = COUNT_OF(arrays) - (gauge->mocap_matters ? 0 : 3);

@@ -27,6 +27,7 @@ struct dof {
 struct reversals {
     struct dof *dofs;
     size_t count;
+    double read_s; /* the time of the last reading */
 };
 
 static bool carries_joints(const struct model_arrays *model, uint32_t joint) {
@@ -103,6 +104,11 @@ static uint32_t read_reversals(void *context, const struct gauge_step *step) {
     struct reversals *state = context;
     const double *velocities = step->data->qvel.data;
     uint32_t until_probe = gauge_next_sample(step, PROBE_STEPS * step->dt_s);
+    /* Seen only every few steps, a sound vibration can seem to reverse at each. */
+    if (step->t_s - state->read_s > 1.5 * step->dt_s) {
+        restart_reversals(state, step);
+    }
+    state->read_s = step->t_s;
     bool any_followed = false;
     for (size_t i = 0; i < state->count; i++) {
         struct dof *dof = &state->dofs[i];

@@ -82,6 +82,8 @@ enum array_need {
     X(qpos0, 1, REALS, NEED_TO_INSPECT)                                                            \
     X(jnt_bodyid, 1, INTEGERS, NEED_NEVER)                                                         \
     X(jnt_dofadr, 1, INTEGERS, NEED_NEVER)                                                         \
+    X(jnt_pos, 3, REALS, NEED_NEVER)                                                               \
+    X(jnt_axis, 3, REALS, NEED_NEVER)                                                              \
     X(jnt_stiffness, 1, REALS, NEED_NEVER)                                                         \
     X(jnt_stiffnesspoly, 1, REALS, NEED_NEVER)                                                     \
     X(qpos_spring, 1, REALS, NEED_NEVER)                                                           \

@@ -262,6 +262,8 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(body_quat, nbody, 4),
         MODEL(body_dofadr, nbody, 1),
         MODEL(jnt_dofadr, njnt, 1),
+        MODEL(jnt_pos, njnt, 3),
+        MODEL(jnt_axis, njnt, 3),
         MODEL(jnt_stiffness, njnt, 1),
         MODEL(qpos_spring, nq, 1),
         MODEL(dof_armature, nv, 1),
