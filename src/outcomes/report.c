@@ -97,10 +97,6 @@ static void say_why_not(struct buf *text, const struct comparison *result, enum 
 
 static void say_comparison(struct buf *text, const struct comparison *result, enum split split,
                            const char *name) {
-    if (result->flagged.count == 0) {
-        buf_printf(text, "No %s episode has a value for %s.", words[split].key, name);
-        return;
-    }
     if (result->finding > FINDING_NO_DIFFERENCE) {
         say_why_not(text, result, split);
         return;
@@ -219,7 +215,12 @@ static void put_headline(struct buf *out, const struct series_set *outcomes, boo
     buf_puts(&text, headlines[most].opening);
     if (deciding && most != EVIDENCE_NO_FLAGS) {
         struct comparison result = compare_split(&deciding->totals, deciding_split, Z_95);
-        say_comparison(&text, &result, deciding_split, deciding->name);
+        if (result.flagged.count == 0) {
+            buf_printf(&text, "No %s episode has a value for %s.", words[deciding_split].key,
+                       deciding->name);
+        } else {
+            say_comparison(&text, &result, deciding_split, deciding->name);
+        }
         /* A few failures among many warnings may be the exploit, so say that they went untested. */
         result = compare_split(&deciding->totals, SPLIT_FAILED, Z_95);
         if (most == EVIDENCE_NO_GAIN && result.finding > FINDING_NO_DIFFERENCE &&
