@@ -46,6 +46,8 @@ uint32_t parts_find(const struct parts *parts, const char *name);
 struct measure_limit parts_measure_limit(const struct parts *parts, const struct reading *reading);
 /* The same in either order. */
 struct pair_rule parts_rule(const struct parts *parts, uint32_t a, uint32_t b);
+/* Whether an override gives the pair a warn_m of this depth or more. */
+bool parts_override_allows(const struct parts *parts, uint32_t a, uint32_t b, double depth_m);
 /* The limit for one of their contacts. `thickness_m` is its own, or NaN. */
 double parts_limit_m(const struct parts *parts, uint32_t a, uint32_t b, double thickness_m);
 /* Whether the part belongs to the peg, or to the bore, of the policy's fit number `fit`. */

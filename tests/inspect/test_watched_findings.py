@@ -301,3 +301,11 @@ def test_what_can_roll_is_not_jammed(support, joints, jams):
         watched.step(150)
     assert [each["code"] for each in watched.findings] == ["permanent_overlap"] * jams
     assert (data.qvel[0] < 0.02) == jams
+
+
+@pytest.mark.parametrize(("warn_m", "count"), [(0.001, 0), (0.0001, 1)])
+def test_an_override_that_allows_its_depth_accepts_a_jam(warn_m, count):
+    policy = {"overrides": [{"parts": ["shoulder"], "warn_m": warn_m}]}
+    with simhealth.watch(*load("base_rub"), server=None, policy=policy) as watched:
+        watched.step(150)
+    assert len(watched.findings) == count

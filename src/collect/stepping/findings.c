@@ -2,6 +2,7 @@
 #include "collect/stepping/instance.h"
 
 #include "base/table.h"
+#include "client/private_api.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -51,7 +52,9 @@ void collect_add_findings(struct collector *collector, const struct findings *fi
 void instance_look(struct collector *collector, struct collect_world *world) {
     struct lookout_step step = {.shapes = world->shape_set->shapes,
                                 .first = world->frames == 1,
-                                .failed = world->verdict.just_failed};
+                                .failed = world->verdict.just_failed,
+                                .parts = judge_parts(client_judge(collector->run)),
+                                .run_parts = collector->run_parts};
     struct findings found;
     if (world->instance->lookout && lookout_observe(world->instance->lookout, &step, &found)) {
         collect_add_findings(collector, &found);

@@ -63,6 +63,12 @@ uint32_t parts_find(const struct parts *parts, const char *name) {
     return parts_find_kind(parts, name, PART_RIGID);
 }
 
+bool parts_override_allows(const struct parts *parts, uint32_t a, uint32_t b, double depth_m) {
+    struct pair_rule rule = {.warn_m = NAN};
+    parts_apply_overrides(parts, a, b, &rule);
+    return depth_m <= rule.warn_m;
+}
+
 bool part_matches_any(const struct part *part, struct patterns patterns, int64_t *steps_left) {
     for (uint32_t i = 0; i < patterns.count && *steps_left >= 0; i++) {
         if (glob_match(patterns.globs[i], part->name, steps_left) ||

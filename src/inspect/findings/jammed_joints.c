@@ -220,12 +220,18 @@ static bool is_permanent(const struct look *look, struct jam jam) {
     return permanent;
 }
 
+static bool is_accepted(const struct lookout_step *step, struct jam jam) {
+    uint32_t a = step->run_parts ? step->run_parts[jam.a] : (uint32_t)jam.a;
+    uint32_t b = step->run_parts ? step->run_parts[jam.b] : (uint32_t)jam.b;
+    return parts_override_allows(step->parts, a, b, jam.depth_m);
+}
+
 static void report(const struct look *look, struct jam jam) {
     const struct scene *scene = look->scene;
     double mass_kg = smaller(moving_mass_kg(scene, jam.a), moving_mass_kg(scene, jam.b));
     geoms_static_last(scene, &jam.a, &jam.b);
-    if (!(jam.force_n > LEAST_N_KG * mass_kg) || !is_permanent(look, jam) ||
-        !look_is_news(look, FINDING_PERMANENT_OVERLAP, jam.a)) {
+    if (!(jam.force_n > LEAST_N_KG * mass_kg) || is_accepted(look->step, jam) ||
+        !is_permanent(look, jam) || !look_is_news(look, FINDING_PERMANENT_OVERLAP, jam.a)) {
         return;
     }
     struct buf fix = {0};

@@ -8,6 +8,7 @@
 #include "engines/described/engine.h"
 #include "geometry/shape.h"
 #include "health/findings.h"
+#include "health/parts.h"
 
 struct lookout;
 
@@ -26,6 +27,8 @@ struct lookout_step {
     const struct shape *shapes; /* one for each geom; only the meshes and heightfields are read */
     bool first;                 /* of its episode */
     bool failed;                /* so there may be no other */
+    const struct parts *parts;  /* the run's, for the overlaps that its policy accepts */
+    const uint32_t *run_parts;  /* each geom's index among those; NULL if it is the same */
 };
 
 /*
