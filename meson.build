@@ -16,6 +16,8 @@ add_project_arguments(
   '-ffp-contract=off',
   '-fno-math-errno',
   '-fvisibility=hidden',
+  # These two let src/python/step_path.ld put the code of a step together.
+  '-ffunction-sections', '-fno-plt',
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla',
   language: 'c',
 )

@@ -9,6 +9,8 @@
 #include <stdbool.h>
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+/* The compiler moves the code that leads to such a function out of the way of the rest. */
+#define RARELY_CALLED __attribute__((cold))
 
 /* A plain value that owns nothing. {0} is no error. */
 struct error {
@@ -17,11 +19,12 @@ struct error {
 };
 
 /* Each returns false, so that a caller can `return error_set(...)`. Messages stay valid UTF-8. */
-bool error_set(struct error *error, enum error_code code, const char *format, ...) PRINTF_LIKE(3);
+RARELY_CALLED bool error_set(struct error *error, enum error_code code, const char *format, ...)
+    PRINTF_LIKE(3);
 /* Puts "CONTEXT: " before the message. */
-bool error_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+RARELY_CALLED bool error_context(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 /* Sets ERROR_NO_MEMORY. */
-bool error_no_memory(struct error *error);
+RARELY_CALLED bool error_no_memory(struct error *error);
 
 /* The columns of the table of codes. The name is static, and "" for ERROR_NONE. */
 const char *error_code_name(enum error_code code);

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 static void put_quoted(struct buf *out, const char *text) {
@@ -75,7 +74,7 @@ void json_put_bool(struct buf *out, const char *key, bool value) {
 
 void json_put_integer(struct buf *out, const char *key, int64_t value) {
     begin_value(out, key);
-    buf_printf(out, "%" PRId64, value);
+    text_put_integer(out, value);
 }
 
 void json_put_number(struct buf *out, const char *key, double value) {

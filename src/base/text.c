@@ -109,7 +109,25 @@ static void put_with_point(struct buf *out, const char *number) {
     }
 }
 
+void text_put_integer(struct buf *out, int64_t value) {
+    char digits[20];
+    size_t start = sizeof digits;
+    uint64_t left = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do {
+        digits[--start] = (char)('0' + left % 10);
+        left /= 10;
+    } while (left > 0);
+    if (value < 0) {
+        digits[--start] = '-';
+    }
+    buf_put(out, digits + start, sizeof digits - start);
+}
+
 void text_put_number(struct buf *out, double value) {
+    if (!signbit(value) && value < 1e15 && value == (double)(int64_t)value) {
+        text_put_integer(out, (int64_t)value);
+        return;
+    }
     char text[40];
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);

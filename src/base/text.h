@@ -13,6 +13,8 @@ bool text_check(const char *key, const char *text, size_t max_bytes, struct erro
 const char *text_find_repeated(const char **texts, size_t count);
 /* Appends text for a terminal or a one-line log: controls and invalid bytes become escapes. */
 void text_put_printable(struct buf *out, const char *text);
+/* In decimal, and far quicker than printf. */
+void text_put_integer(struct buf *out, int64_t value);
 /* Appends the shortest decimal that reads back to the same finite double. */
 void text_put_number(struct buf *out, double value);
 /* Appends `value` rounded to `digits` significant digits, for people. */

@@ -7,9 +7,11 @@ native_lib = static_library('native',
   'native/run.c', 'native/scratch.c', 'native/step.c', 'native/views.c',
   c_args: '-DPy_LIMITED_API=0x030b0000', dependencies: native_uses)
 
+step_path = '-Wl,-T,' + meson.current_source_dir() / 'step_path.ld'
 extension_options = {
   # The library's public functions are not an extension's to export.
-  'link_args': '-Wl,--exclude-libs,ALL',
+  'link_args': ['-Wl,--exclude-libs,ALL', cc.get_supported_link_arguments(step_path)],
+  'link_depends': files('step_path.ld'),
   'limited_api': '3.11',
   'install': true,
   'install_tag': 'python-runtime',

@@ -26,6 +26,11 @@ static struct diversion {
 
 static size_t diversion_count;
 static long listener_count;
+/* It stays true between an environment's steps, until some call comes while nobody listens. */
+static bool is_diverted;
+
+/* Diverts the functions if anyone listens, and otherwise puts them back. */
+static void install(void);
 
 /* A dict, by id, of the data that a Watch steps by itself. It is kept for good. */
 static PyObject *claimed;
@@ -107,6 +112,14 @@ static bool step_directly(const struct diversion *diversion, const struct step_c
     return true;
 }
 
+static PyObject *callee(const struct diversion *diversion) {
+    if (listener_count > 0) {
+        return diversion->handler;
+    }
+    install();
+    return diversion->bare;
+}
+
 static PyObject *on_call(PyObject *self, PyObject *arguments, PyObject *keywords) {
     const struct diversion *diversion = find(self);
     assert(diversion && diversion->handler);
@@ -124,7 +137,7 @@ static PyObject *on_call(PyObject *self, PyObject *arguments, PyObject *keywords
             return result;
         }
     }
-    return PyObject_Call(diversion->handler, arguments, keywords);
+    return PyObject_Call(callee(diversion), arguments, keywords);
 }
 
 static PyObject *on_fast_call(PyObject *self, PyObject *const *values, Py_ssize_t count,
@@ -154,7 +167,7 @@ static PyObject *on_fast_call(PyObject *self, PyObject *const *values, Py_ssize_
         ok = PyDict_SetItem(keywords, PyTuple_GetItem(names, i), values[count + i]) == 0;
     }
     if (ok) {
-        result = PyObject_Call(diversion->handler, arguments, keywords);
+        result = PyObject_Call(callee(diversion), arguments, keywords);
     }
     Py_XDECREF(arguments);
     Py_XDECREF(keywords);
@@ -209,11 +222,12 @@ PyObject *module_undiverted(PyObject *Py_UNUSED(module), PyObject *function) {
     return Py_NewRef(diversion && diversion->bare ? diversion->bare : function);
 }
 
-static void apply(void) {
+static void install(void) {
+    is_diverted = listener_count > 0;
     for (size_t i = 0; i < diversion_count; i++) {
         const struct diversion *diversion = &diversions[i];
         PyCFunction target = diversion->original.ml_meth;
-        if (diversion->handler && listener_count > 0) {
+        if (diversion->handler && is_diverted) {
             target = stand_in(diversion->original.ml_flags);
         }
         diversion->function->definition->ml_meth = target;
@@ -239,19 +253,19 @@ PyObject *module_divert(PyObject *Py_UNUSED(module), PyObject *arguments) {
         diversion->handler = Py_NewRef(handler);
         diversion->calls = (enum collect_calls)calls;
     }
-    apply();
+    install();
     return Py_NewRef(Py_True);
 }
 
 void divert_add_listeners(long count) {
-    bool had_any = listener_count > 0;
     listener_count += count;
-    if (had_any != (listener_count > 0)) {
-        apply();
+    if (listener_count > 0 && !is_diverted) {
+        install();
     }
 }
 
 PyObject *module_listen(PyObject *Py_UNUSED(module), PyObject *starts) {
-    divert_add_listeners(starts == Py_True ? 1 : -1);
+    listener_count += starts == Py_True ? 1 : -1;
+    install();
     return Py_NewRef(Py_None);
 }
