@@ -220,6 +220,41 @@ const struct engine *mujoco_engine(void) {
     return &engine;
 }
 
+static void add_couplings(struct model_arrays *arrays, const mjModel *model) {
+    arrays->site_pos = OF_MODEL(site_pos, nsite, 3);
+    arrays->site_bodyid = OF_MODEL(site_bodyid, nsite, 1);
+    arrays->site_quat = OF_MODEL(site_quat, nsite, 4);
+    arrays->eq_type = OF_MODEL(eq_type, neq, 1);
+    arrays->eq_objtype = OF_MODEL(eq_objtype, neq, 1);
+    arrays->eq_obj1id = OF_MODEL(eq_obj1id, neq, 1);
+    arrays->eq_obj2id = OF_MODEL(eq_obj2id, neq, 1);
+    arrays->eq_data = OF_MODEL(eq_data, neq, mjNEQDATA);
+    arrays->tendon_adr = OF_MODEL(tendon_adr, ntendon, 1);
+    arrays->tendon_num = OF_MODEL(tendon_num, ntendon, 1);
+    arrays->tendon_length0 = OF_MODEL(tendon_length0, ntendon, 1);
+    arrays->wrap_type = OF_MODEL(wrap_type, nwrap, 1);
+    arrays->wrap_objid = OF_MODEL(wrap_objid, nwrap, 1);
+    arrays->wrap_prm = OF_MODEL(wrap_prm, nwrap, 1);
+    arrays->tendon_stiffness = OF_MODEL(tendon_stiffness, ntendon, 1);
+    arrays->tendon_lengthspring = OF_MODEL(tendon_lengthspring, ntendon, 2);
+}
+
+static void add_newer_arrays(struct model_arrays *arrays, const mjModel *model) {
+    (void)arrays, (void)model; /* the oldest releases have none of them */
+#if mjVERSION_HEADER >= 331
+    arrays->tendon_armature = OF_MODEL(tendon_armature, ntendon, 1);
+#endif
+#if mjVERSION_HEADER >= 3007000
+    arrays->jnt_stiffnesspoly = OF_MODEL(jnt_stiffnesspoly, njnt, mjNPOLY);
+    arrays->tendon_stiffnesspoly = OF_MODEL(tendon_stiffnesspoly, ntendon, mjNPOLY);
+    arrays->actuator_armature = OF_MODEL(actuator_armature, ACTUATOR_COUNT, 1);
+#endif
+#if mjVERSION_HEADER >= 3011000
+    arrays->geom_surfacevel = OF_MODEL(geom_surfacevel, ngeom, 6);
+    arrays->actuator_ctrladr = OF_MODEL(actuator_ctrladr, nactuator, 1);
+#endif
+}
+
 struct model_arrays mujoco_model_arrays(const mjModel *model) {
     struct model_arrays arrays = {
         MODEL(geom_type, ngeom, 1),
@@ -268,22 +303,6 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(qpos_spring, nq, 1),
         MODEL(dof_armature, nv, 1),
         MODEL(dof_invweight0, nv, 1),
-        MODEL(site_pos, nsite, 3),
-        MODEL(site_bodyid, nsite, 1),
-        MODEL(site_quat, nsite, 4),
-        MODEL(eq_type, neq, 1),
-        MODEL(eq_objtype, neq, 1),
-        MODEL(eq_obj1id, neq, 1),
-        MODEL(eq_obj2id, neq, 1),
-        MODEL(eq_data, neq, mjNEQDATA),
-        MODEL(tendon_adr, ntendon, 1),
-        MODEL(tendon_num, ntendon, 1),
-        MODEL(tendon_length0, ntendon, 1),
-        MODEL(wrap_type, nwrap, 1),
-        MODEL(wrap_objid, nwrap, 1),
-        MODEL(wrap_prm, nwrap, 1),
-        MODEL(tendon_stiffness, ntendon, 1),
-        MODEL(tendon_lengthspring, ntendon, 2),
         MODEL(mesh_vertadr, nmesh, 1),
         MODEL(mesh_vertnum, nmesh, 1),
         MODEL(mesh_vert, nmeshvert, 3),
@@ -328,18 +347,8 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         .disableflags = SCALAR(model->opt.disableflags),
         .enableflags = SCALAR(model->opt.enableflags),
     };
-#if mjVERSION_HEADER >= 331
-    arrays.tendon_armature = OF_MODEL(tendon_armature, ntendon, 1);
-#endif
-#if mjVERSION_HEADER >= 3007000
-    arrays.jnt_stiffnesspoly = OF_MODEL(jnt_stiffnesspoly, njnt, mjNPOLY);
-    arrays.tendon_stiffnesspoly = OF_MODEL(tendon_stiffnesspoly, ntendon, mjNPOLY);
-    arrays.actuator_armature = OF_MODEL(actuator_armature, ACTUATOR_COUNT, 1);
-#endif
-#if mjVERSION_HEADER >= 3011000
-    arrays.geom_surfacevel = OF_MODEL(geom_surfacevel, ngeom, 6);
-    arrays.actuator_ctrladr = OF_MODEL(actuator_ctrladr, nactuator, 1);
-#endif
+    add_couplings(&arrays, model);
+    add_newer_arrays(&arrays, model);
     return arrays;
 }
 
