@@ -10,6 +10,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 import warnings
 from typing import NoReturn
 
@@ -69,15 +70,19 @@ def run(command: list[str], variables: dict[str, str]) -> int:
     child = subprocess.Popen(command, env=variables, close_fds=False, preexec_fn=prepare_child)
 
     waiting: list[int] = []
+    asking = threading.Lock()
 
     def pass_on(number: int, _frame: object) -> None:
+        # This may interrupt itself at any line, and the witness takes one question at a time.
         waiting.append(number)
-        if len(waiting) > 1:
-            return  # This has interrupted itself, and the witness takes one question at a time.
-        while waiting:
-            if child.returncode is None and not witness.saw(waiting[0]):
-                child.send_signal(waiting[0])
-            del waiting[0]
+        while waiting and asking.acquire(blocking=False):
+            try:
+                while waiting:
+                    if child.returncode is None and not witness.saw(waiting[0]):
+                        child.send_signal(waiting[0])
+                    del waiting[0]
+            finally:
+                asking.release()
 
     for number in passed_on:
         signal.signal(number, pass_on)
