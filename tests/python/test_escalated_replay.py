@@ -42,7 +42,8 @@ def run_to_failure(model, data, daemon, flag, calm_steps, observed, **policy):
 def replayed(daemon, run, folder) -> dict:
     command = [SIMHEALTH, "replay", run, "--world", "0", "--out", folder]
     done = subprocess.run(command, env=daemon.env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    # With another MuJoCo, the command writes the files and leaves the stepping to Python.
+    assert done.returncode == 0 or "this replay needs" in done.stderr, done.stdout + done.stderr
     return simhealth.replay(folder)
 
 

@@ -13,7 +13,7 @@ FINGER = """<body name="{name}" euler="0 0 {turn}">
 NAMES = [("port", ("q1", "rubber")), ("starboard", ("Tip[2]", "z")), ("third", ("a", "b"))]
 
 
-def grasp(fingers, **policy):
+def grasp(fingers, flags="", **policy):
     names = NAMES[:fingers]
     bodies = "".join(
         FINGER.format(name=name, pads=pads, turn=360 * index / fingers)
@@ -21,7 +21,8 @@ def grasp(fingers, **policy):
     )
     motors = "".join(f'<motor joint="{name}"/>' for name, _ in names)
     model = mujoco.MjModel.from_xml_string(f"""<mujoco>
-        <option gravity="0 0 0" integrator="implicitfast"/><worldbody>{bodies}
+        <option gravity="0 0 0" integrator="implicitfast"><flag {flags}/></option>
+        <worldbody>{bodies}
         <body><freejoint/><geom name="can" type="cylinder" size=".02 .03" mass=".05"/></body>
         </worldbody><actuator>{motors}</actuator></mujoco>""")
     data = mujoco.MjData(model)
@@ -38,10 +39,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*frozen")
 
 @pytest.mark.parametrize("fingers", [2, 3])
 def test_one_override_covers_every_finger_and_pad(fingers):
-    failed = grasp(fingers)
+    steady = 'multiccd="enable"'  # On older releases it is off, and the can chatters.
+    failed = grasp(fingers, steady)
     assert failed["failure"]["flag"] == "PEN_FAIL"
     assert failed["accepting_override"]["parts"] == ["can"]
-    assert grasp(fingers, overrides=[failed["accepting_override"]])["seen_flags"] == []
+    assert grasp(fingers, steady, overrides=[failed["accepting_override"]])["seen_flags"] == []
 
 
 def test_training_is_advised_for_a_grasp_and_takes_it():

@@ -109,6 +109,9 @@ def test_a_block_that_the_program_keeps_moving_does_not_creep():
     assert seen(BLOCK.format(0, ""), driver=move) == {}
 
 
+@pytest.mark.skipif(
+    not hasattr(mujoco.MjModel, "geom_surfacevel"), reason="this MuJoCo has no conveyors"
+)
 def test_a_block_carried_downhill_by_a_conveyor_does_not_creep():
     assert seen(BLOCK.format(0.1, 'surfacevel=".05 0 0 0 0 0"')) == {}
 

@@ -236,10 +236,11 @@ def test_replay_takes_the_latest_failure_that_a_sample_has_kept(tmp_path):
                 for world in range(2):
                     fail(w, models[world], datas[world], world)
         wait_for(lambda: len(daemon.get(f"/v1/runs/{w.run}/episodes")["episodes"]) == 2)
-        for more in ([], ["--world", "0"], ["--world", "1"]):
-            command = [SIMHEALTH, "replay", w.run, *more]
-            result = subprocess.run(command, env=daemon.env, capture_output=True, text=True)
-            assert "bit for bit" in result.stdout, result.stderr
+        for number, more in enumerate(([], ["--world", "0"], ["--world", "1"])):
+            folder = tmp_path / f"out{number}"
+            command = [SIMHEALTH, "replay", w.run, "--out", folder, *more]
+            subprocess.run(command, env=daemon.env, capture_output=True)
+            assert simhealth.replay(folder)["identical"]
         last = daemon.get(f"/v1/runs/{w.run}/worlds/0")["episode"]
         assert "with 2 of the 24 that failed" in replay_command(daemon, w.run, 0, last).stderr
 

@@ -50,6 +50,10 @@ def test_run_stores_what_it_prints(daemon, scene):
     assert daemon.get(f"/v1/runs/{printed['run']}")["findings"] == printed["findings"]
 
 
+@pytest.mark.skipif(
+    not mujoco.mj_versionString().startswith("4.2."),
+    reason="the command loads an MJB only of the MuJoCo that it was built with",
+)
 def test_the_command_finds_stale_bounds_in_a_saved_model(daemon):
     model = mujoco.MjModel.from_xml_path(str(REPORTED / "stale_bounds.xml"))
     model.geom("platform").size[0] = 0.4
