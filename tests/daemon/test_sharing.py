@@ -9,7 +9,7 @@ import signal
 import pytest
 
 from support.contract import CheckedDaemon
-from support.daemon import PATIENCE_S, Daemon, frame, wait_for
+from support.daemon import BUILD, PATIENCE_S, Daemon, frame, wait_for
 from support.ingest import CLOSE, SYNC, lines, opening, refusal
 
 pytestmark = [pytest.mark.asan, pytest.mark.tsan]
@@ -157,6 +157,7 @@ def costly_parts(number):
     return {"type": "parts", "parts": [{"name": f"{'p' * 60}{number}_{i}"} for i in range(15)]}
 
 
+@pytest.mark.skipif(BUILD.name == "tsan", reason="matching so many patterns takes TSan a minute")
 def test_others_are_served_in_the_middle_of_a_costly_burst(tmp_path):
     """The burst comes in one read. Progress is measured in its messages, not in time."""
     overrides = [{"parts": [f"*{'p' * 20}x{i}"], "limit_m": 0.02} for i in range(1024)]

@@ -50,8 +50,9 @@ uint32_t counters_take_raised(struct counters *counters, bool went_back) {
     return raised;
 }
 
-static void add(struct faults *faults, uint32_t flag, struct geom_pair parts, const char *format,
-                va_list arguments) {
+__attribute__((format(printf, 4, 0))) static void add(struct faults *faults, uint32_t flag,
+                                                      struct geom_pair parts, const char *format,
+                                                      va_list arguments) {
     if (faults->count == FAULTS_MAX) {
         return;
     }
