@@ -6,7 +6,6 @@
 #include <assert.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 /* What libmicrohttpd asks for at a time. */
@@ -24,12 +23,6 @@ struct query_watch {
     int64_t cpu_before_ns;
 };
 
-static int64_t thread_cpu_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 static void watch_query(void *context, struct error *error) {
     const struct query_watch *watch = context;
     if (clock_monotonic_ns() - watch->asked_ns < HANG_UP_GRACE_NS) {
@@ -38,7 +31,7 @@ static void watch_query(void *context, struct error *error) {
     struct pollfd peer = {.fd = watch->socket, .events = POLLRDHUP};
     if (poll(&peer, 1, 0) > 0) {
         error_set(error, ERROR_BUSY, "the query was stopped, since its connection was shut down");
-    } else if (thread_cpu_ns() - watch->cpu_before_ns > QUERY_CPU_S * NS_PER_S) {
+    } else if (clock_thread_cpu_ns() - watch->cpu_before_ns > QUERY_CPU_S * NS_PER_S) {
         error_set(error, ERROR_BAD_PARAMETER,
                   "the query was stopped after %d s of work; narrow it with a filter or a limit",
                   QUERY_CPU_S);
@@ -51,7 +44,7 @@ struct answer handle_view(struct api *api, const struct request *request) {
     struct view view;
     struct error error;
     json_begin_object(&body, NULL);
-    struct query_watch watch = {request->socket, clock_monotonic_ns(), thread_cpu_ns()};
+    struct query_watch watch = {request->socket, clock_monotonic_ns(), clock_thread_cpu_ns()};
     view_begin(&view, api->options.store, READER_FOR_HTTP, &request->query, &body);
     view.snapshot->watch = watch_query;
     view.snapshot->watch_context = &watch;

@@ -47,14 +47,8 @@ void turns_forget(struct connection *connection) {
     }
 }
 
-static int64_t thread_cpu_ns(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
 struct slice slice_begin(void) {
-    return (struct slice){clock_monotonic_ns(), thread_cpu_ns()};
+    return (struct slice){clock_monotonic_ns(), clock_thread_cpu_ns()};
 }
 
 bool slice_is_over(const struct slice *slice, const struct connection *connection) {
@@ -68,7 +62,7 @@ bool slice_is_over(const struct slice *slice, const struct connection *connectio
 
 void slice_end(const struct slice *slice, struct connection *connection) {
     int64_t wall_ns = clock_monotonic_ns() - slice->wall_ns;
-    if (wall_ns < OVERRUN_NS || thread_cpu_ns() - slice->cpu_ns < OVERRUN_NS) {
+    if (wall_ns < OVERRUN_NS || clock_thread_cpu_ns() - slice->cpu_ns < OVERRUN_NS) {
         return;
     }
     struct turns *turns = &connection->server->turns;

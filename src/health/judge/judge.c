@@ -281,14 +281,14 @@ void judge_take_changes(struct judge *judge, const struct judge_visitor *visitor
     for (size_t at = 0; at < parts->changed.size; at += sizeof(uint32_t)) {
         uint32_t index = load_u32(parts->changed.data + at);
         parts->entries[index].changed = false;
-        if (visitor && visitor->part) {
+        if (visitor->part) {
             visitor->part(visitor->context, index, parts_at(parts, index));
         }
     }
     buf_clear(&parts->changed);
     for (struct world *world = judge->first_changed; world; world = world->next_changed) {
         world->changed = false;
-        if (visitor && visitor->world) {
+        if (visitor->world) {
             visitor->world(visitor->context, world);
         }
     }
