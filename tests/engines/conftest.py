@@ -1,8 +1,12 @@
 """Warp and Newton pin a MuJoCo of their own, so tests/engines/run gives them an environment."""
 
+import contextlib
 import sys
 
 import pytest
+
+with contextlib.suppress(ModuleNotFoundError):
+    import support.quick_kernels  # noqa: F401
 
 
 def pytest_terminal_summary(terminalreporter):
