@@ -21,6 +21,7 @@ static void free_world(struct collector *collector, struct collect_world *world)
     if (world) {
         drop_model(collector, world);
         instance_free(world->instance);
+        buf_free(&world->sleeping);
         free(world->gauges);
         free(world);
     }
@@ -327,12 +328,12 @@ bool collector_end_episode(struct collector *collector, uint32_t index, struct e
     world->frames = 0;
     world->stale = true;
     world->stopped = false;
+    buf_clear(&world->sleeping);
     sweep_world_restart(world->sweep);
     if (world->instance) {
         world->instance->ring.count = 0;
         world->instance->time_offset_s = 0;
         world->instance->half_judged = false;
-        buf_clear(&world->instance->sleeping);
     }
     return true;
 }

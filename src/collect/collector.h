@@ -19,7 +19,6 @@ struct instance {
     struct lookout *lookout; /* or NULL */
     struct state_plan state_plan;
     struct state_ring ring;
-    struct buf sleeping; /* the contacts that are kept for sleeping bodies */
     struct counters counters;
     double time_offset_s; /* keeps time running through the engine's own resets */
     bool poses_in_place;
@@ -38,6 +37,7 @@ struct collect_world {
     struct fit_gauge *gauges;  /* one for each fit of the policy; NULL if it has none */
     struct instance *instance; /* NULL in a pool */
     struct gauge_panel panel;  /* unused in a pool */
+    struct buf sleeping;       /* the contacts that are kept for sleeping bodies */
 
     uint64_t frames; /* in this episode */
     bool stale;      /* its shapes and gauges must be brought up to date before the next frame */

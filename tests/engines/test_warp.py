@@ -7,13 +7,18 @@ from support.stack import CASES, STEPS, stack_xml, verdict
 
 mjw = pytest.importorskip("mujoco_warp", reason="`./dev test engines` installs it and runs these")
 wp = pytest.importorskip("warp")
+OverflowType = pytest.importorskip("mujoco_warp._src.types").OverflowType
 
 
 class Batch:
     """Every test uses the stack's sizes, so that the kernels compile once."""
 
-    def __init__(self, worlds, load_kg=5, cube_kg=0.05, **room):
-        self.host = mujoco.MjModel.from_xml_string(stack_xml(load_kg, cube_kg))
+    def __init__(self, worlds, load_kg=5, cube_kg=0.05, edits=(), **room):
+        xml = stack_xml(load_kg, cube_kg)
+        for old, new in edits:
+            assert old in xml
+            xml = xml.replace(old, new)
+        self.host = mujoco.MjModel.from_xml_string(xml)
         self.model = mjw.put_model(self.host)
         self.data = mjw.make_data(self.host, nworld=worlds, **room)
 
@@ -89,7 +94,7 @@ def test_a_reset_that_only_writes_the_state_does_not_inherit_the_engines_sticky_
     batch = Batch(2)
     with batch.watch() as w:
         batch.step(2)
-        batch.edit("overflow", 1, int(mjw.OverflowType.NEFC))
+        batch.edit("overflow", 1, int(OverflowType.NEFC))
         batch.step()
         assert batch.seen() == [[], ["OVERFLOW"]]
         w.reset(1)
@@ -145,6 +150,111 @@ def test_a_step_that_was_not_observed_is_a_gap():
         mjw.step(batch.model, batch.data)
         batch.step()
         assert batch.seen() == [["DATA_GAP"]]
+
+
+def test_each_of_the_engines_overflows_is_flagged_unless_it_drops_nothing():
+    harmless = {"CONTACT_MATCH", "TACTILE", "ITERATIONS", "LS_ITERATIONS"}
+    kinds = list(OverflowType)
+    batch = Batch(len(kinds))
+    with batch.watch():
+        batch.edit("overflow", np.s_[:], [int(kind) for kind in kinds])
+        batch.step()
+        seen = {kind.name: flags for kind, flags in zip(kinds, batch.seen(), strict=True)}
+    assert seen.pop("BADQACC", ["DIVERGED"]) == ["DIVERGED"]
+    assert seen == {name: [] if name in harmless else ["OVERFLOW"] for name in seen}
+    assert "EPA_HORIZON" in seen
+
+
+@pytest.mark.parametrize("dt_s", [0.005, 0.0005])
+def test_a_timestep_that_is_written_later_is_followed(daemon, dt_s):
+    batch = Batch(2)
+    with batch.watch(server=daemon.server, run="late") as w:
+        batch.model.opt.timestep.fill_(dt_s)
+        with pytest.warns(RuntimeWarning, match=f"from 0.00125 s to {dt_s} s, so run late-2"):
+            batch.step(21)
+        assert w.health()["t_s"] == pytest.approx(20 * dt_s)
+        assert batch.seen() == [[], []]
+    run = daemon.get(f"/v1/runs/{w.run}")
+    assert (run["dt_s"], run["frames"]) == (dt_s, 42)
+    batch.model.opt.timestep.fill_(0.001)
+    with pytest.raises(ValueError, match="closed"):
+        batch.step()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_timestep_that_is_announced_needs_no_second_run():
+    batch = Batch(1)
+    with batch.watch(dt_s=0.005, run="early") as w:
+        batch.model.opt.timestep.fill_(0.005)
+        batch.step(3)
+        assert (w.run, w.health()["t_s"], batch.seen()) == ("early", 0.01, [[]])
+
+
+def test_a_timestep_that_never_settles_opens_only_a_few_runs():
+    batch = Batch(1)
+    with batch.watch(run="r") as w, pytest.warns(RuntimeWarning) as warned:
+        for step in range(12):
+            batch.model.opt.timestep.fill_(0.001 + step * 1e-5)
+            batch.step()
+    assert (w.run, len(warned)) == ("r-8", 8)
+    assert "too often" in str(warned[-1].message)
+
+
+def enabled(flag):
+    return '"implicitfast"/>', f'"implicitfast"><flag {flag}="enable"/></option>'
+
+
+@pytest.mark.parametrize("band", ['margin=".02"', 'gap=".02"'])
+def test_a_heightfields_margin_is_no_depth(band):
+    field = '<asset><hfield name="h" nrow="3" ncol="3" size="1 1 .1 .1"/></asset><worldbody>'
+    edits = [
+        ("<worldbody>", field),
+        ('type="plane" size="0 0 1"', f'type="hfield" hfield="h" {band}'),
+        ('type="box" size="0.025 0.025 0.025"', 'size="0.025"'),
+        ('name="load" type="box"', 'name="load" contype="0" conaffinity="0" type="box"'),
+    ]
+    batch = Batch(2, edits=edits)
+    batch.edit("qpos", np.s_[:, :3], [[0.07, 0.03, 0.03], [0.07, 0.03, 0.022]])
+    with batch.watch() as w:
+        batch.step()
+        depths = [w.health(world)["max_penetration_m"] for world in range(2)]
+    assert depths == pytest.approx([0, 0.003], abs=1e-5)
+
+
+@pytest.mark.skipif(not hasattr(mjw.EnableBit, "SPECULATIVE"), reason="new in MuJoCo Warp 4.2")
+def test_a_speculative_contact_has_no_depth():
+    batch = Batch(3, edits=[enabled("speculative")])
+    batch.edit("qpos", np.s_[:, [2, 9]], [0.2, 1])
+    batch.edit("qvel", np.s_[:, 2], [-30, -60, -120])
+    true_m, reported_m = np.zeros(3), 0
+    with batch.watch(policy={"on_fail": "record"}) as w:
+        for _ in range(8):
+            true_m = np.maximum(true_m, 0.025 - batch.data.qpos.numpy()[:, 2])
+            batch.step()
+            reported_m = max(reported_m, -batch.data.contact.dist.numpy().min())
+        peaks = [w.health(world)["peak_penetration_m"] for world in range(3)]
+    assert reported_m > 0.3
+    assert peaks == pytest.approx(true_m, abs=1e-4)
+
+
+def test_a_body_that_falls_asleep_keeps_its_depth():
+    # The contact is so soft that the cube falls asleep in it, before the dwell is over.
+    batch = Batch(2, edits=[enabled("sleep"), ('solref="0.0175 1"', 'solref="10 1"')])
+    batch.model.opt.gravity.zero_()
+    batch.model.opt.sleep_tolerance.fill_(0.01)
+    batch.edit("qpos", np.s_[:, [2, 9]], [[0.1, 1], [0.013, 1]])
+    with batch.watch(profile="standard", policy={"dwell_s": 0.03}) as w:
+        assert batch.step(15) == [False, False]
+        assert batch.data.nacon.numpy()[0] == 0
+        assert batch.step(15) == [False, True]
+        assert w.health(1)["max_penetration_m"] == pytest.approx(0.012, abs=1e-5)
+
+        # The next episode starts asleep, so the engine never shows that contact.
+        w.reset()
+        assert batch.step(30) == [False, True]
+        failure = w.health(1)["failure"]
+        assert {failure["a"], failure["b"]} == {"floor", "cube"}
+        assert w.health(1)["max_penetration_m"] == pytest.approx(0.012, abs=1e-5)
 
 
 def test_raise_names_the_world():

@@ -1,4 +1,4 @@
-"""Import this before any Warp engine, and its CPU kernels compile in under half the time."""
+"""Import this before any Warp engine, and its CPU kernels compile in about 60% of the time."""
 
 import warp as wp
 

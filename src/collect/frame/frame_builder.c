@@ -78,23 +78,22 @@ static void correct_speculative(void *context) {
 
 static void repeat_sleeping(void *context) {
     struct frame_builder *builder = context;
-    struct instance *instance = builder->world->instance;
+    const struct instance *instance = builder->world->instance;
     struct sleep_step step = {
         .snapshot = &builder->snapshot,
         .needs = &builder->collector->needs,
         .engine = &builder->collector->engine,
-        .instance = &instance->bound,
+        .instance = instance ? &instance->bound : NULL,
         .first = builder->world->frames == 0,
     };
-    sleeping_contacts_repeat(&step, &instance->sleeping, &builder->collector->contacts);
+    sleeping_contacts_repeat(&step, &builder->world->sleeping, &builder->collector->contacts);
 }
 
 static bool add_sleeping_contacts(struct frame_builder *builder, struct error *error) {
-    assert(builder->world->instance != NULL);
     if (!engine_guard(repeat_sleeping, builder, error)) {
         return false;
     }
-    if (builder->collector->contacts.failed || builder->world->instance->sleeping.failed) {
+    if (builder->collector->contacts.failed || builder->world->sleeping.failed) {
         return error_no_memory(error);
     }
     return true;
@@ -121,14 +120,13 @@ static bool read_contacts(struct frame_builder *builder, struct error *error) {
         collector->engine.release < RELEASE_SPREADS_CAPPED_CONTACTS) {
         contact_cap_check(snapshot, contacts_of(collector), &collector->faults);
     }
-    /* The other two corrections call the engine, which only an instance can do. */
-    int64_t enabled = 0;
-    if (world->instance) {
-        enabled = array_integer_or(&world->cache->model.enableflags, 0, 0, 0);
-    }
-    if ((enabled & collector->engine.enable_speculative) &&
-        !engine_guard(correct_speculative, builder, error)) {
-        return false;
+    int64_t enabled = array_integer_or(&world->cache->model.enableflags, 0, 0, 0);
+    if (enabled & collector->engine.enable_speculative) {
+        if (!world->instance) {
+            true_depth_for_marked_speculative(snapshot, contacts_of(collector));
+        } else if (!engine_guard(correct_speculative, builder, error)) {
+            return false;
+        }
     }
     contacts_add_needed(snapshot, &collector->needs, &collector->fits, contacts_of(collector));
     if (enabled & collector->engine.enable_sleep) {
@@ -293,6 +291,7 @@ static bool read_step(struct frame_builder *builder, const struct frame_source *
     struct collector *collector = builder->collector;
     if (source->lost) {
         builder->world->depth_m = 0;
+        buf_clear(&builder->world->sleeping);
         gauge_panel_restart(&builder->world->panel);
         sweep_world_restart(builder->world->sweep);
         return true;

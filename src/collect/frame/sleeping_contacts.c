@@ -13,7 +13,7 @@ static int64_t part_state(const struct snapshot *snapshot, uint32_t part) {
     const struct model_cache *cache = snapshot->cache;
     const struct array *states = &snapshot->data->body_awake;
     if (part < cache->geom_count) {
-        return array_integer_or(states, 0, cache->filter.geoms[part].body, AWAKE);
+        return array_integer_or(states, snapshot->world, cache->filter.geoms[part].body, AWAKE);
     }
     /* A flex sleeps whole, so its first vertex that is not pinned gives its state. */
     const struct model_arrays *model = &cache->model;
@@ -24,7 +24,7 @@ static int64_t part_state(const struct snapshot *snapshot, uint32_t part) {
     int64_t state = STATIC;
     for (; state == STATIC && vertex < end; vertex++) {
         int64_t body = array_integer_or(&model->flex_vertbodyid, 0, vertex, -1);
-        state = array_integer_or(states, 0, body, AWAKE);
+        state = array_integer_or(states, snapshot->world, body, AWAKE);
     }
     return state;
 }
@@ -50,33 +50,38 @@ static bool has_pair(const simhealth_contact *contacts, size_t count, uint32_t a
 static bool bounds_overlap(const struct snapshot *snapshot, uint32_t a, uint32_t b) {
     double pos_a[3];
     double pos_b[3];
-    array_reals(&snapshot->data->geom_xpos, 0, a, 3, pos_a);
-    array_reals(&snapshot->data->geom_xpos, 0, b, 3, pos_b);
+    array_reals(&snapshot->data->geom_xpos, snapshot->world, a, 3, pos_a);
+    array_reals(&snapshot->data->geom_xpos, snapshot->world, b, 3, pos_b);
     double reach_m = snapshot->shapes[a].outer_m + snapshot->shapes[b].outer_m;
     struct vec apart = vec_sub(vec_of(pos_b), vec_of(pos_a));
     return snapshot->shapes[b].kind == SHAPE_PLANE || vec_dot(apart, apart) < reach_m * reach_m;
 }
 
-static void measure_overlap(const struct sleep_step *step, uint32_t a, uint32_t b,
-                            struct buf *kept) {
+static simhealth_contact ask_engine(const struct sleep_step *step, uint32_t a, uint32_t b) {
     double ends[6];
     double dist_m = step->engine->geom_distance(step->instance->model, step->instance->data, (int)a,
                                                 (int)b, 0, ends);
-    if (!(dist_m < 0)) {
-        return;
-    }
     simhealth_contact contact = {
         .a = a,
         .b = b,
         .dist_m = dist_m,
         .fields = SIMHEALTH_HAS_NORMAL | SIMHEALTH_HAS_POS,
     };
-    for (size_t i = 0; i < 3; i++) {
+    for (size_t i = 0; dist_m < 0 && i < 3; i++) {
         contact.normal[i] = (ends[3 + i] - ends[i]) / dist_m;
         contact.pos_m[i] = (ends[3 + i] + ends[i]) / 2;
     }
-    contacts_add_thickness(step->snapshot, step->needs, &contact);
-    buf_put(kept, &contact, sizeof contact);
+    return contact;
+}
+
+static void measure_overlap(const struct sleep_step *step, uint32_t a, uint32_t b,
+                            struct buf *kept) {
+    simhealth_contact contact =
+        step->instance ? ask_engine(step, a, b) : snapshot_measure(step->snapshot, a, b);
+    if (contact.dist_m < 0) {
+        contacts_add_thickness(step->snapshot, step->needs, &contact);
+        buf_put(kept, &contact, sizeof contact);
+    }
 }
 
 /* Bodies that start an episode asleep have never shown a contact, so theirs are measured. */
@@ -85,7 +90,7 @@ static void find_overlaps(const struct sleep_step *step, struct buf *kept) {
     const struct model_cache *cache = snapshot->cache;
     struct collision_switches switches = model_cache_switches(cache, snapshot->world);
     for (uint32_t a = 0; a < cache->geom_count; a++) {
-        if (part_state(snapshot, a) != ASLEEP || !model_cache_geom_collides(cache, 0, a)) {
+        if (part_state(snapshot, a) != ASLEEP || !model_cache_geom_collides(cache, snapshot->world, a)) {
             continue;
         }
         for (uint32_t b = 0; b < cache->geom_count; b++) {

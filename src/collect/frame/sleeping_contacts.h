@@ -12,7 +12,7 @@ struct sleep_step {
     const struct snapshot *snapshot;
     const struct contact_needs *needs;
     const struct engine *engine;
-    const struct collect_instance *instance;
+    const struct collect_instance *instance; /* NULL in a pool */
     bool first; /* of the episode, when a body may be asleep without having shown a contact */
 };
 

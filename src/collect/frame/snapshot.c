@@ -1,8 +1,14 @@
 #include "collect/frame/snapshot.h"
 
 #include "engines/described/rotation.h"
+#include "geometry/convex/convex.h"
+#include "geometry/heightfield.h"
 
 #include <assert.h>
+
+#define MEASURE_TOLERANCE_M 1e-7
+/* Terrain further away than this reads as this far. */
+#define MEASURE_REACH_M 1.0
 
 bool snapshot_poses_in_place(const struct data_arrays *data) {
     return array_is_packed(&data->geom_xpos, data->geom_xpos.type, 3) &&
@@ -39,6 +45,59 @@ double snapshot_width_m(const struct snapshot *snapshot, uint32_t part, const do
     }
     struct pose pose = poses_get(&snapshot->poses, part);
     return shape_width_m(&snapshot->shapes[part], pose.mat, direction);
+}
+
+static bool is_convex(const struct shape *shape) {
+    return shape->kind != SHAPE_PLANE && shape->kind != SHAPE_HEIGHTFIELD &&
+           shape->kind != SHAPE_SDF;
+}
+
+/* The normal points from `other` to `solid`, which is convex. */
+static struct separation separate(const struct snapshot *snapshot, uint32_t solid, uint32_t other,
+                                  struct vec *nearest) {
+    const struct shape *shape = &snapshot->shapes[solid];
+    const struct shape *other_shape = &snapshot->shapes[other];
+    struct pose pose = poses_get(&snapshot->poses, solid);
+    struct pose other_pose = poses_get(&snapshot->poses, other);
+    struct convex convex = convex_of_shape(shape, &pose, 0);
+    struct separation apart = {NAN, {other_pose.mat[2], other_pose.mat[5], other_pose.mat[8]}};
+    if (is_convex(other_shape)) {
+        struct convex other_convex = convex_of_shape(other_shape, &other_pose, 0);
+        apart = convex_signed_distance(&convex, &other_convex, MEASURE_TOLERANCE_M);
+    }
+    *nearest = convex_support(&convex, vec_scale(apart.normal, -1));
+    if (other_shape->kind == SHAPE_PLANE) {
+        apart.distance_m = vec_dot(apart.normal, vec_sub(*nearest, vec_of(other_pose.pos)));
+    } else if (other_shape->kind == SHAPE_HEIGHTFIELD) {
+        apart.distance_m =
+            heightfield_distance_m(other_shape, &other_pose, shape, &pose, MEASURE_REACH_M);
+    }
+    return apart;
+}
+
+simhealth_contact snapshot_measure(const struct snapshot *snapshot, uint32_t a, uint32_t b) {
+    simhealth_contact contact = {.a = a, .b = b, .dist_m = NAN};
+    if (larger(a, b) >= snapshot->cache->geom_count) {
+        return contact;
+    }
+    /* The point is taken on the smaller one, where it is sure to be near the overlap. */
+    const struct shape *shapes = snapshot->shapes;
+    bool on_b =
+        is_convex(&shapes[b]) && (!is_convex(&shapes[a]) || shapes[b].outer_m < shapes[a].outer_m);
+    uint32_t solid = on_b ? b : a;
+    if (!is_convex(&shapes[solid])) {
+        return contact;
+    }
+    struct vec nearest;
+    struct separation apart = separate(snapshot, solid, on_b ? a : b, &nearest);
+    struct vec middle = vec_add_scaled(nearest, apart.normal, -apart.distance_m / 2);
+    contact.dist_m = apart.distance_m;
+    contact.fields = SIMHEALTH_HAS_NORMAL | SIMHEALTH_HAS_POS;
+    for (int axis = 0; axis < 3; axis++) {
+        contact.normal[axis] = vec_at(apart.normal, axis) * (on_b ? 1 : -1);
+        contact.pos_m[axis] = vec_at(middle, axis);
+    }
+    return contact;
 }
 
 static bool has_velocities(const struct data_arrays *data) {

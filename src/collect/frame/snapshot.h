@@ -32,6 +32,12 @@ void snapshot_find_poses(struct snapshot *snapshot, double *room);
 double snapshot_width_m(const struct snapshot *snapshot, uint32_t part, const double direction[3],
                         double flex_width_m);
 
+/*
+ * Two parts' nearest or deepest point, from their shapes and poses alone. `dist_m` is NaN for a
+ * pair that cannot be measured so: one with a flex or an SDF, or with no bounded shape.
+ */
+simhealth_contact snapshot_measure(const struct snapshot *snapshot, uint32_t a, uint32_t b);
+
 /* Rigid motion: the point p moves at `linear` + `angular` x p. */
 struct twist {
     struct vec angular;

@@ -7,6 +7,9 @@
 /* Further than any margin, or than any geom moves in a step that still makes sense. */
 #define REACH_M 1.0
 
+/* MuJoCo Warp's ContactType.SPECULATIVE. */
+#define TYPE_SPECULATIVE 4
+
 /* A mark in `fields`, which is otherwise 0 at this stage, on the contacts that are already done. */
 #define CORRECTED 1
 
@@ -104,6 +107,20 @@ void true_depth_for_speculative(const struct snapshot *snapshot, const struct en
         }
         if (apart_m > 0) {
             contact->dist_m = apart_m;
+        }
+    }
+}
+
+void true_depth_for_marked_speculative(const struct snapshot *snapshot,
+                                       simhealth_contact *contacts) {
+    for (size_t i = 0; i < snapshot->row_count; i++) {
+        simhealth_contact *contact = &contacts[i];
+        int64_t type =
+            array_integer_or(&snapshot->data->contact.type, 0, snapshot_row(snapshot, i), 0);
+        if (type & TYPE_SPECULATIVE) {
+            /* The engine found the pair apart, so it has no depth however the poses round. */
+            simhealth_contact measured = snapshot_measure(snapshot, contact->a, contact->b);
+            contact->dist_m = fmax(measured.dist_m, 0);
         }
     }
 }

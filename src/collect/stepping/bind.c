@@ -106,7 +106,6 @@ void instance_free(struct instance *instance) {
     if (instance) {
         lookout_free(instance->lookout);
         state_ring_free(&instance->ring);
-        buf_free(&instance->sleeping);
         free(instance);
     }
 }

@@ -48,7 +48,6 @@ bool instance_judge_step(struct collector *collector, const struct instance_step
     world->engine_time_s = instance_time_s(instance);
     if (step->engine_reset) {
         instance->time_offset_s = source.t_s + instance_timestep_s(instance) - world->engine_time_s;
-        buf_clear(&instance->sleeping);
     }
     if (!frame_judge(collector, &source, error)) {
         return false;

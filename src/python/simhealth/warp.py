@@ -1,14 +1,18 @@
 """Watching MuJoCo Warp."""
 
+import math
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Unpack
 
 import mujoco_warp
 import numpy as np
+from mujoco_warp._src.types import OverflowType  # Exported only from 3.12.
 from numpy.typing import ArrayLike
 
 from . import _mujoco
-from ._arrays import Arrays, Mask, per_world, shared, world_mask
+from ._arrays import Array, Arrays, Mask, per_world, shared, world_mask
+from ._judged import warn
 from ._options import Options, with_default_profile
 from ._pool import Fetcher, Pool, first_rows
 
@@ -17,31 +21,56 @@ __all__ = ["Watch", "watch"]
 # What may differ from world to world, and from episode to episode.
 _RANDOMISED = (
     *("geom_size", "geom_pos", "geom_quat", "geom_rbound", "geom_aabb"),
-    *("geom_dataid", "geom_solimp", "body_mass"),
+    *("geom_dataid", "geom_solimp", "geom_gap", "body_mass"),
 )
 _STATE = ("time", "qpos", "qvel", "geom_xpos", "cvel", "subtree_com", "overflow")
 _CONTACT = ("dist", "geom", "frame", "pos", "worldid", "type")
 _FLEX_CONTACT = ("flex", "elem", "vert")
-# Its other overflows, such as a solver's iteration limit, drop nothing.
-_DROPPING = ("NEFC", "NJMAX_NNZ", "BROADPHASE", "NARROWPHASE", "CCD", "HFIELD", "NVMAX")
+# Its other overflows, such as a solver's iteration limit, drop no contact or constraint.
+_DROPPING = (
+    *("NEFC", "NJMAX_NNZ", "NVMAX"),
+    *("BROADPHASE", "NARROWPHASE", "CCD", "HFIELD", "EPA_HORIZON"),
+)
+# A time step that keeps changing must not open a run for each step.
+_MAX_RUNS = 8
 
 
 def _overflow_bits(*names: str) -> int:
-    return sum(int(getattr(mujoco_warp.OverflowType, name, 0)) for name in names)
+    return sum(int(getattr(OverflowType, name, 0)) for name in names)
 
 
-def _timestep_s(host_model: Any, model: Any) -> float:
-    steps = np.unique(model.opt.timestep.numpy())
+def _timestep_s(timesteps: Array, likely_s: float) -> float:
+    """The number that was rounded to the engine's float32."""
+    steps = np.unique(timesteps)
     if len(steps) != 1:
         raise ValueError("the worlds of a run must share one timestep")
-    exact: float = host_model.opt.timestep
-    return exact if np.float32(exact) == steps[0] else float(str(steps[0]))
+    if not 0 < steps[0] < math.inf:
+        raise ValueError(f"the timestep must be more than 0, not {steps[0]}")
+    return likely_s if np.float32(likely_s) == steps[0] else float(str(steps[0]))
+
+
+def _numbered(options: Options, number: int) -> Options:
+    """For a later run of the same watch, which cannot have the first one's id or file."""
+    options = options.copy()
+    if run := options.get("run"):
+        options["run"] = f"{run}-{number}"
+    if record := options.get("record"):
+        options["record"] = Path(record).with_stem(f"{Path(record).stem}-{number}")
+    return options
 
 
 class Watch(Pool):
     """One run of all the worlds in a mujoco_warp.Data, made by `watch`."""
 
-    def __init__(self, host_model: Any, model: Any, data: Any, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        host_model: Any,
+        model: Any,
+        data: Any,
+        *,
+        dt_s: float | None = None,
+        **options: Unpack[Options],
+    ) -> None:
         arrays = _mujoco.model_arrays(host_model)
         if not isinstance(model, mujoco_warp.Model) or not isinstance(data, mujoco_warp.Data):
             raise TypeError("expected a mujoco.MjModel, a mujoco_warp.Model and a mujoco_warp.Data")
@@ -51,24 +80,31 @@ class Watch(Pool):
         self._fetcher, self._size_fetcher = Fetcher(), Fetcher()
         self._state = [*_STATE, "geom_xmat" if hasattr(data, "geom_xmat") else "geom_xquat"]
         self._contact = [*_CONTACT, *(_FLEX_CONTACT if host_model.nflex else ())]
-        if host_model.geom_gap.any() or host_model.pair_gap.any():
+        if host_model.nhfield:
             self._contact.append("includemargin")
         # It shares MuJoCo's numbers, but not its fixes, so it has no release.
         engine = {**_mujoco.engine(), "name": f"mujoco-warp {version('mujoco-warp')}", "release": 0}
-        if int(model.opt.enableflags) & engine["mjENBL_SLEEP"]:
-            self._state.append("body_awake")
+        self._sleep_bit = engine["mjENBL_SLEEP"]
 
         self._sizes = {name: array.copy() for name, array in self._fetch_sizes().items()}
         arrays |= self._sizes
         del arrays["bvh_aabb"]  # Its collisions do not use the bodies' trees of boxes.
-        arrays["timestep"] = shared(np.array([_timestep_s(host_model, model)]))
-        arrays["disableflags"] = shared(np.array([int(model.opt.disableflags)]))
-        arrays["enableflags"] = shared(np.array([int(model.opt.enableflags)]))
-        super().__init__(
-            with_default_profile(options, "training"),
-            data.nworld,
-            setup=(engine, arrays, False, host_model),
-        )
+        self._flags = {
+            name: shared(np.array([int(getattr(model.opt, name))]))
+            for name in ("disableflags", "enableflags")
+        }
+        self._setup = (engine, arrays | self._flags, host_model)
+        self._options = with_default_profile(options, "training")
+        self._runs = 1
+        if dt_s is None:
+            dt_s = _timestep_s(model.opt.timestep.numpy(), host_model.opt.timestep)
+        self._open(self._options, dt_s)
+
+    def _open(self, options: Options, dt_s: float) -> None:
+        engine, arrays, host_model = self._setup
+        arrays = arrays | {"timestep": shared(np.array([float(dt_s)]))}
+        super().__init__(options, self._data.nworld, setup=(engine, arrays, False, host_model))
+        self._dt_s = dt_s
         self._was_reset = np.ones(self.worlds, np.bool_)
         self._time_s = np.zeros(self.worlds, np.float32)
         self._overflow = np.zeros(self.worlds, np.int32)
@@ -78,9 +114,14 @@ class Watch(Pool):
         """Judges the mujoco_warp.step that you have just made. Returns the INVALID worlds."""
         data = self._data
         count = data.nacon.numpy().copy()
-        wanted = {name: getattr(data, name) for name in self._state}
+        for name, flags in self._flags.items():
+            flags[:] = int(getattr(self._model.opt, name))
+        sleeps = int(self._model.opt.enableflags) & self._sleep_bit
+        state = [*self._state, "body_awake"] if sleeps else self._state
+        wanted = {name: getattr(data, name) for name in state}
         wanted |= {k: first_rows(getattr(data.contact, k), int(count[0])) for k in self._contact}
-        host = self._fetcher.fetch(wanted)
+        host = self._fetcher.fetch(wanted | {"timestep": self._model.opt.timestep})
+        self._follow_timestep(host["timestep"])
 
         went_back = host["time"] < self._time_s
         overflow = self._new_overflow(host["overflow"], host["time"] <= self._time_s)
@@ -90,7 +131,7 @@ class Watch(Pool):
             self._was_reset[:] = False
         return self._judge(
             {
-                **{name: per_world(host[name]) for name in self._state},
+                **{name: per_world(host[name]) for name in state},
                 "overflow": per_world(overflow & _overflow_bits(*_DROPPING)),
                 "diverged": per_world(overflow & _overflow_bits("BADQACC")),
                 "ncon": shared(count),
@@ -106,6 +147,21 @@ class Watch(Pool):
         mask = world_mask(worlds, self.worlds)
         super().reset(mask)
         self._was_reset |= mask
+
+    def _follow_timestep(self, timesteps: Array) -> None:
+        """A run has one time step, so another time step gets another run."""
+        if (timesteps == np.float32(self._dt_s)).all() or self._runs > _MAX_RUNS:
+            return
+        dt_s = _timestep_s(timesteps, self._dt_s)
+        change = f"the timestep changed from {self._dt_s} s to {dt_s} s"
+        self._native.health(0)  # This raises if the run is closed, so that it stays closed.
+        self._runs += 1
+        if self._runs > _MAX_RUNS:
+            warn(f"{change}, too often to follow: times are wrong from here on", RuntimeWarning)
+            return
+        self.close()
+        self._open(_numbered(self._options, self._runs), dt_s)
+        warn(f"{change}, so run {self.run} takes over; give watch() dt_s", RuntimeWarning)
 
     def _new_overflow(self, overflow: Any, restarted: Mask) -> Any:
         """Only reset_data clears the engine's mask, so leave out what earlier episodes set."""
@@ -129,9 +185,12 @@ class Watch(Pool):
             self._sizes[name][:] = array
 
 
-def watch(host_model: Any, model: Any, data: Any, **options: Unpack[Options]) -> Watch:
+def watch(
+    host_model: Any, model: Any, data: Any, *, dt_s: float | None = None, **options: Unpack[Options]
+) -> Watch:
     """Opens a run, given the mujoco.MjModel, what put_model made of it, and the Data.
 
-    The profile is `training` unless one is named.
+    `dt_s` is for a time step that is written into the model later. The profile is `training`
+    unless one is named.
     """
-    return Watch(host_model, model, data, **options)
+    return Watch(host_model, model, data, dt_s=dt_s, **options)
