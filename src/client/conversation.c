@@ -29,7 +29,8 @@ static void begin_request(struct conversation *conversation, const char *type, b
         json_put_bool(request, "patient", true);
     }
     wire_end_json(request, WIRE_BINARY, begun);
-    conversation->span = (struct outbox_span){request->data, request->size, conversation->sent_seq};
+    conversation->span =
+        (struct outbox_span){request->data, request->size, conversation->sent_seq, 0};
 }
 
 /*
@@ -91,12 +92,13 @@ static void take_catch_up(struct conversation *conversation) {
     if (is_last) {
         conversation->sent_seq = conversation->run->catch_up.seq;
     }
-    conversation->span = (struct outbox_span){pieces->data, pieces->size, conversation->sent_seq};
+    conversation->span =
+        (struct outbox_span){pieces->data, pieces->size, conversation->sent_seq, 0};
 }
 
 /* For when something is first lost to an older daemon. A run that loses nothing is not told. */
 static void log_lacking(struct conversation *conversation) {
-    if (!conversation->retry->lacking_logged) {
+    if (conversation->lacking && !conversation->retry->lacking_logged) {
         struct buf text = {0};
         wire_put_lacking_warning(&text, conversation->run->sender.server, conversation->lacking);
         /* grasp_m came in the same release as readings. */
@@ -119,8 +121,10 @@ static void downgrade_span(struct conversation *conversation) {
     struct outbox_span *span = &conversation->span;
     struct buf *copy = &conversation->request;
     buf_clear(copy);
-    if (wire_downgrade_all(copy, span->bytes, span->size, conversation->lacking)) {
-        *span = (struct outbox_span){copy->data, copy->size, span->seq_after};
+    struct wire_receiver receiver = {conversation->lacking, judge_dt_s(conversation->run->judge),
+                                     span->stored_steps};
+    if (wire_downgrade_all(copy, span->bytes, span->size, receiver)) {
+        *span = (struct outbox_span){copy->data, copy->size, span->seq_after, 0};
         log_lacking(conversation);
     }
 }
@@ -281,7 +285,7 @@ void converse(struct conversation *conversation) {
     simhealth_run *run = conversation->run;
     int64_t opening_deadline_ns = clock_monotonic_ns() + OPENING_TIMEOUT_NS;
     conversation->span =
-        (struct outbox_span){run->sender.greeting.data, run->sender.greeting.size, 0};
+        (struct outbox_span){run->sender.greeting.data, run->sender.greeting.size, 0, 0};
     do {
         run_lock(run);
         bool dropping = run->dropped_frames > 0;
@@ -301,7 +305,7 @@ void converse(struct conversation *conversation) {
             return;
         }
         bool is_of_run = conversation->outbox_bytes > 0 || conversation->catching_up;
-        if (is_written && is_of_run && conversation->lacking) {
+        if (is_written && is_of_run && (conversation->lacking || conversation->span.stored_steps)) {
             downgrade_span(conversation);
         }
         if (dropping && !conversation->retry->dropping_logged &&

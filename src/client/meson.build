@@ -2,7 +2,7 @@ client_uses = [wire_dep, threads_dep]
 client_lib = static_library('client',
   'attach.c', 'catch_up.c', 'conversation.c', 'delivery.c', 'dial.c', 'findings.c', 'fork_gate.c', 'frame.c',
   'gap.c', 'open.c', 'outbox.c', 'recorder.c', 'run.c', 'sender.c', 'spool.c', 'stream.c',
-  'worlds.c',
+  'stretch.c', 'worlds.c',
   dependencies: client_uses)
 client_dep = declare_dependency(link_with: client_lib, dependencies: client_uses)
 layers += {'client': [client_lib, client_uses]}

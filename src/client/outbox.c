@@ -84,12 +84,14 @@ struct outbox_span outbox_next(struct outbox *outbox) {
         outbox->unsent_offset = 0;
     }
     return (struct outbox_span){chunk->bytes + outbox->unsent_offset,
-                                chunk->size - outbox->unsent_offset, chunk->seq_after};
+                                chunk->size - outbox->unsent_offset, chunk->seq_after,
+                                outbox->stored_steps};
 }
 
 void outbox_mark_sent(struct outbox *outbox, size_t size) {
     assert(outbox->unsent && outbox->unsent_offset + size <= outbox->unsent->size);
     outbox->unsent_offset += size;
+    outbox->stored_steps = 0;
 }
 
 static void release_head(struct outbox *outbox) {
@@ -127,10 +129,15 @@ void outbox_rewind(struct outbox *outbox, uint64_t durable_seq) {
     outbox_release(outbox, durable_seq);
     struct chunk *chunk = outbox->unsent = outbox->head;
     outbox->unsent_offset = 0;
-    /* The daemon may have the first few messages of this chunk. */
-    if (chunk) {
-        for (uint64_t seq = chunk->seq_before; seq < durable_seq; seq++) {
-            outbox->unsent_offset += wire_binary_size(chunk->bytes + outbox->unsent_offset);
+    outbox->stored_steps = 0;
+    /* The daemon may have the first few messages of this chunk, and a part of a stretch. */
+    for (uint64_t seq = chunk ? chunk->seq_before : durable_seq; seq < durable_seq;) {
+        const uint8_t *message = chunk->bytes + outbox->unsent_offset;
+        if (wire_binary_steps(message) > durable_seq - seq) {
+            outbox->stored_steps = (uint32_t)(durable_seq - seq);
+            break;
         }
+        seq += wire_binary_steps(message);
+        outbox->unsent_offset += wire_binary_size(message);
     }
 }

@@ -12,7 +12,7 @@ enum chunk_kind {
     CHUNK_BORROWED, /* bytes that stay where they are, until they are durable */
 };
 
-/* Each of its messages is one step of seq. */
+/* Each of its messages moves seq by its wire_binary_steps. */
 struct chunk {
     struct chunk *next;
     enum chunk_kind kind;
@@ -29,6 +29,7 @@ struct outbox {
     struct chunk *tail;
     struct chunk *unsent; /* where sending goes on; NULL only if there is no chunk */
     size_t unsent_offset;
+    uint32_t stored_steps; /* of the first unsent message, which the daemon has already */
     size_t batch_bytes;    /* the capacity of a CHUNK_BATCH */
     size_t buffered_bytes; /* in all of those together */
     struct chunk *spares;  /* freed batches, kept for reuse */
@@ -40,6 +41,7 @@ struct outbox_span {
     const uint8_t *bytes;
     size_t size;
     uint64_t seq_after;
+    uint32_t stored_steps; /* as in the outbox */
 };
 
 /* `limit_bytes` only sizes the batches; it is for the caller to keep to it. */

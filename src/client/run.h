@@ -2,8 +2,9 @@
  * The inside of a simhealth_run, for src/client alone.
  *
  * A run judges each message in the caller's thread and numbers it: `seq` counts the messages so
- * far. The message then goes to a recording, or waits in the outbox until the daemon acknowledges
- * it: `durable_seq` counts those. If the outbox is full, messages are dropped, which is a gap.
+ * far, and a stretch as its steps. The message then goes to a recording, or waits in the outbox
+ * until the daemon acknowledges it: `durable_seq` counts those. If the outbox is full, messages are
+ * dropped, which is a gap.
  *
  * The caller's threads and the run's one sender thread share the run under its one lock. That is
  * never held across a network call or the log callback.

@@ -153,6 +153,22 @@ typedef struct {
     void *describe_context;
 } simhealth_frame_data;
 
+/*
+ * One world at steps that follow one another and were all quiet: no fault, no reading, and no
+ * contact that raises a flag or is past its limit. It stands for their frames, at far less cost.
+ */
+typedef struct {
+    uint32_t world;
+    uint64_t first_step;    /* step n is at the time n * dt_s; going back implies a reset */
+    const float *depths_m;  /* for each step, that of its deepest contact, or 0 */
+    size_t step_count;      /* 1 to 65,535 */
+    uint32_t contact_count; /* of all the steps together */
+    /* The deepest contact of the first deepest step. Not read if every depth is 0. */
+    uint32_t peak_a;
+    uint32_t peak_b;
+    double peak_thickness_m; /* its own, or NAN */
+} simhealth_stretch_data;
+
 /* ---- Opening and closing ---- */
 
 typedef struct {
@@ -216,7 +232,7 @@ typedef enum {
 /* How far the stream has got. */
 typedef struct {
     simhealth_link link;
-    uint64_t seq;            /* messages given to the run */
+    uint64_t seq;            /* messages given to the run; a stretch counts as its frames */
     uint64_t durable_seq;    /* those that the daemon has stored, or taken a verdict for */
     uint64_t dropped_frames; /* judged here only, because the buffer was full */
     size_t buffered_bytes;
@@ -292,6 +308,12 @@ SIMHEALTH_API bool simhealth_frame_with_readings(simhealth_run *run,
                                                  const simhealth_reading *readings, size_t count,
                                                  simhealth_verdict *verdict,
                                                  simhealth_error *error);
+/*
+ * Leaves the world exactly as the stretch's frames would. It is refused if the run has no dt_s, if
+ * its deepest contact is not quiet, or if it follows a gap: give such a step as a frame.
+ */
+SIMHEALTH_API bool simhealth_stretch(simhealth_run *run, const simhealth_stretch_data *stretch,
+                                     simhealth_verdict *verdict, simhealth_error *error);
 /*
  * Merges numbers into the outcome of the world's current episode, which may have 64 names. A value
  * that is not finite removes its name. So does a seed of 2^53 or more, which a double may round.

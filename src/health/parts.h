@@ -50,6 +50,8 @@ struct pair_rule parts_rule(const struct parts *parts, uint32_t a, uint32_t b);
 bool parts_override_allows(const struct parts *parts, uint32_t a, uint32_t b, double depth_m);
 /* The limit for one of their contacts. `thickness_m` is its own, or NaN. */
 double parts_limit_m(const struct parts *parts, uint32_t a, uint32_t b, double thickness_m);
+/* The same for the depth up to which it raises no flag and runs no clock, unless it closes fast. */
+double parts_quiet_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double thickness_m);
 /* Whether the part belongs to the peg, or to the bore, of the policy's fit number `fit`. */
 bool parts_in_peg(const struct parts *parts, uint32_t index, uint32_t fit);
 bool parts_in_bore(const struct parts *parts, uint32_t index, uint32_t fit);

@@ -13,18 +13,19 @@ bool wire_find_fit(const struct judge *judge, const char *name, uint32_t *fit,
     return true;
 }
 
-/* The parts that a JSON frame names for the first time stay only if the frame is accepted. */
-static bool apply_frame(struct judge *judge, const struct wire_message *message,
+/* The parts that a JSON frame or stretch names for the first time stay only if it is accepted. */
+static bool apply_steps(struct judge *judge, const struct wire_message *message,
                         struct error *error) {
     uint32_t part_count = parts_count(judge_parts(judge));
     if (!judge_set_parts(judge, message->parts.items, message->parts.count, error)) {
         return false;
     }
-    if (!judge_frame(judge, &message->frame, error)) {
+    bool accepted = message->type == WIRE_FRAME ? judge_frame(judge, &message->frame, error)
+                                                : judge_stretch(judge, &message->stretch, error);
+    if (!accepted) {
         judge_truncate_parts(judge, part_count);
-        return false;
     }
-    return true;
+    return accepted;
 }
 
 /* The pieces can be repeated without harm, so only the end moves seq. */
@@ -56,7 +57,8 @@ static bool apply_counted(struct judge *judge, const struct wire_message *messag
     case WIRE_PARTS:
         return judge_set_parts(judge, message->parts.items, message->parts.count, error);
     case WIRE_FRAME:
-        return apply_frame(judge, message, error);
+    case WIRE_STRETCH:
+        return apply_steps(judge, message, error);
     case WIRE_RESET:
         return judge_reset(judge, message->reset.world, error);
     case WIRE_FINDING:
@@ -79,6 +81,6 @@ bool wire_apply(struct judge *judge, const struct wire_message *message, uint64_
     if (!apply_counted(judge, message, error)) {
         return false;
     }
-    ++*seq;
+    *seq += message->type == WIRE_STRETCH ? message->stretch.step_count : 1;
     return true;
 }

@@ -11,6 +11,8 @@
 #define BINARY_LENGTH_BYTES 4
 /* u32 world, f64 t_s, u32 contact count, u32 size of the details. */
 #define BINARY_FRAME_HEAD_BYTES 20
+/* u32 world, u64 first step, u32 contact count, u32 a, u32 b, f64 thickness. */
+#define BINARY_STRETCH_HEAD_BYTES 32
 /* Added to the number of a gap's piece, for a state that is `whole`. */
 #define BINARY_GAP_WHOLE 0x80
 
@@ -21,4 +23,5 @@ enum binary_kind {
     BINARY_GAP = 4,
     BINARY_ATTACHMENT = 5,
     BINARY_NOTE = 6,
+    BINARY_STRETCH = 7,
 };

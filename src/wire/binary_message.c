@@ -95,6 +95,24 @@ bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t
     return decode_extras(reader, &(struct cursor){body + used, size - used, false}, frame, error);
 }
 
+bool decode_binary_stretch(const uint8_t *body, size_t size, struct stretch *stretch,
+                           struct error *error) {
+    if (size < BINARY_STRETCH_HEAD_BYTES || size % sizeof(float) != 0) {
+        return refuse_length("stretch", "shorter", error);
+    }
+    *stretch = (struct stretch){
+        .world = load_u32(body),
+        .first_step = load_u64(body + 4),
+        .contact_count = load_u32(body + 12),
+        .peak_a = load_u32(body + 16),
+        .peak_b = load_u32(body + 20),
+        .peak_thickness_m = load_f64(body + 24),
+        .depths_m = body + BINARY_STRETCH_HEAD_BYTES,
+        .step_count = (uint32_t)((size - BINARY_STRETCH_HEAD_BYTES) / sizeof(float)),
+    };
+    return true;
+}
+
 static bool decode_gap_parts(struct wire_reader *reader, struct cursor *in,
                              struct wire_message *message, struct error *error) {
     struct wire_message inner = {0};
@@ -197,6 +215,9 @@ bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct j
             return refuse_early_frame(error);
         }
         return decode_binary_frame(reader, in->at, in->left, &message->frame, error);
+    case BINARY_STRETCH:
+        message->type = WIRE_STRETCH;
+        return decode_binary_stretch(in->at, in->left, &message->stretch, error);
     case BINARY_RESET:
         message->type = WIRE_RESET;
         message->reset.world = cursor_u32(in);

@@ -18,7 +18,7 @@ struct wire_reader {
     struct buf text;   /* an attachment's name, or the spellings of tags that are numbers */
     struct buf values; /* of struct outcome_value */
     struct buf records;
-    struct buf details;
+    struct buf details;            /* or a stretch's depths */
     struct buf faults;             /* of struct fault */
     struct buf fits;               /* of struct fit_reading */
     struct buf readings;           /* of struct reading */
@@ -31,12 +31,17 @@ bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct j
 /* The frame's contacts stay in `body`; they are checked by the judge. */
 bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t size,
                          struct frame *frame, struct error *error);
+/* Likewise for its depths. */
+bool decode_binary_stretch(const uint8_t *body, size_t size, struct stretch *stretch,
+                           struct error *error);
 /* Parses into reader->json, which must be NULL. */
 bool decode_json(struct wire_reader *reader, const char *text, size_t size,
                  const struct judge *judge, struct wire_message *message, struct error *error);
-/* From reader->json. */
+/* These two read reader->json. */
 bool decode_json_frame(struct wire_reader *reader, const struct judge *judge,
                        struct wire_message *message, struct error *error);
+bool decode_json_stretch(struct wire_reader *reader, const struct judge *judge,
+                         struct wire_message *message, struct error *error);
 /* The member "world", or 0 without one. */
 bool decode_json_world(const cJSON *json, uint32_t *world, struct error *error);
 

@@ -7,8 +7,8 @@
 #include <inttypes.h>
 
 /* In the order of their bits. Peers match on these, and users read them. */
-static const char *const feature_names[] = {"outcomes", "groups",   "whole_gaps",
-                                            "readings", "subjects", "findings"};
+static const char *const feature_names[] = {"outcomes", "groups",   "whole_gaps", "readings",
+                                            "subjects", "findings", "stretches"};
 
 void wire_put_features(struct buf *out) {
     json_begin_array(out, "features");
@@ -40,8 +40,9 @@ uint32_t wire_lacking_features(const cJSON *opened) {
 
 void wire_put_lacking_warning(struct buf *out, const char *server, uint32_t lacking) {
     const char *before = "";
-    /* These two are means, and no user would know their names. */
-    uint32_t named = lacking & ~(uint32_t)(WIRE_FEATURE_SUBJECTS | WIRE_FEATURE_WHOLE_GAPS);
+    /* These are means, and no user would know their names. */
+    uint32_t means = WIRE_FEATURE_SUBJECTS | WIRE_FEATURE_WHOLE_GAPS | WIRE_FEATURE_STRETCHES;
+    uint32_t named = lacking & ~means;
     buf_printf(out, "simhealthd at %s is older than this client, and keeps no ", server);
     for (size_t i = 0; i < COUNT_OF(feature_names); i++) {
         if (named & 1U << i) {
@@ -90,6 +91,9 @@ static bool is_newer_fault(const struct fault *fault) {
 }
 
 bool wire_frame_needs(const struct wire_message *message, uint32_t lacking) {
+    if (message->type == WIRE_STRETCH) {
+        return lacking & WIRE_FEATURE_STRETCHES;
+    }
     if (message->type != WIRE_FRAME || !(lacking & WIRE_FEATURE_READINGS)) {
         return false;
     }
@@ -122,6 +126,30 @@ static void downgrade_frame(struct buf *out, struct frame frame) {
     out->failed |= faults.failed || !records;
     buf_free(&written);
     buf_free(&faults);
+}
+
+/* The peak's pair stands in at every step's depth, which leaves the world as the stretch would. */
+static void downgrade_stretch(struct buf *out, const struct stretch *stretch,
+                              struct wire_receiver receiver) {
+    struct buf written = {0};
+    for (uint32_t i = receiver.stored_steps; i < stretch->step_count && !out->failed; i++) {
+        struct contact contact = stretch_contact(stretch, i);
+        struct frame frame = {.world = stretch->world,
+                              .t_s = stretch_time_s(stretch, i, receiver.dt_s),
+                              .contact_count = contact.dist_m < 0};
+        uint8_t *record = wire_begin_frame(&written, &frame);
+        if (!record) {
+            out->failed = true;
+            break;
+        }
+        if (frame.contact_count) {
+            contact_pack(&contact, record, record + CONTACT_RECORD_BYTES);
+            frame.details_size = contact_detail_bytes(contact.fields);
+        }
+        wire_end_frame(&written, &frame);
+        buf_put(out, written.data, written.size);
+    }
+    buf_free(&written);
 }
 
 /* Such as `joint:elbow`, since a shape may have the same name. It is appended with its NUL. */
@@ -171,12 +199,18 @@ static bool downgrade_parts(struct buf *out, enum wire_encoding encoding, struct
 }
 
 bool wire_downgrade(struct buf *out, enum wire_encoding encoding,
-                    const struct wire_message *message, uint32_t lacking) {
+                    const struct wire_message *message, struct wire_receiver receiver) {
+    uint32_t lacking = receiver.lacking;
     bool in_gap = message->type == WIRE_GAP;
     if ((message->type == WIRE_NOTE && lacking & WIRE_FEATURE_OUTCOMES) ||
         (message->type == WIRE_FINDING && lacking & WIRE_FEATURE_FINDINGS)) {
         /* No parts: it changes nothing, and counts in seq. */
         wire_put_parts(out, encoding, (struct wire_parts){0});
+        return true;
+    }
+    if (encoding == WIRE_BINARY && message->type == WIRE_STRETCH &&
+        (lacking & WIRE_FEATURE_STRETCHES || receiver.stored_steps > 0)) {
+        downgrade_stretch(out, &message->stretch, receiver);
         return true;
     }
     if (encoding == WIRE_BINARY && wire_frame_needs(message, lacking)) {
@@ -212,9 +246,9 @@ static bool decode_written(struct wire_reader *reader, struct cursor in,
     return decode_binary(reader, &in, NULL, message, &error);
 }
 
-static bool downgrade_binary(struct buf *out, const uint8_t *bytes, uint32_t lacking) {
+static bool downgrade_binary(struct buf *out, const uint8_t *bytes, struct wire_receiver receiver) {
     struct cursor in = {.at = bytes + BINARY_LENGTH_BYTES, .left = load_u32(bytes)};
-    if (!lacking || !may_need_downgrade(in)) {
+    if (!(receiver.lacking | receiver.stored_steps) || !may_need_downgrade(in)) {
         return false;
     }
     struct wire_reader *reader = wire_reader_new();
@@ -222,7 +256,7 @@ static bool downgrade_binary(struct buf *out, const uint8_t *bytes, uint32_t lac
     bool changed = true;
     /* This release wrote the message, so only memory can fail. */
     if (reader && decode_written(reader, in, &message)) {
-        changed = wire_downgrade(out, WIRE_BINARY, &message, lacking);
+        changed = wire_downgrade(out, WIRE_BINARY, &message, receiver);
     } else {
         out->failed = true;
     }
@@ -230,17 +264,19 @@ static bool downgrade_binary(struct buf *out, const uint8_t *bytes, uint32_t lac
     return changed;
 }
 
-bool wire_downgrade_all(struct buf *out, const uint8_t *messages, size_t size, uint32_t lacking) {
+bool wire_downgrade_all(struct buf *out, const uint8_t *messages, size_t size,
+                        struct wire_receiver receiver) {
     struct buf stand_in = {0};
     size_t copied = 0;
     for (size_t at = 0; at < size; at += wire_binary_size(messages + at)) {
-        if (downgrade_binary(&stand_in, messages + at, lacking)) {
+        if (downgrade_binary(&stand_in, messages + at, receiver)) {
             buf_put(out, messages + copied, at - copied);
             buf_put(out, stand_in.data, stand_in.size);
             out->failed |= stand_in.failed;
             buf_clear(&stand_in);
             copied = at + wire_binary_size(messages + at);
         }
+        receiver.stored_steps = 0;
     }
     buf_free(&stand_in);
     if (copied == 0) {

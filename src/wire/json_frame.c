@@ -1,6 +1,7 @@
-/* A JSON frame, packed as the binary encoding would have it. */
+/* A JSON frame or stretch, packed as the binary encoding would have it. */
 #include "wire/decode.h"
 
+#include <float.h>
 #include <math.h>
 
 struct decoder {
@@ -264,4 +265,57 @@ bool decode_json_frame(struct wire_reader *reader, const struct judge *judge,
     reader_lend_extras(reader, frame);
     message->parts = reader_parts(reader);
     return true;
+}
+
+static bool read_depths(struct decoder *decoder, const cJSON *list, struct stretch *stretch) {
+    struct buf *depths = &decoder->reader->details;
+    if (!cJSON_IsArray(list)) {
+        return error_set(decoder->error, ERROR_BAD_FIELD, "depths_m must be an array");
+    }
+    for (const cJSON *item = list->child; item; item = item->next) {
+        /* The judge refuses a NaN, and gives its index. */
+        float depth_m = NAN;
+        if (cJSON_IsNumber(item) && item->valuedouble >= 0 && item->valuedouble <= FLT_MAX) {
+            depth_m = (float)item->valuedouble;
+        }
+        buf_put(depths, &depth_m, sizeof depth_m);
+    }
+    stretch->depths_m = depths->data;
+    stretch->step_count = (uint32_t)(depths->size / sizeof(float));
+    return buf_check(depths, decoder->error);
+}
+
+static bool read_peak(struct decoder *decoder, const cJSON *json, struct stretch *stretch) {
+    if (json && !cJSON_IsObject(json)) {
+        return error_set(decoder->error, ERROR_BAD_FIELD, "must be an object");
+    }
+    if (!read_part_reference(decoder, json_get(json, "a"), PART_RIGID, &stretch->peak_a) ||
+        !read_part_reference(decoder, json_get(json, "b"), PART_RIGID, &stretch->peak_b)) {
+        return false;
+    }
+    stretch->peak_thickness_m = NAN;
+    return json_read_number(json_get(json, "thickness_m"), &stretch->peak_thickness_m,
+                            decoder->error);
+}
+
+bool decode_json_stretch(struct wire_reader *reader, const struct judge *judge,
+                         struct wire_message *message, struct error *error) {
+    struct decoder decoder = {reader, judge, error};
+    struct stretch *stretch = &message->stretch;
+    const cJSON *first_step = json_get(reader->json, "first_step");
+    uint64_t contacts = 0;
+    if (!first_step) {
+        return refuse_missing("first_step", error);
+    }
+    if (!decode_json_world(reader->json, &stretch->world, error) ||
+        !json_read_integer(first_step, STRETCH_MAX_STEP_NUMBER, &stretch->first_step, error) ||
+        !json_read_integer(json_get(reader->json, "contact_count"), UINT32_MAX, &contacts, error)) {
+        return false;
+    }
+    stretch->contact_count = (uint32_t)contacts;
+    if (!read_peak(&decoder, json_get(reader->json, "peak"), stretch)) {
+        return error_context(error, "peak");
+    }
+    message->parts = reader_parts(reader);
+    return read_depths(&decoder, json_get(reader->json, "depths_m"), stretch);
 }

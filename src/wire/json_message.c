@@ -1,13 +1,14 @@
-/* Decoding every JSON message but the frame. */
+/* Decoding every JSON message but the frame and the stretch. */
 #include "wire/decode.h"
 
 #include <assert.h>
 #include <math.h>
 
 static const char *const type_names[] = {
-    [WIRE_OPEN] = "open",   [WIRE_PARTS] = "parts",   [WIRE_FRAME] = "frame",
-    [WIRE_RESET] = "reset", [WIRE_HEALTH] = "health", [WIRE_SYNC] = "sync",
-    [WIRE_CLOSE] = "close", [WIRE_NOTE] = "note",     [WIRE_FINDING] = "finding",
+    [WIRE_OPEN] = "open",       [WIRE_PARTS] = "parts",   [WIRE_FRAME] = "frame",
+    [WIRE_RESET] = "reset",     [WIRE_HEALTH] = "health", [WIRE_SYNC] = "sync",
+    [WIRE_CLOSE] = "close",     [WIRE_NOTE] = "note",     [WIRE_FINDING] = "finding",
+    [WIRE_STRETCH] = "stretch",
 };
 
 bool refuse_missing(const char *key, struct error *error) {
@@ -279,6 +280,11 @@ bool decode_json(struct wire_reader *reader, const char *text, size_t size,
             return refuse_early_frame(error);
         }
         return decode_json_frame(reader, judge, message, error);
+    case WIRE_STRETCH:
+        if (!judge) {
+            return refuse_early_frame(error);
+        }
+        return decode_json_stretch(reader, judge, message, error);
     case WIRE_RESET:
         return decode_json_world(json, &message->reset.world, error);
     case WIRE_NOTE:

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "health/findings.h"
-#include "health/judge.h"
+#include "health/stretch.h"
 
 /* One message, which a reader must hold whole: a million contacts without details. */
 #define WIRE_MAX_BINARY_BYTES (16U << 20)
@@ -27,6 +27,7 @@ enum wire_type {
     WIRE_OPEN,
     WIRE_PARTS,
     WIRE_FRAME,
+    WIRE_STRETCH,
     WIRE_RESET,
     WIRE_NOTE,
     WIRE_FINDING,
@@ -110,11 +111,12 @@ struct wire_attachment {
 struct wire_message {
     enum wire_type type;
     const char *token; /* or NULL */
-    /* For `parts`; and for a JSON frame, the parts that its new names append. */
+    /* For `parts`; and for a JSON frame or stretch, the parts that its new names append. */
     struct wire_parts parts;
     union {
         struct wire_open open;
         struct frame frame;
+        struct stretch stretch;
         struct {
             uint32_t world;
         } reset;
@@ -147,8 +149,9 @@ bool wire_find_fit(const struct judge *judge, const char *name, uint32_t *fit, s
 struct judge *wire_open_judge(const struct wire_open *open, const struct judge_effects *effects,
                               struct error *error);
 /*
- * Gives a parts, frame, reset, note, finding, gap or attachment message to the judge and moves *seq
- * on. A finding or an attachment is only checked and counted. A refused message changes nothing.
+ * Gives the judge any message but open, health, sync and close, and moves *seq on: by one, or by a
+ * stretch's steps. A finding or an attachment is only checked and counted. A refused message
+ * changes nothing.
  */
 bool wire_apply(struct judge *judge, const struct wire_message *message, uint64_t *seq,
                 struct error *error);

@@ -185,34 +185,50 @@ enum wire_result wire_read(struct wire_reader *reader, struct wire_input *input,
     return read_line(reader, input, judge, message, error);
 }
 
+/* `kind` is that of a reset of the right size, a frame or a stretch. */
+static inline bool apply_body(struct wire_reader *reader, uint8_t kind, struct cursor body,
+                              struct judge *judge, uint64_t *seq, struct error *error) {
+    uint32_t steps = 1;
+    bool accepted = false;
+    if (kind == BINARY_FRAME) {
+        struct frame frame;
+        accepted = decode_binary_frame(reader, body.at, body.left, &frame, error) &&
+                   judge_frame(judge, &frame, error);
+    } else if (kind == BINARY_STRETCH) {
+        struct stretch stretch = {0};
+        accepted = decode_binary_stretch(body.at, body.left, &stretch, error) &&
+                   judge_stretch(judge, &stretch, error);
+        steps = stretch.step_count;
+    } else {
+        accepted = judge_reset(judge, load_u32(body.at), error);
+    }
+    if (accepted) {
+        *seq += steps;
+    }
+    return accepted;
+}
+
 bool wire_apply_frames(struct wire_reader *reader, struct wire_input *input, struct judge *judge,
                        uint64_t *seq, struct error *error) {
     while (reader->encoding == WIRE_BINARY && input->size > BINARY_LENGTH_BYTES) {
         size_t length = load_u32(input->bytes);
         uint8_t kind = input->bytes[BINARY_LENGTH_BYTES];
-        const uint8_t *body = input->bytes + BINARY_LENGTH_BYTES + 1;
         bool is_reset = kind == BINARY_RESET && length == 1 + sizeof(uint32_t);
+        bool has_steps = (kind == BINARY_FRAME || kind == BINARY_STRETCH) && length > 0;
         if (length > input->size - BINARY_LENGTH_BYTES || length > WIRE_MAX_BINARY_BYTES ||
-            !(is_reset || (kind == BINARY_FRAME && length > 0))) {
+            !(is_reset || has_steps)) {
             break;
         }
+        struct cursor body = {.at = input->bytes + BINARY_LENGTH_BYTES + 1, .left = length - 1};
         consume(input, BINARY_LENGTH_BYTES + length);
         reader->line++;
-        /* A frame or reset starts with its world; for any other message the hint is harmless. */
+        /* These messages start with their world; for any other the hint is harmless. */
         if (input->size >= BINARY_LENGTH_BYTES + 1 + sizeof(uint32_t)) {
             judge_prefetch(judge, load_u32(input->bytes + BINARY_LENGTH_BYTES + 1));
         }
-        struct frame frame;
-        bool accepted = false;
-        if (is_reset) {
-            accepted = judge_reset(judge, load_u32(body), error);
-        } else if (decode_binary_frame(reader, body, length - 1, &frame, error)) {
-            accepted = judge_frame(judge, &frame, error);
-        }
-        if (!accepted) {
+        if (!apply_body(reader, kind, body, judge, seq, error)) {
             return false;
         }
-        ++*seq;
     }
     return true;
 }

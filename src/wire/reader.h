@@ -37,8 +37,9 @@ enum wire_result wire_read(struct wire_reader *reader, struct wire_input *input,
                            const struct judge *judge, struct wire_message *message,
                            struct error *error);
 /*
- * The main path: applies the binary frames and resets at the start of `input`, as wire_read and
- * wire_apply would, and stops before anything else or anything incomplete. False if one is refused.
+ * The main path: applies the binary frames, stretches and resets at the start of `input`, as
+ * wire_read and wire_apply would, and stops before anything else or anything incomplete. False if
+ * one is refused.
  */
 bool wire_apply_frames(struct wire_reader *reader, struct wire_input *input, struct judge *judge,
                        uint64_t *seq, struct error *error);

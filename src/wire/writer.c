@@ -33,6 +33,13 @@ size_t wire_binary_size(const uint8_t *message) {
     return BINARY_LENGTH_BYTES + (size_t)load_u32(message);
 }
 
+uint32_t wire_binary_steps(const uint8_t *message) {
+    if (message[BINARY_LENGTH_BYTES] != BINARY_STRETCH) {
+        return 1;
+    }
+    return (load_u32(message) - 1 - BINARY_STRETCH_HEAD_BYTES) / sizeof(float);
+}
+
 static void begin_object(struct buf *out, const char *type) {
     buf_put_u8(out, '{');
     json_put_string(out, "type", type);
@@ -202,6 +209,25 @@ void wire_end_frame(struct buf *out, const struct frame *frame) {
         assert(head == out->data + BINARY_LENGTH_BYTES + 1 && !out->failed);
     }
     end_binary(out, 0);
+}
+
+void wire_put_stretch(struct buf *out, const struct stretch *stretch) {
+    size_t depths_size = stretch->step_count * sizeof(float);
+    uint32_t length = (uint32_t)(1 + BINARY_STRETCH_HEAD_BYTES + depths_size);
+    uint8_t *message = buf_extend(out, BINARY_LENGTH_BYTES + length);
+    if (!message) {
+        return;
+    }
+    uint8_t *head = message + BINARY_LENGTH_BYTES + 1;
+    memcpy(message, &length, 4);
+    head[-1] = BINARY_STRETCH;
+    memcpy(head, &stretch->world, 4);
+    memcpy(head + 4, &stretch->first_step, 8);
+    memcpy(head + 12, &stretch->contact_count, 4);
+    memcpy(head + 16, &stretch->peak_a, 4);
+    memcpy(head + 20, &stretch->peak_b, 4);
+    memcpy(head + 24, &stretch->peak_thickness_m, 8);
+    memcpy(head + BINARY_STRETCH_HEAD_BYTES, stretch->depths_m, depths_size);
 }
 
 void wire_put_reset(struct buf *out, uint32_t world) {

@@ -33,12 +33,16 @@ void wire_put_all_parts(struct buf *out, enum wire_encoding encoding, struct wir
  */
 uint8_t *wire_begin_frame(struct buf *out, const struct frame *frame);
 void wire_end_frame(struct buf *out, const struct frame *frame);
+/* Its count of steps must have been checked. */
+void wire_put_stretch(struct buf *out, const struct stretch *stretch);
 /* Ends the world's episode. */
 void wire_put_reset(struct buf *out, uint32_t world);
 /* Check its names first, by judge_note. */
 void wire_put_note(struct buf *out, const struct wire_note *note);
 /* The whole size of the binary message that starts at `message`. */
 size_t wire_binary_size(const uint8_t *message);
+/* How far that message moves seq, unless it is a piece of a gap. */
+uint32_t wire_binary_steps(const uint8_t *message);
 /* Parts that do not fit one piece are written as several. */
 void wire_put_gap(struct buf *out, const struct wire_gap *gap);
 /* An episode or world piece, with `world` as its state. */

@@ -44,6 +44,7 @@ def test_replies_keep_the_order_of_their_requests(daemon):
         ("closed", 3),
     ]
     features = ["outcomes", "groups", "whole_gaps", "readings", "subjects", "findings"]
+    features += ["stretches"]
     assert replies[0] == dict(type="opened", run="r", seq=0, warnings=[], features=features)
 
 

@@ -33,7 +33,7 @@ static bool send_open(struct upload *upload, const struct wire_message *message,
 }
 
 static void warn_of_loss(struct upload *upload) {
-    if (!upload->warned_of_loss) {
+    if (upload->lacking && !upload->warned_of_loss) {
         struct buf text = {0};
         wire_put_lacking_warning(&text, upload->endpoint->server, upload->lacking);
         print_note("warning: %s", buf_text(&text));
@@ -52,7 +52,14 @@ static void forward(struct upload *upload, const struct wire_message *message, s
         upload->lines_not_sent = wire_reader_line(upload->recording.reader) - 1;
         return;
     }
-    if (wire_downgrade(&upload->link.out, upload->encoding, message, upload->lacking)) {
+    uint32_t steps = message->type == WIRE_STRETCH ? message->stretch.step_count : 1;
+    struct wire_receiver receiver = {upload->lacking, judge_dt_s(upload->recording.judge), 0};
+    if (message->type == WIRE_STRETCH && seq - steps < upload->resumed_seq) {
+        receiver.stored_steps = (uint32_t)(upload->resumed_seq - (seq - steps));
+    }
+    if (wire_downgrade(&upload->link.out, upload->encoding, message, receiver)) {
+        /* From here on, the daemon's count of messages is not the file's. */
+        upload->lines_differ |= steps > 1;
         warn_of_loss(upload);
         return;
     }
@@ -110,7 +117,8 @@ static bool take_message(struct upload *upload, struct error *error) {
     }
     if (upload->encoding != WIRE_BINARY && wire_frame_needs(&message, upload->lacking)) {
         error_set(&upload->damage, ERROR_REFUSED,
-                  "has readings or a flag that simhealthd at %s is too old to take; upgrade it",
+                  "has %s that simhealthd at %s is too old to take; upgrade it",
+                  message.type == WIRE_STRETCH ? "a stretch" : "readings or a flag",
                   upload->endpoint->server);
         recording_blame(recording, wire_reader_line(recording->reader), &upload->damage);
         return finish(upload, true, error);
@@ -131,7 +139,7 @@ static bool explain_refusal(const struct upload *upload, const cJSON *reply, str
         wire_explain_refused_open(json_get_string(reply, "code"), error);
         return error_context(error, "the daemon refused the run");
     }
-    if (line > 1 && !retryable) {
+    if (line > 1 && !retryable && !upload->lines_differ) {
         recording_blame(&upload->recording, (uint64_t)line + upload->lines_not_sent, error);
     }
     return false;

@@ -28,6 +28,7 @@ struct upload {
     bool sent_all;
     bool needs_input;        /* every whole message read so far has been taken */
     uint64_t lines_not_sent; /* add it to a line number of the daemon's to get the file's */
+    bool lines_differ;       /* unless a stretch was sent as its frames */
     uint32_t lacking;        /* the features of wire/feature.h that the daemon does not have */
     bool has_launch;
     bool warned_of_loss;

@@ -36,6 +36,16 @@ double parts_limit_m(const struct parts *parts, uint32_t a, uint32_t b, double t
     return contact_limit_m(rule.limit_m, rule_thickness_m(&rule, thickness_m));
 }
 
+double parts_quiet_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double thickness_m) {
+    struct pair_rule rule = parts_resolve(parts, a, b);
+    double limit_m = contact_limit_m(rule.limit_m, rule_thickness_m(&rule, thickness_m));
+    uint32_t warnings = FLAG_BIT(FLAG_PEN_WARN) | FLAG_BIT(FLAG_START_PEN);
+    if ((parts->policy->ignore & warnings) == warnings) {
+        return limit_m;
+    }
+    return smaller(rule.warn_m, limit_m);
+}
+
 static double moving_size_m(const struct part *part) {
     return part->kind == PART_STATIC ? INFINITY : part->size_m;
 }
