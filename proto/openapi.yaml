@@ -841,11 +841,12 @@ components:
 
     Timeline:
       type: object
-      required: [world, episode, points, warn_m, limit_m, hard_depth_m]
+      required: [world, episode, points, stretch_s, warn_m, limit_m, hard_depth_m]
       properties:
         world: {type: integer}
         episode: {type: integer}
         points: {type: array, maxItems: 256, items: {type: object, required: [t_s, depth_m]}}
+        stretch_s: {type: number, description: Each point is the deepest check in this much time.}
         warn_m: {$ref: "#/components/schemas/Number"}
         limit_m: {$ref: "#/components/schemas/Number"}
         hard_depth_m: {$ref: "#/components/schemas/Number"}

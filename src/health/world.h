@@ -103,6 +103,8 @@ struct world_names {
  */
 void world_put_json(struct buf *out, uint32_t index, const struct world *world,
                     const struct world_names *names);
+/* A flagged pair's "depth_m": NaN if its flags are all of the kinds that measure no depth. */
+double flags_shown_depth_m(uint32_t flags, double depth_m);
 /* "outcome": an object, which may be empty. */
 void world_put_outcome_json(struct buf *out, const struct world *world);
 /* "failure": an object, or null. */
@@ -110,8 +112,8 @@ void world_put_failure_json(struct buf *out, const struct world *world,
                             const struct world_names *names);
 /* "problem": a sentence, or null. */
 void world_put_problem(struct buf *out, const struct world *world, const struct world_names *names);
-/* "world", "episode", "points": [{"t_s", "depth_m"}], and the peak's "warn_m", "limit_m" and
- * "hard_depth_m". */
+/* "world", "episode", "points": [{"t_s", "depth_m"}], "stretch_s", and the peak's "warn_m",
+ * "limit_m" and "hard_depth_m". */
 void world_put_timeline_json(struct buf *out, const struct world *world,
                              const struct world_names *names);
 /* "world", "episode", "t_s", "failure", "problem", "contact_count" and the deepest "contacts". */

@@ -90,6 +90,7 @@ static void put_timeline(struct view *view, const struct episode_row *episode) {
     }
     json_put_integer(out, "world", view->query->world);
     json_put_integer(out, "episode", 0);
+    json_put_integer(out, "stretch_s", 0);
     json_put_raw(out, "points", "[]");
     json_put_null(out, "warn_m");
     json_put_null(out, "limit_m");

@@ -52,6 +52,13 @@ static void put_seen(struct buf *out, const struct world *world, const struct wo
     json_end_object(out);
 }
 
+double flags_shown_depth_m(uint32_t flags, double depth_m) {
+    if (depth_m == 0 && !(flags & FLAGS_OF_FIRST_RELEASE)) {
+        return NAN;
+    }
+    return depth_m;
+}
+
 static void put_depths(struct buf *out, const struct world *world,
                        const struct world_names *names) {
     json_put_number(out, "max_penetration_m", world->frames ? world->max_depth_m : NAN);
@@ -68,7 +75,8 @@ static void put_depths(struct buf *out, const struct world *world,
     for (int i = 0; i < world->pair_count; i++) {
         json_begin_object(out, NULL);
         put_pair(out, world->pairs[i], names);
-        json_put_number(out, "depth_m", world->pair_depth_m[i]);
+        json_put_number(out, "depth_m",
+                        flags_shown_depth_m(world->pair_flags[i], world->pair_depth_m[i]));
         flags_put_json(out, "flags", world->pair_flags[i]);
         json_end_object(out);
     }
@@ -233,6 +241,8 @@ void world_put_timeline_json(struct buf *out, const struct world *world,
     json_put_number(out, "warn_m", touched ? world->peak_warn_m : names->policy->warn_m);
     json_put_number(out, "limit_m", touched ? world->peak.limit_m : names->policy->limit_m);
     json_put_number(out, "hard_depth_m", world->peak.hard_depth_m);
+    json_put_number(out, "stretch_s",
+                    ldexp(seconds_of(world->timeline.tick_ns), world->timeline.level));
     json_begin_array(out, "points");
     for (int i = 0; i < count; i++) {
         json_begin_object(out, NULL);
