@@ -26,19 +26,21 @@ export function setToken(value: string | null, beyondThisTab = false): void {
   connection.set("up");
 }
 
-async function exchange(path: string, signal: AbortSignal): Promise<[number, unknown]> {
+type Read = "json" | "arrayBuffer";
+
+async function exchange(path: string, signal: AbortSignal, read: Read): Promise<[number, unknown]> {
   const response = await fetch(path, {
     headers: token.value === null ? {} : { Authorization: `Bearer ${token.value}` },
     cache: "no-store",
     signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
   });
   // A proxy's error page fails to parse, and so counts as no answer.
-  return [response.status, await response.json()];
+  return [response.status, await response[response.ok ? read : "json"]()];
 }
 
 /** Paths are relative, as in "v1/runs". Every outcome updates `connection`. */
-export async function getJson<T>(path: string, signal: AbortSignal): Promise<T> {
-  const [status, body] = await exchange(path, signal).catch((error: unknown) => {
+async function get<T>(path: string, signal: AbortSignal, read: Read): Promise<T> {
+  const [status, body] = await exchange(path, signal, read).catch((error: unknown) => {
     if (!signal.aborted) connection.set("down");
     throw error;
   });
@@ -46,4 +48,12 @@ export async function getJson<T>(path: string, signal: AbortSignal): Promise<T> 
   if (status === 200) return body as T;
   const { error } = body as { error?: { message?: string } };
   throw new Refusal(status, error?.message ?? `HTTP status ${status}`);
+}
+
+export function getJson<T>(path: string, signal: AbortSignal): Promise<T> {
+  return get<T>(path, signal, "json");
+}
+
+export function getBytes(path: string, signal: AbortSignal): Promise<ArrayBuffer> {
+  return get<ArrayBuffer>(path, signal, "arrayBuffer");
 }

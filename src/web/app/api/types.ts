@@ -150,6 +150,13 @@ export interface Fit {
   one_row_ratio: Measure;
   row_switches: number;
   patches: { rows: number; deepest_m: number; mean_m: number }[] | null;
+  explanation: string;
+}
+
+/** `flag` is null for the clip of a failure. */
+export interface ClipEntry {
+  flag: string | null;
+  state: "stored" | "incomplete" | "over_quota";
 }
 
 export interface World {
@@ -174,6 +181,10 @@ export interface World {
   accepting_override: Override | null;
   fits: Fit[];
   outcome: Record<string, Measure>;
+  /** Only where one world is asked for. */
+  clips?: ClipEntry[];
+  /** These three only once the episode has ended. */
+  id?: number;
   ended_at?: string;
   ended_by?: "reset" | "rewind" | "close";
 }
@@ -232,6 +243,7 @@ export interface OutcomeReport {
 export interface Timeline {
   episode: number;
   points: { t_s: number; depth_m: number }[];
+  stretch_s: number;
   warn_m: Measure;
   limit_m: Measure;
   hard_depth_m: Measure;
