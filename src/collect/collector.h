@@ -24,6 +24,7 @@ struct instance {
     bool poses_in_place;
     bool observed;    /* the caller has taken steps itself, and may again */
     bool followed;    /* it is stepped on behalf of a program, which must not notice */
+    bool is_posed;    /* it is given saved states, and never stepped, so it has no forces */
     bool half_judged; /* mj_step1 blew up, and its frame stands for the mj_step2 that follows */
     uint64_t idle_observations;
     bool next_is_known; /* the ring's next entry holds the state that the engine was left in */
@@ -112,6 +113,11 @@ struct frame_source {
     uint32_t row_count;
     bool poses_in_place;
     bool lost; /* the arrays no longer show this step, so its frame has only faults */
+    /*
+     * Unless NULL, nothing was teleported since the frame before. These arrays then stand in for
+     * `data` where the sweep asks for a velocity.
+     */
+    const struct data_arrays *direct_path;
 };
 
 /* Builds a frame, using up the collector's faults, and leaves its verdict in the world. */

@@ -85,6 +85,15 @@ static inline double closing_m_s(const struct snapshot *snapshot, uint32_t row,
     return vec_dot(twist_velocity(relative, vec_of(point)), vec_of(normal));
 }
 
+/* The judge holds a speed to the time between frames, where only the engine's step matters. */
+static bool misleads(const struct contact_needs *needs, const simhealth_contact *contact) {
+    if (needs->engine_dt_s == 0) {
+        return false;
+    }
+    return !(contact->fields & SIMHEALTH_HAS_THICKNESS) ||
+           contact->closing_m_s * needs->engine_dt_s <= contact->thickness_m / 2;
+}
+
 static void add_judged_fields(const struct snapshot *snapshot, const struct contact_needs *needs,
                               uint32_t row, simhealth_contact *contact) {
     if (read_vector(&snapshot->data->contact.frame, row, contact->normal)) {
@@ -94,7 +103,7 @@ static void add_judged_fields(const struct snapshot *snapshot, const struct cont
     struct twist relative;
     if (snapshot_relative_motion(snapshot, row, contact->a, contact->b, &relative)) {
         contact->closing_m_s = closing_m_s(snapshot, row, &relative);
-        if (isfinite(contact->closing_m_s)) {
+        if (isfinite(contact->closing_m_s) && !misleads(needs, contact)) {
             contact->fields |= SIMHEALTH_HAS_CLOSING;
         }
     }

@@ -13,6 +13,8 @@ struct contact_needs {
     const double *half_thickness_m; /* of each part, as declared */
     double smallest_limit_m;        /* anywhere in the policy */
     double fast_dt_s;               /* 0 if FAST_CONTACT is never raised */
+    /* Unless 0, frames are further apart than the engine's steps, which are this long. */
+    double engine_dt_s;
     bool every_field;
 };
 

@@ -17,12 +17,14 @@ struct frame_builder {
     struct collector *collector;
     struct collect_world *world;
     struct snapshot snapshot;
-    simhealth_contact *described; /* the contacts that add_forces fills in */
+    const struct data_arrays *direct_path; /* the source's */
+    simhealth_contact *described;          /* the contacts that add_forces fills in */
 };
 
 /* What the sweep's callbacks need. */
 struct sweep_context {
     const struct frame_builder *builder;
+    struct snapshot moving; /* gives the velocities */
     struct collision_switches switches;
 };
 
@@ -44,6 +46,7 @@ static bool take_snapshot(struct frame_builder *builder, const struct frame_sour
     if (world->stale && !collector_update_shapes(collector, source->world, error)) {
         return false;
     }
+    builder->direct_path = source->direct_path;
     builder->snapshot = (struct snapshot){
         .cache = world->cache,
         .shapes = world->shape_set->shapes,
@@ -163,7 +166,7 @@ static void find_deep_pairs(struct frame_builder *builder) {
 static bool geom_velocity(void *context, uint32_t geom, double linear_m_s[3],
                           double angular_rad_s[3]) {
     const struct sweep_context *sweep = context;
-    return snapshot_geom_velocity(&sweep->builder->snapshot, geom, linear_m_s, angular_rad_s);
+    return snapshot_geom_velocity(&sweep->moving, geom, linear_m_s, angular_rad_s);
 }
 
 static bool may_collide(void *context, uint32_t a, uint32_t b) {
@@ -213,8 +216,12 @@ static bool find_crossings(struct frame_builder *builder, double t_s, struct err
     }
     struct sweep_context context = {
         .builder = builder,
+        .moving = builder->snapshot,
         .switches = model_cache_switches(world->cache, builder->snapshot.world),
     };
+    if (builder->direct_path) {
+        context.moving.data = builder->direct_path;
+    }
     if (world->instance && collector->engine.refuses) {
         context.switches.refuses = user_refuses;
         context.switches.context = builder;
@@ -236,6 +243,7 @@ static bool find_crossings(struct frame_builder *builder, double t_s, struct err
         .may_collide = may_collide,
         .velocity = geom_velocity,
         .context = &context,
+        .is_direct = builder->direct_path != NULL,
     };
     const struct sweep_crossing *crossings;
     int count = sweep_step(world->cache->sweep, world->sweep, &step, &crossings);
@@ -279,7 +287,8 @@ static void describe(void *context, simhealth_contact *contacts, size_t count) {
         contact.b = contacts[i].b;
         contacts[i] = contact;
     }
-    if (builder->world->instance && count >= builder->snapshot.row_count) {
+    const struct instance *instance = builder->world->instance;
+    if (instance && !instance->is_posed && count >= builder->snapshot.row_count) {
         struct error ignored; /* the forces are only shown */
         builder->described = contacts;
         engine_guard(add_forces, builder, &ignored);

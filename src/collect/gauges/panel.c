@@ -14,6 +14,8 @@ static const struct gauge *const gauges[] = {GAUGE_LIST(X)};
 
 /* Enough to name the fault, however many joints or threads of a cloth have it. */
 #define MAX_READINGS 256
+/* Their gauges need neither forces nor every step. */
+#define FLAGS_OF_POSES (SIMHEALTH_JOINT_GAP | SIMHEALTH_LIMIT_OVERRUN)
 
 struct gauge_slot {
     void *state; /* NULL if the gauge is off */
@@ -37,11 +39,15 @@ void gauge_panel_close(struct gauge_panel *panel) {
 }
 
 static bool open_gauges(struct gauge_panel *panel, const struct gauge_step *step) {
+    uint32_t wanted = ~step->collector->policy->ignore;
+    if (step->world->instance && step->world->instance->is_posed) {
+        wanted &= FLAGS_OF_POSES;
+    }
     panel->slots = calloc(COUNT_OF(gauges), sizeof *panel->slots);
     for (size_t i = 0; panel->slots && i < COUNT_OF(gauges); i++) {
         const struct gauge *gauge = gauges[i];
         struct gauge_slot *slot = &panel->slots[i];
-        if (gauge->flags & ~step->collector->policy->ignore) {
+        if (gauge->flags & wanted) {
             slot->state = calloc(1, larger(gauge->state_size, 1));
         }
         if (!slot->state || (gauge->open && !gauge->open(slot->state, step))) {

@@ -208,6 +208,9 @@ static struct sighting look(const struct cloth_step *cloth, uint32_t body, struc
 static bool was_teleported(const struct probe *probe, const struct probe *earlier,
                            const struct cloth_step *cloth, const struct sweep_step *step,
                            double slack_m) {
+    if (step->is_direct) {
+        return false;
+    }
     double linear[3];
     double angular[3];
     double expected_m = earlier->travel_m;

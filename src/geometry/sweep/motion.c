@@ -168,6 +168,15 @@ static struct vec nearest_between(struct vec from, struct vec to, struct vec tar
     return vec_add_scaled(from, line, smaller(larger(share, 0), 1));
 }
 
+/* Half a turn has no axis that can be told, so then only the travel is followed. */
+static bool take_as_direct(struct motion *motion, struct vec heading_m, double turn_rad) {
+    if (!isfinite(vec_length(motion->turn_rad))) {
+        motion->turn_rad = vec_all(0);
+    }
+    motion->bow_m = bow_towards(heading_m, motion->travel_m, turn_rad);
+    return isfinite(vec_length(motion->travel_m) + vec_length(motion->bow_m));
+}
+
 bool motion_since(const struct track *before, const struct sweep_step *step, uint32_t geom,
                   double slack_m, struct motion *out) {
     *out = motion_at_rest(step, geom);
@@ -179,7 +188,11 @@ bool motion_since(const struct track *before, const struct sweep_step *step, uin
     double earlier_rad = sqrtf(before->turn_squared);
     struct vec heading_m;
     double turn_rad = 0;
-    if (!ask_velocity(step, geom, &heading_m, &turn_rad)) {
+    bool has_velocity = ask_velocity(step, geom, &heading_m, &turn_rad);
+    if (step->is_direct) {
+        return take_as_direct(out, heading_m, turn_rad);
+    }
+    if (!has_velocity) {
         return explains(out, earlier_m, earlier_rad, slack_m);
     }
     if (explains(out, heading_m, turn_rad, slack_m)) {

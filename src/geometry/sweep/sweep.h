@@ -82,6 +82,8 @@ struct sweep_step {
      */
     bool (*velocity)(void *context, uint32_t geom, double linear_m_s[3], double angular_rad_s[3]);
     void *context;
+    /* Nothing is teleported, so every jump is motion. A velocity then only bends the path. */
+    bool is_direct;
 };
 
 /* Whether a contact could be part of a crossing that takes several steps. */

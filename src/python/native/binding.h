@@ -105,6 +105,8 @@ PyObject *run_observe(PyObject *object, PyObject *index);
 PyObject *run_frames(PyObject *object, PyObject *arguments);
 /* frames.c: the same for an engine's pool of contacts, without the GIL. */
 PyObject *run_pool(PyObject *object, PyObject *arguments);
+/* saved_states.c: judges one saved episode as a world, and returns its outcome. */
+PyObject *run_saved_states(PyObject *object, PyObject *arguments);
 /* inspect.c: steps a copy of a model, and returns the outcome as JSON. */
 PyObject *module_check(PyObject *module, PyObject *arguments);
 /* inspect.c: returns an explanation as JSON. */

@@ -106,9 +106,8 @@ static void on_log(const struct log_message *message) {
     }
 }
 
-/* By its address if that is known, or else through the bindings. */
-static void call_step(const struct instance *instance, void (*direct)(const void *, void *),
-                      PyObject *function) {
+void engine_call_stage(const struct instance *instance, void (*direct)(const void *, void *),
+                       PyObject *function) {
     if (!direct) {
         call(instance, function);
         return;
@@ -127,17 +126,17 @@ static void call_step(const struct instance *instance, void (*direct)(const void
 
 static void step(const void *model, void *Py_UNUSED(data)) {
     const struct instance *instance = model;
-    call_step(instance, instance->direct.step, instance->step);
+    engine_call_stage(instance, instance->direct.step, instance->step);
 }
 
 static void step1(const void *model, void *Py_UNUSED(data)) {
     const struct instance *instance = model;
-    call_step(instance, instance->direct.step1, instance->step1);
+    engine_call_stage(instance, instance->direct.step1, instance->step1);
 }
 
 static void step2(const void *model, void *Py_UNUSED(data)) {
     const struct instance *instance = model;
-    call_step(instance, instance->direct.step2, instance->step2);
+    engine_call_stage(instance, instance->direct.step2, instance->step2);
 }
 
 static void forward(const void *model, void *Py_UNUSED(data)) {

@@ -57,6 +57,16 @@ struct instance {
     struct collect_instance bound;
 };
 
+/* The name of the capsules in a run's `instances`. */
+#define INSTANCE_CAPSULE "simhealth.instance"
+
+/*
+ * Under engine_guard, with or without the GIL: calls one of MuJoCo's functions of a model and its
+ * data, by its address if that is known, or else through the bindings.
+ */
+void engine_call_stage(const struct instance *instance, void (*direct)(const void *, void *),
+                       PyObject *function);
+
 /* These need the GIL. Those that fail set a Python exception. */
 
 /* A converter for PyArg_ParseTuple, from an int into an object pointer or a function pointer. */

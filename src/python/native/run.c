@@ -459,6 +459,7 @@ static PyMethodDef methods[] = {
     {"keep_tally", run_keep_tally, METH_O, NULL},
     {"observe", run_observe, METH_O, NULL},
     {"pool", run_pool, METH_VARARGS, NULL},
+    {"saved_states", run_saved_states, METH_VARARGS, NULL},
     {"frames", run_frames, METH_VARARGS, NULL},
     {0},
 };

@@ -1,12 +1,11 @@
 /* Binding, stepping and observing worlds that are MuJoCo instances. */
 #include "python/native/engine.h"
 
-#define CAPSULE_NAME "simhealth.instance"
 /* How many steps are taken at a time without the GIL. Ctrl-C is noticed between bursts. */
 #define BURST_STEPS 16
 
 static void instance_free(PyObject *capsule) {
-    struct instance *instance = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
+    struct instance *instance = PyCapsule_GetPointer(capsule, INSTANCE_CAPSULE);
     Py_DECREF(instance->description);
     free(instance);
 }
@@ -64,7 +63,7 @@ PyObject *run_bind(PyObject *object, PyObject *arguments) {
     }
     PyObject *capsule = NULL;
     if (instance_init(instance, description)) {
-        capsule = PyCapsule_New(instance, CAPSULE_NAME, instance_free);
+        capsule = PyCapsule_New(instance, INSTANCE_CAPSULE, instance_free);
     }
     if (!capsule) {
         free(instance);
