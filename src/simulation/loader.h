@@ -6,6 +6,7 @@
 #pragma once
 
 #include "collect/collect.h"
+#include "engines/described/settings.h"
 
 /* In place of a keyframe's number: start from qpos0. */
 #define NO_KEYFRAME (-1)
@@ -15,6 +16,7 @@ struct loaded_model {
     const struct loader *loader;
     void *handle;
     struct model_arrays arrays;
+    struct setting_arrays settings;
     struct array name_keyadr; /* a row for each keyframe */
 };
 
@@ -26,6 +28,9 @@ struct loader {
     /* From a file of MJCF or URDF, and from the bytes of an MJB. `out` has its loader already. */
     bool (*load_xml)(const char *path, struct loaded_model *out, struct error *error);
     bool (*load_mjb)(const void *bytes, size_t size, struct loaded_model *out, struct error *error);
+    /* A copy that shares nothing with the model, and may be changed through its arrays. */
+    bool (*copy_model)(const struct loaded_model *model, struct loaded_model *out,
+                       struct error *error);
     void (*free_model)(void *handle);
 
     /* New data at qpos0, with nothing computed yet. */

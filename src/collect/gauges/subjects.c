@@ -24,10 +24,9 @@ static const char *body_name(const struct part_names *names, int64_t body) {
     return (uint64_t)body < names->body_count ? names->bodies[body] : NULL;
 }
 
-/* The part's name is written to `name`: the model's own, or `body#k` for a body's joint
- * number k, or one such as `equality#3`. */
-static simhealth_part describe(const struct part_names *names, const struct model_arrays *model,
-                               enum part_kind kind, uint32_t id, struct buf *name) {
+simhealth_part gauge_describe_subject(const struct part_names *names,
+                                      const struct model_arrays *model, enum part_kind kind,
+                                      uint32_t id, struct buf *name) {
     simhealth_part part = {.kind = (simhealth_kind)kind};
     const char *given = model_given_name(model, name_addresses(model, kind), id);
     const char *stem = part_kind_names[kind];
@@ -52,7 +51,8 @@ static simhealth_part describe(const struct part_names *names, const struct mode
 static uint32_t declare(struct collector *collector, const struct model_arrays *model,
                         enum part_kind kind, uint32_t id) {
     struct buf name = {0};
-    simhealth_part part = describe(&collector->declared.names, model, kind, id, &name);
+    simhealth_part part =
+        gauge_describe_subject(&collector->declared.names, model, kind, id, &name);
     uint32_t index = PART_NONE;
     if (!name.failed && simhealth_set_parts(collector->run, &part, 1, NULL)) {
         index = parts_find_kind(judge_parts(client_judge(collector->run)), part.name, kind);
@@ -94,7 +94,8 @@ void gauge_list_subjects(struct buf *out, const struct collector *collector,
         size_t count = kinds >> kind & 1 ? name_addresses(model, kind)->rows : 0;
         for (uint32_t id = 0; id < count && buf_reserve(out, sizeof(simhealth_part)); id++) {
             struct buf name = {0};
-            simhealth_part part = describe(&collector->declared.names, model, kind, id, &name);
+            simhealth_part part =
+                gauge_describe_subject(&collector->declared.names, model, kind, id, &name);
             part.name = buf_take_text(&name);
             buf_put(out, &part, sizeof part);
             out->failed |= !part.name;

@@ -5,7 +5,16 @@
 #pragma once
 
 #include "collect/gauges/gauge.h"
+#include "engines/described/names.h"
 #include "health/policy.h"
+
+/*
+ * The part's name is written to the empty buffer `name`: the model's own, or `body#k` for a body's
+ * joint number k, or one such as `equality#3`.
+ */
+simhealth_part gauge_describe_subject(const struct part_names *names,
+                                      const struct model_arrays *model, enum part_kind kind,
+                                      uint32_t id, struct buf *name);
 
 /*
  * The run's index for one of the model's, or SIMHEALTH_NO_PART for GAUGE_NO_ID. One that the run

@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "base/table.h"
 #include "engines/described/memory.h"
+#include "engines/described/settings.h"
 #include "health/parts.h"
 
 #define INTEGERS false
@@ -14,6 +15,7 @@
 #define DATA_FIELD(...) FIELD(data_arrays, __VA_ARGS__)
 #define CONTACT_FIELD(...) FIELD(contact_arrays, __VA_ARGS__)
 #define BULK_FIELD(name, ...) FIELD(bulk_arrays, name, 1, INTEGERS, NEED_NEVER)
+#define SETTING_FIELD(...) FIELD(setting_arrays, __VA_ARGS__)
 #define STATE_FIELD(...) FIELD(state_arrays, __VA_ARGS__)
 
 const struct array_field model_array_fields[] = {MODEL_ARRAYS(MODEL_FIELD){0}};
@@ -21,6 +23,7 @@ const struct array_field detail_array_fields[] = {DETAIL_ARRAYS(DETAIL_FIELD){0}
 const struct array_field data_array_fields[] = {DATA_ARRAYS(DATA_FIELD){0}};
 const struct array_field contact_array_fields[] = {CONTACT_ARRAYS(CONTACT_FIELD){0}};
 const struct array_field state_array_fields[] = {STATE_ARRAYS(STATE_FIELD){0}};
+const struct array_field setting_array_fields[] = {SETTING_ARRAYS(SETTING_FIELD){0}};
 const struct array_field bulk_array_fields[] = {BULK_ARRAYS(BULK_FIELD) BULK_FIELD(mesh_bvhadr, )
                                                     BULK_FIELD(mesh_bvhnum, ){0}};
 

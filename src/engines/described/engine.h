@@ -32,8 +32,10 @@
     X(disable_midphase, mjDSBL_MIDPHASE)                                                           \
     X(disable_island, mjDSBL_ISLAND)                                                               \
     X(disable_native_ccd, mjDSBL_NATIVECCD)                                                        \
+    X(disable_multiccd, mjDSBL_MULTICCD)                                                           \
     X(enable_override, mjENBL_OVERRIDE) /* bits of `enableflags` */                                \
     X(enable_island, mjENBL_ISLAND)     /* where islands are off by default */                     \
+    X(enable_multiccd, mjENBL_MULTICCD) /* likewise */                                             \
     X(enable_sleep, mjENBL_SLEEP)                                                                  \
     X(enable_speculative, mjENBL_SPECULATIVE)                                                      \
     X(collider_points, mjMAXCONPAIR) /* the most that `collide` gives */

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 _Static_assert(sizeof(mjtNum) == sizeof(double), "a single-precision MuJoCo is not supported");
+_Static_assert(sizeof((mjModel *)NULL)->narena == sizeof(int64_t), "narena has changed");
 
 #define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #theirs " has changed")
 SAME(ENGINE_JOINT_FREE, mjJNT_FREE);
@@ -21,6 +22,12 @@ SAME(ENGINE_OBJECT_SITE, mjOBJ_SITE);
 SAME(ENGINE_WRAP_JOINT, mjWRAP_JOINT);
 SAME(ENGINE_CONE_ELLIPTIC, mjCONE_ELLIPTIC);
 SAME(ENGINE_SOLVER_PGS, mjSOL_PGS);
+SAME(ENGINE_SOLVER_NEWTON, mjSOL_NEWTON);
+SAME(ENGINE_CONE_PYRAMIDAL, mjCONE_PYRAMIDAL);
+SAME(ENGINE_INTEGRATOR_EULER, mjINT_EULER);
+SAME(ENGINE_INTEGRATOR_RK4, mjINT_RK4);
+SAME(ENGINE_INTEGRATOR_IMPLICIT, mjINT_IMPLICIT);
+SAME(ENGINE_INTEGRATOR_IMPLICITFAST, mjINT_IMPLICITFAST);
 SAME(ENGINE_ROW_EQUALITY, mjCNSTR_EQUALITY);
 SAME(ENGINE_ROW_LAST_FRICTION, mjCNSTR_FRICTION_TENDON);
 SAME(ENGINE_ROW_ELLIPTIC, mjCNSTR_CONTACT_ELLIPTIC);
@@ -35,6 +42,11 @@ SAME(ENGINE_AWAKE, mjS_AWAKE);
 #define mjENBL_ISLAND 0
 #else
 #define mjDSBL_ISLAND 0
+#endif
+#if mjVERSION_HEADER >= 3008000
+#define mjENBL_MULTICCD 0
+#else
+#define mjDSBL_MULTICCD 0
 #endif
 #if mjVERSION_HEADER >= 3009000
 SAME(ENGINE_PRE_CONTACT_BYTES, sizeof(mjPreContact));
@@ -457,10 +469,37 @@ struct collect_instance mujoco_instance(mjModel *model, mjData *data) {
                                      false};
 }
 
+static struct setting_arrays setting_arrays(const mjModel *model) {
+    return (struct setting_arrays){
+        .integrator = SCALAR(model->opt.integrator),
+        .ls_iterations = SCALAR(model->opt.ls_iterations),
+        .tolerance = SCALAR(model->opt.tolerance),
+        .impratio = SCALAR(model->opt.impratio),
+        .ccd_iterations = SCALAR(model->opt.ccd_iterations),
+        .ccd_tolerance = SCALAR(model->opt.ccd_tolerance),
+        .o_solref = PACKED(model->opt.o_solref, 1, mjNREF),
+        .o_solimp = PACKED(model->opt.o_solimp, 1, mjNIMP),
+        /* It is unsigned in older releases. */
+        .narena = PACKED((const int64_t *)&model->narena, 1, 1),
+        MODEL(geom_priority, ngeom, 1),
+        MODEL(geom_solref, ngeom, mjNREF),
+        MODEL(flex_priority, nflex, 1),
+        MODEL(flex_solref, nflex, mjNREF),
+        MODEL(pair_solref, npair, mjNREF),
+        MODEL(pair_solimp, npair, mjNIMP),
+        MODEL(name_pairadr, npair, 1),
+        MODEL(jnt_solref, njnt, mjNREF),
+        MODEL(jnt_solimp, njnt, mjNIMP),
+        MODEL(eq_solref, neq, mjNREF),
+        MODEL(eq_solimp, neq, mjNIMP),
+    };
+}
+
 struct loaded_model mujoco_loaded(mjModel *model) {
     return (struct loaded_model){.loader = mujoco_loader(),
                                  .handle = model,
                                  .arrays = mujoco_model_arrays(model),
+                                 .settings = setting_arrays(model),
                                  MODEL(name_keyadr, nkey, 1)};
 }
 

@@ -21,6 +21,28 @@ static bool load_mjb(const void *bytes, size_t size, struct loaded_model *out,
     return take_model(mujoco_load_mjb(bytes, size, error), out);
 }
 
+struct copying {
+    const mjModel *model;
+    mjModel *copy;
+};
+
+static void call_copy(void *context) {
+    struct copying *copying = context;
+    copying->copy = mj_copyModel(NULL, copying->model);
+}
+
+static bool copy_model(const struct loaded_model *model, struct loaded_model *out,
+                       struct error *error) {
+    struct copying copying = {.model = model->handle};
+    if (!engine_guard(call_copy, &copying, error)) {
+        return false;
+    }
+    if (!take_model(copying.copy, out)) {
+        return error_no_memory(error);
+    }
+    return true;
+}
+
 static void free_model(void *handle) {
     mj_deleteModel(handle);
 }
@@ -73,6 +95,7 @@ static void describe_loader(void) {
                              .version = mj_version(),
                              .load_xml = load_xml,
                              .load_mjb = load_mjb,
+                             .copy_model = copy_model,
                              .free_model = free_model,
                              .make_data = make_data,
                              .free_data = free_data,

@@ -38,6 +38,7 @@ static bool take_model(PyObject *description, struct loaded_model *out) {
     PyObject *name_keyadr;
     if (!description || !PyArg_ParseTuple(description, "OOO", &model, &arrays, &name_keyadr) ||
         !view_fields(arrays, model_array_fields, &out->arrays) ||
+        !view_fields(arrays, setting_array_fields, &out->settings) ||
         !view_array(name_keyadr, "name_keyadr", &out->name_keyadr)) {
         Py_XDECREF(description);
         return false;
@@ -67,6 +68,15 @@ bool python_loader_copy(const struct python_loader *loader, PyObject *model,
                         struct loaded_model *out) {
     *out = (struct loaded_model){.loader = &loader->base};
     return take_model(PyObject_CallMethod(loader->module, "load_copy", "(O)", model), out);
+}
+
+static bool copy_model(const struct loaded_model *model, struct loaded_model *out,
+                       struct error *error) {
+    const struct python_loader *loader = (const struct python_loader *)model->loader;
+    if (!python_loader_copy(loader, PyTuple_GetItem(model->handle, 0), out)) {
+        return python_take_error(error);
+    }
+    return true;
 }
 
 static void free_model(void *handle) {
@@ -140,6 +150,7 @@ bool python_loader_init(struct python_loader *loader) {
     *loader = (struct python_loader){.base = {.engine = &loader->engine,
                                               .load_xml = load_xml,
                                               .load_mjb = load_mjb,
+                                              .copy_model = copy_model,
                                               .free_model = free_model,
                                               .make_data = make_data,
                                               .free_data = free_data,

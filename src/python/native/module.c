@@ -3,6 +3,7 @@
 
 #include "base/address.h"
 #include "collect/replay/replay.h"
+#include "engines/described/settings.h"
 #include "health/flag.h"
 #include "health/outcome.h"
 
@@ -68,6 +69,7 @@ PyMODINIT_FUNC PyInit__native(void) {
     add(module, "RELEASE_LOG_LAYOUT_UNKNOWN", PyLong_FromLong(RELEASE_LOG_LAYOUT_UNKNOWN));
     add(module, "MODEL_ARRAYS", view_names(model_array_fields));
     add(module, "DETAIL_ARRAYS", view_names(detail_array_fields));
+    add(module, "SETTING_ARRAYS", view_names(setting_array_fields));
     add(module, "DATA_ARRAYS", view_names(data_array_fields));
     add(module, "STATE_ARRAYS", view_names(state_array_fields));
     add(module, "BULK_ARRAYS", view_names(bulk_array_fields));

@@ -81,7 +81,8 @@ def describe() -> tuple[dict[str, Any], int, type[Exception]]:
 
 
 def _loaded(model: Any) -> Model:
-    return Model(model, _mujoco.model_arrays(model), shared(model.name_keyadr))
+    arrays = _mujoco.model_arrays(model) | _mujoco.setting_arrays(model)
+    return Model(model, arrays, shared(model.name_keyadr))
 
 
 def load_xml(path: bytes) -> Model:

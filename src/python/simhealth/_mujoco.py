@@ -42,6 +42,13 @@ _INTEGER_OPTIONS = (
 )
 _REAL_OPTIONS = ("timestep", "o_margin", "ccd_tolerance")
 _OPTIONS = dict.fromkeys(_REAL_OPTIONS, np.float64) | dict.fromkeys(_INTEGER_OPTIONS, np.int32)
+# What only `fix` reads, so that watching does not depend on finding them.
+_SETTINGS = {
+    "integrator": np.int32,
+    "ls_iterations": np.int32,
+    "tolerance": np.float64,
+    "impratio": np.float64,
+}
 _SCALARS = {"time": np.float64, "ncon": np.int32, "nefc": np.int32, "nA": np.int32}
 # A model and a data that agree on these were made for one another, as far as memory goes.
 _SIZES = ("nq", "nv", "nu", "na", "nbody", "njnt", "ngeom", "nsite", "nflex", "nsensordata", "neq")
@@ -286,6 +293,25 @@ def model_arrays(model: Any) -> Arrays:
     arrays["names"] = shared(np.frombuffer(model.names, np.uint8))
     arrays["gravity"] = shared(model.opt.gravity[np.newaxis])
     return arrays | _option_arrays(layout(), model)
+
+
+@functools.cache
+def _setting_places() -> dict[str, tuple[int, Any]]:
+    """The offset in mjModel, and the type, of each setting that has no view."""
+    model = library().MjModel.from_xml_string('<mujoco><size memory="7919K"/></mujoco>')
+    end = model.stat.center
+    places = {k: (_mark(model, end, model.opt, k, kind), kind) for k, kind in _SETTINGS.items()}
+    return places | {"narena": (_find(model, end, "narena", np.int64(model.narena)), np.int64)}
+
+
+def setting_arrays(model: Any) -> Arrays:
+    """Live views of those in engines/described/settings.h that model_arrays does not have."""
+    arrays = views(model, _native.SETTING_ARRAYS)
+    for name in ("o_solref", "o_solimp"):
+        arrays[name] = shared(getattr(model.opt, name)[np.newaxis])
+    for name, (offset, kind) in _setting_places().items():
+        arrays[name] = shared(_memory(model._address + offset, kind))
+    return arrays
 
 
 def _option_arrays(layout: _Layout, model: Any) -> Arrays:

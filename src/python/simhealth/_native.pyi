@@ -12,6 +12,7 @@ RELEASE_OLDEST_SUPPORTED: int
 RELEASE_LOG_LAYOUT_UNKNOWN: int
 MODEL_ARRAYS: tuple[str, ...]
 DETAIL_ARRAYS: tuple[str, ...]
+SETTING_ARRAYS: tuple[str, ...]
 DATA_ARRAYS: tuple[str, ...]
 BULK_ARRAYS: tuple[str, ...]
 STATE_ARRAYS: tuple[str, ...]
