@@ -19,12 +19,14 @@ paths:
       parameters:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
+        - $ref: "#/components/parameters/label"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/count"
         - {name: group, in: query, description: "An id, or a name for its newest group.", schema: {type: string}}
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
@@ -38,6 +40,7 @@ paths:
                 required: [runs, next_cursor]
                 properties:
                   runs: {type: array, items: {$ref: "#/components/schemas/Run"}}
+                  total: {type: [integer, "null"], description: "Only with `count`. The rows of all pages; null past 1,000."}
                   next_cursor: {$ref: "#/components/schemas/Text"}
         default: {$ref: "#/components/responses/Error"}
 
@@ -136,7 +139,9 @@ paths:
   /v1/runs/{run}/grid:
     get:
       summary: Every world's status, one letter each
-      parameters: [$ref: "#/components/parameters/run"]
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - {name: flag, in: query, description: Adds `seen`., schema: {$ref: "#/components/schemas/Flag"}}
       responses:
         "200":
           description: >
@@ -151,6 +156,7 @@ paths:
                   status: {type: string, pattern: "^[UODI]+$", description: Now.}
                   worst_status: {type: string, pattern: "^[UODI]+$", description: Since the reset.}
                   ever_status: {type: string, pattern: "^[UODI]+$", description: In any episode.}
+                  seen: {type: string, pattern: "^[01]+$", description: 1 if it has seen `flag` since its reset.}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/runs/{run}/worlds/{world}:
@@ -232,6 +238,21 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Episodes"}}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/runs/{run}/open_episodes:
+    get:
+      summary: Episodes that have had a frame and have not ended, by world
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/flag"
+        - $ref: "#/components/parameters/worstStatus"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/OpenEpisodes"}}}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/runs/{run}/pairs:
     get:
       summary: Flagged pairs, by failed episodes and then by depth
@@ -270,17 +291,20 @@ paths:
     get:
       summary: Groups, newest first
       description: >
-        A group is the runs that one launch opened under one name. It passes `tag`, `flag` and
+        A group is the runs that one launch opened under one name. It passes `tag`, `label`, `flag` and each word of
+       
         `search` if any of its runs does. The other filters apply to its summary.
       parameters:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
+        - $ref: "#/components/parameters/label"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/count"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
       responses:
@@ -293,6 +317,7 @@ paths:
                 required: [groups, next_cursor]
                 properties:
                   groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+                  total: {type: [integer, "null"], description: "Only with `count`. The rows of all pages; null past 1,000."}
                   next_cursor: {$ref: "#/components/schemas/Text"}
         default: {$ref: "#/components/responses/Error"}
 
@@ -322,6 +347,21 @@ paths:
         "200":
           description: A page.
           content: {application/json: {schema: {$ref: "#/components/schemas/Episodes"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/groups/{group}/open_episodes:
+    get:
+      summary: Episodes that have had a frame and have not ended, by run and world
+      parameters:
+        - $ref: "#/components/parameters/group"
+        - $ref: "#/components/parameters/flag"
+        - $ref: "#/components/parameters/worstStatus"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/OpenEpisodes"}}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/groups/{group}/pairs:
@@ -429,10 +469,17 @@ paths:
           in: query
           required: true
           schema: {enum: [lean_ratio, wall_penetration_m, penetration_m, invalid_share]}
-        - {name: rows, in: query, required: true, description: "A tag key, `name` or `engine`.", schema: {type: string}}
+        - {name: rows, in: query, required: true, description: "A tag key, or `name` or `engine` for runs without such a tag.", schema: {type: string}}
         - {name: cols, in: query, description: Likewise., schema: {type: string}}
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
+        - $ref: "#/components/parameters/label"
+        - $ref: "#/components/parameters/flag"
+        - $ref: "#/components/parameters/worstStatus"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/search"
       responses:
         "200":
           description: Labels that are numbers come first, in numeric order. Cells go row by row.
@@ -446,6 +493,58 @@ paths:
                   rows: {type: array, items: {type: string}, description: "The labels, in order."}
                   cols: {type: array, items: {type: string}, description: Empty without `cols`.}
                   cells: {type: array, items: {$ref: "#/components/schemas/Cell"}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/causes:
+    get:
+      summary: Each flag with its pair, joint or none, across runs
+      description: By failed episodes, and then by episodes. `flag` picks the rows too. See docs/causes.md.
+      parameters:
+        - {name: part, in: query, description: "A glob for the name or the body of either part.", schema: {type: string}}
+        - $ref: "#/components/parameters/runFilter"
+        - {name: group, in: query, description: "An id, or a name for its newest group.", schema: {type: string}}
+        - $ref: "#/components/parameters/name"
+        - $ref: "#/components/parameters/tag"
+        - $ref: "#/components/parameters/label"
+        - $ref: "#/components/parameters/flag"
+        - $ref: "#/components/parameters/worstStatus"
+        - $ref: "#/components/parameters/state"
+        - $ref: "#/components/parameters/since"
+        - $ref: "#/components/parameters/until"
+        - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [causes, next_cursor, total, failed_episodes, damaged_runs]
+                properties:
+                  causes: {type: array, items: {$ref: "#/components/schemas/Cause"}}
+                  next_cursor: {$ref: "#/components/schemas/Text"}
+                  total: {type: integer, description: The rows of all pages.}
+                  failed_episodes: {type: integer, description: Their sum over all pages.}
+                  damaged_runs: {type: integer, description: Runs that could not be read in full.}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/daemon:
+    get:
+      summary: How to connect a simulator
+      responses:
+        "200":
+          description: The daemon's own settings.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [version, ingest, needs_token]
+                properties:
+                  version: {type: string}
+                  ingest: {type: string, description: "HOST:PORT, as it listens for simulators."}
+                  needs_token: {type: boolean}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/backup:
@@ -524,6 +623,12 @@ components:
       in: query
       description: KEY:VALUE. Up to 16, which must all match.
       schema: {type: array, maxItems: 16, items: {type: string}}
+    label:
+      name: label
+      in: query
+      description: Like `tag`, but a run's name and engine stand in for tags of those keys that it lacks.
+      schema: {type: array, maxItems: 16, items: {type: string}}
+    count: {name: count, in: query, description: Adds `total`., schema: {type: boolean}}
     flag: {name: flag, in: query, description: Only those that have seen it., schema: {$ref: "#/components/schemas/Flag"}}
     worstStatus: {name: worst_status, in: query, schema: {$ref: "#/components/schemas/Status"}}
     state: {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
@@ -532,7 +637,7 @@ components:
     search:
       name: search
       in: query
-      description: Text within the id, name, engine or a tag as KEY:VALUE, ignoring ASCII case.
+      description: Words, each within the id, name, engine or a tag as KEY:VALUE or KEY=VALUE, ignoring ASCII case.
       schema: {type: string}
     order: {name: order, in: query, schema: {enum: [oldest, newest], default: oldest}}
     limit:
@@ -737,6 +842,35 @@ components:
         world: {type: integer, description: "With `episode`, the first that it failed, or else where it was deepest."}
         episode: {type: integer}
 
+    Cause:
+      type: object
+      required: [flag, a, b, episodes, failed_episodes, runs, depth_m, first_seen_at, last_seen_at, example]
+      properties:
+        flag: {$ref: "#/components/schemas/Flag"}
+        a: {$ref: "#/components/schemas/Text", description: Null if it names no part.}
+        b: {$ref: "#/components/schemas/Text", description: Null unless it names a pair.}
+        episodes: {type: integer, description: "Those that saw it, ended or not, and kept or not."}
+        failed_episodes: {type: integer, description: Those of them whose failure it was.}
+        runs: {type: integer}
+        depth_m: {$ref: "#/components/schemas/Number", description: The pair's greatest in those episodes.}
+        first_seen_at: {$ref: "#/components/schemas/Time", description: "When the first ended, or else when its run was last heard."}
+        last_seen_at: {$ref: "#/components/schemas/Time", description: The same for the last.}
+        example:
+          description: An episode that can be read, and a failure if there is one. Null if none was found.
+          type: [object, "null"]
+          required: [run, world, episode]
+          properties: {run: {type: string}, world: {type: integer}, episode: {type: integer}}
+
+    OpenEpisodes:
+      type: object
+      required: [episodes, next_cursor, total]
+      properties:
+        episodes:
+          type: array
+          items: {$ref: "#/components/schemas/World", required: [run], properties: {run: {type: string}}}
+        next_cursor: {$ref: "#/components/schemas/Text"}
+        total: {type: integer, description: The rows of all pages.}
+
     Episodes:
       type: object
       required: [episodes, next_cursor, sample]
@@ -778,13 +912,20 @@ components:
           maxItems: 128
           items:
             type: object
-            required: [first, episodes, flagged, failed, ended_at]
+            required: [first, episodes, flagged, failed, ended_at, cut_short]
             properties:
               first: {type: integer, description: How many episodes ended before this bucket.}
               episodes: {type: integer}
               flagged: {type: integer, description: Those that saw any flag.}
               failed: {type: integer, description: Those of them that were INVALID.}
               ended_at: {$ref: "#/components/schemas/Time"}
+              cut_short:
+                description: >
+                  The part of those three counts that a close ended, in a run that had earlier episodes.
+                  Subtract it before taking shares.
+                type: object
+                required: [episodes, flagged, failed]
+                additionalProperties: {type: integer}
 
     Outcomes:
       type: object
@@ -834,7 +975,7 @@ components:
       type: object
       required: [early_share, late_share, verdict, summary]
       properties:
-        early_share: {$ref: "#/components/schemas/Number", description: "Of about the first half of the episodes, as counted."}
+        early_share: {$ref: "#/components/schemas/Number", description: "Of about the first half of the episodes to end, without those cut short."}
         late_share: {$ref: "#/components/schemas/Number", description: Of the rest.}
         verdict: {enum: [rising, falling, steady, cannot_tell], description: It allows for length.}
         summary: {type: string}
@@ -909,7 +1050,7 @@ components:
 
     Cell:
       type: object
-      required: [row, col, runs, worlds, worst, mean, limit, past_limit]
+      required: [row, col, runs, worlds, worst, mean, limit, past_limit, failed_worlds]
       properties:
         row: {type: string}
         col: {$ref: "#/components/schemas/Text"}
@@ -923,3 +1064,4 @@ components:
             The worst world's: its fits' smallest `warn_ratio` or `wall_m`, the limit of its deepest
             pair, or 0 for `invalid_share`. Null if there is none.
         past_limit: {type: boolean, description: Any world is past its own limit.}
+        failed_worlds: {type: integer, description: "Worlds that failed in any episode, with the metric or without."}

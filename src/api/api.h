@@ -35,6 +35,7 @@ struct api_options {
     struct store *store;
     int socket;            /* listening; the api closes it, even if it fails to start */
     struct tokens *tokens; /* NULL if none is needed */
+    const char *ingest;    /* HOST:PORT, where simulators connect */
     /* Comma-separated lists, or NULL. */
     const char *cors_origins; /* such as "https://grafana.example", or "*" */
     const char *host_names;   /* that a loopback socket answers to besides loopback's own */

@@ -56,6 +56,16 @@ struct answer handle_view(struct api *api, const struct request *request) {
     return answer_object(&body);
 }
 
+struct answer handle_daemon(struct api *api, const struct request *request) {
+    (void)request;
+    struct buf body = {0};
+    json_begin_object(&body, NULL);
+    json_put_string(&body, "version", SIMHEALTH_VERSION);
+    json_put_string(&body, "ingest", api->options.ingest);
+    json_put_bool(&body, "needs_token", api->options.tokens != NULL);
+    return answer_object(&body);
+}
+
 bool api_put_world(struct store *store, const char *run, uint32_t world, struct buf *out,
                    struct error *error) {
     struct query query = query_defaults;

@@ -5,6 +5,7 @@ api_lib = static_library('api',
   'metrics.c', 'request.c', 'routes.c', 'server.c',
   'run_changes.c', 'stream.c', 'tokens.c',
   'views/attachments.c', 'views/compare.c', 'views/episodes.c', 'views/events.c', 'views/findings.c',
+  'views/causes.c', 'views/cause_example.c', 'views/open_episodes.c',
   'views/outcomes.c', 'views/pairs.c', 'views/runs.c', 'views/sample.c', 'views/trend.c', 'views/view.c', 'views/worlds.c',
   dependencies: api_uses)
 api_dep = declare_dependency(link_with: api_lib, dependencies: api_uses)

@@ -39,7 +39,9 @@ static const struct parameter parameters[] = {
     {"rows", KIND_TEXT, AT(rows)},
     {"cols", KIND_TEXT, AT(cols)},
     {"note", KIND_TEXT, AT(note)},
+    {"part", KIND_TEXT, AT(part)},
     {"tag", KIND_TAG, AT(tags)},
+    {"label", KIND_TAG, AT(labels)},
     {"world", KIND_NUMBER, AT(world), .max = STORE_MAX_NUMBER},
     {"episode", KIND_NUMBER, AT(episode), .max = STORE_MAX_NUMBER},
     {"cursor", KIND_NUMBER, AT(cursor), .max = STORE_MAX_NUMBER},
@@ -51,6 +53,7 @@ static const struct parameter parameters[] = {
     {"metric", KIND_CHOICE, AT(metric), .max = METRIC_COUNT, .names = metric_names},
     {"order", KIND_CHOICE, AT(order), .max = COUNT_OF(order_names), .names = order_names},
     {"dry_run", KIND_CHOICE, AT(dry_run), .max = COUNT_OF(truth_names), .names = truth_names},
+    {"count", KIND_CHOICE, AT(count), .max = COUNT_OF(truth_names), .names = truth_names},
     {"since", KIND_TIME, AT(since_us)},
     {"until", KIND_TIME, AT(until_us)},
 };
@@ -112,14 +115,15 @@ static bool read_time(const struct parameter *parameter, char *text, int64_t *ou
                   parameter->name, text);
 }
 
-static bool add_tag(struct query *query, const char *text, struct error *error) {
+static bool add_tag(const char *name, const char *text, struct query_tags *tags,
+                    struct error *error) {
     if (!strchr(text, ':')) {
-        return refuse(error, "tag must be KEY:VALUE, not \"%s\"", text);
+        return refuse(error, "%s must be KEY:VALUE, not \"%s\"", name, text);
     }
-    if (query->tag_count == QUERY_MAX_TAGS) {
-        return refuse(error, "tag may be given at most %d times", QUERY_MAX_TAGS);
+    if (tags->count == QUERY_MAX_TAGS) {
+        return refuse(error, "%s may be given at most %d times", name, QUERY_MAX_TAGS);
     }
-    query->tags[query->tag_count++] = text;
+    tags->items[tags->count++] = text;
     return true;
 }
 
@@ -143,7 +147,7 @@ bool request_set(struct query *query, const char *name, char *text, struct error
     void *field = (char *)query + parameter->offset;
     switch (parameter->kind) {
     case KIND_TAG:
-        return add_tag(query, text, error);
+        return add_tag(name, text, field, error);
     case KIND_NUMBER:
         return read_number(parameter, text, field, error);
     case KIND_CHOICE:

@@ -76,10 +76,12 @@ static bool serve_store(struct server *server, struct store *store, int http_soc
         const struct web_asset *asset = &web_assets[i];
         files[i] = (struct api_file){asset->path, asset->content_type, asset->bytes, asset->size};
     }
+    char ingest[SOCKET_NAME_SIZE];
     struct api_options options = {
         .store = store,
         .socket = http_socket,
         .tokens = server->tokens,
+        .ingest = socket_name(server->listener.fd, ingest),
         .cors_origins = server->config->cors_origins,
         .host_names = server->config->host_names,
         .files = files,
@@ -92,11 +94,9 @@ static bool serve_store(struct server *server, struct store *store, int http_soc
     struct api *api = api_start(&options, error);
     bool ok = false;
     if (api) {
-        char ingest[SOCKET_NAME_SIZE];
         char http[SOCKET_NAME_SIZE];
-        log_line(LOG_INFO, "listening ingest=%s http=%s version=%s db=%s",
-                 socket_name(server->listener.fd, ingest), socket_name(http_socket, http),
-                 SIMHEALTH_VERSION, server->config->db);
+        log_line(LOG_INFO, "listening ingest=%s http=%s version=%s db=%s", ingest,
+                 socket_name(http_socket, http), SIMHEALTH_VERSION, server->config->db);
         ok = server_run(server, store, api, error);
         api_stop(api);
     }

@@ -10,7 +10,7 @@ health_lib = static_library('health',
   'words/accepting_override.c', 'words/advice.c',
   'words/causes.c', 'words/problem.c',
   'world/decode.c', 'world/encode.c', 'world/json.c', 'world/outcome.c', 'world/timeline.c',
-  'world/holds.c', 'world/world.c',
+  'world/holds.c', 'world/sightings.c', 'world/world.c',
   dependencies: health_uses)
 health_dep = declare_dependency(link_with: health_lib, dependencies: health_uses)
 layers += {'health': [health_lib, health_uses]}

@@ -236,7 +236,8 @@ static void put_headline(struct buf *out, const struct series_set *outcomes, boo
 /* Each episode's value in `totals` is the share of all episodes that came before it. */
 struct course {
     struct totals totals;
-    struct totals_count halves[2];
+    double flagged;
+    bool has_later_half;
 };
 
 static int earliest_first(const void *left, const void *right) {
@@ -265,34 +266,36 @@ static void trace_course(struct report *report, struct course *course) {
         struct cursor totals = {.at = report->period_totals.data + period->start,
                                 .left = period->size};
         report->damaged |= !totals_merge(&course->totals, totals, position);
-        struct totals_count *half = &course->halves[position > 0.5];
-        half->episodes += period->count.episodes;
-        for (int split = 0; split < SPLIT_COUNT; split++) {
-            half->flagged[split] += period->count.flagged[split];
-        }
+        course->flagged += period->count.flagged[SPLIT_FLAGGED];
+        course->has_later_half |= position > 0.5;
         before += period->count.episodes;
     }
 }
 
 /* Flags grow more common if flagged episodes come later in training than the others. */
-static void put_rise(struct buf *out, const struct course *course, enum split split) {
+static void put_rise(struct buf *out, const struct course *course,
+                     const struct totals_count halves[2], enum split split) {
     static const char *const changes[] = {[FINDING_HIGHER] = "rises",
                                           [FINDING_LOWER] = "falls",
                                           [FINDING_NO_DIFFERENCE] = "shows no clear change"};
     struct comparison result = compare_split(&course->totals, split, Z_95);
-    double early = course->halves[0].flagged[split] / course->halves[0].episodes;
-    double late = course->halves[1].flagged[split] / course->halves[1].episodes;
+    double early = halves[0].flagged[split] / halves[0].episodes;
+    double late = halves[1].flagged[split] / halves[1].episodes;
     struct buf text = {0};
-    if (course->halves[1].episodes == 0) {
+    if (!course->has_later_half) {
         result.finding = FINDING_NO_OVERLAP;
         buf_puts(&text, "Too few episodes in a row have been counted to show a trend.");
     } else if (result.finding > FINDING_NO_DIFFERENCE) {
         say_why_not(&text, &result, split);
     } else {
-        buf_printf(&text,
-                   "Allowing for length, the %s share %s over training. As counted, it was %.3g%% "
-                   "of the earlier episodes and %.3g%% of the later ones.",
-                   words[split].key, changes[result.finding], 100 * early, 100 * late);
+        buf_printf(&text, "Allowing for length, the %s share %s over training.", words[split].key,
+                   changes[result.finding]);
+    }
+    if (result.finding <= FINDING_NO_DIFFERENCE && halves[1].episodes > 0) {
+        buf_printf(
+            &text,
+            " As counted, it was %.3g%% of the earlier episodes and %.3g%% of the later ones.",
+            100 * early, 100 * late);
     }
     json_begin_object(out, words[split].key);
     json_put_number(out, "early_share", early);
@@ -319,17 +322,15 @@ void report_put_json(struct report *report, struct buf *out) {
     }
     struct course course = {0};
     trace_course(report, &course);
-    double flagged =
-        course.halves[0].flagged[SPLIT_FLAGGED] + course.halves[1].flagged[SPLIT_FLAGGED];
-    put_headline(out, &report->outcomes, flagged > 0);
+    put_headline(out, &report->outcomes, course.flagged > 0);
     json_begin_array(out, "outcomes");
     SERIES_FOREACH(series, &report->outcomes) {
         put_outcome(out, series);
     }
     json_end_array(out);
     json_begin_object(out, "trend");
-    put_rise(out, &course, SPLIT_FLAGGED);
-    put_rise(out, &course, SPLIT_FAILED);
+    put_rise(out, &course, report->halves, SPLIT_FLAGGED);
+    put_rise(out, &course, report->halves, SPLIT_FAILED);
     json_end_object(out);
     out->failed |= list->failed || report->periods.failed || report->period_totals.failed;
 }

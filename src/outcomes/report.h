@@ -20,6 +20,8 @@ struct report {
     struct series_set outcomes;
     struct buf periods;
     struct buf period_totals;
+    /* For the caller to fill: the earlier and the later episodes, without those cut short. */
+    struct totals_count halves[2];
     bool damaged; /* some totals could not be read */
 };
 

@@ -2,7 +2,7 @@ store_uses = [health_dep, outcomes_dep, dependency('sqlite3', version: '>=3.35')
 store_lib = static_library('store',
   'store.c', migrations_source,
   'read/attachments.c', 'read/episodes.c', 'read/events.c', 'read/pairs.c', 'read/run_candidates.c', 'read/run_lists.c',
-  'read/runs.c',
+  'read/causes.c', 'read/runs.c',
   'read/snapshots.c', 'read/worlds.c',
   'sqlite/content_table.c', 'sqlite/convert_episodes.c', 'sqlite/convert_tallies.c', 'sqlite/db.c',
   'sqlite/file.c', 'sqlite/finding_table.c',

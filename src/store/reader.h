@@ -164,6 +164,28 @@ struct pair_row {
     uint64_t episode;
 };
 
+/* An episode, and when it ended. For one that is still going, that is when its run was heard. */
+struct episode_place {
+    int64_t at_us;
+    uint32_t world;
+    uint64_t episode;
+};
+
+/* Some of a run's episodes that saw one flag on the same parts. */
+struct cause_row {
+    enum flag flag;
+    struct cause_part {
+        uint32_t number;  /* or PART_NONE */
+        const char *name; /* NULL for that */
+        const char *body; /* or NULL */
+    } parts[2];
+    bool failed; /* this is what failed them */
+    uint64_t episodes;
+    double depth_m; /* the greatest, or NaN */
+    struct episode_place first;
+    struct episode_place last;
+};
+
 /* A run's ended episodes in order, in buckets that double in size as the run goes on. */
 struct trend {
     uint32_t count;
@@ -235,16 +257,24 @@ struct store_activity {
 };
 
 /*
- * A run must match every member that is not NULL or STORE_ANY. A group matches `search`, each tag
- * and `flag` if any of its runs does. For the rest it has its runs' worst status, the time of its
- * oldest run, and the first state in run_states_by_activity that any of its runs is in.
+ * A run must match every member that is not NULL or STORE_ANY. A group matches each word, tag and
+ * label, and `flag`, if any of its runs does. For the rest it has its runs' worst status, the time
+ * of its oldest run, and the first state in run_states_by_activity that any of its runs is in.
  */
 struct run_filter {
     int64_t group_key; /* 0 for any; only for runs */
     const char *name;
-    const char *search;      /* within its id, name, engine or a tag, ignoring ASCII case */
+    /*
+     * Words between spaces. Each must be within its id, name, engine, or a tag as KEY:VALUE or
+     * KEY=VALUE, ignoring ASCII case.
+     */
+    const char *search;
     const char *const *tags; /* each is KEY:VALUE */
     size_t tag_count;
+    /* Like tags, but its name and engine stand in for the tags `name` and `engine` if it has none.
+     */
+    const char *const *labels;
+    size_t label_count;
     int64_t flag; /* seen in any episode */
     int64_t worst_status;
     int64_t state;    /* as run_state_now gives it */
@@ -343,6 +373,12 @@ struct store_ops {
      * their names are. Episodes still going count too, and `episodes` is how many there are in all.
      */
     struct buf (*pairs)(struct snapshot *snapshot, struct run_list runs, uint64_t *episodes);
+    /*
+     * In no order, whether or not their episodes are kept or have ended. A cause may come in
+     * several rows, which never count an episode twice.
+     */
+    void (*causes)(struct snapshot *snapshot, const struct run_row *run, void *context,
+                   void (*visit)(void *context, const struct cause_row *cause));
     /* In the order in which they came. The caller frees them with findings_free. */
     struct findings (*findings)(struct snapshot *snapshot, const struct run_row *run);
     /* It has no buckets until an episode ends. */

@@ -27,6 +27,7 @@ const struct store_ops sqlite_store_ops = {
     .tag_keys = read_tag_keys,
     .part_name = read_part_name,
     .pairs = read_pairs,
+    .causes = read_causes,
     .findings = read_findings,
     .trend = read_trend,
     .series = read_series,

@@ -21,14 +21,20 @@ static bool is_choice(int64_t value, int64_t count) {
     return value >= STORE_ANY && value < count;
 }
 
+static void check_tags(const struct query_tags *tags) {
+    require(tags->count <= QUERY_MAX_TAGS);
+    for (size_t i = 0; i < tags->count; i++) {
+        require(is_text(tags->items[i]) && strchr(tags->items[i], ':'));
+    }
+}
+
 /* What the store counts on, since it indexes tables with these. */
 static void check_query(const struct query *query) {
     require(is_text(query->run) && is_text(query->group) && is_text(query->name) &&
             is_text(query->search) && is_text(query->rows) && is_text(query->cols));
-    require(query->tag_count <= QUERY_MAX_TAGS);
-    for (size_t i = 0; i < query->tag_count; i++) {
-        require(is_text(query->tags[i]) && strchr(query->tags[i], ':'));
-    }
+    require(is_text(query->part));
+    check_tags(&query->tags);
+    check_tags(&query->labels);
     require(is_choice(query->flag, FLAG_COUNT) && is_choice(query->status, STATUS_COUNT) &&
             is_choice(query->worst_status, STATUS_COUNT) &&
             is_choice(query->metric, METRIC_COUNT) && is_choice(query->state, RUN_STATE_COUNT));
@@ -61,6 +67,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         "/v1/groups/",
         "/v1/runs?",
         "/v1/runs?since=",
+        "/v1/causes?",
         "/v1/runs/r/episodes?",
         "/v1/runs/r/worlds/",
         "/v1/runs/r/worlds/0/attachment?",

@@ -29,6 +29,7 @@ def test_each_world_gives_its_peak_over_all_episodes(history):
         "mean": pytest.approx(0.015),
         "limit": 0.01,
         "past_limit": True,
+        "failed_worlds": 2,
     }
 
 
@@ -91,3 +92,26 @@ def test_lean_and_wall_are_held_to_their_fit(daemon):
     within, past = cells(daemon, "metric=wall_penetration_m&rows=name")
     assert (within["past_limit"], past["past_limit"]) == (False, True)
     assert (past["worst"], past["mean"], past["limit"]) == pytest.approx((6e-5, 4e-5, 5e-5))
+
+
+def test_a_failure_counts_in_its_cell_even_without_the_metric(daemon):
+    opening = {"name": "peg", "policy": {"fits": [FIT]}}
+    daemon.record(opening, [frame(0, faults=[{"flag": "DIVERGED"}])])
+    assert cells(daemon, "metric=lean_ratio&rows=name") == []
+    daemon.record(opening, [frame(0, fits=[{"name": "dowel", "lean_rad": 0.001}])])
+    (cell,) = cells(daemon, "metric=lean_ratio&rows=name")
+    assert (cell["runs"], cell["worlds"], cell["failed_worlds"]) == (1, 1, 1)
+    assert cell["worst"] == cell["mean"] > 0
+
+
+@pytest.mark.parametrize("key", ["engine", "name"])
+def test_a_tag_comes_before_the_runs_own_label_and_the_filter_agrees(daemon, key):
+    daemon.record({"run": "short", key: "v3.1"}, [frame(0)])
+    daemon.record({"run": "long", key: "v3.15"}, [frame(0)])
+    daemon.record({"run": "tagged", key: "v3.1", "tags": {key: "soft"}}, [frame(0)])
+    labels = [cell["row"] for cell in cells(daemon, f"metric=penetration_m&rows={key}")]
+    assert labels == ["soft", "v3.1", "v3.15"]
+    for label, run in zip(labels, ["tagged", "short", "long"], strict=True):
+        assert [r["id"] for r in daemon.get(f"/v1/runs?label={key}:{label}")["runs"]] == [run]
+        groups = daemon.get(f"/v1/groups?label={key}:{label}")["groups"]
+        assert [group["newest_run"] for group in groups] == [run]

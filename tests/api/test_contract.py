@@ -1,6 +1,7 @@
 """The daemon and proto/openapi.yaml name the same routes, parameters and fields."""
 
 import re
+from urllib.parse import urlencode
 
 import pytest
 from openapi_spec_validator import validate
@@ -42,9 +43,9 @@ def test_every_listed_choice_is_accepted(history):
     for template, _, parameters in OPERATIONS:
         for parameter in parameters:
             for choice in resolve(parameter["schema"]).get("enum", []):
-                rest = "&rows=seed" if parameter["name"] == "metric" else ""
+                query = {"metric": "lean_ratio", "rows": "seed"} if "compare" in template else {}
                 path = template.format(run="calm", group="stack")
-                history.get(f"{path}?{parameter['name']}={choice}{rest}")
+                history.get(f"{path}?{urlencode(query | {parameter['name']: choice})}")
 
 
 def test_no_field_is_undescribed(history):
@@ -62,6 +63,7 @@ def test_no_field_is_undescribed(history):
         "Outcomes": outcomes,
         "Rise": outcomes["trend"]["flagged"],
         "Pair": history.get(f"{run}/pairs")["pairs"][0],
+        "Cause": history.get("/v1/causes")["causes"][0],
         "Timeline": history.get(f"{run}/worlds/1/timeline"),
         "Incident": history.get(f"{run}/worlds/1/incident"),
         "Event": {key for event in history.get("/v1/events")["events"] for key in event},

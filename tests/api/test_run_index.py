@@ -35,6 +35,8 @@ def fill(daemon, stack, draw):
 
 def draw_filter(draw, runs):
     word = draw.choice([*WORDS, draw.choice(runs)["id"], draw.choice(runs)["group"], "k:lift"])
+    if draw.random() < 0.4:
+        word = draw.choice([f" {word} k=lift", f"m=x {word} ", "push lift", "k=LIFT"])
     start = draw.randrange(len(word))
     choices = {
         "name": draw.choice(WORDS[:3]),
@@ -44,14 +46,15 @@ def draw_filter(draw, runs):
         "state": draw.choice(["closed", "disconnected"]),
         "since": draw.choice(runs)["opened_at"],
         "until": draw.choice(runs)["opened_at"],
-        "search": draw.choice([str, str.upper])(word[start : start + draw.randint(1, 8)]),
+        "search": draw.choice([str, str.upper])(word[start : start + draw.randint(1, 16)]),
     }
     return {key: choices[key] for key in draw.sample(sorted(choices), draw.randint(0, 3))}
 
 
 def matches(runs, query, own_id):
     tags = [f"{key}:{value}" for run in runs for key, value in run["tags"].items()]
-    texts = [own_id, *tags, *(run[key] for run in runs for key in ("id", "name"))]
+    spelled = [f"{key}={value}" for run in runs for key, value in run["tags"].items()]
+    texts = [own_id, *tags, *spelled, *(run[key] for run in runs for key in ("id", "name"))]
     opened_at = min(run["opened_at"] for run in runs)
     tests = {
         "name": lambda name: runs[0]["name"] == name,
@@ -63,8 +66,9 @@ def matches(runs, query, own_id):
         "state": lambda state: state == max(run["state"] for run in runs),
         "since": lambda since: opened_at >= since,
         "until": lambda until: opened_at < until,
-        "search": lambda part: any(
-            part.translate(ASCII_LOWER) in text.translate(ASCII_LOWER) for text in texts
+        "search": lambda words: all(
+            any(word in text.translate(ASCII_LOWER) for text in texts)
+            for word in words.translate(ASCII_LOWER).split()
         ),
     }
     return all(tests[key](value) for key, value in query.items())
@@ -73,9 +77,12 @@ def matches(runs, query, own_id):
 def listed(daemon, kind, query):
     ids, cursor = [], {}
     while True:
-        page = daemon.get(f"/v1/{kind}?{urlencode({**query, **cursor, 'limit': 7})}")
+        page = daemon.get(
+            f"/v1/{kind}?{urlencode({**query, **cursor, 'limit': 7, 'count': 'true'})}"
+        )
         ids += [row["id"] for row in page[kind]]
         if page["next_cursor"] is None:
+            assert page["total"] == len(ids)
             return ids
         cursor = {"cursor": page["next_cursor"]}
 

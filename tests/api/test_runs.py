@@ -179,6 +179,44 @@ def test_the_trend(history):
     ]
 
 
+def test_the_trend_sets_apart_what_a_close_cut_short(daemon):
+    def one_round(failing, frames=3):
+        depths = [0.015 * (world < failing) for world in range(101)]
+        steps = [(step / 10, world) for step in range(frames) for world in range(101)]
+        return [frame(t_s, ("a", "b", depths[world]), world=world) for t_s, world in steps]
+
+    rounds = [*one_round(10), *one_round(20), *one_round(40), *one_round(5, frames=1)]
+    run = daemon.record({"worlds": 101}, rounds)
+    buckets = daemon.get(f"/v1/runs/{run}/trend")["buckets"]
+    cut = [sum(b["cut_short"][key] for b in buckets) for key in ("episodes", "flagged", "failed")]
+    assert cut == [101, 5, 0]
+    assert not any(b["cut_short"]["episodes"] for b in buckets if b["first"] < 300)
+    rise = daemon.get(f"/v1/runs/{run}/outcomes")["trend"]["failed"]
+    assert (rise["early_share"], rise["late_share"]) == pytest.approx((30 / 152, 40 / 151))
+
+    only = daemon.record({"worlds": 101}, one_round(10))
+    buckets = daemon.get(f"/v1/runs/{only}/trend")["buckets"]
+    assert not any(bucket["cut_short"]["episodes"] for bucket in buckets)
+
+
+def test_open_episodes_are_those_of_runs_that_are_not_closed(history):
+    assert history.get("/v1/runs/mixed/open_episodes")["total"] == 0
+    path = "/v1/runs/going/open_episodes"
+    first = history.get(f"{path}?limit=2")
+    rest = history.get(f"{path}?cursor={first['next_cursor']}")
+    assert [row["world"] for row in first["episodes"] + rest["episodes"]] == [0, 1, 2]
+    assert (first["total"], rest["total"], rest["next_cursor"]) == (3, 3, None)
+    for query in ("worst_status=INVALID", "flag=PEN_FAIL"):
+        (failed,) = history.get(f"{path}?{query}")["episodes"]
+        assert failed == {"run": "going", **history.get("/v1/runs/going/worlds/1")}
+    assert history.get("/v1/runs/going/grid?flag=PEN_FAIL")["seen"] == "0100"
+
+
+def test_the_daemon_says_where_simulators_connect(history):
+    answer = history.get("/v1/daemon")
+    assert (answer["ingest"], answer["needs_token"]) == (history.server, False)
+
+
 def test_a_timeline_is_its_episodes(history):
     for query, depth_m in (("?episode=1", 0.015), ("", 0.002)):
         points = history.get(f"/v1/runs/going/worlds/0/timeline{query}")["points"]

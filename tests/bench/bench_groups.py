@@ -18,6 +18,7 @@ WORLDS = 16
 PARTS = [{"name": f"part{number}"} for number in range(20)]
 VIEWS = ["", "/episodes", "/episodes?flag=PEN_FAIL&order=newest", "/pairs", "/trend", "/outcomes"]
 PATHS = ["/v1/groups", "/v1/groups?name=ppo", *(f"/v1/groups/ppo{view}" for view in VIEWS)]
+PATHS += ["/v1/causes?group=ppo", "/v1/causes?name=ppo&part=part1*"]
 
 
 def episodes():

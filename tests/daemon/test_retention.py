@@ -58,7 +58,7 @@ def test_each_kind_is_whole_up_to_its_count_and_then_an_even_sample(tmp_path):
         run = daemon.get("/v1/runs/r")
         assert run["episode_counts"] == {"OK": 950, "DEGRADED": 14_000, "INVALID": 1050}
         assert sum(each["failed"] for each in daemon.get("/v1/runs/r/trend")["buckets"]) == 1050
-        causes = "SELECT max(a, b), episodes, first_episode, last_episode FROM causes"
+        causes = "SELECT max(a, b), episodes, first_episode, last_episode FROM causes WHERE failed"
         assert sql(daemon, causes) == [(1, 1000, 0, 999), (2, 50, 0, 980)]
         sample = daemon.get("/v1/runs/r/episodes")["sample"]
         assert (sample["episodes"], sample["kept"]) == (16_000, len(healthy) + len(failed))
@@ -107,8 +107,8 @@ def test_a_run_with_very_many_kinds_is_bounded_and_counts_every_failure(tmp_path
             for _ in range(8):
                 trainer.episodes(FAILING_M, np.arange(kinds) + 1)
         settle(daemon)
-        causes = "SELECT flag NOT NULL, count(*), sum(episodes) FROM causes GROUP BY 1"
-        assert sql(daemon, causes) == [(0, 1, 2000 * 8), (1, 1000, 1000 * 8)]
+        causes = "SELECT flag NOT NULL, count(*), sum(episodes) FROM causes WHERE failed GROUP BY 1"
+        assert sql(daemon, causes) == [(1, kinds, kinds * 8)]
         assert sql(daemon, "SELECT count(*), min(failed), max(failed) FROM pairs") == [
             (kinds, 8, 8)
         ]
@@ -278,7 +278,7 @@ def test_failures_of_0_1_0_stay_whole_until_the_operator_asks(tmp_path):
         assert count(daemon, "episodes WHERE status = 3") == failures
     with Daemon(tmp_path, "--keep-failures", "10", "--thin-old-failures") as daemon:
         wait_for(lambda: count(daemon, "episodes WHERE status = 3") <= failures - 190)
-        assert sql(daemon, "SELECT sum(episodes) FROM causes") == [(failures,)]
+        assert sql(daemon, "SELECT sum(episodes) FROM causes WHERE failed") == [(failures,)]
 
 
 def test_a_damaged_run_does_not_stop_the_thinning_of_others(tmp_path):

@@ -110,3 +110,13 @@ def test_a_missing_daemon_is_named(absent_daemon, monkeypatch):
     with pytest.raises(simhealth.QueryError, match=absent_daemon.http) as caught:
         simhealth.Client().runs()
     assert caught.value.status is None
+
+
+def test_causes_are_rows_across_runs(daemon):
+    record_workers(daemon, "ppo", "w", [[episode(0.015)], [episode(0.015), episode(0.002)]])
+    client = simhealth.Client(daemon.url)
+    table = pd.DataFrame(client.causes(part="l?nk", group="ppo")).set_index("flag")
+    assert list(table.loc["PEN_FAIL", ["failed_episodes", "runs"]]) == [2, 2]
+    assert [row["episodes"] for row in client.causes(flag="PEN_WARN", tags={"worker": 1})] == [2]
+    with without_groups(daemon) as url, pytest.raises(simhealth.QueryError, match="too old"):
+        simhealth.Client(url).causes()

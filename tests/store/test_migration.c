@@ -133,7 +133,7 @@ Test(migration, it_goes_on_after_failing_writes_and_gives_the_rows_that_a_commit
     cr_assert_gt(half_done, 0);
     cr_assert_eq(rig_fingerprint(&rig), expected);
     cr_assert_eq(rig_sql(&rig, "SELECT sum(kept) FROM samples WHERE kept = old"), EPISODES);
-    cr_assert_eq(rig_sql(&rig, "SELECT sum(episodes) FROM causes"), EPISODES / 3);
+    cr_assert_eq(rig_sql(&rig, "SELECT sum(episodes) FROM causes WHERE failed"), EPISODES / 3);
     rig_remove(&rig);
 }
 
@@ -178,7 +178,7 @@ Test(migration, the_last_flag_that_there_is_room_for_can_fail_an_episode) {
     sender_end(&sender, RUN_DISCONNECTED);
     cr_assert(rig_sql(&rig, "SELECT (count(*), status, failure_flag, seen_flags)"
                             " = (1, 3, 31, 1 << 31) FROM episodes WHERE status = 3"));
-    cr_assert_eq(rig_sql(&rig, "SELECT flag FROM causes"), last);
+    cr_assert_eq(rig_sql(&rig, "SELECT flag FROM causes WHERE failed"), last);
 
     const struct store_ops *ops = rig.store->ops;
     struct snapshot *snapshot = ops->begin(rig.store, READER_FOR_HTTP);

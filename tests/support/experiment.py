@@ -53,7 +53,9 @@ def without_groups(daemon):
 
     class Proxy(http.server.BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            path = re.sub("/groups|/outcomes", "/unknown", self.path).replace("group=", "unknown=")
+            path = re.sub("/groups|/outcomes|/causes", "/unknown", self.path).replace(
+                "group=", "unknown="
+            )
             status, _, body = daemon.request(path)
             self.send_response(status)
             self.end_headers()

@@ -25,6 +25,7 @@ struct cell {
     int64_t first_run;
     uint64_t runs;
     uint64_t worlds;
+    uint64_t failed_worlds; /* with the metric or without, since a failure may come before it */
     double worst;
     double sum;
     double limit;
@@ -38,10 +39,12 @@ static double label_number(const char *text) {
     return is_decimal && end != text && *end == '\0' ? number : NAN;
 }
 
+/* As the filter on labels has it: a tag `name` or `engine` comes before the run's own. */
 static const char *label_text(struct view *view, const char *key) {
+    const char *tag = view->ops->tag(view->snapshot, &view->run, key);
     bool is_name = strcmp(key, "name") == 0;
-    if (!is_name && strcmp(key, "engine") != 0) {
-        return view->ops->tag(view->snapshot, &view->run, key);
+    if (tag || (!is_name && strcmp(key, "engine") != 0)) {
+        return tag;
     }
     struct opening_row opening = {0};
     view->ops->opening(view->snapshot, &view->run, &opening);
@@ -136,11 +139,13 @@ static double run_limit(struct view *view, enum metric metric) {
 }
 
 static void add_worlds(struct cell *cell, const struct cell *more) {
-    if (cell->worlds == 0 || more->worst > cell->worst) {
+    if (cell->worlds == 0 || (more->worlds > 0 && more->worst > cell->worst)) {
         cell->worst = more->worst;
         cell->limit = more->limit;
     }
+    cell->runs += more->runs;
     cell->worlds += more->worlds;
+    cell->failed_worlds += more->failed_worlds;
     cell->sum += more->sum;
     cell->past_limit |= more->past_limit;
 }
@@ -157,6 +162,7 @@ static void add_run_worlds(struct view *view, struct cell *cell) {
             const struct tally *tally = &block.tallies[i];
             double value = world_value(tally, run, metric);
             double limit = metric == METRIC_PENETRATION ? tally->peak_limit_m : shared_limit;
+            cell->failed_worlds += tally->ever_status == STATUS_INVALID;
             if (!isnan(value)) {
                 add_worlds(cell, &(struct cell){.worlds = 1,
                                                 .worst = value,
@@ -180,12 +186,13 @@ struct gathering {
 
 static void gather(void *context, const struct run_row *run) {
     struct gathering *gathering = context;
-    struct cell cell = {.first_run = run->key, .runs = 1};
+    struct cell cell = {.first_run = run->key};
     gathering->view->run = *run;
     if (read_labels(gathering->view, &cell)) {
         add_run_worlds(gathering->view, &cell);
     }
-    if (cell.worlds > 0 && buf_reserve(&gathering->cells, sizeof cell)) {
+    cell.runs = cell.worlds > 0;
+    if (cell.worlds + cell.failed_worlds > 0 && buf_reserve(&gathering->cells, sizeof cell)) {
         buf_put(&gathering->cells, &cell, sizeof cell);
     } else {
         free_labels(&cell);
@@ -204,11 +211,23 @@ static size_t merge(struct cell *cells, size_t count) {
             *++last = *cell;
             continue;
         }
-        last->runs++;
         add_worlds(last, cell);
         free_labels(cell);
     }
     return (size_t)(last - cells) + 1;
+}
+
+/* Drops the cells that have only failures, and no value. Returns how many are left. */
+static size_t drop_empty(struct cell *cells, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (cells[i].worlds > 0) {
+            cells[kept++] = cells[i];
+        } else {
+            free_labels(&cells[i]);
+        }
+    }
+    return kept;
 }
 
 static void put_labels(struct buf *out, const char *key, const struct cell *cells, size_t count,
@@ -243,6 +262,7 @@ static void put_cell(struct buf *out, const struct cell *cell) {
     json_put_number(out, "mean", smaller(cell->sum / (double)cell->worlds, cell->worst));
     json_put_number(out, "limit", cell->limit);
     json_put_bool(out, "past_limit", cell->past_limit);
+    json_put_integer(out, "failed_worlds", (int64_t)cell->failed_worlds);
     json_end_object(out);
 }
 
@@ -254,7 +274,7 @@ void view_compare(struct view *view) {
     view->ops->runs(view->snapshot, &filter, &all, gather);
     out->failed |= gathering.cells.failed;
     struct cell *cells = (struct cell *)gathering.cells.data;
-    size_t count = merge(cells, gathering.cells.size / sizeof *cells);
+    size_t count = drop_empty(cells, merge(cells, gathering.cells.size / sizeof *cells));
     json_put_string(out, "metric", metric_names[view->query->metric]);
     put_labels(out, "rows", cells, count, ROW);
     put_labels(out, "cols", cells, count, COL);

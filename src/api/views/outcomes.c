@@ -13,6 +13,7 @@ void view_outcomes(struct view *view) {
     for (size_t i = 0; i < view->runs.count; i++) {
         view->ops->series(view->snapshot, &view->runs.rows[i], &report, add_row);
     }
+    count_trend_halves(view, report.halves);
     report_put_json(&report, view->out);
     if (report.damaged) {
         view_fail(view, ERROR_CORRUPT, "a run's outcome totals are corrupt");

@@ -3,7 +3,7 @@
 
 #include "store/reader.h"
 
-/* How often `tag` may be given. */
+/* How often `tag`, or `label`, may be given. */
 #define QUERY_MAX_TAGS 16
 
 enum metric {
@@ -19,6 +19,11 @@ enum order {
     ORDER_NEWEST,
 };
 
+struct query_tags {
+    const char *items[QUERY_MAX_TAGS]; /* KEY:VALUE */
+    size_t count;
+};
+
 /* Start from query_defaults. What is not given is NULL or STORE_ANY. */
 struct query {
     const char *run;   /* an id, or a name for its newest run */
@@ -28,8 +33,9 @@ struct query {
     const char *rows;
     const char *cols;
     const char *note;
-    const char *tags[QUERY_MAX_TAGS]; /* KEY:VALUE */
-    size_t tag_count;
+    const char *part; /* a glob */
+    struct query_tags tags;
+    struct query_tags labels;
     int64_t world;
     int64_t episode;
     int64_t flag;
@@ -41,6 +47,7 @@ struct query {
     int64_t until_us;
     int64_t order;
     int64_t dry_run; /* 1 or 0 */
+    int64_t count;   /* likewise */
     int64_t limit;
     int64_t cursor;
 };

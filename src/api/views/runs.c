@@ -8,6 +8,9 @@
 /* Once a group's notes are this long, no more are added. */
 #define GROUP_NOTES_BYTES 2000
 
+/* A list is counted up to here, so that it costs the same however long it is. */
+#define MOST_COUNTED 1000
+
 const char *const run_state_names[RUN_STATE_COUNT] = {"live", "disconnected", "closed", "stale"};
 
 /* A summary gives what can be read of a damaged run, so that lists still answer. */
@@ -244,6 +247,23 @@ void view_summary(struct view *view) {
     }
 }
 
+static const struct scan counting_scan = {.cursor = STORE_ANY, .rows_left = MOST_COUNTED};
+
+static void put_count(struct view *view, const struct scan *scan) {
+    json_put_number(view->out, "total",
+                    scan->more ? NAN : (double)(MOST_COUNTED - scan->rows_left));
+}
+
+static void skip_run(void *context, const struct run_row *run) {
+    (void)context;
+    (void)run;
+}
+
+static void skip_group(void *context, const struct group_row *group) {
+    (void)context;
+    (void)group;
+}
+
 static void put_run_row(void *context, const struct run_row *run) {
     struct view *view = context;
     view->runs = (struct run_list){run, 1};
@@ -262,6 +282,11 @@ void view_runs(struct view *view) {
     json_begin_array(view->out, "runs");
     view->ops->runs(view->snapshot, &filter, &view->page, put_run_row);
     view_end_page(view);
+    if (view->query->count) {
+        struct scan scan = counting_scan;
+        view->ops->runs(view->snapshot, &filter, &scan, skip_run);
+        put_count(view, &scan);
+    }
 }
 
 static void put_group_row(void *context, const struct group_row *group) {
@@ -278,6 +303,11 @@ void view_groups(struct view *view) {
     json_begin_array(view->out, "groups");
     view->ops->groups(view->snapshot, &filter, &view->page, put_group_row);
     view_end_page(view);
+    if (view->query->count) {
+        struct scan scan = counting_scan;
+        view->ops->groups(view->snapshot, &filter, &scan, skip_group);
+        put_count(view, &scan);
+    }
 }
 
 static void put_tag_key(void *context, const char *key, int64_t runs) {

@@ -82,8 +82,10 @@ bool view_find_group(struct view *view, struct group_row *out) {
 static struct run_filter filter_of(const struct query *query) {
     return (struct run_filter){.name = query->name,
                                .search = query->search,
-                               .tags = query->tags,
-                               .tag_count = query->tag_count,
+                               .tags = query->tags.items,
+                               .tag_count = query->tags.count,
+                               .labels = query->labels.items,
+                               .label_count = query->labels.count,
                                .flag = query->flag,
                                .worst_status = query->worst_status,
                                .state = query->state,

@@ -12,8 +12,12 @@ view_writer view_runs, view_groups, view_summary, view_tags;
 view_writer view_worlds, view_grid;
 /* episodes.c: their list, and three ways to look at one, ended or not. */
 view_writer view_episodes, view_world, view_timeline, view_incident;
-/* pairs.c, trend.c, outcomes.c, compare.c and events.c */
-view_writer view_pairs, view_trend, view_outcomes, view_compare, view_events;
+/* Each in the file of its name. */
+view_writer view_open_episodes, view_pairs, view_causes, view_trend, view_outcomes;
+view_writer view_compare, view_events;
+
+/* trend.c: the episodes of `runs` that ran to their end, as an earlier and a later half. */
+void count_trend_halves(struct view *view, struct totals_count halves[2]);
 
 /* sample.c: writes "sample" for `runs`. It is null if all episodes, or all failures, are kept. */
 void put_sample(struct view *view, bool only_failures);

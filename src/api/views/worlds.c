@@ -54,6 +54,8 @@ void view_grid(struct view *view) {
         return;
     }
     struct buf letters[COUNT_OF(keys)] = {0};
+    struct buf seen = {0};
+    int64_t flag = view->query->flag;
     struct tally_block block;
     for (uint32_t first = 0; first < view->run.worlds; first += block.count) {
         view->ops->tallies(view->snapshot, &view->run, first, &block);
@@ -63,6 +65,9 @@ void view_grid(struct view *view) {
             row[0][i] = status_names[tally->shown_status][0];
             row[1][i] = status_names[tally->shown_worst_status][0];
             row[2][i] = status_names[tally->ever_status][0];
+            if (flag != STORE_ANY) {
+                buf_put_u8(&seen, tally->seen_flags & FLAG_BIT(flag) ? '1' : '0');
+            }
         }
         for (size_t i = 0; i < COUNT_OF(keys); i++) {
             buf_put(&letters[i], row[i], block.count);
@@ -73,4 +78,9 @@ void view_grid(struct view *view) {
         view->out->failed |= letters[i].failed;
         buf_free(&letters[i]);
     }
+    if (flag != STORE_ANY) {
+        json_put_string(view->out, "seen", buf_text(&seen));
+    }
+    view->out->failed |= seen.failed;
+    buf_free(&seen);
 }

@@ -91,7 +91,7 @@ static bool find_filters(const struct args *args, const struct option *options, 
                          struct error *error) {
     for (const struct option *option = options; option->name; option++) {
         const char *text = args_text(args, option->name);
-        if (text && !*text) {
+        if (text && !text[strspn(text, " ")]) {
             return error_set(error, ERROR_BAD_USAGE, "--%s is empty", option->name);
         }
         *any |= text != NULL;

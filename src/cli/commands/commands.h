@@ -13,6 +13,7 @@ extern const struct command *const commands[];
 const struct command *command_find(const char *name);
 
 extern const struct command backup_command;
+extern const struct command causes_command;
 extern const struct command compare_command;
 extern const struct command events_command;
 extern const struct command export_command;

@@ -30,6 +30,9 @@ static bool mark_cell(struct comparison *comparison, cJSON *cell, const cJSON *b
     double before = json_get_number(base, "worst");
     double rise = json_get_number(cell, "worst") - before;
     bool regressed = rise > comparison->tolerance + ROUNDING * fabs(before);
+    /* A world that blows up or is frozen early may have the better figure. */
+    regressed |=
+        json_get_number(cell, "failed_worlds") > 0 && json_get_number(base, "failed_worlds") == 0;
     comparison->regressions += regressed;
     if (!cJSON_AddNumberToObject(cell, "baseline", before)) {
         return false;
@@ -86,11 +89,10 @@ static bool mark_regressions(struct comparison *comparison, const char *key, str
 
 static bool fetch(struct http *http, const struct args *args, struct comparison *comparison,
                   struct error *error) {
-    http_path(http, "/v1/compare");
+    list_filter_path(http, args, "compare");
     http_parameter(http, "metric", comparison->metric);
     http_parameter(http, "rows", comparison->row_key);
     http_parameter(http, "cols", comparison->col_key);
-    run_filter_parameters(http, args);
     comparison->answer = http_get(http, error);
     return comparison->answer != NULL;
 }
@@ -169,7 +171,8 @@ static const struct option compare_options[] = {
     {"rows", OPTION_TEXT, "TAG", .help = "a tag's key, or name or engine", .required = true},
     {"cols", OPTION_TEXT, "TAG", .help = "the same, for columns"},
     {"baseline", OPTION_PAIR, "TAG=VALUE",
-     .help = "exit 1 if a cell's worst is above that of this row or column"},
+     .help =
+         "exit 1 if a cell's worst is above that of this row or column, or only it has failures"},
     {"tolerance", OPTION_NUMBER, "X",
      .help = "by more than X, in the metric's own unit: metres, or a ratio", .fallback = "0"},
     {"format", OPTION_CHOICE, "table|markdown|csv|json", .help = "the form of the output",
@@ -181,10 +184,11 @@ const struct command compare_command = {
     .name = "compare",
     .summary = "compare a metric across runs, by their tags",
     .description = "Groups runs by one or two tags, and prints each group's worst world and its "
-                   "mean over worlds. Cells past their policy's limit are marked.",
+                   "mean over worlds. Cells past their policy's limit, or with a failed world, "
+                   "are marked.",
     .example = "simhealth compare --metric lean_ratio --rows direction_deg --cols stiffness\n"
                "simhealth compare --metric lean_ratio --rows direction_deg --cols engine \\\n"
                "    --baseline 'engine=mujoco 3.15.0' --tolerance 0.005",
-    .options = {compare_options, run_filter_options, endpoint_options},
+    .options = {compare_options, run_filter_options, list_filter_options, endpoint_options},
     .query = compare,
 };

@@ -22,7 +22,7 @@ const struct option list_filter_options[] = {
     {"since", OPTION_TEXT, "TIME", .help = "only those opened from this date or RFC 3339 time on"},
     {"until", OPTION_TEXT, "TIME", .help = "only those opened before it"},
     {"search", OPTION_TEXT, "TEXT",
-     .help = "only those with this in their id, name, engine or tags"},
+     .help = "only those with each of these words in their id, name, engine or tags"},
     {0},
 };
 
@@ -40,4 +40,24 @@ void list_filter_path(struct http *http, const struct args *args, const char *pl
     }
     http_parameter(http, "worst_status", args_text(args, "worst-status"));
     run_filter_parameters(http, args);
+}
+
+const struct option list_size_options[] = {
+    {"limit", OPTION_INTEGER, "N", .help = "list at most this many", .fallback = "100", .min = 1,
+     .max = INT32_MAX},
+    {"all", OPTION_FLAG, .help = "list them all"},
+    {0},
+};
+
+uint64_t list_rows_to_fetch(const struct args *args) {
+    return args_has(args, "all") ? HTTP_NO_LIMIT : (uint64_t)args_integer(args, "limit") + 1;
+}
+
+bool list_trim(const struct args *args, cJSON *rows) {
+    int limit = (int)args_integer(args, "limit");
+    bool more = !args_has(args, "all") && cJSON_GetArraySize(rows) > limit;
+    if (more) {
+        cJSON_DeleteItemFromArray(rows, limit);
+    }
+    return more;
 }

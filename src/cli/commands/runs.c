@@ -30,11 +30,6 @@ static const struct view_column group_columns[] = {
     {0},
 };
 
-/* One row past the limit shows whether there are more. */
-static uint64_t rows_to_fetch(const struct args *args) {
-    return args_has(args, "all") ? HTTP_NO_LIMIT : (uint64_t)args_integer(args, "limit") + 1;
-}
-
 static void print_table(const struct view_column *columns, const cJSON *rows) {
     const struct view_column *pins = run_view_pin_columns(rows);
     const struct view_column *damage = run_view_damage_columns(rows);
@@ -53,11 +48,7 @@ static void print_table(const struct view_column *columns, const cJSON *rows) {
 /* Frees `rows`. */
 static int print_list(const struct args *args, const char *plural,
                       const struct view_column *columns, cJSON *rows) {
-    int limit = (int)args_integer(args, "limit");
-    bool more = !args_has(args, "all") && cJSON_GetArraySize(rows) > limit;
-    if (more) {
-        cJSON_DeleteItemFromArray(rows, limit);
-    }
+    bool more = list_trim(args, rows);
     if (args_has(args, "json")) {
         print_json_list(plural, rows);
     } else if (rows->child) {
@@ -66,7 +57,7 @@ static int print_list(const struct args *args, const char *plural,
         print_line(STYLE_PLAIN, "No %s found.", plural);
     }
     if (more) {
-        print_note("these are the newest %d; --all lists them all", limit);
+        print_note("these are the newest %d; --all lists them all", cJSON_GetArraySize(rows));
     }
     cJSON_Delete(rows);
     return EXIT_DONE;
@@ -76,7 +67,7 @@ static int list_runs(struct http *http, const struct args *args) {
     struct error error;
     list_filter_path(http, args, "runs");
     http_parameter(http, "group", args_text(args, "group"));
-    cJSON *runs = http_get_list(http, "runs", rows_to_fetch(args), &error);
+    cJSON *runs = http_get_list(http, "runs", list_rows_to_fetch(args), &error);
     if (!runs) {
         return print_error(&error);
     }
@@ -87,7 +78,7 @@ static int list_runs(struct http *http, const struct args *args) {
 static cJSON *fetch_runs_as_groups(struct http *http, const struct args *args,
                                    struct error *error) {
     list_filter_path(http, args, "runs");
-    cJSON *runs = http_get_list(http, "runs", rows_to_fetch(args), error);
+    cJSON *runs = http_get_list(http, "runs", list_rows_to_fetch(args), error);
     if (!runs) {
         return NULL;
     }
@@ -103,7 +94,7 @@ static cJSON *fetch_runs_as_groups(struct http *http, const struct args *args,
 static int list_groups(struct http *http, const struct args *args) {
     struct error error;
     list_filter_path(http, args, "groups");
-    cJSON *groups = http_get_list(http, "groups", rows_to_fetch(args), &error);
+    cJSON *groups = http_get_list(http, "groups", list_rows_to_fetch(args), &error);
     if (!groups && error.code == ERROR_REFUSED) {
         groups = fetch_runs_as_groups(http, args, &error);
     }
@@ -113,20 +104,13 @@ static int list_groups(struct http *http, const struct args *args) {
     return print_list(args, "groups", group_columns, groups);
 }
 
-static const struct option list_options[] = {
-    {"limit", OPTION_INTEGER, "N", .help = "list at most this many", .fallback = "100", .min = 1,
-     .max = INT32_MAX},
-    {"all", OPTION_FLAG, .help = "list them all"},
-    {0},
-};
-
 const struct command runs_command = {
     .name = "runs",
     .summary = "list runs, newest first",
     .description = "Lists the daemon's runs, newest first. STATUS is the worst of a run's worlds "
                    "now; WORST and SEEN cover all its episodes.",
     .example = "simhealth runs --flag PEN_FAIL --since 2025-06-01",
-    .options = {run_filter_options, group_filter_options, list_filter_options, list_options,
+    .options = {run_filter_options, group_filter_options, list_filter_options, list_size_options,
                 endpoint_options},
     .query = list_runs,
 };
@@ -137,6 +121,6 @@ const struct command groups_command = {
     .description = "Lists the daemon's groups, newest first. A group is one experiment: the runs "
                    "that one launch opened under one name, in any of its processes.",
     .example = "simhealth groups --worst-status INVALID",
-    .options = {run_filter_options, list_filter_options, list_options, endpoint_options},
+    .options = {run_filter_options, list_filter_options, list_size_options, endpoint_options},
     .query = list_groups,
 };

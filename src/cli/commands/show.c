@@ -3,6 +3,7 @@
 #include "cli/commands/show_json.h"
 #include "cli/net/endpoint.h"
 #include "cli/net/worlds.h"
+#include "cli/output/cause_view.h"
 #include "cli/output/outcome_view.h"
 #include "cli/output/run_view.h"
 #include "cli/output/world_view.h"
@@ -117,6 +118,16 @@ static bool show_doubts(const struct subject *subject, const cJSON *worlds, uint
     return true;
 }
 
+/* An older daemon has no causes, so an error is passed over. */
+static void show_unpaired_failures(const struct subject *subject) {
+    struct error ignored;
+    http_path(subject->http, "/v1/causes");
+    http_parameter(subject->http, subject->group ? "group" : "run", subject->id);
+    cJSON *causes = http_get_list(subject->http, "causes", MAX_PAIRS, &ignored);
+    cause_view_print_unpaired(causes);
+    cJSON_Delete(causes);
+}
+
 /* `worlds` are a run's, which have been printed with their remedies. They are NULL for a group. */
 static bool show_episodes(const struct subject *subject, const cJSON *worlds, struct error *error) {
     subject_path(subject, "/episodes?order=newest");
@@ -134,6 +145,7 @@ static bool show_episodes(const struct subject *subject, const cJSON *worlds, st
     bool ok = pairs != NULL;
     if (ok) {
         run_view_print_episodes(subject->summary, failed, pairs);
+        show_unpaired_failures(subject);
     }
     if (ok && failed->child && !is_among(worlds, failed->child)) {
         run_view_print_latest(subject->summary, failed->child, NULL);

@@ -101,7 +101,13 @@ static struct mark read_cell(const struct comparison *comparison, const cJSON *r
     } else {
         buf_puts(text, "-");
     }
-    return marks[cell_is(cell, "past_limit")][cell_is(cell, "regressed")];
+    struct mark mark = marks[cell_is(cell, "past_limit")][cell_is(cell, "regressed")];
+    double failed = json_get_number(cell, "failed_worlds");
+    if (failed > 0) {
+        buf_printf(text, " (%.0f failed)", failed);
+        mark.style = STYLE_BAD;
+    }
+    return mark;
 }
 
 static void put_caption(struct buf *out, const struct comparison *comparison) {
@@ -144,6 +150,9 @@ static void print_legends(const struct comparison *comparison, void (*print)(con
         buf_printf(&text, "%s worse than %s by more than %g%s",
                    comparison->regressions ? "!" : "No cell is", comparison->baseline,
                    scale->factor * comparison->tolerance, scale->unit);
+        if (comparison->regressions) {
+            buf_puts(&text, ", or has failed worlds where that has none");
+        }
         print(buf_text(&text));
     }
     buf_free(&text);
@@ -230,12 +239,13 @@ void compare_print_markdown(const struct comparison *comparison) {
 }
 
 void compare_print_csv(const struct comparison *comparison) {
-    static const char *const keys[] = {"runs",  "worlds",     "worst",    "mean",
-                                       "limit", "past_limit", "baseline", "regressed"};
-    size_t key_count = COUNT_OF(keys);
-    if (!comparison->baseline) {
-        key_count -= 2; /* the last two come with a baseline */
+    const char *keys[9] = {"runs", "worlds", "worst", "mean", "limit", "past_limit"};
+    size_t key_count = 6;
+    if (comparison->baseline) {
+        keys[key_count++] = "baseline";
+        keys[key_count++] = "regressed";
     }
+    keys[key_count++] = "failed_worlds";
     struct buf row = {0};
     csv_text(&row, comparison->row_key);
     if (comparison->col_key) {

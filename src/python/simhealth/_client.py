@@ -33,7 +33,7 @@ class Client:
     """Lists come back whole, as plain dicts: `pandas.DataFrame(client.episodes(run))`.
 
     `url` and `token` default to SIMHEALTH_URL and SIMHEALTH_TOKEN. A name stands for its newest
-    group in `group`, `episodes`, `outcomes`, `pin`, `unpin` and `runs(group=)`, and otherwise for
+    group in `group`, `episodes`, `outcomes`, `pin`, `unpin` and `group=`, and otherwise for
     its newest run. To a daemon of release 0.1.0, each run is a group by itself.
     """
 
@@ -152,6 +152,33 @@ class Client:
             message = f"simhealthd at {self.url} is too old to keep outcomes: upgrade it"
             raise QueryError(message, "not_found", 404)
         return self._get(f"{path}/outcomes", {})
+
+    def causes(
+        self,
+        *,
+        part: str | None = None,
+        flag: str | None = None,
+        run: str | None = None,
+        group: str | None = None,
+        name: str | None = None,
+        worst_status: str | None = None,
+        state: str | None = None,
+        search: str | None = None,
+        tags: Tags | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        limit: int | None = None,
+    ) -> list[Row]:
+        """Each flag with its pair or joint, across runs, by failed episodes. `part` is a glob."""
+        query: Row = {"part": part, "flag": flag, "run": run, "group": group, "name": name}
+        query |= {"worst_status": worst_status, "state": state, "search": search}
+        try:
+            return self._list("/v1/causes", "causes", query | _spelled(tags, since, until), limit)
+        except QueryError as error:
+            if not str(error).startswith("there is no route"):
+                raise
+        message = f"simhealthd at {self.url} is too old to count causes: upgrade it"
+        raise QueryError(message, "not_found", 404)
 
     def compare(
         self,

@@ -37,6 +37,10 @@ void read_series(struct snapshot *snapshot, const struct run_row *run, void *con
 /* pairs.c */
 struct buf read_pairs(struct snapshot *snapshot, struct run_list runs, uint64_t *episodes);
 
+/* causes.c */
+void read_causes(struct snapshot *snapshot, const struct run_row *run, void *context,
+                 void (*visit)(void *, const struct cause_row *));
+
 /* worlds.c */
 void read_tallies(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
                   struct tally_block *out);

@@ -56,9 +56,10 @@ static void offer_facet(struct choice *choice, int64_t facet) {
 }
 
 /* False also for bytes that are not UTF-8, which the index would split in its own way. */
-static bool is_indexed_search(const char *text) {
+static bool is_indexed_search(struct cursor word) {
+    const char *text = (const char *)word.at;
     size_t characters = 0;
-    for (size_t left = strlen(text); left > 0; characters++) {
+    for (size_t left = word.left; left > 0; characters++) {
         size_t length = text_decode(text, left, &(uint32_t){0});
         if (length == 0) {
             return false;
@@ -67,6 +68,28 @@ static bool is_indexed_search(const char *text) {
         left -= length;
     }
     return characters >= RUN_INDEX_SHORTEST_SEARCH;
+}
+
+bool search_next_word(const char **rest, const char *separators, struct cursor *word) {
+    if (!*rest) {
+        return false;
+    }
+    *rest += strspn(*rest, separators);
+    *word = (struct cursor){.at = (const uint8_t *)*rest, .left = strcspn(*rest, separators)};
+    *rest += word->left;
+    return word->left > 0;
+}
+
+/* The index spells a tag KEY:VALUE, so each side of an "=" is looked up by itself. */
+static void offer_words(struct choice *choice, const char *search) {
+    for (struct cursor word; search_next_word(&search, " =", &word);) {
+        if (is_indexed_search(word)) {
+            /* In quotes, the user's text is one phrase and never FTS5's syntax. */
+            offer(choice, (struct source){"SELECT rowid FROM run_index_texts WHERE rowid < ?"
+                                          " AND text MATCH printf('\"%w\"', ?) ORDER BY rowid DESC",
+                                          {DB_BLOB(word.at, word.left)}});
+        }
+    }
 }
 
 struct rows run_candidates(struct db *db, const struct run_filter *filter, int64_t below) {
@@ -96,12 +119,7 @@ struct rows run_candidates(struct db *db, const struct run_filter *filter, int64
     if (filter->state != STORE_ANY) {
         offer_facet(&choice, FACET_OF_STATE(filter->state == RUN_STALE ? RUN_LIVE : filter->state));
     }
-    if (filter->search && is_indexed_search(filter->search)) {
-        /* In quotes, the user's text is one phrase and never FTS5's syntax. */
-        offer(&choice, (struct source){"SELECT rowid FROM run_index_texts WHERE rowid < ?"
-                                       " AND text MATCH printf('\"%w\"', ?) ORDER BY rowid DESC",
-                                       {DB_TEXT(filter->search)}});
-    }
+    offer_words(&choice, filter->search);
     if (!choice.best.sql || filter->since_us > INT64_MIN || filter->until_us < INT64_MAX) {
         offer(&choice,
               (struct source){"SELECT key FROM run_index_times CROSS JOIN runs"

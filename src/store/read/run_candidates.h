@@ -8,3 +8,5 @@
  * fewest do. Every run that matches is among them, and so is a run of every group that matches.
  */
 struct rows run_candidates(struct db *db, const struct run_filter *filter, int64_t below);
+/* Takes the next word off `*rest`, which may be NULL. False if there is none. */
+bool search_next_word(const char **rest, const char *separators, struct cursor *word);

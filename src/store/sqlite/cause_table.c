@@ -1,58 +1,135 @@
 #include "store/sqlite/cause_table.h"
 
-struct cause {
-    int64_t kind;
-    int64_t episodes;
-    struct stored_episode first;
-    struct stored_episode last;
-};
+#include "store/sqlite/episode_table.h"
 
-void causes_add(struct cause_changes *changes, int64_t kind, const struct stored_episode *episode) {
-    if (kind == KIND_NEVER_FAILED || changes->rows.failed) {
-        return;
-    }
-    uint32_t at = table_get(&changes->row_at, (uint64_t)kind);
-    if (at != TABLE_NONE) {
-        struct cause *cause = (struct cause *)changes->rows.data + at;
-        cause->episodes++;
-        cause->last = *episode;
-        return;
-    }
-    buf_put(&changes->rows, &(struct cause){kind, 1, *episode, *episode}, sizeof(struct cause));
-    changes->rows.failed |= !table_put(&changes->row_at, (uint64_t)kind, changes->row_at.count);
+#include <math.h>
+
+static int64_t kind_of(const struct cause_row *cause) {
+    int64_t kind = failure_kind(cause->flag, cause->parts[0].number, cause->parts[1].number);
+    return cause->failed ? kind : -kind;
 }
 
-static void save(struct db *db, int64_t run, const struct cause *cause) {
-    const struct world_summary *first = &cause->first.summary;
-    const struct world_summary *last = &cause->last.summary;
-    bool is_one = cause->kind != KIND_OTHER_FAILURES;
-    db_run(db,
-           "INSERT INTO causes VALUES (?, ?, ?, ?, ?, ?6, ?, ?, ?, ?10, ?11, ?12) ON CONFLICT DO"
-           " UPDATE SET episodes = episodes + ?6, last_us = ?10, last_world = ?11,"
-           " last_episode = ?12",
-           DB_INT(run), DB_INT(cause->kind),
-           DB_INT_IF(is_one && first->failure_flag != FLAG_COUNT, first->failure_flag),
-           DB_INT_IF(is_one && first->failure_a != PART_NONE, first->failure_a),
-           DB_INT_IF(is_one && first->failure_b != PART_NONE, first->failure_b),
-           DB_INT(cause->episodes), DB_INT(cause->first.ended_us), DB_INT(first->world),
-           DB_INT(first->episode), DB_INT(cause->last.ended_us), DB_INT(last->world),
-           DB_INT(last->episode));
+static void add(struct cause_totals *totals, const struct sighting *sighting, bool failed,
+                struct episode_place place) {
+    struct cause_row one = {.flag = sighting->flag,
+                            .parts = {{.number = sighting->a}, {.number = sighting->b}},
+                            .failed = failed,
+                            .episodes = 1,
+                            .depth_m = sighting->depth_m,
+                            .first = place,
+                            .last = place};
+    uint64_t key = (uint64_t)kind_of(&one);
+    uint32_t at = table_get(&totals->row_at, key);
+    struct cause_row *known = (struct cause_row *)totals->rows.data;
+    if (known && at != TABLE_NONE) {
+        known[at].episodes++;
+        known[at].depth_m = fmax(known[at].depth_m, one.depth_m);
+        known[at].last = place;
+        return;
+    }
+    buf_put(&totals->rows, &one, sizeof one);
+    if (!totals->rows.failed) {
+        totals->rows.failed = !table_put(&totals->row_at, key, totals->row_at.count);
+    }
 }
 
-void causes_save(struct db *db, int64_t run, struct cause_changes *changes) {
-    if (changes->rows.failed) {
+void causes_add(struct cause_totals *totals, const struct world_summary *episode, int64_t at_us,
+                const struct sighting *sightings, size_t count) {
+    struct episode_place place = {at_us, episode->world, episode->episode};
+    struct sighting failure = {episode->failure_flag, episode->failure_a, episode->failure_b, NAN};
+    int64_t failing_kind = episode_kind(episode);
+    for (const struct sighting *each = sightings; each < sightings + count; each++) {
+        if (failure_kind(each->flag, each->a, each->b) == failing_kind) {
+            failure.depth_m = each->depth_m;
+        } else {
+            add(totals, each, false, place);
+        }
+    }
+    if (failing_kind != KIND_NEVER_FAILED) {
+        add(totals, &failure, true, place);
+    }
+}
+
+void causes_add_world(struct cause_totals *totals, const struct world *world, int64_t at_us) {
+    struct sighting sightings[WORLD_MAX_SIGHTINGS];
+    struct world_summary summary = world_summarize(world);
+    causes_add(totals, &summary, at_us, sightings, world_sightings(world, sightings));
+}
+
+static struct episode_place read_place(struct rows row, int column) {
+    return (struct episode_place){rows_integer(row, column),
+                                  (uint32_t)rows_integer(row, column + 1),
+                                  (uint64_t)rows_integer(row, column + 2)};
+}
+
+void causes_read(struct db *db, int64_t run, void *context,
+                 void (*visit)(void *, const struct cause_row *)) {
+    struct rows rows =
+        db_query(db,
+                 "SELECT flag, coalesce(a, -1), coalesce(b, -1), failed, episodes, depth_m,"
+                 " first_us, first_world, first_episode, last_us, last_world, last_episode"
+                 " FROM causes WHERE run = ? AND flag >= 0 AND flag < ?",
+                 DB_INT(run), DB_INT(FLAG_COUNT));
+    while (rows_next(rows)) {
+        visit(context, &(struct cause_row){.flag = (enum flag)rows_integer(rows, 0),
+                                           .parts = {{.number = (uint32_t)rows_integer(rows, 1)},
+                                                     {.number = (uint32_t)rows_integer(rows, 2)}},
+                                           .failed = rows_integer(rows, 3),
+                                           .episodes = (uint64_t)rows_integer(rows, 4),
+                                           .depth_m = rows_real(rows, 5),
+                                           .first = read_place(rows, 6),
+                                           .last = read_place(rows, 9)});
+    }
+}
+
+void causes_free(struct cause_totals *totals) {
+    table_free(&totals->row_at);
+    buf_free(&totals->rows);
+}
+
+void causes_drain(struct db *db, struct cause_totals *totals, void *context,
+                  void (*visit)(void *, const struct cause_row *)) {
+    if (totals->rows.failed) {
         db_no_memory(db);
     }
-    for (size_t at = 0; at < changes->rows.size / sizeof(struct cause); at++) {
-        save(db, run, (struct cause *)changes->rows.data + at);
+    for (uint32_t at = 0; at < totals->row_at.count; at++) {
+        visit(context, (struct cause_row *)totals->rows.data + at);
     }
-    table_free(&changes->row_at);
-    buf_free(&changes->rows);
+    causes_free(totals);
 }
 
-void causes_take_back(struct db *db, int64_t run, int64_t kind) {
-    db_run(db, "UPDATE causes SET episodes = episodes - 1 WHERE (run, kind) = (?, ?)", DB_INT(run),
-           DB_INT(kind));
-    db_run(db, "DELETE FROM causes WHERE (run, kind, episodes) = (?, ?, 0)", DB_INT(run),
-           DB_INT(kind));
+struct stored_causes {
+    struct db *db;
+    int64_t run;
+};
+
+static void save(void *context, const struct cause_row *cause) {
+    const struct stored_causes *stored = context;
+    uint32_t a = cause->parts[0].number;
+    uint32_t b = cause->parts[1].number;
+    db_run(stored->db,
+           "INSERT INTO causes VALUES (?, ?, ?, ?, ?, ?6, ?, ?, ?, ?10, ?11, ?12, ?, ?14)"
+           " ON CONFLICT DO UPDATE SET episodes = episodes + ?6, last_us = ?10, last_world = ?11,"
+           " last_episode = ?12, depth_m = iif(?14 IS NULL OR depth_m > ?14, depth_m, ?14)",
+           DB_INT(stored->run), DB_INT(kind_of(cause)),
+           DB_INT_IF(cause->flag != FLAG_COUNT, cause->flag), DB_INT_IF(a != PART_NONE, a),
+           DB_INT_IF(b != PART_NONE, b), DB_INT(cause->episodes), DB_INT(cause->first.at_us),
+           DB_INT(cause->first.world), DB_INT(cause->first.episode), DB_INT(cause->last.at_us),
+           DB_INT(cause->last.world), DB_INT(cause->last.episode), DB_INT(cause->failed),
+           DB_REAL(cause->depth_m));
+}
+
+void causes_save(struct db *db, int64_t run, struct cause_totals *totals) {
+    causes_drain(db, totals, &(struct stored_causes){db, run}, save);
+}
+
+static void subtract(void *context, const struct cause_row *cause) {
+    const struct stored_causes *stored = context;
+    db_run(stored->db, "UPDATE causes SET episodes = episodes - ? WHERE (run, kind) = (?, ?)",
+           DB_INT(cause->episodes), DB_INT(stored->run), DB_INT(kind_of(cause)));
+}
+
+void causes_take_back(struct db *db, int64_t run, struct cause_totals *totals) {
+    causes_drain(db, totals, &(struct stored_causes){db, run}, subtract);
+    db_run(db, "DELETE FROM causes WHERE run = ? AND episodes <= 0", DB_INT(run));
 }

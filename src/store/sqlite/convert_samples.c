@@ -5,13 +5,14 @@
 #include "store/write/attachments.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define BATCH_EPISODES 16384
 #define BATCHES_PER_REPORT 64
 
 struct count {
     struct samples samples;
-    struct cause_changes causes;
+    struct cause_totals causes;
     bool with_causes;
     int64_t old_through;
 };
@@ -19,6 +20,33 @@ struct count {
 static void save(struct count *count) {
     causes_save(count->samples.db, count->samples.run, &count->causes);
     samples_save(&count->samples);
+}
+
+/* Without a state that can be read, all that is known is its flags. */
+static void add_causes(struct count *count, const struct stored_episode *episode) {
+    struct db *db = count->samples.db;
+    struct cursor state =
+        db_blob(db, "SELECT state FROM episodes WHERE id = ?", DB_INT(episode->id));
+    struct error error;
+    struct world *world = world_decode(state.at, state.left, &error);
+    if (world) {
+        causes_add_world(&count->causes, world, episode->ended_us);
+        world_free(world);
+        return;
+    }
+    if (error.code == ERROR_NO_MEMORY) {
+        db_no_memory(db);
+    }
+    struct world_summary summary = episode->summary;
+    struct sighting sightings[FLAG_COUNT];
+    size_t seen = 0;
+    for (uint32_t left = summary.seen_flags & FLAGS_ALL; left; left &= left - 1) {
+        sightings[seen++] = (struct sighting){flags_lowest(left), PART_NONE, PART_NONE, NAN};
+    }
+    if (summary.failure_flag == FLAG_COUNT && summary.seen_flags & FLAGS_INVALID) {
+        summary.failure_flag = flags_lowest(summary.seen_flags & FLAGS_INVALID);
+    }
+    causes_add(&count->causes, &summary, episode->ended_us, sightings, seen);
 }
 
 static void add(struct count *count, const struct stored_episode *episode) {
@@ -35,8 +63,8 @@ static void add(struct count *count, const struct stored_episode *episode) {
     }
     sample_add(sample, episode->id, episode_bytes(episode) + attached);
     sample->old += episode->id <= count->old_through;
-    if (count->with_causes) {
-        causes_add(&count->causes, sample->kind, episode);
+    if (count->with_causes && summary->seen_flags) {
+        add_causes(count, episode);
     }
 }
 

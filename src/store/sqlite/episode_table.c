@@ -6,15 +6,19 @@
 #define ROW_BYTES 80
 #define EVENT_BYTES 50
 
+int64_t failure_kind(enum flag flag, uint32_t a, uint32_t b) {
+    /* FLAG_COUNT stands for no flag, but grows from release to release. */
+    int64_t number = flag == FLAG_COUNT ? FLAG_CAPACITY : flag;
+    int64_t one = (a + 1) & PART_MASK;
+    int64_t other = (b + 1) & PART_MASK;
+    return (number + 1) << 2 * PART_BITS | smaller(one, other) << PART_BITS | larger(one, other);
+}
+
 int64_t episode_kind(const struct world_summary *episode) {
     if (episode->worst_status != STATUS_INVALID) {
         return KIND_NEVER_FAILED;
     }
-    /* FLAG_COUNT stands for no flag, but grows from release to release. */
-    int64_t flag = episode->failure_flag == FLAG_COUNT ? FLAG_CAPACITY : episode->failure_flag;
-    int64_t a = (episode->failure_a + 1) & PART_MASK;
-    int64_t b = (episode->failure_b + 1) & PART_MASK;
-    return (flag + 1) << 2 * PART_BITS | smaller(a, b) << PART_BITS | larger(a, b);
+    return failure_kind(episode->failure_flag, episode->failure_a, episode->failure_b);
 }
 
 bool episode_load(struct db *db, int64_t id, struct stored_episode *out) {

@@ -27,6 +27,7 @@ static inline int64_t episode_slot(int64_t segment, int64_t world) {
 #define KIND_OTHER_FAILURES 1 /* the sample that a run's kinds share once it has too many */
 
 /* The order of the two parts makes no difference. */
+int64_t failure_kind(enum flag flag, uint32_t a, uint32_t b);
 int64_t episode_kind(const struct world_summary *episode);
 
 /* What retention needs of an episode's row. */

@@ -85,3 +85,13 @@ bool marks_next(struct mark_scan *scan, int64_t *id) {
     }
     return true;
 }
+
+int64_t marks_first(struct db *db, int64_t run, int kind) {
+    struct rows rows = db_query(
+        db, "SELECT word, bits FROM marks WHERE (run, kind) = (?, ?) ORDER BY word LIMIT 1",
+        DB_INT(run), DB_INT(kind));
+    int64_t id = 0;
+    marks_next(&(struct mark_scan){.rows = rows}, &id);
+    rows_finish(rows);
+    return id;
+}

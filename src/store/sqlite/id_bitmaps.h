@@ -56,3 +56,5 @@ struct mark_scan marks_scan(struct db *db, int64_t run, int rarer, int other, bo
                             int64_t start);
 /* False at the end. */
 bool marks_next(struct mark_scan *scan, int64_t *id);
+/* The lowest id that has the mark, or 0. It ends no scan. */
+int64_t marks_first(struct db *db, int64_t run, int kind);

@@ -130,6 +130,23 @@ void pruner_remove(struct pruner *pruner, const struct stored_episode *episode) 
     pruner->removed_failures += summary->worst_status == STATUS_INVALID;
 }
 
+int64_t pruner_first_with_flag(struct pruner *pruner, enum flag flag) {
+    int64_t *first = &pruner->first_with_flag[flag];
+    if (!*first) {
+        *first = marks_first(pruner->db, pruner->run->key, MARK_FLAG + (int)flag);
+    }
+    return *first;
+}
+
+static bool is_first_with_a_flag(struct pruner *pruner, const struct stored_episode *episode) {
+    for (uint32_t left = episode->summary.seen_flags; left; left &= left - 1) {
+        if (pruner_first_with_flag(pruner, flags_lowest(left)) == episode->id) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void pruner_thin(struct pruner *pruner, const struct stored_episode *episode) {
     const struct world_summary *summary = &episode->summary;
     const struct sample *sample = samples_get(&pruner->samples, episode_kind(summary));
@@ -142,7 +159,8 @@ void pruner_thin(struct pruner *pruner, const struct stored_episode *episode) {
     if (is_old_failure && !pruner->options->thin_old_failures) {
         return;
     }
-    if (!sample_includes(sample, episode->run, summary->world, summary->episode)) {
+    if (!sample_includes(sample, episode->run, summary->world, summary->episode) &&
+        !is_first_with_a_flag(pruner, episode)) {
         pruner_remove(pruner, episode);
     }
 }

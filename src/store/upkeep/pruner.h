@@ -16,6 +16,7 @@ struct pruner {
     bool may_reopen; /* the run was closed in its sender's place, or is being so */
     int64_t old_through;
     int64_t passed_through; /* followers have had their chance to read events up to this id */
+    int64_t first_with_flag[FLAG_CAPACITY]; /* 0 until it is found */
     uint64_t removed;
     uint64_t removed_failures;
 };
@@ -29,6 +30,8 @@ void pruner_end(struct pruner *pruner);
  * its world, whether or not it has a row.
  */
 bool pruner_may_go_on(const struct pruner *pruner, const struct stored_episode *episode);
+/* The id of the run's oldest kept episode that saw the flag, which thinning leaves; or 0. */
+int64_t pruner_first_with_flag(struct pruner *pruner, enum flag flag);
 /* Removes it whatever it is. */
 void pruner_remove(struct pruner *pruner, const struct stored_episode *episode);
 /* Removes it unless it is in its kind's sample, or is one that always stays. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "store/read/read.h"
+#include "store/sqlite/cause_table.h"
 #include "store/sqlite/pair_table.h"
 #include "store/sqlite/run_table.h"
 #include "store/sqlite/tally_table.h"
@@ -109,6 +110,7 @@ struct reopening {
     struct marker marker;
     struct tally_changes tallies;
     struct pair_totals pairs;
+    struct cause_totals causes;
     uint64_t episodes[STATUS_COUNT];
 };
 
@@ -151,6 +153,7 @@ static void take_back_episode(void *context, const struct world *world) {
     reopening->episodes[episode.worst_status]++;
     struct flagged_pair pairs[WORLD_FLAGGED_PAIRS];
     pairs_add_episode(&reopening->pairs, &episode, pairs, world_flagged_pairs(world, pairs));
+    causes_add_world(&reopening->causes, world, 0);
 }
 
 bool reopen_run(struct sqlite_store *store, int64_t key, struct error *error) {
@@ -163,6 +166,7 @@ bool reopen_run(struct sqlite_store *store, int64_t key, struct error *error) {
         marker_flush(&reopening.marker);
         tally_save(db, run, &reopening.tallies);
         pairs_take_back(db, key, &reopening.pairs);
+        causes_take_back(db, key, &reopening.causes);
         restore_totals(db, key);
         run->state = RUN_DISCONNECTED;
         run->closed_us = 0;

@@ -1,6 +1,7 @@
 #include "store/write/commit.h"
 
 #include "base/clock.h"
+#include "store/sqlite/cause_table.h"
 #include "store/sqlite/episode_table.h"
 #include "store/sqlite/finding_table.h"
 #include "store/sqlite/group_table.h"
@@ -37,6 +38,7 @@ struct commit {
     struct keeper keeper;
     struct tally_changes tallies;
     struct pair_totals pairs;
+    struct cause_totals causes;
     struct series_changes series;
     struct trend trend; /* empty until an episode ends */
 };
@@ -123,6 +125,7 @@ static void end_run(struct commit *commit) {
         commit->db, "SELECT attachment_bytes FROM progress WHERE run = ?", DB_INT(run->key));
     tally_save(commit->db, run, &commit->tallies);
     pairs_save(commit->db, run->key, &commit->pairs);
+    causes_save(commit->db, run->key, &commit->causes);
     series_save(commit->db, run->key, &commit->series);
     if (commit->trend.count) {
         trend_save(commit->db, run->key, &commit->trend);
@@ -234,6 +237,21 @@ static void add_lent_world(struct commit *commit, const struct world *world) {
     inserter_flush(commit->db, &commit->worlds);
 }
 
+static void count_parts(struct commit *commit, struct record *record) {
+    const struct episode_record *episode = &record->episode;
+    struct flagged_pair pairs[WORLD_FLAGGED_PAIRS];
+    size_t size = episode->pair_count * sizeof *pairs;
+    assert(size <= sizeof pairs);
+    memcpy(pairs, cursor_bytes(&record->bytes, size), size);
+    pairs_add_episode(&commit->pairs, &episode->summary, pairs, episode->pair_count);
+    struct sighting sightings[WORLD_MAX_SIGHTINGS];
+    size = episode->sighting_count * sizeof *sightings;
+    assert(size <= sizeof sightings);
+    memcpy(sightings, cursor_bytes(&record->bytes, size), size);
+    causes_add(&commit->causes, &episode->summary, episode->at_us, sightings,
+               episode->sighting_count);
+}
+
 static void count_episode(struct commit *commit, struct record *record, struct tally *tally) {
     const struct world_summary *episode = &record->episode.summary;
     struct run_row *run = &commit->run;
@@ -245,11 +263,7 @@ static void count_episode(struct commit *commit, struct record *record, struct t
         trend_load(commit->db, run->key, &commit->trend);
     }
     trend_add(&commit->trend, episode->worst_status, record->episode.at_us);
-    struct flagged_pair pairs[WORLD_FLAGGED_PAIRS];
-    size_t size = record->episode.pair_count * sizeof *pairs;
-    assert(size <= sizeof pairs);
-    memcpy(pairs, cursor_bytes(&record->bytes, size), size);
-    pairs_add_episode(&commit->pairs, episode, pairs, record->episode.pair_count);
+    count_parts(commit, record);
     struct outcome_value values[OUTCOME_MAX_VALUES];
     struct series_episode counted = {.number = episode->episode,
                                      .ended_us = record->episode.at_us,
@@ -368,6 +382,7 @@ static bool end_commit(struct commit *commit, struct error *error) {
     flush_rows(commit);
     tally_changes_free(&commit->tallies);
     pairs_free(&commit->pairs);
+    causes_free(&commit->causes);
     buf_free(&commit->lent_state);
     return db_end(commit->db, error);
 }

@@ -2,6 +2,7 @@
 #include "store/write/record.h"
 
 #include "base/clock.h"
+#include "health/sightings.h"
 
 #include <stdlib.h>
 
@@ -113,9 +114,11 @@ static struct clean_spell spell_without(const struct world *world,
 void store_journal_episode(struct store_journal *journal, const struct world *world,
                            enum ended_by ended_by, int64_t at_us) {
     struct flagged_pair pairs[WORLD_FLAGGED_PAIRS];
+    struct sighting sightings[WORLD_MAX_SIGHTINGS];
     struct episode_record record = {.summary = world_summarize(world),
                                     .at_us = at_us,
                                     .pair_count = world_flagged_pairs(world, pairs),
+                                    .sighting_count = world_sightings(world, sightings),
                                     .ended_by = ended_by};
     /* Lost frames say nothing of the physics, and an outage would pass for an exploit. */
     uint32_t physical = FLAGS_ALL & ~FLAG_BIT(FLAG_DATA_GAP);
@@ -127,6 +130,7 @@ void store_journal_episode(struct store_journal *journal, const struct world *wo
     record.spells[SPLIT_FAILED] = spell_without(world, &record.summary, failing);
     size_t begun = begin_record(&journal->records, RECORD_EPISODE, &record);
     buf_put(&journal->records, pairs, record.pair_count * sizeof *pairs);
+    buf_put(&journal->records, sightings, record.sighting_count * sizeof *sightings);
     struct outcome_value values[OUTCOME_MAX_VALUES];
     outcome_encode(values, world_outcome(world, values), &journal->records);
     world_encode(world, &journal->records);

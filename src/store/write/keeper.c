@@ -105,6 +105,18 @@ static void look_ahead(struct keeper *keeper, struct cursor later) {
     }
 }
 
+/* Whether no episode that is kept has one of its flags. */
+static bool has_new_flag(struct keeper *keeper, const struct world_summary *episode) {
+    for (uint32_t left = episode->seen_flags & ~keeper->kept_flags; left; left &= left - 1) {
+        enum flag flag = flags_lowest(left);
+        if (!pruner_first_with_flag(&keeper->pruner, flag)) {
+            return true;
+        }
+        keeper->kept_flags |= FLAG_BIT(flag);
+    }
+    return false;
+}
+
 bool keeper_takes_episode(struct keeper *keeper, const struct stored_episode *episode,
                           struct cursor later) {
     const struct run_row *run = keeper->pruner.run;
@@ -113,7 +125,6 @@ bool keeper_takes_episode(struct keeper *keeper, const struct stored_episode *ep
     if (!sample) {
         return false;
     }
-    causes_add(&keeper->causes, sample->kind, episode);
     if (keeper->has_looked_ahead) {
         sample->coming--;
     } else {
@@ -128,7 +139,7 @@ bool keeper_takes_episode(struct keeper *keeper, const struct stored_episode *ep
     bool is_first_failure =
         run->failure_world == summary->world && run->failure_episode == (int64_t)summary->episode;
     bool always_stays = !sample->first_id || !sample->coming || is_first_failure;
-    if (!is_included && !always_stays && !keeper->is_pinned) {
+    if (!is_included && !always_stays && !keeper->is_pinned && !has_new_flag(keeper, summary)) {
         if (!pruner_may_go_on(&keeper->pruner, episode)) {
             passing_events_add(keeper->pruner.db, episode->last_event);
             settle_fate(keeper, summary, FATE_NOT_KEPT);
@@ -143,6 +154,7 @@ bool keeper_takes_episode(struct keeper *keeper, const struct stored_episode *ep
         buf_put(&keeper->replaced_ids, &sample->last_id, sizeof sample->last_id);
     }
     keeper->sample_grew |= is_included;
+    keeper->kept_flags |= summary->seen_flags;
     sample_add(sample, episode->id,
                episode_bytes(episode) + settle_fate(keeper, summary, FATE_KEPT));
     return true;
@@ -215,7 +227,6 @@ void keeper_end(struct keeper *keeper) {
     if (keeper->sample_grew && !keeper->is_pinned && samples_may_be_full(run, pruner->options)) {
         samples_hold_to_counts(&pruner->samples, pruner->options);
     }
-    causes_save(pruner->db, run->key, &keeper->causes);
     pruner_end(pruner);
     buf_free(&keeper->replaced_ids);
     table_free(&keeper->place_at);
@@ -226,9 +237,6 @@ void keeper_end(struct keeper *keeper) {
 void keeper_take_back(struct db *db, int64_t run, const struct world_summary *episode) {
     struct samples samples = {.db = db, .run = run};
     struct sample *sample = samples_get(&samples, episode_kind(episode));
-    if (sample) {
-        causes_take_back(db, run, sample->kind);
-    }
     int64_t number = (int64_t)episode->episode;
     struct stored_episode stored;
     if (sample && episode_load(db, find_episode_id(db, run, episode->world, number), &stored)) {

@@ -4,18 +4,17 @@
  */
 #pragma once
 
-#include "store/sqlite/cause_table.h"
 #include "store/upkeep/pruner.h"
 #include "store/write/record.h"
 
 /* Starts as {0}. */
 struct keeper {
     struct pruner pruner;
-    struct cause_changes causes;
     bool is_pinned;
     bool has_looked_ahead;
     bool has_attachments;
     bool sample_grew;
+    uint32_t kept_flags;     /* some episode with each of these is known to have a row */
     struct buf replaced_ids; /* of episodes that were the latest of their kind */
     struct table place_at;
     struct buf places; /* episodes whose attachments may have to go */

@@ -15,7 +15,7 @@ enum record_kind {
     RECORD_RUN,     /* then its id */
     RECORD_OPEN,    /* then owner, name, engine, stream, launch, policy, and the tags */
     RECORD_FLAG,    /* then nothing */
-    RECORD_EPISODE, /* then its flagged pairs, its outcome, and its state */
+    RECORD_EPISODE, /* then its flagged pairs, sightings, outcome and state */
     RECORD_PIECE,   /* then its name, and its bytes */
     RECORD_FINDING, /* then its code, parts and message */
     RECORD_PART,    /* then its name and body */
@@ -52,6 +52,7 @@ struct episode_record {
     struct clean_spell spells[SPLIT_COUNT];
     int64_t at_us;
     size_t pair_count;
+    size_t sighting_count;
     enum ended_by ended_by;
 };
 
