@@ -51,6 +51,21 @@ def json_lines(daemon, scratch, workload):
     return compare("JSON lines", ours, theirs, "cJSON", workload, 0.7)
 
 
+def stretches(daemon, measure, recorded):
+    frames = workloads.spread(recorded, 4096, 240)
+    folded = workloads.folded(recorded, 4096, 240, 24)
+    ratio, *_ = paired(
+        lambda: daemon_rate(daemon, folded, 4 * frames.contacts),
+        lambda: daemon_rate(daemon, frames, 4 * frames.contacts),
+    )
+    steps = len(frames.frames)
+    detail = (
+        f"{len(folded.data) / steps:.1f} against {len(frames.data) / steps:.1f} bytes a step; "
+        f"{len(folded.frames) / steps:.1%} of steps still go as frames"
+    )
+    return Result(f"stretches of 24 steps, {measure}", ratio, "× their frames", detail=detail)
+
+
 def measure(scratch):
     pile = workloads.pile(scratch)
     with Daemon(scratch) as daemon:
@@ -68,6 +83,10 @@ def measure(scratch):
         for profile in ("training", "standard"):
             flailing = workloads.humanoid(scratch, False, profile)
             yield beside_sink(daemon, f"flailing humanoid, {profile}", flailing, None, CONTACTS / 5)
-        batch = workloads.spread(workloads.humanoid(scratch, True, "training"), 4096, 250)
+        falling = workloads.humanoid(scratch, True, "training")
+        batch = workloads.spread(falling, 4096, 250)
         yield beside_sink(daemon, "4,096 humanoids, reset when they fall", batch, None, 1)
+        yield stretches(daemon, "4,096 humanoids, reset when they fall", falling)
+        lying = workloads.humanoid(scratch, False, "training")
+        yield stretches(daemon, "4,096 flailing humanoids", lying)
         yield json_lines(daemon, scratch, pile)

@@ -68,7 +68,7 @@ def daemon_rate(daemon, workload, contacts, connections=1, clock=process_cpu_s):
         write(peers, workload.data, passes)
         acks = ask(peers, "sync")
         spent = clock(daemon.process.pid) - begun
-    assert all(ack["seq"] == passes * len(workload.messages) for ack in acks)
+    assert all(ack["seq"] == passes * workload.seq for ack in acks)
     return passes * connections * workload.contacts / spent
 
 

@@ -38,6 +38,10 @@ class Workload:
         return sum(CONTACT_COUNT.unpack_from(frame, 5)[0] for frame in self.frames)
 
     @cached_property
+    def seq(self):
+        return len(self.messages)
+
+    @cached_property
     def description(self):
         sample = [c for frame in self.frames[::23] for c in binary.decode_frame(frame)["contacts"]]
         deep = sum(contact["dist_m"] < -0.001 for contact in sample) / len(sample)
@@ -103,12 +107,49 @@ def in_world(message, world):
     return message[:5] + struct.pack("<I", world) + message[9:]
 
 
+def start_of_each(workload, worlds, steps):
+    return [world * 7919 % (len(workload.messages) - steps) for world in range(worlds)]
+
+
 def spread(workload, worlds, steps):
     """A batched simulator: each world plays `steps` messages from its own place in a recording."""
     messages = workload.messages
-    starts = [world * 7919 % (len(messages) - steps) for world in range(worlds)]
+    starts = start_of_each(workload, worlds, steps)
     order = itertools.product(range(steps), range(worlds))
     return Workload(
         {**workload.opening, "worlds": worlds},
         [in_world(messages[starts[world] + step], world) for step, world in order],
     )
+
+
+def is_quiet(message):
+    """The adapter gives a contact more than its depth as soon as it nears a limit."""
+    return message[4] == 2 and len(message) == 25 + 16 * CONTACT_COUNT.unpack_from(message, 5)[0]
+
+
+def as_stretch(messages, dt_s):
+    frames = [binary.decode_frame(message) for message in messages]
+    contacts = [contact for frame in frames for contact in frame["contacts"]]
+    return binary.stretch(
+        {
+            "first_step": round(frames[0]["t_s"] / dt_s),
+            "depths_m": [max([0, *(-c["dist_m"] for c in f["contacts"])]) for f in frames],
+            "peak": min(contacts, key=lambda contact: contact["dist_m"], default={}),
+            "contact_count": len(contacts),
+        }
+    )
+
+
+def folded(workload, worlds, steps, period):
+    """What `spread` gives, from a trainer that sends each world's quiet steps once a period."""
+    frames = spread(workload, worlds, steps)
+    messages = []
+    for step in range(0, steps, period):
+        for world, start in enumerate(start_of_each(workload, worlds, steps)):
+            turn = workload.messages[start + step : start + min(step + period, steps)]
+            for quiet, group in itertools.groupby(turn, is_quiet):
+                sent = [as_stretch(group, workload.opening["dt_s"])] if quiet else group
+                messages += [in_world(message, world) for message in sent]
+    result = Workload(frames.opening, messages)
+    result.seq, result.contacts = frames.seq, frames.contacts
+    return result

@@ -21,6 +21,7 @@ READINGS = [{"measure": row.name, "a": 0, "amount": 9 * row.threshold} for row i
 def seeds():
     for path in PROTO.glob("vectors/*.hex"):
         yield "binary", binary.from_hex(path.read_text())
+    yield "lines", (PROTO / "vectors/stretch.jsonl").read_bytes()
     opening, parts, frame, *_ = map(json.loads, (PROTO / "vectors/every_field.jsonl").open())
     for clock in ("pair", "world"):
         opening["policy"] |= {"overrides": OVERRIDES, "clock": clock, "dwell_s": 0.002}

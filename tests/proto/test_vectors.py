@@ -126,6 +126,9 @@ def test_the_schemas_and_the_daemon_agree_on_what_is_valid(daemon):
         {**with_contact(), "readings": [{"measure": "limit_overrun_rad", "amount": -1}]},
         {**with_contact(), "readings": [{"measure": "wobble", "amount": 1}]},
         {"type": "frame", "t_s": 0},
+        {"type": "stretch", "depths_m": [0]},
+        *({"type": "stretch", "first_step": 0, "depths_m": d} for d in ([], [0], [-1], [1e-4])),
+        {"type": "stretch", "first_step": 0, "depths_m": [1e-4], "peak": {"a": "x", "b": "y"}},
         {"type": "reset", "world": "0"},
         {"type": "open", "launch": 7},
         {"type": "note"},
@@ -136,7 +139,7 @@ def test_the_schemas_and_the_daemon_agree_on_what_is_valid(daemon):
         *({"type": "note", "values": dict.fromkeys(map(str, range(n)), 1)} for n in (64, 65)),
     ]
     for message in messages:
-        sent = [message] if message["type"] == "open" else [{"type": "open"}, message]
+        sent = [message] if message["type"] == "open" else [{"type": "open", "dt_s": 1}, message]
         answer = converse(daemon, b"\n".join(json.dumps(m).encode() for m in sent))
         assert (b'"error"' not in answer) == MESSAGE.is_valid(message), (message, answer)
 
@@ -153,3 +156,16 @@ def test_a_bad_binary_note_is_refused_by_its_cause(daemon):
     for bad, words in cases.items():
         *_, (_, reply) = binary.split(converse(daemon, opening + binary.message(6, bad)))
         assert words in json.loads(reply)["message"], bad
+
+
+@pytest.mark.asan
+def test_a_bad_binary_stretch_is_refused_by_its_cause(daemon):
+    body = binary.encode({"type": "stretch", "first_step": 0, "depths_m": [0]})[5:]
+    cases = {body[:size]: "shorter than its fields" for size in range(len(body))}
+    cases[body[:32]] = cases[body + bytes(4 * 65535)] = "1 to 65535"
+    cases[body + b"\xff" * 4] = "depths_m[1]"
+    cases[body[:4] + b"\xff" * 8 + body[12:]] = "at most 2^40"
+    opening = binary.PREAMBLE + binary.encode({"type": "open", "dt_s": 0.01})
+    for bad, words in cases.items():
+        *_, (_, reply) = binary.split(converse(daemon, opening + binary.message(7, bad)))
+        assert words in json.loads(reply)["message"], bad[:40]

@@ -57,10 +57,19 @@ def measured(readings):
     return body
 
 
+def stretch(fields):
+    peak, depths_m = fields.get("peak", {}), fields["depths_m"]
+    head = fields.get("world", 0), fields["first_step"], fields.get("contact_count", 0)
+    pair = peak.get("a", NO_PART), peak.get("b", NO_PART), peak.get("thickness_m", math.nan)
+    return message(7, struct.pack(f"<IQIIId{len(depths_m)}f", *head, *pair, *depths_m))
+
+
 def encode(fields, fit_names=()):
     """One JSON-lines message, whose parts are given by index."""
     if fields["type"] == "reset":
         return message(3, struct.pack("<I", fields.get("world", 0)))
+    if fields["type"] == "stretch":
+        return stretch(fields)
     if fields["type"] == "note":
         head = struct.pack("<IB", fields.get("world", 0), len(fields["values"]))
         values = {name: math.nan if v is None else v for name, v in fields["values"].items()}
