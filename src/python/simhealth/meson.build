@@ -1,9 +1,10 @@
 python_sources = [
   '__init__.py', '_arrays.py', '_client.py', '_frames.py', '_inspect.py', '_judged.py',
   '_loader.py',
-  '_mujoco.py', '_native.pyi', '_newton_shapes.py', '_options.py', '_pool.py', '_replay.py',
+  '_mujoco.py', '_native.pyi', '_options.py', '_pool.py', '_replay.py',
   '_watch.py', '_world.py', 'gym.py', 'newton.py', 'py.typed', 'warp.py',
   '__main__.py', '_child.py', '_environments.py', '_imports.py', '_intercept.py', '_session.py',
+  '_newton_arrays.py', '_newton_kernels.py', '_newton_shapes.py',
   '_tally.py', '_watch_all.py',
 ]
 python.install_sources(python_sources, subdir: 'simhealth')
