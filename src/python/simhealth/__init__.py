@@ -6,8 +6,8 @@ with simhealth.watch(model, data, name="grasp") as w:
 
 `python -m simhealth train.py` and simhealth.watch_all judge a program that is left unchanged.
 Gymnasium, MuJoCo Warp and Newton each have a module: simhealth.gym, simhealth.warp and
-simhealth.newton. simhealth.Run takes any other engine's contacts, and simhealth.Client reads
-history.
+simhealth.newton. simhealth.Run takes any other engine's contacts, simhealth.judge takes saved
+states, and simhealth.Client reads history.
 """
 
 import importlib
@@ -21,6 +21,7 @@ from ._inspect import check, explain
 from ._judged import DaemonWarning
 from ._options import Options
 from ._replay import replay
+from ._saved import judge
 from ._watch import Watch, WatchWarning, watch
 from ._watch_all import WatchAll, metrics, note, watch_all
 from ._world import SimulationError, World, metrics_of
@@ -44,6 +45,7 @@ __all__ = [
     "World",
     "check",
     "explain",
+    "judge",
     "metrics",
     "metrics_of",
     "note",
