@@ -73,6 +73,7 @@
     X(BAD_MODEL, "bad_model", 500, false)                                                          \
     X(BAD_KEYFRAME, "bad_keyframe", 500, false)                                                    \
     X(BAD_REPLAY, "bad_replay", 500, false)                                                        \
+    X(BAD_CLIP, "bad_clip", 422, false)                                                            \
     X(WRONG_ENGINE, "wrong_engine", 500, false)                                                    \
     X(NO_REPLAY, "no_replay", 500, false)                                                          \
     X(NO_STATES, "no_states", 500, false)                                                          \

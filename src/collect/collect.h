@@ -129,6 +129,37 @@ bool collect_is_stopped(const struct collector *collector, uint32_t index);
 
 /* ---- Worlds that share one pool of contacts ---- */
 
+/* X(name, columns). Quaternions are w, x, y, z. */
+#define HISTORY_ARRAYS(X)                                                                          \
+    X(t_s, 1) /* only differences count; without it, the steps are `dt_s` apart */                 \
+    X(qpos, 1)                                                                                     \
+    X(mocap_pos, 3)                                                                                \
+    X(mocap_quat, 4)                                                                               \
+    X(xpos, 3)                                                                                     \
+    X(xquat, 4)                                                                                    \
+    X(geom_xpos, 3)                                                                                \
+    X(geom_xmat, 9)                                                                                \
+    X(geom_xquat, 4)                                                                               \
+    X(flexvert_xpos, 3)
+
+/*
+ * Where a world's parts were in its latest steps, for a clip: by `qpos`, by the bodies' poses or by
+ * the geoms'. The leading axis is of steps, oldest first, and the last is the one being judged.
+ */
+struct collect_history {
+    HISTORY_ARRAYS(ARRAY_MEMBER)
+};
+
+extern const struct array_field history_array_fields[];
+
+/* Fills in `out`, which starts as {0}, or returns false. The arrays must last until the next call.
+ */
+typedef bool collect_history_fetcher(void *context, uint32_t world, struct collect_history *out);
+
+/* `fetch` is called while a step is judged, if it gets a clip. Without it, a clip has one step. */
+void collect_set_history(struct collector *collector, collect_history_fetcher *fetch,
+                         void *context);
+
 /*
  * Judges one step of every world. `data` has a leading world axis, apart from `ncon` and the
  * contacts, and is needed only during the call. A world's frames are whole multiples of `dt_s`

@@ -69,6 +69,9 @@ struct world_verdict world_get_verdict(const struct world *world);
 struct world_summary world_summarize(const struct world *world);
 /* The episode's deepest flagged pairs, deepest first. Returns their count. */
 size_t world_flagged_pairs(const struct world *world, struct flagged_pair out[WORLD_FLAGGED_PAIRS]);
+/* What a flag that the episode has seen is about, as in the World's `seen`. Parts may be PART_NONE.
+ */
+struct flagged_pair world_seen_pair(const struct world *world, enum flag flag);
 /* When the episode first saw the flag, or NaN if it has not. */
 double world_first_seen_s(const struct world *world, enum flag flag);
 /* The same as a count of frames, from 1, or 0 if it has not. It is worked out from the times, so it

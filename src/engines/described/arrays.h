@@ -131,6 +131,7 @@ enum array_need {
     X(flex_vertadr, 1, INTEGERS, NEED_NEVER)                                                       \
     X(flex_vertnum, 1, INTEGERS, NEED_NEVER)                                                       \
     X(flex_vertbodyid, 1, INTEGERS, NEED_NEVER)                                                    \
+    X(flex_vert, 3, REALS, NEED_NEVER)                                                             \
     X(flex_elemnum, 1, INTEGERS, NEED_NEVER)                                                       \
     X(flex_elemdataadr, 1, INTEGERS, NEED_NEVER)                                                   \
     X(flex_elem, 1, INTEGERS, NEED_NEVER)                                                          \

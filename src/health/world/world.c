@@ -135,6 +135,12 @@ size_t world_flagged_pairs(const struct world *world,
     return world->pair_count;
 }
 
+struct flagged_pair world_seen_pair(const struct world *world, enum flag flag) {
+    const struct seen *seen = world_seen(world, flag);
+    assert(seen != NULL);
+    return (struct flagged_pair){seen->pair.a, seen->pair.b, FLAG_BIT(flag), seen->depth_m};
+}
+
 double world_first_seen_s(const struct world *world, enum flag flag) {
     const struct seen *seen = world_seen(world, flag);
     return seen ? seconds_of(seen->first_ns) : NAN;
