@@ -91,6 +91,20 @@ def grasp_depth(grasp_m, a, b):
     return min(grasp_m, (thin + thick) / 2, 3 * thin)
 
 
+def allow_grasps(contacts):
+    """Only a part that is pressed by thinner moving parts of two bodies is being grasped."""
+    pads, held = {}, []
+    for contact in contacts:
+        pad, part = sorted((contact.a, contact.b), key=lambda p: p.get("thickness_m", math.inf))
+        is_pad = pad.get("thickness_m") != part.get("thickness_m") and pad.get("kind") != "static"
+        held.append(part["name"] if is_pad else None)
+        if is_pad and contact.depth > 0:
+            pads.setdefault(part["name"], set()).add(pad.get("body") or (pad["name"],))
+    for contact, name in zip(contacts, held, strict=True):
+        if len(pads.get(name, ())) < 2:
+            contact.grasp = 0
+
+
 def measure(policy, parts, contact):
     """A contact with all that it is held to."""
     a, b = parts[contact["a"]], parts[contact["b"]]
@@ -239,6 +253,7 @@ class Episode:
         self.met, self.failures = set(), []
         finite = [c for c in frame["contacts"] if math.isfinite(c["dist_m"])]
         contacts = [measure(self.policy, self.parts, contact) for contact in finite]
+        allow_grasps(contacts)
         reported = [fault["flag"] for fault in frame.get("faults", [])]
         late = before is not None and self.dt and self.t - before > ns(1.5 * self.dt)
         for flag in reported + ["DATA_GAP"] * bool(late):

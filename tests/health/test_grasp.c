@@ -8,9 +8,14 @@ TestSuite(grasp, .fini = close_rig);
 #define MOVING(thickness) "{'name':'it','thickness_m':" #thickness "}"
 #define STATIC(thickness) "{'name':'it','kind':'static','thickness_m':" #thickness "}"
 
+#define THUMB ",{'name':'thumb','thickness_m':0.002}"
+#define THUMB_TOUCHES "{'a':0,'b':2,'dist_m':-0.0001}"
+
+/* The last part touches the first lightly, while the second presses into it. */
 static bool fails_at(const char *policy, const char *parts, double depth_m) {
     rig_open(rig, policy, parts);
-    rig_hold(rig, 200, depth_m);
+    rig_step_with(rig, 200, "'contacts':[{'a':0,'b':1,'dist_m':%.17g}," THUMB_TOUCHES "]",
+                  -depth_m);
     return strcmp(rig_at(rig, "failure"), "null") != 0;
 }
 
@@ -20,36 +25,51 @@ static void expect_limit(const char *policy, const char *parts, double limit_m) 
 }
 
 Test(grasp, it_ends_where_the_middles_meet_or_the_thinner_part_is_swallowed) {
-    expect_limit(TRAINING, MOVING(0.06) ",{'name':'finger','thickness_m':0.01}", 0.025);
-    expect_limit(TRAINING, MOVING(0.016) "," PAD, 0.011);
-    expect_limit(TRAINING, MOVING(0.04) "," PAD, 0.018);
-    expect_limit(TRAINING, MOVING(0.04) ",{'name':'shim','thickness_m':0.0005}", 0.0015);
-    expect_limit(TRAINING, MOVING(0.2) ",{'name':'crate','thickness_m':0.1}", 0.05);
+    expect_limit(TRAINING, MOVING(0.06) ",{'name':'finger','thickness_m':0.01}" THUMB, 0.025);
+    expect_limit(TRAINING, MOVING(0.016) "," PAD THUMB, 0.011);
+    expect_limit(TRAINING, MOVING(0.04) "," PAD THUMB, 0.018);
+    expect_limit(TRAINING, MOVING(0.04) ",{'name':'shim','thickness_m':0.0005}" THUMB, 0.0015);
+    expect_limit(TRAINING, MOVING(0.2) ",{'name':'crate','thickness_m':0.1}" THUMB, 0.05);
 }
 
 Test(grasp, a_table_a_wall_and_the_ground_have_none) {
-    expect_limit(TRAINING, STATIC(0.2) "," PAD, 0.003);
-    expect_limit(TRAINING, STATIC(0.005) ",{'name':'hand','thickness_m':0.03}", 0.0025);
-    expect_limit(TRAINING, FLOOR "," PAD, 0.003);
+    expect_limit(TRAINING, STATIC(0.2) "," PAD THUMB, 0.003);
+    expect_limit(TRAINING, STATIC(0.005) ",{'name':'hand','thickness_m':0.03}" THUMB, 0.0025);
+    expect_limit(TRAINING, FLOOR "," PAD THUMB, 0.003);
+}
+
+Test(grasp, it_takes_thinner_moving_parts_of_two_bodies) {
+#define ON(body)                                                                                   \
+    "{'name':'pad','body':'left','thickness_m':0.006},{'name':'tip','body':'" body                 \
+    "','thickness_m':0.002}"
+    expect_limit(TRAINING, MOVING(0.04) "," ON("right"), 0.018);
+    expect_limit(TRAINING, MOVING(0.04) "," ON("left"), 0.003);
+    expect_limit(TRAINING, MOVING(0.04) "," PAD ",{'name':'crate','thickness_m':0.1}", 0.003);
+    expect_limit(TRAINING,
+                 MOVING(0.04) "," PAD ",{'name':'shelf','kind':'static','thickness_m':0.005}",
+                 0.003);
+    expect_limit(TRAINING, MOVING(0.04) ",{'name':'twin','thickness_m':0.04}" THUMB, 0.02);
 }
 
 Test(grasp, only_training_has_it_and_not_as_release_0_1_wrote_that) {
-    expect_limit("'profile':'standard'", MOVING(0.04) "," PAD, 0.003);
-    expect_limit("'profile':'precision'", MOVING(0.04) "," PAD, 0.003);
-    expect_limit(TRAINING ",'thin_part':true", MOVING(0.04) "," PAD, 0.003);
-    expect_limit(TRAINING ",'thin_part':true,'grasp_m':0.012", MOVING(0.04) "," PAD, 0.012);
+    expect_limit("'profile':'standard'", MOVING(0.04) "," PAD THUMB, 0.003);
+    expect_limit("'profile':'precision'", MOVING(0.04) "," PAD THUMB, 0.003);
+    expect_limit(TRAINING ",'thin_part':true", MOVING(0.04) "," PAD THUMB, 0.003);
+    expect_limit(TRAINING ",'thin_part':true,'grasp_m':0.012", MOVING(0.04) "," PAD THUMB, 0.012);
 }
 
 Test(grasp, it_does_not_raise_limit_m_and_holds_for_a_shared_clock) {
-    expect_limit(TRAINING ",'limit_m':0.005", MOVING(0.04) "," PAD, 0.005);
-    expect_limit(TRAINING ",'clock':'world','dwell_s':0", MOVING(0.04) "," PAD, 0.018);
+    expect_limit(TRAINING ",'limit_m':0.005", MOVING(0.04) "," PAD THUMB, 0.005);
+    expect_limit(TRAINING ",'clock':'world','dwell_s':0", MOVING(0.04) "," PAD THUMB, 0.018);
 }
 
 Test(grasp, a_grasp_still_warns_and_still_shows_a_reversed_normal) {
-    rig_open(rig, TRAINING, MOVING(0.004) "," PAD);
-    rig_step_with(rig, 1, "'contacts':[{'a':0,'b':1,'dist_m':-0.004,'normal':[1,0,0]}]");
+    rig_open(rig, TRAINING, MOVING(0.007) "," PAD THUMB);
+    rig_step_with(rig, 1,
+                  "'contacts':[{'a':0,'b':1,'dist_m':-0.004,'normal':[1,0,0]}," THUMB_TOUCHES "]");
     EXPECT_AT(rig, "flags", "['PEN_WARN','START_PEN']");
-    rig_step_with(rig, 1, "'contacts':[{'a':0,'b':1,'dist_m':-0.004,'normal':[-1,0,0]}]");
+    rig_step_with(rig, 1,
+                  "'contacts':[{'a':0,'b':1,'dist_m':-0.004,'normal':[-1,0,0]}," THUMB_TOUCHES "]");
     EXPECT_AT(rig, "failure.rule", "'reversed_normal'");
 }
 

@@ -55,9 +55,11 @@ def test_training_is_advised_for_a_grasp_and_takes_it():
 @pytest.mark.parametrize(
     "tip", ['size=".002"', 'type="box" size=".04 .02 .001"'], ids=["bead", "plate"]
 )
-def test_training_still_fails_a_small_or_thin_part_crushed_into_a_table(tip):
+@pytest.mark.parametrize("joint", ["", "<freejoint/>"], ids=["table", "free crate"])
+def test_training_still_fails_a_small_or_thin_part_that_is_crushed(tip, joint):
     model = mujoco.MjModel.from_xml_string(f"""<mujoco><option integrator="implicitfast"/>
-        <worldbody><geom type="box" size=".3 .3 .1" pos="0 0 -.1"/><body pos="0 0 .003">
+        <worldbody><geom type="plane" size="1 1 1" pos="0 0 -.2"/>
+        <body pos="0 0 -.1">{joint}<geom type="box" size=".3 .3 .1"/></body><body pos="0 0 .003">
         <joint name="z" type="slide" damping="300"/><geom {tip} mass=".2"/></body></worldbody>
         <actuator><position joint="z" kp="5000"/></actuator></mujoco>""")
     data = mujoco.MjData(model)

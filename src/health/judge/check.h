@@ -53,6 +53,7 @@ struct scratch {
     struct deep_pair *deep_pairs;
     struct deep_normal *normals;
     struct table deep_pair_by_key;
+    struct table pad_by_part;
     struct buf walls;       /* one fit's wall contacts */
     struct fit_state *fits; /* each fit's state after this check */
     struct hold holds[WORLD_MAX_HOLDS];
@@ -111,6 +112,8 @@ bool check_readings(struct check *check, struct error *error);
 /* Writes the check into its world, and calls the effects. Fails only for lack of memory. */
 bool check_apply(struct check *check, struct world *world, struct error *error);
 
+/* Sets `grasp_m` for each deep pair that is a pad and what it holds. */
+void check_grasps(struct check *check);
 /* Notes the normal of a contact of deep pair number `index`. The pair keeps its deepest one's. */
 void check_note_normal(struct check *check, uint32_t index, const uint8_t *record,
                        const uint8_t *details);

@@ -76,6 +76,7 @@ void judge_free(struct judge *judge) {
     free(judge->scratch.fits);
     buf_free(&judge->scratch.walls);
     table_free(&judge->scratch.deep_pair_by_key);
+    table_free(&judge->scratch.pad_by_part);
     parts_close(&judge->parts);
     policy_free(judge->policy);
     free(judge);
@@ -338,5 +339,6 @@ size_t judge_memory_bytes(const struct judge *judge) {
                               sizeof *scratch->deep_pairs + sizeof *scratch->normals;
     return sizeof *judge + page_count(judge) * sizeof(struct world **) + judge->world_bytes +
            parts_memory_bytes(&judge->parts) + scratch->capacity * for_each_contact +
-           table_memory_bytes(&scratch->deep_pair_by_key) + scratch->walls.capacity;
+           table_memory_bytes(&scratch->deep_pair_by_key) +
+           table_memory_bytes(&scratch->pad_by_part) + scratch->walls.capacity;
 }

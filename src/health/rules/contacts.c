@@ -33,7 +33,8 @@ static bool reserve_scratch(struct scratch *scratch, size_t contacts) {
     scratch->normals = malloc(capacity * sizeof *scratch->normals);
     scratch->capacity = 0;
     if (!scratch->flagged || !scratch->deep_pairs || !scratch->normals ||
-        !table_reserve(&scratch->deep_pair_by_key, capacity)) {
+        !table_reserve(&scratch->deep_pair_by_key, capacity) ||
+        !table_reserve(&scratch->pad_by_part, capacity)) {
         return false;
     }
     scratch->capacity = capacity;
@@ -88,11 +89,6 @@ static void note_past_limit(struct check *check, const uint8_t *record, const ui
         index = (uint32_t)check->deep_pair_count++;
         table_put(&scratch->deep_pair_by_key, pair_key(overlap.pair), index);
         scratch->deep_pairs[index] = (struct deep_pair){.dwell_ns = nanoseconds_of(dwell_s)};
-        if (judge->policy->grasp_m > 0) {
-            double grasp_m = parts_grasp_depth_m(&judge->parts, overlap.pair.a, overlap.pair.b,
-                                                 judge->policy->grasp_m);
-            scratch->deep_pairs[index].grasp_m = smaller(grasp_m, limit_m);
-        }
     }
     struct deep_pair *deep = &scratch->deep_pairs[index];
     if (overlap.depth_m > deep->deepest.depth_m) {

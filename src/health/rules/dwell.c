@@ -108,6 +108,9 @@ void check_clocks(struct check *check) {
     if (check->normal_count) {
         check_drop_opposed_normals(check);
     }
+    if (check->judge->policy->grasp_m > 0) {
+        check_grasps(check);
+    }
     advance_clocks(check);
     if (check->judge->policy->world_clock) {
         check_shared_clock(check);
