@@ -106,8 +106,6 @@ struct world_names {
  */
 void world_put_json(struct buf *out, uint32_t index, const struct world *world,
                     const struct world_names *names);
-/* A flagged pair's "depth_m": NaN if its flags are all of the kinds that measure no depth. */
-double flags_shown_depth_m(uint32_t flags, double depth_m);
 /* "outcome": an object, which may be empty. */
 void world_put_outcome_json(struct buf *out, const struct world *world);
 /* "failure": an object, or null. */

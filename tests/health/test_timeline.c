@@ -20,7 +20,8 @@ Test(timeline, a_short_episode_has_every_check_and_the_peaks_limits) {
     rig_hold(rig, 1, 0.001);
     EXPECT_AT(
         rig, "timeline",
-        "{'world':0,'episode':0,'warn_m':0.001,'limit_m':0.0025,'hard_depth_m':0.005,'points':["
+        "{'world':0,'episode':0,'warn_m':0.001,'limit_m':0.0025,'hard_depth_m':0.005,"
+        "'stretch_s':0.00125,'points':["
         "{'t_s':1,'depth_m':0},{'t_s':1.00125,'depth_m':0.0187},{'t_s':1.0025,'depth_m':0.0023},"
         "{'t_s':1.0075,'depth_m':0.001}]}");
 }

@@ -32,7 +32,7 @@ static void put_pair(struct view *view, const struct pair_row *row, uint64_t epi
     json_put_string(out, "a", view->ops->part_name(view->snapshot, row->run, row->pair.a));
     json_put_string(out, "b", view->ops->part_name(view->snapshot, row->run, row->pair.b));
     flags_put_json(out, "flags", row->pair.flags);
-    json_put_number(out, "depth_m", flags_shown_depth_m(row->pair.flags, row->pair.depth_m));
+    json_put_number(out, "depth_m", row->pair.depth_m);
     json_put_integer(out, "episodes", (int64_t)row->episodes);
     json_put_integer(out, "failed_episodes", (int64_t)row->failed);
     json_put_number(out, "share", (double)row->episodes / (double)episodes);

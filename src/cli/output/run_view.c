@@ -176,12 +176,18 @@ void run_view_print_runs(const cJSON *runs, bool all) {
     }
 }
 
+/* A pair that was flagged without a depth, as with CREEP, has 0. */
+static void pair_depth_cell(struct text_table *table, const cJSON *value) {
+    double depth_m = cJSON_GetNumberValue(value);
+    text_table_number(table, STYLE_PLAIN, 3, depth_m > 0 ? 1e3 * depth_m : NAN);
+}
+
 static const struct view_column pair_columns[] = {
     {"WORST PAIRS", .cell = view_pair_cell},
     {"EPISODES", "episodes", .scale = 1},
     {"SHARE (%)", "share", .scale = 100, .decimals = 1},
     {"FAILED", "failed_episodes", .scale = 1},
-    {"DEPTH (mm)", "depth_m", .scale = 1e3, .decimals = 3},
+    {"DEPTH (mm)", "depth_m", .cell = pair_depth_cell, .scale = 1e3},
     {"FLAGS", "flags", .cell = view_flags_cell},
     {0},
 };

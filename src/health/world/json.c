@@ -1,6 +1,8 @@
 /* The World, its timeline and its incident as JSON. docs/world.md describes the members. */
 #include "health/words/words.h"
 
+#include "health/lean.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -52,13 +54,6 @@ static void put_seen(struct buf *out, const struct world *world, const struct wo
     json_end_object(out);
 }
 
-double flags_shown_depth_m(uint32_t flags, double depth_m) {
-    if (depth_m == 0 && !(flags & FLAGS_OF_FIRST_RELEASE)) {
-        return NAN;
-    }
-    return depth_m;
-}
-
 static void put_depths(struct buf *out, const struct world *world,
                        const struct world_names *names) {
     json_put_number(out, "max_penetration_m", world->frames ? world->max_depth_m : NAN);
@@ -75,8 +70,7 @@ static void put_depths(struct buf *out, const struct world *world,
     for (int i = 0; i < world->pair_count; i++) {
         json_begin_object(out, NULL);
         put_pair(out, world->pairs[i], names);
-        json_put_number(out, "depth_m",
-                        flags_shown_depth_m(world->pair_flags[i], world->pair_depth_m[i]));
+        json_put_number(out, "depth_m", world->pair_depth_m[i]);
         flags_put_json(out, "flags", world->pair_flags[i]);
         json_end_object(out);
     }
@@ -167,6 +161,23 @@ static void put_patches(struct buf *out, const struct fit_state *state) {
     json_end_array(out);
 }
 
+static void put_explanation(struct buf *out, const struct fit *fit, const struct fit_state *state) {
+    struct lean lean = {
+        .allowed_lean_rad = state->allowed_lean_rad,
+        .lean_ratio = state->lean_ratio,
+        .peak_lean_ratio = state->peak_lean_ratio,
+        .direction_rad = state->direction_rad,
+        .wall_penetration_m = state->wall_penetration_m,
+        .wall_ratio = state->wall_ratio,
+        .one_row_ratio = state->one_row_ratio,
+        .warn_ratio = fit->warn_ratio,
+        .fail_ratio = fit->fail_ratio,
+    };
+    struct buf text = {0};
+    lean_put_words(&text, &lean);
+    words_finish(out, "explanation", &text);
+}
+
 static void put_fit(struct buf *out, const struct fit *fit, const struct fit_state *state) {
     json_begin_object(out, NULL);
     json_put_string(out, "name", fit->name);
@@ -183,6 +194,7 @@ static void put_fit(struct buf *out, const struct fit *fit, const struct fit_sta
     json_put_number(out, "warn_ratio", fit->warn_ratio);
     json_put_number(out, "fail_ratio", fit->fail_ratio);
     json_put_number(out, "wall_m", fit->wall_m);
+    put_explanation(out, fit, state);
     json_end_object(out);
 }
 
