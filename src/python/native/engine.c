@@ -172,6 +172,9 @@ static double geom_distance(const void *model, void *Py_UNUSED(data), int a, int
 
 static bool refuses(const void *model, void *Py_UNUSED(data), int a, int b, bool otherwise) {
     const struct instance *instance = model;
+    if (!*instance->contact_filter) {
+        return otherwise;
+    }
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *result = PyObject_CallFunction(instance->refuses, "iii", a, b, otherwise);
     bool refused = result == Py_True;
@@ -274,14 +277,14 @@ bool instance_init(struct instance *instance, PyObject *description) {
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
     if (!PyArg_ParseTuple(
-            description, "OOOOOOOOOOO(O&O&)(O&O&O&O&O&O&)(O&O&O&O&O&iO&O&)OOOOn",
+            description, "OOOOOOOOOOO(O&O&)(O&O&O&O&O&O&O&)(O&O&O&O&O&iO&O&)OOOOn",
             &instance->model_and_data, &instance->step, &instance->step1, &instance->step2,
             &instance->forward, &instance->kinematics, &instance->reset_data,
             &instance->geom_distance, &instance->refuses, &instance->find_start,
             &instance->fatal_error, to_address, &instance->model, to_address, &instance->data,
             to_address, &library->state_size, to_address, &library->get_state, to_address,
             &library->set_state, to_address, &library->contact_force, to_address,
-            &library->size_model, to_address, &library->save_model, to_address,
+            &library->size_model, to_address, &library->save_model, to_address, &instance->contact_filter, to_address,
             &instance->direct.step, to_address, &instance->direct.step1, to_address,
             &instance->direct.step2, to_address, &instance->direct.set_thread_handler, to_address,
             &instance->direct.get_global_handler, &instance->direct.error_level, to_address,

@@ -53,6 +53,7 @@ struct instance {
     void *model;
     void *data;
     struct engine library;
+    void *const *contact_filter; /* where MuJoCo keeps mjcb_contactfilter */
     struct direct_calls direct;
     struct collect_instance bound;
 };

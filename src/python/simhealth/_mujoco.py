@@ -24,6 +24,7 @@ _FUNCTIONS = (
     "mj_contactForce",
     "mj_sizeModel",
     "mj_saveModel",
+    "mjcb_contactfilter",
 )
 _STEP_FUNCTIONS = ("mj_step", "mj_step1", "mj_step2")
 _LOG_FUNCTIONS = ("_mjPRIVATE_setTlsLogHandler", "_mjPRIVATE_getGlobalLogHandler")
