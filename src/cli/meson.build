@@ -14,6 +14,7 @@ cli_lib = static_library('cli',
   'commands/show_json.c', 'net/subject.c', 'net/worlds.c', 'output/episodes_csv.c',
   'output/outcome_view.c', 'net/notifier.c', 'net/post_state.c', 'net/webhook.c',
   'commands/causes.c', 'output/cause_view.c',
+  'input/lacks.c', 'input/policy_file.c', 'input/rejudge.c',
   'commands/new_store.c', 'commands/recovery.c',
   dependencies: cli_uses)
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_uses)

@@ -32,8 +32,11 @@ struct stretch {
 bool judge_stretch(struct judge *judge, const struct stretch *stretch, struct error *error);
 /* Refuses a count that no stretch may have. */
 bool stretch_check_step_count(size_t count, struct error *error);
-/* The peak's pair and thickness, at the depth of the step at `index`. */
-struct contact stretch_contact(const struct stretch *stretch, uint32_t index);
+
+#define STRETCH_FRAME_BYTES (CONTACT_RECORD_BYTES + CONTACT_MAX_DETAIL_BYTES)
+/* The step at `index` as a frame in `room`: the peak's pair and thickness, at that step's depth. */
+struct frame stretch_frame(const struct stretch *stretch, uint32_t index, double dt_s,
+                           uint8_t room[STRETCH_FRAME_BYTES]);
 
 static inline double stretch_time_s(const struct stretch *stretch, uint32_t index, double dt_s) {
     return (double)(int64_t)(stretch->first_step + index) * dt_s;

@@ -114,42 +114,19 @@ static void downgrade_frame(struct buf *out, struct frame frame) {
     frame.faults = (const struct fault *)faults.data;
     frame.fault_count = (uint32_t)(faults.size / sizeof *frame.faults);
     frame.reading_count = 0;
-    struct buf written = {0};
-    size_t records_size = (size_t)frame.contact_count * CONTACT_RECORD_BYTES;
-    uint8_t *records = wire_begin_frame(&written, &frame);
-    if (records) {
-        memcpy(records, frame.records, records_size);
-        memcpy(records + records_size, frame.details, frame.details_size);
-        wire_end_frame(&written, &frame);
-        buf_put(out, written.data, written.size);
-    }
-    out->failed |= faults.failed || !records;
-    buf_free(&written);
+    wire_put_frame(out, &frame);
+    out->failed |= faults.failed;
     buf_free(&faults);
 }
 
 /* The peak's pair stands in at every step's depth, which leaves the world as the stretch would. */
 static void downgrade_stretch(struct buf *out, const struct stretch *stretch,
                               struct wire_receiver receiver) {
-    struct buf written = {0};
     for (uint32_t i = receiver.stored_steps; i < stretch->step_count && !out->failed; i++) {
-        struct contact contact = stretch_contact(stretch, i);
-        struct frame frame = {.world = stretch->world,
-                              .t_s = stretch_time_s(stretch, i, receiver.dt_s),
-                              .contact_count = contact.dist_m < 0};
-        uint8_t *record = wire_begin_frame(&written, &frame);
-        if (!record) {
-            out->failed = true;
-            break;
-        }
-        if (frame.contact_count) {
-            contact_pack(&contact, record, record + CONTACT_RECORD_BYTES);
-            frame.details_size = contact_detail_bytes(contact.fields);
-        }
-        wire_end_frame(&written, &frame);
-        buf_put(out, written.data, written.size);
+        uint8_t room[STRETCH_FRAME_BYTES];
+        struct frame frame = stretch_frame(stretch, i, receiver.dt_s, room);
+        wire_put_frame(out, &frame);
     }
-    buf_free(&written);
 }
 
 /* Such as `joint:elbow`, since a shape may have the same name. It is appended with its NUL. */

@@ -211,6 +211,26 @@ void wire_end_frame(struct buf *out, const struct frame *frame) {
     end_binary(out, 0);
 }
 
+void wire_put_frame(struct buf *out, const struct frame *frame) {
+    struct buf written = {0};
+    size_t records_size = (size_t)frame->contact_count * CONTACT_RECORD_BYTES;
+    uint8_t *records = wire_begin_frame(&written, frame);
+    if (!records) {
+        out->failed = true;
+        buf_free(&written);
+        return;
+    }
+    if (records_size > 0) {
+        memcpy(records, frame->records, records_size);
+    }
+    if (frame->details_size > 0) {
+        memcpy(records + records_size, frame->details, frame->details_size);
+    }
+    wire_end_frame(&written, frame);
+    buf_put(out, written.data, written.size);
+    buf_free(&written);
+}
+
 void wire_put_stretch(struct buf *out, const struct stretch *stretch) {
     size_t depths_size = stretch->step_count * sizeof(float);
     uint32_t length = (uint32_t)(1 + BINARY_STRETCH_HEAD_BYTES + depths_size);

@@ -33,6 +33,8 @@ void wire_put_all_parts(struct buf *out, enum wire_encoding encoding, struct wir
  */
 uint8_t *wire_begin_frame(struct buf *out, const struct frame *frame);
 void wire_end_frame(struct buf *out, const struct frame *frame);
+/* Appends a frame whose contacts are packed already. */
+void wire_put_frame(struct buf *out, const struct frame *frame);
 /* Its count of steps must have been checked. */
 void wire_put_stretch(struct buf *out, const struct stretch *stretch);
 /* Ends the world's episode. */

@@ -25,7 +25,6 @@ bool recording_blame(const struct recording *recording, uint64_t line, struct er
 
 static bool apply(struct recording *recording, const struct wire_message *message,
                   struct error *error) {
-    static const struct judge_effects no_effects = {0};
     if (message->type == WIRE_OPEN && recording->judge) {
         return error_set(error, ERROR_BAD_RECORDING, "a second open; a recording holds one run");
     }
@@ -34,7 +33,7 @@ static bool apply(struct recording *recording, const struct wire_message *messag
     }
     switch (message->type) {
     case WIRE_OPEN:
-        recording->judge = wire_open_judge(&message->open, &no_effects, error);
+        recording->judge = wire_open_judge(&message->open, &recording->effects, error);
         return recording->judge != NULL;
     case WIRE_HEALTH:
     case WIRE_SYNC:

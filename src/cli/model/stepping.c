@@ -1,32 +1,8 @@
 #include "cli/model/stepping.h"
 
-#include "base/file.h"
+#include "cli/input/policy_file.h"
 #include "cli/interrupt.h"
 #include "cli/output/print.h"
-#include "health/policy.h"
-
-/* A larger file is taken for the wrong file. */
-#define MAX_POLICY_BYTES (1 << 20)
-
-/* The run would refuse a bad policy too, but without naming the file. */
-static bool read_policy(struct stepping *stepping, simhealth_options *options,
-                        struct error *error) {
-    const char *path = args_text(stepping->args, "policy");
-    options->profile = args_text(stepping->args, "profile");
-    if (!path) {
-        return true;
-    }
-    if (!file_read_text(path, MAX_POLICY_BYTES, &stepping->policy, error)) {
-        return false;
-    }
-    options->policy = buf_text(&stepping->policy);
-    struct policy *policy = policy_from_text(options->policy, options->profile, error);
-    if (!policy) {
-        return error_context(error, "%s", path);
-    }
-    policy_free(policy);
-    return true;
-}
 
 bool stepping_open(struct stepping *stepping, simhealth_options *options, struct error *error) {
     const struct args *args = stepping->args;
@@ -37,7 +13,8 @@ bool stepping_open(struct stepping *stepping, simhealth_options *options, struct
         .seed = (uint64_t)args_integer(args, "seed"),
     };
     options->worlds = (uint32_t)args_integer(args, "worlds");
-    if (!read_policy(stepping, options, error) ||
+    options->profile = args_text(args, "profile");
+    if (!policy_file_read(args, &stepping->policy, &options->policy, error) ||
         !loader_read_file(stepping->loader, args->operands[0], &stepping->model, error)) {
         return false;
     }

@@ -15,12 +15,19 @@ static bool send_open(struct upload *upload, const struct wire_message *message,
                       struct error *error) {
     assert(!upload->sent_open);
     struct wire_open open = message->open;
+    upload->encoding = wire_reader_encoding(upload->recording.reader);
+    if (upload->rejudge) {
+        if (!rejudge_open(upload->rejudge, upload->recording.judge, &open, error)) {
+            return false;
+        }
+        upload->encoding = WIRE_BINARY;
+        upload->lines_differ = true;
+    }
     if (upload->chosen_run) {
         open.run = upload->chosen_run;
     }
     open.push = false;
     upload->has_launch = open.launch && *open.launch;
-    upload->encoding = wire_reader_encoding(upload->recording.reader);
     upload->sent_open = true;
     upload->lines_not_sent = wire_reader_line(upload->recording.reader) - 1;
     if (upload->encoding == WIRE_BINARY) {
@@ -42,13 +49,43 @@ static void warn_of_loss(struct upload *upload) {
     upload->warned_of_loss = true;
 }
 
+static bool is_question(const struct wire_message *message) {
+    return message->type == WIRE_HEALTH || message->type == WIRE_SYNC ||
+           message->type == WIRE_CLOSE;
+}
+
+static void note_sent(struct upload *upload, const struct wire_message *message) {
+    upload->replies_due += is_question(message);
+    upload->sent_close = message->type == WIRE_CLOSE;
+}
+
+static void send_rewritten(struct upload *upload) {
+    struct buf *rewritten = &upload->rewritten;
+    struct wire_receiver receiver = {upload->lacking, judge_dt_s(upload->recording.judge), 0};
+    if (wire_downgrade_all(&upload->link.out, rewritten->data, rewritten->size, receiver)) {
+        warn_of_loss(upload);
+    } else {
+        buf_put(&upload->link.out, rewritten->data, rewritten->size);
+    }
+    buf_clear(rewritten);
+}
+
+static bool forward_rejudged(struct upload *upload, const struct wire_message *message,
+                             struct error *error) {
+    if (!rejudge_put(upload->rejudge, message, &upload->rewritten, error)) {
+        return recording_blame(&upload->recording, wire_reader_line(upload->recording.reader),
+                               error);
+    }
+    send_rewritten(upload);
+    note_sent(upload, message);
+    return true;
+}
+
 static void forward(struct upload *upload, const struct wire_message *message, struct cursor raw) {
     assert(upload->run[0] && raw.left > 0);
-    bool is_question =
-        message->type == WIRE_HEALTH || message->type == WIRE_SYNC || message->type == WIRE_CLOSE;
     uint64_t seq = upload->recording.seq;
     /* A question has no seq of its own, so one that follows the last stored message is new. */
-    if (seq < upload->resumed_seq || (seq == upload->resumed_seq && !is_question)) {
+    if (seq < upload->resumed_seq || (seq == upload->resumed_seq && !is_question(message))) {
         upload->lines_not_sent = wire_reader_line(upload->recording.reader) - 1;
         return;
     }
@@ -67,8 +104,7 @@ static void forward(struct upload *upload, const struct wire_message *message, s
     if (upload->encoding != WIRE_BINARY && raw.at[raw.left - 1] != '\n') {
         buf_put_u8(&upload->link.out, '\n');
     }
-    upload->replies_due += is_question;
-    upload->sent_close = message->type == WIRE_CLOSE;
+    note_sent(upload, message);
 }
 
 /* At the end of the recording, or at damage: asks the daemon to make all so far durable. */
@@ -82,6 +118,12 @@ static bool finish(struct upload *upload, bool is_damaged, struct error *error) 
     }
     upload->is_damaged = is_damaged;
     upload->sent_all = true;
+    if (upload->rejudge) {
+        if (!rejudge_finish(upload->rejudge, &upload->rewritten, error)) {
+            return false;
+        }
+        send_rewritten(upload);
+    }
     if (!upload->sent_close) {
         size_t begun = wire_begin_json(&upload->link.out, upload->encoding, "sync");
         wire_end_json(&upload->link.out, upload->encoding, begun);
@@ -98,7 +140,7 @@ static bool take_message(struct upload *upload, struct error *error) {
     enum wire_result result = recording_next(recording, &message, &raw, &upload->damage);
     if (result == WIRE_NEED_MORE) {
         /* Blank lines are sent too, so that the daemon's line numbers stay in step. */
-        if (upload->sent_open && !upload->sent_close) {
+        if (upload->sent_open && !upload->sent_close && !upload->rejudge) {
             buf_put(&upload->link.out, raw.at, raw.left);
         }
         upload->needs_input = true;
@@ -125,6 +167,9 @@ static bool take_message(struct upload *upload, struct error *error) {
     }
     if (message.type == WIRE_OPEN) {
         return send_open(upload, &message, error);
+    }
+    if (upload->rejudge) {
+        return forward_rejudged(upload, &message, error);
     }
     forward(upload, &message, raw);
     return true;
@@ -234,14 +279,18 @@ static bool wait_for_bytes(struct upload *upload, struct error *error) {
 }
 
 bool upload_run(struct upload *upload, const struct endpoint *endpoint, const char *path,
-                const char *run, struct error *error) {
+                const char *run, struct rejudge *rejudge, struct error *error) {
     *upload = (struct upload){
         .health = cJSON_CreateArray(),
         .recording.source.descriptor = -1,
         .endpoint = endpoint,
         .chosen_run = run,
+        .rejudge = rejudge,
         .link.socket = -1,
     };
+    if (rejudge) {
+        upload->recording.effects = rejudge->recorded_effects;
+    }
     bool ok = recording_open(&upload->recording, path, error);
     while (ok && (!upload->sent_all || upload->replies_due > 0)) {
         if (wants_messages(upload) && !upload->needs_input) {
@@ -256,5 +305,6 @@ bool upload_run(struct upload *upload, const struct endpoint *endpoint, const ch
 void upload_free(struct upload *upload) {
     recording_close(&upload->recording);
     ingest_link_close(&upload->link);
+    buf_free(&upload->rewritten);
     cJSON_Delete(upload->health);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cli/input/recording.h"
+#include "cli/input/rejudge.h"
 #include "cli/net/endpoint.h"
 #include "cli/net/ingest_link.h"
 
@@ -17,10 +18,12 @@ struct upload {
     bool is_damaged; /* the recording went bad, as `damage` says, and all before that was sent */
     struct error damage;
     struct recording recording;
+    struct rejudge *rejudge; /* as given */
 
     /* The rest is upload.c's own */
     const struct endpoint *endpoint;
     const char *chosen_run; /* replaces the recorded id, unless NULL */
+    struct buf rewritten;    /* what that has made of one message */
     struct ingest_link link;
     enum wire_encoding encoding;
     bool sent_open;
@@ -28,7 +31,7 @@ struct upload {
     bool sent_all;
     bool needs_input;        /* every whole message read so far has been taken */
     uint64_t lines_not_sent; /* add it to a line number of the daemon's to get the file's */
-    bool lines_differ;       /* unless a stretch was sent as its frames */
+    bool lines_differ;       /* unless messages were rewritten as several */
     uint32_t lacking;        /* the features of wire/feature.h that the daemon does not have */
     bool has_launch;
     bool warned_of_loss;
@@ -37,10 +40,10 @@ struct upload {
 };
 
 /*
- * Sends the recording at `path`, under the id `run` unless that is NULL. Damage after its open is
- * an outcome, not an error. The daemon's refusal is ERROR_REFUSED, or ERROR_UNREACHABLE if trying
+ * Sends the recording at `path`, under the id `run` and by way of `rejudge`, unless those are NULL.
+ * Damage after its open is an outcome, not an error. The daemon's refusal is ERROR_REFUSED, or ERROR_UNREACHABLE if trying
  * again may help. `upload` need not be set beforehand; call upload_free either way.
  */
 bool upload_run(struct upload *upload, const struct endpoint *endpoint, const char *path,
-                const char *run, struct error *error);
+                const char *run, struct rejudge *rejudge, struct error *error);
 void upload_free(struct upload *upload);

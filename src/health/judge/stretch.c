@@ -16,7 +16,7 @@ bool stretch_check_step_count(size_t count, struct error *error) {
     return true;
 }
 
-struct contact stretch_contact(const struct stretch *stretch, uint32_t index) {
+static struct contact stretch_contact(const struct stretch *stretch, uint32_t index) {
     return (struct contact){
         .a = stretch->peak_a,
         .b = stretch->peak_b,
@@ -24,6 +24,21 @@ struct contact stretch_contact(const struct stretch *stretch, uint32_t index) {
         .dist_m = -stretch_depth_m(stretch, index),
         .thickness_m = stretch->peak_thickness_m,
     };
+}
+
+struct frame stretch_frame(const struct stretch *stretch, uint32_t index, double dt_s,
+                           uint8_t room[STRETCH_FRAME_BYTES]) {
+    struct contact contact = stretch_contact(stretch, index);
+    struct frame frame = {.world = stretch->world,
+                          .t_s = stretch_time_s(stretch, index, dt_s),
+                          .records = room,
+                          .details = room + CONTACT_RECORD_BYTES};
+    if (contact.dist_m < 0) {
+        contact_pack(&contact, room, room + CONTACT_RECORD_BYTES);
+        frame.contact_count = 1;
+        frame.details_size = contact_detail_bytes(contact.fields);
+    }
+    return frame;
 }
 
 static int64_t time_ns(const struct judge *judge, const struct stretch *stretch, uint32_t index) {
