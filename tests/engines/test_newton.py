@@ -50,7 +50,7 @@ def one_body(shape="sphere", height_m=0.05, margin_m=0.0, **shape_options):
 
 
 class Scene:
-    def __init__(self, worlds, ground=True, pool=None):
+    def __init__(self, worlds, ground=True, pool=None, **room):
         builder = newton.ModelBuilder()
         for world, copies in itertools.groupby(worlds):
             builder.replicate(world, len(list(copies)))
@@ -58,11 +58,12 @@ class Scene:
             builder.add_ground_plane(label="ground")
         self.model = builder.finalize()
         self.state, self.next = self.model.state(), self.model.state()
-        self.pipeline = newton.CollisionPipeline(self.model, rigid_contact_max=pool)
+        self.pipeline = newton.CollisionPipeline(self.model, rigid_contact_max=pool, **room)
         self.contacts = self.pipeline.contacts()
 
     def watch(self, **options):
-        self.w = simhealth.newton.watch(self.model, dt_s=DT_S, **{"server": None, **options})
+        options = {"server": None, "pipeline": self.pipeline, **options}
+        self.w = simhealth.newton.watch(self.model, dt_s=DT_S, **options)
         return self.w
 
     def observe(self):
@@ -127,6 +128,10 @@ def test_thousands_of_worlds_take_one_call_and_two_transfers(daemon, transfers):
         transfers.clear()
         invalid = w.observe(scene.state, scene.contacts)
         assert len(transfers) == 2
+        # A reset that changed no size costs no more.
+        w.reset(1)
+        w.observe(scene.state, scene.contacts)
+        assert len(transfers) == 4
     assert np.flatnonzero(invalid).tolist() == [0, 512, 1024, 1536]
     failed = daemon.get(f"/v1/runs/{w.run}/worlds?status=INVALID")["worlds"]
     assert [(each["failure"]["a"], each["failure"]["b"]) for each in failed] == [
@@ -164,6 +169,56 @@ def test_a_full_pool_is_an_overflow():
     with scene.watch() as w:
         scene.observe()
         assert [w.health(world)["flags"] for world in range(2)] == [["OVERFLOW"]] * 2
+
+
+def on_terrain(relief_m, depth_m=0.0015, closed=False):
+    """A ball in the flat middle of a mesh whose two ends rise by `relief_m`."""
+    builder = one_body(height_m=0.05 - depth_m)
+    if closed:
+        mesh = newton.Mesh(CORNERS * [20, 30, relief_m / 0.06] - [0, 0, relief_m / 2], FACES)
+    else:
+        vertices = [(x, y, relief_m * (abs(x) > 1)) for x in (-3, -1, 0.9, 3) for y in (-1, 2)]
+        faces = [i + corner for i in (0, 2, 4) for corner in (0, 2, 3, 0, 3, 1)]
+        mesh = newton.Mesh(vertices, faces, compute_inertia=False)
+    builder.add_shape_mesh(-1, mesh=mesh, label="terrain")
+    return builder
+
+
+@pytest.mark.parametrize(
+    ("relief_m", "closed", "status"),
+    [(0, False, "OK"), (1e-4, False, "OK"), (0.002, False, "OK"), (0.002, True, "INVALID")],
+)
+def test_a_mesh_has_a_thickness_only_if_it_encloses_something(relief_m, closed, status):
+    scene = Scene([on_terrain(relief_m, closed=closed)], ground=False)
+    with scene.watch(policy={"dwell_s": 0}) as w:
+        scene.observe()
+        assert w.health()["status"] == status
+        assert w.health()["max_penetration_m"] == pytest.approx(0.0015, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "room", [{"broad_phase": "nxn", "shape_pairs_max": 2}, {"max_triangle_pairs": 2}], ids=str
+)
+def test_a_full_buffer_of_the_pipelines_is_an_overflow_while_it_lasts(room):
+    scene = Scene([on_terrain(0.1)] * 4, ground=False, **room)
+    with scene.watch() as w:
+        scene.observe()
+        assert scene.contacts.rigid_contact_count.numpy()[0] < scene.contacts.rigid_contact_max
+        assert [w.health(world)["flags"] for world in range(4)] == [["OVERFLOW"]] * 4
+        scene.edit(scene.state.body_q, (np.s_[:], 2), 5)
+        w.reset()
+        scene.observe()
+        assert w.health()["seen_flags"] == []
+
+
+def test_what_the_reducer_dropped_is_an_overflow_without_the_pipeline():
+    scene = Scene([one_body()])
+    if not hasattr(scene.contacts, "_reduction_overflow"):
+        pytest.skip("this Newton keeps that count only in its pipeline")
+    with scene.watch(pipeline=None) as w:
+        scene.contacts._reduction_overflow.fill_(1)
+        w.observe(scene.state, scene.contacts)
+        assert w.health()["flags"] == ["OVERFLOW"]
 
 
 def test_closing_speed_comes_from_the_bodies_velocities():
@@ -207,7 +262,15 @@ def test_wrong_arguments_and_closed_runs_raise():
         simhealth.newton.watch(scene.state, dt_s=DT_S, server=None)
     with pytest.raises(ValueError, match="dt_s"):
         simhealth.newton.watch(scene.model, dt_s=0, server=None)
+    with pytest.raises(TypeError, match="CollisionPipeline"):
+        scene.watch(pipeline=scene.contacts)
+    with pytest.raises(ValueError, match="another model"):
+        scene.watch(pipeline=Scene([one_body()]).pipeline)
     with scene.watch() as w:
+        scene.observe()
+        scene.edit(scene.contacts.rigid_contact_shape0, 0, 99)
+        with pytest.raises(ValueError, match="geom 99"):
+            w.observe(scene.state, scene.contacts)
         with pytest.raises(TypeError, match="State"):
             w.observe(scene.contacts, scene.state)
         with pytest.raises(ValueError, match="another model"):

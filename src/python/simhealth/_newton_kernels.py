@@ -66,11 +66,8 @@ def place_geoms(
 
     size = shape_scale[shape]
     quat = _wxyz(offset.q)
-    if (
-        size != geom_size[world, geom]
-        or offset.p != geom_pos[world, geom]
-        or quat != geom_quat[world, geom]
-    ):
+    same_offset = offset.p == geom_pos[world, geom] and quat == geom_quat[world, geom]
+    if not (same_offset and size == geom_size[world, geom]):
         geom_size[world, geom] = size
         geom_pos[world, geom] = offset.p
         geom_quat[world, geom] = quat

@@ -18,6 +18,8 @@ _PLANE, _MESH = 0, 7
 _GEOM_TYPES = {"SPHERE": 2, "CAPSULE": 3, "ELLIPSOID": 4, "CYLINDER": 5, "BOX": 6}
 _MESHED = ("MESH", "CONVEX_MESH", "CONE")
 _CONE_SIDES = 32
+# Of a mesh's area, net along one direction. It is 0 for a closed mesh, and 1 for a flat sheet.
+_SURFACE_SHARE = 0.5
 
 
 def _is_type(types: Array, *names: str) -> Array:
@@ -57,16 +59,33 @@ def _cone(radius: float, half_height: float) -> Array:
     return np.vstack([np.stack(rim, axis=1), [0, 0, half_height]])
 
 
+def _is_surface(vertices: Array, faces: Array) -> bool:
+    """Whether the triangles mostly face one way, as a terrain's do, and so enclose nothing."""
+    corners = vertices[faces.reshape(-1, 3)].astype(np.float64)
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    net, total = np.linalg.norm(normals.sum(axis=0)), np.linalg.norm(normals, axis=1).sum()
+    return bool(net > _SURFACE_SHARE * total)
+
+
+def _outline(source: Any, scale: Array, is_hull: bool) -> Array:
+    """A shape's vertices. A one-sided surface has no thickness to measure, so it gets none."""
+    if source is None:
+        return _cone(*scale[:2])
+    vertices: Array = source.vertices * scale
+    return vertices[:0] if not is_hull and _is_surface(vertices, source.indices) else vertices
+
+
 def _meshes(model: Any, types: Array, scales: Array) -> tuple[Array, Arrays]:
     """Each shape's mesh or -1, and the meshes with their scales applied."""
     ids = np.full(len(types), -1)
-    known: dict[tuple[int, bytes], int] = {}
+    known: dict[tuple[int, bytes, bool], int] = {}
+    hulls = _is_type(types, "CONVEX_MESH").tolist()
     meshes = [np.empty((0, 3))]
     for shape in np.flatnonzero(_is_type(types, *_MESHED)):
         source, scale = model.shape_source[shape], scales[shape]
-        if (key := (id(source), scale.tobytes())) not in known:
+        if (key := (id(source), scale.tobytes(), hulls[shape])) not in known:
             known[key] = len(known)
-            meshes.append(_cone(*scale[:2]) if source is None else source.vertices * scale)
+            meshes.append(_outline(source, scale, hulls[shape]))
         ids[shape] = known[key]
     counts = np.array([len(mesh) for mesh in meshes])
     return ids, {
@@ -136,16 +155,6 @@ class Shapes:
                 (model.shape_label[shape] for shape in self.geoms.first),
                 ["world", *(model.body_label[body] for body in self.bodies.first)],
             ),
-        }
-
-    def sizes(self, host: Arrays) -> Arrays:
-        """The arrays that follow `shape_scale`, `shape_transform` and `body_mass`."""
-        transforms = self.geoms.gather(host["shape_transform"])
-        return {
-            "geom_size": self.geoms.gather(host["shape_scale"]),
-            "geom_pos": transforms[..., :3],
-            "geom_quat": np.roll(transforms[..., 3:], 1, axis=-1),
-            "body_mass": per_world(np.pad(self.bodies.gather(host["body_mass"]), ((0, 0), (1, 0)))),
         }
 
     def _pairs(self, types: Array) -> Arrays:

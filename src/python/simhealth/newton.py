@@ -1,5 +1,6 @@
 """Watching Newton."""
 
+import json
 import math
 from typing import Any, Unpack
 
@@ -7,61 +8,54 @@ import newton
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Arrays, Mask, indices, shared, world_mask
+from ._arrays import Arrays, Mask, per_world, shared, world_mask
+from ._newton_arrays import NewtonArrays
 from ._newton_shapes import Shapes
-from ._options import Options, with_default_profile
+from ._options import Options, policy_text, with_default_profile
 from ._pool import Fetcher, Pool, first_rows
 
 __all__ = ["Watch", "watch"]
 
-_SIZES = ("shape_scale", "shape_transform", "shape_margin", "body_mass", "body_com")
-_CONTACT = ("shape0", "shape1", "point0", "point1", "margin0", "margin1", "normal")
-_WORLD_POSE = (0, 0, 0, 0, 0, 0, 1)
 
-
-# A pose is a position and then a quaternion, x y z w.
-def _rotate(poses: Array, vectors: Array) -> Array:
-    twice = 2 * np.cross(poses[..., 3:6], vectors)
-    rotated: Array = vectors + poses[..., 6:] * twice + np.cross(poses[..., 3:6], twice)
-    return rotated
-
-
-def _place(poses: Array, points: Array) -> Array:
-    placed: Array = poses[..., :3] + _rotate(poses, points)
-    return placed
-
-
-def _combined_wxyz(outer: Array, inner: Array) -> Array:
-    u, s, v, t = outer[..., 3:6], outer[..., 6:], inner[..., 3:6], inner[..., 6:]
-    scalar = s * t - (u * v).sum(axis=-1, keepdims=True)
-    return np.concatenate([scalar, s * v + t * u + np.cross(u, v)], axis=-1)
-
-
-def _with_world_body(values: Array) -> Array:
-    return np.pad(values, ((0, 0), (1, 0), (0, 0)))
+def _with_short_names(options: Options) -> Options:
+    """Newton's importers make paths of names, which a policy for MuJoCo must match all the same."""
+    text = policy_text(options.get("policy"))
+    try:
+        policy = json.loads(text or "")
+    except (ValueError, RecursionError):
+        return options  # Opening the run will say what is wrong with it.
+    if not text or not isinstance(policy, dict) or not policy or "short_names" in policy:
+        return options
+    return {**options, "policy": text.replace("{", '{"short_names": true, ', 1)}
 
 
 class Watch(Pool):
     """One run of all the worlds in a newton.Model, made by `watch`."""
 
-    def __init__(self, model: Any, *, dt_s: float, **options: Unpack[Options]) -> None:
+    def __init__(
+        self, model: Any, *, dt_s: float, pipeline: Any = None, **options: Unpack[Options]
+    ) -> None:
         if not isinstance(model, newton.Model):
             raise TypeError(f"expected a newton.Model, not {type(model).__name__}")
+        if not isinstance(pipeline, newton.CollisionPipeline | None):
+            raise TypeError(f"expected a newton.CollisionPipeline, not {type(pipeline).__name__}")
+        if pipeline is not None and pipeline.model is not model:
+            raise ValueError("the pipeline was made for another model")
         if not 0 < dt_s < math.inf:
             raise ValueError(f"dt_s must be more than 0, not {dt_s}")
         self._model = model
-        self._shapes = Shapes(model)
+        shapes = Shapes(model)
+        options = with_default_profile(options, "training")
+        if any("/" in label for label in (*model.shape_label, *model.body_label)):
+            options = _with_short_names(options)
+        self._device = NewtonArrays(model, shapes, pipeline)
         self._fetcher, self._size_fetcher = Fetcher(), Fetcher()
-        self._sizes = self._fetch_sizes()
-        self._arrays = {
-            **self._shapes.arrays,
-            **self._shapes.sizes(self._sizes),
-            "timestep": shared(np.array([float(dt_s)])),
-        }
+        self._sizes = {name: array.copy() for name, array in self._fetch_sizes().items()}
+        arrays = {**shapes.arrays, **self._sizes, "timestep": shared(np.array([float(dt_s)]))}
         super().__init__(
-            with_default_profile(options, "training"),
-            self._shapes.worlds,
-            setup=({"name": f"newton {newton.__version__}"}, self._arrays, False, None),
+            options,
+            shapes.worlds,
+            setup=({"name": f"newton {newton.__version__}"}, arrays, False, None),
         )
         self._was_reset = True
 
@@ -71,21 +65,23 @@ class Watch(Pool):
             raise TypeError("expected a newton.State and a newton.Contacts")
         if state.body_count != self._model.body_count:
             raise ValueError("the state was made for another model")
-        if self._was_reset:
-            self._sizes = self._fetch_sizes()
-            for name, array in self._shapes.sizes(self._sizes).items():
-                self._arrays[name][:] = array
-            self._was_reset = False
-        count = contacts.rigid_contact_count.numpy().copy()
-        pool = {name: getattr(contacts, f"rigid_contact_{name}") for name in _CONTACT}
-        wanted = {name: first_rows(array, int(count[0])) for name, array in pool.items()}
-        host = self._fetcher.fetch({"body_q": state.body_q, "body_qd": state.body_qd, **wanted})
-        # With the world last, body -1 finds it.
-        poses = np.vstack([host["body_q"], _WORLD_POSE]).astype(np.float64)
-        with np.errstate(all="ignore"):  # A NaN is for the judge to report.
-            found = self._contacts({name: host[name][: count[0]] for name in _CONTACT}, poses)
-            motion = self._motion(poses, host["body_qd"])
-        return self._judge({**motion, "ncon": shared(count), "contact": found})
+        device = self._device
+        device.make_room(contacts.rigid_contact_max)
+        device.update(state, contacts)
+        count = device.ncon.numpy().copy()
+        pool = {name: first_rows(array, int(count[0])) for name, array in device.contact.items()}
+        host = self._fetcher.fetch({**device.state, **pool, "resized": device.resized})
+        if self._was_reset and host["resized"][0]:
+            for name, array in self._fetch_sizes().items():
+                self._sizes[name][:] = array
+        self._was_reset = False
+        return self._judge(
+            {
+                **{name: per_world(host[name]) for name in device.state},
+                "ncon": shared(count),
+                "contact": {name: shared(host[name]) for name in pool},
+            }
+        )
 
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Ends the episode of every world, or of those in an index, a list or a boolean mask.
@@ -97,51 +93,15 @@ class Watch(Pool):
         self._was_reset |= bool(mask.any())
 
     def _fetch_sizes(self) -> Arrays:
-        return self._size_fetcher.fetch({name: getattr(self._model, name) for name in _SIZES})
-
-    def _contacts(self, pool: Arrays, poses: Array) -> Arrays:
-        shapes = self._shapes
-        pair = np.stack([pool["shape0"], pool["shape1"]], axis=1)
-        rigid = pair.min(axis=1) >= 0
-        pair = indices("a contact's shapes", np.maximum(pair, 0), len(shapes.body))
-        points = _place(poses[shapes.body[pair]], np.stack([pool["point0"], pool["point1"]], 1))
-        # A contact's margin is a rounded shape's radius plus the shape's own margin, which is no
-        # part of its surface. SolverMuJoCo gives points on the surfaces, and leaves both at 0.
-        margins = np.stack([pool["margin0"], pool["margin1"]], axis=1)
-        radii = np.maximum(margins - self._sizes["shape_margin"][pair], 0)
-        normal = pool["normal"]
-        start = points[:, 0] + radii[:, :1] * normal
-        end = points[:, 1] - radii[:, 1:] * normal
-        return {
-            "dist": shared(((end - start) * normal).sum(axis=1)),
-            "pos": shared((start + end) / 2),
-            "frame": shared(normal),
-            "geom": shared(shapes.geoms.of_item[pair]),
-            "worldid": shared(np.maximum(shapes.world[pair].max(axis=1), 0)),
-            "type": shared(rigid),
-        }
-
-    def _motion(self, poses: Array, velocities: Array) -> Arrays:
-        geoms, bodies = self._shapes.geoms, self._shapes.bodies
-        owners, offsets = poses[self._shapes.body], self._sizes["shape_transform"]
-        centres = _place(poses[:-1], self._sizes["body_com"])
-        # A world must not take on the NaN of another, whose body fills a slot that it leaves empty.
-        present = (bodies.items >= 0)[..., np.newaxis]
-        own_velocities = np.where(present, bodies.gather(velocities), 0)
-        return {
-            "qpos": np.where(present, bodies.gather(poses), 0),
-            "qvel": own_velocities,
-            "geom_xpos": geoms.gather(_place(owners, offsets[:, :3])),
-            "geom_xquat": geoms.gather(_combined_wxyz(owners, offsets)),
-            # Newton puts the linear part first, and MuJoCo the angular.
-            "cvel": _with_world_body(np.roll(own_velocities, 3, axis=-1)),
-            "subtree_com": _with_world_body(bodies.gather(centres)),
-        }
+        self._device.resized.zero_()
+        sizes = self._size_fetcher.fetch(self._device.sizes)
+        return {name: per_world(array) for name, array in sizes.items()}
 
 
-def watch(model: Any, *, dt_s: float, **options: Unpack[Options]) -> Watch:
+def watch(model: Any, *, dt_s: float, pipeline: Any = None, **options: Unpack[Options]) -> Watch:
     """Opens a run. `dt_s` is the simulated time from one `observe` to the next.
 
-    The profile is `training` unless one is named.
+    Give the CollisionPipeline that makes the contacts, or most of its overflows go unseen. The
+    profile is `training` unless one is named.
     """
-    return Watch(model, dt_s=dt_s, **options)
+    return Watch(model, dt_s=dt_s, pipeline=pipeline, **options)
