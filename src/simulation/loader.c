@@ -4,6 +4,7 @@
 #include "engines/described/names.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* An MJB file starts with five ints: this, two sizes, mj_version() and a count of pointers. */
@@ -145,6 +146,14 @@ void loaded_model_free(struct loaded_model *model) {
 
 double loaded_model_dt_s(const struct loaded_model *model) {
     return array_real(&model->arrays.timestep, 0, 0, 0);
+}
+
+bool loaded_model_check_dt(const struct loaded_model *model, struct error *error) {
+    double dt_s = loaded_model_dt_s(model);
+    if (!(dt_s > 0 && isfinite(dt_s))) {
+        return error_set(error, ERROR_BAD_MODEL, "the timestep must be above 0, not %g", dt_s);
+    }
+    return true;
 }
 
 const char *loaded_model_keyframe_name(const struct loaded_model *model, int keyframe) {

@@ -61,6 +61,8 @@ bool loader_read_mjb(const struct loader *loader, const void *bytes, size_t size
 void loaded_model_free(struct loaded_model *model);
 
 double loaded_model_dt_s(const struct loaded_model *model);
+/* Fails with ERROR_BAD_MODEL for a time step that cannot be taken. */
+bool loaded_model_check_dt(const struct loaded_model *model, struct error *error);
 /* NULL if it has no name. The result points into the model. */
 const char *loaded_model_keyframe_name(const struct loaded_model *model, int keyframe);
 /*

@@ -10,15 +10,10 @@
 /* As good as for ever, and still exact in a double. */
 #define MAX_STEPS 1e15
 
-static bool count_steps(struct model_run *run, double seconds, struct error *error) {
-    run->dt_s = loaded_model_dt_s(run->model);
-    if (!(run->dt_s > 0 && isfinite(run->dt_s))) {
-        return error_set(error, ERROR_BAD_MODEL, "the timestep must be above 0, not %g", run->dt_s);
-    }
+uint64_t model_run_count_steps(double seconds, double dt_s) {
     /* 0.3 s at 0.1 s is three steps, whichever way the division rounds. */
-    double steps = larger(1, ceil(seconds / run->dt_s - 1e-6));
-    run->steps = (uint64_t)smaller(steps, MAX_STEPS);
-    return true;
+    double steps = larger(1, ceil(seconds / dt_s - 1e-6));
+    return (uint64_t)smaller(steps, MAX_STEPS);
 }
 
 static void inspect_step(void *context, uint32_t world, const struct data_arrays *data) {
@@ -47,10 +42,12 @@ bool model_run_open(struct model_run *run, const struct loaded_model *model,
     };
     run->model = model;
     run->worlds = run->running = options->worlds;
-    if (!count_steps(run, request->seconds, error) ||
+    if (!loaded_model_check_dt(model, error) ||
         !loaded_model_find_keyframe(model, request->keyframe, &setup.keyframe, error)) {
         return false;
     }
+    run->dt_s = loaded_model_dt_s(model);
+    run->steps = model_run_count_steps(request->seconds, run->dt_s);
     run->simulation = simulation_open(model, &setup, options, error);
     if (!run->simulation) {
         return false;
@@ -80,18 +77,28 @@ bool model_run_step(struct model_run *run, struct error *error) {
     return simulation_step(run->simulation, &run->running, error);
 }
 
-static bool add_world(struct model_run *run, uint32_t index, struct error *error) {
+cJSON *model_run_read_world(simhealth_run *run, uint32_t index, struct error *error) {
     simhealth_error cause;
-    char *text = simhealth_world_json(simulation_run(run->simulation), index, &cause);
+    char *text = simhealth_world_json(run, index, &cause);
     if (!text) {
-        return client_import_error(&cause, error);
+        client_import_error(&cause, error);
+        return NULL;
     }
     cJSON *world = json_parse(text, strlen(text), error);
     free(text);
-    if (!world) {
-        return false;
+    return world;
+}
+
+bool model_run_add_kept_findings(const simhealth_run *run, struct findings *findings,
+                                 struct error *error) {
+    const struct findings *kept = client_findings(run);
+    for (size_t i = 0; i < kept->count; i++) {
+        bool is_new = findings_find(findings, &kept->items[i]) == findings->count;
+        if (is_new && !findings_add(findings, &kept->items[i])) {
+            return error_no_memory(error);
+        }
     }
-    return cJSON_AddItemToArray(run->world_list, world);
+    return true;
 }
 
 /* The report has the inspector's findings and then the collector's. The run keeps them both too. */
@@ -100,14 +107,7 @@ static bool gather_findings(struct model_run *run, struct error *error) {
         return false;
     }
     simulation_add_findings(run->simulation, &run->findings);
-    const struct findings *kept = client_findings(simulation_run(run->simulation));
-    for (size_t i = 0; i < kept->count; i++) {
-        bool is_new = findings_find(&run->findings, &kept->items[i]) == run->findings.count;
-        if (is_new && !findings_add(&run->findings, &kept->items[i])) {
-            return error_no_memory(error);
-        }
-    }
-    return true;
+    return model_run_add_kept_findings(simulation_run(run->simulation), &run->findings, error);
 }
 
 bool model_run_conclude(struct model_run *run, struct error *error) {
@@ -118,9 +118,11 @@ bool model_run_conclude(struct model_run *run, struct error *error) {
         return error_no_memory(error);
     }
     for (uint32_t index = 0; index < run->worlds; index++) {
-        if (!add_world(run, index, error)) {
+        cJSON *world = model_run_read_world(simulation_run(run->simulation), index, error);
+        if (!world) {
             return false;
         }
+        cJSON_AddItemToArray(run->world_list, world);
     }
     bool ok = gather_findings(run, error);
     /* It borrows the simulation's parts, and the caller may now close the simulation. */

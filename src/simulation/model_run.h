@@ -53,3 +53,13 @@ bool model_run_conclude(struct model_run *run, struct error *error);
 enum status model_run_worst(const struct model_run *run, const char *key);
 /* Appends the outcome as a JSON document. `run_id` is NULL unless the run was stored. */
 void model_run_put_json(struct buf *out, const struct model_run *run, const char *run_id);
+
+/* These are also for a caller that steps a model in its own way. */
+
+/* The steps that cover so many seconds, and at least one. */
+uint64_t model_run_count_steps(double seconds, double dt_s);
+/* One of the run's Worlds, for the caller to free with cJSON_Delete. */
+cJSON *model_run_read_world(simhealth_run *run, uint32_t index, struct error *error);
+/* Adds those of the run's findings that the list lacks. */
+bool model_run_add_kept_findings(const simhealth_run *run, struct findings *findings,
+                                 struct error *error);

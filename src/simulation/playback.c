@@ -1,10 +1,8 @@
 #include "simulation/playback.h"
 
+#include "base/file.h"
+
 #include <assert.h>
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 /* A .npy file's header is padded to a multiple of this. */
 #define NPY_ALIGNMENT 64
@@ -41,37 +39,45 @@ static bool unpack_model(const struct playback_files *files, struct buf *mjb, st
     return true;
 }
 
-static bool run_on_model(struct replay *replay, const struct loader *loader,
-                         const struct playback_files *files, struct error *error) {
+struct replay *playback_load(const struct loader *loader, const struct playback_files *files,
+                             struct loaded_model *model, struct error *error) {
+    *model = (struct loaded_model){0};
+    struct replay *replay = replay_read(files->states.data, files->states.size, error);
+    if (!replay) {
+        return NULL;
+    }
     struct buf mjb = {0};
-    struct loaded_model model = {0};
-    struct collect_instance instance;
-    bool ok = unpack_model(files, &mjb, error);
-    if (ok) {
-        ok = loader_read_mjb(loader, mjb.data, mjb.size, &model, error);
+    if (!replay_check_engine(replay, loader->engine->name, error) ||
+        !unpack_model(files, &mjb, error) ||
+        !loader_read_mjb(loader, mjb.data, mjb.size, model, error)) {
+        replay_free(replay);
+        replay = NULL;
     }
     buf_free(&mjb);
-    if (!ok || !loader->make_data(&model, &instance, error)) {
-        loaded_model_free(&model);
+    return replay;
+}
+
+static bool run_on_model(struct replay *replay, const struct loaded_model *model,
+                         struct error *error) {
+    const struct loader *loader = model->loader;
+    struct collect_instance instance;
+    if (!loader->make_data(model, &instance, error)) {
         return false;
     }
-    ok = replay_run(replay, loader->engine, &instance, error);
+    bool ok = replay_run(replay, loader->engine, &instance, error);
     loader->free_data(instance.data);
-    loaded_model_free(&model);
     return ok;
 }
 
 struct replay *playback_run(const struct loader *loader, const struct playback_files *files,
                             struct error *error) {
-    struct replay *replay = replay_read(files->states.data, files->states.size, error);
-    if (!replay) {
-        return NULL;
-    }
-    if (!replay_check_engine(replay, loader->engine->name, error) ||
-        !run_on_model(replay, loader, files, error)) {
+    struct loaded_model model;
+    struct replay *replay = playback_load(loader, files, &model, error);
+    if (replay && !run_on_model(replay, &model, error)) {
         replay_free(replay);
-        return NULL;
+        replay = NULL;
     }
+    loaded_model_free(&model);
     return replay;
 }
 
@@ -97,35 +103,12 @@ static bool write_file(const char *folder, const char *name, const void *bytes, 
                        struct error *error) {
     struct buf path = {0};
     buf_printf(&path, "%s/%s", folder, name);
-    FILE *file = fopen(buf_text(&path), "wbe");
-    bool ok = false;
-    if (file) {
-        ok = fwrite(bytes, 1, size, file) == size;
-        ok &= fclose(file) == 0;
-    }
-    if (!ok) {
-        error_set(error, ERROR_BAD_FILE, "cannot write %s: %s", buf_text(&path), strerror(errno));
+    bool ok = buf_check(&path, error) && file_make_parents(buf_text(&path), error);
+    if (ok) {
+        ok = file_write(buf_text(&path), bytes, size, error);
     }
     buf_free(&path);
     return ok;
-}
-
-/* With its parents. */
-static bool make_folder(const char *folder, struct error *error) {
-    char *path = strdup(folder);
-    if (!path) {
-        return error_no_memory(error);
-    }
-    for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-    free(path);
-    if (mkdir(folder, 0777) != 0 && errno != EEXIST) {
-        return error_set(error, ERROR_BAD_FILE, "cannot make %s: %s", folder, strerror(errno));
-    }
-    return true;
 }
 
 static bool write_files(const char *folder, const struct playback_files *files,
@@ -161,7 +144,7 @@ bool playback_write_folder(const struct playback_files *files, const char *folde
     bool ok = false;
     if (npy.failed) {
         error_no_memory(error);
-    } else if (unpack_model(files, &mjb, error) && make_folder(folder, error)) {
+    } else if (unpack_model(files, &mjb, error)) {
         ok = write_files(folder, files, &mjb, &npy, error);
     }
     buf_free(&mjb);

@@ -20,6 +20,10 @@ struct playback_files {
 struct replay *playback_run(const struct loader *loader, const struct playback_files *files,
                             struct error *error);
 
+/* The same without the stepping. The caller frees `model` too, which is {0} after an error. */
+struct replay *playback_load(const struct loader *loader, const struct playback_files *files,
+                             struct loaded_model *model, struct error *error);
+
 /*
  * Makes the folder and writes the two attachments, which is all that simhealth.replay needs, and
  * for MuJoCo's viewer `model.mjb`, `states.npy` and `view.py`, which plays them. It loads no model,

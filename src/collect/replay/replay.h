@@ -57,6 +57,9 @@ void replay_free(struct replay *replay);
 
 /* Call before loading the model. The error (ERROR_WRONG_ENGINE) says which release to install. */
 bool replay_check_engine(const struct replay *replay, const char *engine_name, struct error *error);
+/* Fails with ERROR_BAD_REPLAY unless the states are of the instance's model. */
+bool replay_check_states(const struct replay *replay, const struct engine *engine,
+                         const struct collect_instance *instance, struct error *error);
 /*
  * Steps and judges the states on an instance of the attached model, whose data it overwrites. Fails
  * with ERROR_BAD_REPLAY if they are not that model's.

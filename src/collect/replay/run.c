@@ -178,12 +178,20 @@ static bool run_each_way(struct replay *replay, const struct engine *engine,
     return run_on(replay, engine, instance, best ? best : COLLECT_STEP, error);
 }
 
-bool replay_run(struct replay *replay, const struct engine *engine,
-                const struct collect_instance *instance, struct error *error) {
+bool replay_check_states(const struct replay *replay, const struct engine *engine,
+                         const struct collect_instance *instance, struct error *error) {
     if (replay->state_signature != engine->state_integration ||
         replay->state_size !=
             (size_t)engine->state_size(instance->model, engine->state_integration)) {
         return error_set(error, ERROR_BAD_REPLAY, "the states are not those of this model");
+    }
+    return true;
+}
+
+bool replay_run(struct replay *replay, const struct engine *engine,
+                const struct collect_instance *instance, struct error *error) {
+    if (!replay_check_states(replay, engine, instance, error)) {
+        return false;
     }
     return run_each_way(replay, engine, instance, error);
 }

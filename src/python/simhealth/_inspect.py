@@ -10,7 +10,7 @@ from ._options import MAX_WORLDS, Policy, policy_text
 from ._world import parse
 
 
-def _amount(name: str, value: float) -> float:
+def amount(name: str, value: float) -> float:
     if not (math.isfinite(value) and value >= 0):
         raise ValueError(f"{name} must be a number, 0 or more, not {value}")
     return value
@@ -42,12 +42,12 @@ def check(
     said: list[str] = []
     text = _native.check(
         model,
-        _amount("seconds", seconds),
+        amount("seconds", seconds),
         _whole("worlds", worlds, 1, MAX_WORLDS),
         None if keyframe is None else str(keyframe),
         profile,
         policy_text(policy),
-        _amount("noise", noise),
+        amount("noise", noise),
         _whole("seed", seed, 0, 2**63 - 1),
         said,
     )
@@ -66,4 +66,4 @@ def explain(
     stepping.
     """
     scratch = _loader.scratch_copy(model, data)
-    return parse(_native.explain(scratch, a, b, _amount("at", at), as_version))
+    return parse(_native.explain(scratch, a, b, amount("at", at), as_version))
