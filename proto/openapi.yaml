@@ -168,11 +168,14 @@ paths:
         - $ref: "#/components/parameters/episode"
       responses:
         "200":
-          description: The World. An ended episode that was asked for by number has an Episode's fields too.
+          description: >
+            The World. An episode that was asked for by number has its `clips`, if there are any, and
+            once it has ended an Episode's fields.
           content:
             application/json:
               schema:
                 anyOf: [$ref: "#/components/schemas/Episode", $ref: "#/components/schemas/World"]
+                properties: {clips: {$ref: "#/components/schemas/Clips"}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/runs/{run}/worlds/{world}/timeline:
@@ -202,6 +205,23 @@ paths:
         "200":
           description: The incident.
           content: {application/json: {schema: {$ref: "#/components/schemas/Incident"}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs/{run}/worlds/{world}/incident.glb:
+    get:
+      summary: An episode's clip, as animated glTF 2.0
+      description: >
+        Without `flag`, the clip of its failure, or else its first of a DEGRADED flag. clip.md
+        describes the file. Attachments that do not make a clip are a 422 `bad_clip`.
+      parameters:
+        - $ref: "#/components/parameters/run"
+        - $ref: "#/components/parameters/world"
+        - {name: episode, in: query, required: true, schema: {type: integer, minimum: 0}}
+        - $ref: "#/components/parameters/flag"
+      responses:
+        "200":
+          description: The file, as `clips` links to it.
+          content: {model/gltf-binary: {}}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/runs/{run}/worlds/{world}/attachment:
@@ -992,6 +1012,17 @@ components:
         limit_m: {$ref: "#/components/schemas/Number"}
         hard_depth_m: {$ref: "#/components/schemas/Number"}
 
+    Clips:
+      description: The failure's comes first. Absent if the episode has none.
+      type: array
+      items:
+        type: object
+        required: [flag, state, url]
+        properties:
+          flag: {type: [string, "null"], description: "A DEGRADED flag, or null for the failure."}
+          state: {enum: [stored, over_quota, incomplete]}
+          url: {type: [string, "null"], description: "Of its incident.glb, if it is stored."}
+
     Incident:
       type: object
       required: [run, world, episode, t_s, failure, problem, contact_count, contacts, attachments]
@@ -1012,6 +1043,7 @@ components:
             properties:
               normal: {$ref: "#/components/schemas/Vector"}
               pos_m: {$ref: "#/components/schemas/Vector"}
+        clips: {$ref: "#/components/schemas/Clips"}
         attachments:
           type: array
           items:

@@ -138,6 +138,18 @@ struct answer handle_attachment(struct api *api, const struct request *request) 
     return answer;
 }
 
+struct answer handle_clip(struct api *api, const struct request *request) {
+    struct buf glb = {0};
+    struct error error;
+    if (!clip_find_glb(api->options.store, &request->query, &glb, &error)) {
+        buf_free(&glb);
+        return answer_error(&error);
+    }
+    struct answer answer = answer_text(&glb, "model/gltf-binary");
+    answer_add_header(answer, "Content-Disposition", "attachment; filename=\"incident.glb\"");
+    return answer;
+}
+
 struct answer handle_backup(struct api *api, const struct request *request) {
     (void)request;
     struct store *store = api->options.store;

@@ -1,5 +1,5 @@
 # The store is reached only through the table in store/reader.h, so none is linked here.
-api_uses = [health_dep, outcomes_dep, threads_dep, dependency('libmicrohttpd', version: '>=0.9.75')]
+api_uses = [clip_dep, health_dep, outcomes_dep, threads_dep, dependency('libmicrohttpd', version: '>=0.9.75')]
 api_lib = static_library('api',
   'access.c', 'answer.c', 'connections.c', 'handlers.c', 'health.c',
   'metrics.c', 'request.c', 'routes.c', 'server.c',
@@ -7,6 +7,7 @@ api_lib = static_library('api',
   'views/attachments.c', 'views/compare.c', 'views/episodes.c', 'views/events.c', 'views/findings.c',
   'views/causes.c', 'views/cause_example.c', 'views/open_episodes.c',
   'views/outcomes.c', 'views/pairs.c', 'views/runs.c', 'views/sample.c', 'views/trend.c', 'views/view.c', 'views/worlds.c',
+  'views/clips.c',
   dependencies: api_uses)
 api_dep = declare_dependency(link_with: api_lib, dependencies: api_uses)
 layers += {'api': [api_lib, api_uses]}

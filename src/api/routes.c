@@ -36,6 +36,7 @@ const struct route routes[] = {
     {"PUT", RUN "/close", "dry_run", ROLE_WRITE, handle_close, NULL},
     {"PUT", RUN "/pin", "note", ROLE_WRITE, handle_pin, NULL},
     {"DELETE", RUN "/pin", "", ROLE_WRITE, handle_unpin, NULL},
+    {"GET", WORLD "/incident.glb", "episode! flag", ROLE_READ, handle_clip, NULL},
     {"GET", WORLD "/attachment", "episode! name!", ROLE_READ, handle_attachment, NULL},
     {"GET", "/v1/events/stream", "run cursor", ROLE_READ, handle_stream, NULL},
     {"GET", "/v1/backup", "", ROLE_WRITE, handle_backup, NULL},

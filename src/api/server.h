@@ -51,7 +51,7 @@ bool access_is_loopback(int socket);
 /* Answers with the JSON that the route's view writes. */
 route_handler handle_view;
 /* The routes that are not views: in handlers.c, but for the last two. */
-route_handler handle_health, handle_daemon, handle_attachment, handle_backup;
+route_handler handle_health, handle_daemon, handle_attachment, handle_clip, handle_backup;
 route_handler handle_metrics, handle_stream;
 /* In run_changes.c. */
 route_handler handle_close, handle_delete, handle_pin, handle_unpin;

@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
-static const char *const state_names[] = {[ATTACHMENT_STORED] = "stored",
-                                          [ATTACHMENT_OVER_QUOTA] = "over_quota",
-                                          [ATTACHMENT_INCOMPLETE] = "incomplete"};
+const char *const attachment_state_names[] = {[ATTACHMENT_STORED] = "stored",
+                                              [ATTACHMENT_OVER_QUOTA] = "over_quota",
+                                              [ATTACHMENT_INCOMPLETE] = "incomplete"};
 
 static void put_url_encoded(struct buf *out, const char *text) {
     static const char plain[] =
@@ -35,7 +35,7 @@ static void put_attachment(void *context, const struct attachment_row *attachmen
     json_begin_object(out, NULL);
     json_put_string(out, "name", attachment->name);
     json_put_number(out, "size_bytes", (double)attachment->size);
-    json_put_string(out, "state", state_names[attachment->state]);
+    json_put_string(out, "state", attachment_state_names[attachment->state]);
     json_put_string(out, "url", attachment->state == ATTACHMENT_STORED ? buf_text(&url) : NULL);
     json_end_object(out);
     out->failed |= url.failed;
@@ -78,7 +78,7 @@ bool attachment_find(struct store *store, const struct query *query, struct atta
                   query->episode, query->world, view.run.id, query->name);
     } else if (out->state != ATTACHMENT_STORED) {
         view_fail(&view, ERROR_NOT_FOUND, "the attachment \"%s\" is not stored: %s", query->name,
-                  state_names[out->state]);
+                  attachment_state_names[out->state]);
     }
     return view_end(&view, error);
 }

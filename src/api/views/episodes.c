@@ -74,6 +74,9 @@ static void put_world(struct view *view, const struct episode_row *episode) {
         put_ending(view, episode);
     }
     world_put_json(view->out, (uint32_t)view->query->world, episode->world, &view->names);
+    if (view->query->episode != STORE_ANY) {
+        put_clips(view, (uint64_t)view->query->episode);
+    }
 }
 
 void view_world(struct view *view) {
@@ -117,6 +120,7 @@ static void put_incident(struct view *view, const struct episode_row *episode) {
     json_put_string(view->out, "run", view->run.id);
     world_put_incident_json(view->out, episode->world, &view->names);
     put_attachments(view, summary.episode);
+    put_clips(view, summary.episode);
 }
 
 void view_incident(struct view *view) {

@@ -27,7 +27,15 @@ void fail_as_not_kept(struct view *view, uint32_t world, int64_t episode);
 /* findings.c: writes "findings" for the view's runs. */
 void put_findings(struct view *view, bool is_group);
 
-/* attachments.c: writes "attachments" for that episode of the query's world. */
+/* clips.c: writes "clips" for that episode of the query's world, unless it has none. */
+void put_clips(struct view *view, uint64_t episode);
+/* Appends the query's clip as glTF. Errors are ERROR_NOT_FOUND and ERROR_BAD_CLIP. */
+bool clip_find_glb(struct store *store, const struct query *query, struct buf *out,
+                   struct error *error);
+
+/* attachments.c: by enum attachment_state. */
+extern const char *const attachment_state_names[];
+/* Writes "attachments" for that episode of the query's world. */
 void put_attachments(struct view *view, uint64_t episode);
 /* By the query's run, world, episode and name. Unless it is stored, that is ERROR_NOT_FOUND. */
 bool attachment_find(struct store *store, const struct query *query, struct attachment_row *out,

@@ -336,6 +336,7 @@ struct model_arrays mujoco_model_arrays(const mjModel *model) {
         MODEL(flex_vertadr, nflex, 1),
         MODEL(flex_vertnum, nflex, 1),
         MODEL(flex_vertbodyid, nflexvert, 1),
+        MODEL(flex_vert, nflexvert, 3),
         MODEL(flex_elemnum, nflex, 1),
         MODEL(flex_elemdataadr, nflex, 1),
         MODEL(flex_elem, nflexelemdata, 1),
