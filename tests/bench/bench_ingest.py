@@ -52,8 +52,7 @@ def json_lines(daemon, scratch, workload):
 
 
 def stretches(daemon, measure, recorded):
-    frames = workloads.spread(recorded, 4096, 240)
-    folded = workloads.folded(recorded, 4096, 240, 24)
+    frames, folded = workloads.folded(recorded, 4096, 240, 24)
     ratio, *_ = paired(
         lambda: daemon_rate(daemon, folded, 4 * frames.contacts),
         lambda: daemon_rate(daemon, frames, 4 * frames.contacts),

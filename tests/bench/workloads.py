@@ -141,7 +141,7 @@ def as_stretch(messages, dt_s):
 
 
 def folded(workload, worlds, steps, period):
-    """What `spread` gives, from a trainer that sends each world's quiet steps once a period."""
+    """What `spread` gives, and the same with each world's quiet steps sent once a period."""
     frames = spread(workload, worlds, steps)
     messages = []
     for step in range(0, steps, period):
@@ -150,6 +150,9 @@ def folded(workload, worlds, steps, period):
             for quiet, group in itertools.groupby(turn, is_quiet):
                 sent = [as_stretch(group, workload.opening["dt_s"])] if quiet else group
                 messages += [in_world(message, world) for message in sent]
-    result = Workload(frames.opening, messages)
-    result.seq, result.contacts = frames.seq, frames.contacts
-    return result
+    # Without these, a world's next pass could begin with a gap.
+    resets = [binary.encode({"type": "reset", "world": world}) for world in range(worlds)]
+    frames.messages += resets
+    stretches = Workload(frames.opening, messages + resets)
+    stretches.seq, stretches.contacts = frames.seq, frames.contacts
+    return frames, stretches
