@@ -11,7 +11,7 @@ from support.cli import Cli
 from support.daemon import BUILD, SCENES, SIMHEALTH
 
 COMMANDS = [
-    *("check", "run", "explain", "send", "groups", "runs", "show", "events", "causes"),
+    *("check", "fix", "run", "explain", "send", "groups", "runs", "show", "events", "causes"),
     *("compare", "replay", "export", "pin", "unpin", "close", "delete", "backup"),
     *("verify", "repair", "compact"),
 ]

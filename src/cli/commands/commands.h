@@ -33,5 +33,6 @@ extern const struct command verify_command;
 /* These are apart from their code in cli/model, so that simhealth parses them without MuJoCo. */
 extern const struct command check_command;
 extern const struct command explain_command;
+extern const struct command fix_command;
 extern const struct command replay_command;
 extern const struct command run_command;

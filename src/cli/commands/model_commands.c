@@ -3,16 +3,20 @@
 #include "cli/net/endpoint.h"
 #include "health/judge.h"
 
-static const struct option stepping_options[] = {
-    {"seconds", OPTION_NUMBER, "SECONDS", .help = "simulated time to step each world for",
-     .fallback = "2"},
-    {"worlds", OPTION_INTEGER, "N", .help = "copies of the model; they differ only with --noise",
-     .fallback = "1", .min = 1, .max = JUDGE_MAX_WORLDS},
+static const struct option judging_options[] = {
     {"keyframe", OPTION_TEXT, "NAME",
      .help = "the keyframe to start from, or none for qpos0 (default: the first)"},
     {"profile", OPTION_CHOICE, "standard|precision|training",
      .help = "the policy's profile (default: the one in --policy, or standard)"},
     {"policy", OPTION_PATH, "FILE", .help = "a policy in JSON: limits, overrides and fits"},
+    {0},
+};
+
+static const struct option stepping_options[] = {
+    {"seconds", OPTION_NUMBER, "SECONDS", .help = "simulated time to step each world for",
+     .fallback = "2"},
+    {"worlds", OPTION_INTEGER, "N", .help = "copies of the model; they differ only with --noise",
+     .fallback = "1", .min = 1, .max = JUDGE_MAX_WORLDS},
     {"noise", OPTION_NUMBER, "SIGMA", .help = "normal noise on start velocities and controls",
      .fallback = "0"},
     {"seed", OPTION_INTEGER, "N", .help = "the seed of that noise", .fallback = "0",
@@ -33,7 +37,7 @@ const struct command check_command = {
                    "that raise no flag. It exits 1 if a world was INVALID.",
     .example = "simhealth check robot.xml\n"
                "simhealth check robot.xml --worlds 16 --noise 0.1 --fail-on findings",
-    .options = {stepping_options},
+    .options = {judging_options, stepping_options},
 };
 
 static const struct option run_options[] = {
@@ -54,15 +58,19 @@ const struct command run_command = {
                    "daemon. It ends once the whole run is stored.",
     .example = "simhealth run robot.xml --name grasp --tag gripper=soft\n"
                "simhealth run robot.xml --record grasp.stream",
-    .options = {stepping_options, run_options, endpoint_options},
+    .options = {judging_options, stepping_options, run_options, endpoint_options},
 };
 
-static const struct option replay_options[] = {
+static const struct option failure_options[] = {
     {"world", OPTION_INTEGER, "W",
      .help = "the world that failed (default: the run's first to fail)",
      .max = JUDGE_MAX_WORLDS - 1},
     {"episode", OPTION_INTEGER, "E", .help = "its episode (default: its latest that failed)",
      .max = INT64_MAX},
+    {0},
+};
+
+static const struct option replay_options[] = {
     {"out", OPTION_PATH, "DIR",
      .help = "also write the model and states there, for MuJoCo's viewer"},
     {0},
@@ -76,5 +84,30 @@ const struct command replay_command = {
                    "them again and prints the depth at each step. The model's own files are not "
                    "needed. It exits 1 if the failure does not recur.",
     .example = "simhealth replay grasp --world 3 --out failure",
-    .options = {replay_options, endpoint_options},
+    .options = {failure_options, replay_options, endpoint_options},
+};
+
+static const struct option fix_options[] = {
+    {"seconds", OPTION_NUMBER, "SECONDS",
+     .help = "simulated time of each attempt (default: 2, or for a run a little past its failure)"},
+    {"out", OPTION_PATH, "FILE",
+     .help = "write the healthy model, with its assets, to a FILE that ends in .xml or .mjb"},
+    {"faster", OPTION_FLAG, .help = "find the cheapest settings that keep a healthy model so"},
+    {"budget", OPTION_NUMBER, "SECONDS", .help = "the wall time to keep to", .fallback = "60"},
+    {0},
+};
+
+const struct command fix_command = {
+    .name = "fix",
+    .operands = {"MODEL|RUN"},
+    .summary = "find settings that are shown to cure a model",
+    .description = "Reproduces the flags of a MuJoCo model, or of a run's stored failure, and "
+                   "searches the numerical settings for the smallest change that cures them. The "
+                   "change must also hold from perturbed starts, and move as a much finer run "
+                   "does. What the robot is, such as its masses, shapes and gains, is never "
+                   "changed. It exits 1 if nothing was proved, and prints the best attempt.",
+    .example = "simhealth fix robot.xml --out fixed/robot.xml\n"
+               "simhealth fix grasp --world 3\n"
+               "simhealth fix robot.xml --faster",
+    .options = {fix_options, judging_options, failure_options, endpoint_options},
 };

@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 static bool is_file_operand(const char *operand) {
-    return operand && (strcmp(operand, "MODEL") == 0 || strcmp(operand, "FILE") == 0 ||
-                       strcmp(operand, "[OUT]") == 0);
+    return operand && (strncmp(operand, "MODEL", strlen("MODEL")) == 0 ||
+                       strcmp(operand, "FILE") == 0 || strcmp(operand, "[OUT]") == 0);
 }
 
 /* Prints text with a backslash before each of the `special` characters. */

@@ -8,10 +8,8 @@ static const struct {
     const struct command *command;
     int (*run)(const struct args *args, const struct loader *loader);
 } mains[] = {
-    {&check_command, check_main},
-    {&run_command, run_main},
-    {&explain_command, explain_main},
-    {&replay_command, replay_main},
+    {&check_command, check_main},     {&fix_command, fix_main},       {&run_command, run_main},
+    {&explain_command, explain_main}, {&replay_command, replay_main},
 };
 
 int model_main(const struct args *args, const struct loader *loader) {

@@ -7,10 +7,11 @@
 #include "cli/args/args.h"
 #include "simulation/loader.h"
 
-/* Whichever of the four the arguments are for. */
+/* Whichever of those below the arguments are for. */
 int model_main(const struct args *args, const struct loader *loader);
 
 int check_main(const struct args *args, const struct loader *loader);
 int explain_main(const struct args *args, const struct loader *loader);
+int fix_main(const struct args *args, const struct loader *loader);
 int replay_main(const struct args *args, const struct loader *loader);
 int run_main(const struct args *args, const struct loader *loader);
