@@ -112,6 +112,7 @@ struct frame_source {
     const uint32_t *rows; /* as in a snapshot */
     uint32_t row_count;
     bool poses_in_place;
+    bool cannot_cross; /* a screen has shown that, and has left out the poses */
     bool lost; /* the arrays no longer show this step, so its frame has only faults */
     /*
      * Unless NULL, nothing was teleported since the frame before. These arrays then stand in for

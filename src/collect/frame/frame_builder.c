@@ -315,6 +315,9 @@ static bool read_step(struct frame_builder *builder, const struct frame_source *
         return false;
     }
     find_deep_pairs(builder);
+    if (source->cannot_cross) {
+        return true;
+    }
     return find_crossings(builder, source->t_s, error);
 }
 

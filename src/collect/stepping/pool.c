@@ -1,5 +1,5 @@
 /* Worlds that share one pool of contacts, as in a batched engine. */
-#include "collect/collector.h"
+#include "collect/stepping/pool.h"
 
 #include <assert.h>
 #include <float.h>
@@ -105,12 +105,12 @@ static void find_divergence(struct faults *faults, const struct data_arrays *dat
     }
 }
 
-static void find_overflow(struct faults *faults, const struct data_arrays *data,
-                          const struct sorted_pool *pool, uint32_t world) {
+static void find_overflow(struct faults *faults, const struct data_arrays *data, uint64_t wanted,
+                          uint32_t world) {
     /* Nothing says whose contacts were dropped, so they may be any world's. */
-    if ((uint64_t)pool->wanted > data->contact.dist.rows) {
+    if (wanted > data->contact.dist.rows) {
         faults_add(faults, SIMHEALTH_OVERFLOW, "%lld contacts did not fit a pool of %zu",
-                   (long long)pool->wanted, data->contact.dist.rows);
+                   (long long)wanted, data->contact.dist.rows);
     } else if (array_integer_or(&data->overflow, world, 0, 0)) {
         faults_add(faults, SIMHEALTH_OVERFLOW, "contacts or constraints did not fit their buffers");
     }
@@ -130,9 +130,10 @@ static uint64_t ticks_since(const struct collector *collector, const struct arra
     return 1;
 }
 
-static bool judge_world_step(struct collector *collector, const struct data_arrays *data,
-                             const struct sorted_pool *pool, uint32_t index, bool reset,
-                             struct error *error) {
+bool pool_judge_world(struct collector *collector, struct frame_source source, uint64_t wanted,
+                      bool reset, struct error *error) {
+    const struct data_arrays *data = source.data;
+    uint32_t index = source.world;
     struct collect_world *world = collector->worlds[index];
     double now_s = array_real_or(&data->time, index, 0, 0);
     bool went_back = now_s < world->engine_time_s;
@@ -151,17 +152,9 @@ static bool judge_world_step(struct collector *collector, const struct data_arra
         return true;
     }
     find_divergence(&collector->faults, data, index);
-    find_overflow(&collector->faults, data, pool, index);
-    assert(pool->starts[index] <= pool->starts[index + 1]);
-    struct frame_source source = {
-        .data = data,
-        .world = index,
-        .t_s = (double)world->tick * collector->dt_s,
-        .rows = pool->rows + pool->starts[index],
-        .row_count = pool->starts[index + 1] - pool->starts[index],
-        .poses_in_place = pool->poses_in_place,
-        .lost = engine_reset,
-    };
+    find_overflow(&collector->faults, data, wanted, index);
+    source.t_s = (double)world->tick * collector->dt_s;
+    source.lost = engine_reset;
     if (!frame_judge(collector, &source, error)) {
         return false;
     }
@@ -200,7 +193,16 @@ bool collect_pool(struct collector *collector, const struct data_arrays *data, c
             return error_set(error, ERROR_BAD_WORLD, "world %u is bound to a model and data",
                              index);
         }
-        if (!judge_world_step(collector, data, &pool, index, reset && reset[index], error)) {
+        assert(pool.starts[index] <= pool.starts[index + 1]);
+        struct frame_source source = {
+            .data = data,
+            .world = index,
+            .rows = pool.rows + pool.starts[index],
+            .row_count = pool.starts[index + 1] - pool.starts[index],
+            .poses_in_place = pool.poses_in_place,
+        };
+        if (!pool_judge_world(collector, source, (uint64_t)pool.wanted, reset && reset[index],
+                              error)) {
             return false;
         }
         if (invalid) {

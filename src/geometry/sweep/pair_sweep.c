@@ -14,7 +14,7 @@
 #define SUNK_SHARE 0.5
 /* An overlap is glancing up to this share of the two inner radii together. */
 #define GLANCING_SHARE 0.55
-/* How precisely a touch is found, as a share of the same radius. */
+/* How precisely a touch is found. SWEEP_CLEAR_SHARE must be under SUNK_SHARE by more than this. */
 #define TOLERANCE_SHARE 0.02
 /* In `solid.shrink_m`: only the point in its middle. */
 #define MIDDLE INFINITY

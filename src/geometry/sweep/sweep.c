@@ -86,6 +86,13 @@ void sweep_world_reshape(struct sweep_world *world) {
     world->fixed_tree_is_current = false;
 }
 
+void sweep_world_recall(struct sweep *sweep, struct sweep_world *world, const struct shape *shapes,
+                        struct poses poses) {
+    struct sweep_step step = {.shapes = shapes, .poses = poses};
+    tracks_advance(world->tracks, sweep->before, sweep->movers, sweep->mover_count, &step,
+                   sweep->fast);
+}
+
 static bool find_motion(const struct search *search, uint32_t geom, double slack_m,
                         struct motion *out) {
     uint32_t slot = search->sweep->slots[geom];

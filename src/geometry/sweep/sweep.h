@@ -19,6 +19,8 @@
 
 /* A contact is deep past this share of the thinner geom's inner radius. */
 #define SWEEP_DEEP_SHARE 0.8
+/* Two convex geoms that never overlap by this share of it, the sweep takes no note of. */
+#define SWEEP_CLEAR_SHARE 0.47
 
 /* One for a model, shared by its worlds. */
 struct sweep;
@@ -103,6 +105,13 @@ void sweep_world_free(struct sweep_world *world);
 void sweep_world_restart(struct sweep_world *world);
 /* Call it when shapes have changed in mid-episode. */
 void sweep_world_reshape(struct sweep_world *world);
+
+/*
+ * Steps at which no pair was sunk may be left out. Before the next sweep_step, give this the poses
+ * of the last two of them, oldest first.
+ */
+void sweep_world_recall(struct sweep *sweep, struct sweep_world *world, const struct shape *shapes,
+                        struct poses poses);
 
 /*
  * Call at every check. Returns how many pairs crossed, and points `crossings` at them until the

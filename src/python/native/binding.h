@@ -107,6 +107,18 @@ PyObject *run_frames(PyObject *object, PyObject *arguments);
 PyObject *run_pool(PyObject *object, PyObject *arguments);
 /* saved_states.c: judges one saved episode as a world, and returns its outcome. */
 PyObject *run_saved_states(PyObject *object, PyObject *arguments);
+/* frames.c: the outcome of the first world in the mask, or of none. */
+PyObject *run_first_outcome(struct run_object *self, const uint8_t *invalid);
+/* screen.c: the numbers that the kernels share with the host, by name. */
+PyObject *screen_constants(void);
+/* screen.c: the tables of struct screen_plan as bytes, and its settings. */
+PyObject *run_screen_plan(PyObject *object, PyObject *nothing);
+/* screen.c: screen_plan_fingerprint. */
+PyObject *run_screen_fingerprint(PyObject *object, PyObject *nothing);
+/* screen.c: judges a batch, without the GIL. */
+PyObject *run_screened(PyObject *object, PyObject *arguments);
+/* screen.c: fills a mirror's poses from the engine's own floats. */
+PyObject *module_put_poses(PyObject *module, PyObject *arguments);
 /* inspect.c: steps a copy of a model, and returns the outcome as JSON. */
 PyObject *module_check(PyObject *module, PyObject *arguments);
 /* inspect.c: returns an explanation as JSON. */

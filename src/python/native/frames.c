@@ -3,8 +3,7 @@
 
 #include "health/flag.h"
 
-/* The outcome of the first world in the mask, or of none. */
-static PyObject *first_outcome(struct run_object *self, const uint8_t *invalid) {
+PyObject *run_first_outcome(struct run_object *self, const uint8_t *invalid) {
     simhealth_verdict verdict = {0};
     const uint8_t *first = memchr(invalid, 1, self->worlds);
     if (first) {
@@ -31,7 +30,7 @@ PyObject *run_pool(PyObject *object, PyObject *arguments) {
     self->judging = false;
     PyObject *outcome = NULL;
     if (ok) {
-        outcome = first_outcome(self, invalid.buf);
+        outcome = run_first_outcome(self, invalid.buf);
     } else {
         raise_error(&error);
     }
@@ -249,7 +248,7 @@ static PyObject *judge_batch(struct run_object *self, struct batch *batch, uint8
             return NULL;
         }
     }
-    return first_outcome(self, invalid);
+    return run_first_outcome(self, invalid);
 }
 
 PyObject *run_frames(PyObject *object, PyObject *arguments) {

@@ -43,6 +43,7 @@ static PyMethodDef functions[] = {
     {"here", module_here, METH_NOARGS, NULL},
     {"set_here", module_set_here, METH_O, NULL},
     {"explain", module_explain, METH_VARARGS, NULL},
+    {"put_poses", module_put_poses, METH_VARARGS, NULL},
     {"replay", module_replay, METH_VARARGS, NULL},
     {0},
 };
@@ -80,6 +81,7 @@ PyMODINIT_FUNC PyInit__native(void) {
 #define AS_FORMAT(...) "s"
 #define AS_ARGUMENT(name, ...) , #name
     add(module, "FLAGS", Py_BuildValue(FLAG_TABLE(AS_FORMAT) FLAG_TABLE(AS_ARGUMENT)));
+    add(module, "SCREEN", screen_constants());
     add(module, "INVALID", PyLong_FromLong(RUN_INVALID));
     add(module, "RAISE", PyLong_FromLong(RUN_RAISE));
     add(module, "MESSAGES", PyLong_FromLong(RUN_MESSAGES));

@@ -6,12 +6,14 @@ python_sources = [
   '__main__.py', '_child.py', '_environments.py', '_imports.py', '_intercept.py', '_session.py',
   '_newton_arrays.py', '_newton_kernels.py', '_newton_shapes.py',
   '_tally.py', '_watch_all.py',
+  '_warp_overflow.py',
 ]
 python.install_sources(python_sources, subdir: 'simhealth')
 # With these copies, PYTHONPATH=BUILD/src/python imports the package without installing it.
 foreach source : python_sources
   import('fs').copyfile(source)
 endforeach
+subdir('_screen')
 subdir('_startup')
 
 python.extension_module('_native', '../native/module.c', link_with: native_lib,

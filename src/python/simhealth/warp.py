@@ -8,13 +8,14 @@ from typing import Any, Unpack
 import mujoco_warp
 import numpy as np
 from mujoco_warp._src.types import OverflowType  # Exported only from 3.12.
-from numpy.typing import ArrayLike
 
 from . import _mujoco
-from ._arrays import Array, Arrays, Mask, per_world, shared, world_mask
+from ._arrays import Array, Arrays, Mask, per_world, shared
 from ._judged import warn
 from ._options import Options, with_default_profile
 from ._pool import Fetcher, Pool, first_rows
+from ._screen import RING_STEPS, Screen
+from ._warp_overflow import NewOverflow
 
 __all__ = ["Watch", "watch"]
 
@@ -69,6 +70,8 @@ class Watch(Pool):
         data: Any,
         *,
         dt_s: float | None = None,
+        ring_steps: int = RING_STEPS,
+        ring_bytes: int | None = None,
         **options: Unpack[Options],
     ) -> None:
         arrays = _mujoco.model_arrays(host_model)
@@ -99,6 +102,27 @@ class Watch(Pool):
         if dt_s is None:
             dt_s = _timestep_s(model.opt.timestep.numpy(), host_model.opt.timestep)
         self._open(self._options, dt_s)
+        try:
+            self._make_screen(ring_steps, ring_bytes)
+        except BaseException:
+            self.close()
+            raise
+
+    def _make_screen(self, ring_steps: int, ring_bytes: int | None) -> None:
+        model, data = self._model, self._data
+        bits = _overflow_bits(*_DROPPING), _overflow_bits("BADQACC")
+        self._device_overflow = NewOverflow(data, *bits)
+        step = {name: getattr(data, name) for name in (*self._state, "body_awake")}
+        contact = {name: getattr(data.contact, name) for name in self._contact}
+        self._screen = Screen(
+            self._native,
+            {**step, **self._device_overflow.arrays, "ncon": data.nacon, "contact": contact},
+            timestep=model.opt.timestep,
+            sizes={name: getattr(model, name) for name in _RANDOMISED},
+            host_sizes=self._sizes,
+            ring_steps=ring_steps,
+            ring_bytes=ring_bytes,
+        )
 
     def _open(self, options: Options, dt_s: float) -> None:
         engine, arrays, host_model = self._setup
@@ -110,12 +134,29 @@ class Watch(Pool):
         self._overflow = np.zeros(self.worlds, np.int32)
         self._old_overflow = np.zeros(self.worlds, np.int32)
 
+    def scan(self) -> None:
+        """Screens the mujoco_warp.step that you have just made, for `collect` to judge.
+
+        It only launches kernels, so it can be captured in a graph with the step.
+        """
+        owners = {"timestep": self._model.opt} | dict.fromkeys(_RANDOMISED, self._model)
+        for name, owner in (owners | {"qpos": self._data, "qvel": self._data}).items():
+            if not self._screen.is_bound_to(name, getattr(owner, name)):
+                raise ValueError(f"{name} was replaced after watch(): write into the array instead")
+        self._read_flags()
+        self._start_scan()
+        self._device_overflow.update(self._screen.worlds)
+        self._screen.scan()
+
     def observe(self) -> Mask:
         """Judges the mujoco_warp.step that you have just made. Returns the INVALID worlds."""
+        self._refuse_capture("observe()")
+        if self._scanning:
+            self.scan()
+            return self.collect(wait=True)
         data = self._data
         count = data.nacon.numpy().copy()
-        for name, flags in self._flags.items():
-            flags[:] = int(getattr(self._model.opt, name))
+        self._read_flags()
         sleeps = int(self._model.opt.enableflags) & self._sleep_bit
         state = [*self._state, "body_awake"] if sleeps else self._state
         wanted = {name: getattr(data, name) for name in state}
@@ -139,14 +180,13 @@ class Watch(Pool):
             }
         )
 
-    def reset(self, worlds: ArrayLike | None = None) -> None:
-        """Ends the episode of every world, or of those in an index, a list or a boolean mask.
-
-        Their sizes are read again at the next `observe`. The engine's state is left alone.
-        """
-        mask = world_mask(worlds, self.worlds)
-        super().reset(mask)
+    def _reset_observed(self, mask: Mask) -> None:
+        super()._reset_observed(mask)
         self._was_reset |= mask
+
+    def _read_flags(self) -> None:
+        for name, flags in self._flags.items():
+            flags[:] = int(getattr(self._model.opt, name))
 
     def _follow_timestep(self, timesteps: Array) -> None:
         """A run has one time step, so another time step gets another run."""
@@ -161,6 +201,7 @@ class Watch(Pool):
             return
         self.close()
         self._open(_numbered(self._options, self._runs), dt_s)
+        self._screen.native = self._native
         warn(f"{change}, so run {self.run} takes over; give watch() dt_s", RuntimeWarning)
 
     def _new_overflow(self, overflow: Any, restarted: Mask) -> Any:
@@ -186,11 +227,21 @@ class Watch(Pool):
 
 
 def watch(
-    host_model: Any, model: Any, data: Any, *, dt_s: float | None = None, **options: Unpack[Options]
+    host_model: Any,
+    model: Any,
+    data: Any,
+    *,
+    dt_s: float | None = None,
+    ring_steps: int = RING_STEPS,
+    ring_bytes: int | None = None,
+    **options: Unpack[Options],
 ) -> Watch:
     """Opens a run, given the mujoco.MjModel, what put_model made of it, and the Data.
 
-    `dt_s` is for a time step that is written into the model later. The profile is `training`
-    unless one is named.
+    `dt_s` is for a time step that is written into the model later. Between two calls of
+    `collect`, the device has room for `ring_steps` scans, and for `ring_bytes` of the steps that
+    must be judged in full. The profile is `training` unless one is named.
     """
-    return Watch(host_model, model, data, dt_s=dt_s, **options)
+    return Watch(
+        host_model, model, data, dt_s=dt_s, ring_steps=ring_steps, ring_bytes=ring_bytes, **options
+    )
