@@ -1,5 +1,6 @@
 // Usage: node embed.mjs OUTPUT.c DEPFILE
 // Bundles the dashboard with the packages installed beside OUTPUT.c, as the table in assets.h.
+import { Buffer } from "node:buffer";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, extname, join, resolve } from "node:path";
@@ -11,6 +12,8 @@ const CONTENT_TYPES = {
   ".js": "text/javascript; charset=utf-8",
   ".svg": "image/svg+xml",
 };
+
+const PACKAGE = /node_modules\/([^/]+)/;
 
 const [output, depfile] = process.argv.slice(2);
 const app = join(dirname(fileURLToPath(import.meta.url)), "app");
@@ -45,10 +48,13 @@ const bundle = await esbuild.build({
   loader: { ".html": "copy", ".svg": "copy" },
   // An alias resolves from the working folder, never from what the linter installed in the source.
   absWorkingDir: folder,
-  alias: { preact: "preact", uplot: "uplot" },
-  banner: { js: notice("preact") + notice("uplot"), css: notice("uplot") },
+  alias: { preact: "preact", three: "three", uplot: "uplot" },
   define: { FLAG_TABLE: JSON.stringify(readFlags()) },
   bundle: true,
+  // What is imported with import() becomes a chunk, which a page loads only if it gets that far.
+  splitting: true,
+  format: "esm",
+  legalComments: "none",
   minify: true,
   target: "es2022",
   outdir: folder,
@@ -57,13 +63,27 @@ const bundle = await esbuild.build({
   logLevel: "warning",
 });
 
-const arrays = bundle.outputFiles.map(({ contents }, index) => {
-  const bytes = contents.join(",").replace(/(?:\d+,){24}/g, "$&\n");
-  return `static const unsigned char file${index}[] = {\n${bytes}};\n`;
-});
+/** A file's bytes, after the licence of each package that is in it. */
+function withNotices({ path, contents }) {
+  const sources = Object.keys(bundle.metafile.outputs[basename(path)].inputs);
+  const packages = new Set(sources.flatMap((source) => PACKAGE.exec(source)?.[1] ?? []));
+  return Buffer.concat([Buffer.from([...packages].map(notice).join("")), contents]);
+}
+
+/** A compiler reads a string far faster than a list of numbers. */
+function stringLiteral(bytes) {
+  const octal = (char) => `\\${char.charCodeAt(0).toString(8).padStart(3, "0")}`;
+  const lines = bytes.toString("latin1").match(/.{1,1000}/gs) ?? [""];
+  return lines.map((line) => `"${line.replace(/[^ -~]|["?\\]/g, octal)}"`).join("\n");
+}
+
+const arrays = bundle.outputFiles.map(
+  (file, index) =>
+    `static const unsigned char file${index}[] =\n${stringLiteral(withNotices(file))};\n`,
+);
 const rows = bundle.outputFiles.map(({ path }, index) => {
   const route = `/${basename(path)}`.replace("/index.html", "/");
-  return `    {"${route}", "${CONTENT_TYPES[extname(path)]}", file${index}, sizeof file${index}},\n`;
+  return `    {"${route}", "${CONTENT_TYPES[extname(path)]}", file${index}, sizeof file${index} - 1},\n`;
 });
 writeFileSync(
   output,

@@ -24,17 +24,21 @@ def test_from_the_first_page_to_a_mujoco_failure_and_its_replay(daemon, page, tm
     diagnosis = card(page, "What went wrong")
     for text in [world["problem"], pair, *(each["message"] for each in world["advice"])]:
         expect(diagnosis).to_contain_text(text)
-    override = diagnosis.locator("details code").text_content()
-    assert json.loads(override) == world["accepting_override"]
+    override = diagnosis.locator("[aria-label='Accepting policy'] code").text_content()
+    assert json.loads(override) == {"overrides": [world["accepting_override"]]}
     expect(rows(page, "Contacts").first).to_contain_text(f"{pair} failing pair")
     expect(rows(page, "Clocks")).to_contain_text(pair)
     expect(rows(page, "Flags seen").locator(".flag")).to_have_text(["PEN_WARN", "PEN_FAIL"])
 
-    card(page, "Replay").get_by_role("button", name="Copy").click()
-    expect(card(page, "Replay").get_by_role("button")).to_have_text("Copied")
+    place = f"{daemon.get('/v1/runs')['runs'][0]['id']} --world 0 --episode 0"
+    expect(page.get_by_role("group", name="Fix command")).to_contain_text(f"simhealth fix {place}")
+    copy = page.get_by_role("group", name="Replay command").get_by_role("button")
+    copy.click()
+    expect(copy).to_have_text("Copied")
     replayed = subprocess.run(
         ["/bin/sh", "-c", page.evaluate("navigator.clipboard.readText()") + " --json"],
         env={**os.environ, "PATH": str(SIMHEALTH.parent)},
+        cwd=tmp_path,
         capture_output=True,
     )
     assert replayed.returncode == 0, replayed.stderr
@@ -66,6 +70,7 @@ def test_an_episode_shows_its_lines_contacts_and_fit(daemon, page):
     page.goto(f"{daemon.url}/#/runs/{run}/worlds/0/episodes/0")
     expect(page.get_by_text("No flag was raised in this episode.")).to_be_visible()
     expect(card(page, "Fits")).to_contain_text("not seated")
+    expect(page.get_by_role("link", name="Next")).to_be_visible()
     page.keyboard.press("]")
     expect(page.get_by_role("heading", level=1)).to_have_text("World 0, episode 1")
     expect(page.get_by_role("list", name="Lines").get_by_role("listitem")).to_have_text(

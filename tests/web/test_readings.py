@@ -16,7 +16,7 @@ def test_a_run_leads_to_the_advice_for_a_flag_that_failed_nothing(daemon, page):
     page.goto(f"{daemon.url}/#/runs/{run}")
     expect(page.locator(".callout")).to_contain_text("<b>elbow</b> stayed 45°")
     page.locator(".callout").click()
-    expect(page.locator(".diagnosis.DEGRADED li")).to_contain_text("solimplimit")
+    expect(page.locator(".DEGRADED .diagnosis li")).to_contain_text("solimplimit")
     expect(page.get_by_text("20 checks, of which 50% warned")).to_be_visible()
     expect(page.get_by_role("cell", name="45°", exact=True)).to_be_visible()
 

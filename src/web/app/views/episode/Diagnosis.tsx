@@ -1,89 +1,87 @@
 import type { JSX } from "preact";
-import { usePart } from "../../api/run";
-import type { EpisodePage, Failure, Run, World } from "../../api/types";
+import type { Failure, SeenFlag, World } from "../../api/types";
 import { amount, length, ratio, seconds } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Facts, type Fact } from "../../parts/layout";
-import { Flag, STATUS_WORDS } from "../../parts/status";
+import { Flag } from "../../parts/status";
 import { Name, Pair } from "../../parts/text";
-import { episodeLink } from "../../route";
+import { failedByDepth, failingFit } from "./rules";
 
-function particulars(failure: Failure): Fact[] {
-  const { a, b, depth_m, limit_m, hard_depth_m, fit, lean_ratio, reason, detail, unit } = failure;
-  const optional: [value: unknown, fact: Fact][] = [
-    [a, [b === null ? "Part" : "Pair", <Pair of={failure} />]],
-    [failure.amount, ["Amount", amount(failure.amount, unit)]],
-    [failure.threshold, ["Threshold", amount(failure.threshold, unit)]],
-    [depth_m, ["Depth", length(depth_m)]],
-    [limit_m, ["Limit", length(limit_m)]],
-    [hard_depth_m, ["Hard depth", length(hard_depth_m)]],
-    [fit, ["Fit", <Name text={fit ?? ""} />]],
-    [lean_ratio, ["Lean ratio", ratio(lean_ratio)]],
-    [reason, ["Override's reason", reason]],
-    [unit ? null : detail, ["The source says", detail]],
-  ];
+type Optional = [value: unknown, fact: Fact];
+
+function present(facts: Optional[]): Fact[] {
+  return facts.filter(([value]) => value !== null && value !== undefined).map(([, fact]) => fact);
+}
+
+function subject(of: Failure | SeenFlag): Optional[] {
   return [
-    ["Flag", <Flag name={failure.flag} failed />],
-    ["Rule", <code>{failure.rule}</code>],
-    ["At", seconds(failure.t_s)],
-    ...optional.filter(([value]) => value !== null && value !== undefined).map(([, fact]) => fact),
+    [of.a, [of.b === null ? "Part" : "Pair", <Pair of={of} />]],
+    [of.amount, ["Amount", amount(of.amount, of.unit)]],
+    [of.threshold, ["Threshold", amount(of.threshold, of.unit)]],
   ];
 }
 
-export function Diagnosis({ world }: { world: World }): JSX.Element {
+function failureFacts(world: World, failure: Failure): Fact[] {
+  const { depth_m, lean_ratio, reason, detail, unit } = failure;
+  const fit = failingFit(world);
+  const held = failedByDepth(failure) ? failure : null;
+  return present([
+    [true, ["Flag", <Flag name={failure.flag} failed />]],
+    [true, ["Rule", <code>{failure.rule}</code>]],
+    [true, ["At", seconds(failure.t_s)]],
+    ...subject(failure),
+    [fit, ["Fit", <Name text={fit?.name ?? ""} />]],
+    [lean_ratio, ["Lean ratio", ratio(lean_ratio)]],
+    [fit, ["Fails past", ratio(fit?.fail_ratio)]],
+    [depth_m, [fit ? "Wall depth" : "Depth", length(depth_m)]],
+    [held, ["Limit", length(held?.limit_m)]],
+    [held?.hard_depth_m, ["Hard depth", length(held?.hard_depth_m)]],
+    [reason, ["Override's reason", reason]],
+    [unit ? null : detail, ["The source says", detail]],
+  ]);
+}
+
+function warningFacts({ seen }: World, shown: string | null): Fact[] {
+  const flag = shown ?? Object.keys(seen).find((name) => seen[name]?.detail);
+  const worst = seen[flag ?? ""];
+  if (!flag || !worst) return [];
+  return present([
+    [true, ["Flag", <Flag name={flag} />]],
+    [true, ["First seen at", seconds(worst.first_t_s)]],
+    ...subject(worst),
+    [worst.depth_m, ["Deepest", length(worst.depth_m)]],
+  ]);
+}
+
+/** `flag` is the warning whose clip is shown, if one is. */
+export function Diagnosis({ world, flag }: { world: World; flag: string | null }): JSX.Element {
+  const { failure, advice, accepting_override } = world;
+  const facts = failure && flag === null ? failureFacts(world, failure) : warningFacts(world, flag);
   return (
-    <section class={`card diagnosis ${world.worst_status}`} aria-label="What went wrong">
-      <p class="sentence">{world.problem}</p>
-      {world.failure && <Facts look="list" facts={particulars(world.failure)} />}
-      {world.advice.length > 0 && (
+    <div class="diagnosis">
+      <Facts look="list" facts={facts} />
+      {advice.length > 0 && (
         <div class="card-body">
           <h3>What to try</h3>
           <ol>
-            {world.advice.map(({ code, message }) => (
+            {advice.map(({ code, message }) => (
               <li key={code + message}>{message}</li>
             ))}
           </ol>
         </div>
       )}
-      {world.accepting_override && (
+      {accepting_override && (
         <details>
-          <summary>If this overlap is intended, add this to the policy's overrides</summary>
-          <Copyable label="Accepting override" text={JSON.stringify(world.accepting_override)} />
+          <summary>If this overlap is intended, accept it in a policy</summary>
+          <p class="muted">
+            Save this as a file for <code>--policy</code>, or add the override to the one you have.
+          </p>
+          <Copyable
+            label="Accepting policy"
+            text={JSON.stringify({ overrides: [accepting_override] })}
+          />
         </details>
       )}
-    </section>
-  );
-}
-
-/** Leads from an episode that did not fail to the same world's latest one that did. */
-export function LastFailure({ run, world }: { run: Run; world: number }): JSX.Element | null {
-  const params = { world, worst_status: "INVALID", order: "newest", limit: 1 };
-  const page = usePart<EpisodePage>(run, "episodes", params).data;
-  const last = page?.episodes[0];
-  if (!last) return null;
-  const lead = page.sample ? "This world's latest kept failure is" : "This world last failed";
-  return (
-    <a class="callout" href={episodeLink(run.id, world, last.episode)}>
-      <span class="muted">
-        {lead} in episode {last.episode}
-      </span>
-      <span class="sentence">{last.problem}</span>
-      <span class="go">Open that episode ›</span>
-    </a>
-  );
-}
-
-/** Leads from an episode with no frames to the one before, by which the grid shows its world. */
-export function PreviousEpisode({ run, world }: { run: Run; world: World }): JSX.Element | null {
-  const episode = world.episode - 1;
-  const { data } = usePart<World>(run, `worlds/${world.world}`, { episode });
-  // LastFailure already leads to one that failed.
-  if (!data || data.failure) return null;
-  return (
-    <a class={`callout ${data.status}`} href={episodeLink(run.id, world.world, episode)}>
-      <span class="muted">This world was reset after episode {episode}</span>
-      <span class="sentence">That episode ended {STATUS_WORDS[data.status]}</span>
-      <span class="go">Open that episode ›</span>
-    </a>
+    </div>
   );
 }

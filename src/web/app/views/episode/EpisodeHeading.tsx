@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import { useWiderGroup } from "../../api/run";
-import type { Run, World } from "../../api/types";
+import { usePart, useWiderGroup } from "../../api/run";
+import type { EpisodePage, Run, World } from "../../api/types";
 import { wallTime } from "../../format";
 import { Crumbs, groupCrumbs } from "../../parts/Crumbs";
 import { Liveness, StatusBadge } from "../../parts/status";
@@ -19,12 +19,33 @@ interface Props {
   following: boolean;
 }
 
+/** The nearest episodes before and after this one that are kept, once that is known. */
+function useNeighbours({
+  run,
+  world,
+  latestEpisode,
+}: Omit<Props, "following">): (number | undefined)[] {
+  const { id, episode } = world;
+  const list = { world: world.world, cursor: id, limit: 2 };
+  const before = usePart<EpisodePage>(run, episode > 0 ? "episodes" : null, {
+    ...list,
+    order: "newest",
+  });
+  const after = usePart<EpisodePage>(run, episode < latestEpisode ? "episodes" : null, list);
+  const numbers = (page: typeof before): number[] =>
+    page.outdated ? [] : (page.data?.episodes.map((each) => each.episode) ?? []);
+  // The world's current episode is in no list until it ends.
+  const later = after.data && !after.outdated ? [...numbers(after), latestEpisode] : [];
+  return [numbers(before).find((each) => each < episode), later.find((each) => each > episode)];
+}
+
 export function EpisodeHeading({ run, world, latestEpisode, following }: Props): JSX.Element {
   const group = useWiderGroup(run);
   const { episode, ended_by, ended_at } = world;
+  const [previous, next] = useNeighbours({ run, world, latestEpisode });
   const link = (to?: number): string => episodeLink(run.id, world.world, to);
-  const step = (to: number, key: string, text: string): JSX.Element =>
-    to >= 0 && to <= latestEpisode ? (
+  const step = (to: number | undefined, key: string, text: string): JSX.Element =>
+    to !== undefined ? (
       <a class="button" href={link(to)} aria-keyshortcuts={key}>
         {text}
       </a>
@@ -44,8 +65,8 @@ export function EpisodeHeading({ run, world, latestEpisode, following }: Props):
         {!ended_by && <Liveness state={run.state} />}
         {latestEpisode > 0 && (
           <nav class="steps" aria-label="Episodes">
-            {step(episode - 1, "[", "‹ Previous")}
-            {step(episode + 1, "]", "Next ›")}
+            {step(previous, "[", "‹ Previous")}
+            {step(next, "]", "Next ›")}
           </nav>
         )}
       </div>

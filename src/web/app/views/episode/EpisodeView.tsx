@@ -1,21 +1,21 @@
 import type { JSX } from "preact";
 import { usePart, useRun } from "../../api/run";
 import type { Incident, Run, Timeline, World } from "../../api/types";
-import { DepthChart } from "../../charts/DepthChart";
-import { count, figure, length, percent, seconds } from "../../format";
+import { figure, length, percent, plural, seconds } from "../../format";
 import { Found } from "../../parts/Found";
 import { Card, Empty, Facts, Loaded, type Fact } from "../../parts/layout";
 import { Missing } from "../../parts/Missing";
 import { Flags, StatusBadge } from "../../parts/status";
 import { Name, Pair } from "../../parts/text";
+import { route } from "../../route";
 import { useTitle } from "../../shell/title";
 import { latestWord } from "../summary/words";
+import { LastFailure, PreviousEpisode } from "./callouts";
 import { Contacts } from "./Contacts";
-import { Diagnosis, LastFailure, PreviousEpisode } from "./Diagnosis";
 import { EpisodeHeading } from "./EpisodeHeading";
+import { Evidence } from "./Evidence";
 import { Fits } from "./Fits";
 import { Clocks, FlaggedPairs } from "./pairs";
-import { Replay } from "./Replay";
 import { SeenFlags } from "./SeenFlags";
 
 function totals(run: Run, world: World): Fact[] {
@@ -31,7 +31,7 @@ function totals(run: Run, world: World): Fact[] {
     [`Status ${when}`, <StatusBadge status={world.status} />, <Flags names={world.flags} />],
     ["Peak depth", length(world.peak_penetration_m), peak],
     [`Depth ${when}`, length(world.max_penetration_m)],
-    ["Simulated time", seconds(world.t_s), `${count(world.frames)} checks${warned}`],
+    ["Simulated time", seconds(world.t_s), `${plural(world.frames, "check")}${warned}`],
   ];
 }
 
@@ -59,31 +59,13 @@ function Judged({ run, world }: { run: Run; world: World }): JSX.Element {
   const base = `worlds/${world.world}`;
   const timeline = usePart<Timeline>(run, `${base}/timeline`, { episode });
   const incident = usePart<Incident>(run, failure && `${base}/incident`, { episode });
-  const linesFor = world.peak && (
-    <>
-      lines for <Pair of={world.peak} />
-    </>
-  );
   return (
     <>
-      {failure && (
-        <div class="columns lead">
-          <Diagnosis world={world} />
-          <Replay run={run} world={world} incident={incident} />
-        </div>
-      )}
-      {!failure && world.problem && <Diagnosis world={world} />}
+      <Evidence run={run} world={world} timeline={timeline} incident={incident} />
+      {world.fits.length > 0 && <Fits fits={world.fits} />}
       <Facts look="tiles" facts={totals(run, world)} />
       <Outcome world={world} />
-      <Card title="Depth over time" note={linesFor}>
-        <Loaded from={timeline}>
-          {(data) => (
-            <DepthChart key={data.episode} timeline={data} failedAtS={failure?.t_s ?? null} />
-          )}
-        </Loaded>
-      </Card>
       <SeenFlags world={world} startS={timeline.data?.points[0]?.t_s ?? 0} />
-      {world.fits.length > 0 && <Fits fits={world.fits} />}
       {failure && <Contacts incident={incident} failure={failure} />}
       <div class="columns">
         <Clocks world={world} />
@@ -104,7 +86,8 @@ function EpisodePage({ run, world, episode }: Place & { run: Run }): JSX.Element
   const numbered = usePart<World>(run, episode === undefined ? null : `worlds/${world}`, {
     episode,
   });
-  const shown = episode === undefined ? latest : numbered;
+  const isLatest = !numbered.data && !numbered.refusal && latest.data?.episode === episode;
+  const shown = episode === undefined || isLatest ? latest : numbered;
   useTitle(`World ${world} · ${run.name || run.id}`);
 
   if (shown.refusal?.status === 404)
@@ -119,7 +102,9 @@ function EpisodePage({ run, world, episode }: Place & { run: Run }): JSX.Element
             latestEpisode={latest.data?.episode ?? data.episode}
             following={episode === undefined}
           />
-          {!data.failure && run.first_failure && <LastFailure run={run} world={world} />}
+          {!data.failure && run.first_failure && latest.data && (
+            <LastFailure run={run} latest={latest.data} />
+          )}
           {data.frames > 0 ? (
             <Judged run={run} world={data} />
           ) : (
@@ -138,9 +123,12 @@ function EpisodePage({ run, world, episode }: Place & { run: Run }): JSX.Element
 }
 
 export function EpisodeView({ idOrName, ...place }: Place & { idOrName: string }): JSX.Element {
+  // The player stays on an episode by naming it in the query, which does not reload the view.
+  const pinned = /^\d+$/.exec(route.value.query.get("episode") ?? "");
+  const episode = place.episode ?? (pinned ? Number(pinned[0]) : undefined);
   return (
     <Found from={useRun(idOrName)}>
-      {(run) => <EpisodePage key={run.id} run={run} {...place} />}
+      {(run) => <EpisodePage key={run.id} run={run} world={place.world} episode={episode} />}
     </Found>
   );
 }

@@ -6,6 +6,14 @@ import { Flags } from "../../parts/status";
 import { Table, type Column } from "../../parts/Table";
 import { Pair, pairKey } from "../../parts/text";
 
+/** An episode remembers this many flagged pairs: WORLD_FLAGGED_PAIRS in src/health/world.h. */
+const MOST_PAIRS = 16;
+
+/** A pair that was flagged without a contact, as by the sweep, has a depth of 0. */
+function depthOrNone(depthM: number | null): string {
+  return length(depthM === 0 ? null : depthM);
+}
+
 const CLOCK_COLUMNS: Column<World["clocks"][number]>[] = [
   { title: "Pair", class: "wide", cell: (clock) => <Pair of={clock} /> },
   { title: "Past for", class: "number", cell: (clock) => seconds(clock.elapsed_s) },
@@ -16,7 +24,7 @@ const CLOCK_COLUMNS: Column<World["clocks"][number]>[] = [
 const PAIR_COLUMNS: Column<World["pairs"][number]>[] = [
   { title: "Pair", cell: (pair) => <Pair of={pair} /> },
   { title: "Flags", class: "wide", cell: (pair) => <Flags names={pair.flags} /> },
-  { title: "Deepest", class: "number", cell: (pair) => length(pair.depth_m) },
+  { title: "Deepest", class: "number", cell: (pair) => depthOrNone(pair.depth_m) },
 ];
 
 export function Clocks({ world }: { world: World }): JSX.Element {
@@ -32,8 +40,12 @@ export function Clocks({ world }: { world: World }): JSX.Element {
 }
 
 export function FlaggedPairs({ world }: { world: World }): JSX.Element {
+  const note =
+    world.pairs.length < MOST_PAIRS
+      ? "in this episode, deepest first"
+      : `only the ${MOST_PAIRS} deepest are kept, so there may have been more`;
   return (
-    <Card title="Flagged pairs" note="in this episode, deepest first">
+    <Card title="Flagged pairs" note={note}>
       {world.pairs.length === 0 ? (
         <Empty>No pair has been flagged.</Empty>
       ) : (

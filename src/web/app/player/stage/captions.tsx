@@ -1,0 +1,88 @@
+// The words on the picture: what its colours mean, and the part that was picked.
+import type { JSX } from "preact";
+import { Vector3 } from "three";
+import { count, vector } from "../../format";
+import { Name } from "../../parts/text";
+import type { Clip, Side } from "../clip";
+import { contactWords } from "./Marks";
+import type { Model, Part } from "./model";
+
+const MOST_CONTACTS = 4;
+
+function SideKey({ clip, side }: { clip: Clip; side: Side }): JSX.Element | null {
+  const [first, ...others] = clip.sides[side];
+  if (first === undefined) return null;
+  return (
+    <li class={`part-${side}`}>
+      <Name text={first} />
+      {others.length > 0 && <span class="muted">and {count(others.length)} more</span>}
+    </li>
+  );
+}
+
+interface KeyProps {
+  model: Model;
+  step: number;
+  showsStart: boolean;
+}
+
+export function Key({ model, step, showsStart }: KeyProps): JSX.Element {
+  const { clip, parts } = model;
+  const solid = (side: Side): boolean =>
+    parts.some((part) => part.side === side && part.shape !== "cloth");
+  const isLost = parts.some(({ lost_from_step = Infinity }) => lost_from_step <= step);
+  return (
+    <ul class="stage-key" aria-label="Parts at fault">
+      <SideKey clip={clip} side="a" />
+      <SideKey clip={clip} side="b" />
+      {solid("a") && solid("b") && <li class="overlap">overlap</li>}
+      {showsStart && <li class="start">at the first step</li>}
+      {clip.steps[step]?.contacts === null && (
+        <li class="remark">Contacts were not recorded at this step.</li>
+      )}
+      {isLost && <li class="remark">Parts that blew up are shown where they last were.</li>}
+    </ul>
+  );
+}
+
+/** The model must be posed at the step. */
+export function Picked({
+  clip,
+  step,
+  part,
+}: {
+  clip: Clip;
+  step: number;
+  part: Part;
+}): JSX.Element {
+  const at = part.node.position.clone().add(new Vector3(...clip.origin_m));
+  const contacts = (clip.steps[step]?.contacts ?? [])
+    .filter(({ a, b }) => a === part.part || b === part.part)
+    .sort((p, q) => q.depth_m - p.depth_m);
+  return (
+    <>
+      <b>
+        <bdi>{part.part}</bdi>
+      </b>
+      <span class="muted">
+        {part.shape}
+        {part.body !== null && (
+          <>
+            {" "}
+            of <bdi>{part.body}</bdi>
+          </>
+        )}
+        {!["cloth", "plane"].includes(part.shape) && `, at ${vector(at.toArray())} m`}
+      </span>
+      {contacts.slice(0, MOST_CONTACTS).map((contact, index) => (
+        <span key={index}>
+          ↔ <Name text={contact.a === part.part ? contact.b : contact.a} /> {contactWords(contact)}
+          <span class="muted minor"> along {vector(contact.normal)}</span>
+        </span>
+      ))}
+      {contacts.length > MOST_CONTACTS && (
+        <span class="muted">and {count(contacts.length - MOST_CONTACTS)} more</span>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,134 @@
+// Where the camera starts: on the parts at fault, on their deepest contact, or on everything.
+import { Box3, MathUtils, Vector3 } from "three";
+import { faultContacts } from "../clip";
+import { cornersOf, isGround, type Model, type Part } from "./model";
+import { axesOf, type View } from "./view";
+
+/** Of the two sides, the larger is framed whole only if it is at most this many times the other. */
+const LARGEST_SIZE_RATIO = 3.5;
+/** Parts that have spread this many times as wide have blown up, and are framed as they were. */
+const BLOWN_UP_RATIO = 8;
+/** The picture's size, over that of what it frames. */
+const MARGIN = { tight: 1.2, both: 1.4, alone: 2.3 };
+/** A close-up's radius, in depths of its contact. */
+const CLOSE_UP_DEPTHS = 5;
+/** The followed part may stray this share of the radius before the camera goes with it. */
+const SLACK = 0.5;
+
+export type FrameName = "contact" | "parts" | "scene";
+
+function boxOf(points: Vector3[]): Box3 {
+  return new Box3().setFromPoints(points);
+}
+
+function sizeOf(parts: Part[]): number {
+  return boxOf(parts.flatMap(cornersOf)).getSize(new Vector3()).length();
+}
+
+function sideOf(model: Model, side: string): Part[] {
+  return model.parts.filter((part) => part.side === side && !isGround(part));
+}
+
+/** The smaller side first. Without a part at fault, it is all that moves. */
+function subjectsOf(model: Model): Part[][] {
+  const sides = [sideOf(model, "a"), sideOf(model, "b")].filter((parts) => parts.length > 0);
+  const moving = model.parts.filter((part) => part.moves && !isGround(part));
+  if (sides.length === 0) return [moving.length > 0 ? moving : model.parts];
+  return sides.sort((p, q) => sizeOf(p) - sizeOf(q));
+}
+
+/** Nearly square to the direction in which the parts meet, so that their overlap is seen side on. */
+function directionAcross(line: Vector3): Pick<View, "azimuthRad" | "elevationRad"> {
+  const isUpright = Math.hypot(line.x, line.y) <= Math.abs(line.z) / 2;
+  const square = Math.atan2(line.y, line.x) - Math.PI / 2;
+  return {
+    azimuthRad: isUpright ? MathUtils.degToRad(-60) : square + MathUtils.degToRad(20),
+    elevationRad: MathUtils.degToRad(16),
+  };
+}
+
+export class Framing {
+  /** The parts that the camera keeps in sight, and their centre at each step. */
+  readonly followed: Part[];
+  readonly trail: Vector3[];
+  /** How wide the parts at fault are, together. */
+  readonly extentM: number;
+  readonly #model: Model;
+  readonly #step: number;
+
+  constructor(model: Model) {
+    const last = model.clip.steps.length - 1;
+    model.pose(0);
+    const subjects = subjectsOf(model);
+    const [smaller = []] = subjects;
+    const firstSize = sizeOf(smaller);
+    this.followed = subjects.find((parts) => parts.some((part) => part.moves)) ?? smaller;
+    this.extentM = subjects.reduce((sum, parts) => sum + sizeOf(parts), 0);
+    this.trail = model.clip.steps.map((_, step) => {
+      model.pose(step);
+      return boxOf(this.followed.flatMap(cornersOf)).getCenter(new Vector3());
+    });
+    this.#model = model;
+    this.#step = sizeOf(smaller) > BLOWN_UP_RATIO * firstSize ? 0 : last;
+  }
+
+  /** The depth and place of the deepest contact at fault, if there is one. */
+  get contact(): { at: Vector3; normal: Vector3; depthM: number } | undefined {
+    const [deepest] = faultContacts(this.#model.clip, this.#step);
+    if (!deepest || deepest.depth_m <= 0) return undefined;
+    const [at, normal] = [new Vector3(...deepest.pos_m), new Vector3(...deepest.normal)];
+    return { at, normal, depthM: deepest.depth_m };
+  }
+
+  /** `aspect` is the picture's width over its height. */
+  view(name: FrameName, aspect: number): View {
+    const { contact } = this;
+    const approach = this.#approach();
+    const [from = new Vector3(), to = from] = [approach[0], approach.at(-1)];
+    const direction = directionAcross(contact?.normal ?? to.clone().sub(from));
+    if (name === "contact" && contact) {
+      const widestM = this.view("parts", aspect).radiusM / 2;
+      const radiusM = Math.min(CLOSE_UP_DEPTHS * contact.depthM, widestM);
+      return { ...direction, elevationRad: 0.05, centre: contact.at, radiusM };
+    }
+    this.#model.pose(this.#step);
+    if (name === "scene") direction.elevationRad = MathUtils.degToRad(28);
+    const [points, margin] = name === "scene" ? this.#everything() : this.#atFault();
+    const centre = boxOf(points).getCenter(new Vector3());
+    const { right, up } = axesOf(direction);
+    const reach = (point: Vector3): number => {
+      const offset = point.clone().sub(centre);
+      return Math.max(Math.abs(offset.dot(right)) / aspect, Math.abs(offset.dot(up)));
+    };
+    const radiusM = points.reduce((most, point) => Math.max(most, reach(point)), 0);
+    return { ...direction, centre, radiusM: margin * radiusM || 1 };
+  }
+
+  /** How far the camera has gone with the followed parts. A slow slide must not move it. */
+  shift(step: number, radiusM: number): Vector3 {
+    const [now = new Vector3(), framed = now] = [this.trail[step], this.trail[this.#step]];
+    const strayed = now.clone().sub(framed);
+    return strayed.sub(strayed.clone().clampLength(0, SLACK * radiusM));
+  }
+
+  /** Where a part that tunnelled was before it did. In a blow-up, that could be anywhere. */
+  #approach(): Vector3[] {
+    const steps = this.#model.clip.flag === "TUNNEL" ? 2 : 0;
+    return this.trail.slice(Math.max(0, this.#step - steps), this.#step + 1);
+  }
+
+  #everything(): [Vector3[], number] {
+    const bounded = this.#model.parts.filter(({ shape }) => shape !== "plane");
+    return [[...bounded.flatMap(cornersOf), ...this.#approach()], MARGIN.tight];
+  }
+
+  #atFault(): [Vector3[], number] {
+    const [smaller = [], larger] = subjectsOf(this.#model);
+    const points = smaller.flatMap(cornersOf);
+    if (smaller[0] === this.followed[0]) points.push(...this.#approach());
+    if (larger && sizeOf(larger) <= LARGEST_SIZE_RATIO * sizeOf(smaller)) {
+      return [[...points, ...larger.flatMap(cornersOf)], MARGIN.both];
+    }
+    return [points, smaller.some((part) => part.side) ? MARGIN.alone : MARGIN.both];
+  }
+}
