@@ -123,5 +123,7 @@ PyObject *module_put_poses(PyObject *module, PyObject *arguments);
 PyObject *module_check(PyObject *module, PyObject *arguments);
 /* inspect.c: returns an explanation as JSON. */
 PyObject *module_explain(PyObject *module, PyObject *arguments);
+/* fix.c: returns the report as JSON, and the healthy model or None. */
+PyObject *module_fix(PyObject *module, PyObject *arguments);
 /* replay.c: steps a recorded failure again, and returns the result as JSON. */
 PyObject *module_replay(PyObject *module, PyObject *arguments);

@@ -44,6 +44,7 @@ static PyMethodDef functions[] = {
     {"set_here", module_set_here, METH_O, NULL},
     {"explain", module_explain, METH_VARARGS, NULL},
     {"put_poses", module_put_poses, METH_VARARGS, NULL},
+    {"fix", module_fix, METH_VARARGS, NULL},
     {"replay", module_replay, METH_VARARGS, NULL},
     {0},
 };

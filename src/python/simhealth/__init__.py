@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._client import Client, QueryError
+from ._fix import fix
 from ._frames import Fault, FitReading, Part, Reading, Run
 from ._inspect import check, explain
 from ._judged import DaemonWarning
@@ -45,6 +46,7 @@ __all__ = [
     "World",
     "check",
     "explain",
+    "fix",
     "judge",
     "metrics",
     "metrics_of",
