@@ -74,3 +74,15 @@ bool file_is_same(const char *a, const char *b) {
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
 }
+
+bool file_write_in(const char *folder, const char *name, const void *bytes, size_t size,
+                   struct error *error) {
+    struct buf path = {0};
+    buf_printf(&path, "%s/%s", folder, name);
+    bool ok = buf_check(&path, error) && file_make_parents(buf_text(&path), error);
+    if (ok) {
+        ok = file_write(buf_text(&path), bytes, size, error);
+    }
+    buf_free(&path);
+    return ok;
+}

@@ -14,5 +14,8 @@ bool file_read_text(const char *path, size_t max_bytes, struct buf *out, struct 
 bool file_write(const char *path, const void *bytes, size_t size, struct error *error);
 /* Makes the folders that lead to `path`, as far as they are missing. */
 bool file_make_parents(const char *path, struct error *error);
+/* Both of those, for the file of that name in a folder. */
+bool file_write_in(const char *folder, const char *name, const void *bytes, size_t size,
+                   struct error *error);
 /* Whether both exist and are one file or folder, by whatever links. */
 bool file_is_same(const char *a, const char *b);

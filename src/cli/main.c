@@ -48,6 +48,9 @@ static int become_helper(const struct args *args, char **argv) {
         execv(path, argv);
         print_note("cannot start %s: %s", path, strerror(errno));
     }
+    if (args->command->without_engine) {
+        return args->command->without_engine(args);
+    }
     return EXIT_BAD_INPUT;
 }
 

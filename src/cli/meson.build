@@ -16,6 +16,7 @@ cli_lib = static_library('cli',
   'commands/causes.c', 'output/cause_view.c',
   'input/lacks.c', 'input/policy_file.c', 'input/rejudge.c',
   'commands/new_store.c', 'commands/recovery.c',
+  'commands/clip_file.c', 'net/incident.c',
   dependencies: cli_uses)
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_uses)
 layers += {'cli': [cli_lib, cli_uses]}

@@ -99,18 +99,6 @@ static void put_npy(struct buf *out, const struct replay *replay) {
     buf_free(&header);
 }
 
-static bool write_file(const char *folder, const char *name, const void *bytes, size_t size,
-                       struct error *error) {
-    struct buf path = {0};
-    buf_printf(&path, "%s/%s", folder, name);
-    bool ok = buf_check(&path, error) && file_make_parents(buf_text(&path), error);
-    if (ok) {
-        ok = file_write(buf_text(&path), bytes, size, error);
-    }
-    buf_free(&path);
-    return ok;
-}
-
 static bool write_files(const char *folder, const struct playback_files *files,
                         const struct buf *mjb, const struct buf *npy, struct error *error) {
     const struct {
@@ -125,7 +113,7 @@ static bool write_files(const char *folder, const struct playback_files *files,
         {"view.py", view_script, sizeof view_script - 1},
     };
     for (size_t i = 0; i < COUNT_OF(contents); i++) {
-        if (!write_file(folder, contents[i].name, contents[i].bytes, contents[i].size, error)) {
+        if (!file_write_in(folder, contents[i].name, contents[i].bytes, contents[i].size, error)) {
             return false;
         }
     }

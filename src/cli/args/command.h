@@ -35,6 +35,8 @@ struct command {
      */
     int (*query)(struct http *http, const struct args *args);
     int (*run)(const struct args *args);
+    /* Optional: what a model command can still do, once it has been said that MuJoCo is missing. */
+    int (*without_engine)(const struct args *args);
 };
 
 /* The command's options, --json and --help among them. */

@@ -1,4 +1,5 @@
 /* The model commands' tables, apart from their code so that help works without MuJoCo. */
+#include "cli/commands/clip_file.h"
 #include "cli/commands/commands.h"
 #include "cli/net/endpoint.h"
 #include "health/judge.h"
@@ -72,7 +73,7 @@ static const struct option failure_options[] = {
 
 static const struct option replay_options[] = {
     {"out", OPTION_PATH, "DIR",
-     .help = "also write the model and states there, for MuJoCo's viewer"},
+     .help = "also write incident.glb there, and the model and states for MuJoCo's viewer"},
     {0},
 };
 
@@ -82,7 +83,8 @@ const struct command replay_command = {
     .summary = "step a stored failure again",
     .description = "Fetches the model and the last states that were stored with a failure, steps "
                    "them again and prints the depth at each step. The model's own files are not "
-                   "needed. It exits 1 if the failure does not recur.",
+                   "needed. It exits 1 if the failure does not recur. --out writes the failure in "
+                   "3D, as incident.glb, even if it cannot be stepped here.",
     .example = "simhealth replay grasp --world 3 --out failure",
     .options = {failure_options, replay_options, endpoint_options},
 };

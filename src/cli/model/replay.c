@@ -1,4 +1,5 @@
 /* `simhealth replay`: fetches a failure's attachments from the daemon, and steps them again. */
+#include "cli/commands/clip_file.h"
 #include "cli/model/model_mains.h"
 #include "cli/model/stored_failure.h"
 #include "cli/output/world_view.h"
@@ -103,6 +104,8 @@ static int play(const struct loader *loader, const struct playback_files *files,
     int status;
     if (replay) {
         status = report(replay, incident, args);
+    } else if (folder && error.code == ERROR_WRONG_ENGINE) {
+        status = clip_file_report_only(args, error.message);
     } else {
         status = print_error(&error);
     }
@@ -116,9 +119,20 @@ static int play(const struct loader *loader, const struct playback_files *files,
 int replay_main(const struct args *args, const struct loader *loader) {
     struct stored_failure failure = {0};
     struct error error;
+    bool has_states = stored_failure_fetch(args, &failure, &error);
+    struct error clip_error = {0};
+    bool wants_clip = args_has(args, "out") && (failure.incident || args_has(args, "episode"));
+    bool has_clip = wants_clip && clip_file_save(args, failure.incident, &clip_error);
     int status;
-    if (stored_failure_fetch(args, &failure, &error)) {
+    if (clip_error.code == ERROR_BAD_FILE) {
+        status = print_error(&clip_error);
+    } else if (has_states) {
+        if (wants_clip && !has_clip) {
+            print_note("%s", clip_error.message);
+        }
         status = play(loader, &failure.files, failure.incident, args);
+    } else if (has_clip) {
+        status = clip_file_report_only(args, error.message);
     } else {
         status = print_error(&error);
     }

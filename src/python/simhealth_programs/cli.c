@@ -24,6 +24,9 @@ static int run_model(const struct args *args, char **argv) {
         struct error error;
         python_take_error(&error);
         print_note("%s needs MuJoCo: %s", args->command->name, error.message);
+        if (args->command->without_engine) {
+            status = args->command->without_engine(args);
+        }
     }
     PyErr_Clear();
     Py_XDECREF(started);
