@@ -92,11 +92,13 @@ class NewtonArrays:
         }
         self.ncon = self._zeros(1, int)
         self.contact: dict[str, Any] = {}
+        self.room: int | None = None
         self._place(model)  # A model holds a state too: the one it starts in.
 
     def make_room(self, room: int) -> None:
         """For as many contacts as Newton has room for, so that both overflow together."""
-        if not self.contact or len(self.contact["dist"]) != room:
+        if room != self.room:
+            self.room = room
             self.contact = {name: self._zeros(room, dtype) for name, dtype in _CONTACT.items()}
 
     def update(self, state: Any, contacts: Any) -> None:
@@ -105,7 +107,7 @@ class NewtonArrays:
         found = [getattr(contacts, f"rigid_contact_{name}") for name in _CONTACT_INPUTS]
         self._launch(
             kernels.place_contacts,
-            len(self.contact["dist"]),
+            self.room,
             *(self._layout, state.body_q, self._model.shape_margin),
             *found,
             *self.contact.values(),

@@ -6,13 +6,14 @@ from typing import Any, Unpack
 
 import newton
 import numpy as np
-from numpy.typing import ArrayLike
+import warp as wp
 
-from ._arrays import Arrays, Mask, per_world, shared, world_mask
+from ._arrays import Arrays, Mask, per_world, shared
 from ._newton_arrays import NewtonArrays
 from ._newton_shapes import Shapes
 from ._options import Options, policy_text, with_default_profile
 from ._pool import Fetcher, Pool, first_rows
+from ._screen import RING_STEPS, Screen
 
 __all__ = ["Watch", "watch"]
 
@@ -33,12 +34,22 @@ class Watch(Pool):
     """One run of all the worlds in a newton.Model, made by `watch`."""
 
     def __init__(
-        self, model: Any, *, dt_s: float, pipeline: Any = None, **options: Unpack[Options]
+        self,
+        model: Any,
+        *,
+        dt_s: float,
+        pipeline: Any = None,
+        contacts: Any = None,
+        ring_steps: int = RING_STEPS,
+        ring_bytes: int | None = None,
+        **options: Unpack[Options],
     ) -> None:
         if not isinstance(model, newton.Model):
             raise TypeError(f"expected a newton.Model, not {type(model).__name__}")
         if not isinstance(pipeline, newton.CollisionPipeline | None):
             raise TypeError(f"expected a newton.CollisionPipeline, not {type(pipeline).__name__}")
+        if not isinstance(contacts, newton.Contacts | None):
+            raise TypeError(f"expected a newton.Contacts, not {type(contacts).__name__}")
         if pipeline is not None and pipeline.model is not model:
             raise ValueError("the pipeline was made for another model")
         if not 0 < dt_s < math.inf:
@@ -58,13 +69,42 @@ class Watch(Pool):
             setup=({"name": f"newton {newton.__version__}"}, arrays, False, None),
         )
         self._was_reset = True
+        self._timestep = wp.array([dt_s], dtype=float, device=model.device)
+        self._ring_room = ring_steps, ring_bytes
+        self._screened_pool: dict[str, Any] | None = None
+        if (source := pipeline if contacts is None else contacts) is not None:
+            try:
+                self._make_screen(source.rigid_contact_max)
+            except BaseException:
+                self.close()
+                raise
+
+    def scan(self, state: Any, contacts: Any) -> None:
+        """Screens one step, `contacts` at the poses in `state`, for `collect` to judge.
+
+        It only launches kernels, so it can be captured in a graph with the step. For that, `watch`
+        must have been given the pipeline or the contacts.
+        """
+        self._check(state, contacts)
+        room = contacts.rigid_contact_max
+        if self._device.contact is not self._screened_pool or self._device.room != room:
+            if self._scanning:
+                rooms = f"{room} contacts, and those scanned before for {self._device.room}"
+                raise ValueError(f"these Contacts have room for {rooms}")
+            if self._model.device.is_capturing:
+                raise RuntimeError("to capture scan(), give these Contacts to watch() as contacts=")
+            self._make_screen(room)
+        self._start_scan()
+        self._device.update(state, contacts)
+        self._screen.scan()
 
     def observe(self, state: Any, contacts: Any) -> Mask:
         """Judges one step: `contacts`, at the poses in `state`. Returns the INVALID worlds."""
-        if not isinstance(state, newton.State) or not isinstance(contacts, newton.Contacts):
-            raise TypeError("expected a newton.State and a newton.Contacts")
-        if state.body_count != self._model.body_count:
-            raise ValueError("the state was made for another model")
+        self._refuse_capture("observe()", self._model.device)
+        if self._scanning:
+            self.scan(state, contacts)
+            return self.collect(wait=True)
+        self._check(state, contacts)
         device = self._device
         device.make_room(contacts.rigid_contact_max)
         device.update(state, contacts)
@@ -83,13 +123,29 @@ class Watch(Pool):
             }
         )
 
-    def reset(self, worlds: ArrayLike | None = None) -> None:
-        """Ends the episode of every world, or of those in an index, a list or a boolean mask.
+    def _check(self, state: Any, contacts: Any) -> None:
+        if not isinstance(state, newton.State) or not isinstance(contacts, newton.Contacts):
+            raise TypeError("expected a newton.State and a newton.Contacts")
+        if state.body_count != self._model.body_count:
+            raise ValueError("the state was made for another model")
 
-        Their sizes are read again at the next `observe`. The engine's state is left alone.
-        """
-        mask = world_mask(worlds, self.worlds)
-        super().reset(mask)
+    def _make_screen(self, room: int) -> None:
+        device = self._device
+        device.make_room(room)
+        self._screen = Screen(
+            self._native,
+            {**device.state, "ncon": device.ncon, "contact": device.contact},
+            timestep=self._timestep,
+            sizes=device.sizes,
+            host_sizes=self._sizes,
+            ring_steps=self._ring_room[0],
+            ring_bytes=self._ring_room[1],
+        )
+        self._screened_pool = device.contact
+
+    def _reset_observed(self, mask: Mask) -> None:
+        self._refuse_capture("reset() before watch() or scan() has seen the contacts", self._model.device)
+        super()._reset_observed(mask)
         self._was_reset |= bool(mask.any())
 
     def _fetch_sizes(self) -> Arrays:
@@ -98,10 +154,28 @@ class Watch(Pool):
         return {name: per_world(array) for name, array in sizes.items()}
 
 
-def watch(model: Any, *, dt_s: float, pipeline: Any = None, **options: Unpack[Options]) -> Watch:
-    """Opens a run. `dt_s` is the simulated time from one `observe` to the next.
+def watch(
+    model: Any,
+    *,
+    dt_s: float,
+    pipeline: Any = None,
+    contacts: Any = None,
+    ring_steps: int = RING_STEPS,
+    ring_bytes: int | None = None,
+    **options: Unpack[Options],
+) -> Watch:
+    """Opens a run. `dt_s` is the simulated time from one `observe` or `scan` to the next.
 
-    Give the CollisionPipeline that makes the contacts, or most of its overflows go unseen. The
-    profile is `training` unless one is named.
+    Give the CollisionPipeline that makes the contacts, or most of its overflows go unseen. Where a
+    solver makes them, give the `contacts` themselves, so that `scan` can be captured. The rings are
+    those of simhealth.warp.watch. The profile is `training` unless one is named.
     """
-    return Watch(model, dt_s=dt_s, pipeline=pipeline, **options)
+    return Watch(
+        model,
+        dt_s=dt_s,
+        pipeline=pipeline,
+        contacts=contacts,
+        ring_steps=ring_steps,
+        ring_bytes=ring_bytes,
+        **options,
+    )
