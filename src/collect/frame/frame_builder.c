@@ -4,6 +4,7 @@
 #include "collect/frame/contact_cap.h"
 #include "collect/frame/sleeping_contacts.h"
 #include "collect/frame/true_depth.h"
+#include "collect/gauges/device.h"
 
 #include <assert.h>
 #include <math.h>
@@ -364,7 +365,10 @@ static bool read_gauges(struct frame_builder *builder, const struct frame_source
     struct collector *collector = builder->collector;
     struct collect_world *world = builder->world;
     struct instance *instance = world->instance;
-    if (!instance || source->lost || world->frames < world->panel.due_frame) {
+    if (!instance) {
+        return gauge_take_rows(collector, &source->data->readings, source->world, error);
+    }
+    if (source->lost || world->frames < world->panel.due_frame) {
         return true;
     }
     struct gauge_step step = {

@@ -138,8 +138,7 @@ void gauge_report_fault(const struct gauge_step *step, uint32_t flag, enum part_
     }
 }
 
-/* The longest of the policy's own and its overrides'. One that is off or not given is left out. */
-static struct measure_limit longest_limit(const struct policy *policy, enum measure measure) {
+struct measure_limit gauge_longest_limit(const struct policy *policy, enum measure measure) {
     struct measure_limit longest = {0};
     for (uint32_t i = 0; i <= policy->override_count; i++) {
         struct measure_limit limit = policy->measures[measure];
@@ -158,7 +157,7 @@ double gauge_steps_to_recur(const struct policy *policy, double dt_s) {
     double most = 0;
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         uint32_t flag = FLAG_BIT(measure_info[measure].flag) & policy->escalate;
-        struct measure_limit limit = longest_limit(policy, measure);
+        struct measure_limit limit = gauge_longest_limit(policy, measure);
         for (size_t i = 0; i < COUNT_OF(gauges); i++) {
             if (gauges[i]->flags & flag) {
                 double steps = ceil((limit.hold_s + gauges[i]->look_back_s) / dt_s);

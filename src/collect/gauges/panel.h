@@ -27,6 +27,8 @@ bool gauge_panel_read(struct gauge_panel *panel, struct gauge_step *step, struct
 /* Leaves it as {0}. */
 void gauge_panel_close(struct gauge_panel *panel);
 
+/* The longest of the policy's own and its overrides'. One that is off or not given is left out. */
+struct measure_limit gauge_longest_limit(const struct policy *policy, enum measure measure);
 /* How many steps a replay must hold for the failure of any escalated measure to recur in it. */
 double gauge_steps_to_recur(const struct policy *policy, double dt_s);
 

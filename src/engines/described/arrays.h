@@ -220,6 +220,7 @@ enum array_need {
     X(warning, 2, INTEGERS, NEED_TO_INSPECT) /* for each kind: lastinfo, number */                 \
     X(overflow, 1, INTEGERS, NEED_NEVER)     /* a pool's: not 0 once it dropped something */       \
     X(diverged, 1, INTEGERS, NEED_NEVER)     /* likewise, once it has blown up */                  \
+    X(readings, 5, REALS, NEED_NEVER)        /* a pool's: see collect/gauges/device.h */           \
     X(ncon, 1, INTEGERS, NEED_ALWAYS)        /* a pool's may exceed its room for contacts */
 
 /* Their rows are the room there is for contacts, whatever `ncon` says. */
