@@ -22,6 +22,7 @@ static void free_world(struct collector *collector, struct collect_world *world)
         drop_model(collector, world);
         instance_free(world->instance);
         buf_free(&world->sleeping);
+        clip_memory_free(&world->clip_memory);
         free(world->gauges);
         free(world);
     }
@@ -42,6 +43,7 @@ static void free_collector(struct collector *collector) {
     }
     free(collector->worlds);
     free_model(collector);
+    clips_free(&collector->clips);
     replay_writer_free(collector->replay_writer);
     buf_free(&collector->contacts);
     buf_free(&collector->run_contacts);
@@ -183,6 +185,9 @@ struct collector *collect_open(const struct collect_setup *setup, const simhealt
         !read_policy(collector, setup->every_field, error)) {
         collect_close(collector, 0, NULL);
         return NULL;
+    }
+    if (options->server || options->record_path) {
+        clips_start(&collector->clips, collector->dt_s);
     }
     return collector;
 }
@@ -329,6 +334,7 @@ bool collector_end_episode(struct collector *collector, uint32_t index, struct e
     world->stale = true;
     world->stopped = false;
     buf_clear(&world->sleeping);
+    clip_memory_clear(&world->clip_memory);
     sweep_world_restart(world->sweep);
     if (world->instance) {
         world->instance->ring.count = 0;

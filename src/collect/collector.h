@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collect/clip/clips.h"
 #include "collect/collect.h"
 #include "collect/frame/contacts.h"
 #include "collect/frame/engine_faults.h"
@@ -48,6 +49,7 @@ struct collect_world {
     double engine_time_s; /* as last seen */
     uint64_t tick;        /* in a pool, t_s in units of dt_s */
     simhealth_verdict verdict;
+    struct clip_memory clip_memory;
 };
 
 struct collector {
@@ -61,6 +63,7 @@ struct collector {
     void *log_context;
     struct collect_tally *tally; /* borrowed, or NULL */
     bool told_unjudged;
+    struct clips clips;
 
     struct model_cache *cache;
     struct shape_set shape_set;
@@ -130,7 +133,10 @@ bool frame_note_start(struct collector *collector, const struct frame_source *so
 
 /* ---- replay/write.c ---- */
 
-/* Attaches the model and recent states to the episode that just failed. Errors are only logged. */
-void replay_attach(struct collector *collector, uint32_t index);
+/*
+ * Attaches the model and recent states to the episode that just failed. Errors are only logged.
+ * Returns a number that changes when the model's bulk does, or 0 if it attached nothing.
+ */
+uint64_t replay_attach(struct collector *collector, uint32_t index);
 /* NULL is allowed. */
 void replay_writer_free(struct replay_writer *writer);

@@ -1,4 +1,4 @@
-collect_uses = [client_dep, described_dep, geometry_dep, inspect_dep, dependency('libzstd')]
+collect_uses = [client_dep, clip_dep, described_dep, geometry_dep, inspect_dep, dependency('libzstd')]
 collect_lib = static_library('collect',
   'collect.c', 'frame/contact_cap.c', 'frame/contacts.c',
   'frame/engine_faults.c', 'frame/fit_readings.c',
@@ -16,6 +16,8 @@ collect_lib = static_library('collect',
   'stepping/state_copy.c', 'stepping/state_ring.c', 'stepping/step.c',
   'gauges/creep.c', 'gauges/energy.c', 'gauges/energy_gain.c', 'gauges/pgs_error.c',
   'gauges/grip.c', 'gauges/solver_cutoff.c', 'gauges/trees.c',
+  'clip/blame.c', 'clip/clips.c', 'clip/contact_log.c', 'clip/kinematics.c', 'clip/meshes.c',
+  'clip/parts.c', 'clip/steps.c',
   dependencies: collect_uses)
 collect_dep = declare_dependency(link_with: collect_lib, dependencies: collect_uses)
 layers += {'collect': [collect_lib, collect_uses]}

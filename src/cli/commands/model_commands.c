@@ -87,6 +87,7 @@ const struct command replay_command = {
                    "3D, as incident.glb, even if it cannot be stepped here.",
     .example = "simhealth replay grasp --world 3 --out failure",
     .options = {failure_options, replay_options, endpoint_options},
+    .without_engine = replay_without_engine,
 };
 
 static const struct option fix_options[] = {

@@ -422,6 +422,11 @@ static bool submit(struct frame_builder *builder, const struct frame_source *sou
     if (collector->tally) {
         add_to_tally(collector->tally, builder->world, seen_before);
     }
+    if (clips_want_frame(&collector->clips, &builder->world->verdict, seen_before,
+                         builder->world->frames)) {
+        clips_note_frame(collector, source->world, source->data,
+                         source->lost ? NULL : &builder->snapshot, source->t_s, seen_before);
+    }
     builder->world->frames++;
     builder->world->t_s = source->t_s;
     return true;

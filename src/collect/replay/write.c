@@ -145,7 +145,8 @@ static void trim(struct buf *scratch) {
     }
 }
 
-static bool write_replay(struct collector *collector, uint32_t index, struct error *error) {
+static bool write_replay(struct collector *collector, uint32_t index, uint64_t *bulk_stamp,
+                         struct error *error) {
     const struct instance *instance = collector->worlds[index]->instance;
     if (instance->ring.count == 0) {
         return error_set(error, ERROR_NO_STATES, "it failed before any of its states was seen");
@@ -171,17 +172,20 @@ static bool write_replay(struct collector *collector, uint32_t index, struct err
                            error)) {
         return false;
     }
+    *bulk_stamp = writer->diff.base_hash ^ writer->diff.bulk_hash;
     bool ok = attach_all(collector, index, error);
     trim(&writer->plain);
     trim(&writer->packed);
     return ok;
 }
 
-void replay_attach(struct collector *collector, uint32_t index) {
+uint64_t replay_attach(struct collector *collector, uint32_t index) {
     assert(collector->replays && collector->worlds[index]->verdict.just_failed);
     struct error error;
-    if (!write_replay(collector, index, &error) && collector->log) {
+    uint64_t bulk_stamp = 0;
+    if (!write_replay(collector, index, &bulk_stamp, &error) && collector->log) {
         error_context(&error, "world %u will have no replay", index);
         collector->log(collector->log_context, error.message);
     }
+    return bulk_stamp;
 }

@@ -59,8 +59,12 @@ bool instance_judge_step(struct collector *collector, const struct instance_step
         state_ring_push(&instance->ring, source.t_s, world->depth_m);
         instance->next_is_known = false;
     }
+    uint64_t bulk_stamp = 0;
     if (world->verdict.just_failed && collector->replays) {
-        replay_attach(collector, step->index);
+        bulk_stamp = replay_attach(collector, step->index);
+    }
+    if (collector->clips.due) {
+        clips_attach(collector, step->index, bulk_stamp);
     }
     if (world->verdict.action != SIMHEALTH_GO_ON || (step->fatal && !instance->followed)) {
         if (instance->ring.count == 0) {
