@@ -7,6 +7,7 @@
 
 /* A cure that only just passes would fail in the next scene. */
 #define MARGIN_SCALE 0.25
+#define MAX_EFFORT_RATIO 1024
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
 static bool read_policy(struct bench *bench, struct error *error) {
@@ -49,6 +50,7 @@ bool bench_open(struct bench *bench, const struct remedy_request *request, struc
         return false;
     }
     bench->seconds = larger(bench->seconds, loaded_model_dt_s(bench->model));
+    bench->max_effort = MAX_EFFORT_RATIO * tuning_effort(&bench->own);
     bench->allowed_briefly = FLAGS_FOR_ONE_CHECK & ~bench->policy->escalate;
     return true;
 }

@@ -41,6 +41,8 @@ struct bench {
     uint32_t allowed_briefly;     /* warnings that are none unless they last */
     double scales[MEASURE_COUNT]; /* of the policy's thresholds */
 
+    double max_effort; /* of any tuning that is tried, as tuning_effort counts it */
+
     /* Perturbed starts are numbered from 1. Those that have refuted a tuning are tried first. */
     uint64_t starts_used;
     uint64_t refuting_starts[BENCH_KEPT_STARTS];

@@ -150,6 +150,19 @@ static bool has_flag_among(const cJSON *pair, uint32_t flags) {
     return false;
 }
 
+/* A flag names one finger of a grasp, and the others should grip as it does. */
+static void add_holders(struct tuning *tuning, const struct bench *bench,
+                        const struct trial_result *result, int64_t body) {
+    const struct array *bodies = &bench->model->arrays.geom_bodyid;
+    const int64_t *geoms = (const int64_t *)result->touching.data;
+    for (size_t i = 0; i < result->touching.size / sizeof *geoms; i += 2) {
+        if (array_integer_or(bodies, 0, geoms[i], 0) == body ||
+            array_integer_or(bodies, 0, geoms[i + 1], 0) == body) {
+            add_contact(tuning, bench->model, geoms[i], geoms[i + 1]);
+        }
+    }
+}
+
 static void add_for_flag(struct tuning *tuning, const struct bench *bench,
                          const struct trial_result *result, enum flag flag) {
     const cJSON *seen = trial_seen(result, flag);
@@ -160,7 +173,10 @@ static void add_for_flag(struct tuning *tuning, const struct bench *bench,
         add(tuning, ELEMENT_EQUALITY, culprit_find(bench, PART_EQUALITY, name));
     } else if (flag == FLAG_FIT_WARN || flag == FLAG_FIT_FAIL) {
         add_fits(tuning, bench, result);
-    } else if (FLAG_BIT(flag) & (SYMPTOMS_OF_CONTACT | SIMHEALTH_CREEP)) {
+    } else if (flag == FLAG_CREEP) {
+        add_named_contact(tuning, bench, seen);
+        add_holders(tuning, bench, result, culprit_body(bench, name));
+    } else if (FLAG_BIT(flag) & SYMPTOMS_OF_CONTACT) {
         add_named_contact(tuning, bench, seen);
     }
 }

@@ -25,7 +25,8 @@ static bool try_tuning(struct descent *descent, const struct tuning *tuning, boo
     }
     *kept = !descent->proof.last.symptoms;
     if (*kept) {
-        *descent->choice = (struct choice){*tuning, true, descent->proof.deviation, 0};
+        *descent->choice =
+            (struct choice){*tuning, true, descent->proof.seen_flags, descent->proof.deviation, 0};
     }
     return true;
 }

@@ -153,7 +153,15 @@ bool measures_put_json(struct buf *out, struct bench *bench, const struct trial_
                        const struct tuning *tuning, const struct trial_result *after,
                        struct error *error) {
     enum flag flags[FLAG_COUNT];
-    int count = flags_sort_by_name(before->symptoms & FLAGS_ALL, flags);
+    uint32_t shown = before->symptoms & FLAGS_ALL;
+    /* A warning has the same figure as its failure. */
+    if (shown & SIMHEALTH_PEN_FAIL) {
+        shown &= ~SIMHEALTH_PEN_WARN;
+    }
+    if (shown & SIMHEALTH_FIT_FAIL) {
+        shown &= ~SIMHEALTH_FIT_WARN;
+    }
+    int count = flags_sort_by_name(shown, flags);
     json_begin_array(out, "measures");
     for (int i = 0; i < count; i++) {
         struct figure figure = figure_of_flag(before, after, flags[i]);

@@ -40,6 +40,7 @@ static bool run_from(struct bench *bench, struct trial trial, uint64_t start, st
 static bool run_starts(struct bench *bench, const struct trial *trial, struct runs *runs,
                        struct proof *proof, struct error *error) {
     bool ok = run_from(bench, *trial, 0, runs, proof, error);
+    proof->seen_flags = proof->last.seen_flags;
     uint32_t kept = smaller(bench->refutations, BENCH_KEPT_STARTS);
     for (uint32_t i = 0; ok && !proof->last.symptoms && i < kept; i++) {
         ok = run_from(bench, *trial, bench->refuting_starts[i], runs, proof, error);

@@ -11,6 +11,7 @@
 /* Starts as {0}. The tuning is proved if `last` has no symptom. */
 struct proof {
     struct trial_result last;   /* of the trial that refuted it, or else of its last start */
+    uint32_t seen_flags;        /* from the start that is not perturbed */
     struct deviation deviation; /* {0} unless it came as far as the reference */
 };
 

@@ -12,6 +12,9 @@
 #define SHARE_WITHOUT_MARGIN 0.7
 #define SHARE_OF_SEARCHES 0.9
 
+/* A cure that leaves not even a brief warning may take this many times the effort. */
+#define POLISH_EFFORT_RATIO 4
+
 /* With one of these from a fault of the model, the rest of the run shows nothing of its own. */
 #define FLAGS_THAT_SPOIL (FLAGS_INVALID | SIMHEALTH_BAD_CONTROL | SIMHEALTH_OVERFLOW)
 
@@ -82,6 +85,27 @@ static bool search_leniently(struct bench *bench, struct conclusion *conclusion,
     return ok;
 }
 
+/* Where contacts must be made stiffer anyway, a little more may leave no warning at all. */
+static bool polish(struct bench *bench, struct conclusion *conclusion, struct error *error) {
+    const struct choice *choice = &conclusion->choice;
+    const struct stiffness *contacts = &choice->tuning.groups[GROUP_CONTACTS];
+    bool is_stiffened = contacts->time_steps > 0 || contacts->impedance > 0;
+    if (!is_stiffened || !(conclusion->baseline.symptoms & SYMPTOMS_OF_CONTACT) ||
+        !(choice->seen_flags & FLAGS_FOR_ONE_CHECK & ~bench->tolerated)) {
+        return true;
+    }
+    struct choice cleaner = {.badness = INFINITY};
+    uint32_t allowed_briefly = bench->allowed_briefly;
+    bench->allowed_briefly = 0;
+    bench->max_effort = POLISH_EFFORT_RATIO * tuning_effort(&choice->tuning);
+    bool ok = search_until(bench, SHARE_WITHOUT_MARGIN, &conclusion->baseline, &cleaner, error);
+    bench->allowed_briefly = allowed_briefly;
+    if (cleaner.is_proved) {
+        conclusion->choice = cleaner;
+    }
+    return ok;
+}
+
 static bool cure(struct bench *bench, struct conclusion *conclusion, struct error *error) {
     const struct trial_result *baseline = &conclusion->baseline;
     struct choice *choice = &conclusion->choice;
@@ -90,21 +114,22 @@ static bool cure(struct bench *bench, struct conclusion *conclusion, struct erro
         !search_until(bench, SHARE_WITH_MARGIN, baseline, choice, error)) {
         return false;
     }
-    bench_ask_margin(bench, 0);
-    if (!choice->is_proved && !search_until(bench, SHARE_WITHOUT_MARGIN, baseline, choice, error)) {
-        return false;
+    if (!choice->is_proved) {
+        bench_ask_margin(bench, 0);
+        if (!search_until(bench, SHARE_WITHOUT_MARGIN, baseline, choice, error)) {
+            return false;
+        }
     }
-    if (choice->is_proved) {
-        conclusion->verdict = VERDICT_CURED;
-        return true;
+    if (!choice->is_proved) {
+        return search_leniently(bench, conclusion, error);
     }
-    return search_leniently(bench, conclusion, error);
+    conclusion->verdict = VERDICT_CURED;
+    return polish(bench, conclusion, error);
 }
 
 static bool make_faster(struct bench *bench, struct conclusion *conclusion, struct error *error) {
     bench->budget_share = SHARE_OF_SEARCHES;
     bool ok = search_faster(bench, &conclusion->choice, error);
-    bench_ask_margin(bench, 0);
     if (conclusion->choice.is_proved) {
         conclusion->verdict = VERDICT_FASTER;
     }
@@ -129,6 +154,7 @@ static bool conclude(struct bench *bench, struct conclusion *conclusion, struct 
     }
     conclusion->search_ran_out = bench->ran_out;
     bench->budget_share = 1;
+    bench_ask_margin(bench, 0);
     return ok;
 }
 

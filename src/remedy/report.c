@@ -69,6 +69,19 @@ static void put_not_cured(struct buf *out, const struct bench *bench,
     }
 }
 
+/* A warning that lasted may still come for a moment, as when a part lands. */
+static void put_cured(struct buf *out, const struct conclusion *conclusion) {
+    uint32_t brief = conclusion->baseline.symptoms & conclusion->choice.seen_flags;
+    uint32_t gone = conclusion->baseline.symptoms & ~brief;
+    buf_puts(out, "This cures ");
+    put_symptoms(out, gone);
+    if (brief) {
+        buf_puts(out, gone ? ", and the lasting " : "the lasting ");
+        put_symptoms(out, brief);
+    }
+    buf_puts(out, ".");
+}
+
 static void put_summary(struct buf *out, const struct bench *bench,
                         const struct conclusion *conclusion, const struct trial_result *after) {
     struct buf text = {0};
@@ -82,9 +95,7 @@ static void put_summary(struct buf *out, const struct bench *bench,
         }
         break;
     case VERDICT_CURED:
-        buf_puts(&text, "This cures ");
-        put_symptoms(&text, conclusion->baseline.symptoms);
-        buf_puts(&text, ".");
+        put_cured(&text, conclusion);
         break;
     case VERDICT_FASTER:
         buf_puts(&text, "It stays healthy with these cheaper settings.");

@@ -15,9 +15,6 @@
 /* And for each family that is a likelier cause than its own. */
 #define RANK_PER_LIKELIER_CAUSE 1.0
 #define MAX_BRANCHES 256
-#define MAX_EFFORT_RATIO 1024
-/* Each element is tried without only when there are as few as this. */
-#define FEW_ELEMENTS 4
 /* A later attempt replaces the best one only if it is better by this much. */
 #define CLEARLY_BETTER 0.2
 
@@ -49,7 +46,7 @@ static void choose_next(const struct search *search, struct branch *branch) {
     for (size_t number = 0; number < family_candidate_count(branch->family); number++) {
         struct tuning tuning = branch->base;
         if (!family_make_candidate(branch->family, number, &tuning) ||
-            tuning_effort(&tuning) > MAX_EFFORT_RATIO * tuning_effort(&bench->own)) {
+            tuning_effort(&tuning) > bench->max_effort) {
             continue;
         }
         double priority = tuning_rank(&tuning, bench->model) + branch->handicap;
@@ -112,8 +109,8 @@ static void note_attempt(struct search *search, const struct tuning *tuning, uin
     const struct proof *proof = &search->proof;
     double badness = badness_of(&proof->last, symptoms);
     if (!proof->last.symptoms || badness < search->choice->badness - CLEARLY_BETTER) {
-        *search->choice =
-            (struct choice){*tuning, !proof->last.symptoms, proof->deviation, badness};
+        *search->choice = (struct choice){*tuning, !proof->last.symptoms, proof->seen_flags,
+                                          proof->deviation, badness};
     }
 }
 
@@ -207,13 +204,6 @@ static bool prune_stiffness(struct search *search, struct error *error) {
         }
         tuning = *chosen;
         tuning.groups[group].time_steps = 0;
-        if (!try_simpler(search, &tuning, &kept, error)) {
-            return false;
-        }
-    }
-    for (uint32_t i = chosen->element_count; chosen->element_count <= FEW_ELEMENTS && i-- > 0;) {
-        struct tuning tuning = *chosen;
-        tuning.elements[i] = tuning.elements[--tuning.element_count];
         if (!try_simpler(search, &tuning, &kept, error)) {
             return false;
         }

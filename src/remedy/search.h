@@ -7,6 +7,7 @@
 struct choice {
     struct tuning tuning;
     bool is_proved;
+    uint32_t seen_flags;
     struct deviation deviation; /* from the reference, if it came that far */
     double badness;             /* of one that is not proved; lower is nearer to a cure */
 };

@@ -242,11 +242,24 @@ static bool gather_roles(const struct stand *stand, struct error *error) {
     return true;
 }
 
+static bool gather_touching(const struct stand *stand, struct error *error) {
+    const struct data_arrays *data = &stand->instance.data_arrays;
+    size_t count = smaller((size_t)array_integer(&data->ncon, 0, 0, 0), data->contact.geom.rows);
+    for (size_t row = 0; row < count; row++) {
+        int64_t geoms[2] = {array_integer(&data->contact.geom, 0, row, 0),
+                            array_integer(&data->contact.geom, 0, row, 1)};
+        if (geoms[0] >= 0 && geoms[1] >= 0) {
+            buf_put(&stand->result->touching, geoms, sizeof geoms);
+        }
+    }
+    return buf_check(&stand->result->touching, error);
+}
+
 static bool gather_verdict(const struct stand *stand, struct error *error) {
     struct trial_result *result = stand->result;
     simhealth_run *run = collect_run(stand->collector);
     result->world = model_run_read_world(run, 0, error);
-    if (!result->world || !gather_roles(stand, error)) {
+    if (!result->world || !gather_roles(stand, error) || !gather_touching(stand, error)) {
         return false;
     }
     if (stand->inspector && !inspector_report(stand->inspector, &result->findings, error)) {
@@ -297,6 +310,7 @@ bool trial_run(struct bench *bench, const struct trial *trial, struct trial_resu
 void trial_result_free(struct trial_result *result) {
     cJSON_Delete(result->world);
     free(result->roles);
+    buf_free(&result->touching);
     findings_free(&result->findings);
     motion_free(&result->motion);
     *result = (struct trial_result){0};

@@ -33,6 +33,7 @@ struct trial_result {
     double cpu_s;            /* for a simulated second */
     cJSON *world;            /* NULL unless it was judged */
     struct fit_roles *roles; /* for each part; likewise */
+    struct buf touching;     /* two int64_t for each contact of geoms at the last step */
     struct findings findings;
     struct motion motion;
 };

@@ -168,7 +168,8 @@ static struct change softness_change(const struct tuning *tuning, const struct l
     array_reals(array, 0, element.id, array->columns, change.before);
     memcpy(change.after, change.before, sizeof change.after);
     if (kind == CHANGE_SOLREF && wanted->time_steps > 0) {
-        shorten_solref(change.after, wanted->time_steps * tuning->settings[SETTING_TIMESTEP]);
+        double time_s = wanted->time_steps * tuning->settings[SETTING_TIMESTEP];
+        shorten_solref(change.after, round_to_digits(time_s, 4));
     } else if (kind == CHANGE_SOLIMP && wanted->impedance > 0) {
         raise_solimp(change.after, wanted->impedance);
     }
