@@ -109,6 +109,12 @@ PyObject *run_pool(PyObject *object, PyObject *arguments);
 PyObject *run_saved_states(PyObject *object, PyObject *arguments);
 /* frames.c: the outcome of the first world in the mask, or of none. */
 PyObject *run_first_outcome(struct run_object *self, const uint8_t *invalid);
+/* gauges.c: the names of the codes in a pool's readings, in order. */
+PyObject *gauge_codes(void);
+/* gauges.c: the two arrays of struct gauge_plan, and each body's width, as the bytes of doubles. */
+PyObject *run_gauge_plan(PyObject *object, PyObject *nothing);
+/* gauges.c: gives a run the findings of another. */
+PyObject *run_take_findings(PyObject *object, PyObject *other);
 /* screen.c: the numbers that the kernels share with the host, by name. */
 PyObject *screen_constants(void);
 /* screen.c: the tables of struct screen_plan as bytes, and its settings. */

@@ -82,6 +82,7 @@ PyMODINIT_FUNC PyInit__native(void) {
 #define AS_FORMAT(...) "s"
 #define AS_ARGUMENT(name, ...) , #name
     add(module, "FLAGS", Py_BuildValue(FLAG_TABLE(AS_FORMAT) FLAG_TABLE(AS_ARGUMENT)));
+    add(module, "GAUGE_CODES", gauge_codes());
     add(module, "SCREEN", screen_constants());
     add(module, "INVALID", PyLong_FromLong(RUN_INVALID));
     add(module, "RAISE", PyLong_FromLong(RUN_RAISE));

@@ -459,6 +459,8 @@ static PyMethodDef methods[] = {
     {"keep_tally", run_keep_tally, METH_O, NULL},
     {"observe", run_observe, METH_O, NULL},
     {"pool", run_pool, METH_VARARGS, NULL},
+    {"gauge_plan", run_gauge_plan, METH_NOARGS, NULL},
+    {"take_findings", run_take_findings, METH_O, NULL},
     {"screen_plan", run_screen_plan, METH_NOARGS, NULL},
     {"screen_fingerprint", run_screen_fingerprint, METH_NOARGS, NULL},
     {"screened", run_screened, METH_VARARGS, NULL},

@@ -22,6 +22,7 @@ BULK_FILE: str
 STATES_FILE: str
 FLAGS: tuple[str, ...]
 # Bits of what step, observe, pool and frames return.
+GAUGE_CODES: tuple[str, ...]
 SCREEN: dict[str, int]
 INVALID: int
 RAISE: int
@@ -91,6 +92,8 @@ class Run:
     def saved_states(
         self, world: int, count: int, arrays: Arrays, was_float: bool, functions: tuple[Any, ...], /
     ) -> int: ...
+    def gauge_plan(self) -> tuple[bytes, bytes, bytes]: ...
+    def take_findings(self, other: Run, /) -> None: ...
     def screen_plan(self) -> tuple[bytes, bytes, bytes, bytes, tuple[int, float, float]]: ...
     def screen_fingerprint(self) -> int: ...
     def screened(

@@ -13,6 +13,7 @@ python.install_sources(python_sources, subdir: 'simhealth')
 foreach source : python_sources
   import('fs').copyfile(source)
 endforeach
+subdir('_gauges')
 subdir('_screen')
 subdir('_startup')
 
