@@ -1,8 +1,10 @@
 """Watching MuJoCo Warp."""
 
+import functools
 import math
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Unpack
 
 import mujoco_warp
@@ -11,7 +13,8 @@ from mujoco_warp._src.types import OverflowType  # Exported only from 3.12.
 
 from . import _mujoco
 from ._arrays import Array, Arrays, Mask, per_world, shared
-from ._judged import warn
+from ._gauges import for_warp
+from ._judged import Judged, warn
 from ._options import Options, with_default_profile
 from ._pool import Fetcher, Pool, first_rows
 from ._screen import RING_STEPS, Screen
@@ -48,6 +51,21 @@ def _timestep_s(timesteps: Array, likely_s: float) -> float:
     if not 0 < steps[0] < math.inf:
         raise ValueError(f"the timestep must be more than 0, not {steps[0]}")
     return likely_s if np.float32(likely_s) == steps[0] else float(str(steps[0]))
+
+
+def _look_at(host_model: Any) -> Judged:
+    """An open run with the findings that need only the model. It takes no step."""
+    mujoco = _mujoco.library()
+    data = mujoco.MjData(host_model)
+    arrays = _mujoco.model_arrays(host_model)
+    del arrays["bvh_aabb"]
+    instance = _mujoco.instance(host_model, data, arrays=arrays)
+    looker = Judged({"server": None}, 1, setup=(_mujoco.engine(), arrays, False, instance))
+    looker._native.bind(0, instance)
+    _mujoco.bare("mj_kinematics")(host_model, data)
+    data.time = host_model.opt.timestep
+    looker._native.observe(0)
+    return looker
 
 
 def _numbered(options: Options, number: int) -> Options:
@@ -103,6 +121,8 @@ class Watch(Pool):
             dt_s = _timestep_s(model.opt.timestep.numpy(), host_model.opt.timestep)
         self._open(self._options, dt_s)
         try:
+            self._engine = SimpleNamespace(model=model, data=data)
+            self._gauges = for_warp.make(self._native, host_model, self._engine)
             self._make_screen(ring_steps, ring_bytes)
         except BaseException:
             self.close()
@@ -113,6 +133,7 @@ class Watch(Pool):
         bits = _overflow_bits(*_DROPPING), _overflow_bits("BADQACC")
         self._device_overflow = NewOverflow(data, *bits)
         step = {name: getattr(data, name) for name in (*self._state, "body_awake")}
+        step["readings"] = self._gauges.readings
         contact = {name: getattr(data.contact, name) for name in self._contact}
         self._screen = Screen(
             self._native,
@@ -123,11 +144,15 @@ class Watch(Pool):
             ring_steps=ring_steps,
             ring_bytes=ring_bytes,
         )
+        reasons = self._screen.worlds.reasons
+        self._screen.screens.append(functools.partial(self._gauges.scan, self._engine, reasons))
 
     def _open(self, options: Options, dt_s: float) -> None:
         engine, arrays, host_model = self._setup
         arrays = arrays | {"timestep": shared(np.array([float(dt_s)]))}
         super().__init__(options, self._data.nworld, setup=(engine, arrays, False, host_model))
+        with _look_at(host_model) as looker:
+            self._native.take_findings(looker._native)
         self._dt_s = dt_s
         self._was_reset = np.ones(self.worlds, np.bool_)
         self._time_s = np.zeros(self.worlds, np.float32)
@@ -155,12 +180,14 @@ class Watch(Pool):
             self.scan()
             return self.collect(wait=True)
         data = self._data
+        self._gauges.observe(self._engine, self._was_reset)
         count = data.nacon.numpy().copy()
         self._read_flags()
         sleeps = int(self._model.opt.enableflags) & self._sleep_bit
         state = [*self._state, "body_awake"] if sleeps else self._state
         wanted = {name: getattr(data, name) for name in state}
         wanted |= {k: first_rows(getattr(data.contact, k), int(count[0])) for k in self._contact}
+        wanted["readings"] = self._gauges.readings
         host = self._fetcher.fetch(wanted | {"timestep": self._model.opt.timestep})
         self._follow_timestep(host["timestep"])
 
@@ -172,7 +199,7 @@ class Watch(Pool):
             self._was_reset[:] = False
         return self._judge(
             {
-                **{name: per_world(host[name]) for name in state},
+                **{name: per_world(host[name]) for name in (*state, "readings")},
                 "overflow": per_world(overflow & _overflow_bits(*_DROPPING)),
                 "diverged": per_world(overflow & _overflow_bits("BADQACC")),
                 "ncon": shared(count),
