@@ -2,6 +2,7 @@
 fuzzing = '-fsanitize=fuzzer-no-link' in get_option('c_args')
 foreach name, target : {
   'binary': ['fuzz_binary.c', 'stream.c'],
+  'clip': ['fuzz_clip.c'],
   'lines': ['fuzz_lines.c', 'stream.c'],
   'policy': ['fuzz_policy.c'],
   'query': ['../api/fuzz_query.c'],

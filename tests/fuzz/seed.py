@@ -2,10 +2,11 @@
 
 import json
 import re
+import struct
 import sys
 from pathlib import Path
 
-from support import binary
+from support import binary, clips
 from support.daemon import ROOT
 from support.measure_table import DEFAULTS, MEASURES
 
@@ -36,6 +37,8 @@ def seeds():
         yield "policy", json.dumps(opening["policy"], indent=2).encode()
         yield "lines", "\n".join(map(json.dumps, messages)).encode()
         yield "binary", binary.PREAMBLE + b"".join(binary.encode(m, ["dowel"]) for m in messages)
+    meshes, shapes, steps = clips.attachments().values()
+    yield "clip", struct.pack("<II", len(meshes), len(shapes)) + meshes + shapes + steps
     yield "query", b"name=a%20b&tag=seed:7&since=2026-01-02T03:04:05Z&flag=TUNNEL&limit=5"
 
 
