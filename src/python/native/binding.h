@@ -39,8 +39,6 @@ struct run_object {
     PyObject *instances;     /* a list that owns each bound world's struct instance */
     PyObject *fetch_history; /* or NULL */
     PyObject *history;       /* what that last gave, which owns its arrays */
-    PyObject *fetch_history; /* or NULL */
-    PyObject *history;       /* what that last gave, which owns its arrays */
     bool judging;            /* in a call during which other threads and callbacks may run */
     unsigned syncing;        /* threads that wait for the daemon */
     _Atomic(struct message *) messages;
@@ -129,8 +127,6 @@ PyObject *run_screen_fingerprint(PyObject *object, PyObject *nothing);
 PyObject *run_screened(PyObject *object, PyObject *arguments);
 /* screen.c: fills a mirror's poses from the engine's own floats. */
 PyObject *module_put_poses(PyObject *module, PyObject *arguments);
-/* history.c: collect_set_history, for a function of a world that gives a dict of arrays or None. */
-PyObject *run_set_history(PyObject *object, PyObject *fetch);
 /* history.c: collect_set_history, for a function of a world that gives a dict of arrays or None. */
 PyObject *run_set_history(PyObject *object, PyObject *fetch);
 /* inspect.c: steps a copy of a model, and returns the outcome as JSON. */

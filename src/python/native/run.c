@@ -248,8 +248,6 @@ static void run_dealloc(PyObject *object) {
     Py_XDECREF(self->instances);
     Py_XDECREF(self->fetch_history);
     Py_XDECREF(self->history);
-    Py_XDECREF(self->fetch_history);
-    Py_XDECREF(self->history);
     PyTypeObject *type = Py_TYPE(object);
     PyObject_Free(object);
     Py_DECREF(type);
@@ -270,8 +268,6 @@ static PyObject *run_close(PyObject *object, PyObject *arguments) {
     bool delivered = close_run(self, timeout_s, &delivery);
     Py_CLEAR(self->setup);
     Py_CLEAR(self->instances);
-    Py_CLEAR(self->fetch_history);
-    Py_CLEAR(self->history);
     Py_CLEAR(self->fetch_history);
     Py_CLEAR(self->history);
     bool logged = delivery.link != SIMHEALTH_CONNECTING && delivery.link != SIMHEALTH_CONNECTED;
@@ -466,7 +462,6 @@ static PyMethodDef methods[] = {
     {"follow", (PyCFunction)(void (*)(void))run_follow, METH_FASTCALL, NULL},
     {"keep_tally", run_keep_tally, METH_O, NULL},
     {"observe", run_observe, METH_O, NULL},
-    {"set_history", run_set_history, METH_O, NULL},
     {"set_history", run_set_history, METH_O, NULL},
     {"pool", run_pool, METH_VARARGS, NULL},
     {"gauge_plan", run_gauge_plan, METH_NOARGS, NULL},
