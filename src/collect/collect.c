@@ -23,6 +23,7 @@ static void free_world(struct collector *collector, struct collect_world *world)
         instance_free(world->instance);
         buf_free(&world->sleeping);
         clip_memory_free(&world->clip_memory);
+        state_ring_free(&world->own_poses);
         free(world->gauges);
         free(world);
     }
@@ -50,6 +51,8 @@ static void free_collector(struct collector *collector) {
     buf_free(&collector->deep_pairs);
     buf_free(&collector->poses);
     buf_free(&collector->pool_rows);
+    buf_free(&collector->own_faults);
+    buf_free(&collector->own_history);
     buf_free(&collector->gauge_output.readings);
     free(collector->engine_name);
     free(collector);
@@ -98,6 +101,21 @@ static double model_step_s(const struct array *timestep) {
     return step_s;
 }
 
+static void put_shape_parts(struct buf *out, const struct collector *collector,
+                            const simhealth_options *options) {
+    for (uint32_t i = 0; i < collector->cache->part_count; i++) {
+        simhealth_part measured = collector->declared.parts[i];
+        simhealth_part part = i < options->part_count ? options->parts[i] : measured;
+        if (part.thickness_m == 0) {
+            part.thickness_m = measured.thickness_m;
+        }
+        if (part.size_m == 0) {
+            part.size_m = measured.size_m;
+        }
+        buf_put(out, &part, sizeof part);
+    }
+}
+
 static bool open_with_parts(struct collector *collector, simhealth_options *options,
                             struct error *error) {
     struct policy *policy = policy_from_text(options->policy, options->profile, error);
@@ -106,7 +124,7 @@ static bool open_with_parts(struct collector *collector, simhealth_options *opti
     }
     uint32_t shape_count = collector->cache->part_count;
     struct buf parts = {0};
-    buf_put(&parts, collector->declared.parts, shape_count * sizeof(simhealth_part));
+    put_shape_parts(&parts, collector, options);
     gauge_list_subjects(&parts, collector, policy);
     policy_free(policy);
     options->parts = (const simhealth_part *)parts.data;

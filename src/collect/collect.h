@@ -29,7 +29,8 @@ struct collect_setup {
 
 /*
  * Opens a run. Its parts come from the model, and so do `dt_s` and `engine` unless the options give
- * them. The setup is copied. NULL on failure, with ERROR_BAD_MODEL for an unusable time step.
+ * them. If the options have parts, one for each geom, the model gives only the sizes that those
+ * leave out. The setup is copied. NULL on failure, with ERROR_BAD_MODEL for an unusable time step.
  */
 struct collector *collect_open(const struct collect_setup *setup, const simhealth_options *options,
                                struct error *error);

@@ -10,6 +10,7 @@
 #include "collect/frame/engine_faults.h"
 #include "collect/gauges/panel.h"
 #include "collect/model/declared_parts.h"
+#include "collect/stepping/own_frames.h"
 #include "collect/stepping/state_copy.h"
 #include "collect/stepping/state_ring.h"
 #include "inspect/findings/lookout.h"
@@ -36,10 +37,11 @@ struct collect_world {
     struct shape_set *shape_set; /* the collector's, or `own_shape_set` */
     struct shape_set own_shape_set;
     struct sweep_world *sweep;
-    struct fit_gauge *gauges;  /* one for each fit of the policy; NULL if it has none */
-    struct instance *instance; /* NULL in a pool */
-    struct gauge_panel panel;  /* unused in a pool */
-    struct buf sleeping;       /* the contacts that are kept for sleeping bodies */
+    struct state_ring own_poses; /* those of its latest own frames, for a clip */
+    struct fit_gauge *gauges;    /* one for each fit of the policy; NULL if it has none */
+    struct instance *instance;   /* NULL in a pool */
+    struct gauge_panel panel;    /* unused in a pool */
+    struct buf sleeping;         /* the contacts that are kept for sleeping bodies */
 
     uint64_t frames; /* in this episode */
     bool stale;      /* its shapes and gauges must be brought up to date before the next frame */
@@ -81,6 +83,8 @@ struct collector {
     struct buf deep_pairs;
     struct buf poses;
     struct buf pool_rows;
+    struct buf own_faults; /* an own frame's, and then `faults` */
+    struct buf own_history;
     struct faults faults;
     struct fit_readings fits;
     struct gauge_output gauge_output;
@@ -116,12 +120,14 @@ struct frame_source {
     uint32_t row_count;
     bool poses_in_place;
     bool cannot_cross; /* a screen has shown that, and has left out the poses */
-    bool lost; /* the arrays no longer show this step, so its frame has only faults */
+    bool lost;         /* the arrays no longer show this step, so its frame has only faults */
     /*
      * Unless NULL, nothing was teleported since the frame before. These arrays then stand in for
      * `data` where the sweep asks for a velocity.
      */
     const struct data_arrays *direct_path;
+    /* Unless NULL, the sender's own frame, to which only crossings are added. It has no rows. */
+    const struct own_frame *own;
 };
 
 /* Builds a frame, using up the collector's faults, and leaves its verdict in the world. */

@@ -1,11 +1,10 @@
 #include "cli/input/rejudge.h"
 
+#include "clip/clip.h"
+#include "collect/replay/replay.h"
 #include "wire/writer.h"
 
 #include <assert.h>
-
-/* The attachments that show one failure. The others hold the model, which many episodes share. */
-static const char *const names_of_a_failure[] = {"states.zst", "clip"};
 
 static void count_one(void *count, const struct world *world) {
     (void)world;
@@ -196,15 +195,18 @@ static bool fails_alike(const struct rejudge *rejudge, uint32_t index, uint64_t 
            world_first_seen_s(chosen, flag) == world_first_seen_s(recorded, flag);
 }
 
-static void put_attachment(const struct rejudge *rejudge, const struct wire_attachment *attachment,
-                           struct buf *out) {
-    for (size_t i = 0; i < COUNT_OF(names_of_a_failure); i++) {
-        if (strcmp(attachment->name, names_of_a_failure[i]) == 0 &&
-            !fails_alike(rejudge, attachment->world, attachment->episode)) {
-            return;
-        }
+/* False for what shows a failure or a flag that is no longer there. A model is always kept. */
+static bool still_applies(const struct rejudge *rejudge, const struct wire_attachment *attachment) {
+    const char *name = attachment->name;
+    enum flag flag;
+    if (strcmp(name, REPLAY_STATES_NAME) == 0 || strcmp(name, CLIP_STEPS_NAME) == 0) {
+        return fails_alike(rejudge, attachment->world, attachment->episode);
     }
-    wire_put_attachment(out, attachment);
+    if (strncmp(name, CLIP_FLAG_PREFIX, strlen(CLIP_FLAG_PREFIX)) == 0 &&
+        flag_parse(name + strlen(CLIP_FLAG_PREFIX), &flag)) {
+        return verdict_of(rejudge->judge, attachment->world).seen_flags & FLAG_BIT(flag);
+    }
+    return true;
 }
 
 static void put_finding(const struct finding *finding, struct buf *out) {
@@ -247,7 +249,9 @@ static bool put_message(struct rejudge *rejudge, const struct wire_message *mess
         put_finding(&message->finding, out);
         break;
     case WIRE_ATTACHMENT:
-        put_attachment(rejudge, &message->attachment, out);
+        if (still_applies(rejudge, &message->attachment)) {
+            wire_put_attachment(out, &message->attachment);
+        }
         break;
     case WIRE_HEALTH:
         put_health(message, out);

@@ -101,7 +101,8 @@ static uint32_t take_contacts(const struct clip_frame *frame, const struct clip_
     for (uint32_t i = 0; i < choice.count; i++) {
         out[i] = describe(frame, choice.rows[i]);
     }
-    if (frame->world->instance && choice.count > 0) {
+    const struct instance *instance = frame->world->instance;
+    if (instance && !instance->is_posed && choice.count > 0) {
         struct error ignored; /* the forces are only shown */
         engine_guard(add_forces, &choice, &ignored);
     }

@@ -309,10 +309,16 @@ static bool read_step(struct frame_builder *builder, const struct frame_source *
     if (!take_snapshot(builder, source, error)) {
         return false;
     }
-    if (builder->world->gauges) {
+    if (builder->world->gauges && !source->own) {
         fit_readings_take(&collector->fits, &builder->snapshot, builder->world->gauges);
     }
-    if (!read_contacts(builder, error)) {
+    if (source->own) {
+        const simhealth_frame_data *own = &source->own->data;
+        buf_put(&collector->contacts, own->contacts, own->contact_count * sizeof *own->contacts);
+        if (!buf_check(&collector->contacts, error)) {
+            return false;
+        }
+    } else if (!read_contacts(builder, error)) {
         return false;
     }
     find_deep_pairs(builder);
@@ -389,6 +395,22 @@ static bool read_gauges(struct frame_builder *builder, const struct frame_source
     return gauge_panel_read(&world->panel, &step, error);
 }
 
+/* Adds all but the contacts. The sender's faults come first, as it may know the cause. */
+static bool add_own_reports(struct collector *collector, const struct own_frame *own,
+                            simhealth_frame_data *frame, struct error *error) {
+    struct buf *faults = &collector->own_faults;
+    struct buf *readings = &collector->gauge_output.readings;
+    buf_clear(faults);
+    buf_put(faults, own->data.faults, own->data.fault_count * sizeof *frame->faults);
+    buf_put(faults, frame->faults, frame->fault_count * sizeof *frame->faults);
+    buf_put(readings, own->readings, own->reading_count * sizeof *own->readings);
+    frame->faults = (const simhealth_fault *)faults->data;
+    frame->fault_count += own->data.fault_count;
+    frame->fits = own->data.fits;
+    frame->fit_count = own->data.fit_count;
+    return buf_check(faults, error) && buf_check(readings, error);
+}
+
 static bool submit(struct frame_builder *builder, const struct frame_source *source,
                    struct error *error) {
     struct collector *collector = builder->collector;
@@ -412,6 +434,9 @@ static bool submit(struct frame_builder *builder, const struct frame_source *sou
     }
     const struct buf *readings = &collector->gauge_output.readings;
     frame.fault_count = collector->faults.count;
+    if (source->own && !add_own_reports(collector, source->own, &frame, error)) {
+        return false;
+    }
     uint32_t seen_before = builder->world->verdict.seen_flags;
     simhealth_error refusal;
     if (!simhealth_frame_with_readings(

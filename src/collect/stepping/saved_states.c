@@ -220,6 +220,9 @@ static bool judge_state(struct collector *collector, struct posing *at, struct f
         state_ring_push(&instance->ring, source->t_s, world->depth_m);
     }
     instance->next_is_known = false;
+    if (collector->clips.due) {
+        clips_attach(collector, source->world, at->episode->model_number);
+    }
     return true;
 }
 

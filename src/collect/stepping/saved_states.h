@@ -10,6 +10,7 @@
 /* Packed doubles with a row for each state. Only `qpos` is required; the rest may be NULL. */
 struct saved_episode {
     size_t count;
+    uint64_t model_number; /* from 1; episodes that share one share the meshes of their clips */
     const double *qpos;
     const double *qvel;
     const double *mocap_pos;

@@ -1,6 +1,7 @@
 /* Many worlds in one call: from an engine's pool of contacts, or from the caller's own arrays. */
 #include "python/native/binding.h"
 
+#include "collect/stepping/own_frames.h"
 #include "health/flag.h"
 
 PyObject *run_first_outcome(struct run_object *self, const uint8_t *invalid) {
@@ -74,7 +75,9 @@ struct batch {
     struct array t_s;
     struct array ends;
     struct array columns[COLUMN_COUNT];
-    PyObject *reports; /* a dict from a world to its faults, fit readings and readings */
+    PyObject *reports;      /* a dict from a world to its faults, fit readings and readings */
+    struct array geom_xpos; /* these two only if the run's parts have shapes */
+    struct array geom_xquat;
     struct buf contacts;
     struct buf faults;
     struct buf fits;
@@ -221,6 +224,23 @@ static bool read_reports(struct batch *batch, simhealth_frame_data *frame) {
     return true;
 }
 
+static bool submit(struct run_object *self, const struct own_frame *frame,
+                   simhealth_verdict *verdict) {
+    if (self->collector) {
+        struct error error;
+        if (!collect_own_frame(self->collector, frame, verdict, &error)) {
+            return raise_error(&error);
+        }
+        return true;
+    }
+    simhealth_error error;
+    if (!simhealth_frame_with_readings(self->run, &frame->data, frame->readings,
+                                       frame->reading_count, verdict, &error)) {
+        return raise_public_error(&error);
+    }
+    return true;
+}
+
 static bool judge_frame(struct run_object *self, struct batch *batch, size_t index,
                         uint8_t *invalid) {
     simhealth_frame_data frame = {
@@ -228,15 +248,15 @@ static bool judge_frame(struct run_object *self, struct batch *batch, size_t ind
         .t_s = array_real(&batch->t_s, 0, index, 0),
     };
     simhealth_verdict verdict;
-    simhealth_error error;
     if (!run_has_world(self, frame.world) || !read_contacts(batch, index, &frame) ||
         !read_reports(batch, &frame)) {
         return false;
     }
-    const simhealth_reading *readings = (const simhealth_reading *)batch->readings.data;
-    size_t count = batch->readings.size / sizeof *readings;
-    if (!simhealth_frame_with_readings(self->run, &frame, readings, count, &verdict, &error)) {
-        return raise_public_error(&error);
+    struct own_frame own = {frame, (const simhealth_reading *)batch->readings.data,
+                            batch->readings.size / sizeof *own.readings, batch->geom_xpos,
+                            batch->geom_xquat};
+    if (!submit(self, &own, &verdict)) {
+        return false;
     }
     invalid[frame.world] = verdict.status == SIMHEALTH_INVALID;
     return true;
@@ -258,9 +278,13 @@ PyObject *run_frames(PyObject *object, PyObject *arguments) {
     PyObject *ends;
     PyObject *arrays;
     PyObject *mask;
+    PyObject *positions = NULL;
+    PyObject *quats = NULL;
     Py_buffer invalid;
-    if (!PyArg_ParseTuple(arguments, "IOOO!O!O", &batch.first_world, &t_s, &ends, &PyDict_Type,
-                          &arrays, &PyDict_Type, &batch.reports, &mask) ||
+    if (!PyArg_ParseTuple(arguments, "IOOO!O!O|OO", &batch.first_world, &t_s, &ends, &PyDict_Type,
+                          &arrays, &PyDict_Type, &batch.reports, &mask, &positions, &quats) ||
+        !view_array(positions, "positions_m", &batch.geom_xpos) ||
+        !view_array(quats, "quats", &batch.geom_xquat) ||
         !view_column(t_s, "t_s", ARRAY_F64, 0, 1, &batch.t_s) ||
         !view_column(ends, "ends", ARRAY_I64, batch.t_s.rows, 1, &batch.ends) ||
         !view_columns(&batch, arrays) || !run_is_free(self) ||

@@ -120,16 +120,18 @@ PyObject *run_saved_states(PyObject *object, PyObject *arguments) {
     Py_ssize_t count;
     PyObject *arrays;
     int was_float;
+    unsigned long long model_number;
     PyObject *stage_list;
     struct stages stages = {0};
-    if (!PyArg_ParseTuple(arguments, "nnO!p(O!O&O&)", &world, &count, &PyDict_Type, &arrays,
+    if (!PyArg_ParseTuple(arguments, "nnO!p(O!O&O&K)", &world, &count, &PyDict_Type, &arrays,
                           &was_float, &PyList_Type, &stage_list, to_address, &stages.com_vel,
-                          to_address, &stages.differentiate_pos) ||
+                          to_address, &stages.differentiate_pos, &model_number) ||
         !run_has_world(self, world) || !run_can_collect(self)) {
         return NULL;
     }
     stages.instance = PyCapsule_GetPointer(PyList_GetItem(self->instances, 0), INSTANCE_CAPSULE);
-    struct saved_episode episode = {.count = (size_t)count, .was_float = was_float};
+    struct saved_episode episode = {
+        .count = (size_t)count, .model_number = model_number, .was_float = was_float};
     if (!stages.instance || !read_stages(stage_list, &stages) ||
         !view_episode(arrays, &stages.instance->bound, &episode)) {
         return NULL;

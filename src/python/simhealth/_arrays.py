@@ -1,6 +1,7 @@
 """Arrays as the native module takes them, with the three axes world, row and column."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,26 @@ def to_numpy(value: Any) -> Array:
     if hasattr(value, "detach"):
         value = value.detach().cpu()
     return np.asarray(value.numpy() if hasattr(value, "numpy") else value)
+
+
+def reals(name: str, value: ArrayLike) -> Array:
+    array = to_numpy(value)
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
+    return array.astype(np.float64, copy=False)
+
+
+def name_arrays(geoms: Iterable[str], bodies: Iterable[str]) -> Arrays:
+    """The names of a described model's geoms and bodies, as MuJoCo keeps them."""
+    labels = [
+        [label.encode(errors="replace") + b"\0" for label in each] for each in (geoms, bodies)
+    ]
+    starts = np.cumsum([0, *(len(label) for each in labels for label in each)])
+    return {
+        "names": shared(np.frombuffer(b"".join(labels[0] + labels[1]), np.uint8)),
+        "name_geomadr": shared(starts[: len(labels[0])]),
+        "name_bodyadr": shared(starts[len(labels[0]) : -1]),
+    }
 
 
 def indices(name: str, value: ArrayLike, count: int) -> NDArray[np.int64]:

@@ -8,9 +8,10 @@ from typing import Any, Required, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, Mask, indices, shared, to_numpy
+from ._arrays import Array, Mask, indices, reals, shared, to_numpy
 from ._judged import Judged, noted
-from ._options import Options
+from ._options import Options, Setup
+from ._shapes import Shape, model_of
 
 _KINDS = ("rigid", "static", "flex", "joint", "equality", "actuator", "body")
 _NO_PART = 0xFFFFFFFF
@@ -29,6 +30,7 @@ class Part(TypedDict, total=False):
     size_m: float
     soft_m: float
     mass_kg: float
+    shape: Shape
 
 
 class Fault(TypedDict, total=False):
@@ -80,21 +82,13 @@ def _members(value: object, form: Any, *required: str) -> dict[str, Any]:
     return members
 
 
-def _part(value: Part | str) -> tuple[Any, ...]:
-    part = _members({"name": value} if isinstance(value, str) else value, Part, "name")
+def _part(part: dict[str, Any]) -> tuple[Any, ...]:
     if not isinstance(part["name"], str) or not isinstance(part.get("body", ""), str):
-        raise TypeError(f"a part's name and body must be text: {value!r}")
+        raise TypeError(f"a part's name and body must be text: {part!r}")
     if (kind := part.get("kind", "rigid")) not in _KINDS:
         raise ValueError(f"a part's kind is one of {', '.join(_KINDS)}, not {kind!r}")
     sizes = (part.get(key, 0.0) for key in ("thickness_m", "size_m", "soft_m", "mass_kg"))
     return (part["name"], part.get("body"), _KINDS.index(kind), *sizes)
-
-
-def _reals(name: str, value: ArrayLike) -> Array:
-    array = to_numpy(value)
-    if array.dtype.kind not in "fiu":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    return array.astype(np.float64, copy=False)
 
 
 def _column(name: str, array: Array, count: int, order: Array | None) -> Array:
@@ -109,6 +103,9 @@ class Run(Judged):
     """A run whose contacts you bring yourself. Its parts are names, or dicts that say more.
 
     Give `dt_s`, the time between frames, or FAST_CONTACT and DATA_GAP cannot be told.
+
+    Parts with a `shape` are followed from frame to frame for TUNNEL, and a failure gets a clip. That
+    needs `dt_s`. `exclude` lists the pairs of bodies that the engine lets pass through each other.
     """
 
     def __init__(
@@ -118,13 +115,27 @@ class Run(Judged):
         worlds: int = 1,
         dt_s: float | None = None,
         engine: str | None = None,
+        exclude: Sequence[Sequence[str]] = (),
         **options: Unpack[Options],
     ) -> None:
         if isinstance(parts, str | Mapping):
             raise TypeError("parts must be a list of names or dicts")
-        declared = [_part(part) for part in parts]
+        named = ({"name": part} if isinstance(part, str) else part for part in parts)
+        given = [_members(part, Part, "name") for part in named]
+        declared = [_part(part) for part in given]
         self._part_count = len(declared)
-        super().__init__(options, worlds, parts=declared, engine=engine, dt_s=dt_s or 0.0)
+        self._has_shape = np.array([["shape" in part] for part in given], np.bool_)
+        self._needs_poses = bool(self._has_shape.any())
+        setup: Setup | None = None
+        if self._needs_poses:
+            if not dt_s:
+                raise ValueError("a run whose parts have shapes needs dt_s")
+            setup = ({}, model_of(given, exclude, dt_s), True, None)
+        elif exclude:
+            raise ValueError("exclude is for parts that have shapes")
+        super().__init__(
+            options, worlds, setup=setup, parts=declared, engine=engine, dt_s=dt_s or 0.0
+        )
 
     def frame(
         self,
@@ -140,6 +151,9 @@ class Run(Judged):
         pos_m: ArrayLike | None = None,
         force_n: ArrayLike | None = None,
         active: ArrayLike | None = None,
+        positions_m: ArrayLike | None = None,
+        quats_wxyz: ArrayLike | None = None,
+        quats_xyzw: ArrayLike | None = None,
         faults: Sequence[Fault] = (),
         fits: Sequence[FitReading] = (),
         readings: Sequence[Reading] = (),
@@ -149,6 +163,9 @@ class Run(Judged):
         An integer `world` makes this a frame of that world. An array gives each contact's world, in
         any order: then every world gets a frame, and `t_s` may have a time for each. NaN in an
         optional array is a value that is not known.
+
+        Where parts have shapes, give `positions_m` and one kind of quaternion, with a row for each
+        part, and a leading axis if every world gets a frame.
 
         Returns a mask of the worlds just judged that are INVALID. Freezing them is up to you. If
         the judge refuses one world's frame, those of the worlds before it stand.
@@ -161,10 +178,10 @@ class Run(Judged):
             "pos_m": pos_m,
             "force_n": force_n,
         }
-        arrays: dict[str, Array] = {**given, "dist_m": _reals("dist_m", dist_m)}
-        arrays |= {k: _reals(k, value) for k, value in given_reals.items() if value is not None}
+        arrays: dict[str, Array] = {**given, "dist_m": reals("dist_m", dist_m)}
+        arrays |= {k: reals(k, value) for k, value in given_reals.items() if value is not None}
         if active is not None:
-            arrays["active"] = _reals("active", to_numpy(active) * 1) != 0
+            arrays["active"] = reals("active", to_numpy(active) * 1) != 0
         count = arrays["a"].size
 
         owners = indices("world", world, self.worlds)
@@ -183,9 +200,43 @@ class Run(Judged):
             {name: _column(name, array, count, order) for name, array in arrays.items()},
             self._reports(faults, fits, readings, judged),
             invalid,
+            *self._poses(positions_m, quats_wxyz, quats_xyzw, len(judged)),
         )
         self._attend(outcome, int(invalid.argmax()))
         return invalid
+
+    def _poses(
+        self,
+        positions_m: ArrayLike | None,
+        wxyz: ArrayLike | None,
+        xyzw: ArrayLike | None,
+        count: int,
+    ) -> tuple[Array, ...]:
+        """Positions and quaternions for `count` worlds. A part with no shape is at the origin."""
+        if not self._needs_poses:
+            if positions_m is not None or wxyz is not None or xyzw is not None:
+                raise ValueError("poses are for parts that have shapes, and this run's have none")
+            return ()
+        if positions_m is None or (wxyz is None) == (xyzw is None):
+            raise ValueError(
+                "the run's parts have shapes, so give positions_m, and quats_wxyz or quats_xyzw"
+            )
+        if wxyz is None:
+            quats = self._rows("quats_xyzw", xyzw, count, 4)[..., [3, 0, 1, 2]]
+        else:
+            quats = self._rows("quats_wxyz", wxyz, count, 4)
+        quats = np.where(self._has_shape, quats, (1.0, 0, 0, 0))
+        if not quats.any(axis=-1).all():
+            raise ValueError("a quaternion is all zeros")
+        positions = np.where(self._has_shape, self._rows("positions_m", positions_m, count, 3), 0)
+        return np.ascontiguousarray(positions), np.ascontiguousarray(quats)
+
+    def _rows(self, name: str, value: Any, count: int, width: int) -> Array:
+        array, shape = reals(name, value), (count, self._part_count, width)
+        wanted = shape[count == 1 :]
+        if array.shape not in (shape, wanted):
+            raise ValueError(f"{name} must have the shape {wanted}, not {array.shape}")
+        return array.reshape(shape)
 
     def _pair(self, report: dict[str, Any]) -> list[int]:
         return [
@@ -221,7 +272,7 @@ class Run(Judged):
 
 
 def _times(t_s: ArrayLike, frames: int) -> Array:
-    times = _reals("t_s", t_s)
+    times = reals("t_s", t_s)
     if times.shape not in ((), (frames,)):
         raise ValueError(f"t_s must be a number or have the shape ({frames},), not {times.shape}")
     if not np.isfinite(times).all():

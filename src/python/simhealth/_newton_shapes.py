@@ -5,13 +5,12 @@ all. So the shapes that have the same place in their worlds become one geom, and
 """
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import newton
 import numpy as np
 
-from ._arrays import Array, Arrays, per_world, shared
+from ._arrays import Array, Arrays, name_arrays, per_world, shared
 
 _PLANE, _MESH = 0, 7
 # MuJoCo's numbers. Any other shape is left as a plane, which has no width.
@@ -95,18 +94,6 @@ def _meshes(model: Any, types: Array, scales: Array) -> tuple[Array, Arrays]:
     }
 
 
-def _names(geoms: Iterable[str], bodies: Iterable[str]) -> Arrays:
-    labels = [
-        [label.encode(errors="replace") + b"\0" for label in each] for each in (geoms, bodies)
-    ]
-    starts = np.cumsum([0, *(len(label) for each in labels for label in each)])
-    return {
-        "names": shared(np.frombuffer(b"".join(labels[0] + labels[1]), np.uint8)),
-        "name_geomadr": shared(starts[: len(labels[0])]),
-        "name_bodyadr": shared(starts[len(labels[0]) : -1]),
-    }
-
-
 def _welds(model: Any) -> Array:
     """For each body, the first of those that fixed joints tie it to; -1 for the world."""
     welds = np.append(np.arange(model.body_count), -1)
@@ -151,7 +138,7 @@ class Shapes:
             "body_mocapid": shared(np.append(-1, kinematic[self.bodies.first] - 1)),
             **self._pairs(types),
             **meshes,
-            **_names(
+            **name_arrays(
                 (model.shape_label[shape] for shape in self.geoms.first),
                 ["world", *(model.body_label[body] for body in self.bodies.first)],
             ),

@@ -47,17 +47,20 @@ def _state_after_reset(model: Any, data: Any) -> Arrays:
 class _Poser:
     """A model, with data of our own into which its states are put."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, number: int) -> None:
         _mujoco.check_model(model)
         self.given = model
         model = _without_history(model)
         data = _mujoco.library().MjData(model)
         self.after_reset = _state_after_reset(model, data)
+        # A clip needs the poses of the fixed geoms, even if no state is fit to be posed.
+        _mujoco.bare("mj_kinematics")(model, data)
         self.instance = _mujoco.instance(model, data)
         stages = [functools.partial(_mujoco.bare(name), model, data) for name in _STAGES]
         self.functions = (
             list(zip(_mujoco.addresses(_STAGES), stages, strict=True)),
             *_mujoco.addresses(_VELOCITY_FUNCTIONS),
+            number,
         )
 
 
@@ -125,7 +128,7 @@ def judge(
     if not 0 < dt_s < math.inf:
         raise ValueError(f"dt_s must be more than 0, not {dt_s}")
 
-    poser = _Poser(first)
+    poser = _Poser(first, 1)
     setup = (_mujoco.engine(), poser.instance.model_arrays, True, poser.instance)
     worlds = []
     with Judged(_recording_failures(options), len(episodes), setup=setup, dt_s=dt_s) as run:
@@ -134,7 +137,7 @@ def judge(
         for index in range(len(episodes)):
             if index and (its_model := next(models, None)) is not poser.given:
                 _check_alike(its_model, first, index)
-                poser = _Poser(its_model)
+                poser = _Poser(its_model, index + 1)
                 run._native.bind(0, poser.instance)
             if outcomes is not None:
                 run.note(index, **outcomes[index])

@@ -1,6 +1,6 @@
 python_sources = [
   '__init__.py', '_arrays.py', '_client.py', '_frames.py', '_inspect.py', '_judged.py',
-  '_episodes.py', '_fix.py', '_loader.py', '_saved.py',
+  '_episodes.py', '_fix.py', '_loader.py', '_saved.py', '_shapes.py',
   '_mujoco.py', '_native.pyi', '_options.py', '_pool.py', '_replay.py',
   '_watch.py', '_world.py', 'gym.py', 'newton.py', 'py.typed', 'warp.py',
   '__main__.py', '_child.py', '_environments.py', '_imports.py', '_intercept.py', '_session.py',
