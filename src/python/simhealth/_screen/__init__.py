@@ -13,7 +13,7 @@ import warp as wp
 
 from .. import _native
 from .._arrays import Array, Arrays, Mask
-from . import questions, ring, tables
+from . import pairs, questions, ring, tables
 from .mirror import Mirror
 from .plan import DevicePlan
 from .tables import C
@@ -110,7 +110,7 @@ class Screen:
         self._launch(questions.ask_geoms, self._shape, plan, step, worlds, fields, counters)
         self._launch(questions.ask_contacts, self._rows, plan, step, contacts, worlds)
         for wary in (False, True):
-            self._launch(questions.ask_pairs, self._shape, plan, step, worlds, counters, wary)
+            self._launch(pairs.ask_pairs, self._shape, plan, step, worlds, counters, wary)
         for screen in self.screens:
             screen()
         self._launch(ring.log_worlds, count, step, contacts, worlds, self._ring)
@@ -153,7 +153,7 @@ class Screen:
 
     def _judge(self, batch: _Batch) -> int:
         counters, log, words = (array.numpy() for array in batch.arrays)
-        scans, steps, used, thinner = (int(count) for count in counters)
+        scans, _, steps, used, thinner = (int(count) for count in counters)
         logged = min(steps, len(self._ring.log) - 1)
         log = log.reshape(1, len(self._ring.log), -1)[:, : logged + 1]
         words = words[:used].reshape(1, 1, -1)

@@ -94,7 +94,8 @@ def _hull_support(plan: Plan, geom: Geom, along: wp.vec3, shrink: float) -> wp.v
         at = geom.first + 3 * index
         point = wp.vec3(plan.numbers[at], plan.numbers[at + 1], plan.numbers[at + 2])
         if wp.dot(point, stretched) > best_reach:
-            best, best_reach = point, wp.dot(point, stretched)
+            best = point
+            best_reach = wp.dot(point, stretched)
     return geom.middle + wp.cw_mul(best - geom.middle, scale)
 
 
@@ -156,15 +157,24 @@ def _test_convex(plan: Plan, a: Path, b: Path) -> int:
         axis = wp.normalize(nearest)
         if attempt > 0 and attempt < _FIRST_SEARCHED:
             axis = _face_normal(a, b, attempt - 1)
-        across = b.pos - a.pos + _support(plan, b.geom, b.mat, -axis, 0.0)
-        across -= _support(plan, a.geom, a.mat, axis, shrink)
-        gap = wp.dot(across, axis)
-        if gap > margin:
+        across = wp.vec3()
+        least = float(wp.inf)
+        before = wp.int32(0)
+        # At the step's end, and then at its start. A `for` would be compiled twice.
+        while before < 2 and least > margin:
+            mat_a = wp.where(before, a.mat_before, a.mat)
+            mat_b = wp.where(before, b.mat_before, b.mat)
+            way = wp.where(before, b.pos_before - a.pos_before, b.pos - a.pos)
+            way += _support(plan, b.geom, mat_b, -axis, 0.0)
+            way -= _support(plan, a.geom, mat_a, axis, shrink)
+            across = wp.where(before, across, way)
+            gap = wp.dot(way, axis)
+            least = wp.where(gap >= least, least, gap)
+            before += 1
+        if least > margin + a.bend + b.bend:
+            return CLEAR
+        if before == 2:
             found = PASSED
-            before = b.pos_before - a.pos_before + _support(plan, b.geom, b.mat_before, -axis, 0.0)
-            before -= _support(plan, a.geom, a.mat_before, axis, shrink)
-            if wp.min(gap, wp.dot(before, axis)) > margin + a.bend + b.bend:
-                return CLEAR
         # Gilbert's search for the shortest way across.
         if attempt == 0:
             nearest = across
@@ -179,7 +189,9 @@ def _test_convex(plan: Plan, a: Path, b: Path) -> int:
 def _grid_place(field: Geom, point: wp.vec3) -> wp.vec2:
     x = (point[0] / field.extent[0] + 1.0) * 0.5 * float(field.columns - 1)
     y = (point[1] / field.extent[1] + 1.0) * 0.5 * float(field.count - 1)
-    return wp.vec2(wp.clamp(x, 0.0, float(field.columns - 1)), wp.clamp(y, 0.0, float(field.count - 1)))
+    return wp.vec2(
+        wp.clamp(x, 0.0, float(field.columns - 1)), wp.clamp(y, 0.0, float(field.count - 1))
+    )
 
 
 @wp.func

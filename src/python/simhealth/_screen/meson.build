@@ -1,6 +1,6 @@
 screen_sources = [
-  '__init__.py', 'clearance.py', 'mirror.py', 'plan.py', 'questions.py', 'ring.py', 'tables.py',
-  'views.py',
+  '__init__.py', 'clearance.py', 'mirror.py', 'pairs.py', 'plan.py', 'questions.py', 'ring.py',
+  'tables.py', 'views.py',
 ]
 python.install_sources(screen_sources, subdir: 'simhealth/_screen')
 foreach source : screen_sources

@@ -36,7 +36,10 @@ class DevicePlan:
         scenery = np.zeros(0, np.int64)
         if len(fixed) > _MAX_TRACKED_FIXED:
             bounded = fixed[described["shape"]["kind"][fixed] != C.PLANE]
-            scenery = self._plant_scenery(bounded, described, arrays)
+            scenery = self._find_scenery(bounded, described, arrays)
+        low, high = _boxes(self.poses, scenery, described["shape"]["half"][scenery])
+        self._tree = wp.Bvh(self._upload(low, wp.vec3), self._upload(high, wp.vec3))
+        plan.scenery_tree = self._tree.id
         tracked = np.concatenate([moving, np.setdiff1d(fixed, scenery)])
         slots = np.full(len(described), -1)
         slots[tracked] = np.arange(len(tracked))
@@ -70,10 +73,14 @@ class DevicePlan:
             return wp.empty(values.shape, dtype=dtype, device=self._device)
         return wp.array(values, dtype=dtype, device=self._device)
 
-    def _plant_scenery(self, fixed: Array, described: Array, arrays: Mapping[str, Any]) -> Array:
-        """Puts those of the geoms that are alike in all worlds into a tree, and returns them."""
+    def _find_scenery(self, fixed: Array, described: Array, arrays: Mapping[str, Any]) -> Array:
+        """Those of the geoms that are alike in all worlds. Their poses are noted."""
         firsts, alike = [], np.ones(len(fixed), np.bool_)
-        for name in ("geom_xpos", "geom_xquat" if self.pose_words == 7 else "geom_xmat", "geom_size"):
+        for name in (
+            "geom_xpos",
+            "geom_xquat" if self.pose_words == 7 else "geom_xmat",
+            "geom_size",
+        ):
             values = arrays[name].numpy()
             values = values.reshape(*values.shape[:2], -1)
             alike &= (values.min(axis=0) == values.max(axis=0)).all(axis=1)[fixed]
@@ -89,13 +96,12 @@ class DevicePlan:
         self.plan.scenery = self._upload(scenery, wp.int32)
         self.plan.scenery_poses = self._upload(padded.view(Pose.numpy_dtype())[:, 0], Pose)
         self.plan.scenery_sizes = self._upload(firsts[2][scenery], wp.vec3)
-        low, high = _boxes(self.poses, scenery, described["shape"]["half"][scenery])
-        self._tree = wp.Bvh(self._upload(low, wp.vec3), self._upload(high, wp.vec3))
-        self.plan.scenery_tree = self._tree.id
         return scenery
 
 
 def _boxes(poses: Arrays, geoms: Array, halves: Array) -> tuple[Array, Array]:
+    if not len(geoms):  # A tree cannot be empty.
+        return np.zeros((1, 3)), np.zeros((1, 3))
     turns = np.abs(poses["geom_xmat"][0, geoms].reshape(-1, 3, 3))
     reach = np.einsum("gij,gj->gi", turns, halves) + _TREE_MARGIN_M
     return poses["geom_xpos"][0, geoms] - reach, poses["geom_xpos"][0, geoms] + reach

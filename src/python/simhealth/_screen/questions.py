@@ -1,4 +1,4 @@
-"""The kernels that ask whether a step could raise a flag or run a clock, in the order they run.
+"""The kernels that ask whether a step could raise a flag or run a clock. pairs.py has the last.
 
 Where threads meet, they only add, take a maximum or set bits, so the answers do not depend on
 their order. A kernel reads no bit of `reasons` that another of its own threads may set.
@@ -6,9 +6,9 @@ their order. A kernel reads no bit of `reasons` that another of its own threads 
 
 import warp as wp
 
-from .clearance import CLEAR, STAYED, Path, is_primitive, primitive, rotation, test_pair
+from .clearance import is_primitive, primitive, rotation
 from .tables import (
-    LINGERS,
+    POSE_SLOT,
     POSES,
     SCANS,
     STARTS,
@@ -29,7 +29,7 @@ from .tables import (
 wp.set_module_options({"enable_backward": False})
 
 # The host decides in float64, so each question is asked a little early.
-_EARLY = 0.98
+EARLY = 0.98
 _HUGE = 0.98e10
 _HALF_PI = 1.5708
 _TYPE_CONSTRAINT = 1
@@ -41,7 +41,7 @@ LAST_ROW = 0x7FFFFFFF
 
 @wp.func
 def _has_bad_number(numbers: wp.array2d[wp.float32], world: int) -> bool:
-    bad = int(0)
+    bad = wp.int32(0)
     for index in range(numbers.shape[1]):
         bad += wp.where(wp.abs(numbers[world, index]) <= _HUGE, 0, 1)
     return bad > 0
@@ -59,12 +59,15 @@ def ask_worlds(step: Step, worlds: Worlds, counters: wp.array[wp.int64]) -> None
     world = wp.tid()
     if world == 0:
         counters[SCANS] = counters[SCANS] + wp.int64(1)
+        counters[POSE_SLOT] = counters[SCANS] % wp.int64(POSES)
         counters[STEPS] = counters[STEPS] + wp.int64(1)
     reasons = worlds.owed[world]
-    owed = int(0)
+    owed = wp.int32(0)
     diverged = step.diverged.shape[0] > 0 and step.diverged[world] != 0
     if step.time.shape[0] > 0:
-        now, before = step.time[world], worlds.time[world]
+        # Not in one statement, in which Warp would put off the reads until after the write.
+        now = step.time[world]
+        before = worlds.time[world]
         worlds.time[world] = now
         worlds.time_before[world] = before
         if now < before and diverged and (reasons & C.RESET) == 0:
@@ -98,7 +101,7 @@ def ask_worlds(step: Step, worlds: Worlds, counters: wp.array[wp.int64]) -> None
 
 
 @wp.func
-def _read_pose(step: Step, world: int, geom: int) -> Pose:
+def read_pose(step: Step, world: int, geom: int) -> Pose:
     pose = Pose()
     pose.pos = step.geom_xpos[world, geom]
     if step.geom_xquat.shape[0] > 0:
@@ -122,14 +125,16 @@ def _hash_sizes(fields: wp.array[Field], world: int, geom: int, slot: int) -> wp
             for row in range(first, end):
                 for column in range(field.words.shape[2]):
                     word = wp.uint32(field.words[world % field.words.shape[0], row, column])
-                    mixed = (mixed ^ wp.uint64(word)) * wp.uint64(0x2545F491) * wp.uint64(0x4F6CDD1D)
+                    mixed = (
+                        (mixed ^ wp.uint64(word)) * wp.uint64(0x2545F491) * wp.uint64(0x4F6CDD1D)
+                    )
                     mixed ^= mixed >> wp.uint64(29)
     return mixed
 
 
 @wp.func
 def _outgrown_by(step: Step, world: int, geom: int, shape: Shape) -> float:
-    excess = float(0.0)
+    excess = wp.float32(0.0)
     if step.geom_rbound.shape[0] > 0:
         radius = step.geom_rbound[world % step.geom_rbound.shape[0], geom]
         excess = wp.where(radius > 0.0, shape.outer - radius, 0.0)
@@ -143,10 +148,10 @@ def _outgrown_by(step: Step, world: int, geom: int, shape: Shape) -> float:
 @wp.func
 def _scenery_has_moved(plan: Plan, step: Step, world: int, slot: int) -> bool:
     """The world's slots share the work."""
-    moved = int(0)
+    moved = wp.int32(0)
     for index in range(slot, plan.scenery.shape[0], plan.tracked.shape[0]):
         geom = plan.scenery[index]
-        pose, planned = _read_pose(step, world, geom), plan.scenery_poses[index]
+        pose, planned = read_pose(step, world, geom), plan.scenery_poses[index]
         size = step.geom_size[world % step.geom_size.shape[0], geom]
         same = pose.pos == planned.pos and pose.turn == planned.turn
         moved += wp.where(same and size == plan.scenery_sizes[index], 0, 1)
@@ -167,8 +172,8 @@ def _measure(plan: Plan, step: Step, worlds: Worlds, world: int, slot: int) -> i
         if _outgrown_by(step, world, geom, shape) > wp.min(plan.thinnest, shape.inner) / 4.0:
             reasons |= C.UNSCREENED
     elif step.geom_dataid.shape[0] > 0:
-        if step.geom_dataid[world % step.geom_dataid.shape[0], geom] != planned.asset:
-            reasons |= C.UNSCREENED
+        asset = step.geom_dataid[world % step.geom_dataid.shape[0], geom]
+        reasons |= wp.where(asset != planned.asset, C.UNSCREENED, 0)
     if _scenery_has_moved(plan, step, world, slot):
         reasons |= C.MOVED
     worlds.shapes[world, slot] = shape
@@ -195,13 +200,14 @@ def _motion(shape: Shape, pose: Pose, before: Pose, has_quaternion: bool, spin: 
     motion.bend = (distance * spin + arm * chord_squared * _HALF_PI * _HALF_PI) / 8.0
     motion.reach = shape.outer + distance + motion.bend
     moved_squared = distance * distance + shape.swing * shape.swing * chord_squared
-    motion.is_fast = wp.where(2.0 * moved_squared > _EARLY * shape.inner * shape.inner, 1, 0)
+    motion.is_fast = wp.where(2.0 * moved_squared > EARLY * shape.inner * shape.inner, 1, 0)
     return motion
 
 
 @wp.func
 def pose_slot(counters: wp.array[wp.int64], steps_ago: int) -> int:
-    return int((counters[SCANS] + wp.int64(POSES - steps_ago)) % wp.int64(POSES))
+    slot = int(counters[POSE_SLOT]) - steps_ago
+    return wp.where(slot < 0, slot + POSES, slot)
 
 
 @wp.kernel
@@ -218,7 +224,7 @@ def ask_geoms(
             worlds.size_hashes[world, slot] = sizes
             found |= C.RESIZED
         wp.atomic_or(worlds.reasons, world, found)
-    pose = _read_pose(step, world, geom)
+    pose = read_pose(step, world, geom)
     before = pose
     if (reasons & C.FRESH) == 0:
         before = worlds.poses[pose_slot(counters, 1), world, slot]
@@ -233,16 +239,17 @@ def ask_geoms(
 
 
 @wp.func
-def _involve(worlds: Worlds, world: int, slot: int) -> None:
+def involve(worlds: Worlds, world: int, slot: int) -> None:
     """Gives a geom a place in its world's record, if there is to be one."""
-    if slot >= 0:
-        if wp.atomic_cas(worlds.geom_places, world, slot, -1, 0) == -1:
-            place = wp.atomic_add(worlds.geom_count, world, 1)
-            wp.atomic_exch(worlds.geom_places, world, slot, place)
+    if slot < 0:
+        return
+    if wp.atomic_cas(worlds.geom_places, world, slot, -1, 0) == -1:
+        place = wp.atomic_add(worlds.geom_count, world, 1)
+        wp.atomic_exch(worlds.geom_places, world, slot, place)
 
 
 @wp.func
-def _geom_in_world(plan: Plan, worlds: Worlds, world: int, index: int) -> Geom:
+def geom_in_world(plan: Plan, worlds: Worlds, world: int, index: int) -> Geom:
     geom = plan.geoms[index]
     if plan.slots[index] >= 0:
         geom.shape = worlds.shapes[world, plan.slots[index]]
@@ -266,7 +273,7 @@ def _velocity(step: Step, world: int, geom: Geom, point: wp.vec3) -> wp.vec3:
 
 @wp.func
 def _has_margin(step: Step, contacts: Contacts, world: int, row: int) -> bool:
-    band = float(0.0)
+    band = wp.float32(0.0)
     if contacts.includemargin.shape[0] > 0:
         band = contacts.includemargin[row]
     if step.geom_gap.shape[0] > 0:
@@ -276,30 +283,32 @@ def _has_margin(step: Step, contacts: Contacts, world: int, row: int) -> bool:
 
 
 @wp.func
-def _ask_overlap(plan: Plan, step: Step, contacts: Contacts, worlds: Worlds, world: int, row: int) -> int:
+def _ask_overlap(
+    plan: Plan, step: Step, contacts: Contacts, worlds: Worlds, world: int, row: int
+) -> int:
     pair, depth = contacts.geom[row], -contacts.dist[row]
-    a, b = _geom_in_world(plan, worlds, world, pair[0]), _geom_in_world(plan, worlds, world, pair[1])
-    if a.shape.kind == C.HEIGHTFIELD or b.shape.kind == C.HEIGHTFIELD:
-        if a.has_gap_pair != 0 or _has_margin(step, contacts, world, row):
-            return C.ASKED | WARY  # Its depth is not the engine's, and only the host can tell it.
+    a, b = geom_in_world(plan, worlds, world, pair[0]), geom_in_world(plan, worlds, world, pair[1])
+    on_terrain = a.shape.kind == C.HEIGHTFIELD or b.shape.kind == C.HEIGHTFIELD
+    if on_terrain and (a.has_gap_pair != 0 or _has_margin(step, contacts, world, row)):
+        return C.ASKED | WARY  # Its depth is not the engine's, and only the host can tell it.
     half_thickness = wp.min(_half_thickness(a), _half_thickness(b))
-    quiet = float(-1.0)
+    quiet = wp.float32(-1.0)
     if a.row >= 0:
         quiet = plan.pairs[a.row, pair[1]].quiet
     elif b.row >= 0:
         quiet = plan.pairs[b.row, pair[0]].quiet
-    reasons = int(0)
+    reasons = wp.int32(0)
     if depth > wp.min(quiet, half_thickness) or wp.max(pair[0], pair[1]) > _MAX_QUIET_GEOM:
         reasons = C.ASKED
     elif plan.raises_fast != 0:
         point = contacts.pos[row]
         relative = _velocity(step, world, a, point) - _velocity(step, world, b, point)
         timestep = step.timestep[world % step.timestep.shape[0]]
-        if wp.dot(relative, contacts.frame[row]) * timestep > _EARLY * half_thickness:
+        if wp.dot(relative, contacts.frame[row]) * timestep > EARLY * half_thickness:
             reasons = C.ASKED
-    if a.shape.kind != C.PLANE and b.shape.kind != C.PLANE:
-        if depth > _EARLY * plan.deep_share * wp.min(a.shape.inner, b.shape.inner):
-            reasons |= WARY
+    can_cross = a.shape.kind != C.PLANE and b.shape.kind != C.PLANE
+    if can_cross and depth > EARLY * plan.deep_share * wp.min(a.shape.inner, b.shape.inner):
+        reasons |= WARY
     return reasons
 
 
@@ -320,116 +329,19 @@ def ask_contacts(plan: Plan, step: Step, contacts: Contacts, worlds: Worlds) -> 
     if wp.min(pair[0], pair[1]) < 0 or wp.max(pair[0], pair[1]) >= plan.geoms.shape[0]:
         wp.atomic_or(worlds.reasons, world, C.FLEX)
         return
-    reasons = int(0)
+    reasons = wp.int32(0)
     if is_speculative:
         pass  # It has no depth, but a record needs its geoms to say how far apart they are.
     elif not wp.isfinite(dist):
         reasons = C.ASKED
     else:
         depth_bits = wp.int64(wp.cast(-dist, wp.int32))
-        wp.atomic_max(worlds.deepest, world, (depth_bits << wp.int64(32)) | wp.int64(LAST_ROW - row))
+        wp.atomic_max(
+            worlds.deepest, world, (depth_bits << wp.int64(32)) | wp.int64(LAST_ROW - row)
+        )
         reasons = _ask_overlap(plan, step, contacts, worlds, world, row)
     if reasons != 0:
         wp.atomic_or(worlds.reasons, world, reasons)
     if is_speculative or (reasons & C.ASKED) != 0:
-        _involve(worlds, world, plan.slots[pair[0]])
-        _involve(worlds, world, plan.slots[pair[1]])
-
-
-@wp.func
-def _path(plan: Plan, step: Step, worlds: Worlds, world: int, index: int, earlier: int) -> Path:
-    """`earlier` is the slot of the poses from which the step began."""
-    pose = _read_pose(step, world, index)
-    before = pose
-    path = Path()
-    slot = plan.slots[index]
-    if slot >= 0 and slot < plan.pairs.shape[0]:
-        before = worlds.poses[earlier, world, slot]
-        path.bend = worlds.motions[world, slot].bend
-    path.geom = _geom_in_world(plan, worlds, world, index)
-    path.pos = pose.pos
-    path.pos_before = before.pos
-    path.mat = rotation(pose, step.geom_xquat.shape[0] > 0)
-    path.mat_before = rotation(before, step.geom_xquat.shape[0] > 0)
-    return path
-
-
-@wp.func
-def _is_worth_testing(plan: Plan, worlds: Worlds, world: int, slot: int, other: int, wary: bool) -> bool:
-    own, near = worlds.motions[world, slot], worlds.motions[world, other]
-    reach = (own.reach + near.reach) / _EARLY
-    if not wp.length_sq(own.pos - near.pos) <= reach * reach:
-        return False
-    if other >= plan.pairs.shape[0]:
-        return True
-    if wary or near.is_fast != 0:
-        if other < slot:
-            return False  # That geom's own thread tests the pair.
-    thinner = wp.min(worlds.shapes[world, slot].inner, worlds.shapes[world, other].inner)
-    return wary or wp.length(own.travel - near.travel) + own.sway + near.sway >= _EARLY * thinner
-
-
-@wp.func
-def _next_neighbour(plan: Plan, worlds: Worlds, world: int, slot: int, first: int, wary: bool) -> int:
-    """The first tracked geom from slot `first` that must be tested, or one past the last."""
-    for other in range(first, plan.tracked.shape[0]):
-        if _is_worth_testing(plan, worlds, world, slot, other, wary):
-            if plan.pairs[slot, plan.tracked[other]].collides != 0:
-                return other
-    return plan.tracked.shape[0]
-
-
-@wp.func
-def _test(
-    plan: Plan, step: Step, worlds: Worlds, world: int, slot: int, other: int, earlier: int, wary: bool
-) -> None:
-    """Tests a moving geom, by its slot, against any other, by its number."""
-    if plan.geoms[other].shape.kind == C.PLANE or worlds.shapes[world, slot].kind == C.PLANE:
-        return
-    own = _path(plan, step, worlds, world, plan.tracked[slot], earlier)
-    found = test_pair(plan, own, _path(plan, step, worlds, world, other, earlier))
-    if found == CLEAR:
-        return
-    if wary:
-        wp.atomic_or(worlds.reasons, world, C.SUNK | wp.where(found == STAYED, LINGERS, 0))
-        _involve(worlds, world, slot)
-        _involve(worlds, world, plan.slots[other])
-    else:
-        wp.atomic_or(worlds.reasons, world, WARY)
-
-
-@wp.kernel
-def ask_pairs(
-    plan: Plan, step: Step, worlds: Worlds, counters: wp.array[wp.int64], wary: bool
-) -> None:
-    """Runs twice. First it tests the pairs from which the sweep would start: those with a fast
-    geom. Then, in a world that is wary, it finds every pair that the sweep could go on to.
-    """
-    world, slot = wp.tid()
-    if wary:
-        if (worlds.reasons[world] & WARY) == 0:
-            return
-    elif worlds.motions[world, slot].is_fast == 0:
-        return
-    reasons = worlds.reasons[world]
-    if reasons & C.UNSCREENED:
-        return
-    if slot >= plan.pairs.shape[0]:
-        if wary:
-            _involve(worlds, world, slot)  # The sweep's tree of fixed geoms needs them all.
-        return
-    motion = worlds.motions[world, slot]
-    if not wp.isfinite(motion.reach + wp.length_sq(motion.pos)):
-        return  # The sweep leaves it out too.
-    earlier = pose_slot(counters, wp.where(reasons & C.FRESH, 0, 1))
-    other = _next_neighbour(plan, worlds, world, slot, 0, wary)
-    while other < plan.tracked.shape[0]:
-        _test(plan, step, worlds, world, slot, plan.tracked[other], earlier, wary)
-        other = _next_neighbour(plan, worlds, world, slot, other + 1, wary)
-    if plan.scenery.shape[0] > 0:
-        reach = wp.vec3(motion.reach / _EARLY)
-        query = wp.bvh_query_aabb(plan.scenery_tree, motion.pos - reach, motion.pos + reach)
-        item = int(0)
-        while wp.bvh_query_next(query, item):
-            if plan.pairs[slot, plan.scenery[item]].collides != 0:
-                _test(plan, step, worlds, world, slot, plan.scenery[item], earlier, wary)
+        involve(worlds, world, plan.slots[pair[0]])
+        involve(worlds, world, plan.slots[pair[1]])

@@ -11,7 +11,6 @@ from .tables import (
     COUNTERS,
     LINGERS,
     REASONS,
-    SCANS,
     STARTS,
     STEPS,
     THINNER,
@@ -67,7 +66,7 @@ def _lay_out(ring: Ring, reasons: int, contacts: int, geoms: int, poses: int) ->
     layout.reasons = reasons
     layout.poses = poses
     world_words = int(C.RECORD_WORDS)
-    contact_words = int(1)
+    contact_words = wp.int32(1)
     geom_words = 1 + poses * ring.pose_words
     for index in range(ring.fields.shape[0]):
         field = ring.fields[index]
@@ -129,7 +128,7 @@ def log_worlds(step: Step, contacts: Contacts, worlds: Worlds, ring: Ring) -> No
         both = (wp.uint32(pair[0]) << wp.uint32(16)) | wp.uint32(pair[1])
         ring.log[row, world, C.ENTRY_PAIR] = wp.cast(both, wp.int32)
     else:
-        start = int(-1)
+        start = wp.int32(-1)
         if has_entry:
             start = _begin_record(step, worlds, ring, world, reasons)
         ring.log[row, world, C.ENTRY_RECORD] = start
@@ -237,7 +236,7 @@ def hand_over(
 def begin_batch(ring: Ring) -> None:
     world = wp.tid()
     if world == 0:
-        for index in range(SCANS + 1, COUNTERS):
+        for index in range(STEPS, COUNTERS):
             ring.counters[index] = wp.int64(0)
     ring.log[0, world, C.ENTRY_REASONS] = 0
     ring.log[0, world, C.ENTRY_OUTCOME] = 0

@@ -18,10 +18,11 @@ REASONS = (1 << C.REASON_BITS) - 1
 
 # The places in `Ring.counters`.
 SCANS = 0  # ever
-STEPS = 1  # in this batch
-USED = 2  # words of the ring that this batch has asked for
-THINNER = 3
-COUNTERS = 4
+POSE_SLOT = 1  # of the latest scan
+STEPS = 2  # in this batch, like the rest
+USED = 3  # words of the ring that were asked for
+THINNER = 4
+COUNTERS = 5
 
 # The step and the two before it.
 POSES = 3
@@ -154,7 +155,7 @@ class Worlds:
     shapes: wp.array2d[Shape]
     size_hashes: wp.array2d[wp.uint64]
     motions: wp.array2d[Motion]
-    poses: wp.array3d[Pose]  # By the scan's number, modulo POSES.
+    poses: wp.array3d[Pose]  # By POSE_SLOT.
 
 
 @wp.struct
