@@ -10,6 +10,7 @@ import pytest
 import simhealth
 from support import demos
 from support.daemon import SCENES
+from support.glb import Glb
 
 TABLE = """<mujoco>{}<worldbody><geom name="table" type="box" size=".5 .5 .025" pos="0 0 -.025"/>
 <body name="cube" pos="0 0 .02"><freejoint/><geom name="cube" type="box" size=".02 .02 .02"/></body>
@@ -187,6 +188,27 @@ def test_what_poses_show_of_joints_is_judged(load, scene, flag, dt_s):
             mujoco.mj_step(model, data, round(dt_s / model.opt.timestep))
             qpos.append(data.qpos.copy())
         assert (flag in judge(model, [qpos], dt_s=dt_s)[0]["seen_flags"]) == expected
+
+
+def test_a_joint_that_its_damping_locks_outside_its_range_is_no_overrun(load):
+    model, _ = load("""<mujoco><worldbody><body><joint type="slide" range=".04 .3" damping="1e7"/>
+    <geom size=".05"/></body></worldbody></mujoco>""")
+    assert judge(model, np.zeros((1, 20, 1)), dt_s=0.05)[0]["seen_flags"] == []
+
+
+def test_each_failure_has_a_clip_of_its_own_states_and_no_replay(daemon, table):
+    qpos = np.array([sliding(table)] * 4)
+    qpos[1, 10:, 2], qpos[2, 5:, 2], qpos[3, 0, 0] = -0.1, -0.015, np.nan
+    worlds = judge(table, qpos, dt_s=0.05, server=daemon.server, run="r")
+    assert [failure_of(world) for world in worlds] == [None, "TUNNEL", "PEN_FAIL", "DIVERGED"]
+    for world, states in (1, 11), (2, 8):
+        glb = Glb.of(daemon, "r", world=world)
+        assert [step["t_s"] for step in glb.steps] == pytest.approx(np.arange(states) * 0.05)
+        shown = [glb.pose("cube", step)[0] for step in range(states)]
+        assert np.allclose(shown, qpos[world, :states, :3], atol=1e-6)
+    assert np.allclose(Glb.of(daemon, "r", world=3).pose("table")[0], [0, 0, -0.025])
+    listed = daemon.get("/v1/runs/r/worlds/1/incident")["attachments"]
+    assert all(each["name"].startswith("clip") for each in listed)
 
 
 def test_nothing_of_the_callers_is_changed_or_called(load):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import simhealth
+from support.glb import Glb
 
 WALL = {"name": "wall", "kind": "static", "shape": {"type": "box", "half_widths_m": [0.005, 1, 1]}}
 BALL = {"name": "ball", "shape": {"type": "sphere", "radius_m": 0.01}}
@@ -39,6 +40,28 @@ def test_a_part_that_crosses_with_no_contact_is_tunnel(shape):
         run.reset()
         assert fly(run, [-0.1, 0.1]) == ["TUNNEL"]
         assert run.health()["problem"].startswith("ball passed through wall")
+
+
+@pytest.mark.parametrize("shape", [SOLIDS[0], SOLIDS[-1]])
+def test_a_failure_has_a_clip_of_its_episodes_latest_poses(daemon, shape):
+    xs = [*np.linspace(-2, -0.1, 200), 0.1]
+    parts = [{"name": "elbow", "kind": "joint"}, WALL, {**BALL, "shape": shape}]
+    with open_run(parts, server=daemon.server) as run:
+        for episode in xs, xs[-3:]:
+            for step, x in enumerate(episode):
+                positions = [[0, 0, 0], [0, 0, 0], [x, 0, 0]]
+                run.frame(
+                    step * 0.01, [], [], [], positions_m=positions, quats_xyzw=[[0, 0, 0, 1]] * 3
+                )
+            run.reset()
+    for episode, count in enumerate([128, 3]):
+        glb = Glb.of(daemon, run.run, episode)
+        assert {name: node["extras"]["shape"] for name, node in glb.nodes.items()} == {
+            "wall": "box",
+            "ball": shape["type"],
+        }
+        shown = [glb.pose("ball", step)[0][0] for step in range(len(glb.steps))]
+        assert shown == pytest.approx(xs[-count:], abs=1e-6)
 
 
 def test_a_heightfield_is_crossed_only_by_what_goes_under_it():

@@ -42,6 +42,9 @@ static bool is_locked_outside(const struct gauge_step *step, uint32_t joint, dou
     if (reference >= low && reference <= high) {
         return false;
     }
+    if (!array_has(&data->qfrc_passive)) {
+        return true; /* without forces, a lock cannot be ruled out */
+    }
     int64_t dof = array_integer_or(&model->jnt_dofadr, 0, joint, -1);
     double damper = array_real_or(&data->qfrc_passive, 0, dof, 0) -
                     array_real_or(&data->qfrc_spring, 0, dof, 0);

@@ -232,7 +232,8 @@ static bool judge_states(struct collector *collector, uint32_t index, struct pos
     struct data_arrays data = at->bound->data_arrays;
     struct data_arrays path = data;
     path.cvel.data = at->path_cvel;
-    data.contact.efc_address = (struct array){0}; /* no constraints were made */
+    /* No constraints were made, and no forces found. */
+    data.contact.efc_address = data.qfrc_passive = (struct array){0};
     if (!at->episode->qvel) {
         data.cvel = (struct array){0};
     }
