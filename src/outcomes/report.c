@@ -291,7 +291,7 @@ static void put_rise(struct buf *out, const struct course *course,
         buf_printf(&text, "Allowing for length, the %s share %s over training.", words[split].key,
                    changes[result.finding]);
     }
-    if (result.finding <= FINDING_NO_DIFFERENCE && halves[1].episodes > 0) {
+    if (result.finding <= FINDING_NO_DIFFERENCE && !isnan(late)) {
         buf_printf(
             &text,
             " As counted, it was %.3g%% of the earlier episodes and %.3g%% of the later ones.",

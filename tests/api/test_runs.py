@@ -194,6 +194,11 @@ def test_the_trend_sets_apart_what_a_close_cut_short(daemon):
     rise = daemon.get(f"/v1/runs/{run}/outcomes")["trend"]["failed"]
     assert (rise["early_share"], rise["late_share"]) == pytest.approx((30 / 152, 40 / 151))
 
+    lossy = daemon.record({"worlds": 101}, [frame(0, faults=[{"flag": "DATA_GAP"}]), *rounds])
+    rises = daemon.get(f"/v1/runs/{lossy}/outcomes")["trend"]
+    assert rises["flagged"]["late_share"] is None
+    assert ["As counted" in rises[key]["summary"] for key in ("flagged", "failed")] == [False, True]
+
     only = daemon.record({"worlds": 101}, one_round(10))
     buckets = daemon.get(f"/v1/runs/{only}/trend")["buckets"]
     assert not any(bucket["cut_short"]["episodes"] for bucket in buckets)

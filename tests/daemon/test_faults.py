@@ -1,15 +1,18 @@
 """Crashes, outages, a failing disk and failing allocations."""
 
-import contextlib
 import random
-import resource
 import signal
 import threading
 
 import pytest
 
 from support.daemon import PATIENCE_S, frame, wait_for
-from support.faults import start_with_failed_allocations, survive_failed_allocations, survive_kills
+from support.faults import (
+    full_disk,
+    start_with_failed_allocations,
+    survive_failed_allocations,
+    survive_kills,
+)
 from support.ingest import (
     CLOSE,
     RESET,
@@ -58,19 +61,6 @@ def test_a_stopped_daemon_does_not_stall_the_simulator(daemon):
         sender.finish()
     run = daemon.get("/v1/runs/r")
     assert (run["frames"], run["seen_flags"]) == (8 * 20_000, ["PEN_FAIL", "PEN_WARN", "START_PEN"])
-
-
-@contextlib.contextmanager
-def full_disk(daemon):
-    """No write may reach past a file's first page, which leaves room only for the text log."""
-    pid = daemon.process.pid
-    limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, (4096, limits[1]))
-    try:
-        yield
-    finally:
-        if daemon.process:
-            resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
 
 
 def wait_for_healthz(daemon, status):

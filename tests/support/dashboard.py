@@ -1,6 +1,8 @@
 """Finding things on the dashboard as a reader does, and episodes for it to show."""
 
-from support.daemon import frame
+import contextlib
+
+from support.daemon import PATIENCE_S, frame
 
 
 def card(page, title):
@@ -27,3 +29,22 @@ def reset(world=0):
 def commit(connection, *messages):
     connection.send(*messages)
     assert connection.ask({"type": "sync"})["type"] == "ack"
+
+
+@contextlib.contextmanager
+def answers_held(page, pattern):
+    """Requests that match wait until the block ends, as for a slow daemon."""
+    waiting, is_holding = [], True
+    page.route(pattern, lambda route: waiting.append(route) if is_holding else route.continue_())
+    yield waiting
+    is_holding = False
+    for route in waiting:
+        route.continue_()
+
+
+@contextlib.contextmanager
+def other_browser(page, **options):
+    """A tab with storage of its own, such as a colleague's."""
+    with page.context.browser.new_context(**options) as context:
+        context.set_default_timeout(PATIENCE_S * 1000)
+        yield context.new_page()

@@ -4,6 +4,7 @@ import contextlib
 import mmap
 import os
 import random
+import resource
 import struct
 import time
 from pathlib import Path
@@ -12,6 +13,19 @@ from support.daemon import BUILD, Daemon, frame, wait_for
 from support.ingest import HEALTH, RESET, Sender, deliver, history, opening, press
 
 STEPS_PER_KILL = 170
+
+
+@contextlib.contextmanager
+def full_disk(daemon):
+    """No write may reach past a file's first page, which leaves room only for the text log."""
+    pid = daemon.process.pid
+    limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (4096, limits[1]))
+    try:
+        yield
+    finally:
+        if daemon.process:
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
 
 
 def survive_kills(daemon, kills, seed):

@@ -18,7 +18,7 @@ def test_workers_are_one_entry_that_leads_to_each_runs_episodes(daemon, page):
 
     expect(page.locator(".heading .badge")).to_have_text("INVALID")
     expect(page.locator(".facts-tiles")).to_contain_text("Ended episodes40 2.5% failed")
-    expect(rows(page, "Worst pairs")).to_contain_text("2.5%")
+    expect(rows(page, "Causes").first).to_contain_text("PEN_FAIL link ↔ table1100%")
     expect(run_names(page)).to_have_text(["w-3", "w-2", "w-1", "w-0"])
     card(page, "Runs").get_by_role("button", name="failed").click()
     expect(run_names(page)).to_have_text(["w-0"])
@@ -57,6 +57,7 @@ def test_an_exploit_has_an_interval_clear_of_zero(daemon, page):
         page.goto(f"{daemon.url}/#/{path}")
         expect(rows(page, "Outcomes")).to_contain_text([counts])
         expect(card(page, "Outcomes")).to_contain_text(answer["summary"])
+        expect(card(page, "Overview")).to_contain_text(answer["summary"])
         expect(card(page, "Trend")).to_contain_text(answer["trend"]["flagged"]["summary"])
 
         def place(selector, attribute):
@@ -119,7 +120,7 @@ def test_findings_are_listed_for_a_group_and_for_its_runs(daemon, page):
     expect(card(page, "Findings")).to_contain_text("stale_bounds<b>x</b>in 1 of 2 runs")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     page.goto(f"{daemon.url}/#/runs/with")
-    expect(card(page, "Findings")).to_contain_text("stale_bounds<b>x</b>www")
+    expect(card(page, "Findings")).to_contain_text("wwwstale_bounds<b>x</b>")
     page.goto(f"{daemon.url}/#/runs/without")
     expect(page.get_by_role("navigation", name="Breadcrumb")).to_contain_text("without")
     expect(card(page, "Findings")).to_have_count(0)

@@ -1,8 +1,7 @@
-"""What holds for every view: users' text, keys, themes, tokens, outages and polling."""
+"""What holds for every view: users' text, keys, themes and polling."""
 
 from playwright.sync_api import expect
 
-from support.daemon import Daemon
 from support.dashboard import card, commit, held, rows, run_names
 
 AWKWARD = '<b>x</b> a"b =1+1 板 &amp; #?/%'
@@ -27,10 +26,12 @@ def test_users_text_stays_text_and_fits_a_phone_in_every_view(daemon, page):
     rows(page, "Runs").first.locator(".tag").click()
     expect(run_names(page)).to_have_text([AWKWARD])
     run_names(page).click()
-    check(rows(page, "Worst pairs"))
+    check(rows(page, "Causes").first)
     expect(page).to_have_title(f"{AWKWARD} · simhealth")
-    rows(page, "Worst pairs").get_by_role("link").click()
+    rows(page, "Causes").first.locator(".row-link").click()
     check(rows(page, "Contacts"))
+    page.get_by_role("link", name="Causes").click()
+    check(page.get_by_role("table", name="Causes"))
     page.get_by_role("link", name="Compare").click()
     page.get_by_label("Columns").select_option(AWKWARD)
     check(page.get_by_role("table").locator("thead"))
@@ -43,7 +44,7 @@ def test_the_keyboard_alone_goes_down_to_an_episode_and_back(daemon, page):
     expect(run_names(page)).to_have_count(2)
     for key in ("j", "j", "Enter"):
         page.keyboard.press(key)
-    expect(rows(page, "Worst pairs")).to_have_count(1)
+    expect(rows(page, "Causes")).to_have_count(3)
     for key in ("j", "Enter"):
         page.keyboard.press(key)
     expect(card(page, "What went wrong")).to_contain_text("link ↔ table")
@@ -82,43 +83,6 @@ def test_a_link_to_nothing_says_so(daemon, page):
         expect(page.locator(".blank")).to_contain_text(words)
 
 
-def test_a_token_is_asked_for_and_never_put_in_a_url(tmp_path, page):
-    reader, writer = "reader-0123456789", "writer-0123456789"
-    (tmp_path / "tokens").write_text(f"read {reader}\nwrite {writer}\n")
-    (tmp_path / "tokens").chmod(0o600)
-    urls = []
-    page.on("request", lambda request: urls.append(request.url))
-    with Daemon(tmp_path, "--tokens", tmp_path / "tokens") as daemon:
-        run = daemon.record({"name": "private", "token": writer}, held(0))
-        page.goto(f"{daemon.url}/#/runs/{run}")
-        field = page.get_by_label("Token", exact=True)
-        field.fill("mistyped")
-        field.press("Enter")
-        expect(page.get_by_role("alert")).to_contain_text("did not accept")
-        field.fill(f" {reader} ")
-        field.press("Enter")
-        expect(page.get_by_role("heading", level=1)).to_have_text("private")
-        page.reload()
-        expect(page.get_by_role("heading", level=1)).to_have_text("private")
-        assert reader not in page.evaluate("JSON.stringify(localStorage)")
-        page.get_by_role("button", name="Forget token").click()
-        expect(field).to_be_visible()
-        expect(page.get_by_text("private")).to_have_count(0)
-    assert not any(reader in url for url in [*urls, page.url])
-
-
-def test_an_outage_is_shown_over_the_last_data_and_the_page_recovers(daemon, page):
-    daemon.record({"name": "before"}, held(0))
-    page.goto(daemon.url)
-    expect(run_names(page)).to_have_text(["before"])
-    daemon.kill()
-    expect(page.get_by_role("status")).to_contain_text("The daemon is not answering")
-    expect(run_names(page)).to_have_text(["before"])
-    daemon.start().record({"name": "after"}, held(0))
-    expect(run_names(page)).to_have_text(["after", "before"])
-    expect(page.get_by_role("status")).to_be_empty()
-
-
 def test_a_run_that_is_not_moving_costs_one_request_a_poll(daemon, page):
     with daemon.connect() as connection:
         run = connection.ask({"type": "open"})["run"]
@@ -126,9 +90,9 @@ def test_a_run_that_is_not_moving_costs_one_request_a_poll(daemon, page):
         paths = []
         page.on("request", lambda request: paths.append(request.url))
         page.goto(f"{daemon.url}/#/runs/{run}")
-        expect(rows(page, "Worst pairs")).to_have_count(1)
+        expect(rows(page, "Causes")).to_have_count(2)
         polled = f"{daemon.url}/v1/runs/{run}"
         while paths.count(polled) < 3:
             page.wait_for_event("request")
-    others = [path for path in paths if path.startswith(f"{polled}/")]
+    others = [path for path in paths if path.startswith(f"{polled}/") or "/causes" in path]
     assert len(others) == len(set(others)) == 4

@@ -5,6 +5,7 @@ import math
 from playwright.sync_api import expect
 
 from support.daemon import frame
+from support.dashboard import card
 
 READING = {"measure": "limit_overrun_rad", "a": "<b>elbow</b>", "amount": math.pi / 4}
 FRAMES = [frame(tick / 100, readings=[READING]) for tick in range(20)]
@@ -14,8 +15,8 @@ POLICY = {"limit_overrun_hold_s": 0.1}
 def test_a_run_leads_to_the_advice_for_a_flag_that_failed_nothing(daemon, page):
     run = daemon.record({"policy": POLICY, "dt_s": 0.01}, FRAMES)
     page.goto(f"{daemon.url}/#/runs/{run}")
-    expect(page.locator(".callout")).to_contain_text("<b>elbow</b> stayed 45°")
-    page.locator(".callout").click()
+    expect(card(page, "Overview").get_by_role("link")).to_contain_text("<b>elbow</b> stayed 45°")
+    card(page, "Overview").get_by_role("link").click()
     expect(page.locator(".DEGRADED .diagnosis li")).to_contain_text("solimplimit")
     expect(page.get_by_text("20 checks, of which 50% warned")).to_be_visible()
     expect(page.get_by_role("cell", name="45°", exact=True)).to_be_visible()

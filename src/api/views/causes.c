@@ -173,6 +173,7 @@ static int worst_first(const void *left, const void *right) {
     const struct total *b = right;
     const int orders[] = {
         compare_numbers(b->failed, a->failed),
+        compare_numbers(flags_status(FLAG_BIT(b->flag)), flags_status(FLAG_BIT(a->flag))),
         compare_numbers(b->episodes, a->episodes),
         compare_numbers(a->flag, b->flag),
         name_order(a->names[0], b->names[0]),

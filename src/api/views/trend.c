@@ -1,6 +1,7 @@
 /* The trend of a run or a group: all its runs' buckets in order of time, merged to fit. */
 #include "api/views/views.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct piece {
@@ -105,6 +106,12 @@ void count_trend_halves(struct view *view, struct totals_count halves[2]) {
         half->flagged[SPLIT_FAILED] += (double)(piece->bucket.failed - piece->cut_short.failed);
     }
     free(all.items);
+    /* Buckets count lost frames as flagged, and the report must not. */
+    for (size_t i = 0; i < view->runs.count; i++) {
+        if (view->runs.rows[i].seen_flags & FLAG_BIT(FLAG_DATA_GAP)) {
+            halves[0].flagged[SPLIT_FLAGGED] = halves[1].flagged[SPLIT_FLAGGED] = NAN;
+        }
+    }
 }
 
 static void put_counts(struct buf *out, const struct trend_bucket *bucket) {

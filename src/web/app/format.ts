@@ -12,9 +12,11 @@ function orAbsent(format: (value: number) => string): (value: Maybe) => string {
 }
 
 /** A world that blows up reports values like 1e300, which must not print as 300 digits. */
-function bounded(format: Intl.NumberFormat, value: number): string {
+function bounded(format: Intl.NumberFormat, value: number, largest = 1e9): string {
   const size = Math.abs(value);
-  return size >= 1e9 || (size > 0 && size < 1e-6) ? value.toExponential(2) : format.format(value);
+  return size >= largest || (size > 0 && size < 1e-6)
+    ? value.toExponential(2)
+    : format.format(value);
 }
 
 export function decimal(value: number): string {
@@ -32,7 +34,8 @@ export const length = orAbsent((metres) => {
   const [unit, perMetre] = lengthUnit(metres);
   return `${decimal(metres * perMetre)} ${unit}`;
 });
-export const seconds = orAbsent((value) => `${bounded(sixDecimals, value)} s`);
+/** A sender may give Unix time. */
+export const seconds = orAbsent((value) => `${bounded(sixDecimals, value, 1e12)} s`);
 export const degrees = orAbsent((radians) => `${decimal((radians * 180) / Math.PI)}°`);
 export const force = orAbsent((newtons) => `${decimal(newtons)} N`);
 export const speed = orAbsent((value) => `${decimal(Number(value.toFixed(4)))} m/s`);
@@ -67,6 +70,12 @@ const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", time
 
 export function wallTime(rfc3339: string): string {
   return localTime.format(new Date(rfc3339));
+}
+
+const localMinute = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export function wallMinute(rfc3339: string): string {
+  return localMinute.format(new Date(rfc3339));
 }
 
 export function age(rfc3339: string, nowMs: number): string {

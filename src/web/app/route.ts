@@ -16,6 +16,20 @@ function readRoute(): Route {
 export const route = new Observable(readRoute());
 addEventListener("hashchange", () => route.set(readRoute()));
 
+const queryByPath = new Map<string, URLSearchParams>();
+route.follow(({ path, query }) => queryByPath.set(path, query));
+
+/** A link without parameters, given those that its view had when it was left. */
+export function backTo(link: string): string {
+  return withQuery(link, {}, queryByPath.get(link.slice(1)));
+}
+
+/** Follows a link at once, so that the next key press is the new view's. */
+export function go(link: string): void {
+  location.hash = link;
+  route.set(readRoute());
+}
+
 /** `path` with `params` laid over `base`. An empty value removes its key. */
 export function withQuery(path: string, params: Params, base?: URLSearchParams): string {
   const query = new URLSearchParams(base);
@@ -42,6 +56,17 @@ export function runsLink(filters: Params = {}): string {
   return `#${withQuery("/runs", filters)}`;
 }
 
+/** The list of runs as it was left, narrowed by one more KEY:VALUE. */
+export function runsWithTagLink(tag: string): string {
+  const query = queryByPath.get("/runs");
+  const tags = new Set([...(query?.getAll("tag") ?? []), tag]);
+  return `#${withQuery("/runs", { tag: [...tags], cursor: null }, query)}`;
+}
+
+export function causesLink(params: Params = {}): string {
+  return `#${withQuery("/causes", params)}`;
+}
+
 export function compareLink(params: Params): string {
   return `#${withQuery("/compare", params)}`;
 }
@@ -58,4 +83,9 @@ export function groupLink(group: string): string {
 export function episodeLink(run: string, world: number, episode?: number): string {
   const latest = `${runLink(run)}/worlds/${world}`;
   return episode === undefined ? latest : `${latest}/episodes/${episode}`;
+}
+
+/** Leads on to the world's latest episode that had this status. */
+export function latestEpisodeLink(run: string, world: number, status: string): string {
+  return `${episodeLink(run, world)}/latest/${status}`;
 }

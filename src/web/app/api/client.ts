@@ -1,59 +1,66 @@
 import { Observable } from "../observable";
-import { recall, remember } from "../shell/storage";
+import { token } from "./token";
+
+export { token };
 
 const TIMEOUT_MS = 30_000;
 
-/** "down" is no answer from the daemon, and "locked" is its asking for a token. */
-export const connection = new Observable<"up" | "down" | "locked">("up");
-export const token = new Observable(
-  recall("sessionStorage", "token") ?? recall("localStorage", "token"),
-);
+/** The daemon has refused this tab's token, or its lack of one. */
+export const locked = new Observable(false);
 
 /** The daemon answered, with an error. */
 export class Refusal extends Error {
   constructor(
     readonly status: number,
+    readonly code: string,
     message: string,
   ) {
     super(message);
   }
 }
 
-export function setToken(value: string | null, beyondThisTab = false): void {
-  remember("sessionStorage", "token", value);
-  remember("localStorage", "token", beyondThisTab ? value : null);
-  token.set(value);
-  connection.set("up");
-}
-
-type Read = "json" | "arrayBuffer";
-
-async function exchange(path: string, signal: AbortSignal, read: Read): Promise<[number, unknown]> {
+/** It throws a Refusal for the daemon's own errors. What a proxy says in its place is no answer. */
+export async function ask(
+  path: string,
+  key: string | null,
+  signal?: AbortSignal,
+): Promise<Response> {
+  const timeout = AbortSignal.timeout(TIMEOUT_MS);
   const response = await fetch(path, {
-    headers: token.value === null ? {} : { Authorization: `Bearer ${token.value}` },
+    headers: key === null ? {} : { Authorization: `Bearer ${key}` },
     cache: "no-store",
-    signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]),
+    signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
   });
-  // A proxy's error page fails to parse, and so counts as no answer.
-  return [response.status, await response[response.ok ? read : "json"]()];
+  const { ok, status } = response;
+  if (ok) return response;
+  const body = (await response.json().catch(() => null)) as {
+    error?: Record<string, unknown>;
+  } | null;
+  const { code, message } = body?.error ?? {};
+  const isGateways = status === 502 || status === 504;
+  if (typeof code === "string" && typeof message === "string" && !isGateways) {
+    throw new Refusal(status, code, message);
+  }
+  if (status < 500) throw new Refusal(status, "", `HTTP status ${status}`);
+  throw new Error(`HTTP status ${status}`);
 }
 
-/** Paths are relative, as in "v1/runs". Every outcome updates `connection`. */
-async function get<T>(path: string, signal: AbortSignal, read: Read): Promise<T> {
-  const [status, body] = await exchange(path, signal, read).catch((error: unknown) => {
-    if (!signal.aborted) connection.set("down");
+/** Paths are relative, as in "v1/runs". */
+async function get(path: string, signal: AbortSignal): Promise<Response> {
+  try {
+    const response = await ask(path, token.value, signal);
+    locked.set(false);
+    return response;
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 401) locked.set(true);
     throw error;
-  });
-  connection.set(status === 401 ? "locked" : "up");
-  if (status === 200) return body as T;
-  const { error } = body as { error?: { message?: string } };
-  throw new Refusal(status, error?.message ?? `HTTP status ${status}`);
+  }
 }
 
-export function getJson<T>(path: string, signal: AbortSignal): Promise<T> {
-  return get<T>(path, signal, "json");
+export async function getJson<T>(path: string, signal: AbortSignal): Promise<T> {
+  return (await (await get(path, signal)).json()) as T;
 }
 
-export function getBytes(path: string, signal: AbortSignal): Promise<ArrayBuffer> {
-  return get<ArrayBuffer>(path, signal, "arrayBuffer");
+export async function getBytes(path: string, signal: AbortSignal): Promise<ArrayBuffer> {
+  return (await get(path, signal)).arrayBuffer();
 }

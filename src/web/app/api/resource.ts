@@ -1,17 +1,25 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { getJson, Refusal, token } from "./client";
+import { getJson, Refusal } from "./client";
+import { trouble } from "./health";
+import { PATIENCE_MS, poll, POLL_MS } from "./polling";
+import { token } from "./token";
 
-const POLL_MS = 2000;
 /** A slow answer stretches the pause, so one panel takes at most a tenth of an HTTP thread. */
 const PAUSE_PER_REQUEST_TIME = 9;
 const LONGEST_PAUSE_MS = 30_000;
+/** Data that is old already, as after Back or in a tab that was hidden, gets only this long. */
+const GRACE_MS = 400;
 
 export interface Resource<T> {
   /** The latest answer. It outlasts an outage, and a change of path until the next one comes. */
   data?: T;
   refusal?: Refusal;
-  /** `data` answers an earlier path. */
+  /** What `data` answers. */
+  path?: string;
+  /** That is an earlier path. */
   outdated?: boolean;
+  /** A newer answer is overdue, or did not come. */
+  unconfirmed?: boolean;
 }
 
 interface Polling {
@@ -31,22 +39,20 @@ function keep(path: string, data: unknown): void {
   for (const old of [...recent.keys()].slice(0, -MOST_RECENT)) recent.delete(old);
 }
 
-function sleep(ms: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, ms));
+let troubleChanges = 0;
+trouble.follow(() => troubleChanges++);
+
+/** A daemon that is busy or shutting down says nothing about the thing that was asked for. */
+function isVerdict(error: unknown): error is Refusal {
+  return error instanceof Refusal && error.status !== 503;
 }
 
-function untilVisible(): Promise<unknown> {
-  return new Promise((resolve) => {
-    if (document.hidden) document.addEventListener("visibilitychange", resolve, { once: true });
-    else resolve(null);
-  });
-}
-
-type Load<T> = (path: string, signal: AbortSignal) => Promise<T>;
-
-function useLoaded<T>(path: string | null, load: Load<T>, polling: Polling): Resource<T> {
+/** Keeps the answer at `path` fresh, with one request at a time and none from a hidden tab. */
+export function useResource<T>(path: string | null, polling: Polling = {}): Resource<T> {
   const { everyMs = POLL_MS } = polling;
-  const [answer, setAnswer] = useState<Resource<T> & { path?: string }>({});
+  const [answer, setAnswer] = useState<Resource<T>>({});
+  const [overduePath, setOverduePath] = useState<string | null>(null);
+  const shown = useRef(answer);
   const revision = useRef(polling.revision);
   revision.current = polling.revision;
 
@@ -55,50 +61,57 @@ function useLoaded<T>(path: string | null, load: Load<T>, polling: Polling): Res
     const controller = new AbortController();
     const { signal } = controller;
     let answered: string | undefined;
+    let freshUntilMs = recent.has(path) ? 0 : Infinity;
+    let timer: number | undefined;
 
+    const pauseFor = (ms: number): number => {
+      freshUntilMs = Date.now() + ms + PATIENCE_MS;
+      setOverduePath(null);
+      return ms;
+    };
     const refresh = async (): Promise<number> => {
       const wanted = revision.current;
-      if (wanted !== undefined && wanted === answered) return everyMs / 4;
-      const startMs = performance.now();
+      if (wanted !== undefined && wanted === answered) return pauseFor(everyMs / 4);
+      const [startMs, changesBefore] = [Date.now(), troubleChanges];
+      timer = setTimeout(
+        () => setOverduePath(path),
+        startMs < freshUntilMs ? PATIENCE_MS : GRACE_MS,
+      );
       try {
-        const data = await load(path, signal);
+        const data = await getJson<T>(path, signal);
         keep(path, data);
         setAnswer({ path, data });
         answered = wanted;
       } catch (error) {
-        if (!(error instanceof Refusal)) return POLL_MS;
+        if (signal.aborted) return 0;
+        if (!isVerdict(error)) {
+          setOverduePath(path);
+          return POLL_MS;
+        }
         recent.delete(path);
         setAnswer({ path, refusal: error });
         if (error.status < 500) answered = wanted;
+      } finally {
+        clearTimeout(timer);
       }
-      const pauseMs = (performance.now() - startMs) * PAUSE_PER_REQUEST_TIME;
-      return Math.max(everyMs, Math.min(pauseMs, LONGEST_PAUSE_MS));
+      // An outage says nothing of how dear the request is.
+      const tookMs = changesBefore === troubleChanges ? Date.now() - startMs : 0;
+      return pauseFor(
+        Math.max(everyMs, Math.min(tookMs * PAUSE_PER_REQUEST_TIME, LONGEST_PAUSE_MS)),
+      );
     };
 
-    void (async () => {
-      while (!signal.aborted) {
-        await sleep(await refresh());
-        await untilVisible();
-      }
-    })();
-    return () => controller.abort();
-  }, [path, load, everyMs]);
+    void poll(refresh, signal);
+    return () => {
+      controller.abort();
+      setOverduePath(null);
+    };
+  }, [path, everyMs]);
 
   if (path === null) return {};
-  if (answer.path === path) return answer;
-  return recent.has(path) ? { data: recent.get(path) as T } : { data: answer.data, outdated: true };
-}
-
-/** Keeps the answer at `path` fresh, with one request at a time and none from a hidden tab. */
-export function useResource<T>(path: string | null, polling: Polling = {}): Resource<T> {
-  return useLoaded<T>(path, getJson, polling);
-}
-
-function getEach<T>(listed: string, signal: AbortSignal): Promise<T[]> {
-  return Promise.all((JSON.parse(listed) as string[]).map((path) => getJson<T>(path, signal)));
-}
-
-/** The same for several paths, whose answers come together and in their order. */
-export function useResources<T>(paths: string[], polling: Polling): Resource<T[]> {
-  return useLoaded<T[]>(paths.length > 0 ? JSON.stringify(paths) : null, getEach, polling);
+  const unconfirmed = overduePath === path;
+  if (answer.path === path) shown.current = answer;
+  else if (recent.has(path)) shown.current = { path, data: recent.get(path) as T };
+  else return { path: shown.current.path, data: shown.current.data, outdated: true, unconfirmed };
+  return { ...shown.current, unconfirmed };
 }

@@ -1,6 +1,6 @@
 import { withQuery, type Params } from "../route";
-import { useResource, useResources, type Resource } from "./resource";
-import type { Group, Page, Run, Summary } from "./types";
+import { useResource, type Resource } from "./resource";
+import type { CausePage, Group, Page, Run, Summary } from "./types";
 
 export function isGroup(summary: Summary): summary is Group {
   return "runs" in summary;
@@ -30,10 +30,9 @@ export function usePart<T>(of: Summary, part: string | null, params: Params = {}
   return useResource<T>(part && partPath(of, part, params), { revision: revision(of) });
 }
 
-/** The same part of each of several runs. */
-export function useParts<T>(runs: Run[], part: string, params: Params): Resource<T[]> {
-  const paths = runs.map((run) => partPath(run, part, params));
-  return useResources<T>(paths, { revision: runs.map(revision).join() });
+export function useCausesOf(of: Summary, params: Params): Resource<CausePage> {
+  const path = withQuery("v1/causes", { ...params, [isGroup(of) ? "group" : "run"]: of.id });
+  return useResource(path, { revision: revision(of) });
 }
 
 /** A page of a group's runs; nothing for null. */

@@ -3,6 +3,8 @@ export type Status = "UNKNOWN" | "OK" | "DEGRADED" | "INVALID";
 export type RunState = "live" | "stale" | "disconnected" | "closed";
 export type Page<Plural extends string, Row> = Record<Plural, Row[]> & {
   next_cursor: string | null;
+  /** The rows of all pages, in a list that counts them; null if they are too many. */
+  total?: number | null;
 };
 
 /** Null where it does not apply, is switched off or is not finite. */
@@ -192,21 +194,38 @@ export interface World {
 export type Episode = World & Place;
 
 /** One letter for each world: its status now, since its reset, and in any episode. */
-export type Grid = Record<"status" | "worst_status" | "ever_status", string>;
+export type Grid = Record<"status" | "worst_status" | "ever_status", string> & {
+  /** "1" if it has seen the flag that was asked about. */
+  seen?: string;
+};
 
-export interface FlaggedPair extends Parts, Place {
-  flags: string[];
-  depth_m: Measure;
+export interface Cause extends Parts {
+  flag: string;
   episodes: number;
   failed_episodes: number;
-  share: number;
+  runs: number;
+  depth_m: Measure;
+  first_seen_at: string;
+  last_seen_at: string;
+  example: Place | null;
 }
 
-export interface Bucket {
-  first: number;
+export type CausePage = Page<"causes", Cause> & { failed_episodes: number; damaged_runs: number };
+
+export interface EpisodeCounts {
   episodes: number;
   flagged: number;
   failed: number;
+}
+
+export interface Bucket extends EpisodeCounts {
+  /** Those of them that a close ended early. */
+  cut_short: EpisodeCounts;
+}
+
+export interface DaemonSettings {
+  ingest: string;
+  needs_token: boolean;
 }
 
 /** One outcome, in the flagged or the failed episodes against the others. */
@@ -276,6 +295,7 @@ export interface Cell {
   mean: number;
   limit: Measure;
   past_limit: boolean;
+  failed_worlds: number;
 }
 
 export interface Comparison {

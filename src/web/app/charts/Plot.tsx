@@ -42,6 +42,7 @@ function isZoomed(plot: uPlot): boolean {
 export function Plot({ label, height, data, options }: Props): JSX.Element {
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>();
+  const hidden = useRef<boolean[]>([]);
   const width = useWidth(host);
   const colours = useObservable(theme);
 
@@ -49,8 +50,13 @@ export function Plot({ label, height, data, options }: Props): JSX.Element {
     if (!host.current || width === 0) return;
     const empty = options().series.map(() => []) as unknown as uPlot.AlignedData;
     const made = new uPlot({ ...options(), width, height }, empty, host.current);
+    // A line that the reader has hidden stays so.
+    made.series.forEach(
+      (_, index) => hidden.current[index] && made.setSeries(index, { show: false }),
+    );
     plot.current = made;
     return () => {
+      hidden.current = made.series.map(({ show }) => show === false);
       plot.current = undefined;
       made.destroy();
     };

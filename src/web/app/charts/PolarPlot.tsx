@@ -4,6 +4,9 @@ import { Name } from "../parts/text";
 
 const RADIUS = 150;
 const LIMIT_REACH = 4;
+/** The rings span at least this share of the largest value, so that noise does not fill the plot. */
+const LEAST_SPAN = 0.04;
+const ARC_STEP_DEG = 3;
 const SPOKES_DEG = [0, 45, 90, 135, 180, 225, 270, 315];
 /** Series differ in marker and dash as well as in colour. */
 const LOOKS = [
@@ -18,7 +21,7 @@ export const MOST_POLAR_SERIES = LOOKS.length;
 
 export interface PolarSeries {
   name: string;
-  points: { angleDeg: number; value: number }[];
+  points: { angleDeg: number; value: number; failed: boolean }[];
 }
 
 interface Props {
@@ -30,11 +33,19 @@ interface Props {
 
 const colour = (index: number): CSSProperties => ({ color: `var(--series-${index})` });
 
-/** Up to five round values, the last of which is at least `largest`. */
-function rings(largest: number): number[] {
-  const power = 10 ** Math.floor(Math.log10(largest / 5));
-  const step = power * ([1, 2, 2.5, 5].find((each) => each * power * 5 >= largest) ?? 10);
-  return Array.from({ length: Math.ceil(largest / step) }, (_, index) => (index + 1) * step);
+/** Round values from the centre outwards. Values that lie close together get a centre above 0. */
+function rings(values: number[]): number[] {
+  const high = Math.max(0, ...values) || 1;
+  const low = Math.min(high, ...values);
+  const span = Math.max(high - low, high * LEAST_SPAN);
+  const from = low > high / 2 ? low - span / 3 : 0;
+  const power = 10 ** Math.floor(Math.log10((high - from) / 5));
+  const step = power * ([1, 2, 2.5, 5].find((each) => each * power * 5 >= high - from) ?? 10);
+  const first = Math.floor(from / step);
+  return Array.from(
+    { length: Math.ceil(high / step) - first + 1 },
+    (_, index) => (first + index) * step,
+  );
 }
 
 function place(angleDeg: number, radius: number): { x: number; y: number } {
@@ -42,19 +53,28 @@ function place(angleDeg: number, radius: number): { x: number; y: number } {
   return { x: radius * Math.cos(angle), y: -radius * Math.sin(angle) };
 }
 
-/** Joins neighbouring directions, but not across half a turn or more that has no data. */
-function outline(points: PolarSeries["points"], scale: number): string {
+/**
+ * Joins neighbouring directions, but not across half a turn or more that has no data. A straight
+ * chord would dip inside values that neither end has, so the line follows the rings.
+ */
+function outline(points: PolarSeries["points"], radius: (value: number) => number): string {
   const around = points
     .map(({ angleDeg, value }) => ({ angleDeg: ((angleDeg % 360) + 360) % 360, value }))
     .sort((a, b) => a.angleDeg - b.angleDeg);
-  const steps = around.map((point, index) => {
-    const previous = around.at(index - 1) ?? point;
-    if ((point.angleDeg - previous.angleDeg + 360) % 360 >= 180) return "";
-    const from = place(previous.angleDeg, previous.value * scale);
-    const to = place(point.angleDeg, point.value * scale);
-    return `M${from.x} ${from.y}L${to.x} ${to.y}`;
+  const arcs = around.map((to, index) => {
+    const from = around.at(index - 1) ?? to;
+    const turnDeg = (to.angleDeg - from.angleDeg + 360) % 360;
+    if (turnDeg >= 180) return "";
+    const pieces = Math.ceil(turnDeg / ARC_STEP_DEG) || 1;
+    const corners = Array.from({ length: pieces + 1 }, (_, piece) => {
+      const share = piece / pieces;
+      const value = from.value + share * (to.value - from.value);
+      const { x, y } = place(from.angleDeg + share * turnDeg, radius(value));
+      return `${x.toFixed(1)} ${y.toFixed(1)}`;
+    });
+    return `M${corners.join("L")}`;
   });
-  return steps.join("");
+  return arcs.join("");
 }
 
 export function PolarPlot({ label, series, format, limit }: Props): JSX.Element {
@@ -62,8 +82,9 @@ export function PolarPlot({ label, series, format, limit }: Props): JSX.Element 
   const largest = Math.max(0, ...values);
   // A limit far outside the data would shrink it to a dot, so then only the key names it.
   const ring = limit !== null && limit <= (largest || limit) * LIMIT_REACH ? limit : null;
-  const ticks = rings(Math.max(largest, ring ?? 0) || 1);
-  const scale = RADIUS / (ticks.at(-1) ?? 1);
+  const [centre = 0, ...ticks] = rings(ring === null ? values : [...values, ring]);
+  const radius = (value: number): number =>
+    (RADIUS * (value - centre)) / ((ticks.at(-1) ?? 1) - centre);
   return (
     <div class="chart polar">
       <svg viewBox="-195 -180 390 360" role="img" aria-label={label}>
@@ -74,33 +95,33 @@ export function PolarPlot({ label, series, format, limit }: Props): JSX.Element 
           </g>
         ))}
         {ticks.map((tick) => (
-          <circle key={tick} class="guide" r={tick * scale} />
+          <circle key={tick} class="guide" r={radius(tick)} />
         ))}
-        {ring !== null && <circle class="limit" r={ring * scale} />}
+        {ring !== null && <circle class="limit" r={radius(ring)} />}
         {series.map(({ name, points }, index) => (
           <g key={name} style={colour(index)}>
             <path
               class="outline"
-              d={outline(points, scale)}
+              d={outline(points, radius)}
               stroke-dasharray={LOOKS[index]?.dash}
             />
-            {points.map(({ angleDeg, value }, at) => {
-              const { x, y } = place(angleDeg, value * scale);
+            {points.map(({ angleDeg, value, failed }, at) => {
+              const { x, y } = place(angleDeg, radius(value));
               return (
                 <path
                   key={at}
-                  class="marker"
+                  class={failed ? "marker failed" : "marker"}
                   d={LOOKS[index]?.marker}
                   transform={`translate(${x} ${y})`}
                 >
-                  <title>{`${name} at ${decimal(angleDeg)}°: ${format(value)}`}</title>
+                  <title>{`${name} at ${decimal(angleDeg)}°: ${format(value)}${failed ? ", with a failed world" : ""}`}</title>
                 </path>
               );
             })}
           </g>
         ))}
         {ticks.map((tick) => (
-          <text key={tick} class="tick" {...place(67.5, tick * scale)}>
+          <text key={tick} class="tick" {...place(67.5, radius(tick))}>
             {format(tick)}
           </text>
         ))}
@@ -114,6 +135,24 @@ export function PolarPlot({ label, series, format, limit }: Props): JSX.Element 
             <Name text={name} />
           </li>
         ))}
+        {series.some(({ points }) => points.some(({ failed }) => failed)) && (
+          <li>
+            <svg
+              class="key-marker"
+              style={{ color: "transparent" }}
+              viewBox="-6 -6 12 12"
+              aria-hidden="true"
+            >
+              <path class="marker failed" d={LOOKS[0]?.marker} />
+            </svg>
+            has failed
+          </li>
+        )}
+        {centre > 0 && (
+          <li>
+            the centre is <b>{format(centre)}</b>
+          </li>
+        )}
         {limit !== null && (
           <li>
             <svg class="key-line degraded" viewBox="0 0 18 2" aria-hidden="true">

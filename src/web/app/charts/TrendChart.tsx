@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import uPlot from "uplot";
-import type { Bucket } from "../api/types";
+import type { EpisodeCounts } from "../api/types";
 import { count, percent, roughCount } from "../format";
 import { themeColour } from "../shell/theme";
 import { axis, Plot, type PlotOptions } from "./Plot";
@@ -10,25 +10,32 @@ const WHOLE_STEPS = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((power) =>
   [1, 2, 5].map((step) => step * 10 ** power),
 );
 
+interface Step extends EpisodeCounts {
+  /** How many episodes came before it. */
+  first: number;
+}
+
 /** Joins buckets to hold about √n of n episodes each: a share of one episode shows no trend. */
-function joined(buckets: Bucket[]): Bucket[] {
+function joined(buckets: EpisodeCounts[]): Step[] {
   const total = buckets.reduce((sum, bucket) => sum + bucket.episodes, 0);
   const size = Math.floor(Math.sqrt(total));
-  const groups: Bucket[] = [];
+  const groups: Step[] = [];
+  let first = 0;
   for (const bucket of buckets) {
     const last = groups.at(-1);
-    const isStub = total - bucket.first < size / 2;
+    const isStub = total - first < size / 2;
     if (last && (last.episodes < size || isStub)) {
       last.episodes += bucket.episodes;
       last.flagged += bucket.flagged;
       last.failed += bucket.failed;
-    } else groups.push({ ...bucket });
+    } else groups.push({ ...bucket, first });
+    first += bucket.episodes;
   }
   return groups;
 }
 
 /** Each step starts at its bucket's first episode, and one more point ends the last step. */
-function steps(buckets: Bucket[]): [number[], number[], number[]] {
+function steps(buckets: Step[]): [number[], number[], number[]] {
   const ends = buckets.slice(-1).map((last) => ({ ...last, first: last.first + last.episodes }));
   const points = [...buckets, ...ends];
   return [
@@ -74,7 +81,7 @@ function trendOptions(): PlotOptions {
   };
 }
 
-export function TrendChart({ buckets }: { buckets: Bucket[] }): JSX.Element {
+export function TrendChart({ buckets }: { buckets: EpisodeCounts[] }): JSX.Element {
   const data = useMemo(() => steps(joined(buckets)), [buckets]);
   const [, flagged, failed] = data;
   const span = (shares: number[]): string =>

@@ -1,36 +1,35 @@
 import type { JSX, TargetedPointerEvent } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { Status } from "../api/types";
 import { count } from "../format";
 import { useObservable } from "../observable";
 import { useWidth } from "../parts/size";
 import { STATUS_WORDS } from "../parts/status";
 import { StatusCounts } from "../parts/StatusBar";
 import { theme } from "../shell/theme";
-import { cellStatuses, layOut, paint, tally, worstOf, type Layout } from "./cells";
+import { cellStatuses, layOut, paint, tally, worstOf, type Layout, type Look } from "./cells";
 
 const NARROWEST = 128;
 
 interface Props {
+  /** Names the grid, so that its cursor is where it was left after Back. */
+  id: string;
   /** A status letter for each world from `firstWorld` on. */
   letters: string;
   firstWorld: number;
   /** Where a cell leads, given its first and last world. */
-  link: (first: number, last: number) => string;
+  link: (first: number, last: number, look: Look) => string;
 }
 
-function nextWorst(statuses: Status[], after: number): number {
+/** By a grid's id, the cell that was last opened. */
+const opened = new Map<string, number>();
+
+function nextWorst(statuses: Look[], after: number): number {
   const worst = worstOf(statuses.map((status) => status.charAt(0)).join(""));
   const later = statuses.indexOf(worst, after + 1);
   return later < 0 ? statuses.indexOf(worst) : later;
 }
 
-function cellAfterKey(
-  key: string,
-  cell: number,
-  layout: Layout,
-  statuses: Status[],
-): number | null {
+function cellAfterKey(key: string, cell: number, layout: Layout, statuses: Look[]): number | null {
   if (key === "n") return nextWorst(statuses, cell);
   const targets: Partial<Record<string, number>> = {
     ArrowLeft: cell - 1,
@@ -47,14 +46,15 @@ function cellAfterKey(
 
 function describe(letters: string, first: number): string {
   const status = worstOf(letters);
-  if (letters.length === 1) return `World ${first}: ${STATUS_WORDS[status]}`;
+  const word = status === "LEFT_OUT" ? "without that flag" : STATUS_WORDS[status];
+  if (letters.length === 1) return `World ${first}: ${word}`;
   const unknown = status === "UNKNOWN" ? 0 : tally(letters).UNKNOWN;
   const gaps = unknown > 0 ? `, and ${count(unknown)} with no data` : "";
-  return `Worlds ${first} to ${first + letters.length - 1}: ${STATUS_WORDS[status]}${gaps}`;
+  return `Worlds ${first} to ${first + letters.length - 1}: ${word}${gaps}`;
 }
 
 /** A canvas of cells under one link, which moves to the cell that is pointed at or keyed to. */
-export function WorldGrid({ letters, firstWorld, link }: Props): JSX.Element {
+export function WorldGrid({ id, letters, firstWorld, link }: Props): JSX.Element {
   const host = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const width = useWidth(host);
@@ -65,7 +65,13 @@ export function WorldGrid({ letters, firstWorld, link }: Props): JSX.Element {
   );
   const statuses = useMemo(() => cellStatuses(letters, layout), [letters, layout]);
   const counts = useMemo(() => tally(letters), [letters]);
+  const cursor = useRef<HTMLAnchorElement>(null);
   const [chosen, setChosen] = useState(0);
+  useLayoutEffect(() => {
+    setChosen(opened.get(id) ?? 0);
+    const isAdrift = document.activeElement?.matches("body, main");
+    if (opened.has(id) && isAdrift) cursor.current?.focus({ preventScroll: true });
+  }, [id]);
   useLayoutEffect(() => {
     if (canvas.current && width > 0) paint(canvas.current, layout, statuses, firstWorld);
   }, [width, layout, statuses, firstWorld, colours]);
@@ -88,6 +94,7 @@ export function WorldGrid({ letters, firstWorld, link }: Props): JSX.Element {
     if (target === null) return;
     event.preventDefault();
     setChosen(target);
+    queueMicrotask(() => cursor.current?.scrollIntoView({ block: "nearest" }));
   };
   const left = (cell % columns) * pitch;
   const top = Math.floor(cell / columns) * pitch;
@@ -97,9 +104,11 @@ export function WorldGrid({ letters, firstWorld, link }: Props): JSX.Element {
       <div class="cells" style={size} onPointerMove={point} onPointerDown={point}>
         <canvas ref={canvas} style={size} aria-hidden="true" />
         <a
+          ref={cursor}
           class={left > width / 2 ? "cursor flipped" : "cursor"}
           style={{ translate: `${left}px ${top}px`, width: `${pitch}px`, height: `${pitch}px` }}
-          href={link(first, last)}
+          href={link(first, last, statuses[cell] ?? "UNKNOWN")}
+          onClick={() => opened.set(id, cell)}
           aria-describedby="grid-help"
           onKeyDown={press}
         >
@@ -107,6 +116,7 @@ export function WorldGrid({ letters, firstWorld, link }: Props): JSX.Element {
         </a>
       </div>
       <StatusCounts counts={counts} words />
+      {counts.LEFT_OUT === letters.length && <p class="muted">None of them has it just now.</p>}
       <p id="grid-help" class={worldsPerCell > 1 ? "muted" : "unseen"}>
         {worldsPerCell > 1
           ? `Each cell is the worst of ${count(worldsPerCell)} worlds. Open one to zoom in.`

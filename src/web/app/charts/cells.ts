@@ -10,6 +10,11 @@ const NUMBERED_PITCH = 34;
 const PREFERRED_HEIGHT = 300;
 const MOST_ROWS = 64;
 
+/** A world that a filter leaves out is drawn faintly. Like a status, it goes by its first letter. */
+export type Look = Status | "LEFT_OUT";
+export const LEFT_OUT = "L";
+const LOOKS_WORST_FIRST = [...STATUSES_WORST_FIRST, "LEFT_OUT"] as const;
+
 export interface Layout {
   columns: number;
   rows: number;
@@ -39,22 +44,22 @@ export function layOut(worlds: number, width: number): Layout {
 }
 
 /** The worst among the API's letters, each of which is its status's first. */
-export function worstOf(letters: string): Status {
-  return STATUSES_WORST_FIRST.find((status) => letters.includes(status.charAt(0))) ?? "UNKNOWN";
+export function worstOf(letters: string): Look {
+  return LOOKS_WORST_FIRST.find((status) => letters.includes(status.charAt(0))) ?? "UNKNOWN";
 }
 
-export function cellStatuses(letters: string, { cells, worldsPerCell }: Layout): Status[] {
+export function cellStatuses(letters: string, { cells, worldsPerCell }: Layout): Look[] {
   return Array.from({ length: cells }, (_, cell) =>
     worstOf(letters.slice(cell * worldsPerCell, (cell + 1) * worldsPerCell)),
   );
 }
 
-function byStatus<T>(value: (status: Status) => T): Record<Status, T> {
-  const entries = STATUSES_WORST_FIRST.map((status) => [status, value(status)]);
-  return Object.fromEntries(entries) as Record<Status, T>;
+function byStatus<T>(value: (status: Look) => T): Record<Look, T> {
+  const entries = LOOKS_WORST_FIRST.map((status) => [status, value(status)]);
+  return Object.fromEntries(entries) as Record<Look, T>;
 }
 
-export function tally(letters: string): Record<Status, number> {
+export function tally(letters: string): Record<Look, number> {
   const byCode = new Uint32Array(128);
   for (let world = 0; world < letters.length; world++) {
     const code = letters.charCodeAt(world);
@@ -64,7 +69,7 @@ export function tally(letters: string): Record<Status, number> {
 }
 
 /** One status's cell, as rows of pixels. */
-function tile(status: Status, side: number, numbered: boolean): Uint32Array[] {
+function tile(status: Look, side: number, numbered: boolean): Uint32Array[] {
   const context = new OffscreenCanvas(side, side).getContext("2d", { willReadFrequently: true });
   if (!context) return [];
   const name = status.toLowerCase();
@@ -74,7 +79,8 @@ function tile(status: Status, side: number, numbered: boolean): Uint32Array[] {
   context.fill();
   context.stroke();
   // Small OK and empty cells stay bare, filled and hollow, so that the flagged ones stand out.
-  if (side >= 20 * devicePixelRatio || status === "INVALID" || status === "DEGRADED") {
+  const isMarked = side >= 20 * devicePixelRatio || status === "INVALID" || status === "DEGRADED";
+  if (isMarked && status !== "LEFT_OUT") {
     const shapeSide = numbered ? side * 0.42 : Math.min(side, side / 2 + 5 * devicePixelRatio);
     const inset = (side - shapeSide) / 2;
     context.translate(inset, numbered ? side * 0.12 : inset);
@@ -91,7 +97,7 @@ function tile(status: Status, side: number, numbered: boolean): Uint32Array[] {
 export function paint(
   canvas: HTMLCanvasElement,
   layout: Layout,
-  statuses: Status[],
+  statuses: Look[],
   firstWorld: number,
 ): void {
   const pitch = layout.pitch * devicePixelRatio;

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { plural } from "../format";
 import type { Group } from "../api/types";
-import { groupLink, runsLink } from "../route";
+import { backTo, groupLink, runsLink } from "../route";
 import { Name } from "./text";
 
 export type Crumb = [text: string, link: string];
@@ -18,7 +18,11 @@ export function Crumbs({ above, id }: { above: Crumb[]; id?: string }): JSX.Elem
   return (
     <nav class="crumbs" aria-label="Breadcrumb">
       {all.map(([text, link], index) => (
-        <a key={link} href={link} aria-keyshortcuts={index === above.length ? "u" : undefined}>
+        <a
+          key={link}
+          href={backTo(link)}
+          aria-keyshortcuts={index === above.length ? "u" : undefined}
+        >
           {index === 0 ? text : <Name text={text} />}
         </a>
       ))}

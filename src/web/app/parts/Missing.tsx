@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { runLink, runsLink } from "../route";
+import { backTo, runLink, runsLink } from "../route";
 import { useTitle } from "../shell/title";
 
 /** Stands in for a whole view. With `run`, the way out leads there and not to the list. */
@@ -9,7 +9,7 @@ export function Missing({ message, run }: { message: string; run?: string }): JS
     <div class="card blank">
       <h1>Nothing here</h1>
       <p class="muted">{message}</p>
-      <a href={run === undefined ? runsLink() : runLink(run)} aria-keyshortcuts="u">
+      <a href={backTo(run === undefined ? runsLink() : runLink(run))} aria-keyshortcuts="u">
         {run === undefined ? "All runs" : "Back to the run"}
       </a>
     </div>

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useRef } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef } from "preact/hooks";
+import { Unconfirmed } from "./unconfirmed";
 
 export interface Column<Row> {
   title: ComponentChildren;
@@ -17,19 +18,23 @@ interface Props<Row> {
   rowKey?: (row: Row) => string;
 }
 
-function inUse(table: HTMLElement | null): boolean {
+/** The position of the row that has the focus or the selection, or -1. */
+export function rowInUse(body: HTMLTableSectionElement | null): number {
   const selection = getSelection();
-  if (!table) return false;
-  if (table.contains(document.activeElement)) return true;
-  return selection !== null && !selection.isCollapsed && table.contains(selection.anchorNode);
+  const nodes = [document.activeElement, selection?.isCollapsed ? null : selection?.anchorNode];
+  return [...(body?.rows ?? [])].findIndex((row) =>
+    nodes.some((node) => row.contains(node ?? null)),
+  );
 }
 
-/** `rows`, with those already shown kept in the order they were shown in. */
-function keepOrder<Row>(rows: Row[], key: (row: Row) => string, shown: string[]): Row[] {
-  const places = new Map(shown.map((each, index) => [each, index]));
+/** `rows`, with those already shown in the order that they had, and with the one in use. */
+function holdStill<Row>(rows: Row[], key: (row: Row) => string, shown: Row[], used: number): Row[] {
+  const places = new Map(shown.map((row, index) => [key(row), index]));
   const place = (row: Row): number => places.get(key(row)) ?? -1;
-  const known = rows.filter((row) => place(row) >= 0).sort((a, b) => place(a) - place(b));
-  return rows.map((row) => (place(row) < 0 ? row : (known.shift() ?? row)));
+  const held = shown.slice(used, used + 1).filter(() => !rows.some((row) => place(row) === used));
+  const all = [...rows, ...held];
+  const known = all.filter((row) => place(row) >= 0).sort((a, b) => place(a) - place(b));
+  return all.map((row) => (place(row) < 0 ? row : (known.shift() ?? row)));
 }
 
 /** A click anywhere in a row follows its `a.row-link`, unless it was meant for something else. */
@@ -41,10 +46,19 @@ function followRow(event: MouseEvent): void {
 
 export function Table<Row>({ label, columns, rows, rowKey }: Props<Row>): JSX.Element {
   const body = useRef<HTMLTableSectionElement>(null);
-  const shown = useRef<string[]>([]);
+  const shown = useRef<Row[]>([]);
+  const unconfirmed = useContext(Unconfirmed);
   // Moving a row would drop the focus or selection inside it.
-  const ordered = rowKey && inUse(body.current) ? keepOrder(rows, rowKey, shown.current) : rows;
-  shown.current = rowKey ? ordered.map(rowKey) : [];
+  const used = rowInUse(body.current);
+  const ordered = rowKey && used >= 0 ? holdStill(rows, rowKey, shown.current, used) : rows;
+  shown.current = ordered;
+  // Nor may new rows above it push it down the screen.
+  const usedRow = body.current?.rows[used];
+  const topBefore = usedRow?.getBoundingClientRect().top ?? 0;
+  useLayoutEffect(() => {
+    if (usedRow?.isConnected) scrollBy(0, usedRow.getBoundingClientRect().top - topBefore);
+  });
+  const hasLeft = (row: Row): boolean => ordered.length > rows.length && !rows.includes(row);
 
   return (
     <div class="table-scroll">
@@ -60,12 +74,24 @@ export function Table<Row>({ label, columns, rows, rowKey }: Props<Row>): JSX.El
         </thead>
         <tbody ref={body} onClick={followRow}>
           {ordered.map((row, position) => (
-            <tr key={rowKey?.(row) ?? position}>
-              {columns.map((column, index) => (
-                <td key={index} class={column.class}>
-                  {column.cell(row)}
-                </td>
-              ))}
+            <tr
+              key={rowKey?.(row) ?? position}
+              class={hasLeft(row) ? "left" : undefined}
+              title={
+                hasLeft(row) ? "No longer on this page. It stays while you are on it." : undefined
+              }
+            >
+              <Unconfirmed.Provider value={unconfirmed || hasLeft(row)}>
+                {columns.map((column, index) => (
+                  <td
+                    key={index}
+                    class={column.class}
+                    data-title={typeof column.title === "string" ? column.title : undefined}
+                  >
+                    {column.cell(row)}
+                  </td>
+                ))}
+              </Unconfirmed.Provider>
             </tr>
           ))}
         </tbody>

@@ -1,6 +1,9 @@
 import type { ComponentChildren, JSX } from "preact";
+import { useContext } from "preact/hooks";
+import { isBehind } from "../api/health";
 import type { Resource } from "../api/resource";
-import { hereWith, route, setParams } from "../route";
+import { route, setParams } from "../route";
+import { Unconfirmed } from "./unconfirmed";
 
 interface CardProps {
   title: string;
@@ -33,6 +36,8 @@ interface LoadedProps<T> {
 
 /** Draws a resource's data, or says why there is none. */
 export function Loaded<T>({ from, children }: LoadedProps<T>): JSX.Element {
+  const withinUnconfirmed = useContext(Unconfirmed);
+  const { unconfirmed = false } = from;
   if (from.refusal) {
     return (
       <p class="empty refusal" role="alert">
@@ -40,8 +45,19 @@ export function Loaded<T>({ from, children }: LoadedProps<T>): JSX.Element {
       </p>
     );
   }
-  if (from.data === undefined) return <p class="empty loading">Loading…</p>;
-  return <div aria-busy={from.outdated ?? false}>{children(from.data)}</div>;
+  if (from.data === undefined) {
+    return <p class="empty loading">{unconfirmed ? "No answer yet. Still trying…" : "Loading…"}</p>;
+  }
+  // Only the outermost says so.
+  const marked = unconfirmed && !withinUnconfirmed && !isBehind();
+  return (
+    <div aria-busy={from.outdated ?? false} class={marked ? "unconfirmed" : undefined}>
+      <Unconfirmed.Provider value={unconfirmed || withinUnconfirmed}>
+        {children(from.data)}
+      </Unconfirmed.Provider>
+      {marked && <p class="waiting">This is old. Waiting for a newer answer…</p>}
+    </div>
+  );
 }
 
 export type Fact = [name: string, value: ComponentChildren, detail?: ComponentChildren];
@@ -58,18 +74,6 @@ export function Facts({ facts, look }: { facts: Fact[]; look: "tiles" | "list" }
         </div>
       ))}
     </dl>
-  );
-}
-
-/** Pages through a list, keeping the cursor in the URL as `param`. */
-export function Pager({ param, next }: { param: string; next: string | null }): JSX.Element | null {
-  const paged = route.value.query.has(param);
-  if (!paged && next === null) return null;
-  return (
-    <nav class="pager" aria-label="Pages">
-      {paged && <a href={hereWith({ [param]: null })}>« First page</a>}
-      {next !== null && <a href={hereWith({ [param]: next })}>Next page ›</a>}
-    </nav>
   );
 }
 
@@ -105,11 +109,13 @@ interface SwitchProps {
   options: readonly Option[];
   /** A parameter that loses its meaning with the choice, such as a cursor. */
   resets?: string;
+  /** The value without the parameter. */
+  usual?: string;
 }
 
-/** Picks one of a few values for a URL parameter. The default's value is "". */
-export function Switch({ label, param, options, resets }: SwitchProps): JSX.Element {
-  const chosen = route.value.query.get(param) ?? "";
+/** Picks one of a few values for a URL parameter. */
+export function Switch({ label, param, options, resets, usual = "" }: SwitchProps): JSX.Element {
+  const chosen = route.value.query.get(param) ?? usual;
   return (
     <div class="switch" role="group" aria-label={label}>
       {options.map(([value, text]) => (

@@ -1,6 +1,9 @@
 // A status always shows as a shape and a word as well as a colour. Liveness never borrows those.
 import type { JSX } from "preact";
+import { useContext } from "preact/hooks";
+import { isBehind } from "../api/health";
 import type { RunState, Status } from "../api/types";
+import { Unconfirmed } from "./unconfirmed";
 
 export const STATUSES_WORST_FIRST = ["INVALID", "DEGRADED", "OK", "UNKNOWN"] as const;
 
@@ -50,6 +53,14 @@ export function StatusBadge({ status }: { status: Status }): JSX.Element {
 }
 
 export function Liveness({ state }: { state: RunState }): JSX.Element {
+  const inDoubt = useContext(Unconfirmed) || isBehind();
+  if (inDoubt && (state === "live" || state === "stale")) {
+    return (
+      <span class="liveness" title="It was connected, but there is no recent word of it">
+        unconfirmed
+      </span>
+    );
+  }
   return (
     <span class={`liveness ${state}`} title={STATE_MEANINGS[state]}>
       {state}

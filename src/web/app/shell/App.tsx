@@ -1,20 +1,25 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { connection, setToken, token } from "../api/client";
+import { locked } from "../api/client";
+import { isBehind, trouble } from "../api/health";
+import { forgetToken, token } from "../api/token";
 import { useObservable } from "../observable";
 import { Missing } from "../parts/Missing";
-import { compareLink, route, runsLink } from "../route";
+import { causesLink, compareLink, route, runsLink } from "../route";
+import { CausesView } from "../views/causes/CausesView";
 import { CompareView } from "../views/compare/CompareView";
 import { EpisodeView } from "../views/episode/EpisodeView";
 import { GroupView } from "../views/group/GroupView";
+import { LatestEpisode } from "../views/run/LatestEpisode";
 import { RunView } from "../views/run/RunView";
 import { RunsView } from "../views/runs/RunsView";
 import { Shortcuts } from "./Shortcuts";
 import { theme, toggleTheme } from "./theme";
 import { TokenPrompt } from "./TokenPrompt";
+import { TroubleBanner } from "./TroubleBanner";
 
 const GROUP_PATH = /^\/groups\/([^/]+)$/;
-const RUN_PATH = /^\/runs\/([^/]+)(?:\/worlds\/(\d+)(?:\/episodes\/(\d+))?)?$/;
+const RUN_PATH = /^\/runs\/([^/]+)(?:\/worlds\/(\d+)(?:\/episodes\/(\d+)|\/latest\/(\w+))?)?$/;
 
 function decoded(text: string): string {
   try {
@@ -26,12 +31,18 @@ function decoded(text: string): string {
 
 function view(path: string): JSX.Element {
   if (path === "/runs" || path === "/groups") return <RunsView />;
+  if (path === "/causes") return <CausesView />;
   if (path === "/compare") return <CompareView />;
   const [, group] = GROUP_PATH.exec(path) ?? [];
   if (group !== undefined) return <GroupView key={group} idOrName={decoded(group)} />;
-  const [, run, world, episode] = RUN_PATH.exec(path) ?? [];
+  const [, run, world, episode, status] = RUN_PATH.exec(path) ?? [];
   if (run === undefined) return <Missing message="The dashboard has no such page." />;
   if (world === undefined) return <RunView key={run} idOrName={decoded(run)} />;
+  if (status !== undefined) {
+    return (
+      <LatestEpisode key={path} idOrName={decoded(run)} world={Number(world)} status={status} />
+    );
+  }
   return (
     <EpisodeView
       key={`${run} ${world}`}
@@ -61,12 +72,15 @@ function Header({ path }: { path: string }): JSX.Element {
         <a href={runsLink()} aria-current={current("/runs", "/groups")}>
           Runs
         </a>
+        <a href={causesLink()} aria-current={current("/causes")}>
+          Causes
+        </a>
         <a href={compareLink({})} aria-current={current("/compare")}>
           Compare
         </a>
       </nav>
       {signedIn && (
-        <button class="quiet" onClick={() => setToken(null)}>
+        <button class="quiet" onClick={forgetToken}>
           Forget token
         </button>
       )}
@@ -80,7 +94,8 @@ function Header({ path }: { path: string }): JSX.Element {
 
 export function App(): JSX.Element {
   const { path } = useObservable(route);
-  const state = useObservable(connection);
+  const isLocked = useObservable(locked);
+  const behind = isBehind(useObservable(trouble));
   const currentToken = useObservable(token);
   const main = useRef<HTMLElement>(null);
 
@@ -93,15 +108,9 @@ export function App(): JSX.Element {
   return (
     <>
       <Header path={path} />
-      <div class="outage" role="status">
-        {state === "down" && (
-          <p>
-            <b>The daemon is not answering.</b> What you see is the last that it said. Trying again…
-          </p>
-        )}
-      </div>
-      <main ref={main} key={currentToken} tabIndex={-1} class={state}>
-        {state === "locked" ? <TokenPrompt /> : view(path)}
+      <TroubleBanner />
+      <main ref={main} key={currentToken} tabIndex={-1} class={behind && !isLocked ? "behind" : ""}>
+        {isLocked ? <TokenPrompt /> : view(path)}
       </main>
     </>
   );

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { backTo, go, runsLink } from "../route";
 
 const SHORTCUTS = [
-  ["/", "Search runs"],
+  ["/", "Search: this list, or else the runs"],
   ["j, k", "Next and previous row; Enter opens it"],
   ["u", "Up: from an episode to its run, its group and the list"],
   ["[, ]", "Previous and next episode of a world"],
@@ -18,13 +19,23 @@ function moveRow(step: number): void {
   links[index < 0 ? 0 : index + step]?.focus();
 }
 
+function controlFor(key: string): HTMLElement | null {
+  return document.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+}
+
 /** A control offers itself to a key with `aria-keyshortcuts`. */
 function pressShortcut(key: string): boolean {
   if (key === "j" || key === "k") {
     moveRow(key === "j" ? 1 : -1);
     return true;
   }
-  const control = document.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+  const control = controlFor(key);
+  if (key === "/" && !control) {
+    go(backTo(runsLink()));
+    // Preact has queued its drawing first.
+    queueMicrotask(() => controlFor(key)?.focus());
+    return true;
+  }
   if (control instanceof HTMLInputElement) control.focus();
   else control?.click();
   return control !== null;

@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import type { Cell, Comparison } from "../../api/types";
+import { runFilters } from "../../filters/params";
 import { ABSENT, count, plural } from "../../format";
 import { StatusShape } from "../../parts/status";
 import { Table, type Column } from "../../parts/Table";
 import { Name } from "../../parts/text";
-import { route, runsLink } from "../../route";
+import { runsLink } from "../../route";
 import type { Metric } from "./metrics";
 
 const MOST_ROWS = 500;
@@ -17,16 +18,14 @@ export interface Axes {
 
 /** The run list, filtered to the runs behind a cell. */
 function runsBehind(cell: Cell, axes: Axes): string {
-  const { query } = route.value;
-  const filters = { name: query.get("name"), search: "", tag: query.getAll("tag") };
+  const filters = runFilters();
   const labels = [[axes.rows, cell.row] as const, [axes.cols, cell.col] as const];
   for (const [key, label] of labels) {
-    if (label === null) continue;
-    if (key === "name") filters.name = label;
-    else if (key === "engine") filters.search = label;
-    else filters.tag.push(`${key}:${label}`);
+    const param = key === "name" || key === "engine" ? "label" : "tag";
+    if (label !== null)
+      filters[param] = [...new Set([...(filters[param] ?? []), `${key}:${label}`])];
   }
-  return runsLink({ ...filters, tag: [...new Set(filters.tag)], list: "runs" });
+  return runsLink({ ...filters, list: "runs" });
 }
 
 interface Props {
@@ -46,13 +45,19 @@ export function CompareTable({ comparison, axes, metric }: Props): JSX.Element {
     const limit = cell.limit === null ? "" : `; limit ${metric.format(cell.limit)}`;
     return (
       <a
-        class={cell.past_limit ? "figures past" : "figures"}
+        class={`figures ${cell.past_limit ? "past" : ""} ${cell.failed_worlds > 0 ? "failed" : ""}`}
         href={runsBehind(cell, axes)}
         title={`${plural(cell.runs, "run")}, ${plural(cell.worlds, "world")}${limit}`}
       >
         <b>{metric.format(cell.worst)}</b>
         {cell.past_limit && <StatusShape status="DEGRADED" />}
         {cell.past_limit && <span class="unseen">past its limit</span>}
+        {cell.failed_worlds > 0 && (
+          <span class="badge INVALID" title="Worlds that failed. Their figures may stop short.">
+            <StatusShape status="INVALID" />
+            {count(cell.failed_worlds)} failed
+          </span>
+        )}
         <span class="meter" style={{ "--share": cell.worst / largest }} />
         <small class="muted">
           {cell.worlds > 1 && `mean ${metric.format(cell.mean)}, `}

@@ -1,8 +1,10 @@
-import type { JSX, TargetedSubmitEvent } from "preact";
+import type { JSX } from "preact";
 import { useResource } from "../../api/resource";
-import type { Comparison, Page } from "../../api/types";
+import type { Comparison } from "../../api/types";
 import { MOST_POLAR_SERIES, PolarPlot } from "../../charts/PolarPlot";
-import { FilterChips } from "../../parts/FilterChips";
+import { TextFilter, useTagKeys } from "../../filters/fields";
+import { Filters } from "../../filters/Filters";
+import { apiFilters } from "../../filters/params";
 import { Card, Empty, Loaded, Select, Switch, type Option } from "../../parts/layout";
 import { StatusShape } from "../../parts/status";
 import { route, setParams, withQuery } from "../../route";
@@ -14,22 +16,11 @@ import { METRICS, type Metric } from "./metrics";
 /** A comparison reads every matching run, so it is asked for less often than the other views. */
 const POLL = { everyMs: 10_000 };
 
-/** `KEY:VALUE` narrows by a tag, and anything else by a run's name. */
-function addFilter(event: TargetedSubmitEvent<HTMLFormElement>): void {
-  event.preventDefault();
-  const text = new FormData(event.currentTarget).get("filter");
-  if (typeof text !== "string" || text === "") return;
-  const tags = new Set([...route.value.query.getAll("tag"), text]);
-  setParams(text.includes(":") ? { tag: [...tags] } : { name: text });
-  event.currentTarget.reset();
-}
-
 function Controls({ metric, axes }: { metric: string; axes: Axes }): JSX.Element {
-  const tags = useResource<Page<"tags", { key: string }>>("v1/tags?limit=1000", POLL).data?.tags;
-  const keys = new Set(["name", "engine", ...(tags ?? []).map(({ key }) => key)]);
+  const keys = new Set(["name", "engine", ...useTagKeys()]);
   const options = [...keys].map((key): Option => [key, key]);
   return (
-    <form class="filters" onSubmit={addFilter}>
+    <Filters>
       <Select
         label="Metric"
         value={metric}
@@ -48,15 +39,14 @@ function Controls({ metric, axes }: { metric: string; axes: Axes }): JSX.Element
         options={[["", "None"], ...options]}
         onChange={(cols) => setParams({ cols })}
       />
-      <label class="field search">
-        <span>Only runs with</span>
-        <input name="filter" placeholder="A name, or a tag as KEY:VALUE" autocomplete="off" />
-      </label>
-      <button>Add filter</button>
-      <div class="chips applied">
-        <FilterChips />
-      </div>
-    </form>
+      <TextFilter
+        param="search"
+        label="Search runs"
+        placeholder="Name, id, engine or tag"
+        wide
+        shortcut="/"
+      />
+    </Filters>
   );
 }
 
@@ -75,7 +65,11 @@ function Polar({ comparison, axes, anglesDeg, metric }: PolarProps): JSX.Element
     name: col === null ? metric.name : `${axes.cols} ${col}`,
     points: cells
       .filter((cell) => cell.col === col)
-      .map((cell) => ({ angleDeg: angleOf.get(cell.row) ?? 0, value: cell[statistic] })),
+      .map((cell) => ({
+        angleDeg: angleOf.get(cell.row) ?? 0,
+        value: cell[statistic],
+        failed: cell.failed_worlds > 0,
+      })),
   }));
   const limit = cells.reduce((least, cell) => Math.min(least, cell.limit ?? Infinity), Infinity);
   const options = [["", "worst"] as const, ["mean", "mean"] as const];
@@ -109,15 +103,26 @@ function Results({ comparison, axes }: { comparison: Comparison; axes: Axes }): 
       </div>
     );
   }
-  const anglesDeg = directions(axes.rows, comparison.rows);
+  const found = directions(axes.rows, comparison.rows);
+  const isAsked = route.value.query.get("directions") === axes.rows;
+  const anglesDeg = found && (found.isCertain || isAsked) ? found.anglesDeg : null;
+  const offer = found && !found.isCertain && (
+    <button
+      aria-pressed={isAsked}
+      onClick={() => setParams({ directions: isAsked ? null : axes.rows })}
+    >
+      {isAsked ? "Hide the directions" : "Plot as directions"}
+    </button>
+  );
   const note = (
     <>
-      the worst world; <StatusShape status="DEGRADED" /> is past its policy's limit
+      the worst world; <StatusShape status="DEGRADED" /> is past its policy's limit, and{" "}
+      <StatusShape status="INVALID" /> has failed
     </>
   );
   return (
     <div class={anglesDeg ? "columns lead compare" : "compare"}>
-      <Card title={metric.name} note={note}>
+      <Card title={metric.name} note={note} controls={offer}>
         <CompareTable comparison={comparison} axes={axes} metric={metric} />
       </Card>
       {anglesDeg && (
@@ -131,7 +136,7 @@ export function CompareView(): JSX.Element {
   const { query } = route.value;
   const metric = query.get("metric") || "penetration_m";
   const axes = { rows: query.get("rows") || "name", cols: query.get("cols") ?? "" };
-  const params = { metric, ...axes, name: query.get("name"), tag: query.getAll("tag") };
+  const params = { metric, ...axes, ...apiFilters() };
   const answer = useResource<Comparison>(withQuery("v1/compare", params), POLL);
   useTitle("Compare");
   return (
@@ -139,7 +144,7 @@ export function CompareView(): JSX.Element {
       <h1 class="unseen">Compare</h1>
       <Controls metric={metric} axes={axes} />
       {/* An earlier answer would be drawn under the new rows' and columns' names. */}
-      <Loaded from={answer.outdated ? {} : answer}>
+      <Loaded from={answer.outdated ? { unconfirmed: answer.unconfirmed } : answer}>
         {(comparison) => <Results comparison={comparison} axes={axes} />}
       </Loaded>
     </>

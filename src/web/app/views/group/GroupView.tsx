@@ -3,7 +3,8 @@ import { useGroup, useRunsOf } from "../../api/run";
 import type { Group } from "../../api/types";
 import { count } from "../../format";
 import { Found } from "../../parts/Found";
-import { Card, Loaded, Pager, Switch } from "../../parts/layout";
+import { Card, Switch } from "../../parts/layout";
+import { cursorIn, Paged } from "../../parts/Paged";
 import { Table } from "../../parts/Table";
 import { route } from "../../route";
 import { RunView } from "../run/RunView";
@@ -19,7 +20,11 @@ const CHOICES = [
 
 function Runs({ group }: { group: Group }): JSX.Element {
   const { query } = route.value;
-  const params = { worst_status: query.get("worst_status"), cursor: query.get("runs") };
+  const params = {
+    worst_status: query.get("worst_status"),
+    cursor: cursorIn("runs"),
+    count: "true",
+  };
   const page = useRunsOf(group, { ...params, limit: PAGE_SIZE });
   const choice = <Switch label="Runs" param="worst_status" options={CHOICES} resets="runs" />;
   return (
@@ -28,14 +33,19 @@ function Runs({ group }: { group: Group }): JSX.Element {
       note={`${count(group.runs)}, newest first`}
       controls={group.worst_status === "INVALID" && choice}
     >
-      <Loaded from={page}>
-        {({ runs, next_cursor }) => (
-          <div class="runs members">
+      <div class="runs">
+        <Paged
+          from={page}
+          param="runs"
+          pageSize={PAGE_SIZE}
+          rows={({ runs }) => runs}
+          empty="No runs match."
+        >
+          {(runs) => (
             <Table label="Runs" columns={MEMBER_COLUMNS} rows={runs} rowKey={(run) => run.id} />
-            <Pager param="runs" next={next_cursor} />
-          </div>
-        )}
-      </Loaded>
+          )}
+        </Paged>
+      </div>
     </Card>
   );
 }

@@ -2,19 +2,15 @@
 import type { JSX } from "preact";
 import { isGroup } from "../../api/run";
 import type { Summary } from "../../api/types";
-import { ABSENT, count, plural } from "../../format";
+import { ABSENT, count, percent, plural } from "../../format";
 import { Damage } from "../../parts/Damage";
 import { Pin } from "../../parts/Pin";
 import { Flags, Liveness, STATUS_WORDS, StatusBadge } from "../../parts/status";
 import { StatusBar, StatusCounts } from "../../parts/StatusBar";
 import type { Column } from "../../parts/Table";
 import { Age, Name, Tags } from "../../parts/text";
-import { episodeLink, groupLink, hereWith, route, runLink } from "../../route";
-import { latestWord } from "../summary/words";
-
-function addTag(tag: string): string {
-  return hereWith({ tag: [...new Set([...route.value.query.getAll("tag"), tag])], cursor: null });
-}
+import { episodeLink, groupLink, runLink } from "../../route";
+import { endsMidEpisode, latestWord } from "../summary/words";
 
 /** A group of one goes by its run. */
 function identity(row: Summary): JSX.Element {
@@ -27,7 +23,7 @@ function identity(row: Summary): JSX.Element {
           <Name text={row.name || id} />
         </a>
         {wide && <span class="run-count">{plural(row.runs, "run")}</span>}
-        <Tags tags={row.tags} link={addTag} most={3} />
+        <Tags tags={row.tags} most={3} />
       </div>
       {row.name && (
         <code class="muted">
@@ -60,7 +56,7 @@ function health(run: Summary): JSX.Element {
   return (
     <div class="stack">
       <StatusBadge status={run.worst_status} />
-      {run.status !== run.worst_status && (
+      {run.status !== run.worst_status && !endsMidEpisode(run) && (
         <small class="muted">
           {STATUS_WORDS[run.status]} {latestWord(run)}
         </small>
@@ -87,22 +83,31 @@ function findings({ first_failure: first, seen_flags }: Summary): JSX.Element {
   );
 }
 
+function worlds(run: Summary): JSX.Element {
+  if (endsMidEpisode(run)) return <span class="muted">{count(run.worlds)}</span>;
+  return (
+    <div class="stack">
+      <StatusCounts counts={run.world_counts} />
+      {run.worlds > 1 && <StatusBar counts={run.world_counts} />}
+    </div>
+  );
+}
+
+function episodes({ episodes: ended, episode_counts: { INVALID: failed } }: Summary): JSX.Element {
+  return (
+    <>
+      {count(ended)}
+      {failed > 0 && ended > 1 && <div class="detail">{percent(failed / ended)} failed</div>}
+    </>
+  );
+}
+
 const SHARED: Column<Summary>[] = [
   { title: "Liveness", cell: (run) => <Liveness state={run.state} /> },
   { title: "Health", hint: "The worst status in any episode", cell: health },
   { title: "First failure and flags", class: "wide", cell: findings },
-  {
-    title: "Worlds",
-    class: "minor",
-    hint: "By their latest status",
-    cell: (run) => (
-      <div class="stack">
-        <StatusCounts counts={run.world_counts} />
-        {run.worlds > 1 && <StatusBar counts={run.world_counts} />}
-      </div>
-    ),
-  },
-  { title: "Episodes", class: "number minor", hint: "Ended", cell: (run) => count(run.episodes) },
+  { title: "Worlds", class: "minor", hint: "By their latest status", cell: worlds },
+  { title: "Episodes", class: "number minor", hint: "Ended", cell: episodes },
   { title: "Opened", class: "number muted", cell: (run) => <Age at={run.opened_at} /> },
 ];
 

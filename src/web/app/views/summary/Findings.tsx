@@ -1,42 +1,50 @@
 import type { JSX } from "preact";
 import { isGroup } from "../../api/run";
 import type { Finding, Summary } from "../../api/types";
-import { count } from "../../format";
-import { Card } from "../../parts/layout";
+import { count, plural } from "../../format";
 import { Name } from "../../parts/text";
+import { Point } from "./Point";
 
-function Entry({ finding, of }: { finding: Finding; of: Summary }): JSX.Element {
+const MOST_UNFOLDED = 3;
+
+function entry(finding: Finding, of: Summary): JSX.Element {
   const { code, a, b, message, runs } = finding;
+  const detail = (
+    <span class="about">
+      <code>{code}</code>
+      {a !== null && <Name text={b === null ? a : `${a} and ${b}`} />}
+      {finding.count > 1 && <span>{count(finding.count - 1)} more like it</span>}
+      {isGroup(of) && runs !== undefined && (
+        <span>
+          in {count(runs)} of {count(of.runs)} runs
+        </span>
+      )}
+    </span>
+  );
+  const label = (
+    <span class="flag" title="A mistake in the model. It changes no status.">
+      FINDING
+    </span>
+  );
   return (
-    <li>
-      <div class="about">
-        <code>{code}</code>
-        {a !== null && <Name text={b === null ? a : `${a} and ${b}`} />}
-        {finding.count > 1 && <span>{count(finding.count - 1)} more like it</span>}
-        {isGroup(of) && runs !== undefined && (
-          <span>
-            in {count(runs)} of {count(of.runs)} runs
-          </span>
-        )}
-      </div>
-      <p>{message}</p>
-    </li>
+    <Point key={JSON.stringify([code, a, b])} label={label} detail={detail}>
+      {message}
+    </Point>
   );
 }
 
 export function Findings({ of }: { of: Summary }): JSX.Element | null {
-  if (of.findings.length === 0) return null;
+  const entries = of.findings.map((finding) => entry(finding, of));
+  if (entries.length === 0) return null;
   return (
-    <Card title="Findings" note="Mistakes in the model. They change no status.">
-      <ul class="card-body findings">
-        {of.findings.map((finding) => (
-          <Entry
-            key={JSON.stringify([finding.code, finding.a, finding.b])}
-            finding={finding}
-            of={of}
-          />
-        ))}
-      </ul>
-    </Card>
+    <section class="findings" aria-label="Findings">
+      {entries.slice(0, MOST_UNFOLDED)}
+      {entries.length > MOST_UNFOLDED && (
+        <details>
+          <summary>{plural(entries.length - MOST_UNFOLDED, "more finding")}</summary>
+          {entries.slice(MOST_UNFOLDED)}
+        </details>
+      )}
+    </section>
   );
 }

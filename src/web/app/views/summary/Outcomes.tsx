@@ -6,6 +6,7 @@ import { count, figure, signed } from "../../format";
 import { Card, Empty, Loaded } from "../../parts/layout";
 import { Table, type Column } from "../../parts/Table";
 import { Name } from "../../parts/text";
+import { answerAndGrounds } from "./Point";
 
 const VERDICTS: Record<Contrast["verdict"], string> = {
   higher: "higher",
@@ -92,8 +93,7 @@ const COLUMNS: Column<Row>[] = [
 ];
 
 function Report({ verdict, summary, outcomes }: OutcomeReport): JSX.Element {
-  // The first sentence is the answer, and the rest are its grounds.
-  const [answer, ...grounds] = summary.split(/(?<=\.)(?= )/);
+  const [answer, grounds] = answerAndGrounds(summary);
   return (
     <div class="outcomes">
       <div class={`verdict ${verdict}`}>

@@ -57,11 +57,14 @@ export function PolicyCard({ policy }: { policy: Policy }): JSX.Element {
   const facts: Fact[] = settings(policy, ["profile", "overrides", "fits"]);
   return (
     <Card title="Policy" note={`from the ${profile} profile`}>
-      <Facts look="list" facts={facts} />
       {overrides.length > 0 && (
         <Table label="Overrides" columns={OVERRIDE_COLUMNS} rows={overrides} />
       )}
       {fits.length > 0 && <Table label="Declared fits" columns={FIT_COLUMNS} rows={fits} />}
+      <details>
+        <summary>Thresholds and settings</summary>
+        <Facts look="list" facts={facts} />
+      </details>
       <details>
         <summary>As JSON, for --policy</summary>
         <Copyable label="Policy as JSON" text={JSON.stringify(policy, null, 2)} />

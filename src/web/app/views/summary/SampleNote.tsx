@@ -19,13 +19,13 @@ export function SampleNote({ of }: { of: Summary }): JSX.Element | null {
   const sample = useSample(of);
   if (!sample) return null;
   const { kept, episodes, failed, failed_kept, reasons } = sample;
-  const failures = `, with ${count(failed_kept)} of the ${count(failed)} that failed`;
+  const failures = `, with ${failed_kept < failed ? `${count(failed_kept)} of the` : "all"} ${count(failed)} that failed`;
   const limits = reasons.map((reason) => LIMITS[reason]).join(", and ");
   return (
-    <p class="muted" role="note">
-      A sample is kept: {count(kept)} of {count(episodes)} ended episodes{failed > 0 && failures}
-      {limits && `, because of the daemon's ${limits}`}. Totals, pairs, trends and outcomes count
-      them all.
+    <p class="pin" role="note">
+      <strong>Sampled</strong> The store keeps {count(kept)} of {count(episodes)} ended episodes
+      {failed > 0 && failures}
+      {limits && ` (${limits})`}. Totals count them all.
     </p>
   );
 }

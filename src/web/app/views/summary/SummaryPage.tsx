@@ -10,17 +10,16 @@ import { Pin } from "../../parts/Pin";
 import { Flag, Liveness, StatusBadge } from "../../parts/status";
 import { StatusCounts } from "../../parts/StatusBar";
 import { Age, Name, Tags } from "../../parts/text";
-import { episodeLink, runsLink } from "../../route";
+import { runsLink } from "../../route";
 import { useTitle } from "../../shell/title";
-import { Doubts } from "./Doubts";
-import { FailedEpisodes } from "./FailedEpisodes";
-import { Findings } from "./Findings";
+import { Causes } from "./Causes";
+import { Episodes } from "./Episodes";
 import { Outcomes } from "./Outcomes";
+import { Overview } from "./Overview";
 import { PolicyCard } from "./PolicyCard";
 import { SampleNote } from "./SampleNote";
 import { Trend } from "./Trend";
-import { latestWord } from "./words";
-import { WorstPairs } from "./WorstPairs";
+import { endsMidEpisode, latestWord } from "./words";
 
 /** Up to this many worlds, the grid shares a row with the trend. */
 const HALF_WIDTH_WORLDS = 1024;
@@ -58,23 +57,9 @@ function Heading({ of, above }: { of: Summary; above: Crumb[] }): JSX.Element {
         <Tags tags={of.tags} />
       </div>
       <Pin of={of} />
+      <SampleNote of={of} />
       <Damage of={of} />
     </header>
-  );
-}
-
-function FirstFailure({ of }: { of: Summary }): JSX.Element | null {
-  if (!of.first_failure) return null;
-  const { run, world, episode, failure, problem } = of.first_failure;
-  return (
-    <a class="callout" href={episodeLink(run, world, episode)}>
-      <span class="muted">
-        First failure: {isGroup(of) && `run ${run}, `}world {world}, episode {episode}, at{" "}
-        {seconds(failure.t_s)}
-      </span>
-      <span class="sentence">{problem}</span>
-      <span class="go">Open the episode ›</span>
-    </a>
   );
 }
 
@@ -87,7 +72,9 @@ function totals(of: Summary): Fact[] {
   const failed = of.episode_counts.INVALID;
   const step = of.dt_s === null ? "" : `, a check every ${seconds(of.dt_s)}`;
   return [
-    [`Worlds ${latestWord(of)}`, count(of.worlds), <StatusCounts counts={of.world_counts} />],
+    endsMidEpisode(of)
+      ? ["Worlds", count(of.worlds)]
+      : [`Worlds ${latestWord(of)}`, count(of.worlds), <StatusCounts counts={of.world_counts} />],
     [
       "Ended episodes",
       <>
@@ -119,21 +106,23 @@ export function SummaryPage({ of, above = [], worlds, members }: Props): JSX.Ele
   // A model that is only stepped, with no outcome and no second episode, has no policy to ask about.
   const hasOutcomes = report.refusal !== undefined || Boolean(report.data?.outcomes.length);
   const isTraining = of.episodes > of.worlds;
+  // One closed run's only episodes are in the order of their worlds, which is no trend.
+  const hasTrend = of.episodes > 1 && (isTraining || isGroup(of) || of.state !== "closed");
+  const isFlagged = of.seen_flags.length > 0;
   return (
     <>
       <Heading of={of} above={above} />
-      <FirstFailure of={of} />
-      <Doubts of={of} />
+      <Overview of={of} report={report.data} />
       <Facts look="tiles" facts={totals(of)} />
-      <SampleNote of={of} />
-      <Findings of={of} />
-      <div class={worlds && of.worlds <= HALF_WIDTH_WORLDS ? "columns" : "rows"}>
-        {worlds}
-        <Trend of={of} rise={report.data?.trend} />
-      </div>
+      {isFlagged && <Causes of={of} />}
+      {(worlds !== undefined || hasTrend) && (
+        <div class={worlds && hasTrend && of.worlds <= HALF_WIDTH_WORLDS ? "columns" : "rows"}>
+          {worlds}
+          {hasTrend && <Trend of={of} rise={report.data?.trend} />}
+        </div>
+      )}
+      {isFlagged && <Episodes of={of} />}
       {(hasOutcomes || isTraining) && <Outcomes report={report} />}
-      <WorstPairs of={of} />
-      <FailedEpisodes of={of} />
       {members}
       <PolicyCard policy={of.policy} />
     </>
