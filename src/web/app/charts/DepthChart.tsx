@@ -89,7 +89,8 @@ function seriesOf({ name, colour, dotted }: Look, index: number): uPlot.Series {
     const size = index === 0 ? 4 : 8;
     return { ...common, paths: () => null, points: { show: true, size, fill: ink } };
   }
-  return { ...common, width: 1.5, spanGaps: true, points: { space: 40, fill: ink } };
+  const fill = index === 0 ? undefined : themeColour(`${colour}-wash`);
+  return { ...common, fill, width: 1.5, spanGaps: true, points: { space: 40, fill: ink } };
 }
 
 function depthOptions(looks: Look[], lines: Line[], failedAtS: number | null): PlotOptions {

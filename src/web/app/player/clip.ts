@@ -105,6 +105,11 @@ export function faultContacts(clip: Clip, step: number): ClipContact[] {
   return contacts.filter((each) => isAtFault(clip, each)).sort((x, y) => y.depth_m - x.depth_m);
 }
 
+/** Under any other flag, such as CREEP, an overlap is not what is wrong. */
+export function isAboutDepth({ flag }: Clip): boolean {
+  return /^(PEN_|FIT_|START_PEN|FAST_CONTACT|TUNNEL)/.test(flag);
+}
+
 export function nearestStep({ steps }: Clip, timeS: number): number {
   const distances = steps.map((step) => Math.abs(step.t_s - timeS));
   return distances.lastIndexOf(Math.min(...distances));

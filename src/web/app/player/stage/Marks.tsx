@@ -8,8 +8,9 @@ import type { Lens } from "./view";
 const ARROW_PX = { atFault: 38, other: 16 };
 const MOST_LABELS = 4;
 /** A label's box, and how far from its contact it stands. */
-const LABEL_PX = { perLetter: 6.4, height: 20, out: 44, up: 26 };
+const LABEL_PX = { perLetter: 6.4, height: 20, out: 64, up: 30 };
 const LONGEST_SCALE_PX = 110;
+const TRAIL_GAP_PX = 9;
 const AXIS_PX = 20;
 
 export function contactWords({ depth_m, force_n }: ClipContact): string {
@@ -44,9 +45,10 @@ function Contact({ lens, contact, strong }: ContactProps): JSX.Element {
   );
 }
 
-/** Each stands out from the middle of the picture, and one that would cover another is left out. */
+/** Each stands out from the middle of the picture, and none repeats or covers another. */
 function labelsOf(lens: Lens, contacts: ClipContact[]): JSX.Element[] {
   const placed: { left: number; top: number; width: number }[] = [];
+  const said = new Set<string>();
   return contacts.flatMap((contact) => {
     const [x, y] = lens.project(new Vector3(...contact.pos_m));
     const text = contactWords(contact);
@@ -61,7 +63,8 @@ function labelsOf(lens: Lens, contacts: ClipContact[]): JSX.Element[] {
         other.left < left + width + 4,
     );
     const inSight = x > 0 && x < lens.width && top > 0 && y < lens.height;
-    if (covers || !inSight || placed.length === MOST_LABELS) return [];
+    if (covers || !inSight || said.has(text) || placed.length === MOST_LABELS) return [];
+    said.add(text);
     placed.push({ left, top, width });
     return [
       <g class="label" key={placed.length}>
@@ -75,13 +78,26 @@ function labelsOf(lens: Lens, contacts: ClipContact[]): JSX.Element[] {
   });
 }
 
+/** Of contacts that are about as deep, the one furthest from the middle has most room for a label. */
+function outermostFirst(lens: Lens, contacts: ClipContact[]): ClipContact[] {
+  const depth = (contact: ClipContact): number => Number(contact.depth_m.toPrecision(3));
+  const aside = (contact: ClipContact): number =>
+    Math.abs(lens.project(new Vector3(...contact.pos_m))[0] - lens.width / 2);
+  return [...contacts].sort((p, q) => depth(q) - depth(p) || aside(q) - aside(p));
+}
+
 function Trail({ lens, points }: { lens: Lens; points: Vector3[] }): JSX.Element {
   const pixels = points.map((point) => lens.project(point));
-  const near = pixels.filter(([x, y]) => Math.hypot(x, y) < 1e5).map((pixel) => pixel.join(" "));
+  const near = pixels.filter(([x, y]) => Math.hypot(x, y) < 1e5);
+  const dots: [number, number][] = [];
+  for (const [x, y] of [...near].reverse()) {
+    const [lastX, lastY] = dots.at(-1) ?? [Infinity, Infinity];
+    if (Math.hypot(x - lastX, y - lastY) > TRAIL_GAP_PX) dots.push([x, y]);
+  }
   return (
     <g class="trail">
-      <polyline points={near.join(" ")} />
-      <path d={near.map((pixel) => `M${pixel}h0`).join("")} />
+      <polyline points={near.flat().join(" ")} />
+      <path d={dots.map(([x, y]) => `M${x} ${y}h0`).join("")} />
     </g>
   );
 }
@@ -122,7 +138,7 @@ interface Props {
 }
 
 export function Marks({ lens, clip, step, trail, picked }: Props): JSX.Element {
-  const contacts = [...(clip.steps[step]?.contacts ?? [])].sort((p, q) => q.depth_m - p.depth_m);
+  const contacts = clip.steps[step]?.contacts ?? [];
   const isStrong = (contact: ClipContact): boolean =>
     picked === undefined ? isAtFault(clip, contact) : [contact.a, contact.b].includes(picked);
   return (
@@ -131,7 +147,7 @@ export function Marks({ lens, clip, step, trail, picked }: Props): JSX.Element {
       {contacts.map((contact, index) => (
         <Contact key={index} lens={lens} contact={contact} strong={isStrong(contact)} />
       ))}
-      {labelsOf(lens, contacts.filter(isStrong))}
+      {labelsOf(lens, outermostFirst(lens, contacts.filter(isStrong)))}
       <Compass lens={lens} />
     </svg>
   );

@@ -21,6 +21,12 @@ const REACH_RADII = 30;
 /** Under these flags a part moves too little to see, unless its first place is outlined. */
 const SLOW_FLAGS = ["CREEP", "LIMIT_OVERRUN", "JOINT_GAP"];
 
+function outlineOf(flag: string, step: number, parts: Part[]): Picture["outline"] {
+  if (step === 0) return null;
+  if (flag === "TUNNEL") return { parts, step: step - 1 };
+  return SLOW_FLAGS.includes(flag) ? { parts, step: 0 } : null;
+}
+
 /** Paints at most once for each frame of the screen, and only after a change. */
 function usePainter(canvas: HTMLCanvasElement | null, model: Model, picture: Picture): boolean {
   const [painter, setPainter] = useState<Painter | "failed">();
@@ -88,7 +94,7 @@ export function Stage({ model, moment }: { model: Model; moment: Moment }): JSX.
       lens: new Lens({ ...view, centre: shift.add(view.centre) }, width, height),
       step,
       reachM: Math.max(REACH_RADII * view.radiusM, framing.extentM),
-      outlined: SLOW_FLAGS.includes(clip.flag) && step > 0 ? framing.followed : [],
+      outline: outlineOf(clip.flag, step, framing.followed),
       picked,
     };
   }, [adjusted, clip, frame, framed, framing, height, picked, step, width]);
@@ -136,7 +142,7 @@ export function Stage({ model, moment }: { model: Model; moment: Moment }): JSX.
           picked={picked?.part}
         />
       )}
-      <Key model={model} step={step} showsStart={picture.outlined.length > 0} />
+      <Key model={model} step={step} outlinedStep={picture.outline?.step} trail={framing.trail} />
       <div class="switch" role="group" aria-label="Frame">
         {frames.map((name) => (
           <button

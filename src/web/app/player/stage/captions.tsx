@@ -1,9 +1,9 @@
 // The words on the picture: what its colours mean, and the part that was picked.
 import type { JSX } from "preact";
 import { Vector3 } from "three";
-import { count, vector } from "../../format";
+import { count, length, seconds, vector } from "../../format";
 import { Name } from "../../parts/text";
-import type { Clip, Side } from "../clip";
+import { isAboutDepth, type Clip, type Side } from "../clip";
 import { contactWords } from "./Marks";
 import type { Model, Part } from "./model";
 
@@ -23,20 +23,27 @@ function SideKey({ clip, side }: { clip: Clip; side: Side }): JSX.Element | null
 interface KeyProps {
   model: Model;
   step: number;
-  showsStart: boolean;
+  outlinedStep: number | undefined;
+  trail: Vector3[];
 }
 
-export function Key({ model, step, showsStart }: KeyProps): JSX.Element {
+export function Key({ model, step, outlinedStep, trail }: KeyProps): JSX.Element {
   const { clip, parts } = model;
   const solid = (side: Side): boolean =>
     parts.some((part) => part.side === side && part.shape !== "cloth");
+  const outlinedS = clip.steps[outlinedStep ?? -1]?.t_s;
+  const awayM = trail[outlinedStep ?? -1]?.distanceTo(trail[step] ?? new Vector3());
   const isLost = parts.some(({ lost_from_step = Infinity }) => lost_from_step <= step);
   return (
     <ul class="stage-key" aria-label="Parts at fault">
       <SideKey clip={clip} side="a" />
       <SideKey clip={clip} side="b" />
-      {solid("a") && solid("b") && <li class="overlap">overlap</li>}
-      {showsStart && <li class="start">at the first step</li>}
+      {isAboutDepth(clip) && solid("a") && solid("b") && <li class="overlap">overlap</li>}
+      {outlinedS !== undefined && (
+        <li class="start">
+          at {seconds(outlinedS)}, {length(awayM)} away
+        </li>
+      )}
       {clip.steps[step]?.contacts === null && (
         <li class="remark">Contacts were not recorded at this step.</li>
       )}

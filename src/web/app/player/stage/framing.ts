@@ -11,9 +11,11 @@ const BLOWN_UP_RATIO = 8;
 /** The picture's size, over that of what it frames. */
 const MARGIN = { tight: 1.2, both: 1.4, alone: 2.3 };
 /** A close-up's radius, in depths of its contact. */
-const CLOSE_UP_DEPTHS = 5;
+const CLOSE_UP_DEPTHS = 8;
 /** The followed part may stray this share of the radius before the camera goes with it. */
 const SLACK = 0.5;
+const ASLANT_DEG = 16;
+const FROM_ABOVE = { azimuthRad: MathUtils.degToRad(-60), elevationRad: MathUtils.degToRad(28) };
 
 export type FrameName = "contact" | "parts" | "scene";
 
@@ -37,14 +39,26 @@ function subjectsOf(model: Model): Part[][] {
   return sides.sort((p, q) => sizeOf(p) - sizeOf(q));
 }
 
-/** Nearly square to the direction in which the parts meet, so that their overlap is seen side on. */
-function directionAcross(line: Vector3): Pick<View, "azimuthRad" | "elevationRad"> {
+type Direction = Pick<View, "azimuthRad" | "elevationRad">;
+
+/** Square to a line but for `aslantDeg`, so that what happens along it is seen side on. */
+function directionAcross(line: Vector3, aslantDeg: number): Direction {
   const isUpright = Math.hypot(line.x, line.y) <= Math.abs(line.z) / 2;
-  const square = Math.atan2(line.y, line.x) - Math.PI / 2;
-  return {
-    azimuthRad: isUpright ? MathUtils.degToRad(-60) : square + MathUtils.degToRad(20),
-    elevationRad: MathUtils.degToRad(16),
-  };
+  if (isUpright) {
+    return { azimuthRad: MathUtils.degToRad(-60), elevationRad: MathUtils.degToRad(aslantDeg) };
+  }
+  // Of the two sides to look from, this is the one from which x runs to the right.
+  const square = Math.atan(line.y / line.x) - Math.PI / 2;
+  const azimuthRad = square + MathUtils.degToRad(aslantDeg);
+  return { azimuthRad, elevationRad: MathUtils.degToRad(ASLANT_DEG) };
+}
+
+/** The direction in which a part is thinnest. */
+function acrossWall(wall: Part): Vector3 {
+  const [origin = new Vector3(), ...corners] = cornersOf(wall);
+  const edges = [0, 1, 3].map((index) => (corners[index] ?? origin).clone().sub(origin));
+  const [, first = origin, second = origin] = edges.sort((p, q) => p.length() - q.length());
+  return first.cross(second);
 }
 
 export class Framing {
@@ -83,16 +97,18 @@ export class Framing {
   /** `aspect` is the picture's width over its height. */
   view(name: FrameName, aspect: number): View {
     const { contact } = this;
-    const approach = this.#approach();
-    const [from = new Vector3(), to = from] = [approach[0], approach.at(-1)];
-    const direction = directionAcross(contact?.normal ?? to.clone().sub(from));
+    this.#model.pose(this.#step);
     if (name === "contact" && contact) {
       const widestM = this.view("parts", aspect).radiusM / 2;
       const radiusM = Math.min(CLOSE_UP_DEPTHS * contact.depthM, widestM);
-      return { ...direction, elevationRad: 0.05, centre: contact.at, radiusM };
+      return {
+        ...directionAcross(contact.normal, 0),
+        elevationRad: 0,
+        centre: contact.at,
+        radiusM,
+      };
     }
-    this.#model.pose(this.#step);
-    if (name === "scene") direction.elevationRad = MathUtils.degToRad(28);
+    const direction = name === "scene" ? FROM_ABOVE : this.#sideOn();
     const [points, margin] = name === "scene" ? this.#everything() : this.#atFault();
     const centre = boxOf(points).getCenter(new Vector3());
     const { right, up } = axesOf(direction);
@@ -109,6 +125,14 @@ export class Framing {
     const [now = new Vector3(), framed = now] = [this.trail[step], this.trail[this.#step]];
     const strayed = now.clone().sub(framed);
     return strayed.sub(strayed.clone().clampLength(0, SLACK * radiusM));
+  }
+
+  /** A wall is seen edge on, since nothing else shows which side of it a part is. */
+  #sideOn(): Direction {
+    const { clip, parts } = this.#model;
+    const wall = parts.find((part) => part.side && !this.followed.includes(part));
+    if (clip.flag === "TUNNEL" && wall) return directionAcross(acrossWall(wall), 0);
+    return directionAcross(this.contact?.normal ?? new Vector3(), ASLANT_DEG);
   }
 
   /** Where a part that tunnelled was before it did. In a blow-up, that could be anywhere. */

@@ -42,13 +42,15 @@ const FRAGMENT_SHADER = `
     vec3 faceNormal = cross(normalize(dFdx(inView)), normalize(dFdy(inView)));
     vec3 normal = normalize(smoothNormal == vec3(0.0) ? faceNormal : smoothNormal);
     normal *= normal.z < 0.0 ? -1.0 : 1.0;
-    float light = 0.82 + 0.3 * dot(normal, vec3(-0.45, 0.75, 0.48));
+    float light = 0.88 + 0.22 * dot(normal, vec3(-0.45, 0.75, 0.48));
     float alpha = opacity + rim * pow(1.0 - normal.z, 3.0) * length(smoothNormal);
     if (cell > 0.0) {
       vec2 at = onGround / cell;
-      vec2 fromLinePx = abs(fract(at - 0.5) - 0.5) / fwidth(at);
-      float crowding = smoothstep(0.15, 0.5, length(fwidth(at)));
-      alpha += 0.3 * (1.0 - crowding) * (1.0 - min(min(fromLinePx.x, fromLinePx.y), 1.0));
+      vec2 perPx = fwidth(at);
+      vec2 onLine = 1.0 - min(abs(fract(at - 0.5) - 0.5) / max(perPx, 1e-9), 1.0);
+      // No lines where they would crowd, or on an upright face that lies along one.
+      onLine *= step(1e-5, perPx) * (1.0 - smoothstep(0.15, 0.5, length(perPx)));
+      alpha += 0.3 * max(onLine.x, onLine.y);
     }
     if (horizon > 0.0) alpha *= 1.0 - smoothstep(0.3 * horizon, horizon, length(inView));
     gl_FragColor = vec4(colour * light, min(alpha, 1.0));
@@ -123,7 +125,7 @@ export class Materials {
   /** For line segments, or with `wire` for a mesh's triangles. Nothing hides either. */
   line({ colour, opacity }: Finish, wire = false): LineBasicMaterial | MeshBasicMaterial {
     const material = wire ? this.#wire : this.#line;
-    material.color.set(themeColour(colour));
+    material.color.set(themeColour(colour)).lerp(new Color(themeColour("text")), 0.2);
     return Object.assign(material, { opacity, depthTest: false });
   }
 }

@@ -10,41 +10,42 @@ import {
   type BufferGeometry,
   type Material,
 } from "three";
-import { faultContacts } from "../clip";
+import { faultContacts, isAboutDepth } from "../clip";
 import { Materials, type Finish } from "./materials";
 import { isGround, layerOf, type Model, type Part, type Shape } from "./model";
 import type { Lens } from "./view";
 
 /** Faces that meet at less than this have no edge drawn between them. */
-const CREASE_DEG = 25;
+const CREASE_DEG = 12;
 /** Each pair's overlap costs several passes. */
 const MOST_OVERLAPS = 4;
 const MOST_PIXEL_RATIO = 2;
+const OPACITY = { a: 0.55, b: 0.28, other: 0.18 };
 
 export interface Picture {
   lens: Lens;
   step: number;
   /** How far in front of the view's centre, and behind it, things are drawn. */
   reachM: number;
-  /** These are also outlined where they were at the first step. */
-  outlined: Part[];
+  /** Parts that are also outlined where they were at another step. */
+  outline: { parts: Part[]; step: number } | null;
   picked: Part | undefined;
 }
 
 function finishOf(part: Part, lens: Lens): Finish {
   const colour = `part-${part.side ?? "other"}`;
-  if (!isGround(part)) {
-    return part.side ? { colour, opacity: 0.42, rim: 0.5 } : { colour, opacity: 0.2, rim: 0.3 };
-  }
+  const opacity = OPACITY[part.side ?? "other"];
+  if (!isGround(part)) return { colour, opacity, rim: 0.45 };
   const { radiusM } = lens.view;
-  const cellM = 10 ** Math.round(Math.log10(radiusM / 4));
-  if (part.shape === "heightfield") return { colour, opacity: part.side ? 0.36 : 0.2, cellM };
-  return { colour, opacity: part.side ? 0.2 : 0.06, cellM, horizonM: 3.2 * radiusM };
+  const cellM = 10 ** Math.round(Math.log10(radiusM / 2.5));
+  if (part.shape === "heightfield") return { colour, opacity, cellM };
+  return { colour, opacity: opacity / 2, cellM, horizonM: 3.2 * radiusM };
 }
 
 /** The pairs of solids at fault that may overlap at this step. */
 function overlapping(model: Model, step: number): [Shape, Shape][] {
   const { clip, parts } = model;
+  if (!isAboutDepth(clip)) return [];
   const names = [...faultContacts(clip, step), ...faultContacts(clip, clip.steps.length - 1)].map(
     ({ a, b }) => [a, b].sort(),
   );
@@ -74,6 +75,7 @@ export class Painter {
     this.#renderer = new WebGLRenderer({ canvas, ...options });
     this.#renderer.outputColorSpace = LinearSRGBColorSpace;
     this.#renderer.autoClear = false;
+    this.#renderer.setClearAlpha(0);
     this.#model = model;
   }
 
@@ -82,13 +84,13 @@ export class Painter {
     this.#renderer.forceContextLoss();
   }
 
-  paint({ lens, step, reachM, outlined, picked }: Picture): void {
+  paint({ lens, step, reachM, outline, picked }: Picture): void {
     const model = this.#model;
     this.#aim(lens, reachM);
     this.#renderer.clear();
-    if (outlined.length > 0) {
-      model.pose(0);
-      this.#layer(outlined, { colour: "text", opacity: 0, rim: 0.35 }, 0.35);
+    if (outline) {
+      model.pose(outline.step);
+      this.#layer(outline.parts, { colour: "text", opacity: 0, rim: 0.7 }, 0.45);
     }
     model.pose(step);
     model.spreadPlanes(lens.view.centre, reachM);

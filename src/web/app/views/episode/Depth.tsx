@@ -6,7 +6,7 @@ import { DepthChart, type Curve, type Line } from "../../charts/DepthChart";
 import { seconds } from "../../format";
 import { Card, Loaded, Switch } from "../../parts/layout";
 import { Pair } from "../../parts/text";
-import { faultContacts, nearestStep, type Clip } from "../../player/clip";
+import { faultContacts, isAboutDepth, nearestStep, type Clip } from "../../player/clip";
 import type { Moment } from "../../player/moment";
 import { route } from "../../route";
 import { failedByDepth, failingFit } from "./rules";
@@ -52,6 +52,7 @@ function deepestCurve(world: World, timeline: Timeline, clip: Clip | undefined):
 
 /** The timeline has only the deepest contact. A clip has the pair's own depth, near the end. */
 function faultCurves(failure: Failure | null, clip: Clip | undefined): Curve[] {
+  if (clip && !isAboutDepth(clip)) return [];
   const points = (clip?.steps ?? []).flatMap(({ t_s }, step) => {
     const [deepest] = clip ? faultContacts(clip, step) : [];
     return deepest ? { t_s, depth_m: Math.max(0, deepest.depth_m) } : [];
@@ -96,6 +97,7 @@ function Chart({ world, data, clip, moment }: Props & { data: Timeline }): JSX.E
       />
       <p class="chart-note muted">
         {failure && !failedByDepth(failure) && <b>This episode did not fail by depth. </b>}
+        {!failure && world.problem && <b>Its problem is not one of depth. </b>}
         {pair?.a && (
           <>
             The lines are for <Pair of={pair} />.{" "}

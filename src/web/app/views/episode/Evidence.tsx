@@ -67,7 +67,11 @@ export function Evidence({ run, world, timeline, incident }: Props): JSX.Element
   if (!sentence) return chart;
   return (
     <section class={`card evidence ${world.worst_status}`} aria-label="What went wrong">
-      <p class="sentence">{sentence}</p>
+      <header>
+        <p class="sentence">{sentence}</p>
+        {choices.length > 1 && <Switch label="Clip" param="clip" options={choices} resets="t" />}
+        {data && <button onClick={() => download(data)}>Download incident.glb</button>}
+      </header>
       <div class="exhibits">
         {isStored && <Viewport clip={clip} moment={moment} />}
         {chart}
@@ -76,14 +80,6 @@ export function Evidence({ run, world, timeline, incident }: Props): JSX.Element
       <div class="remedies">
         <Diagnosis world={world} flag={entry?.flag ?? null} />
         {failure && <Commands run={run} world={world} incident={incident} />}
-        {(data !== undefined || choices.length > 1) && (
-          <div class="clip-tools">
-            {choices.length > 1 && (
-              <Switch label="Clip" param="clip" options={choices} resets="t" />
-            )}
-            {data && <button onClick={() => download(data)}>Download incident.glb</button>}
-          </div>
-        )}
       </div>
     </section>
   );
