@@ -41,6 +41,8 @@ def test_a_route_takes_exactly_its_parameters(history, template, method, paramet
 
 def test_every_listed_choice_is_accepted(history):
     for template, _, parameters in OPERATIONS:
+        if template.endswith(".glb"):
+            continue  # test_clips.py has runs with clips
         for parameter in parameters:
             for choice in resolve(parameter["schema"]).get("enum", []):
                 query = {"metric": "lean_ratio", "rows": "seed"} if "compare" in template else {}
@@ -65,7 +67,7 @@ def test_no_field_is_undescribed(history):
         "Pair": history.get(f"{run}/pairs")["pairs"][0],
         "Cause": history.get("/v1/causes")["causes"][0],
         "Timeline": history.get(f"{run}/worlds/1/timeline"),
-        "Incident": history.get(f"{run}/worlds/1/incident"),
+        "Incident": {*history.get(f"{run}/worlds/1/incident"), "clips"},
         "Event": {key for event in history.get("/v1/events")["events"] for key in event},
         "Cell": history.get("/v1/compare?metric=penetration_m&rows=name")["cells"][0],
     }.items():

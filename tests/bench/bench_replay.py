@@ -62,7 +62,8 @@ def measure(scratch: Path):
         path = f"/v1/runs/{watch.run}/worlds/0/incident?episode="
         for episode in range(FAILURES):
             listed = daemon.get(f"{path}{episode}")["attachments"]
-            assert [each["state"] for each in listed] == ["stored"] * 2
+            stored = {each["name"] for each in listed if each["state"] == "stored"}
+            assert stored >= {"model.mjb.zst", "states.zst", "clip", "clip-shapes", "clip-meshes"}
         for episode in range(FAILURES - 1, 0, -REPLAYED_EVERY):
             assert is_identical(daemon, watch.run, episode)
     cost_s, whole_s = statistics.mean(costs_s[1:]), statistics.median(wholes_s)

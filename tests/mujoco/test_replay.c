@@ -41,7 +41,7 @@ static void finish(struct recording *recording) {
     while (wire_read(reader, &input, judge, &message, &error) == WIRE_MESSAGE) {
         if (message.type == WIRE_OPEN) {
             judge = wire_open_judge(&message.open, NULL, &error);
-        } else if (message.type == WIRE_ATTACHMENT) {
+        } else if (message.type == WIRE_ATTACHMENT && strstr(message.attachment.name, ".zst")) {
             bool model = strcmp(message.attachment.name, REPLAY_MODEL_NAME) == 0;
             buf_put(model ? &recording->files.model : &recording->files.states,
                     message.attachment.bytes, message.attachment.size);

@@ -32,7 +32,7 @@ ZOO = """
     <geom name="sign" size=".1" pos="0 0 3" contype="0" conaffinity="0"/>
     <frame pos="{x} 0 0">
       <geom name="hill" type="hfield" hfield="hill" pos="2 0 .1" euler="0 0 30"/>
-      <body pos="0 0 .1" gravcomp="-20"><freejoint/>
+      <body pos="0 0 .08"><freejoint/>
         <geom name="crate" type="box" size=".1 .08 .06" solref=".1 1"/></body>
       <body pos="1 1 1" euler="10 20 30">
         <joint type="ball" pos=".1 0 .2"/><geom name="ball" size=".05"/>

@@ -11,6 +11,9 @@ import simhealth
 from support.bulky import bulky_model, mjb, randomise
 from support.daemon import SIMHEALTH, Daemon, wait_for
 
+# In an attachment message, after its size, its type, five numbers and the name's length.
+NAME_AT = 4 + 1 + 36 + 4
+
 
 def fail(watch, model, data, world=0):
     """Returns the episode that failed, and its model's file."""
@@ -37,11 +40,12 @@ def attachments(daemon, run, episode, world=0):
 
 
 def attached_bytes(recording):
-    """Of the recording's attachment messages, which are of type 5."""
+    """Of the recording's attachment messages, which are of type 5, but for those of clips."""
     stream, at, total = recording.read_bytes(), 8, 0
     while at < len(stream):
         size = int.from_bytes(stream[at : at + 4], "little")
-        total += size * (stream[at + 4] == 5)
+        name = stream[at + NAME_AT :][:4]
+        total += size * (stream[at + 4] == 5 and name != b"clip")
         at += 4 + size
     return total
 
@@ -173,7 +177,8 @@ def test_a_full_quota_is_told_once_and_nothing_more_is_built(quota, tmp_path):
         for episode in later:
             listed = attachments(daemon, w.run, episode)
             assert {name: each["state"] for name, each in listed.items()} == {
-                "states.zst": "over_quota"
+                "clip": "over_quota",
+                "states.zst": "over_quota",
             }
         for episode in (failures[-1][0], later[-1]):
             assert "used up its quota" in replay_command(daemon, w.run, 0, episode).stderr

@@ -23,8 +23,14 @@ static struct rows_of rows_at(const struct array *array, const struct array *add
                             array_integer_or(counts, 0, id, 0)};
 }
 
+/* A surface with no thickness to measure counts no vertices, but its faces may still name some. */
 static struct rows_of vertices_of(const struct model_arrays *model, int64_t mesh) {
-    return rows_at(&model->mesh_vert, &model->mesh_vertadr, &model->mesh_vertnum, mesh);
+    struct rows_of rows =
+        rows_at(&model->mesh_vert, &model->mesh_vertadr, &model->mesh_vertnum, mesh);
+    if (rows.count == 0 && rows.first >= 0) {
+        rows.count = (int64_t)model->mesh_vert.rows - rows.first;
+    }
+    return rows;
 }
 
 static struct rows_of faces_of(const struct model_arrays *model, int64_t mesh) {

@@ -15,8 +15,10 @@ from ._arrays import Array, Arrays, name_arrays, per_world, shared
 _PLANE, _MESH = 0, 7
 # MuJoCo's numbers. Any other shape is left as a plane, which has no width.
 _GEOM_TYPES = {"SPHERE": 2, "CAPSULE": 3, "ELLIPSOID": 4, "CYLINDER": 5, "BOX": 6}
-_MESHED = ("MESH", "CONVEX_MESH", "CONE")
+_MESHED = ("MESH", "CONVEX_MESH", "CONE", "HFIELD")
 _CONE_SIDES = 32
+# A heightfield with more lines than this each way is drawn with only some of them.
+_TERRAIN_LINES = 1024
 # Of a mesh's area, net along one direction. It is 0 for a closed mesh, and 1 for a flat sheet.
 _SURFACE_SHARE = 0.5
 
@@ -52,10 +54,26 @@ class Slots:
         return gathered
 
 
-def _cone(radius: float, half_height: float) -> Array:
-    angles = np.linspace(0, math.tau, _CONE_SIDES, endpoint=False)
+def _cone(radius: float, half_height: float) -> tuple[Array, Array]:
+    sides = np.arange(_CONE_SIDES)
+    angles, following = math.tau * sides / _CONE_SIDES, np.roll(sides, -1)
     rim = [radius * np.cos(angles), radius * np.sin(angles), np.full(_CONE_SIDES, -half_height)]
-    return np.vstack([np.stack(rim, axis=1), [0, 0, half_height]])
+    mantle = np.stack([sides, following, np.full(_CONE_SIDES, _CONE_SIDES)], axis=1)
+    base = np.stack([0 * sides, following, sides], axis=1)[1:-1]
+    return np.vstack([np.stack(rim, axis=1), [0, 0, half_height]]), np.vstack([mantle, base])
+
+
+def _terrain(field: Any) -> tuple[Array, Array]:
+    rows, columns = (
+        np.linspace(0, count - 1, min(count, _TERRAIN_LINES)).round().astype(int)
+        for count in (field.nrow, field.ncol)
+    )
+    x, y = np.meshgrid(2 * columns / columns[-1] - 1, 2 * rows / rows[-1] - 1)
+    z = field.min_z + field.data[np.ix_(rows, columns)] * (field.max_z - field.min_z)
+    width = len(columns)
+    cells = np.arange(z.size, dtype=np.int32).reshape(z.shape)[:-1, :-1, np.newaxis]
+    faces = cells + np.array([0, 1, width + 1, 0, width + 1, width], np.int32)
+    return np.stack([field.hx * x, field.hy * y, z], axis=-1).reshape(-1, 3), faces.reshape(-1, 3)
 
 
 def _is_surface(vertices: Array, faces: Array) -> bool:
@@ -66,12 +84,18 @@ def _is_surface(vertices: Array, faces: Array) -> bool:
     return bool(net > _SURFACE_SHARE * total)
 
 
-def _outline(source: Any, scale: Array, is_hull: bool) -> Array:
-    """A shape's vertices. A one-sided surface has no thickness to measure, so it gets none."""
+def _outline(source: Any, scale: Array, is_hull: bool) -> tuple[Array, Array, int]:
+    """A shape's vertices and faces, and how many of those vertices its widths are measured from.
+
+    A one-sided surface has no thickness to measure, so its vertices are only for a clip to draw.
+    """
     if source is None:
-        return _cone(*scale[:2])
-    vertices: Array = source.vertices * scale
-    return vertices[:0] if not is_hull and _is_surface(vertices, source.indices) else vertices
+        return *_cone(*scale[:2]), _CONE_SIDES + 1
+    if isinstance(source, newton.Heightfield):
+        vertices, faces = _terrain(source)
+        return vertices * scale, faces, 0
+    vertices, faces = source.vertices * scale, source.indices.reshape(-1, 3)
+    return vertices, faces, 0 if not is_hull and _is_surface(vertices, faces) else len(vertices)
 
 
 def _meshes(model: Any, types: Array, scales: Array) -> tuple[Array, Arrays]:
@@ -79,18 +103,22 @@ def _meshes(model: Any, types: Array, scales: Array) -> tuple[Array, Arrays]:
     ids = np.full(len(types), -1)
     known: dict[tuple[int, bytes, bool], int] = {}
     hulls = _is_type(types, "CONVEX_MESH").tolist()
-    meshes = [np.empty((0, 3))]
+    meshes = [(np.empty((0, 3)), np.empty((0, 3), np.int32), 0)]
     for shape in np.flatnonzero(_is_type(types, *_MESHED)):
         source, scale = model.shape_source[shape], scales[shape]
         if (key := (id(source), scale.tobytes(), hulls[shape])) not in known:
             known[key] = len(known)
             meshes.append(_outline(source, scale, hulls[shape]))
         ids[shape] = known[key]
-    counts = np.array([len(mesh) for mesh in meshes])
+    vertices, faces, measured = zip(*meshes, strict=True)
+    face_counts = np.array([len(each) for each in faces])
     return ids, {
-        "mesh_vert": shared(np.concatenate(meshes).astype(np.float32)),
-        "mesh_vertadr": shared(counts.cumsum()[:-1]),
-        "mesh_vertnum": shared(counts[1:]),
+        "mesh_vert": shared(np.concatenate(vertices, dtype=np.float32)),
+        "mesh_vertadr": shared(np.cumsum([len(each) for each in vertices])[:-1]),
+        "mesh_vertnum": shared(np.array(measured)[1:]),
+        "mesh_face": shared(np.concatenate(faces, dtype=np.int32)),
+        "mesh_faceadr": shared(face_counts.cumsum()[:-1]),
+        "mesh_facenum": shared(face_counts[1:]),
     }
 
 
