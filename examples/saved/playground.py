@@ -20,14 +20,13 @@ def step(state: Any, key: Any) -> tuple[Any, Any]:
     return state, (state.data.qpos[:SAMPLE], state.data.qvel[:SAMPLE])
 
 
-@jax.jit
 def roll_out(key: Any) -> Any:
     keys = jax.random.split(key, WORLDS + STEPS)
     return jax.lax.scan(step, jax.vmap(env.reset)(keys[:WORLDS]), keys[WORLDS:])[1]
 
 
 # scan puts the steps first, and judge wants the episodes first.
-qpos, qvel = (np.swapaxes(each, 0, 1) for each in roll_out(jax.random.PRNGKey(0)))
+qpos, qvel = (np.swapaxes(each, 0, 1) for each in jax.jit(roll_out)(jax.random.PRNGKey(0)))
 worlds = simhealth.judge(env.mj_model, qpos, qvel, dt_s=env.dt, profile="training", name="cheetah")
 for world in worlds:
     depth_mm = world["peak_penetration_m"] * 1000

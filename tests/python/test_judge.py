@@ -19,6 +19,10 @@ WALL = """<mujoco><option gravity="0 0 {}"/><worldbody>
 <geom name="wall" type="box" size=".005 1 1" pos=".5 0 0"/>
 <body><freejoint/><geom name="ball" size=".01"/></body></worldbody></mujoco>"""
 
+CLOTH = """<mujoco><worldbody><geom type="plane" size="1 1 1"/>
+<flexcomp name="cloth" type="grid" count="3 3 1" spacing=".1 .1 .1" pos="0 0 .02" radius=".005">
+<edge equality="true"/></flexcomp></worldbody></mujoco>"""
+
 
 def judge(*arguments, **options):
     return simhealth.judge(*arguments, **{"server": None, **options})
@@ -66,11 +70,11 @@ def test_500_demonstrations_are_sorted_without_error(demonstrations, profile, wi
 
 
 def test_depths_are_those_of_mj_forward(load):
-    for scene in ("peg_side_load", "reported/finger_in_mesh", "reported/cloth_poke"):
+    for scene in ("peg_side_load", "reported/mesh_rattle", CLOTH):
         model, data = load(scene)
         qpos, depths_m = [], []
-        for _ in range(4):
-            mujoco.mj_step(model, data, 50)
+        for _ in range(20):
+            mujoco.mj_step(model, data, 20)
             mujoco.mj_forward(model, data)
             qpos.append([data.qpos.copy()])
             depths_m.append(-data.contact.dist.min(initial=0))

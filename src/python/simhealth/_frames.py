@@ -104,8 +104,8 @@ class Run(Judged):
 
     Give `dt_s`, the time between frames, or FAST_CONTACT and DATA_GAP cannot be told.
 
-    Parts with a `shape` are followed from frame to frame for TUNNEL, and a failure gets a clip. That
-    needs `dt_s`. `exclude` lists the pairs of bodies that the engine lets pass through each other.
+    Parts with a `shape` are followed from frame to frame for TUNNEL, and a failure gets a clip.
+    That needs `dt_s`. `exclude` lists the pairs of bodies that the engine lets overlap.
     """
 
     def __init__(
