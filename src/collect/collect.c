@@ -338,12 +338,32 @@ struct collect_world *collector_world(struct collector *collector, uint32_t inde
     return collector->worlds[index];
 }
 
+static void count_ended(struct collect_ended *ended, const simhealth_verdict *verdict) {
+    size_t worst = verdict->seen_flags != 0;
+    if (verdict->status == SIMHEALTH_INVALID) {
+        worst = 2;
+    }
+    ended->by_worst_status[worst]++;
+    for (uint32_t left = verdict->seen_flags; left; left &= left - 1) {
+        ended->flagged[flags_lowest(left)]++;
+    }
+}
+
+struct collect_ended collect_take_ended(struct collector *collector) {
+    struct collect_ended ended = collector->ended;
+    collector->ended = (struct collect_ended){0};
+    return ended;
+}
+
 bool collector_end_episode(struct collector *collector, uint32_t index, struct error *error) {
     struct collect_world *world = collector->worlds[index];
     assert(world != NULL);
     simhealth_error refusal;
     if (world->frames > 0 && !simhealth_reset(collector->run, index, &refusal)) {
         return client_import_error(&refusal, error);
+    }
+    if (world->frames > 0 && !world->instance) {
+        count_ended(&collector->ended, &world->verdict);
     }
     if (!simhealth_get_verdict(collector->run, index, &world->verdict, &refusal)) {
         return client_import_error(&refusal, error);

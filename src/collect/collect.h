@@ -50,6 +50,15 @@ bool collect_refresh(struct collector *collector, uint32_t index, struct error *
 /* Gives the run findings, as the collector does with those that it makes for each instance. */
 void collect_add_findings(struct collector *collector, const struct findings *findings);
 
+/* The episodes of a pool that resets have ended. */
+struct collect_ended {
+    uint64_t by_worst_status[3]; /* OK, DEGRADED and INVALID */
+    uint64_t flagged[32];        /* by the flag's number */
+};
+
+/* Since the last call. */
+struct collect_ended collect_take_ended(struct collector *collector);
+
 /* Counts that many collectors, in any threads or processes, may add to. */
 struct collect_tally {
     _Atomic uint64_t frames;
@@ -141,7 +150,8 @@ bool collect_is_stopped(const struct collector *collector, uint32_t index);
     X(geom_xpos, 3)                                                                                \
     X(geom_xmat, 9)                                                                                \
     X(geom_xquat, 4)                                                                               \
-    X(flexvert_xpos, 3)
+    X(flexvert_xpos, 3)                                                                            \
+    X(state, 1) /* only for a stand-in: the mjSTATE_INTEGRATION from which each step began */
 
 /*
  * Where a world's parts were in its latest steps, for a clip: by `qpos`, by the bodies' poses or by
@@ -160,6 +170,12 @@ typedef bool collect_history_fetcher(void *context, uint32_t world, struct colle
 /* `fetch` is called while a step is judged, if it gets a clip. Without it, a clip has one step. */
 void collect_set_history(struct collector *collector, collect_history_fetcher *fetch,
                          void *context);
+/*
+ * After that, this gives each failure a replay on another engine. `fetch` must then leave the
+ * instance's model as the failing world had it. Both arguments are borrowed until the close.
+ */
+void collect_set_stand_in(struct collector *collector, const struct collect_instance *instance,
+                          const char *engine_name);
 
 /*
  * Judges one step of every world. `data` has a leading world axis, apart from `ncon` and the

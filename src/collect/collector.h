@@ -74,8 +74,11 @@ struct collector {
     struct contact_needs needs;
     struct collect_world **worlds; /* each is made when first used */
     uint32_t world_count;
-    bool worlds_differ;                  /* they do not all share the collector's shapes */
-    struct replay_writer *replay_writer; /* NULL until the first replay */
+    bool worlds_differ;                      /* they do not all share the collector's shapes */
+    struct replay_writer *replay_writer;     /* NULL until the first replay */
+    const struct collect_instance *stand_in; /* borrowed, as is its name; or NULL */
+    const char *stand_in_name;
+    struct collect_ended ended;
 
     /* Scratch for the frame that is being built. */
     struct buf contacts;
@@ -144,5 +147,9 @@ bool frame_note_start(struct collector *collector, const struct frame_source *so
  * Returns a number that changes when the model's bulk does, or 0 if it attached nothing.
  */
 uint64_t replay_attach(struct collector *collector, uint32_t index);
+/* The same for a world of a pool that has a stand-in. */
+void replay_attach_stand_in(struct collector *collector, uint32_t index);
+/* How many states a replay needs under the run's policy. */
+uint32_t replay_steps_wanted(const struct collector *collector);
 /* NULL is allowed. */
 void replay_writer_free(struct replay_writer *writer);

@@ -37,8 +37,8 @@ static void print_steps(const struct replay *replay) {
         double share = smaller(1, fmax(0, step->depth_m / deepest_m)); /* NaN becomes 0 */
         text_table_number(&table, STYLE_PLAIN, 5, step->t_s);
         text_table_number(&table, STYLE_PLAIN, 4, 1e3 * step->recorded_depth_m);
-        text_table_number(&table, step->depth_m == step->recorded_depth_m ? STYLE_PLAIN : STYLE_BAD,
-                          4, 1e3 * step->depth_m);
+        bool as_expected = replay->recorded_by || step->depth_m == step->recorded_depth_m;
+        text_table_number(&table, as_expected ? STYLE_PLAIN : STYLE_BAD, 4, 1e3 * step->depth_m);
         text_table_cell(&table, STYLE_DIM, "%.*s", (int)lround(share * BAR_COLUMNS), bar);
         add_flags(&table, step->flags);
     }
@@ -53,10 +53,16 @@ static void report_text(const struct replay *replay, const cJSON *incident) {
     print_steps(replay);
     print_newline();
     const char *flag = view_text(json_get(incident, "failure"), "flag");
+    if (replay->recorded_by) {
+        print_wrapped("", "This was recorded on another engine, %s, so the depths may differ.",
+                      replay->recorded_by);
+    }
     if (!replay->recurred) {
         print_line(STYLE_BAD, "%s did not recur. What was recorded:", flag);
     } else if (replay->identical) {
         print_line(STYLE_BOLD, "%s recurred, with every depth equal bit for bit:", flag);
+    } else if (replay->recorded_by) {
+        print_line(STYLE_BOLD, "%s recurred:", flag);
     } else {
         print_line(STYLE_WARN, "%s recurred, but not with the same depths:", flag);
     }

@@ -36,6 +36,7 @@ bool replay_read_header(struct cursor *cursor, struct replay *replay, uint32_t *
         return false;
     }
     replay->engine = json_get_string(replay->header, "engine");
+    replay->recorded_by = json_get_string(replay->header, "recorded_by");
     replay->recorded_world = json_get(replay->header, "world");
     replay->state_signature = read_count(replay->header, "state_signature");
     replay->step_count = (size_t)read_count(replay->header, "steps");

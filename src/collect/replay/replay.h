@@ -16,24 +16,25 @@
 
 struct replay_step {
     double t_s;
-    double recorded_depth_m; /* of the frame's deepest contact */
+    double recorded_depth_m; /* of the frame's deepest contact; NaN if not kept */
     double depth_m;          /* the same, from replay_run */
     uint32_t flags;          /* likewise */
 };
 
 struct replay {
-    const char *engine; /* what recorded it: "mujoco 4.2.0" */
+    const char *engine;      /* what can step it: "mujoco 4.2.0" */
+    const char *recorded_by; /* another engine, for which that one stands in; or NULL */
     const cJSON *recorded_world;
     struct replay_step *steps; /* oldest first; the last is the one that failed */
     size_t step_count;
     double *states; /* `state_size` numbers for each step: the state from which it was taken */
     size_t state_size;
     int state_signature;
-    cJSON *header; /* owns `engine` and `recorded_world` */
+    cJSON *header; /* owns the names and `recorded_world` */
 
     /* Set by replay_run. */
     char *world_json;
-    bool recurred;  /* the same flag, rule and pair, at the same step */
+    bool recurred;  /* the same flag, rule and pair; at the same step, if the engine is the same */
     bool identical; /* and every depth is equal bit for bit */
 };
 
@@ -67,7 +68,8 @@ bool replay_check_states(const struct replay *replay, const struct engine *engin
 bool replay_run(struct replay *replay, const struct engine *engine,
                 const struct collect_instance *instance, struct error *error);
 /*
- * After replay_run, writes members into an object that the caller has begun: "engine", "recurred",
- * "identical" and "steps": [{"t_s", "depth_m", "recorded_depth_m", "flags"}].
+ * After replay_run, writes members into an object that the caller has begun: "engine",
+ * "recorded_by", "recurred", "identical" and "steps": [{"t_s", "depth_m", "recorded_depth_m",
+ * "flags"}].
  */
 void replay_put_json(struct buf *out, const struct replay *replay);

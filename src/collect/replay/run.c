@@ -7,6 +7,7 @@
 #include "collect/stepping/instance.h"
 
 #include <assert.h>
+#include <math.h>
 
 bool replay_check_engine(const struct replay *replay, const char *engine_name,
                          struct error *error) {
@@ -101,6 +102,10 @@ static void compare_failures(struct replay *replay, const cJSON *replayed, doubl
      */
     bool blew_up = is_same_text(json_get_string(recorded, "flag"), flag_names[FLAG_DIVERGED]);
     double allowed_s = blew_up ? 1.5 * dt_s : 0;
+    if (replay->recorded_by) {
+        allowed_s = INFINITY;
+        replay->identical = false;
+    }
     replay->recurred = has_same_cause(recorded, replayed) && sooner_s >= 0 && sooner_s <= allowed_s;
     replay->identical &= replay->recurred && sooner_s == 0;
 }
@@ -193,11 +198,15 @@ bool replay_run(struct replay *replay, const struct engine *engine,
     if (!replay_check_states(replay, engine, instance, error)) {
         return false;
     }
+    if (replay->recorded_by) {
+        return run_on(replay, engine, instance, COLLECT_STEP, error);
+    }
     return run_each_way(replay, engine, instance, error);
 }
 
 void replay_put_json(struct buf *out, const struct replay *replay) {
     json_put_string(out, "engine", replay->engine);
+    json_put_string(out, "recorded_by", replay->recorded_by ? replay->recorded_by : replay->engine);
     json_put_bool(out, "recurred", replay->recurred);
     json_put_bool(out, "identical", replay->identical);
     json_begin_array(out, "steps");

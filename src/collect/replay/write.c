@@ -1,11 +1,16 @@
 /* Packs the model and a world's recent states, and attaches them to its failed episode. */
-#include "client/private_api.h"
-#include "collect/collector.h"
+#include "collect/replay/write.h"
+
 #include "collect/replay/format.h"
 #include "collect/replay/model_diff.h"
 
 #include <assert.h>
+#include <math.h>
 
+/* How many states a replay has, unless its failure takes longer. */
+#define REPLAY_STEPS 100
+/* A longer dwell or hold is kept whole, up to this many, or its failure could not recur. */
+#define REPLAY_MAX_STEPS 10000
 /* Scratch up to this size is kept for the next failure, which spares it the page faults. */
 #define KEPT_SCRATCH_BYTES ((size_t)1 << 20)
 
@@ -26,11 +31,27 @@ void replay_writer_free(struct replay_writer *writer) {
     }
 }
 
+uint32_t replay_steps_wanted(const struct collector *collector) {
+    const struct policy *policy = collector->policy;
+    double dwell_s = policy->dwell_s;
+    for (uint32_t i = 0; i < policy->override_count; i++) {
+        /* fmax skips the NaN of an override that sets no dwell. */
+        dwell_s = fmax(dwell_s, policy->overrides[i].dwell_s);
+    }
+    double to_fail = larger(ceil(dwell_s / collector->dt_s), policy->hard_checks) + 2;
+    to_fail = larger(to_fail, gauge_steps_to_recur(policy, collector->dt_s));
+    return (uint32_t)smaller(larger(REPLAY_STEPS, to_fail), REPLAY_MAX_STEPS);
+}
+
 static void put_header(struct buf *out, const struct collector *collector,
-                       const struct collect_world *world, const char *world_json) {
-    const struct state_ring *ring = &world->instance->ring;
+                       const struct replay_source *source, const char *world_json) {
+    const struct collect_world *world = collector->worlds[source->index];
+    const struct state_ring *ring = source->ring;
     json_begin_object(out, NULL);
-    json_put_string(out, "engine", collector->engine.name);
+    json_put_string(out, "engine", source->engine_name);
+    if (!world->instance) {
+        json_put_string(out, "recorded_by", collector->engine.name);
+    }
     json_put_number(out, "dt_s", collector->dt_s);
     json_put_integer(out, "steps", ring->count);
     json_put_integer(out, "state_size", (int64_t)ring->state_size);
@@ -70,17 +91,16 @@ static void put_steps(struct buf *out, const struct state_ring *ring) {
     out->size = (size_t)(end - out->data);
 }
 
-static bool put_states(struct buf *out, const struct collector *collector, uint32_t index,
-                       struct error *error) {
-    const struct collect_world *world = collector->worlds[index];
+static bool put_states(struct buf *out, const struct collector *collector,
+                       const struct replay_source *source, struct error *error) {
     const struct model_diff *diff = &collector->replay_writer->diff;
     simhealth_error refusal;
-    char *world_json = simhealth_world_json(collector->run, index, &refusal);
+    char *world_json = simhealth_world_json(collector->run, source->index, &refusal);
     if (!world_json) {
         return client_import_error(&refusal, error);
     }
     struct buf header = {0};
-    put_header(&header, collector, world, world_json);
+    put_header(&header, collector, source, world_json);
     buf_put(out, REPLAY_MAGIC, REPLAY_MAGIC_BYTES);
     buf_put_u32(out, REPLAY_VERSION_PATCHED);
     buf_put_u32(out, (uint32_t)header.size);
@@ -99,7 +119,7 @@ static bool put_states(struct buf *out, const struct collector *collector, uint3
         return false;
     }
     memcpy(out->data + start - sizeof patch_bytes, &patch_bytes, sizeof patch_bytes);
-    put_steps(out, &world->instance->ring);
+    put_steps(out, source->ring);
     return buf_check(out, error);
 }
 
@@ -113,7 +133,9 @@ static bool pack_and_attach(const struct collector *collector, struct client_att
                          error);
 }
 
-static bool attach_all(const struct collector *collector, uint32_t index, struct error *error) {
+static bool attach_all(const struct collector *collector, const struct replay_source *source,
+                       struct error *error) {
+    uint32_t index = source->index;
     const struct model_diff *diff = &collector->replay_writer->diff;
     struct buf *plain = &collector->replay_writer->plain;
     struct client_attachment base = {index, REPLAY_MODEL_NAME, diff->base_hash};
@@ -131,7 +153,7 @@ static bool attach_all(const struct collector *collector, uint32_t index, struct
         }
     }
     buf_clear(plain);
-    if (!put_states(plain, collector, index, error)) {
+    if (!put_states(plain, collector, source, error)) {
         return false;
     }
     struct client_attachment states = {index, REPLAY_STATES_NAME,
@@ -145,8 +167,37 @@ static void trim(struct buf *scratch) {
     }
 }
 
-static bool write_replay(struct collector *collector, uint32_t index, uint64_t *bulk_stamp,
-                         struct error *error) {
+bool replay_write(struct collector *collector, const struct replay_source *source,
+                  struct error *error) {
+    if (!collector->replay_writer) {
+        collector->replay_writer = calloc(1, sizeof *collector->replay_writer);
+    }
+    struct replay_writer *writer = collector->replay_writer;
+    if (!writer) {
+        return error_no_memory(error);
+    }
+    if (!writer->context) {
+        writer->context = ZSTD_createCCtx();
+    }
+    const struct model_cache *cache = collector->worlds[source->index]->cache;
+    if (!model_diff_update(&writer->diff, cache, source->instance, error)) {
+        return false;
+    }
+    bool ok = attach_all(collector, source, error);
+    trim(&writer->plain);
+    trim(&writer->packed);
+    return ok;
+}
+
+void replay_log_loss(const struct collector *collector, uint32_t index, struct error *error) {
+    if (collector->log) {
+        error_context(error, "world %u will have no replay", index);
+        collector->log(collector->log_context, error->message);
+    }
+}
+
+static bool write_own_states(struct collector *collector, uint32_t index, uint64_t *bulk_stamp,
+                             struct error *error) {
     const struct instance *instance = collector->worlds[index]->instance;
     if (instance->ring.count == 0) {
         return error_set(error, ERROR_NO_STATES, "it failed before any of its states was seen");
@@ -158,34 +209,22 @@ static bool write_replay(struct collector *collector, uint32_t index, uint64_t *
     if (!wanted) {
         return true;
     }
-    if (!collector->replay_writer) {
-        collector->replay_writer = calloc(1, sizeof *collector->replay_writer);
-    }
-    struct replay_writer *writer = collector->replay_writer;
-    if (!writer) {
-        return error_no_memory(error);
-    }
-    if (!writer->context) {
-        writer->context = ZSTD_createCCtx();
-    }
-    if (!model_diff_update(&writer->diff, collector->worlds[index]->cache, &instance->bound,
-                           error)) {
+    struct replay_source source = {index, &instance->bound, collector->engine.name,
+                                   &instance->ring};
+    if (!replay_write(collector, &source, error)) {
         return false;
     }
-    *bulk_stamp = writer->diff.base_hash ^ writer->diff.bulk_hash;
-    bool ok = attach_all(collector, index, error);
-    trim(&writer->plain);
-    trim(&writer->packed);
-    return ok;
+    const struct model_diff *diff = &collector->replay_writer->diff;
+    *bulk_stamp = diff->base_hash ^ diff->bulk_hash;
+    return true;
 }
 
 uint64_t replay_attach(struct collector *collector, uint32_t index) {
     assert(collector->replays && collector->worlds[index]->verdict.just_failed);
     struct error error;
     uint64_t bulk_stamp = 0;
-    if (!write_replay(collector, index, &bulk_stamp, &error) && collector->log) {
-        error_context(&error, "world %u will have no replay", index);
-        collector->log(collector->log_context, error.message);
+    if (!write_own_states(collector, index, &bulk_stamp, &error)) {
+        replay_log_loss(collector, index, &error);
     }
     return bulk_stamp;
 }

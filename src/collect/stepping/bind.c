@@ -2,12 +2,7 @@
 #include "collect/stepping/instance.h"
 
 #include <assert.h>
-#include <math.h>
 
-/* How many states a world keeps for a replay, unless one of the limits below applies. */
-#define REPLAY_STEPS 100
-/* A longer dwell or hold is kept whole, up to this many, or its failure could not recur. */
-#define REPLAY_MAX_STEPS 10000
 /* For the states of all a run's worlds together. */
 #define REPLAY_MAX_BYTES (1024.0 * 1024 * 1024)
 /* Freezing needs only the failing state and the one before it. */
@@ -17,15 +12,7 @@ static uint32_t ring_capacity(const struct collector *collector, size_t state_si
     if (!collector->replays) {
         return FREEZE_STEPS;
     }
-    const struct policy *policy = collector->policy;
-    double dwell_s = policy->dwell_s;
-    for (uint32_t i = 0; i < policy->override_count; i++) {
-        /* fmax skips the NaN of an override that sets no dwell. */
-        dwell_s = fmax(dwell_s, policy->overrides[i].dwell_s);
-    }
-    double to_fail = larger(ceil(dwell_s / collector->dt_s), policy->hard_checks) + 2;
-    to_fail = larger(to_fail, gauge_steps_to_recur(policy, collector->dt_s));
-    double wanted = smaller(larger(REPLAY_STEPS, to_fail), REPLAY_MAX_STEPS);
+    double wanted = replay_steps_wanted(collector);
     double room =
         REPLAY_MAX_BYTES / collector->world_count / (double)state_ring_entry_bytes(state_size);
     return (uint32_t)larger(smaller(wanted, room), FREEZE_STEPS);

@@ -158,6 +158,9 @@ bool pool_judge_world(struct collector *collector, struct frame_source source, u
     if (!frame_judge(collector, &source, error)) {
         return false;
     }
+    if (world->verdict.just_failed && collector->stand_in && collector->clips.is_on) {
+        replay_attach_stand_in(collector, index);
+    }
     world->stopped = world->verdict.action != SIMHEALTH_GO_ON;
     return true;
 }

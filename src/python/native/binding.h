@@ -39,6 +39,7 @@ struct run_object {
     PyObject *instances;     /* a list that owns each bound world's struct instance */
     PyObject *fetch_history; /* or NULL */
     PyObject *history;       /* what that last gave, which owns its arrays */
+    PyObject *stand_in;      /* owns the collector's, and its name; or NULL */
     bool judging;            /* in a call during which other threads and callbacks may run */
     unsigned syncing;        /* threads that wait for the daemon */
     _Atomic(struct message *) messages;
@@ -129,6 +130,10 @@ PyObject *run_screened(PyObject *object, PyObject *arguments);
 PyObject *module_put_poses(PyObject *module, PyObject *arguments);
 /* history.c: collect_set_history, for a function of a world that gives a dict of arrays or None. */
 PyObject *run_set_history(PyObject *object, PyObject *fetch);
+/* history.c: collect_set_stand_in. */
+PyObject *run_set_stand_in(PyObject *object, PyObject *arguments);
+/* history.c: the bytes of collect_take_ended. */
+PyObject *run_take_ended(PyObject *object, PyObject *nothing);
 /* inspect.c: steps a copy of a model, and returns the outcome as JSON. */
 PyObject *module_check(PyObject *module, PyObject *arguments);
 /* inspect.c: returns an explanation as JSON. */

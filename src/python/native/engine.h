@@ -74,6 +74,8 @@ void engine_call_stage(const struct instance *instance, void (*direct)(const voi
 int to_address(PyObject *object, void *out);
 /* `description` is a _mujoco.Instance, which is borrowed. */
 bool instance_init(struct instance *instance, PyObject *description);
+/* step.c: the same in a new INSTANCE_CAPSULE, which keeps the description alive. */
+PyObject *instance_new_capsule(PyObject *description);
 /* `description` has "name", which is borrowed, "release" and ENGINE_NUMBERS; 0 if left out. */
 bool engine_from_dict(PyObject *description, struct engine *out);
 /* Call when the collector returns. True if a call to the engine raised, which is raised again. */

@@ -248,6 +248,7 @@ static void run_dealloc(PyObject *object) {
     Py_XDECREF(self->instances);
     Py_XDECREF(self->fetch_history);
     Py_XDECREF(self->history);
+    Py_XDECREF(self->stand_in);
     PyTypeObject *type = Py_TYPE(object);
     PyObject_Free(object);
     Py_DECREF(type);
@@ -270,6 +271,7 @@ static PyObject *run_close(PyObject *object, PyObject *arguments) {
     Py_CLEAR(self->instances);
     Py_CLEAR(self->fetch_history);
     Py_CLEAR(self->history);
+    Py_CLEAR(self->stand_in);
     bool logged = delivery.link != SIMHEALTH_CONNECTING && delivery.link != SIMHEALTH_CONNECTED;
     return Py_BuildValue("NN", PyBool_FromLong(delivered), PyBool_FromLong(logged));
 }
@@ -463,6 +465,8 @@ static PyMethodDef methods[] = {
     {"keep_tally", run_keep_tally, METH_O, NULL},
     {"observe", run_observe, METH_O, NULL},
     {"set_history", run_set_history, METH_O, NULL},
+    {"set_stand_in", run_set_stand_in, METH_VARARGS, NULL},
+    {"take_ended", run_take_ended, METH_NOARGS, NULL},
     {"pool", run_pool, METH_VARARGS, NULL},
     {"gauge_plan", run_gauge_plan, METH_NOARGS, NULL},
     {"take_findings", run_take_findings, METH_O, NULL},

@@ -10,6 +10,23 @@ static void instance_free(PyObject *capsule) {
     free(instance);
 }
 
+PyObject *instance_new_capsule(PyObject *description) {
+    struct instance *instance = calloc(1, sizeof *instance);
+    if (!instance) {
+        return PyErr_NoMemory();
+    }
+    PyObject *capsule = NULL;
+    if (instance_init(instance, description)) {
+        capsule = PyCapsule_New(instance, INSTANCE_CAPSULE, instance_free);
+    }
+    if (!capsule) {
+        free(instance);
+        return NULL;
+    }
+    Py_INCREF(description);
+    return capsule;
+}
+
 static bool can_judge(struct run_object *self, Py_ssize_t world) {
     if (!run_has_world(self, world)) {
         return false;
@@ -57,19 +74,11 @@ PyObject *run_bind(PyObject *object, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "nO", &world, &description) || !can_judge(self, world)) {
         return NULL;
     }
-    struct instance *instance = calloc(1, sizeof *instance);
-    if (!instance) {
-        return PyErr_NoMemory();
-    }
-    PyObject *capsule = NULL;
-    if (instance_init(instance, description)) {
-        capsule = PyCapsule_New(instance, INSTANCE_CAPSULE, instance_free);
-    }
+    PyObject *capsule = instance_new_capsule(description);
     if (!capsule) {
-        free(instance);
         return NULL;
     }
-    Py_INCREF(description);
+    const struct instance *instance = PyCapsule_GetPointer(capsule, INSTANCE_CAPSULE);
     struct error error;
     self->judging = true;
     bool bound = collect_bind(self->collector, (uint32_t)world, &instance->bound, &error);
