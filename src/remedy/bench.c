@@ -123,6 +123,7 @@ bool bench_tick(struct bench *bench, double done, struct error *error) {
     snprintf(text, sizeof text, "%s: run %u at %.0f%%, %.0f of %g s used", bench->stage,
              bench->trials, 100 * done, elapsed_s, request->budget_s);
     if (!request->show_progress(request->context, text, error)) {
+        bench->ran_out = true;
         return false;
     }
     bench->shown_ns = now_ns;

@@ -7,8 +7,18 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* By this factor two totals may differ, beyond the scatter among the perturbed starts. */
-#define ALLOWED_FACTOR 1.15
+/*
+ * A run's early part has the transients, in which integrators rightly differ. By its late part, a
+ * loss or gain of energy has added up. Each has a share of the run, and a factor by which two
+ * totals may differ.
+ */
+static const struct {
+    double share;
+    double allowed_factor;
+} parts[2] = {{0.75, 1.4}, {0.25, 1.1}};
+
+/* Beside a body's mean speed, this share of it is as good as at rest. */
+#define RESTING_SHARE 0.05
 /* In widths or radians a second. Anything much slower is as good as at rest. */
 #define RESTING_PER_S 0.02
 /* A body may end this far from the reference's: shares of its travel, and of its width. */
@@ -31,8 +41,8 @@ void motion_free(struct motion *motion) {
 
 void motion_add_step(struct motion *motion, const struct model_arrays *model,
                      const struct data_arrays *data, double t_s, double dt_s) {
-    /* The step that spans the middle is shared, so that any step gives halves of equal length. */
-    double first_s = smaller(larger(motion->seconds / 2 - t_s, 0.0), dt_s);
+    /* The step that spans both parts is shared, so that the parts are as long at any step. */
+    double first_s = smaller(larger(parts[0].share * motion->seconds - t_s, 0.0), dt_s);
     double second_s = smaller(larger(motion->seconds - t_s, 0.0), dt_s) - first_s;
     for (size_t body = 1; body < motion->body_count; body++) {
         struct body_motion *moved = &motion->bodies[body];
@@ -73,24 +83,31 @@ static void note(struct comparison *comparison, struct deviation deviation) {
     }
 }
 
-static double total_of(const struct motion *motion, uint32_t body, bool turn, int half) {
-    return turn ? motion->bodies[body].turn_rad[half] : motion->bodies[body].travel_m[half];
+static double total_of(const struct motion *motion, uint32_t body, bool turn, int part) {
+    return turn ? motion->bodies[body].turn_rad[part] : motion->bodies[body].travel_m[part];
 }
 
 /* By their ratio, so that rest and motion stay far apart however much the motion scatters. */
-static void compare_totals(struct comparison *comparison, bool turn, int half, double resting) {
+static void compare_totals(struct comparison *comparison, bool turn, int part, double unit) {
+    const struct motion *fine = comparison->reference;
+    uint32_t body = comparison->body;
+    double whole = total_of(fine, body, turn, 0) + total_of(fine, body, turn, 1);
+    double resting =
+        parts[part].share * (RESTING_PER_S * unit * fine->seconds + RESTING_SHARE * whole);
     double least = INFINITY;
     double most = 0;
     for (size_t i = 0; i < comparison->run_count; i++) {
-        double total = total_of(&comparison->runs[i], comparison->body, turn, half) + resting;
+        double total = total_of(&comparison->runs[i], body, turn, part) + resting;
         least = smaller(least, total);
         most = larger(most, total);
     }
-    double amount = total_of(&comparison->runs[0], comparison->body, turn, half);
-    double reference = total_of(comparison->reference, comparison->body, turn, half);
+    /* Only the scatter that the perturbations themselves do not account for is chance. */
+    double chance = larger(log(most / least) - 2 * MOTION_PERTURBATION, 0.0);
+    double amount = total_of(&comparison->runs[0], body, turn, part);
+    double reference = total_of(fine, body, turn, part);
     double apart = fabs(log((amount + resting) / (reference + resting)));
     note(comparison, (struct deviation){
-                         .share = apart / (log(ALLOWED_FACTOR) + 2 * log(most / least)),
+                         .share = apart / (log(parts[part].allowed_factor) + 2 * chance),
                          .what = turn ? "turns" : "travels",
                          .unit = turn ? "rad" : "m",
                          .amount = amount,
@@ -122,12 +139,11 @@ struct deviation motion_deviation(const struct motion *runs, size_t run_count,
                                   const struct model_arrays *model) {
     assert(run_count > 0 && runs[0].body_count == reference->body_count);
     struct comparison comparison = {.runs = runs, .run_count = run_count, .reference = reference};
-    double resting = RESTING_PER_S * reference->seconds / 2;
     for (comparison.body = 1; comparison.body < reference->body_count; comparison.body++) {
         double scale_m = motion_scale_m(model, comparison.body);
-        for (int half = 0; half < 2; half++) {
-            compare_totals(&comparison, false, half, resting * scale_m);
-            compare_totals(&comparison, true, half, resting);
+        for (int part = 0; part < 2; part++) {
+            compare_totals(&comparison, false, part, scale_m);
+            compare_totals(&comparison, true, part, 1);
         }
         compare_ends(&comparison, scale_m);
     }

@@ -7,8 +7,12 @@
 #include "engines/described/arrays.h"
 #include "geometry/vec.h"
 
+/* A perturbed start changes velocities and fixed controls by up to this share of themselves. It
+ * also adds up to this many widths or radians a second, so that what was at rest is jogged. */
+#define MOTION_PERTURBATION 0.03
+
 struct body_motion {
-    double travel_m[2]; /* of its centre of mass, in each half of the run */
+    double travel_m[2]; /* of its centre of mass, in the early and the late part of the run */
     double turn_rad[2];
     struct vec end_m;
 };

@@ -9,9 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A perturbed start changes velocities and fixed controls by up to this share of themselves. It
- * also adds up to this many widths or radians a second, so that what was at rest is jogged. */
-#define PERTURBATION 0.03
 /* A warning lasts once it has stood this long on end, or for this share of the run in all. */
 #define LASTING_S 0.25
 #define LASTING_SHARE 0.25
@@ -37,8 +34,8 @@ static void perturb_number(const struct array *array, size_t row, double unit,
                            unsigned short random[3]) {
     assert(array->type == ARRAY_F64);
     double *number = (double *)array_row(array, 0, row);
-    *number *= 1 + PERTURBATION * (2 * erand48(random) - 1);
-    *number += PERTURBATION * unit * (2 * erand48(random) - 1);
+    *number *= 1 + MOTION_PERTURBATION * (2 * erand48(random) - 1);
+    *number += MOTION_PERTURBATION * unit * (2 * erand48(random) - 1);
 }
 
 static void perturb(const struct stand *stand) {

@@ -21,6 +21,43 @@ static double total_of(const cJSON *worlds, const char *key) {
     return total;
 }
 
+static void put_shell_word(struct buf *out, const char *word) {
+    bool is_plain = !word[strcspn(word, " \t\n!\"#$&'()*;<>?[\\]^`{|}~")];
+    buf_puts(out, is_plain ? " " : " '");
+    for (; *word; word++) {
+        if (*word == '\'') {
+            buf_puts(out, "'\\'");
+        }
+        buf_put(out, word, 1);
+    }
+    buf_puts(out, is_plain ? "" : "'");
+}
+
+/* Advice is a guess from a table, so it ends with the command that tries it. */
+static void print_fix_command(const struct stepping *stepping) {
+    static const char *const shared[] = {"seconds", "keyframe", "profile", "policy"};
+    const struct args *args = stepping->args;
+    bool has_advice = false;
+    const cJSON *world = NULL;
+    cJSON_ArrayForEach(world, stepping->run.world_list) {
+        has_advice |= cJSON_GetArraySize(json_get(world, "advice")) > 0;
+    }
+    if (!has_advice) {
+        return;
+    }
+    struct buf words = {0};
+    put_shell_word(&words, args->operands[0]);
+    for (size_t i = 0; i < COUNT_OF(shared); i++) {
+        if (args_has(args, shared[i])) {
+            buf_printf(&words, " --%s", shared[i]);
+            put_shell_word(&words, args_text(args, shared[i]));
+        }
+    }
+    print_newline();
+    print_line(STYLE_PLAIN, "Try remedies: simhealth fix%s", buf_text(&words));
+    buf_free(&words);
+}
+
 static void report_text(const struct stepping *stepping, enum status status, const char *run_id) {
     const struct model_run *run = &stepping->run;
     print_part(STYLE_BOLD, "%s: ", stepping->args->operands[0]);
@@ -37,6 +74,7 @@ static void report_text(const struct stepping *stepping, enum status status, con
     print_newline();
     worlds_view_print(run->world_list, NULL, args_has(stepping->args, "all"));
     print_findings(&run->findings);
+    print_fix_command(stepping);
     if (run_id) {
         print_newline();
         print_line(STYLE_PLAIN, "Stored as run %s", run_id);

@@ -293,6 +293,9 @@ void run_view_print_replay_command(const cJSON *incident) {
             print_line(STYLE_PLAIN, "Replay: simhealth replay %s --world %.0f --episode %.0f",
                        view_text(incident, "run"), json_get_number(incident, "world"),
                        json_get_number(incident, "episode"));
+            print_line(STYLE_PLAIN, "Try remedies: simhealth fix %s --world %.0f --episode %.0f",
+                       view_text(incident, "run"), json_get_number(incident, "world"),
+                       json_get_number(incident, "episode"));
         }
     }
 }

@@ -51,8 +51,13 @@ static PyObject *fix_on(const struct python_loader *loader, PyObject *given,
     request.model = &model;
     struct remedy remedy = {0};
     bool ok = remedy_find(&request, &remedy, &error);
+    bool is_settled = python_loader_settle(loader);
+    /* A file that could not be written must not lose the remedy. */
+    if (is_settled && !ok && remedy.report.size > 0) {
+        ok = PyErr_WarnFormat(PyExc_RuntimeWarning, 2, "simhealth: %s", error.message) == 0;
+    }
     PyObject *result;
-    if (python_loader_settle(loader) && ok) {
+    if (is_settled && ok) {
         PyObject *healthy = remedy.succeeded ? PyTuple_GetItem(remedy.model.handle, 0) : Py_None;
         result = Py_BuildValue("NO", take_text(&remedy.report), healthy);
     } else {

@@ -44,9 +44,11 @@ def is_numerical(flag: str, kind: str) -> bool:
     return flag != "BAD_CONTROL" and not kind.startswith("platform")
 
 
-def is_same_robot(model, other) -> bool:
+def is_same_robot(model, other, *ignoring: str) -> bool:
     """Whether every array but the softness of constraints is equal, and so is the world's."""
-    names = (name for name in dir(model) if not name.endswith(SOFTNESS))
+    names = (
+        name for name in dir(model) if name[0] != "_" and not name.endswith(SOFTNESS + ignoring)
+    )
     arrays = [(getattr(model, name), getattr(other, name)) for name in names]
     arrays += [
         (np.array(getattr(model.opt, name)), np.array(getattr(other.opt, name)))
