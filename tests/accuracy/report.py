@@ -1,6 +1,7 @@
 """Prints the tables of docs/accuracy.md, and fails if a target is missed."""
 
 import argparse
+import statistics
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import mujoco
 from accuracy import experts, robots, shots, survey_report
-from accuracy.generated import score
+from accuracy.generated import cures, score
 from accuracy.judges import PROFILES
 
 SCENES = Path(__file__).parents[1] / "scenes"
@@ -85,6 +86,49 @@ def report_generated(options) -> Iterator[str]:
             yield f"{flag} was raised in 1% or more of healthy cases: {result.false_alarms}"
 
 
+def cure_row(name: str, numerical: list[cures.Cure], others: list[cures.Cure]) -> None:
+    checks = [each.checks for each in numerical]
+    row(
+        name,
+        len(numerical),
+        sum(each.is_cured for each in numerical),
+        sum(each.status == "cured" and each.truth == "faulty" for each in numerical),
+        f"{statistics.median(checks):.0f}" if checks else "-",
+        f"{max(checks):.0f}" if checks else "-",
+        len(others),
+        sum(each.is_named for each in others),
+    )
+
+
+def report_cures(options) -> Iterator[str]:
+    print()
+    row(
+        *("flag", "numerical faults", "cured", "called cured, still faulty"),
+        *("median CPU (checks)", "most", "faults of the program", "named"),
+    )
+    row(*["---"] * 8)
+    numerical, others = [], []
+    for flag in options.flags:
+        tried = cures.try_cases(flag, cures.FIRST_HELD_OUT_SEED, options.cures)
+        own = [each for each in tried if cures.is_numerical(flag, each.kind)]
+        rest = [each for each in tried if each not in own]
+        cure_row(f"`{flag}`", own, rest)
+        numerical += own
+        others += rest
+    cure_row("all", numerical, others)
+    print()
+    missed = [each for each in numerical if not each.is_cured]
+    for each in missed:
+        print(f"- {each}")
+    if len(missed) > 0.1 * len(numerical):
+        yield "fix cured under 90% of the numerical faults"
+    if numerical and statistics.median(each.checks for each in numerical) >= 200:
+        yield "the median fix took the CPU time of 200 checks or more"
+    for each in others:
+        if not each.is_named:
+            yield f"fix did not name a fault of the program: {each}"
+
+
 def report_healthy(name: str, episodes: Iterable[dict[str, dict]]) -> Iterator[str]:
     episodes = list(episodes)
     failures = {
@@ -153,6 +197,7 @@ PARTS = {
     "faults": report_faults,
     "shots": report_shots,
     "generated": report_generated,
+    "cures": report_cures,
     "gymnasium": report_gymnasium,
     "falls": report_falls,
     "anymal": report_anymal,
@@ -167,6 +212,7 @@ def main() -> int:
     parser.add_argument("--shots", type=int, default=10000)
     parser.add_argument("--flags", nargs="+", choices=score.FLAGS, default=score.FLAGS)
     parser.add_argument("--cases", type=int, default=1000, help="generated for each flag")
+    parser.add_argument("--cures", type=int, default=40, help="faulty cases to fix for each flag")
     parser.add_argument("--episodes", type=int, default=150, help="for each environment")
     parser.add_argument("--falls", type=int, default=20, help="for each robot")
     parser.add_argument("--expert-seed", type=int, default=experts.HELD_OUT_SEED)

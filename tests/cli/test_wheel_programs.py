@@ -65,6 +65,16 @@ def test_both_say_the_same(cli, wheel, words):
     assert set(cli.folder.iterdir()) == before
 
 
+def test_both_find_the_same_remedy(cli, wheel):
+    written = []
+    for program in cli, wheel:
+        words = ("fix", SCENES / "arena_overflow.xml", "--seconds", 0.2, "--out", "new.xml")
+        report = program.json(*words)
+        written.append((report["diff"], report["measures"], (cli.folder / "new.xml").read_text()))
+    assert written[0] == written[1]
+    assert 'memory="400K"' in written[0][2]
+
+
 def test_each_replays_the_others_failure(cli, wheel):
     for name, program in ("c", cli), ("wheel", wheel):
         program("run", STACK, "--name", name, status=1)

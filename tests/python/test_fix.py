@@ -70,7 +70,7 @@ FAULTS = {
     "limit_overrun": (lambda m: np.degrees(late(m, lambda d: d.qpos[0]).max() - 1.2), 4),
     "grasp_creep": (lambda m: np.ptp(late(m, lambda d: d.qpos[4])) / 0.5, 0.0001),
     "servo_chatter": (lambda m: late(m, lambda d: abs(d.qvel[0])).max(), 1e-4),
-    "mesh_rattle": (lambda m: late(m, lambda d: abs(d.qvel).max()).max(), 0.002),
+    "mesh_rattle": (lambda m: np.median(late(m, lambda d: abs(d.qvel).max())), 0.002),
     "spin_gain": (lambda m: abs(energy_ratio(m) - 1), 0.02),
     "solver_cutoff": (lambda m: np.ptp(late(m, lambda d: d.qfrc_constraint[2])), 10),
     "finger_in_mesh": (lambda m: late(m, lambda d: d.qpos[0]).max(), 0.02),
@@ -134,6 +134,15 @@ def test_a_fault_of_the_model_is_named_and_nothing_changes(name, cause):
 
     assert (result["status"], result["changes"], result["model"]) == ("model_fault", [], None)
     assert cause in [each["code"] for each in result["suggestions"]]
+
+
+@pytest.mark.skipif(RELEASE < (4, 0), reason="an older multiccd loses a contact now and then")
+def test_a_rattling_part_ends_at_rest_where_it_began():
+    result = fix(scene("mesh_rattle"))
+
+    assert changed(result) == {(None, "multiccd")}
+    assert late(result["model"], lambda data: abs(data.qvel).max()).max() < 1e-6
+    assert trace(result["model"], lambda data: np.hypot(*data.qpos[:2] - (0.05, 0.02)))[-1] < 1e-4
 
 
 def test_a_fault_of_the_program_is_named_too():

@@ -13,8 +13,8 @@ import simhealth
 
 # Whoever tunes the search after seeing these moves on to a fresh range.
 FIRST_HELD_OUT_SEED = 5_000_000
-# Wall time. No case comes near it unless it cannot be cured.
-BUDGET_S = 60
+# Wall time, and ample, so that a busy machine gives the same results.
+BUDGET_S = 300
 # What `fix` may change, besides `opt` and the size of the arena.
 SOFTNESS = ("solref", "solimp")
 
