@@ -116,7 +116,7 @@ def judge(
     has a dict for each, such as {"success": True}. Episode i is world i of one run.
     """
     models = _each_model(model)
-    first = next(models, None)
+    first: Any = next(models, None)
     _mujoco.check_model(first)
     given = {"qvel": qvel, "mocap_pos": mocap_pos, "mocap_quat": mocap_quat, "t_s": t_s}
     episodes = Episodes(first, {"qpos": qpos, **given})
