@@ -115,6 +115,8 @@ class Run:
         columns: Arrays,
         reports: dict[int, tuple[list[Any], list[Any], list[Any]]],
         invalid: Mask,
+        positions: Array = ...,
+        quats: Array = ...,
         /,
     ) -> int: ...
 
