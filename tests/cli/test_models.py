@@ -196,10 +196,10 @@ def test_replay_after_a_restart_and_without_the_model(cli, daemon):
     assert all(step["depth_m"] == step["recorded_depth_m"] for step in replayed["replay"]["steps"])
 
     (hint,) = (line for line in cli("show", "stack").stdout.splitlines() if "Replay: " in line)
-    text = cli(*hint.split()[2:], "--out", "out").stdout
+    text = cli(*hint.split()[2:]).stdout
     assert "PEN_FAIL recurred, with every depth equal bit for bit" in text
     assert f"{1e3 * failed['failure']['depth_m']:.4f}" in text
-    assert (cli.folder / "out/model.mjb").exists()
+    assert (cli.folder / "failure/model.mjb").exists()
 
 
 def test_replay_says_why_there_is_none(cli, daemon):

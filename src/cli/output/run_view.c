@@ -290,7 +290,9 @@ void run_view_print_replay_command(const cJSON *incident) {
     const cJSON *attachment = NULL;
     cJSON_ArrayForEach(attachment, json_get(incident, "attachments")) {
         if (view_is(attachment, "name", REPLAY_STATES_NAME) && json_get(attachment, "url")) {
-            print_line(STYLE_PLAIN, "Replay: simhealth replay %s --world %.0f --episode %.0f",
+            /* With a folder, it is of use even if another MuJoCo release recorded the failure. */
+            print_line(STYLE_PLAIN,
+                       "Replay: simhealth replay %s --world %.0f --episode %.0f --out failure",
                        view_text(incident, "run"), json_get_number(incident, "world"),
                        json_get_number(incident, "episode"));
             print_line(STYLE_PLAIN, "Try remedies: simhealth fix %s --world %.0f --episode %.0f",

@@ -1,4 +1,4 @@
-// What an incident.glb says beside its geometry, as docs/clips.md lays it out. Reading this needs no
+// What an incident.glb says beside its geometry, as proto/clip.md lays it out. Reading this needs no
 // 3D code, so the depth chart has it even without WebGL.
 import { useEffect, useState } from "preact/hooks";
 import { getBytes, Refusal } from "../api/client";

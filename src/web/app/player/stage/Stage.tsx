@@ -7,7 +7,7 @@ import { useWidth } from "../../parts/size";
 import { theme } from "../../shell/theme";
 import type { Moment } from "../moment";
 import { Key, Picked } from "./captions";
-import { Framing, type FrameName } from "./framing";
+import { Framing, MOTION_FLAGS, type FrameName } from "./framing";
 import { followGestures, type Reactions } from "./gestures";
 import { KEY_HELP, pressKey } from "./keys";
 import { Marks } from "./Marks";
@@ -18,13 +18,10 @@ import { Lens, moved, type Move, type View } from "./view";
 const FRAME_WORDS = { contact: "Contact", parts: "Parts", scene: "Scene" };
 /** The picture is this many of its radii deep, before and behind its centre. */
 const REACH_RADII = 30;
-/** Under these flags a part moves too little to see, unless its first place is outlined. */
-const SLOW_FLAGS = ["CREEP", "LIMIT_OVERRUN", "JOINT_GAP"];
 
 function outlineOf(flag: string, step: number, parts: Part[]): Picture["outline"] {
-  if (step === 0) return null;
-  if (flag === "TUNNEL") return { parts, step: step - 1 };
-  return SLOW_FLAGS.includes(flag) ? { parts, step: 0 } : null;
+  if (step === 0 || !MOTION_FLAGS.includes(flag)) return null;
+  return { parts, step: flag === "TUNNEL" ? step - 1 : 0 };
 }
 
 /** Paints at most once for each frame of the screen, and only after a change. */

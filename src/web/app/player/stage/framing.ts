@@ -17,6 +17,12 @@ const SLACK = 0.5;
 const ASLANT_DEG = 16;
 const FROM_ABOVE = { azimuthRad: MathUtils.degToRad(-60), elevationRad: MathUtils.degToRad(28) };
 
+/** A part is framed with the rest of its body, if that is at most this many times as large. */
+const LARGEST_BODY_RATIO = 15;
+
+/** These are about how a part moved, so its earlier place is outlined too. */
+export const MOTION_FLAGS = ["TUNNEL", "CREEP", "LIMIT_OVERRUN", "JOINT_GAP"];
+
 export type FrameName = "contact" | "parts" | "scene";
 
 function boxOf(points: Vector3[]): Box3 {
@@ -37,6 +43,18 @@ function subjectsOf(model: Model): Part[][] {
   const moving = model.parts.filter((part) => part.moves && !isGround(part));
   if (sides.length === 0) return [moving.length > 0 ? moving : model.parts];
   return sides.sort((p, q) => sizeOf(p) - sizeOf(q));
+}
+
+/** Their centre at each step. It leaves the model at the last. */
+function trailOf(model: Model, parts: Part[]): Vector3[] {
+  return model.clip.steps.map((_, step) => {
+    model.pose(step);
+    return boxOf(parts.flatMap(cornersOf)).getCenter(new Vector3());
+  });
+}
+
+function travelOf(trail: Vector3[]): number {
+  return boxOf(trail).getSize(new Vector3()).length();
 }
 
 type Direction = Pick<View, "azimuthRad" | "elevationRad">;
@@ -76,12 +94,13 @@ export class Framing {
     const subjects = subjectsOf(model);
     const [smaller = []] = subjects;
     const firstSize = sizeOf(smaller);
-    this.followed = subjects.find((parts) => parts.some((part) => part.moves)) ?? smaller;
     this.extentM = subjects.reduce((sum, parts) => sum + sizeOf(parts), 0);
-    this.trail = model.clip.steps.map((_, step) => {
-      model.pose(step);
-      return boxOf(this.followed.flatMap(cornersOf)).getCenter(new Vector3());
-    });
+    const paths = subjects.map((parts) => ({ parts, trail: trailOf(model, parts) }));
+    // Where the fault is a motion, it is the side that went furthest that matters.
+    const byMotion = [...paths].sort((p, q) => travelOf(q.trail) - travelOf(p.trail));
+    const [followed] = MOTION_FLAGS.includes(model.clip.flag) ? byMotion : paths;
+    this.followed = followed?.parts ?? [];
+    this.trail = followed?.trail ?? [];
     this.#model = model;
     this.#step = sizeOf(smaller) > BLOWN_UP_RATIO * firstSize ? 0 : last;
   }
@@ -130,7 +149,8 @@ export class Framing {
   /** A wall is seen edge on, since nothing else shows which side of it a part is. */
   #sideOn(): Direction {
     const { clip, parts } = this.#model;
-    const wall = parts.find((part) => part.side && !this.followed.includes(part));
+    const wall =
+      parts.find((part) => part.side && isGround(part)) ?? subjectsOf(this.#model)[1]?.[0];
     if (clip.flag === "TUNNEL" && wall) return directionAcross(acrossWall(wall), 0);
     return directionAcross(this.contact?.normal ?? new Vector3(), ASLANT_DEG);
   }
@@ -152,6 +172,11 @@ export class Framing {
     if (smaller[0] === this.followed[0]) points.push(...this.#approach());
     if (larger && sizeOf(larger) <= LARGEST_SIZE_RATIO * sizeOf(smaller)) {
       return [[...points, ...larger.flatMap(cornersOf)], MARGIN.both];
+    }
+    const body = this.#model.parts.filter((part) => part.moves && part.body === smaller[0]?.body);
+    const bodyRatio = sizeOf(body) / sizeOf(smaller);
+    if (bodyRatio > MARGIN.alone && bodyRatio <= LARGEST_BODY_RATIO) {
+      return [[...points, ...body.flatMap(cornersOf)], MARGIN.both];
     }
     return [points, smaller.some((part) => part.side) ? MARGIN.alone : MARGIN.both];
   }
