@@ -81,12 +81,21 @@ struct placement {
     int64_t lost_from_step; /* or -1 */
 };
 
+static double length_of(const double q[4]) {
+    return sqrt(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3]);
+}
+
+static bool is_usable(const struct clip_pose *pose) {
+    double length = length_of(pose->quat);
+    return is_near(pose->pos_m) && length > 1e-6 && length < 1e6;
+}
+
 /* Moves to the pose by the shorter turn. A part that is lost stays where it was. */
 static void follow(struct placement *place, const struct clip_pose *pose, uint32_t step) {
     const double *q = pose->quat;
     const double *was = place->rotation;
-    double length = sqrt(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3]);
-    if (!is_near(pose->pos_m) || !(length > 1e-6 && length < 1e6)) {
+    double length = length_of(q);
+    if (!is_usable(pose)) {
         if (place->lost_from_step < 0) {
             place->lost_from_step = step;
         }
@@ -349,7 +358,20 @@ static void put_part_extras(struct buf *out, const struct clip_part *part,
     json_end_object(out);
 }
 
-static void add_part(struct incident *incident, const struct clip_part *part) {
+/* One that was lost all along could only be drawn in a wrong place. */
+static bool is_ever_placed(const struct incident *incident, const struct clip_part *part) {
+    if (!part->moves) {
+        return part->shape == CLIP_CLOTH || is_usable(&part->pose);
+    }
+    for (uint32_t i = 0; i < incident->clip->step_count; i++) {
+        if (is_usable(&incident->clip->steps[i].poses[incident->at.poses])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_node(struct incident *incident, const struct clip_part *part) {
     uint32_t node = incident->gltf.nodes.count;
     struct placement place = {.rotation = {0, 0, 0, 1}, .lost_from_step = -1};
     if (part->moves) {
@@ -375,21 +397,28 @@ static void add_part(struct incident *incident, const struct clip_part *part) {
     }
     put_part_extras(out, part, &place);
     json_end_object(out);
+}
+
+static void add_part(struct incident *incident, const struct clip_part *part) {
+    if (is_ever_placed(incident, part)) {
+        add_node(incident, part);
+    }
     incident->at.poses += part->moves;
     if (part->shape == CLIP_CLOTH) {
         incident->at.vertices += incident->clip->meshes[part->mesh].rows;
     }
 }
 
-/* It turns the engine's z, which is up, into glTF's y. */
+/* It comes last, and turns the engine's z, which is up, into glTF's y. */
 static void add_root(struct incident *incident) {
+    uint32_t children = incident->gltf.nodes.count;
     struct buf *out = gltf_begin_item(&incident->gltf.nodes);
     json_put_string(out, "name", "simhealth");
     json_put_raw(out, "rotation", "[-0.7071067811865476,0,0,0.7071067811865476]");
-    if (incident->clip->part_count > 0) {
+    if (children > 0) {
         json_begin_array(out, "children");
-        for (uint32_t i = 0; i < incident->clip->part_count; i++) {
-            json_put_integer(out, NULL, 1 + i);
+        for (uint32_t i = 0; i < children; i++) {
+            json_put_integer(out, NULL, i);
         }
         json_end_array(out);
     }
@@ -488,10 +517,10 @@ static bool convert(const struct read_clip *read, struct buf *out, struct error 
     find_times(clip, times);
     struct buf borrowed = {.data = (uint8_t *)times, .size = clip->step_count * sizeof *times};
     incident.times = gltf_add_accessor(&incident.gltf, GLTF_TIMES, &borrowed);
-    add_root(&incident);
     for (uint32_t i = 0; i < clip->part_count && gltf_has_room(&incident.gltf, 0); i++) {
         add_part(&incident, &clip->parts[i]);
     }
+    add_root(&incident);
     free(incident.solids);
 
     struct buf document = {0};
@@ -502,7 +531,9 @@ static bool convert(const struct read_clip *read, struct buf *out, struct error 
     json_put_integer(&document, "scene", 0);
     json_begin_array(&document, "scenes");
     json_begin_object(&document, NULL);
-    json_put_raw(&document, "nodes", "[0]");
+    json_begin_array(&document, "nodes");
+    json_put_integer(&document, NULL, incident.gltf.nodes.count - 1);
+    json_end_array(&document);
     put_scene_extras(&incident, read->origin_m, times, &document);
     json_end_object(&document);
     json_end_array(&document);

@@ -15,7 +15,7 @@ from simhealth._arrays import per_world
 from simhealth._judged import Judged
 from support.bulky import bulky_model, randomise
 from support.cli import Cli
-from support.daemon import SIMHEALTH, Daemon
+from support.daemon import SIMHEALTH, Daemon, wait_for
 from support.glb import Glb, rotation
 
 ZOO = """
@@ -149,7 +149,10 @@ def test_every_shape_passes_the_validator(zoo):
     }
     assert glb.complaints() == []
     assert [name for name, node in glb.nodes.items() if not node["extras"]["collides"]] == ["wand"]
-    assert np.allclose(rotation(glb.json["nodes"][0]["rotation"]) @ [0, 0, 1], [0, 1, 0])
+    assert np.allclose(
+        rotation(glb.json["nodes"][glb.json["scenes"][0]["nodes"][0]]["rotation"]) @ [0, 0, 1],
+        [0, 1, 0],
+    )
     assert (glb.extras["flag"], glb.side("a"), glb.side("b")) == ("PEN_FAIL", {"crate"}, {"floor"})
     assert glb.steps[-1]["time"] == pytest.approx(4)
 
@@ -324,6 +327,46 @@ def test_meshes_are_stored_once_until_they_change(daemon):
     with sqlite3.connect(f"file:{daemon.db}?mode=ro", uri=True) as store:
         query = "SELECT count(*) FROM contents WHERE size = ?"
         assert store.execute(query, [len(meshes[0])]).fetchone() == (2,)
+
+
+def test_a_robots_clip_is_under_100_kb_however_many_contacts_it_has(daemon, load):
+    links = 38  # the collision geoms of Menagerie's G1
+    box = '<body pos="{} 0 .049"><freejoint/><geom type="box" size=".05 .05 .05"/></body>'
+    boxes = "".join(box.format(link / 5) for link in range(links))
+    model, data = load(
+        f'<mujoco><worldbody><geom type="plane" size="1 1 1"/>{boxes}</worldbody></mujoco>'
+    )
+    policy = {"warn_m": 1e-5, "limit_m": 2e-5, "dwell_s": 0.2, "hard_checks": 999}
+    with simhealth.watch(model, data, server=daemon.server, policy=policy) as watch:
+        assert not watch.step(200)
+    counts = [len(step["contacts"]) for step in Glb.of(daemon, watch.run).steps]
+    assert counts == [16] * 52 + [64]
+    assert (
+        len(daemon.request(f"/v1/runs/{watch.run}/worlds/0/attachment?episode=0&name=clip")[2])
+        < 100_000
+    )
+
+
+def test_sampling_keeps_the_episode_with_a_flags_clip_though_others_ended_first(tmp_path, load):
+    model, _ = load(ARM)
+    datas = [mujoco.MjData(model) for _ in range(2)]
+    with Daemon(tmp_path, "--keep-episodes", "4") as sparing:
+        with simhealth.watch([model] * 2, datas, server=sparing.server) as watch:
+
+            def play(world, episodes):
+                for _ in range(episodes):
+                    watch.reset(world)
+                    datas[world].ctrl[0] = math.nan
+                    watch.step(world=world)
+
+            play(1, 1)
+            play(0, 300)
+            assert watch.sync()
+            play(1, 300)
+        path = f"/v1/runs/{watch.run}/episodes?limit=1000"
+        wait_for(lambda: len(sparing.get(path)["episodes"]) < 10, "the sample to be thinned")
+        assert sparing.get(f"/v1/runs/{watch.run}/worlds/1?episode=0")["clips"]
+        assert Glb.of(sparing, watch.run, world=1).extras["flag"] == "BAD_CONTROL"
 
 
 def test_a_clip_over_the_quota_says_so(tmp_path, load):

@@ -43,7 +43,7 @@ class Glb:
         self.json, self.numbers = json.loads(data[20 : 20 + size]), data[28 + size :]
         self.extras = self.json["scenes"][0]["extras"]
         self.steps, self.origin = self.extras["steps"], np.array(self.extras["origin_m"])
-        self.nodes = {node["name"]: node for node in self.json["nodes"][1:]}
+        self.nodes = {node["name"]: node for node in self.json["nodes"] if "mesh" in node}
 
     @classmethod
     def of(cls, daemon, run, episode=0, world=0, flag=None):

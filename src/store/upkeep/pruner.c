@@ -160,7 +160,8 @@ void pruner_thin(struct pruner *pruner, const struct stored_episode *episode) {
         return;
     }
     if (!sample_includes(sample, episode->run, summary->world, summary->episode) &&
-        !is_first_with_a_flag(pruner, episode)) {
+        !is_first_with_a_flag(pruner, episode) &&
+        !attachments_show_a_flag(pruner->db, episode->run, summary)) {
         pruner_remove(pruner, episode);
     }
 }

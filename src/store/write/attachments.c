@@ -1,5 +1,6 @@
 #include "store/write/attachments.h"
 
+#include "clip/clip.h"
 #include "store/sqlite/content_table.h"
 #include "store/sqlite/run_table.h"
 
@@ -115,6 +116,20 @@ void attachments_remove(struct db *db, int64_t run, int64_t world, int64_t episo
                DB_INT(episode), DB_TEXT(rows_text(row, 0)));
         content_release(db, content);
     }
+}
+
+bool attachments_show_a_flag(struct db *db, int64_t run, const struct world_summary *episode) {
+    const char *sql = "SELECT 1 FROM attachments WHERE" OF_EPISODE " AND name = ?4 || ?5"
+                      " AND NOT over_quota AND NOT EXISTS (SELECT 1 FROM attachments"
+                      "  WHERE run = ?1 AND world >= 0 AND (world, episode) < (?2, ?3)"
+                      "  AND name = ?4 || ?5)";
+    for (uint32_t left = episode->seen_flags & ~FLAGS_INVALID; left; left &= left - 1) {
+        if (db_integer(db, sql, DB_INT(run), DB_INT(episode->world), DB_INT(episode->episode),
+                       DB_TEXT(CLIP_FLAG_PREFIX), DB_TEXT(flag_names[flags_lowest(left)]))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 int64_t attachments_charged(struct db *db, int64_t run, int64_t world, int64_t episode) {

@@ -19,5 +19,10 @@ void attachments_remove(struct db *db, int64_t run, int64_t world, int64_t episo
 void attachments_retire(struct db *db, const struct run_row *run, int64_t world, int64_t episode);
 /* Lets go of that content. */
 void attachments_remove_spares(struct db *db, int64_t run);
+/*
+ * Whether the episode has the run's clip of a DEGRADED flag. Among many worlds, the first episode
+ * to see a flag need not be the first to end with it. Only one episode for each flag counts.
+ */
+bool attachments_show_a_flag(struct db *db, int64_t run, const struct world_summary *episode);
 /* What an episode's attachments cost the quota. */
 int64_t attachments_charged(struct db *db, int64_t run, int64_t world, int64_t episode);

@@ -117,6 +117,14 @@ static bool has_new_flag(struct keeper *keeper, const struct world_summary *epis
     return false;
 }
 
+static bool is_an_example(struct keeper *keeper, const struct world_summary *episode) {
+    if (has_new_flag(keeper, episode)) {
+        return true;
+    }
+    return keeper->has_attachments &&
+           attachments_show_a_flag(keeper->pruner.db, keeper->pruner.run->key, episode);
+}
+
 bool keeper_takes_episode(struct keeper *keeper, const struct stored_episode *episode,
                           struct cursor later) {
     const struct run_row *run = keeper->pruner.run;
@@ -139,7 +147,7 @@ bool keeper_takes_episode(struct keeper *keeper, const struct stored_episode *ep
     bool is_first_failure =
         run->failure_world == summary->world && run->failure_episode == (int64_t)summary->episode;
     bool always_stays = !sample->first_id || !sample->coming || is_first_failure;
-    if (!is_included && !always_stays && !keeper->is_pinned && !has_new_flag(keeper, summary)) {
+    if (!is_included && !always_stays && !keeper->is_pinned && !is_an_example(keeper, summary)) {
         if (!pruner_may_go_on(&keeper->pruner, episode)) {
             passing_events_add(keeper->pruner.db, episode->last_event);
             settle_fate(keeper, summary, FATE_NOT_KEPT);
