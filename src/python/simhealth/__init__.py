@@ -5,8 +5,8 @@ with simhealth.watch(model, data, name="grasp") as w:
     print(w.health()["status"])
 
 `python -m simhealth train.py` and simhealth.watch_all judge a program that is left unchanged.
-Gymnasium, MuJoCo Warp and Newton each have a module: simhealth.gym, simhealth.warp and
-simhealth.newton. simhealth.Run takes any other engine's contacts, simhealth.judge takes saved
+Gymnasium, MuJoCo Warp, mjlab and Newton each have a module: simhealth.gym, .warp, .mjlab and
+.newton. simhealth.Run takes any other engine's contacts, simhealth.judge takes saved
 states, and simhealth.Client reads history.
 """
 
@@ -58,12 +58,13 @@ __all__ = [
 
 if TYPE_CHECKING:
     from . import gym as gym
+    from . import mjlab as mjlab
     from . import newton as newton
     from . import warp as warp
 else:
 
     def __getattr__(name: str) -> ModuleType:
         """Loads an engine's module at its first use, as each needs its engine installed."""
-        if name in ("gym", "newton", "warp"):
+        if name in ("gym", "mjlab", "newton", "warp"):
             return importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -143,12 +143,23 @@ def _init(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any
     return (here() or Episodes(sessions[-1])).settle(method, env, *args, **kwargs)
 
 
+def _step_mjlab(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Its worlds are on a device, so they get a run of their own, at the first step."""
+    if sessions and env not in sessions[-1].batched:
+        sessions[-1].batched.add(env)
+        with sessions[-1].containing("mjlab's steps are not being judged"):
+            from . import mjlab
+
+            mjlab.attach(env, sessions[-1])
+    return method(env, *args, **kwargs)
+
+
 _HANDLERS = {"step": _step, "reset": _reset, "__init__": _init, "_check_success": _hear_success}
 
 
-def _wrap(name: str, method: Method, cls: type) -> Method:
-    handler, call = _HANDLERS[name], method
-    if name == "step" and _is_robosuite(cls):
+def _wrap(handler: Method, method: Method, cls: type) -> Method:
+    call = method
+    if handler is _step and _is_robosuite(cls):
         call = functools.partial(_step_and_ask, method)
 
     # cloudpickle copies this with a class of the main script, so it uses only functions of ours.
@@ -185,6 +196,7 @@ class Patches:
         self._hooks: dict[type, Any] = {}
         self._changed: weakref.WeakSet[type] = weakref.WeakSet()
         self._imports = [AfterImport(name, self._patch_module) for name in _BASES]
+        self._imports.append(AfterImport("mjlab.envs.manager_based_rl_env", self._patch_mjlab))
 
     def undo(self) -> None:
         for waiting in self._imports:
@@ -198,6 +210,11 @@ class Patches:
             for name in _HANDLERS:
                 if _is_wrapped(method := vars(cls).get(name)):
                     setattr(cls, name, getattr(method, _MARK))
+
+    def _patch_mjlab(self, module: ModuleType) -> None:
+        if cls := getattr(module, "ManagerBasedRlEnv", None):
+            cls.step = _wrap(_step_mjlab, cls.step, cls)
+            self._changed.add(cls)
 
     def _patch_module(self, module: ModuleType) -> None:
         base = getattr(module, _BASES.get(module.__name__, "Env"), None)
@@ -229,5 +246,5 @@ class Patches:
             owner = next((each for each in cls.__mro__ if name in vars(each)), cls)
             method = vars(owner).get(name)
             if isinstance(method, FunctionType) and not _is_wrapped(method):
-                setattr(owner, name, _wrap(name, method, cls))
+                setattr(owner, name, _wrap(_HANDLERS[name], method, cls))
                 self._changed.add(owner)

@@ -2,7 +2,6 @@
 
 import contextlib
 import multiprocessing.util
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,46 +9,11 @@ import warp as wp
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, Arrays, Mask, world_mask
+from ._arrays import Array, Mask, world_mask
+from ._history import History
 from ._judged import Judged
 from ._screen import Screen
 from ._world import SimulationError, parse
-
-_ALIGNMENT = 16
-
-
-class Fetcher:
-    """Brings many arrays to the host in one transfer, by packing them on their device first."""
-
-    def __init__(self) -> None:
-        self._packed: Any = None
-        self._host: Any = None
-
-    def fetch(self, arrays: Mapping[str, Any]) -> Arrays:
-        """The results are valid until the next call."""
-        offsets, size = {}, 0
-        for name, array in arrays.items():
-            offsets[name] = size
-            size += -(-array.size * wp.types.type_size_in_bytes(array.dtype) // _ALIGNMENT)
-        device = next(iter(arrays.values())).device
-        size = max(size, 1) * _ALIGNMENT
-        if self._packed is None or self._packed.size < size:
-            self._packed = wp.empty(size + size // 2, dtype=wp.uint8, device=device)
-
-        def slot(name: str, start: int, device: Any) -> Any:
-            array, place = arrays[name], start + offsets[name] * _ALIGNMENT
-            return wp.array(ptr=place, dtype=array.dtype, shape=array.shape, device=device)
-
-        for name, array in arrays.items():
-            if array.size:
-                wp.copy(slot(name, self._packed.ptr, device), array)
-        self._host = self._packed[:size].numpy()
-        return {name: slot(name, self._host.ctypes.data, "cpu").numpy() for name in arrays}
-
-
-def first_rows(array: Any, count: int) -> Any:
-    """The rows of a pool that are in use; at least one, as Warp has no empty slices."""
-    return array[: max(count, 1)] if count < len(array) else array
 
 
 def _collect_unattended(screen: Screen) -> None:
@@ -60,9 +24,10 @@ def _collect_unattended(screen: Screen) -> None:
 
 
 class Pool(Judged):
-    """An engine's `scan` calls `_start_scan`, brings its arrays up to date, and scans the screen."""
+    """An engine's `scan` calls `_start_scan`, brings its arrays up to date, and calls `_scan`."""
 
     _screen: Screen
+    _history: History | None = None
     # From the first scan on, steps and resets reach the judge only through the device.
     _scanning = False
     _collecting = False
@@ -94,8 +59,20 @@ class Pool(Judged):
 
     @property
     def screened(self) -> dict[str, int]:
-        """So far: the `steps` of all worlds, the `judged_steps` among them, and the `bytes` sent."""
+        """So far: the `steps` of all worlds, the `judged_steps` among them, and `bytes` sent."""
         return dict(self._screen.totals)
+
+    def episode_metrics(self) -> dict[str, float]:
+        """For TensorBoard or W&B: how many episodes have ended since the last call, and the share
+        of them with each worst status and each flag. With no episode there are no shares.
+        """
+        counts = np.frombuffer(self._native.take_ended(), np.uint64).tolist()
+        names = ["ok", "degraded", "invalid", *(f"flag/{flag}" for flag in _native.FLAGS)]
+        episodes = sum(counts[:3])
+        metrics = {"simhealth/episodes": float(episodes)}
+        if episodes:
+            metrics |= {f"simhealth/{k}": n / episodes for k, n in zip(names, counts, strict=False)}
+        return metrics
 
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Ends the episode of every world, or of those in an index, a list or a boolean mask.
@@ -185,7 +162,14 @@ class Pool(Judged):
             raise ValueError(f"a mask of worlds must have the shape {shapes}")
         return worlds if worlds.device == self._screen.device else None
 
+    def _scan(self) -> None:
+        self._screen.scan()
+        if self._history:
+            self._history.record(self._screen)
+
     def _judge(self, data: dict[str, Any]) -> Mask:
+        if self._history:
+            self._history.record(None)
         invalid = np.zeros(self.worlds, np.bool_)
         if outcome := self._native.pool(data, invalid):
             self._attend(outcome, int(invalid.argmax()))

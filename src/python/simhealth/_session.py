@@ -10,8 +10,8 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from . import _mujoco, _tally
 from ._arrays import Arrays
@@ -26,6 +26,8 @@ _MAX_WORLDS = 256
 _SPARE_RUNS = 8
 _STEP_PATIENCE_S = 2.0
 
+AnyRun = TypeVar("AnyRun", bound=Judged)
+
 
 def _parts(model: Any) -> tuple[Any, ...]:
     return model.ngeom, model.nflex, model.names
@@ -35,7 +37,6 @@ class _Run(Judged):
     def __init__(self, model: Any, worlds: int, replay: bool, options: Options) -> None:
         setup = (_mujoco.engine(), _mujoco.model_arrays(model), replay, model)
         super().__init__(options, worlds, setup=setup)
-        _tally.join(self)
         self.dt_s = model.opt.timestep
         self.parts = _parts(model)
         self.lock = threading.RLock()
@@ -85,6 +86,8 @@ class Session:
         self.closed = False
         self.by_data: dict[int, Simulation] = {}
         self.by_environment: dict[int, Any] = {}
+        self.batched: weakref.WeakSet[Any] = weakref.WeakSet()
+        """The environments of many worlds that it has met."""
         self._findings: dict[tuple[Any, ...], dict[str, Any]] = {}
         self._told: set[str] = set()
         self._start_afresh()
@@ -92,6 +95,7 @@ class Session:
 
     def _start_afresh(self) -> None:
         self._simulations: list[Simulation] = []
+        self.batched_runs: list[Judged] = []
         self._refused: dict[int, weakref.ref[Any]] = {}
         self.lock = threading.RLock()
         self._at_exit: multiprocessing.util.Finalize | None = None
@@ -135,11 +139,11 @@ class Session:
     def findings(self) -> list[dict[str, Any]]:
         """Of all its runs, closed ones too, with one for each code and parts."""
         with self.lock:
-            for run in dict.fromkeys(each.run for each in self._simulations):
+            for run in [*dict.fromkeys(each.run for each in self._simulations), *self.batched_runs]:
                 self._keep_findings(run)
             return list(self._findings.values())
 
-    def _keep_findings(self, run: _Run) -> None:
+    def _keep_findings(self, run: Judged) -> None:
         for each in run.findings:
             self._findings.setdefault((each["code"], each["a"], each["b"]), each)
 
@@ -159,6 +163,9 @@ class Session:
             self._at_exit.cancel()
         for run in dict.fromkeys(simulation.run for simulation in simulations):
             self._close_run(run)
+        for batched in self.batched_runs:
+            with self.containing("a run was not closed"):
+                batched.close()
 
     def contain(self, consequence: str, error: Exception) -> None:
         if not self.passive:
@@ -204,17 +211,20 @@ class Session:
             self._close_run(simulation.run)
         parts = _parts(model)
         alike = sum(each.run.parts == parts for each in self._simulations)
-        run = self._open(model, 1 if alike < _SINGLE_RUNS else min(alike, _MAX_WORLDS))
+        worlds = 1 if alike < _SINGLE_RUNS else min(alike, _MAX_WORLDS)
+        run = self.open(lambda options: _Run(model, worlds, self.replay, options))
         self._simulations += [Simulation(run, world) for world in range(run.worlds)]
         return self._simulations[-run.worlds]
 
-    def _open(self, model: Any, worlds: int) -> _Run:
+    def open(self, make: Callable[[Options], AnyRun]) -> AnyRun:
+        """Makes a run with this session's options, which counts in the launcher's summary."""
         options = self.options.copy()
         if self.has_opened:
             options["run"] = None
             if record := options.get("record"):
                 options["record"] = f"{os.fspath(record)}.{os.urandom(4).hex()}"
-        run = _Run(model, worlds, self.replay, options)
+        run = make(options)
+        _tally.join(run)
         self.has_opened = True
         if self.passive:
             run._stream.warn = lambda text: self.tell("message", text, DaemonWarning)

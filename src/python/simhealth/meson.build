@@ -6,7 +6,8 @@ python_sources = [
   '__main__.py', '_child.py', '_environments.py', '_imports.py', '_intercept.py', '_session.py',
   '_newton_arrays.py', '_newton_kernels.py', '_newton_shapes.py',
   '_tally.py', '_watch_all.py',
-  '_warp_overflow.py',
+  '_fetcher.py', '_history.py', '_recent_states.py', '_stand_in.py', '_warp_overflow.py',
+  'mjlab.py',
 ]
 python.install_sources(python_sources, subdir: 'simhealth')
 # With these copies, PYTHONPATH=BUILD/src/python imports the package without installing it.

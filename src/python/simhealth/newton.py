@@ -9,10 +9,12 @@ import numpy as np
 import warp as wp
 
 from ._arrays import Arrays, Mask, per_world, shared
+from ._fetcher import Fetcher, first_rows
+from ._history import History, wants_history
 from ._newton_arrays import NewtonArrays
 from ._newton_shapes import Shapes
 from ._options import Options, policy_text, with_default_profile
-from ._pool import Fetcher, Pool, first_rows
+from ._pool import Pool
 from ._screen import RING_STEPS, Screen
 
 __all__ = ["Watch", "watch"]
@@ -42,6 +44,7 @@ class Watch(Pool):
         contacts: Any = None,
         ring_steps: int = RING_STEPS,
         ring_bytes: int | None = None,
+        keep_steps: int | None = None,
         **options: Unpack[Options],
     ) -> None:
         if not isinstance(model, newton.Model):
@@ -63,6 +66,9 @@ class Watch(Pool):
         self._fetcher, self._size_fetcher = Fetcher(), Fetcher()
         self._sizes = {name: array.copy() for name, array in self._fetch_sizes().items()}
         arrays = {**shapes.arrays, **self._sizes, "timestep": shared(np.array([float(dt_s)]))}
+        if wants_history(options, keep_steps):
+            poses = {name: self._device.state[name] for name in ("geom_xpos", "geom_xquat")}
+            self._history = History(poses, keep_steps)
         super().__init__(
             options,
             shapes.worlds,
@@ -70,6 +76,8 @@ class Watch(Pool):
         )
         self._was_reset = True
         self._timestep = wp.array([dt_s], dtype=float, device=model.device)
+        if self._history:
+            self._history.serve(self._native, dt_s)
         self._ring_room = ring_steps, ring_bytes
         self._screened_pool: dict[str, Any] | None = None
         if (source := pipeline if contacts is None else contacts) is not None:
@@ -96,7 +104,7 @@ class Watch(Pool):
             self._make_screen(room)
         self._start_scan()
         self._device.update(state, contacts)
-        self._screen.scan()
+        self._scan()
 
     def observe(self, state: Any, contacts: Any) -> Mask:
         """Judges one step: `contacts`, at the poses in `state`. Returns the INVALID worlds."""
@@ -144,7 +152,9 @@ class Watch(Pool):
         self._screened_pool = device.contact
 
     def _reset_observed(self, mask: Mask) -> None:
-        self._refuse_capture("reset() before watch() or scan() has seen the contacts", self._model.device)
+        self._refuse_capture(
+            "reset() before watch() or scan() has seen the contacts", self._model.device
+        )
         super()._reset_observed(mask)
         self._was_reset |= bool(mask.any())
 
@@ -162,6 +172,7 @@ def watch(
     contacts: Any = None,
     ring_steps: int = RING_STEPS,
     ring_bytes: int | None = None,
+    keep_steps: int | None = None,
     **options: Unpack[Options],
 ) -> Watch:
     """Opens a run. `dt_s` is the simulated time from one `observe` or `scan` to the next.
@@ -177,5 +188,6 @@ def watch(
         contacts=contacts,
         ring_steps=ring_steps,
         ring_bytes=ring_bytes,
+        keep_steps=keep_steps,
         **options,
     )

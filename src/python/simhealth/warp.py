@@ -13,11 +13,14 @@ from mujoco_warp._src.types import OverflowType  # Exported only from 3.12.
 
 from . import _mujoco
 from ._arrays import Array, Arrays, Mask, per_world, shared
+from ._fetcher import Fetcher, first_rows
 from ._gauges import for_warp
+from ._history import History, wants_history
 from ._judged import Judged, warn
 from ._options import Options, with_default_profile
-from ._pool import Fetcher, Pool, first_rows
+from ._pool import Pool
 from ._screen import RING_STEPS, Screen
+from ._stand_in import STATE, StandIn
 from ._warp_overflow import NewOverflow
 
 __all__ = ["Watch", "watch"]
@@ -90,6 +93,7 @@ class Watch(Pool):
         dt_s: float | None = None,
         ring_steps: int = RING_STEPS,
         ring_bytes: int | None = None,
+        keep_steps: int | None = None,
         **options: Unpack[Options],
     ) -> None:
         arrays = _mujoco.model_arrays(host_model)
@@ -117,6 +121,9 @@ class Watch(Pool):
         self._setup = (engine, arrays | self._flags, host_model)
         self._options = with_default_profile(options, "training")
         self._runs = 1
+        if wants_history(options, keep_steps):
+            sources = {name: getattr(data, name) for name in STATE}
+            self._history = History(sources, keep_steps, StandIn(host_model, model))
         if dt_s is None:
             dt_s = _timestep_s(model.opt.timestep.numpy(), host_model.opt.timestep)
         self._open(self._options, dt_s)
@@ -154,6 +161,8 @@ class Watch(Pool):
         with _look_at(host_model) as looker:
             self._native.take_findings(looker._native)
         self._dt_s = dt_s
+        if self._history:
+            self._history.serve(self._native, dt_s)
         self._was_reset = np.ones(self.worlds, np.bool_)
         self._time_s = np.zeros(self.worlds, np.float32)
         self._overflow = np.zeros(self.worlds, np.int32)
@@ -171,7 +180,7 @@ class Watch(Pool):
         self._read_flags()
         self._start_scan()
         self._device_overflow.update(self._screen.worlds)
-        self._screen.scan()
+        self._scan()
 
     def observe(self) -> Mask:
         """Judges the mujoco_warp.step that you have just made. Returns the INVALID worlds."""
@@ -261,14 +270,23 @@ def watch(
     dt_s: float | None = None,
     ring_steps: int = RING_STEPS,
     ring_bytes: int | None = None,
+    keep_steps: int | None = None,
     **options: Unpack[Options],
 ) -> Watch:
     """Opens a run, given the mujoco.MjModel, what put_model made of it, and the Data.
 
     `dt_s` is for a time step that is written into the model later. Between two calls of
     `collect`, the device has room for `ring_steps` scans, and for `ring_bytes` of the steps that
-    must be judged in full. The profile is `training` unless one is named.
+    must be judged in full. It keeps each world's last `keep_steps` states for clips and replays.
+    The profile is `training` unless one is named.
     """
     return Watch(
-        host_model, model, data, dt_s=dt_s, ring_steps=ring_steps, ring_bytes=ring_bytes, **options
+        host_model,
+        model,
+        data,
+        dt_s=dt_s,
+        ring_steps=ring_steps,
+        ring_bytes=ring_bytes,
+        keep_steps=keep_steps,
+        **options,
     )
