@@ -95,6 +95,11 @@ bool bench_put_policy(const struct bench *bench, struct buf *out, struct error *
     }
     policy.overrides = (struct override *)overrides.data;
     policy.on_fail = ON_FAIL_RECORD;
+    /* An overlap in mid-episode is no start pose. */
+    if (bench->rerun.replay && !rerun_is_from_start(&bench->rerun)) {
+        policy.ignore |= SIMHEALTH_START_PEN;
+        policy.escalate &= ~SIMHEALTH_START_PEN;
+    }
     scale_thresholds(bench, policy.measures);
     out->failed |= overrides.failed;
     if (!out->failed) {

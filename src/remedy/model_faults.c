@@ -78,17 +78,9 @@ static uint32_t blame_advice(const cJSON *advice) {
     return 0;
 }
 
-/* A stored failure may begin in mid-episode, where an overlap is no start pose. */
-static const cJSON *start_overlap(const struct bench *bench, const struct trial_result *baseline) {
-    if (bench->rerun.replay && !rerun_is_from_start(&bench->rerun)) {
-        return NULL;
-    }
-    return trial_seen(baseline, FLAG_START_PEN);
-}
-
 /* A stiffer contact would only throw the part further. */
-static uint32_t blame_start_pose(const struct bench *bench, const struct trial_result *baseline) {
-    const cJSON *start = start_overlap(bench, baseline);
+static uint32_t blame_start_pose(const struct trial_result *baseline) {
+    const cJSON *start = trial_seen(baseline, FLAG_START_PEN);
     uint32_t blamed = start ? SIMHEALTH_START_PEN : 0;
     for (uint32_t left = start ? baseline->seen_flags & SINKING : 0; left; left &= left - 1) {
         const cJSON *seen = trial_seen(baseline, flags_lowest(left));
@@ -100,7 +92,7 @@ static uint32_t blame_start_pose(const struct bench *bench, const struct trial_r
 }
 
 uint32_t model_faults_blame(const struct bench *bench, const struct trial_result *baseline) {
-    uint32_t blamed = SIMHEALTH_BAD_CONTROL | blame_start_pose(bench, baseline);
+    uint32_t blamed = SIMHEALTH_BAD_CONTROL | blame_start_pose(baseline);
     for (size_t i = 0; i < baseline->findings.count; i++) {
         blamed |= blame_finding(bench, baseline, &baseline->findings.items[i]);
     }
@@ -294,8 +286,8 @@ bool model_faults_put_json(struct buf *out, struct bench *bench,
     if (!put_findings(out, bench, baseline, error)) {
         return false;
     }
-    if (start_overlap(bench, baseline)) {
-        put_start_pose(out, start_overlap(bench, baseline));
+    if (trial_seen(baseline, FLAG_START_PEN)) {
+        put_start_pose(out, trial_seen(baseline, FLAG_START_PEN));
     }
     const cJSON *advice = NULL;
     cJSON_ArrayForEach(advice, json_get(baseline->world, "advice")) {

@@ -32,7 +32,7 @@ static bool has_reproduced(const struct bench *bench, const struct trial_result 
  */
 static enum verdict diagnose(struct bench *bench, struct trial_result *baseline) {
     uint32_t blamed = model_faults_blame(bench, baseline);
-    bench->tolerated = blamed | SIMHEALTH_START_PEN | SIMHEALTH_DATA_GAP;
+    bench->tolerated = blamed | SIMHEALTH_DATA_GAP;
     baseline->symptoms &= ~bench->tolerated;
     /* After a blow-up or an overflow, the model's own warnings were never seen. */
     if (!(baseline->seen_flags & (SIMHEALTH_DIVERGED | SIMHEALTH_OVERFLOW))) {

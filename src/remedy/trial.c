@@ -9,9 +9,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A warning lasts once it has stood this long on end, or for this share of the run in all. */
+/* A warning lasts once it has stood this long on end, or for this share of the run in all. A
+ * landing may take up much of a short run, so that share counts only from a least time on. */
 #define LASTING_S 0.25
 #define LASTING_SHARE 0.25
+#define LEAST_LASTING_S 0.15
 #define STEPS_PER_TICK 16
 
 struct stand {
@@ -133,7 +135,8 @@ static void time_warnings(struct stand *stand, uint32_t flags) {
         stand->warned_on_end_s[flag] += stand->dt_s;
         stand->warned_s[flag] += stand->dt_s;
         if (stand->warned_on_end_s[flag] > LASTING_S ||
-            stand->warned_s[flag] > LASTING_SHARE * stand->bench->seconds) {
+            stand->warned_s[flag] >
+                larger(LASTING_SHARE * stand->bench->seconds, LEAST_LASTING_S)) {
             stand->lasting |= FLAG_BIT(flag);
         }
     }

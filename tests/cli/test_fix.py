@@ -80,14 +80,16 @@ def project(alone):
   <worldbody>
     <geom type="mesh" mesh="part" pos="1 0 0"/><geom type="mesh" mesh="other" pos="2 0 0"/>
     <geom type="mesh" mesh="local" pos="3 0 0"/>
-    <body pos="4 0 0"><joint range="-90 90" damping="1"/><geom size=".1" mass="1.23456789012"/></body>
+    <body pos="4 0 0"><joint range="-90 90" damping="1"/>
+      <geom size=".1" mass="1.23456789012"/></body>
     <include file="robot/finger.xml"/>
   </worldbody>
 </mujocoinclude>""",
             "robot/finger.xml": f"<mujoco>{FINGER}</mujoco>",
             "robot/local.obj": CORNERS.format(0.3),
             "hand/hand.xml": f"""<mujoco><asset><mesh file="part.obj"/></asset><worldbody>
-  <body name="palm"><geom type="mesh" mesh="part" pos="0 0 -1"/>{FINGER}</body></worldbody></mujoco>""",
+  <body name="palm"><geom type="mesh" mesh="part" pos="0 0 -1"/>{FINGER}</body>
+  </worldbody></mujoco>""",
             "hand/part.obj": CORNERS.format(0.4),
             "meshes/part.obj": CORNERS.format(0.1),
             "meshes/more/part.obj": CORNERS.format(0.2),
@@ -194,6 +196,7 @@ def test_a_stored_failure_is_cured_under_its_own_inputs(cli, daemon):
     report = cli.json(*hint.split()[3:], "--budget", 600, "--out", "press.mjb")
 
     assert report["status"] == "cured" and "PEN_FAIL" in report["flags_before"]
+    assert report["suggestions"] == report["flags_after"] == []
     assert '+ <geom name="tip" solref=' in report["diff"]
     cured = mujoco.MjModel.from_binary_path(str(cli.folder / "press.mjb"))
     data = mujoco.MjData(cured)

@@ -42,7 +42,8 @@ static void print_fix_command(const struct stepping *stepping) {
     cJSON_ArrayForEach(world, stepping->run.world_list) {
         has_advice |= cJSON_GetArraySize(json_get(world, "advice")) > 0;
     }
-    if (!has_advice) {
+    /* It would not meet the same noise. */
+    if (!has_advice || args_number(args, "noise") > 0) {
         return;
     }
     struct buf words = {0};
