@@ -53,7 +53,11 @@ struct answer handle_view(struct api *api, const struct request *request) {
         buf_free(&body);
         return answer_error(&error);
     }
-    return answer_object(&body);
+    struct answer answer = answer_object(&body);
+    if (view.ops->activity(api->options.store).failing) {
+        answer_add_header(answer, "Simhealth-Store", "failing");
+    }
+    return answer;
 }
 
 struct answer handle_daemon(struct api *api, const struct request *request) {

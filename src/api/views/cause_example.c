@@ -4,7 +4,7 @@
 #include "health/sightings.h"
 
 /* Once a cause's first and last episodes are gone, this many with its flag are looked at. */
-#define MOST_SEARCHED 64
+#define MOST_SEARCHED 256
 
 struct search {
     const struct cause_row *cause;

@@ -2,9 +2,11 @@
 
 #include "cli/interrupt.h"
 #include "cli/net/endpoint.h"
+#include "cli/output/print.h"
 
 #include <assert.h>
 #include <stdlib.h>
+#include <strings.h>
 
 /* Of a body that is kept in memory, so that an endless answer cannot exhaust it. */
 #define MAX_BODY_BYTES (1U << 30)
@@ -202,6 +204,18 @@ static bool set_token(struct http *http, const char *token, struct error *error)
     return true;
 }
 
+/* libcurl fixes the type of `line`. NOLINTNEXTLINE(readability-non-const-parameter) */
+static size_t on_header(char *line, size_t size, size_t count, void *context) {
+    static const char failing[] = "Simhealth-Store: failing";
+    struct http *http = context;
+    if (!http->said_store_is_failing && size * count >= strlen(failing) &&
+        strncasecmp(line, failing, strlen(failing)) == 0) {
+        http->said_store_is_failing = true;
+        print_note("the daemon's store is failing, so this may be out of date; /healthz says why");
+    }
+    return size * count;
+}
+
 bool http_open(struct http *http, const struct args *args, struct error *error) {
     CURL *curl = http->curl = curl_easy_init();
     if (!curl) {
@@ -212,6 +226,8 @@ bool http_open(struct http *http, const struct args *args, struct error *error) 
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(curl, CURLOPT_HEADERDATA, http);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     struct endpoint endpoint;

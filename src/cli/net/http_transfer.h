@@ -12,6 +12,7 @@ struct http {
     struct buf url;
     struct buf target;       /* the URL, the path and the query */
     enum error_code refusal; /* the daemon's code for the latest request, if it gave one */
+    bool said_store_is_failing;
 };
 
 /* Sets up a handle for requests to a URL. False if that is not one of HTTP or HTTPS. */

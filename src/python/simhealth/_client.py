@@ -273,6 +273,9 @@ class Client:
             request.add_unredirected_header("Authorization", f"Bearer {self._token}")
         try:
             with self._opener().open(request, timeout=self._timeout_s) as response:
+                if response.headers.get("Simhealth-Store") == "failing":
+                    text = f"simhealth: the store at {self.url} is failing, so this may be old"
+                    warnings.warn(text, DaemonWarning, stacklevel=1)
                 return parse(response.read().decode())
         except urllib.error.HTTPError as refusal:
             raise _refused(refusal) from None

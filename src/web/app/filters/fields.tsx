@@ -1,6 +1,6 @@
 // The boxes that set filters.
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useCallback, useEffect, useState } from "preact/hooks";
 import { useResource } from "../api/resource";
 import type { Page } from "../api/types";
 import { Select, type Option } from "../parts/layout";
@@ -37,14 +37,14 @@ export function TextFilter({
   onEnter,
 }: TextProps): JSX.Element {
   const [typed, setTyped] = useState<string | null>(null);
-  const apply = (): void => {
+  const apply = useCallback(() => {
     if (typed !== null) setFilter(param, typed);
     setTyped(null);
-  };
+  }, [param, typed]);
   useEffect(() => {
     const timer = setTimeout(apply, TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
-  }, [typed]);
+  }, [apply]);
   return (
     <label class={wide ? "field search" : "field"}>
       <span>{label}</span>

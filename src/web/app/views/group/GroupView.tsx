@@ -33,7 +33,7 @@ function Runs({ group }: { group: Group }): JSX.Element {
       note={`${count(group.runs)}, newest first`}
       controls={group.worst_status === "INVALID" && choice}
     >
-      <div class="runs">
+      <div class="blocks">
         <Paged
           from={page}
           param="runs"

@@ -46,7 +46,7 @@ export function RunsView(): JSX.Element {
         />
         <Switch label="List" param="list" options={LISTS} resets="cursor" />
       </Filters>
-      <div class="card list runs">
+      <div class="card list blocks">
         <Paged from={page} param="cursor" pageSize={PAGE_SIZE} rows={rowsOf} empty="No runs match.">
           {(rows) => (
             <Table label="Runs" columns={LIST_COLUMNS} rows={rows} rowKey={(row) => row.id} />

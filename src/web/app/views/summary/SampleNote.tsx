@@ -25,7 +25,7 @@ export function SampleNote({ of }: { of: Summary }): JSX.Element | null {
     <p class="pin" role="note">
       <strong>Sampled</strong> The store keeps {count(kept)} of {count(episodes)} ended episodes
       {failed > 0 && failures}
-      {limits && ` (${limits})`}. Totals count them all.
+      {limits && `, because of ${limits}`}. Totals count them all.
     </p>
   );
 }
