@@ -37,16 +37,21 @@ def reals(name: str, value: ArrayLike) -> Array:
     return array.astype(np.float64, copy=False)
 
 
-def name_arrays(geoms: Iterable[str], bodies: Iterable[str]) -> Arrays:
-    """The names of a described model's geoms and bodies, as MuJoCo keeps them."""
+def name_arrays(geoms: Iterable[str], bodies: Iterable[str], joints: Iterable[str] = ()) -> Arrays:
+    """The names of a described model's geoms, bodies and joints, as MuJoCo keeps them."""
     labels = [
-        [label.encode(errors="replace") + b"\0" for label in each] for each in (geoms, bodies)
+        [label.encode(errors="replace") + b"\0" for label in each]
+        for each in (geoms, bodies, joints)
     ]
-    starts = np.cumsum([0, *(len(label) for each in labels for label in each)])
+    flat = [label for each in labels for label in each]
+    starts = np.cumsum([0, *map(len, flat)])
+    of_geoms, of_bodies, of_joints, _ = np.split(starts, np.cumsum([len(each) for each in labels]))
     return {
-        "names": shared(np.frombuffer(b"".join(labels[0] + labels[1]), np.uint8)),
-        "name_geomadr": shared(starts[: len(labels[0])]),
-        "name_bodyadr": shared(starts[len(labels[0]) : -1]),
+        "names": shared(np.frombuffer(b"".join(flat), np.uint8)),
+        "name_geomadr": shared(of_geoms),
+        "name_bodyadr": shared(of_bodies),
+        # In Newton a joint is also what holds its bodies together, and what takes their controls.
+        **dict.fromkeys(("name_jntadr", "name_eqadr", "name_actuatoradr"), shared(of_joints)),
     }
 
 

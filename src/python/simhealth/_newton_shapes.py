@@ -146,6 +146,11 @@ class Shapes:
         types = model.shape_type.numpy()
         self.bodies = Slots(model.body_world.numpy(), self.worlds)
         body_ids = np.append(self.bodies.of_item + 1, 0)
+        joint_worlds, joint_types, children = (
+            getattr(model, f"joint_{name}").numpy() if model.joint_count else np.empty(0, int)
+            for name in ("world", "type", "child")
+        )
+        self.joints = Slots(joint_worlds, self.worlds, joint_types, body_ids[children])
         self.geoms = Slots(self.world, self.worlds, types, body_ids[self.body])
 
         geom_types = np.where(_is_type(types, *_MESHED), _MESH, _PLANE)
@@ -164,11 +169,13 @@ class Shapes:
             "geom_conaffinity": shared(np.zeros(len(self.geoms.first), np.int32)),
             "body_weldid": shared(np.append(0, body_ids[_welds(model)[self.bodies.first]])),
             "body_mocapid": shared(np.append(-1, kinematic[self.bodies.first] - 1)),
+            "jnt_bodyid": shared(body_ids[children[self.joints.first]]),
             **self._pairs(types),
             **meshes,
             **name_arrays(
                 (model.shape_label[shape] for shape in self.geoms.first),
                 ["world", *(model.body_label[body] for body in self.bodies.first)],
+                (model.joint_label[joint] for joint in self.joints.first),
             ),
         }
 

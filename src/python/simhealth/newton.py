@@ -1,7 +1,9 @@
 """Watching Newton."""
 
+import functools
 import json
 import math
+from types import SimpleNamespace
 from typing import Any, Unpack
 
 import newton
@@ -11,6 +13,7 @@ import warp as wp
 from ._arrays import Arrays, Mask, per_world, shared
 from ._fetcher import Fetcher, first_rows
 from ._history import History, wants_history
+from ._gauges import for_newton
 from ._newton_arrays import NewtonArrays
 from ._newton_shapes import Shapes
 from ._options import Options, policy_text, with_default_profile
@@ -42,6 +45,7 @@ class Watch(Pool):
         dt_s: float,
         pipeline: Any = None,
         contacts: Any = None,
+        control: Any = None,
         ring_steps: int = RING_STEPS,
         ring_bytes: int | None = None,
         keep_steps: int | None = None,
@@ -53,6 +57,8 @@ class Watch(Pool):
             raise TypeError(f"expected a newton.CollisionPipeline, not {type(pipeline).__name__}")
         if not isinstance(contacts, newton.Contacts | None):
             raise TypeError(f"expected a newton.Contacts, not {type(contacts).__name__}")
+        if not isinstance(control, newton.Control | None):
+            raise TypeError(f"expected a newton.Control, not {type(control).__name__}")
         if pipeline is not None and pipeline.model is not model:
             raise ValueError("the pipeline was made for another model")
         if not 0 < dt_s < math.inf:
@@ -74,18 +80,20 @@ class Watch(Pool):
             shapes.worlds,
             setup=({"name": f"newton {newton.__version__}"}, arrays, False, None),
         )
-        self._was_reset = True
+        self._was_reset = np.ones(self.worlds, np.bool_)
         self._timestep = wp.array([dt_s], dtype=float, device=model.device)
         if self._history:
             self._history.serve(self._native, dt_s)
         self._ring_room = ring_steps, ring_bytes
         self._screened_pool: dict[str, Any] | None = None
-        if (source := pipeline if contacts is None else contacts) is not None:
-            try:
+        self._engine = SimpleNamespace(model=model, control=control, state=None)
+        try:
+            self._gauges = for_newton.make(self._native, shapes, self._engine, self._timestep)
+            if (source := pipeline if contacts is None else contacts) is not None:
                 self._make_screen(source.rigid_contact_max)
-            except BaseException:
-                self.close()
-                raise
+        except BaseException:
+            self.close()
+            raise
 
     def scan(self, state: Any, contacts: Any) -> None:
         """Screens one step, `contacts` at the poses in `state`, for `collect` to judge.
@@ -104,6 +112,7 @@ class Watch(Pool):
             self._make_screen(room)
         self._start_scan()
         self._device.update(state, contacts)
+        self._engine.state = state
         self._scan()
 
     def observe(self, state: Any, contacts: Any) -> Mask:
@@ -116,16 +125,19 @@ class Watch(Pool):
         device = self._device
         device.make_room(contacts.rigid_contact_max)
         device.update(state, contacts)
+        self._engine.state = state
+        self._gauges.observe(self._engine, self._was_reset)
         count = device.ncon.numpy().copy()
         pool = {name: first_rows(array, int(count[0])) for name, array in device.contact.items()}
-        host = self._fetcher.fetch({**device.state, **pool, "resized": device.resized})
-        if self._was_reset and host["resized"][0]:
+        by_world = {**device.state, "readings": self._gauges.readings}
+        host = self._fetcher.fetch({**by_world, **pool, "resized": device.resized})
+        if self._was_reset.any() and host["resized"][0]:
             for name, array in self._fetch_sizes().items():
                 self._sizes[name][:] = array
-        self._was_reset = False
+        self._was_reset[:] = False
         return self._judge(
             {
-                **{name: per_world(host[name]) for name in device.state},
+                **{name: per_world(host[name]) for name in by_world},
                 "ncon": shared(count),
                 "contact": {name: shared(host[name]) for name in pool},
             }
@@ -140,15 +152,18 @@ class Watch(Pool):
     def _make_screen(self, room: int) -> None:
         device = self._device
         device.make_room(room)
+        by_world = {**device.state, "readings": self._gauges.readings}
         self._screen = Screen(
             self._native,
-            {**device.state, "ncon": device.ncon, "contact": device.contact},
+            {**by_world, "ncon": device.ncon, "contact": device.contact},
             timestep=self._timestep,
             sizes=device.sizes,
             host_sizes=self._sizes,
             ring_steps=self._ring_room[0],
             ring_bytes=self._ring_room[1],
         )
+        reasons = self._screen.worlds.reasons
+        self._screen.screens.append(functools.partial(self._gauges.scan, self._engine, reasons))
         self._screened_pool = device.contact
 
     def _reset_observed(self, mask: Mask) -> None:
@@ -156,7 +171,7 @@ class Watch(Pool):
             "reset() before watch() or scan() has seen the contacts", self._model.device
         )
         super()._reset_observed(mask)
-        self._was_reset |= bool(mask.any())
+        self._was_reset |= mask
 
     def _fetch_sizes(self) -> Arrays:
         self._device.resized.zero_()
@@ -170,6 +185,7 @@ def watch(
     dt_s: float,
     pipeline: Any = None,
     contacts: Any = None,
+    control: Any = None,
     ring_steps: int = RING_STEPS,
     ring_bytes: int | None = None,
     keep_steps: int | None = None,
@@ -178,14 +194,16 @@ def watch(
     """Opens a run. `dt_s` is the simulated time from one `observe` or `scan` to the next.
 
     Give the CollisionPipeline that makes the contacts, or most of its overflows go unseen. Where a
-    solver makes them, give the `contacts` themselves, so that `scan` can be captured. The rings are
-    those of simhealth.warp.watch. The profile is `training` unless one is named.
+    solver makes them, give the `contacts` themselves, so that `scan` can be captured. Give the
+    `control` that the solver takes, or a bad one goes unseen. The rings are those of
+    simhealth.warp.watch. The profile is `training` unless one is named.
     """
     return Watch(
         model,
         dt_s=dt_s,
         pipeline=pipeline,
         contacts=contacts,
+        control=control,
         ring_steps=ring_steps,
         ring_bytes=ring_bytes,
         keep_steps=keep_steps,
