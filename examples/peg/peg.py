@@ -1,9 +1,12 @@
-"""Pushes a peg sideways in its bore, as one simhealth run for each direction and stiffness."""
+"""Pushes a peg sideways in its bore, as one run for each engine, direction and stiffness."""
 
 import argparse
+import importlib
 import json
 import math
+from itertools import product
 from pathlib import Path
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -42,18 +45,48 @@ def start_world(model: mujoco.MjModel, direction_deg: float, seed: int) -> mujoc
     return data
 
 
-def push(direction_deg: float, stiffness_n_m: float, worlds: int, settle_s: float) -> str:
+class Worlds:
+    """The peg's worlds on MuJoCo. peg_warp.py and peg_newton.py have the same class."""
+
+    def __init__(self, model: mujoco.MjModel, starts: list[mujoco.MjData]) -> None:
+        self._model, self._datas = model, starts
+
+    def watch(self, **options: Any) -> simhealth.Watch:
+        return simhealth.watch(self._model, self._datas, **options)
+
+    def step(self, steps: int, watch: simhealth.Watch | None = None) -> None:
+        if watch:
+            watch.step(steps)
+            return
+        for data in self._datas:
+            for _ in range(steps):
+                mujoco.mj_step(self._model, data)
+
+
+def worlds_on(engine: str) -> Any:
+    if engine == "mujoco":
+        return Worlds
+    try:
+        return importlib.import_module(f"peg_{engine}").Worlds
+    except ModuleNotFoundError as error:
+        raise SystemExit(
+            f"--engine {engine} needs {error.name}: pip install 'newton[sim]'"
+        ) from None
+
+
+def push(
+    engine: str, direction_deg: float, stiffness_n_m: float, worlds: int, settle_s: float
+) -> str:
     """Streams one run, and returns a line on how its worlds ended."""
     model = load_model(stiffness_n_m)
-    datas = [start_world(model, direction_deg, seed) for seed in range(worlds)]
+    starts = [start_world(model, direction_deg, seed) for seed in range(worlds)]
+    batch = worlds_on(engine)(model, starts)
     unwatched = round(settle_s / model.opt.timestep)
-    for data in datas:
-        for _ in range(unwatched):
-            mujoco.mj_step(model, data)
+    batch.step(unwatched)
 
     tags = {"direction_deg": f"{direction_deg:g}", "stiffness_n_m": f"{stiffness_n_m:.0f}"}
-    with simhealth.watch(model, datas, name="peg", tags=tags, policy=POLICY) as watch:
-        watch.step(round(PUSH_S / model.opt.timestep) - unwatched)
+    with batch.watch(name="peg", tags=tags, policy=POLICY) as watch:
+        batch.step(round(PUSH_S / model.opt.timestep) - unwatched, watch)
         fits = [watch.health(world)["fits"][0] for world in range(worlds)]
         if not watch.sync():
             raise SystemExit("the daemon did not store the run")
@@ -62,13 +95,17 @@ def push(direction_deg: float, stiffness_n_m: float, worlds: int, settle_s: floa
     lean, wall = (np.array([fit[k] for fit in fits], float) for k in ("lean_ratio", "wall_ratio"))
     unexplained = np.abs((lean - wall) / (lean - 1)).max()
     return (
-        f"{direction_deg:5g} deg {stiffness_n_m:8.0f} N/m: ends at lean_ratio {lean.mean():.4f}, "
+        f"{engine:6} {direction_deg:5g} deg {stiffness_n_m:8.0f} N/m: "
+        f"ends at lean_ratio {lean.mean():.4f}, "
         f"wall_ratio {wall.mean():.4f}; at most {unexplained:.1%} of the excess unexplained"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--engine", nargs="+", action="extend", choices=["mujoco", "warp", "newton"]
+    )
     parser.add_argument("--worlds", type=int, default=16)
     parser.add_argument(
         "--directions", type=float, nargs="+", default=DIRECTIONS_DEG, metavar="DEG"
@@ -88,9 +125,9 @@ def main() -> None:
         parser.error("--worlds and --stiffnesses must be above 0")
     if not 0 <= options.settle < PUSH_S:
         parser.error(f"--settle must be from 0 to under {PUSH_S}")
-    for stiffness in options.stiffnesses:
-        for direction in options.directions:
-            print(push(direction, stiffness, options.worlds, options.settle), flush=True)
+    engines = options.engine or ["mujoco"]
+    for engine, stiffness, direction in product(engines, options.stiffnesses, options.directions):
+        print(push(engine, direction, stiffness, options.worlds, options.settle), flush=True)
 
 
 if __name__ == "__main__":

@@ -265,3 +265,50 @@ Test(pool, a_wrong_model_is_refused_by_name) {
     cr_assert_null(try_open(&pool, "{\"limit\":1}"));
     cr_assert_str_eq(error_code_name(pool.error.code), "bad_policy");
 }
+
+enum {
+    SLEEP = 1,
+    SPECULATIVE = 2
+};
+
+/* The floor is far below, so the ball can touch only the pane. */
+static void open_enabled(struct pool *pool, const int32_t *flags) {
+    describe_pool(pool);
+    for (size_t world = 0; world < WORLDS; world++) {
+        pool->positions[world][FLOOR][2] = -5;
+    }
+    pool->setup.engine = (struct engine){.enable_sleep = SLEEP, .enable_speculative = SPECULATIVE};
+    pool->setup.model.enableflags = (struct array)ROWS(flags, ARRAY_I32, 1, 1);
+    pool->collector = try_open(pool, NULL);
+    cr_assert(pool->collector, "%s", pool->error.message);
+}
+
+Test(pool, a_contact_that_is_marked_speculative_has_no_depth) {
+    struct pool pool = {0};
+    open_enabled(&pool, &(int32_t){SPECULATIVE});
+    add_contact(&pool, 1, 0.5F, 5);
+    add_contact(&pool, 2, 0.5F, 1);
+    step(&pool, 1);
+    cr_assert_eq(number(&pool, 1, "max_penetration_m"), 0);
+    cr_assert_eq(verdict(&pool, 1).seen_flags, 0);
+    cr_assert_eq(number(&pool, 2, "max_penetration_m"), 0.5);
+    collect_close(pool.collector, 0, NULL);
+}
+
+Test(pool, a_body_that_starts_asleep_is_measured_in_its_own_world_until_it_wakes) {
+    struct pool pool = {0};
+    int32_t awake[WORLDS][2] = {{-1, 1}, {-1, 0}, {-1, 0}, {-1, 0}};
+    open_enabled(&pool, &(int32_t){SLEEP});
+    pool.data.body_awake = (struct array)BY_WORLD(awake, ARRAY_I32, 1, 2);
+    pool.positions[0][BALL][0] = pool.positions[1][BALL][0] = -0.0505F;
+    pool.positions[2][BALL][2] = -4.953F;
+    step(&pool, 3);
+    const double depths_m[WORLDS] = {0, 0.0005, 0.003, 0};
+    for (uint32_t world = 0; world < WORLDS; world++) {
+        cr_expect_float_eq(number(&pool, world, "max_penetration_m"), depths_m[world], 1e-6);
+    }
+    awake[2][1] = 1;
+    step(&pool, 1);
+    cr_assert_eq(number(&pool, 2, "max_penetration_m"), 0);
+    collect_close(pool.collector, 0, NULL);
+}
