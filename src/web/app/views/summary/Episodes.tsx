@@ -140,12 +140,14 @@ export function Episodes({ of }: { of: Summary }): JSX.Element {
         empty={total > 0 && data?.sample ? "None of these episodes is kept any more." : none}
       >
         {(rows) => (
-          <Table
-            label={title}
-            columns={columns(isGroup(of), flag)}
-            rows={rows}
-            rowKey={episodeKey}
-          />
+          <div class="blocks">
+            <Table
+              label={title}
+              columns={columns(isGroup(of), flag)}
+              rows={rows}
+              rowKey={episodeKey}
+            />
+          </div>
         )}
       </Paged>
     </Card>
