@@ -97,3 +97,10 @@ Test(grasp, two_feet_on_one_floor_are_no_grasp) {
     fail_with(PUSH(0, 1, 0.022, "[0,0,-1]", 0) "," PUSH(2, 1, 0.02, "[0,0,-1]", 0.3));
     EXPECT_AT(rig, "accepting_override.pair", "['x7','mug']");
 }
+
+Test(grasp, nor_are_two_limbs_that_are_buried_in_it_one_behind_the_other) {
+    fail_with(PUSH(0, 1, 0.03, "[-1,0,0]", 0) "," PUSH(2, 1, 0.025, "[-1,0,0]", 0.1));
+    EXPECT_AT(rig, "accepting_override.pair", "['x7','mug']");
+    fail_with(PUSH(0, 1, 0.03, "[-1,0,0]", 0) "," PUSH(2, 1, 0.025, "[-1,0,0]", -0.1));
+    EXPECT_AT(rig, "accepting_override.pair", "['x7','mug']");
+}

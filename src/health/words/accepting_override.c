@@ -60,6 +60,7 @@ static bool lies_across(const struct contact *from, const struct contact *to,
 static struct held find_squeezed(const struct failure *failure, const struct contact *failing,
                                  uint32_t part) {
     struct held held = {{part}, 1};
+    uint32_t finger = part == failing->a ? failing->b : failing->a;
     bool squeezed = false;
     double push[3];
     if (!direction_of(failing->normal, part == failing->b ? 1 : -1, push)) {
@@ -70,6 +71,11 @@ static struct held find_squeezed(const struct failure *failure, const struct con
         uint32_t pushed = push_along(other, other->a, push) < 0 ? other->a : other->b;
         if (!(other->dist_m < 0) || push_along(other, pushed, push) > OPPOSED ||
             unordered_key(other->a, other->b) == unordered_key(failing->a, failing->b)) {
+            continue;
+        }
+        /* Two limbs that are buried in one floor also push against each other in this way. */
+        uint32_t pusher = pushed == other->a ? other->b : other->a;
+        if (pushed == finger || holds(&held, pusher)) {
             continue;
         }
         if (holds(&held, pushed)) {
