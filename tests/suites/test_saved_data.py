@@ -55,7 +55,7 @@ def test_a_sample_of_playground_worlds_is_judged(run, daemon):
     assert [line.split()[0] for line in lines] == list("0123")
     (stored,) = daemon.get("/v1/runs")["runs"]
     assert (stored["frames"], stored["status"]) == (400, "OK")
-    assert stored["peak_penetration_m"] > 0
+    assert all(float(line.split()[-3]) > 1 for line in lines)  # millimetres
 
 
 def test_the_pybullet_ball_reads_tunnel(run):
