@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from support.daemon import SCENES, SIMHEALTH, frame
 from support.dashboard import card, held, reset, rows
+from support.pictures import stream
 
 
 def test_from_the_first_page_to_a_mujoco_failure_and_its_replay(daemon, page, tmp_path):
@@ -96,3 +97,13 @@ def test_a_blow_up_without_a_pair_or_finite_numbers_still_reads(daemon, page):
     expect(page.get_by_role("img", name="Depth over time")).to_be_visible()
     for junk in ("null", "undefined", "NaN"):
         assert junk not in page.locator("main").inner_text()
+
+
+def test_without_webgl_the_page_says_so_and_the_rest_works(daemon, page):
+    scripts = []
+    page.on("request", lambda request: scripts.append(request.url))
+    page.goto(stream(daemon, "boxes"))
+    expect(page.get_by_text("This browser has no WebGL")).to_be_visible()
+    expect(page.get_by_role("button", name="Download incident.glb")).to_be_visible()
+    expect(card(page, "Depth over time")).to_contain_text("Failing pair")
+    assert not any("Player" in url for url in scripts)

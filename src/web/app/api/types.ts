@@ -183,7 +183,7 @@ export interface World {
   accepting_override: Override | null;
   fits: Fit[];
   outcome: Record<string, Measure>;
-  /** Only where one world is asked for. */
+  /** Only where one episode is asked for by number. */
   clips?: ClipEntry[];
   /** These three only once the episode has ended. */
   id?: number;

@@ -83,11 +83,13 @@ interface Place {
 
 function EpisodePage({ run, world, episode }: Place & { run: Run }): JSX.Element {
   const latest = usePart<World>(run, `worlds/${world}`);
-  const numbered = usePart<World>(run, episode === undefined ? null : `worlds/${world}`, {
-    episode,
+  // Only an episode that is asked for by number comes with its clips.
+  const wanted = episode ?? latest.data?.episode;
+  const numbered = usePart<World>(run, wanted === undefined ? null : `worlds/${world}`, {
+    episode: wanted,
   });
-  const isLatest = !numbered.data && !numbered.refusal && latest.data?.episode === episode;
-  const shown = episode === undefined || isLatest ? latest : numbered;
+  const awaitsLatest = wanted === latest.data?.episode && numbered.data?.episode !== wanted;
+  const shown = wanted === undefined || awaitsLatest ? latest : numbered;
   useTitle(`World ${world} · ${run.name || run.id}`);
 
   if (shown.refusal?.status === 404)

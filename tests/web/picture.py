@@ -1,0 +1,20 @@
+"""Takes the README's picture: the demo's stack, failing, on its episode page."""
+
+import shutil
+import tempfile
+
+from playwright.sync_api import sync_playwright
+
+from support.daemon import ROOT, Daemon
+from support.pictures import SOFTWARE_WEBGL, stream
+
+PICTURE = ROOT / "docs/images/dashboard.png"
+
+with tempfile.TemporaryDirectory() as folder, Daemon(folder) as daemon, sync_playwright() as driver:
+    browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=SOFTWARE_WEBGL)
+    page = browser.new_page(viewport={"width": 1200, "height": 860})
+    page.goto(stream(daemon, "boxes"))
+    page.locator("canvas[data-painted]").wait_for()
+    page.locator(".copyable").last.wait_for(state="attached")
+    page.locator(".evidence").screenshot(path=PICTURE)
+print(f"{PICTURE}: {PICTURE.stat().st_size // 1000} kB")
