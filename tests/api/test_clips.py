@@ -6,6 +6,7 @@ import struct
 import pytest
 
 from support import binary, clips
+from support.cli import Cli
 from support.contract import CheckedDaemon
 from support.daemon import wait_for
 from support.glb import Glb
@@ -66,6 +67,15 @@ def test_another_senders_clip_is_listed_and_served(daemon):
     contact = {"a": "terrain", "b": ball, "pos_m": [0, 0, 0], "normal": [0, 0, 1]}
     contact |= {"depth_m": 0.03125, "force_n": None}
     assert [step["contacts"] for step in glb.steps] == [None, [contact]]
+
+
+def test_replay_writes_the_clip_of_a_failure_that_has_no_states(daemon, tmp_path):
+    store(daemon, "other-engine", [FILES])
+    cli = Cli(tmp_path, daemon.env)
+    answer = cli.json("replay", "other-engine", "--out", "out")
+    assert answer["replay"] is None and "has no replay" in answer["reason"]
+    assert (tmp_path / "out/incident.glb").read_bytes() == Glb.of(daemon, "other-engine").data
+    assert "cannot make" in cli.error("replay", "other-engine", "--out", "out/incident.glb/x")
 
 
 def test_a_clip_that_breaks_a_rule_is_refused_with_the_cause(daemon):

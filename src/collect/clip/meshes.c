@@ -96,7 +96,7 @@ static void make_solid(const struct model_arrays *model, struct mesh_origin orig
     struct rows_of corners =
         is_hull ? hull_corners_of(model, origin.id) : faces_of(model, origin.id);
     size_t columns = is_hull ? 1 : 3;
-    uint32_t *places = calloc((size_t)vertices.count, sizeof *places); /* from 1 */
+    uint32_t *places = calloc((size_t)vertices.count + 1, sizeof *places); /* from 1 */
     made->mesh = (struct clip_mesh){.kind = CLIP_SOLID, .columns = 3};
     made->corners.failed = !places;
     for (size_t i = 0; places && i < (size_t)corners.count * columns; i++) {
