@@ -74,7 +74,7 @@ def build_world(host_model: mujoco.MjModel, meshes: bool) -> newton.ModelBuilder
     return builder
 
 
-@wp.kernel
+@wp.kernel  # type: ignore[untyped-decorator]
 def push_top(
     poses: wp.array(dtype=wp.transform),  # type: ignore[valid-type]
     top: wp.vec3,

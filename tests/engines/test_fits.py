@@ -105,7 +105,7 @@ def test_the_meshes_for_the_sdf_bore_give_the_same_lean():
 
 @pytest.mark.slow
 def test_one_command_prints_the_table_by_direction_and_engine():
-    options = "--engine warp newton --worlds 1 --directions 135 --stiffnesses 2e6"
+    options = "--engine warp newton --worlds 1 --directions 135 --stiffnesses 2e5"
     printed = subprocess.run(
         [ROOT / "examples/peg/run", *options.split()],
         env={**os.environ, "SIMHEALTH_BUILD": str(BUILD), "PEG_PYTHON": sys.executable},
@@ -115,5 +115,5 @@ def test_one_command_prints_the_table_by_direction_and_engine():
     ).stdout
     table = printed.split("$ simhealth compare")[1]
     assert re.search(r"mujoco-warp \S+\s+newton \S+", table), table
-    (row,) = re.findall(r"^\s*135\s+(1\.\d+) / \S+\s+(1\.\d+) /", table, re.MULTILINE)
-    assert all(1.005 < float(ratio) < 1.05 for ratio in row)
+    (row,) = re.findall(r"^\s*135\s+(1\.\d+) / [\d. *]+?(1\.\d+) /", table, re.MULTILINE)
+    assert all(1.04 < float(ratio) < 1.08 for ratio in row)

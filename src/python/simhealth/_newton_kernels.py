@@ -1,7 +1,7 @@
 """Kernels that lay Newton's state out as the collector reads it: by world, and as MuJoCo would."""
 
 # Warp reads these annotations at run time, and its types are not those of a type checker.
-# mypy: disable-error-code="valid-type, no-untyped-def, untyped-decorator"
+# mypy: disable-error-code="valid-type, no-untyped-def, untyped-decorator, no-any-return"
 
 import warp as wp
 
