@@ -25,7 +25,7 @@ class Kind:
 
 OWN, REPORTED, PEG = ROOT / "tests/web/scenes", SCENES / "reported", ROOT / "examples/peg"
 KINDS = {
-    "boxes": Kind("PEN_FAIL", ROOT / "examples/demo/stack.xml", "cube", "load"),
+    "stack": Kind("PEN_FAIL", ROOT / "examples/demo/stack.xml", "cube", "load"),
     "floor": Kind("PEN_FAIL", SCENES / "spawn_overlap.xml", "crate", "floor"),
     "mesh": Kind("PEN_FAIL", OWN / "press.xml", "roller", "stone"),
     "terrain": Kind("PEN_FAIL", OWN / "terrain.xml", "foot", "ground"),

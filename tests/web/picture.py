@@ -1,8 +1,10 @@
 """Takes the README's picture: the demo's stack, failing, on its episode page."""
 
+import io
 import shutil
 import tempfile
 
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from support.daemon import ROOT, Daemon
@@ -13,8 +15,10 @@ PICTURE = ROOT / "docs/images/dashboard.png"
 with tempfile.TemporaryDirectory() as folder, Daemon(folder) as daemon, sync_playwright() as driver:
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=SOFTWARE_WEBGL)
     page = browser.new_page(viewport={"width": 1200, "height": 860})
-    page.goto(stream(daemon, "boxes"))
+    page.goto(stream(daemon, "stack"))
     page.locator("canvas[data-painted]").wait_for()
     page.locator(".copyable").last.wait_for(state="attached")
-    page.locator(".evidence").screenshot(path=PICTURE)
+    shot = Image.open(io.BytesIO(page.locator(".evidence").screenshot())).convert("RGB")
+palette = shot.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3, dither=Image.Dither.NONE)
+palette.save(PICTURE, optimize=True)
 print(f"{PICTURE}: {PICTURE.stat().st_size // 1000} kB")

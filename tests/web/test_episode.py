@@ -102,7 +102,7 @@ def test_a_blow_up_without_a_pair_or_finite_numbers_still_reads(daemon, page):
 def test_without_webgl_the_page_says_so_and_the_rest_works(daemon, page):
     scripts = []
     page.on("request", lambda request: scripts.append(request.url))
-    page.goto(stream(daemon, "boxes"))
+    page.goto(stream(daemon, "stack"))
     expect(page.get_by_text("This browser has no WebGL")).to_be_visible()
     expect(page.get_by_role("button", name="Download incident.glb")).to_be_visible()
     expect(card(page, "Depth over time")).to_contain_text("Failing pair")

@@ -4,6 +4,7 @@ import json
 import math
 import shlex
 import subprocess
+from itertools import pairwise
 
 import mujoco
 from playwright.sync_api import expect
@@ -52,7 +53,8 @@ def test_brief_dips_are_not_drawn_as_a_lasting_depth(daemon, page):
     expect(chart).to_contain_text("Each dot is the deepest check in 0.64 s")
     # Dots leave most columns of the picture without the curve's blue, and a line leaves few.
     share_inked = """canvas => {
-        const {data, width} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        const {width, height} = canvas;
+        const {data} = canvas.getContext("2d").getImageData(0, 0, width, height);
         const columns = new Set();
         for (let at = 0; at < data.length; at += 4)
             if (data[at + 2] > data[at] + 100) columns.add((at / 4) % width);
@@ -166,7 +168,8 @@ def test_a_reading_has_no_depth(daemon, page):
     run = daemon.record({}, [*episode, reset(), *episode])
 
     page.goto(f"{daemon.url}/#/runs/{run}/worlds/0")
-    expect(rows(page, "Flagged pairs").locator("td")).to_have_text(["block ↔ pad", "CREEP", "–"])
+    cells = rows(page, "Flagged pairs").locator("td")
+    expect(cells).to_have_text(["block ↔ pad", "CREEP", "\N{EN DASH}"])
     expect(page.locator(".diagnosis")).to_contain_text("Amount2 mm/s")
     report = simhealth(daemon, "show", run).stdout.splitlines()
     pairs = [line.split() for line in report if "block / pad" in line]
@@ -179,7 +182,7 @@ def test_next_and_previous_pass_over_what_was_not_kept(page, tmp_path):
             trainer.episodes([CLEAN_M], rounds=1000)
         settle(daemon)
         numbers = sorted(number for _, number in kept(daemon, "r"))
-        before, after = next((a, b) for a, b in zip(numbers, numbers[1:]) if b > a + 1)
+        before, after = next((a, b) for a, b in pairwise(numbers) if b > a + 1)
 
         page.goto(f"{daemon.url}/#/runs/r/worlds/0/episodes/{before}")
         page.get_by_role("link", name="Next").click()

@@ -47,8 +47,8 @@ def page(page):
 
 
 @pytest.fixture(scope="module")
-def boxes(daemon):
-    return stream(daemon, "boxes")
+def stack(daemon):
+    return stream(daemon, "stack")
 
 
 class Picture:
@@ -131,10 +131,10 @@ def test_a_peg_fit_and_a_terrain_both_frame(daemon, page):
     assert heights_m["fit"] < 0.005 and 4 < heights_m["terrain"] < 12
 
 
-def test_a_click_names_a_part_and_contacts_give_their_figures(daemon, page, boxes):
-    page.goto(boxes)
+def test_a_click_names_a_part_and_contacts_give_their_figures(daemon, page, stack):
+    page.goto(stack)
     picture = Picture(page)
-    incident = daemon.get("/v1/runs/boxes/worlds/0/incident")
+    incident = daemon.get("/v1/runs/stack/worlds/0/incident")
     deepest = incident["contacts"][0]
     force_n = float(f"{deepest['force_n']:.3g}")
     words = f"{1e3 * deepest['depth_m']:.3g} mm · {force_n:,.0f} N"
@@ -144,7 +144,7 @@ def test_a_click_names_a_part_and_contacts_give_their_figures(daemon, page, boxe
     assert min(np.hypot(x - dot["x"] - 3.5, y - dot["y"] - 3.5) for x, y in places) < 2
 
     picked = page.get_by_role("log", name="Picked part")
-    centre = picture.place(Engine(KINDS["boxes"], picture.t_s).data.geom("cube").xpos)
+    centre = picture.place(Engine(KINDS["stack"], picture.t_s).data.geom("cube").xpos)
     page.mouse.click(*centre)
     expect(picked.locator("b")).to_have_text("cube")
     expect(picked).to_contain_text(f"load {words} along 0, 0, 1")
@@ -166,8 +166,8 @@ def touch(page, *paths):
     session.detach()
 
 
-def test_mouse_touch_and_keys_turn_and_zoom(page, boxes):
-    page.goto(boxes)
+def test_mouse_touch_and_keys_turn_and_zoom(page, stack):
+    page.goto(stack)
     first = before = Picture(page)
     x, y = first.place(first.centre)
 
@@ -197,17 +197,17 @@ def test_mouse_touch_and_keys_turn_and_zoom(page, boxes):
     expect(first.canvas).to_have_attribute("data-painted", first.text)
 
 
-def test_the_picture_the_chart_and_the_url_share_one_moment(daemon, page, boxes):
-    page.goto(f"{boxes}?t=0.1")
+def test_the_picture_the_chart_and_the_url_share_one_moment(daemon, page, stack):
+    page.goto(f"{stack}?t=0.1")
     picture = Picture(page)
     time, cursor = page.locator(".transport output"), page.locator(".moment")
     assert picture.t_s == pytest.approx(0.1)
-    assert agreement(*picture.compare(KINDS["boxes"])[0]) > 0.9
+    assert agreement(*picture.compare(KINDS["stack"])[0]) > 0.9
 
     was_at = cursor.bounding_box()["x"]
     page.get_by_role("button", name="Step on").click()
     expect(time).to_have_text("0.10125 s")
-    expect(page).to_have_url(f"{boxes}?t=0.10125")
+    expect(page).to_have_url(f"{stack}?t=0.10125")
     assert cursor.bounding_box()["x"] > was_at
     picture.canvas.press(",")
     expect(time).to_have_text("0.1 s")
@@ -222,16 +222,16 @@ def test_the_picture_the_chart_and_the_url_share_one_moment(daemon, page, boxes)
     page.get_by_role("button", name="Play").click()
     expect(page.get_by_role("slider", name="Step")).to_have_value(re.compile("^[1-9]$"))
     page.get_by_label("Speed").select_option("Real time")
-    expect(page).to_have_url(f"{boxes}?t=0.14")
+    expect(page).to_have_url(f"{stack}?t=0.14")
 
     # A page that follows the world stays on the episode once a moment of it is chosen.
-    page.goto(boxes.removesuffix("/episodes/0"))
+    page.goto(stack.removesuffix("/episodes/0"))
     Picture(page).canvas.press(",")
     expect(page).to_have_url(re.compile(r"/worlds/0\?episode=0&t=0\.13875$"))
 
 
-def test_a_still_picture_is_not_drawn_again(page, boxes):
-    page.goto(boxes)
+def test_a_still_picture_is_not_drawn_again(page, stack):
+    page.goto(stack)
     picture = Picture(page)
     picture.canvas.evaluate("canvas => delete canvas.dataset.painted")
     for _ in range(2):
@@ -239,13 +239,13 @@ def test_a_still_picture_is_not_drawn_again(page, boxes):
     assert picture.canvas.get_attribute("data-painted") is None
 
 
-def test_only_an_episode_with_a_clip_loads_3d_code(daemon, page, boxes):
+def test_only_an_episode_with_a_clip_loads_3d_code(daemon, page, stack):
     scripts = []
     page.on("response", lambda answer: answer.url.endswith(".js") and scripts.append(answer))
     page.goto(daemon.url)
     expect(page.get_by_role("table", name="Runs")).to_contain_text("stack")
     assert scripts and not any(b"WebGLRenderer" in script.body() for script in scripts)
-    page.goto(boxes)
+    page.goto(stack)
     Picture(page)
     assert b"WebGLRenderer" in scripts[-1].body()
 

@@ -176,7 +176,11 @@ export class Framing {
     const body = this.#model.parts.filter((part) => part.moves && part.body === smaller[0]?.body);
     const bodyRatio = sizeOf(body) / sizeOf(smaller);
     if (bodyRatio > MARGIN.alone && bodyRatio <= LARGEST_BODY_RATIO) {
-      return [[...points, ...body.flatMap(cornersOf)], MARGIN.both];
+      // Mirrored, so that the part at fault stays in the middle.
+      const twiceMiddle = boxOf(points).getCenter(new Vector3()).multiplyScalar(2);
+      const corners = body.flatMap(cornersOf);
+      const mirrored = corners.map((corner) => twiceMiddle.clone().sub(corner));
+      return [[...points, ...corners, ...mirrored], 1];
     }
     return [points, smaller.some((part) => part.side) ? MARGIN.alone : MARGIN.both];
   }
