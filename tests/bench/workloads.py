@@ -148,7 +148,9 @@ def folded(workload, worlds, steps, period):
         for world, start in enumerate(start_of_each(workload, worlds, steps)):
             turn = workload.messages[start + step : start + min(step + period, steps)]
             for quiet, group in itertools.groupby(turn, is_quiet):
-                sent = [as_stretch(group, workload.opening["dt_s"])] if quiet else group
+                sent = list(group)
+                if quiet:
+                    sent = [as_stretch(sent, workload.opening["dt_s"])]
                 messages += [in_world(message, world) for message in sent]
     # Without these, a world's next pass could begin with a gap.
     resets = [binary.encode({"type": "reset", "world": world}) for world in range(worlds)]

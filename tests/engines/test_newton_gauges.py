@@ -100,7 +100,9 @@ def test_only_the_joint_that_reverses_chatters():
 def test_a_bad_control_names_its_joint(name):
     both = Both(arm())
     array = getattr(both.control, name)
-    both.run(0.05, lambda step: array.assign(np.array([0, 0, 0, math.nan if step == 3 else 0], "f")))
+    both.run(
+        0.05, lambda step: array.assign(np.array([0, 0, 0, math.nan if step == 3 else 0], "f"))
+    )
     assert (both.seen(0), both.seen(1)) == ({}, {"BAD_CONTROL": ("piston", None)})
     assert both.scanned.health(1)["seen"]["BAD_CONTROL"]["detail"] == "a control was NaN"
 

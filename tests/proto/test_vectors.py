@@ -18,7 +18,15 @@ BINARY = sorted(p.stem for p in PROTO.glob("vectors/*.hex"))
 # A released vector never changes, so these are the members that replies have gained since 0.1.0.
 ADDED = {
     "opened": {
-        "features": "outcomes groups whole_gaps readings subjects findings stretches".split()
+        "features": [
+            "outcomes",
+            "groups",
+            "whole_gaps",
+            "readings",
+            "subjects",
+            "findings",
+            "stretches",
+        ]
     },
     "health": {"outcome": {}},
 }

@@ -12,8 +12,8 @@ import warp as wp
 
 from ._arrays import Arrays, Mask, per_world, shared
 from ._fetcher import Fetcher, first_rows
-from ._history import History, wants_history
 from ._gauges import for_newton
+from ._history import History, wants_history
 from ._newton_arrays import NewtonArrays
 from ._newton_shapes import Shapes
 from ._options import Options, policy_text, with_default_profile

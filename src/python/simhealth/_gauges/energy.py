@@ -7,7 +7,7 @@ qpos and qvel that were kept from the step before.
 import warp as wp
 
 from .joints import BALL, FREE
-from .panel import M, NO_ID, Panel, Subject, angle_of, is_sample, reading_of, report_once
+from .panel import NO_ID, M, Panel, Subject, angle_of, is_sample, reading_of, report_once
 from .solver import Tree
 
 wp.set_module_options({"enable_backward": False})

@@ -4,8 +4,8 @@ import warp as wp
 
 from .joints import SAMPLE_PERIOD_S
 from .panel import (
-    M,
     NO_ID,
+    M,
     Panel,
     Subject,
     angle_of,

@@ -15,8 +15,8 @@ from . import Gauge, Gauges, joints
 from .equalities import report_gaps
 from .joints import PROBE_STEPS, SAMPLE_PERIOD_S, Swing, follow_swing, size_of_slide_m
 from .panel import (
-    M,
     NO_ID,
+    M,
     Panel,
     Subject,
     angle_of,
@@ -48,8 +48,8 @@ class Joints:
     joint_enabled: wp.array[wp.bool]
     joint_parent: wp.array[int]
     joint_child: wp.array[int]
-    joint_X_p: wp.array[wp.transform]  # noqa: N815
-    joint_X_c: wp.array[wp.transform]  # noqa: N815
+    joint_X_p: wp.array[wp.transform]
+    joint_X_c: wp.array[wp.transform]
     joint_qd_start: wp.array[int]
     joint_dof_dim: wp.array2d[int]
     joint_axis: wp.array[wp.vec3]

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from .panel import M, NO_ID, Panel, Subject, is_sample, reading_of, report_held, report_once
+from .panel import NO_ID, M, Panel, Subject, is_sample, reading_of, report_held, report_once
 
 wp.set_module_options({"enable_backward": False})
 

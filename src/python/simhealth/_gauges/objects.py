@@ -48,7 +48,7 @@ class Touches:
 
 
 @wp.kernel
-def list_touches(panel: Panel, g: Touches) -> None:  # noqa: ARG001
+def list_touches(panel: Panel, g: Touches) -> None:
     """Gives each object the rows of its active contacts with other geoms."""
     row = wp.tid()
     if row >= g.nacon[0] or g.contact_efc_address[row, 0] < 0:
@@ -263,7 +263,7 @@ def _may_hop(g: Objects, pair: wp.vec2i) -> bool:
     a, b = g.geom_type[pair[0]], g.geom_type[pair[1]]
     if a == _SPHERE or b == _SPHERE:
         return False
-    return a == _MESH or a == _CYLINDER or b == _MESH or b == _CYLINDER  # noqa: PLR1714, SIM109
+    return a == _MESH or a == _CYLINDER or b == _MESH or b == _CYLINDER
 
 
 @wp.func

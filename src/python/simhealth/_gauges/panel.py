@@ -92,9 +92,10 @@ def floor_of(panel: Panel, code: int, size_m: float) -> float:
 def report_once(panel: Panel, world: int, subject: Subject, reading: Reading) -> Subject:
     """For a subject that is past a threshold with no hold time. Returns its new state."""
     after = subject
-    if panel.ticks[world] >= subject.due:
-        if send(panel, world, reading):
-            after.due = panel.ticks[world] + steps_in(panel, _OTHER_PERIOD_S)
+    if panel.ticks[world] < subject.due:
+        return subject
+    if send(panel, world, reading):
+        after.due = panel.ticks[world] + steps_in(panel, _OTHER_PERIOD_S)
     return after
 
 

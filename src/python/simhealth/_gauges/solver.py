@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from .panel import M, NO_ID, Panel, Subject, reading_of, report_once, steps_in
+from .panel import NO_ID, M, Panel, Subject, reading_of, report_once, steps_in
 
 wp.set_module_options({"enable_backward": False})
 
@@ -36,7 +36,7 @@ class Solver:
     dof_invweight0: wp.array2d[float]
     solver_niter: wp.array[int]
     body_awake: wp.array2d[int]
-    efc_Ma: wp.array2d[float]  # noqa: N815
+    efc_Ma: wp.array2d[float]
     qfrc_smooth: wp.array2d[float]
     qfrc_constraint: wp.array2d[float]
 
