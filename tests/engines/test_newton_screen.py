@@ -71,7 +71,9 @@ def fire(rng, scene, worlds):
     scene.next.body_qd.assign(velocities)
 
 
-@pytest.mark.parametrize("solved", [False, True], ids=["unopposed", "XPBD"])
+@pytest.mark.parametrize(
+    "solved", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["unopposed", "XPBD"]
+)
 def test_shots_of_every_shape_are_judged_as_at_every_step(daemon, solved):
     rng = np.random.default_rng(2)
     scene = Captured([shooting_range()] * 4, solved)
