@@ -26,6 +26,7 @@ def results(name, spent):
     else:
         yield Result(f"{name}: scan adds", spent["scan"] * 100, "%", **target(3), detail=step)
         yield Result(f"{name}: collect adds", spent["collect"] * 100, "%", **target(0.15))
+        yield Result(f"{name}: the thread that sends adds", spent["sender"] * 100, "%")
     yield Result(f"{name}: leaves the device, a world-step", spent["bytes"], "B", **target(40))
     yield Result(f"{name}: steps judged in full", spent["judged"] * 100, "%", **target(5))
 

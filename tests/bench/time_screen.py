@@ -43,15 +43,15 @@ def captured(*calls):
 
 
 def on_the_cpu(walkers, data, w, step, mask):
-    """The CPU time of each part. That of collect includes the thread that sends."""
+    """The CPU time of each part, and of the thread that sends."""
     parts = {"step": captured(step), "scan": captured(w.scan), "collect": w.collect}
     reset = captured(lambda: w.reset(mask))
     spent = Counter()
 
-    def timed(name, call, clock=time.thread_time):
-        started = clock()
+    def timed(name, call):
+        started = time.thread_time()
         call()
-        spent[name] += clock() - started
+        spent[name] += time.thread_time() - started
 
     for period in range(5):
         if period == 1:  # The first has every world's first step, and loads the kernels.
@@ -63,8 +63,8 @@ def on_the_cpu(walkers, data, w, step, mask):
             for name in ("step", "scan") * DECIMATION:
                 timed(name, parts[name])
         timed("collect", w.collect)
-    spent["collect"] += time.process_time() - time.thread_time() - others_s
-    shares = {name: spent[name] / spent["step"] for name in ("scan", "collect")}
+    spent["sender"] = time.process_time() - time.thread_time() - others_s
+    shares = {name: spent[name] / spent["step"] for name in ("scan", "collect", "sender")}
     return shares, spent["step"], before
 
 
@@ -105,8 +105,8 @@ def on_a_gpu(walkers, data, w, step, mask):
 def main(robot, ground, server, worlds=4096):
     walkers = Walkers(robot, ground)
     model = mjw.put_model(walkers.model)
-    room = {"nconmax": 32, "njmax": 192} if ground == "flat" else {"nconmax": 96, "njmax": 384}
-    data = mjw.make_data(walkers.model, nworld=int(worlds), **room)
+    model.opt.warn_overflow = 0  # Printing would count as part of the step.
+    data = mjw.make_data(walkers.model, nworld=int(worlds), **walkers.room)
     scatter(walkers, data)
     mask = wp.zeros(data.nworld, dtype=wp.bool)
     device = wp.get_device()

@@ -145,6 +145,47 @@ def test_a_heightfields_margin_is_judged_as_at_every_step():
     assert "PEN_WARN" in twins.seen
 
 
+def test_a_cloth_is_judged_as_at_every_step():
+    xml = """<mujoco><worldbody><geom type="plane" size="0 0 1"/>
+      <flexcomp name="cloth" dim="2" count="3 3 1" spacing=".1 .1 .1" radius=".005" pos="0 0 .02">
+        <edge equality="true"/></flexcomp></worldbody></mujoco>"""
+    engine = Played(mujoco.MjModel.from_xml_string(xml), 1)
+    engine.worlds[0].qvel[2::3] = -4
+    with Twins(engine, ["standard"], [24]) as twins:
+        twins.step(30)
+        twins.finish()
+    assert twins.seen >= {"PEN_WARN", "FAST_CONTACT"}
+
+
+def test_a_sleeping_body_is_judged_as_at_every_step():
+    xml = stack_xml(5).replace('fast"/>', 'fast"><flag sleep="enable"/></option>')
+    engine = Played(mujoco.MjModel.from_xml_string(xml), 1)
+    engine.worlds[0].qpos[2] = 0.013
+    with Twins(engine, ["standard"], [24], policy={"dwell_s": 0.02}) as twins:
+        twins.step()
+        engine.data.body_awake.zero_()
+        twins.step()
+        engine.advance = engine.data.nacon.zero_
+        twins.step(22)
+        twins.finish()
+    assert "PEN_FAIL" in twins.seen
+
+
+def test_a_speculative_contact_is_judged_as_at_every_step():
+    if not hasattr(pytest.importorskip("mujoco_warp").EnableBit, "SPECULATIVE"):
+        pytest.skip("new in MuJoCo Warp 4.2")
+    engine = stack(1)
+    engine.model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE
+    engine.worlds[0].qpos[2] = 0.02
+    engine.advance()
+    engine.advance = lambda: engine.data.contact.type.fill_(5)
+    with Twins(engine, ["standard"], [24]) as twins:
+        twins.step(24)
+        twins.finish()
+    assert twins.seen == set()
+    assert twins.judged_share("standard") == 1 / 24
+
+
 def test_a_quiet_step_costs_twelve_bytes_and_scan_only_launches(monkeypatch):
     engine = stack()
     with engine.watch() as w:

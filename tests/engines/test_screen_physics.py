@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 pytest.importorskip("mujoco_warp", reason="`./dev engines screen` installs it and runs these")
-from support.screening import Stepped, Twins
+from support.screening import Played, Stepped, Twins
 from support.shooting import fire, shooting_range
 from support.walkers import DECIMATION, Walkers
 
@@ -25,7 +25,7 @@ SCENES = Path(__file__).parents[1] / "scenes"
 @pytest.mark.parametrize("name", ["G1", "Go1"])
 def test_robots(daemon, name, ground):
     walkers = Walkers(name, ground)
-    engine = Stepped(walkers.model, 8, nconmax=128, njmax=512)
+    engine = Stepped(walkers.model, 8, **walkers.room)
     engine.data.qpos.assign(walkers.starts(8).astype(np.float32))
     with Twins(engine, daemon=daemon) as twins:
         for action in range(420 // DECIMATION):
@@ -57,6 +57,19 @@ def test_shots(daemon):
             twins.step(35)
         twins.finish()
     assert twins.seen >= {"TUNNEL", "PEN_FAIL", "FAST_CONTACT"}
+
+
+@pytest.mark.parametrize(
+    "name", sorted(each.stem for each in SCENES.glob("*.xml") if each.stem != "arena_overflow")
+)
+def test_faulty_scenes(daemon, name):
+    """MuJoCo steps these, since some of their faults are its own."""
+    engine = Played(mujoco.MjModel.from_xml_path(str(SCENES / f"{name}.xml")), 1)
+    if engine.host.nkey:
+        mujoco.mj_resetDataKeyframe(engine.host, engine.worlds[0], 0)
+    with Twins(engine, daemon=daemon) as twins:
+        twins.step(210)
+        twins.finish()
 
 
 def test_a_blow_up(daemon):

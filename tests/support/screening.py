@@ -21,6 +21,7 @@ class OnWarp:
     def __init__(self, host, worlds, **room):
         self.host, self.count = host, worlds
         self.model = mjw.put_model(host)
+        self.model.opt.warn_overflow = 0
         self.data = mjw.make_data(host, nworld=worlds, **room)
 
     def watch(self, **options):
@@ -54,7 +55,8 @@ class Played(OnWarp):
         # A GPU's threads fill the pool in any order.
         order = self._rng.permutation(len(owners))[: len(self.data.contact.dist)]
         rows = {"worldid": owners, "type": np.ones_like(owners)}
-        for name in ("dist", "geom", "frame", "pos", "includemargin"):
+        flex = ("flex", "elem", "vert") if self.host.nflex else ()
+        for name in ("dist", "geom", "frame", "pos", "includemargin", *flex):
             rows[name] = np.concatenate([getattr(world.contact, name) for world in self.worlds])
         for name, values in rows.items():
             if len(order):

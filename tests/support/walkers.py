@@ -12,6 +12,7 @@ DECIMATION = 4
 EPISODE_STEPS = 4000
 TILE_M = 0.4
 RELIEF_M = 0.05
+ROOM = {"flat": {"nconmax": 32, "njmax": 192}, "rough": {"nconmax": 96, "njmax": 384}}
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class Walkers:
             _add_servos(spec, self.robot)
         _add_ground(spec, ground, self.rng)
         self.model = spec.compile()
+        self.room = ROOM[ground]
         self._pose = self.model.qpos0.copy()
         self._pose[2] = self.robot.height_m + (RELIEF_M if ground == "rough" else 0)
         for joint in range(1, self.model.njnt):

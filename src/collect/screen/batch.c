@@ -9,6 +9,7 @@
 #define REASONS ((1U << SCREEN_REASON_BITS) - 1)
 /* A longer run of quiet steps becomes several stretches. */
 #define STRETCH_STEPS 1024
+#define PREFETCH_WORLDS 4
 
 struct walk {
     struct collector *collector;
@@ -35,7 +36,8 @@ static bool report_lost(const struct walk *walk, uint32_t index, uint32_t reason
     }
     faults_add(&collector->faults, SIMHEALTH_DATA_GAP, "%s", why);
     if (reasons & SCREEN_BAD_NUMBER) {
-        faults_add(&collector->faults, SIMHEALTH_DIVERGED, "the state became NaN, infinite or huge");
+        faults_add(&collector->faults, SIMHEALTH_DIVERGED,
+                   "the state became NaN, infinite or huge");
     }
     struct frame_source source = {
         .data = &walk->mirror->data,
@@ -54,7 +56,8 @@ static bool report_lost(const struct walk *walk, uint32_t index, uint32_t reason
  * The device may have gone by a plan from before another world brought a thinner geom. Then the
  * peak is given the thickness of its own world. False if it is not quiet even so.
  */
-static bool vouch_for_peak(const struct walk *walk, simhealth_stretch_data *stretch, double depth_m) {
+static bool vouch_for_peak(const struct walk *walk, simhealth_stretch_data *stretch,
+                           double depth_m) {
     const struct collector *collector = walk->collector;
     const struct parts *parts = judge_parts(client_judge(collector->run));
     uint32_t a = stretch->peak_a;
@@ -135,7 +138,8 @@ static bool judge_quiet(const struct walk *walk, uint32_t world, uint32_t *step,
 
 static bool note_outcome(const struct walk *walk, uint32_t world, size_t at) {
     const struct screen_batch *batch = walk->batch;
-    if (batch->outcome_count > OUTCOME_MAX_VALUES || at + batch->outcome_count > batch->ring_words) {
+    if (batch->outcome_count > OUTCOME_MAX_VALUES ||
+        at + batch->outcome_count > batch->ring_words) {
         return error_set(walk->error, ERROR_BAD_ARRAY,
                          "the device's outcome of world %u is damaged", world);
     }
@@ -201,8 +205,23 @@ static bool judge_in_full(struct walk *walk, uint32_t world, uint32_t step) {
     return screen_judge_record(walk->collector, walk->mirror, &record, walk->error);
 }
 
+/* Thousands of worlds are too many for the processor's cache. */
+static void prefetch(const struct walk *walk, uint32_t world, uint32_t step, uint32_t end) {
+    if (world >= walk->collector->world_count) {
+        return;
+    }
+    __builtin_prefetch(&walk->collector->worlds[world]->tick, 1);
+    judge_prefetch(client_judge(walk->collector->run), world);
+    /* A line of the cache holds the entries of several worlds, so each takes a share of the steps.
+     */
+    for (step += world % PREFETCH_WORLDS; step < end; step += PREFETCH_WORLDS) {
+        __builtin_prefetch(entry_at(walk, step, world));
+    }
+}
+
 static bool judge_steps(struct walk *walk, uint32_t step, uint32_t end) {
     for (uint32_t world = 0; world < walk->collector->world_count; world++) {
+        prefetch(walk, world + PREFETCH_WORLDS, step, end);
         for (uint32_t at = step; at < end;) {
             if (!(entry_at(walk, at, world)[SCREEN_ENTRY_REASONS] & REASONS)) {
                 if (!judge_quiet(walk, world, &at, end)) {
@@ -275,7 +294,8 @@ static bool check_mirror(const struct collector *collector, const struct screen_
     for (size_t i = 0; i < mirror->field_count; i++) {
         const struct screen_field *field = &mirror->fields[i];
         bool has_words = field->array.type == ARRAY_F32 || field->array.type == ARRAY_I32;
-        if (!has_words || field->scope >= COUNT_OF(rows) || field->array.rows < rows[field->scope]) {
+        if (!has_words || field->scope >= COUNT_OF(rows) ||
+            field->array.rows < rows[field->scope]) {
             return error_set(error, ERROR_BAD_ARRAY, "field %zu needs all its rows, in 32 bits", i);
         }
     }

@@ -148,7 +148,8 @@ uint64_t screen_plan_fingerprint(const struct collector *collector) {
     for (uint32_t geom = 0; geom < cache->geom_count; geom++) {
         const simhealth_part *part = &collector->declared.parts[geom];
         double limits[] = {part->thickness_m, part->soft_m};
-        struct array view = {limits, ARRAY_F64, .columns = 2, .rows = 1, .row_stride = sizeof limits};
+        struct array view = {limits, ARRAY_F64, .columns = 2, .rows = 1,
+                             .row_stride = sizeof limits};
         hash = array_hash(&view, 0, hash);
     }
     return hash;

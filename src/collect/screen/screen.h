@@ -51,7 +51,9 @@
     X(ROLE_FIXED, 2)
 
 #define SCREEN_MEMBER(name, value) SCREEN_##name = (value),
-enum { SCREEN_CONSTANTS(SCREEN_MEMBER) };
+enum {
+    SCREEN_CONSTANTS(SCREEN_MEMBER)
+};
 
 /* ---- plan.c ---- */
 
@@ -135,7 +137,8 @@ struct screen_batch {
 struct screen_result {
     uint8_t *invalid;      /* the caller's, as for collect_pool */
     uint64_t judged_steps; /* in full */
-    char *raised; /* the World of the first failure under `raise`, or NULL; release it with free() */
+    char
+        *raised; /* the World of the first failure under `raise`, or NULL; release it with free() */
 };
 
 /* Judges a batch as collect_pool would have judged its steps. ERROR_BAD_ARRAY if it is damaged. */

@@ -1,4 +1,5 @@
-/* What judging a pool step by step shares with judging a screened one. Errors are as in collect.h. */
+/* What judging a pool step by step shares with judging a screened one. Errors are as in collect.h.
+ */
 #pragma once
 
 #include "collect/collector.h"

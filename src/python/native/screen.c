@@ -7,12 +7,11 @@
 PyObject *screen_constants(void) {
 #define AS_FORMAT(...) "si"
 #define AS_ARGUMENTS(name, ...) , #name, SCREEN_##name
-    return Py_BuildValue("{" SCREEN_CONSTANTS(AS_FORMAT) "sisisisisisisisisi}" SCREEN_CONSTANTS(
-                             AS_ARGUMENTS),
-                         "PLANE", SHAPE_PLANE, "HEIGHTFIELD", SHAPE_HEIGHTFIELD, "SPHERE",
-                         SHAPE_SPHERE, "CAPSULE", SHAPE_CAPSULE, "ELLIPSOID", SHAPE_ELLIPSOID,
-                         "CYLINDER", SHAPE_CYLINDER, "BOX", SHAPE_BOX, "MESH", SHAPE_MESH, "SDF",
-                         SHAPE_SDF);
+    return Py_BuildValue(
+        "{" SCREEN_CONSTANTS(AS_FORMAT) "sisisisisisisisisi}" SCREEN_CONSTANTS(AS_ARGUMENTS),
+        "PLANE", SHAPE_PLANE, "HEIGHTFIELD", SHAPE_HEIGHTFIELD, "SPHERE", SHAPE_SPHERE, "CAPSULE",
+        SHAPE_CAPSULE, "ELLIPSOID", SHAPE_ELLIPSOID, "CYLINDER", SHAPE_CYLINDER, "BOX", SHAPE_BOX,
+        "MESH", SHAPE_MESH, "SDF", SHAPE_SDF);
 }
 
 static PyObject *take_bytes(struct buf *buf) {
@@ -29,9 +28,9 @@ PyObject *run_screen_plan(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     struct screen_plan plan = {0};
     struct error error;
     bool ok = screen_plan(self->collector, &plan, &error);
-    PyObject *tables = Py_BuildValue(
-        "NNNN(idd)", take_bytes(&plan.geoms), take_bytes(&plan.pairs), take_bytes(&plan.numbers),
-        take_bytes(&plan.unscreened), plan.raises_fast, SWEEP_DEEP_SHARE, SWEEP_CLEAR_SHARE);
+    PyObject *tables = Py_BuildValue("NNNN(idd)", take_bytes(&plan.geoms), take_bytes(&plan.pairs),
+                                     take_bytes(&plan.numbers), take_bytes(&plan.unscreened),
+                                     plan.raises_fast, SWEEP_DEEP_SHARE, SWEEP_CLEAR_SHARE);
     if (!ok) {
         Py_XDECREF(tables);
         return raise_error(&error);
@@ -66,7 +65,8 @@ PyObject *module_put_poses(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *arrays;
     PyObject *given;
     struct array poses;
-    if (!PyArg_ParseTuple(arguments, "OO", &arrays, &given) || !view_array(given, "poses", &poses)) {
+    if (!PyArg_ParseTuple(arguments, "OO", &arrays, &given) ||
+        !view_array(given, "poses", &poses)) {
         return NULL;
     }
     struct screen_mirror mirror = {.pose_words = poses.type == ARRAY_F32 ? poses.columns : 0};

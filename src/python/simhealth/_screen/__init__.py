@@ -105,17 +105,18 @@ class Screen:
     def scan(self) -> None:
         plan, step, contacts, worlds = self._plan.plan, self._step, self._contacts, self.worlds
         count, counters = self._shape[0], self.counters
+        lanes = (count, plan.lanes)
         self._launch(questions.ask_worlds, count, step, worlds, counters)
         fields = self._ring.fields
-        self._launch(questions.ask_geoms, self._shape, plan, step, worlds, fields, counters)
+        self._launch(questions.ask_geoms, lanes, plan, step, worlds, fields, counters)
         self._launch(questions.ask_contacts, self._rows, plan, step, contacts, worlds)
         for wary in (False, True):
-            self._launch(pairs.ask_pairs, self._shape, plan, step, worlds, counters, wary)
+            self._launch(pairs.ask_pairs, lanes, plan, step, worlds, counters, wary)
         for screen in self.screens:
             screen()
         self._launch(ring.log_worlds, count, step, contacts, worlds, self._ring)
         self._launch(ring.record_contacts, self._rows, step, contacts, worlds, self._ring)
-        self._launch(ring.record_geoms, self._shape, plan, worlds, self._ring)
+        self._launch(ring.record_geoms, lanes, plan, worlds, self._ring)
 
     def reset(self, mask: Any) -> None:
         """`mask` has a wp.bool for each world, on the device."""
@@ -175,7 +176,7 @@ class Screen:
 
     def _make_worlds(self) -> Any:
         worlds = tables.Worlds()
-        shapes = {1: self._shape[0], 2: self._shape, 3: (tables.POSES, *self._shape)}
+        shapes: dict[int, Any] = {1: self._shape[0], 2: self._shape, 3: (tables.POSES, *self._shape)}
         for name, member in tables.Worlds.vars.items():
             shape = self._rows if name == "contact_places" else shapes[member.type.ndim]
             setattr(worlds, name, self._zeros(shape, member.type.dtype))

@@ -27,7 +27,7 @@ class Path:
     mat: wp.mat33
     pos_before: wp.vec3
     mat_before: wp.mat33
-    bend: wp.float32
+    bend: wp.float32  # How far any of its points may have strayed from a straight line.
 
 
 @wp.func
@@ -47,6 +47,12 @@ def rotation(pose: Pose, has_quaternion: bool) -> wp.mat33:
 @wp.func
 def is_primitive(kind: int) -> bool:
     return kind >= C.SPHERE and kind <= C.BOX
+
+
+@wp.func
+def is_round(kind: int) -> bool:
+    """Turning about its own z axis leaves it where it was."""
+    return kind == C.CAPSULE or kind == C.CYLINDER
 
 
 @wp.func
@@ -70,6 +76,20 @@ def primitive(kind: int, size: wp.vec3) -> Shape:
     if kind == C.CAPSULE:
         swing = size[1]
     return Shape(kind, half, inner, swing, outer)
+
+
+@wp.func
+def bend_of(path: Path, spin: float) -> float:
+    """`spin` is the angle that the geom's velocity makes of a step."""
+    shape = path.geom.shape
+    change = wp.transpose(path.mat - path.mat_before)
+    chord_squared = wp.length_sq(change[2])
+    if not is_round(shape.kind):
+        chord_squared += wp.length_sq(change[0])
+    arm = wp.where(shape.kind == C.SPHERE or shape.kind == C.CAPSULE, shape.swing, shape.outer)
+    # An arc is at most pi / 2 times its chord.
+    angle_squared = chord_squared * wp.half_pi * wp.half_pi
+    return (wp.length(path.pos - path.pos_before) * spin + arm * angle_squared) / 8.0
 
 
 @wp.func

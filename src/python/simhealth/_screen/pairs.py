@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from .clearance import CLEAR, STAYED, Path, rotation, test_pair
+from .clearance import CLEAR, STAYED, Path, bend_of, rotation, test_pair
 from .questions import EARLY, geom_in_world, involve, pose_slot, read_pose
 from .tables import LINGERS, WARY, C, Plan, Step, Worlds
 
@@ -18,12 +18,13 @@ def _path(plan: Plan, step: Step, worlds: Worlds, world: int, index: int, earlie
     slot = plan.slots[index]
     if slot >= 0 and slot < plan.pairs.shape[0]:
         before = worlds.poses[earlier, world, slot]
-        path.bend = worlds.motions[world, slot].bend
     path.geom = geom_in_world(plan, worlds, world, index)
     path.pos = pose.pos
     path.pos_before = before.pos
     path.mat = rotation(pose, step.geom_xquat.shape[0] > 0)
     path.mat_before = rotation(before, step.geom_xquat.shape[0] > 0)
+    spin = wp.length(wp.spatial_top(step.cvel[world, path.geom.body]))
+    path.bend = bend_of(path, spin * step.timestep[world % step.timestep.shape[0]])
     return path
 
 
@@ -52,29 +53,13 @@ def _next_neighbour(
     return plan.tracked.shape[0]
 
 
-@wp.kernel
-def ask_pairs(
-    plan: Plan, step: Step, worlds: Worlds, counters: wp.array[wp.int64], wary: bool
+@wp.func
+def _ask_about(
+    plan: Plan, step: Step, worlds: Worlds, world: int, slot: int, earlier: int, wary: bool
 ) -> None:
-    """First it tests the pairs at which the sweep would start: those with a fast geom.
-
-    Run again, it finds in each wary world every pair that the sweep could go on to.
-    """
-    world, slot = wp.tid()
-    reasons = worlds.reasons[world]
-    if wary:
-        if (reasons & WARY) == 0:
-            return
-    elif worlds.motions[world, slot].is_fast == 0:
-        return
-    if slot >= plan.pairs.shape[0]:
-        if wary:
-            involve(worlds, world, slot)  # The sweep's tree of fixed geoms needs them all.
-        return
     motion = worlds.motions[world, slot]
-    if reasons & C.UNSCREENED or not wp.isfinite(motion.reach + wp.length_sq(motion.pos)):
+    if not wp.isfinite(motion.reach + wp.length_sq(motion.pos)):
         return  # The sweep leaves out a plane, and a pose that is not finite.
-    earlier = pose_slot(counters, wp.where(reasons & C.FRESH, 0, 1))
     reach = wp.vec3(motion.reach / EARLY)
     scenery = wp.bvh_query_aabb(plan.scenery_tree, motion.pos - reach, motion.pos + reach)
     neighbour = wp.int32(-1)
@@ -104,3 +89,24 @@ def ask_pairs(
         wp.atomic_or(worlds.reasons, world, C.SUNK | wp.where(found == STAYED, LINGERS, 0))
         involve(worlds, world, slot)
         involve(worlds, world, plan.slots[other])
+
+
+@wp.kernel
+def ask_pairs(
+    plan: Plan, step: Step, worlds: Worlds, counters: wp.array[wp.int64], wary: bool
+) -> None:
+    """First it tests the pairs at which the sweep would start: those with a fast geom.
+
+    Run again, it finds in each wary world every pair that the sweep could go on to.
+    """
+    world, lane = wp.tid()
+    reasons = worlds.reasons[world]
+    if reasons & C.UNSCREENED or (wary and (reasons & WARY) == 0):
+        return
+    earlier = pose_slot(counters, wp.where(reasons & C.FRESH, 0, 1))
+    for slot in range(lane, plan.tracked.shape[0], plan.lanes):
+        if slot >= plan.pairs.shape[0]:
+            if wary:
+                involve(worlds, world, slot)  # The sweep's tree of fixed geoms needs them all.
+        elif wary or worlds.motions[world, slot].is_fast != 0:
+            _ask_about(plan, step, worlds, world, slot, earlier, wary)

@@ -23,7 +23,8 @@ class DevicePlan:
         self._device = arrays["geom_xpos"].device
         self._fingerprint = native.screen_fingerprint()
         geoms, pairs, numbers, unscreened, settings = native.screen_plan()
-        described = self._described = np.frombuffer(geoms, Geom.numpy_dtype()).copy()
+        described: Array = np.frombuffer(geoms, Geom.numpy_dtype()).copy()
+        self._described = described
         moving = np.flatnonzero(described["role"] == C.ROLE_MOVING)
         fixed = np.flatnonzero(described["role"] == C.ROLE_FIXED)
         self.pose_words = 7 if "geom_xquat" in arrays else 12
@@ -43,6 +44,8 @@ class DevicePlan:
         tracked = np.concatenate([moving, np.setdiff1d(fixed, scenery)])
         slots = np.full(len(described), -1)
         slots[tracked] = np.arange(len(tracked))
+        # A CPU runs threads one after another, and is quicker with one for each world.
+        plan.lanes = max(len(tracked), 1) if self._device.is_cuda else 1
         plan.slots = self._upload(slots, wp.int32)
         plan.tracked = self._upload(tracked, wp.int32)
         plan.geoms = self._upload(described, Geom)
@@ -61,7 +64,8 @@ class DevicePlan:
         geoms, pairs, _, unscreened, _ = native.screen_plan()
         # The meshes stay as they were planned, since a world with another is not screened.
         described = self._described
-        described["half_thickness"] = np.frombuffer(geoms, described.dtype)["half_thickness"]
+        latest: Array = np.frombuffer(geoms, described.dtype)
+        described["half_thickness"] = latest["half_thickness"]
         self.plan.geoms.assign(described)
         if self.plan.pairs.size:
             table = np.frombuffer(pairs, Pair.numpy_dtype())

@@ -6,7 +6,7 @@ their order. A kernel reads no bit of `reasons` that another of its own threads 
 
 import warp as wp
 
-from .clearance import is_primitive, primitive, rotation
+from .clearance import is_primitive, is_round, primitive
 from .tables import (
     POSE_SLOT,
     POSES,
@@ -31,7 +31,6 @@ wp.set_module_options({"enable_backward": False})
 # The host decides in float64, so each question is asked a little early.
 EARLY = 0.98
 _HUGE = 0.98e10
-_HALF_PI = 1.5708
 _TYPE_CONSTRAINT = 1
 _TYPE_SPECULATIVE = 4
 # A quiet step names its geoms in 16 bits.
@@ -181,25 +180,19 @@ def _measure(plan: Plan, step: Step, worlds: Worlds, world: int, slot: int) -> i
 
 
 @wp.func
-def _motion(shape: Shape, pose: Pose, before: Pose, has_quaternion: bool, spin: float) -> Motion:
-    """`spin` is the angle that the geom's velocity makes of a step."""
-    change = wp.transpose(rotation(pose, has_quaternion) - rotation(before, has_quaternion))
-    x_squared, z_squared = wp.length_sq(change[0]), wp.length_sq(change[2])
-    # Turning about its own axis leaves a round shape where it was.
-    chord_squared = x_squared + z_squared
-    if shape.kind == C.CAPSULE or shape.kind == C.CYLINDER:
-        chord_squared = z_squared
-    arm = shape.outer
-    if shape.kind == C.SPHERE or shape.kind == C.CAPSULE:
-        arm = shape.swing
+def _motion(shape: Shape, pose: Pose, before: Pose, has_quaternion: bool) -> Motion:
+    """This runs for every geom at every step, so it only bounds the turn."""
+    change = pose.turn - before.turn
+    # The squared chord of any one axis. A matrix's three come to twice the longest one's.
+    chord_squared = wp.ddot(change, change) * wp.where(has_quaternion, 4.0, 0.5)
     motion = Motion()
     motion.pos = pose.pos
     motion.travel = pose.pos - before.pos
-    distance = wp.length(motion.travel)
-    motion.sway = wp.sqrt(x_squared + z_squared) * shape.swing
-    motion.bend = (distance * spin + arm * chord_squared * _HALF_PI * _HALF_PI) / 8.0
-    motion.reach = shape.outer + distance + motion.bend
-    moved_squared = distance * distance + shape.swing * shape.swing * chord_squared
+    distance_squared = wp.length_sq(motion.travel)
+    sway_squared = shape.swing * shape.swing * chord_squared
+    motion.sway = wp.sqrt(2.0 * sway_squared)
+    motion.reach = shape.outer + 2.0 * wp.sqrt(distance_squared)  # Twice, as a path may bow.
+    moved_squared = distance_squared + wp.where(is_round(shape.kind), 1.0, 2.0) * sway_squared
     motion.is_fast = wp.where(2.0 * moved_squared > EARLY * shape.inner * shape.inner, 1, 0)
     return motion
 
@@ -214,28 +207,25 @@ def pose_slot(counters: wp.array[wp.int64], steps_ago: int) -> int:
 def ask_geoms(
     plan: Plan, step: Step, worlds: Worlds, fields: wp.array[Field], counters: wp.array[wp.int64]
 ) -> None:
-    world, slot = wp.tid()
-    geom = plan.tracked[slot]
+    world, lane = wp.tid()
     reasons = worlds.reasons[world]
     if reasons & STARTS:
-        found = _measure(plan, step, worlds, world, slot)
-        sizes = _hash_sizes(fields, world, geom, slot)
-        if sizes != worlds.size_hashes[world, slot]:
-            worlds.size_hashes[world, slot] = sizes
-            found |= C.RESIZED
-        wp.atomic_or(worlds.reasons, world, found)
-    pose = read_pose(step, world, geom)
-    before = pose
-    if (reasons & C.FRESH) == 0:
-        before = worlds.poses[pose_slot(counters, 1), world, slot]
-    worlds.poses[pose_slot(counters, 0), world, slot] = pose
-    spin = wp.length(wp.spatial_top(step.cvel[world, plan.geoms[geom].body]))
-    spin *= step.timestep[wp.min(world, step.timestep.shape[0] - 1)]
+        for slot in range(lane, plan.tracked.shape[0], plan.lanes):
+            found = _measure(plan, step, worlds, world, slot)
+            sizes = _hash_sizes(fields, world, plan.tracked[slot], slot)
+            if sizes != worlds.size_hashes[world, slot]:
+                worlds.size_hashes[world, slot] = sizes
+                found |= C.RESIZED
+            wp.atomic_or(worlds.reasons, world, found)
+    poses = worlds.poses[pose_slot(counters, 0), world]
+    earlier = worlds.poses[pose_slot(counters, wp.where(reasons & C.FRESH, 0, 1)), world]
     has_quaternion = step.geom_xquat.shape[0] > 0
-    worlds.motions[world, slot] = _motion(
-        worlds.shapes[world, slot], pose, before, has_quaternion, spin
-    )
-    worlds.geom_places[world, slot] = -1
+    for slot in range(lane, plan.tracked.shape[0], plan.lanes):
+        pose = read_pose(step, world, plan.tracked[slot])
+        poses[slot] = pose
+        shape = worlds.shapes[world, slot]
+        worlds.motions[world, slot] = _motion(shape, pose, earlier[slot], has_quaternion)
+        worlds.geom_places[world, slot] = -1
 
 
 @wp.func

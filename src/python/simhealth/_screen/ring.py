@@ -164,11 +164,8 @@ def record_contacts(step: Step, contacts: Contacts, worlds: Worlds, ring: Ring) 
             at = _copy_row(ring, at, field, 0, row)
 
 
-@wp.kernel
-def record_geoms(plan: Plan, worlds: Worlds, ring: Ring) -> None:
-    world, slot = wp.tid()
-    if ring.layouts[world].start < 0:
-        return
+@wp.func
+def _record_geom(plan: Plan, worlds: Worlds, ring: Ring, world: int, slot: int) -> None:
     layout = ring.layouts[world]
     place = wp.where(layout.reasons & _WHOLE, slot, worlds.geom_places[world, slot])
     if place < 0:
@@ -189,6 +186,14 @@ def record_geoms(plan: Plan, worlds: Worlds, ring: Ring) -> None:
         if field.scope >= C.OF_GEOM and _is_in(field, layout.reasons):
             row = wp.where(field.scope == C.OF_BODY, plan.geoms[geom].body, plan.geoms[geom].root)
             at = _copy_row(ring, at, field, world, wp.where(field.scope == C.OF_GEOM, geom, row))
+
+
+@wp.kernel
+def record_geoms(plan: Plan, worlds: Worlds, ring: Ring) -> None:
+    world, lane = wp.tid()
+    if ring.layouts[world].start >= 0:
+        for slot in range(lane, plan.tracked.shape[0], plan.lanes):
+            _record_geom(plan, worlds, ring, world, slot)
 
 
 @wp.kernel

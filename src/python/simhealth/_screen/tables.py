@@ -79,7 +79,6 @@ class Motion:
     reach: wp.float32  # A ball of this radius round `pos` holds its whole path.
     travel: wp.vec3
     sway: wp.float32  # How far turning moved its surface.
-    bend: wp.float32  # How far any of its points may have strayed from a straight line.
     is_fast: wp.int32
 
 
@@ -97,6 +96,7 @@ class Plan:
     scenery_poses: wp.array[Pose]
     scenery_sizes: wp.array[wp.vec3]
     scenery_tree: wp.uint64
+    lanes: wp.int32  # The threads that share a world's slots.
     raises_fast: wp.int32
     deep_share: wp.float32
     clear_share: wp.float32
