@@ -1,5 +1,7 @@
 """JOINT_GAP, as equalities.c."""
 
+from typing import Any
+
 import warp as wp
 
 from .joints import SAMPLE_PERIOD_S
@@ -18,7 +20,7 @@ from .panel import (
 wp.set_module_options({"enable_backward": False})
 
 CONNECT, WELD, JOINT, TENDON = 0, 1, 2, 3
-_Data = wp.types.vector(11, wp.float32)
+_Data: Any = wp.types.vector(11, wp.float32)
 
 
 @wp.struct

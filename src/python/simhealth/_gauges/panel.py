@@ -1,6 +1,7 @@
 """What every gauge's kernel shares: each world's count of steps, and the way to report."""
 
 from types import ModuleType
+from typing import Any
 
 import warp as wp
 
@@ -12,7 +13,7 @@ wp.set_module_options({"enable_backward": False})
 # Each measure's code in a reading. src/collect/gauges/device.h describes a reading's columns.
 M = ModuleType("codes")  # A kernel can read the members of a module.
 vars(M).update({name: code for code, name in enumerate(_native.GAUGE_CODES)})
-Reading = wp.types.vector(5, wp.float32)
+Reading: Any = wp.types.vector(5, wp.float32)
 NO_ID = -1
 # For one step of a world. A reading that finds no room is tried again.
 ROWS = 8
