@@ -20,7 +20,7 @@ Test(refusals, a_refused_message_names_its_cause_and_changes_nothing) {
         {"[]", "must be a JSON object"},
         {"{}", "type is missing"},
         {"{'type':'Frame'}",
-         "type must be open, parts, frame, reset, note, finding, health, sync or close"},
+         "type must be open, parts, frame, stretch, reset, note, finding, health, sync or close"},
         {"{'type':'frame','contacts':[]}", "t_s"},
         {"{'type':'frame','t_s':NaN,'contacts':[]}", "t_s"},
         {"{'type':'frame','t_s':Infinity,'contacts':[" DEEP "]}", "t_s must be finite"},
