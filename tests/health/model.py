@@ -91,18 +91,31 @@ def grasp_depth(grasp_m, a, b):
     return min(grasp_m, (thin + thick) / 2, 3 * thin)
 
 
-def allow_grasps(contacts):
-    """Only a part that is pressed by thinner moving parts of two bodies is being grasped."""
-    pads, held = {}, []
-    for contact in contacts:
-        pad, part = sorted((contact.a, contact.b), key=lambda p: p.get("thickness_m", math.inf))
-        is_pad = pad.get("thickness_m") != part.get("thickness_m") and pad.get("kind") != "static"
-        held.append(part["name"] if is_pad else None)
-        if is_pad and contact.depth > 0:
-            pads.setdefault(part["name"], set()).add(pad.get("body") or (pad["name"],))
-    for contact, name in zip(contacts, held, strict=True):
-        if len(pads.get(name, ())) < 2:
-            contact.grasp = 0
+def press_of(contact):
+    """The contact as a push by its thinner part, if that can move."""
+    pad, part = sorted((contact.a, contact.b), key=lambda p: p.get("thickness_m", math.inf))
+    if pad.get("thickness_m") == part.get("thickness_m") or pad.get("kind") == "static":
+        return None
+    by, on = (each.get("body") or (each["name"],) for each in (pad, part))
+    sign = 1 if pad["name"] <= part["name"] else -1
+    push = contact.oriented if contact.depth > pad["thickness_m"] / 2 else None
+    return SimpleNamespace(by=by, on=on, depth=contact.depth, sign=sign, push=push)
+
+
+def pushes_back(other, press, normal):
+    if other.on != press.on or other.by == press.by or other.depth < 0.1 * press.depth:
+        return False
+    return not (normal and other.push) or press.sign * other.sign * dot(normal, other.push) < -0.1
+
+
+def allow_grasps(contacts, normals):
+    """A pad grasps a body only while a pad of another body pushes back."""
+    presses = [press for contact in contacts if contact.depth > 0 and (press := press_of(contact))]
+    for pair, timed in by_pair(contact for contact in contacts if contact.timed).items():
+        press = press_of(deepest(timed))
+        if not (press and any(pushes_back(other, press, normals.get(pair)) for other in presses)):
+            for contact in timed:
+                contact.grasp = 0
 
 
 def measure(policy, parts, contact):
@@ -253,7 +266,6 @@ class Episode:
         self.met, self.failures = set(), []
         finite = [c for c in frame["contacts"] if math.isfinite(c["dist_m"])]
         contacts = [measure(self.policy, self.parts, contact) for contact in finite]
-        allow_grasps(contacts)
         reported = [fault["flag"] for fault in frame.get("faults", [])]
         late = before is not None and self.dt and self.t - before > ns(1.5 * self.dt)
         for flag in reported + ["DATA_GAP"] * bool(late):
@@ -262,6 +274,7 @@ class Episode:
             self.meet("DIVERGED", rule="not_finite")
         self.check_contacts(contacts)
         self.check_normals(contacts, after_gap=late or "DATA_GAP" in reported)
+        allow_grasps(contacts, self.normals)
         self.check_clocks([contact for contact in contacts if contact.timed])
         readings = {reading["name"]: reading for reading in frame.get("fits", [])}
         for fit in self.fits:

@@ -8,14 +8,15 @@ TestSuite(grasp, .fini = close_rig);
 #define MOVING(thickness) "{'name':'it','thickness_m':" #thickness "}"
 #define STATIC(thickness) "{'name':'it','kind':'static','thickness_m':" #thickness "}"
 
-#define THUMB ",{'name':'thumb','thickness_m':0.002}"
-#define THUMB_TOUCHES "{'a':0,'b':2,'dist_m':-0.0001}"
+#define THUMB ",{'name':'thumb','thickness_m':0.006}"
+#define THUMB_TOUCHES "{'a':0,'b':2,'dist_m':-0.0009}"
 
-/* The last part touches the first lightly, while the second presses into it. */
+/* The second part presses into the first, and the last does so just over a tenth as deep. */
 static bool fails_at(const char *policy, const char *parts, double depth_m) {
     rig_open(rig, policy, parts);
-    rig_step_with(rig, 200, "'contacts':[{'a':0,'b':1,'dist_m':%.17g}," THUMB_TOUCHES "]",
-                  -depth_m);
+    rig_step_with(rig, 200,
+                  "'contacts':[{'a':0,'b':1,'dist_m':%.17g},{'a':0,'b':2,'dist_m':%.17g}]",
+                  -depth_m, -0.101 * depth_m);
     return strcmp(rig_at(rig, "failure"), "null") != 0;
 }
 
@@ -29,7 +30,10 @@ Test(grasp, it_ends_where_the_middles_meet_or_the_thinner_part_is_swallowed) {
     expect_limit(TRAINING, MOVING(0.016) "," PAD THUMB, 0.011);
     expect_limit(TRAINING, MOVING(0.04) "," PAD THUMB, 0.018);
     expect_limit(TRAINING, MOVING(0.04) ",{'name':'shim','thickness_m':0.0005}" THUMB, 0.0015);
-    expect_limit(TRAINING, MOVING(0.2) ",{'name':'crate','thickness_m':0.1}" THUMB, 0.05);
+    expect_limit(TRAINING,
+                 MOVING(0.2) ",{'name':'crate','thickness_m':0.1}"
+                             ",{'name':'thumb','thickness_m':0.02}",
+                 0.05);
 }
 
 Test(grasp, a_table_a_wall_and_the_ground_have_none) {
@@ -41,7 +45,7 @@ Test(grasp, a_table_a_wall_and_the_ground_have_none) {
 Test(grasp, it_takes_thinner_moving_parts_of_two_bodies) {
 #define ON(body)                                                                                   \
     "{'name':'pad','body':'left','thickness_m':0.006},{'name':'tip','body':'" body                 \
-    "','thickness_m':0.002}"
+    "','thickness_m':0.006}"
     expect_limit(TRAINING, MOVING(0.04) "," ON("right"), 0.018);
     expect_limit(TRAINING, MOVING(0.04) "," ON("left"), 0.003);
     expect_limit(TRAINING, MOVING(0.04) "," PAD ",{'name':'crate','thickness_m':0.1}", 0.003);
@@ -49,6 +53,29 @@ Test(grasp, it_takes_thinner_moving_parts_of_two_bodies) {
                  MOVING(0.04) "," PAD ",{'name':'shelf','kind':'static','thickness_m':0.005}",
                  0.003);
     expect_limit(TRAINING, MOVING(0.04) ",{'name':'twin','thickness_m':0.04}" THUMB, 0.02);
+}
+
+/* Two pads on the two halves of one body. The first is 5 mm deep, and pushes along x. */
+static bool fails_against(const char *second) {
+    rig_open(rig, TRAINING,
+             "{'name':'near','body':'mug','thickness_m':0.04}," PAD
+             ",{'name':'far','body':'mug','thickness_m':0.04}" THUMB);
+    rig_step_with(rig, 200, "'contacts':[{'a':1,'b':0,'dist_m':-0.005,'normal':[1,0,0]},{%s}]",
+                  second);
+    return strcmp(rig_at(rig, "failure"), "null") != 0;
+}
+
+Test(grasp, the_second_pad_pushes_back_on_any_part_of_the_body) {
+    cr_expect_not(fails_against("'a':3,'b':2,'dist_m':-0.005,'normal':[-1,0,0]"));
+    cr_expect_not(fails_against("'a':2,'b':3,'dist_m':-0.005,'normal':[1,2,0]"));
+    cr_expect(fails_against("'a':3,'b':2,'dist_m':-0.005,'normal':[1,0,0]"));
+    cr_expect(fails_against("'a':3,'b':2,'dist_m':-0.005,'normal':[0,1,0]"));
+    cr_expect(fails_against("'a':3,'b':2,'dist_m':-0.0004"));
+}
+
+Test(grasp, a_normal_that_a_sender_may_leave_out_changes_nothing) {
+    cr_expect_not(fails_against("'a':3,'b':2,'dist_m':-0.002"));
+    cr_expect_not(fails_against("'a':3,'b':2,'dist_m':-0.002,'normal':[1,0,0]"));
 }
 
 Test(grasp, only_training_has_it_and_not_as_release_0_1_wrote_that) {

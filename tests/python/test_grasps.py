@@ -34,6 +34,13 @@ def grasp(fingers, flags="", **policy):
         return watcher.health()
 
 
+BESIDE = {
+    "alone": "",
+    "a die": '<body pos=".2 0 .01"><freejoint/><geom type="box" size=".01 .01 .01"/></body>',
+    "its twin": """<body pos=".2 0 .003"><geom {tip} mass=".2"/>
+        <joint type="slide" damping="300" stiffness="5000" springref="-.02"/></body>""",
+}
+
 pytestmark = pytest.mark.filterwarnings("ignore:.*frozen")
 
 
@@ -56,11 +63,13 @@ def test_training_is_advised_for_a_grasp_and_takes_it():
     "tip", ['size=".002"', 'type="box" size=".04 .02 .001"'], ids=["bead", "plate"]
 )
 @pytest.mark.parametrize("joint", ["", "<freejoint/>"], ids=["table", "free crate"])
-def test_training_still_fails_a_small_or_thin_part_that_is_crushed(tip, joint):
+@pytest.mark.parametrize("beside", BESIDE)
+def test_training_still_fails_a_small_or_thin_part_that_is_crushed(tip, joint, beside):
     model = mujoco.MjModel.from_xml_string(f"""<mujoco><option integrator="implicitfast"/>
         <worldbody><geom type="plane" size="1 1 1" pos="0 0 -.2"/>
         <body pos="0 0 -.1">{joint}<geom type="box" size=".3 .3 .1"/></body><body pos="0 0 .003">
-        <joint name="z" type="slide" damping="300"/><geom {tip} mass=".2"/></body></worldbody>
+        <joint name="z" type="slide" damping="300"/><geom {tip} mass=".2"/></body>
+        {BESIDE[beside].format(tip=tip)}</worldbody>
         <actuator><position joint="z" kp="5000"/></actuator></mujoco>""")
     data = mujoco.MjData(model)
     data.ctrl[:] = -0.02

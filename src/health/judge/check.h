@@ -46,14 +46,23 @@ struct deep_normal {
     double normal[3];
 };
 
+/* A contact of a pad, which is the thinner of its two parts and can move. */
+struct press {
+    uint64_t pad_body; /* a key that the parts of one body share */
+    double depth_m;
+    double push[3];   /* from the pad into the other part; all 0 if that is not known */
+    uint32_t earlier; /* the press before this one on the same body, or TABLE_NONE */
+};
+
 /* Arrays that are reused from check to check. */
 struct scratch {
     size_t capacity; /* in contacts */
     struct flagged_pair *flagged;
     struct deep_pair *deep_pairs;
     struct deep_normal *normals;
+    struct press *presses; /* by the index of the contact */
     struct table deep_pair_by_key;
-    struct table pad_by_part;
+    struct table last_press_by_body;
     struct buf walls;       /* one fit's wall contacts */
     struct fit_state *fits; /* each fit's state after this check */
     struct hold holds[WORLD_MAX_HOLDS];

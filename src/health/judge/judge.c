@@ -73,10 +73,11 @@ void judge_free(struct judge *judge) {
     free(judge->scratch.flagged);
     free(judge->scratch.deep_pairs);
     free(judge->scratch.normals);
+    free(judge->scratch.presses);
     free(judge->scratch.fits);
     buf_free(&judge->scratch.walls);
     table_free(&judge->scratch.deep_pair_by_key);
-    table_free(&judge->scratch.pad_by_part);
+    table_free(&judge->scratch.last_press_by_body);
     parts_close(&judge->parts);
     policy_free(judge->policy);
     free(judge);
@@ -336,9 +337,10 @@ void judge_set_totals(struct judge *judge, struct judge_totals totals) {
 size_t judge_memory_bytes(const struct judge *judge) {
     const struct scratch *scratch = &judge->scratch;
     size_t for_each_contact = FLAGGED_PER_CONTACT * sizeof *scratch->flagged +
-                              sizeof *scratch->deep_pairs + sizeof *scratch->normals;
+                              sizeof *scratch->deep_pairs + sizeof *scratch->normals +
+                              sizeof *scratch->presses;
     return sizeof *judge + page_count(judge) * sizeof(struct world **) + judge->world_bytes +
            parts_memory_bytes(&judge->parts) + scratch->capacity * for_each_contact +
            table_memory_bytes(&scratch->deep_pair_by_key) +
-           table_memory_bytes(&scratch->pad_by_part) + scratch->walls.capacity;
+           table_memory_bytes(&scratch->last_press_by_body) + scratch->walls.capacity;
 }

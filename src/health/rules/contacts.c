@@ -28,13 +28,15 @@ static bool reserve_scratch(struct scratch *scratch, size_t contacts) {
     free(scratch->flagged);
     free(scratch->deep_pairs);
     free(scratch->normals);
+    free(scratch->presses);
     scratch->flagged = malloc(FLAGGED_PER_CONTACT * capacity * sizeof *scratch->flagged);
     scratch->deep_pairs = malloc(capacity * sizeof *scratch->deep_pairs);
     scratch->normals = malloc(capacity * sizeof *scratch->normals);
+    scratch->presses = malloc(capacity * sizeof *scratch->presses);
     scratch->capacity = 0;
-    if (!scratch->flagged || !scratch->deep_pairs || !scratch->normals ||
+    if (!scratch->flagged || !scratch->deep_pairs || !scratch->normals || !scratch->presses ||
         !table_reserve(&scratch->deep_pair_by_key, capacity) ||
-        !table_reserve(&scratch->pad_by_part, capacity)) {
+        !table_reserve(&scratch->last_press_by_body, capacity)) {
         return false;
     }
     scratch->capacity = capacity;

@@ -115,7 +115,7 @@ def _find_unnormalised(quats: Array) -> tuple[int, int, float] | None:
 
 
 def _refusal(place: str, length: float) -> ValueError:
-    advice = "check the order of the columns, or normalise it as mujoco.mj_normalizeQuat does"
+    advice = "check the order of the columns, or divide it by its length, as MuJoCo does"
     if length == 0:
         advice = "if the episodes are padded with zeros, give a list of them cut to their lengths"
     return ValueError(
