@@ -50,7 +50,9 @@ if __name__ == "__main__":
     audited = audit(sys.argv[1])
     for name, world in audited.items():
         if world["worst_status"] != "OK":
-            print(name, world["worst_status"], *world["seen_flags"], "-", world["problem"])
+            # A mere warning has no problem to tell.
+            told = world["problem"] or f"at most {world['peak_penetration_m'] * 1000:.1f} mm deep"
+            print(name, world["worst_status"], *world["seen_flags"], "-", told)
     invalid = sum(world["status"] == "INVALID" for world in audited.values())
     print(f"{invalid} of {len(audited)} demonstrations are invalid")
     sys.exit(invalid > 0)

@@ -23,4 +23,4 @@ t_s = states[..., 0]
 qpos = states[..., 1 : 1 + model.nq]
 qvel = states[..., 1 + model.nq : 1 + model.nq + model.nv]
 for world in simhealth.judge(model, qpos, qvel, t_s=t_s, name="rollout"):
-    print(world["world"], world["worst_status"], *world["seen_flags"], "-", world["problem"])
+    print(world["world"], world["worst_status"], *world["seen_flags"], world["problem"] or "")

@@ -258,6 +258,11 @@ def test_a_long_episode_is_judged_whole_and_an_empty_one_is_unknown(table):
     ]
 
 
+def test_an_empty_list_is_an_episode_with_no_states(table):
+    worlds = judge(table, [[], sliding(table)])
+    assert [world["status"] for world in worlds] == ["UNKNOWN", "OK"]
+
+
 def test_on_fail_acts_only_where_the_policy_itself_gives_it(table):
     qpos = sliding(table)
     qpos[10:, 2] = -0.1
@@ -298,6 +303,9 @@ def test_the_daemon_stores_the_same_worlds(daemon, demonstrations):
         (lambda q: {"t_s": q[..., 0] * np.nan}, ValueError, "t_s of episode 0 must be finite"),
         (lambda q: {"dt_s": 0}, ValueError, "dt_s must be more than 0"),
         (lambda q: {"outcomes": [{}]}, ValueError, "1 outcomes for 2 episodes"),
+        (lambda q: {"outcomes": np.array([{}])}, ValueError, "1 outcomes for 2 episodes"),
+        (lambda q: {"outcomes": [True, False]}, TypeError, "a dict for each episode"),
+        (lambda q: {"outcomes": {"success": [1, 0]}}, TypeError, "a dict for each episode"),
         (lambda q: {"model": "model.xml"}, TypeError, "expected a mujoco.MjModel"),
         (lambda q: {"policy": {"limit": 1}}, ValueError, "limit"),
     ],

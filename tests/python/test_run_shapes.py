@@ -42,6 +42,15 @@ def test_a_part_that_crosses_with_no_contact_is_tunnel(shape):
         assert run.health()["problem"].startswith("ball passed through wall")
 
 
+@pytest.mark.parametrize("shape", SOLIDS)
+@pytest.mark.parametrize("kind", ["static", "rigid"])
+def test_so_is_one_that_crosses_slowly_but_not_one_that_dips_in_and_goes_back(shape, kind):
+    with open_run([{**WALL, "kind": kind}, {"name": "ball", "shape": shape}]) as run:
+        assert fly(run, -0.008 - abs(np.linspace(-0.04, 0.04, 80))) == []
+        run.reset()
+        assert fly(run, np.linspace(-0.04, 0.04, 80)) == ["TUNNEL"]
+
+
 @pytest.mark.parametrize("shape", [SOLIDS[0], SOLIDS[-1]])
 def test_a_failure_has_a_clip_of_its_episodes_latest_poses(daemon, shape):
     xs = [*np.linspace(-2, -0.1, 200), 0.1]
@@ -86,6 +95,7 @@ def test_both_orders_of_a_quaternion_turn_the_wall_out_of_the_way():
     ("parts", "options"),
     [
         ([WALL, BALL], {"exclude": [("wall", "ball")]}),
+        ([WALL, BALL], {"exclude": zip(["wall"], ["ball"], strict=True)}),
         ([{**WALL, "body": "room"}, BALL], {"exclude": [("ball", "room")]}),
         ([{**WALL, "kind": "rigid", "body": "b"}, {**BALL, "body": "b"}], {}),
         ([WALL, {**BALL, "kind": "static", "body": "marker"}], {}),

@@ -19,6 +19,7 @@ struct frame_builder {
     struct collect_world *world;
     struct snapshot snapshot;
     const struct data_arrays *direct_path; /* the source's */
+    bool has_own_contacts;                 /* from an engine of which nothing is known */
     simhealth_contact *described;          /* the contacts that add_forces fills in */
 };
 
@@ -48,6 +49,7 @@ static bool take_snapshot(struct frame_builder *builder, const struct frame_sour
         return false;
     }
     builder->direct_path = source->direct_path;
+    builder->has_own_contacts = source->own != NULL;
     builder->snapshot = (struct snapshot){
         .cache = world->cache,
         .shapes = world->shape_set->shapes,
@@ -238,6 +240,7 @@ static bool find_crossings(struct frame_builder *builder, double t_s, struct err
         .deep_count = (uint32_t)(collector->deep_pairs.size / sizeof(struct geom_pair)),
         .unseen = world->shape_set->outgrown,
         .unseen_count = world->shape_set->outgrown_count,
+        .all_are_unseen = builder->has_own_contacts,
         .cloths = cloths->cloths,
         .cloth_count = vertices ? cloths->count : 0,
         .cloth_vertices = vertices,

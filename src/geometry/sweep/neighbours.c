@@ -140,7 +140,12 @@ static void examine_near_unseen(struct search *search, uint32_t geom, struct vec
 void search_neighbours(struct search *search) {
     struct sweep *sweep = search->sweep;
     size_t sunk_count = sweep->sunk_pairs.size / sizeof(struct sunk_pair);
+    const uint32_t *unseen = search->step->unseen;
     uint32_t unseen_count = search->step->unseen_count;
+    if (search->step->all_are_unseen) {
+        unseen = sweep->movers;
+        unseen_count = sweep->mover_count;
+    }
     if (unseen_count > 0 && !unseen_are_due(search)) {
         unseen_count = 0;
     }
@@ -161,7 +166,7 @@ void search_neighbours(struct search *search) {
         examine_near(search, pair.b, drift_m);
     }
     for (uint32_t i = 0; i < unseen_count; i++) {
-        examine_near_unseen(search, search->step->unseen[i], drift_m);
+        examine_near_unseen(search, unseen[i], drift_m);
     }
     search->is_sunk = false;
     for (uint32_t i = 0; i < search->fast_count; i++) {

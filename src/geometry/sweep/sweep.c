@@ -233,7 +233,7 @@ int sweep_step(struct sweep *sweep, struct sweep_world *world, const struct swee
         return world->started ? 0 : -1;
     }
     if ((fast_count | step->deep_count | step->unseen_count | step->cloth_count) == 0 &&
-        world->ongoing_pairs.size == 0) {
+        !step->all_are_unseen && world->ongoing_pairs.size == 0) {
         return 0;
     }
     struct search search = {.sweep = sweep, .world = world, .step = step, .fast_count = fast_count};

@@ -68,6 +68,7 @@ struct sweep_step {
     /* Geoms for which the engine may make no contacts at all, so that `deep` cannot be trusted. */
     const uint32_t *unseen;
     uint32_t unseen_count;
+    bool all_are_unseen; /* that is so of every geom, and `unseen` is not read */
     /* These stay the same until a restart. */
     const struct sweep_cloth *cloths;
     uint32_t cloth_count;

@@ -71,7 +71,9 @@ class Episodes:
             "t_s": ("", ()),
         }[name]
         for index, array in enumerate(episodes):
-            if array.ndim == 0 or array.shape[1:] != row:
+            if array.shape == (0,):  # An empty list has no rows to show their shape.
+                episodes[index] = array.reshape(0, *row)
+            elif array.ndim == 0 or array.shape[1:] != row:
                 wanted = ", ".join(["steps", *map(str, row)])
                 advice = f"; for one episode, give [{name}]" if array.shape == row else ""
                 raise ValueError(

@@ -130,7 +130,7 @@ class Run(Judged):
         if self._needs_poses:
             if not dt_s:
                 raise ValueError("a run whose parts have shapes needs dt_s")
-            setup = ({}, model_of(given, exclude, dt_s), True, None)
+            setup = ({}, model_of(given, list(exclude), dt_s), True, None)
         elif exclude:
             raise ValueError("exclude is for parts that have shapes")
         super().__init__(

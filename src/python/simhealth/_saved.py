@@ -114,12 +114,18 @@ def judge(
 
     `model` may be an iterable with a model for each episode, all with the same geoms. `outcomes`
     has a dict for each, such as {"success": True}. Episode i is world i of one run.
+
+    The default profile is `standard`, which can fail a healthy grasp. Use `training` for those.
     """
     models = _each_model(model)
     first: Any = next(models, None)
     _mujoco.check_model(first)
     given = {"qvel": qvel, "mocap_pos": mocap_pos, "mocap_quat": mocap_quat, "t_s": t_s}
     episodes = Episodes(first, {"qpos": qpos, **given})
+    if outcomes is not None:
+        outcomes = list(outcomes)
+        if not all(isinstance(each, Mapping) for each in outcomes):
+            raise TypeError('outcomes needs a dict for each episode, such as {"success": True}')
     for name, each in (("models", model), ("outcomes", outcomes)):
         if isinstance(each, list | tuple) and len(each) != len(episodes):
             raise ValueError(f"there are {len(each)} {name} for {len(episodes)} episodes")
