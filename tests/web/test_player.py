@@ -13,6 +13,7 @@ from support.dashboard import card
 from support.pictures import KINDS, SOFTWARE_WEBGL, Engine, stream
 
 SPACING_PX = 5
+NEIGHBOURS = [(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]
 READ_PIXELS = """(canvas, pixels) => {
     const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
     copy.drawImage(canvas, 0, 0);
@@ -79,14 +80,24 @@ class Picture:
         pixels = np.array([(x, y) for x in across for y in down])
         colours = json.loads(self.canvas.evaluate(READ_PIXELS, pixels.tolist()))
         red, _, blue, alpha = np.array(colours).T
+        drawn = np.array([(alpha > 60) & (red > blue), (alpha > 60) & (blue > red + 80)])
+        engine = Engine(kind, self.t_s)
+        wanted = self._cast(engine, kind, pixels)
+        # An outline is smoothed and drawn as a line, so a pixel beside it may go either way.
+        for shift in NEIGHBOURS:
+            differs = (drawn != wanted).any(axis=0)
+            if differs.any():
+                beside = self._cast(engine, kind, pixels[differs] + shift)
+                agrees = beside == drawn[:, differs]
+                wanted[:, differs] = np.where(agrees, beside, wanted[:, differs])
+        return list(zip(drawn, wanted, strict=True))
+
+    def _cast(self, engine, kind, pixels):
         forward = np.cross(self.up, self.right)
         offsets = (pixels + 0.5 - self.size / 2) * self.m_per_px
         origins = self.centre + offsets @ [self.right, -self.up] - 20 * forward
-        engine = Engine(kind, self.t_s)
         in_a, in_b = (engine.hits(side, origins, forward) for side in (kind.a, kind.b))
-        is_orange = (alpha > 60) & (red > blue)
-        is_blue = (alpha > 60) & (blue > red + 80)
-        return (is_orange, in_a), (is_blue, in_b & ~in_a)
+        return np.array([in_a, in_b & ~in_a])
 
 
 def agreement(drawn, wanted):
@@ -104,12 +115,12 @@ def test_the_parts_at_fault_are_drawn_where_the_engine_had_them(daemon, page, na
         picture = Picture(page, picture)
 
     a, b = picture.compare(kind)
-    assert agreement(*a) > 0.9
-    assert 0.003 < a[1].mean() < 0.5, "it opens framed on the part"
+    assert agreement(*a) > 0.97
+    assert 0.002 < a[1].mean() < 0.5, "it opens framed on the part"
     if kind.b == "floor":
         assert not (b[0] & ~b[1] & ~a[1]).any(), "a plane fades, so only its lines are counted"
     elif kind.b:
-        assert agreement(*b) > 0.9
+        assert agreement(*b) > 0.97
     key = page.get_by_role("list", name="Parts at fault")
     expect(key).to_contain_text(kind.a)
     if kind.flag == "CREEP":
@@ -127,7 +138,7 @@ def test_a_peg_fit_and_a_terrain_both_frame(daemon, page):
         picture = Picture(page, before)
         heights_m[name] = picture.m_per_px * picture.size[1]
         drawn, wanted = picture.compare(KINDS[name])[1]
-        assert agreement(drawn, wanted) > 0.9 and wanted.mean() > 0.15
+        assert agreement(drawn, wanted) > 0.97 and wanted.mean() > 0.15
     assert heights_m["fit"] < 0.005 and 4 < heights_m["terrain"] < 12
 
 
@@ -202,7 +213,7 @@ def test_the_picture_the_chart_and_the_url_share_one_moment(daemon, page, stack)
     picture = Picture(page)
     time, cursor = page.locator(".transport output"), page.locator(".moment")
     assert picture.t_s == pytest.approx(0.1)
-    assert agreement(*picture.compare(KINDS["stack"])[0]) > 0.9
+    assert agreement(*picture.compare(KINDS["stack"])[0]) > 0.97
 
     was_at = cursor.bounding_box()["x"]
     page.get_by_role("button", name="Step on").click()
@@ -216,12 +227,14 @@ def test_the_picture_the_chart_and_the_url_share_one_moment(daemon, page, stack)
     chart.click(position={"x": 0, "y": 40})
     expect(page.get_by_role("slider", name="Step")).to_have_value("0")
     page.get_by_role("slider", name="Step").press("End")
-    expect(time).to_have_text("0.14 s")
+    expect(page).to_have_url(f"{stack}?t=0.14")
 
     page.get_by_label("Speed").select_option("1000× slower")
     page.get_by_role("button", name="Play").click()
-    expect(page.get_by_role("slider", name="Step")).to_have_value(re.compile("^[1-9]$"))
+    expect(page.get_by_role("slider", name="Step")).to_have_value(re.compile("^[1-8][0-9]?$"))
     page.get_by_label("Speed").select_option("Real time")
+    expect(time).to_have_text("0.14 s")
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
     expect(page).to_have_url(f"{stack}?t=0.14")
 
     # A page that follows the world stays on the episode once a moment of it is chosen.
