@@ -19,13 +19,14 @@ paths:
       parameters:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
-        - $ref: "#/components/parameters/label"
+        - $ref: "#/components/parameters/engine"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/words"
         - $ref: "#/components/parameters/count"
         - {name: group, in: query, description: "An id, or a name for its newest group.", schema: {type: string}}
         - $ref: "#/components/parameters/limit"
@@ -311,19 +312,19 @@ paths:
     get:
       summary: Groups, newest first
       description: >
-        A group is the runs that one launch opened under one name. It passes `tag`, `label`, `flag` and each word of
-       
-        `search` if any of its runs does. The other filters apply to its summary.
+        A group is the runs that one launch opened under one name. It passes `engine`, `tag`, `flag`,
+        `search` and each of `words` if any of its runs does. The other filters apply to its summary.
       parameters:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
-        - $ref: "#/components/parameters/label"
+        - $ref: "#/components/parameters/engine"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/words"
         - $ref: "#/components/parameters/count"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
@@ -489,17 +490,18 @@ paths:
           in: query
           required: true
           schema: {enum: [lean_ratio, wall_penetration_m, penetration_m, invalid_share]}
-        - {name: rows, in: query, required: true, description: "A tag key, or `name` or `engine` for runs without such a tag.", schema: {type: string}}
+        - {name: rows, in: query, required: true, description: "A tag key, `name` or `engine`. `tag:name` and `tag:engine` are the tags with those keys.", schema: {type: string}}
         - {name: cols, in: query, description: Likewise., schema: {type: string}}
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
-        - $ref: "#/components/parameters/label"
+        - $ref: "#/components/parameters/engine"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/words"
       responses:
         "200":
           description: Labels that are numbers come first, in numeric order. Cells go row by row.
@@ -513,6 +515,7 @@ paths:
                   rows: {type: array, items: {type: string}, description: "The labels, in order."}
                   cols: {type: array, items: {type: string}, description: Empty without `cols`.}
                   cells: {type: array, items: {$ref: "#/components/schemas/Cell"}}
+                  warning: {type: [string, "null"], description: Says if a run's own name or engine hid a tag.}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/causes:
@@ -525,13 +528,14 @@ paths:
         - {name: group, in: query, description: "An id, or a name for its newest group.", schema: {type: string}}
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
-        - $ref: "#/components/parameters/label"
+        - $ref: "#/components/parameters/engine"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
         - $ref: "#/components/parameters/since"
         - $ref: "#/components/parameters/until"
         - $ref: "#/components/parameters/search"
+        - $ref: "#/components/parameters/words"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
       responses:
@@ -541,13 +545,14 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [causes, next_cursor, total, failed_episodes, damaged_runs]
+                required: [causes, next_cursor, total, failed_episodes, damaged_runs, warning]
                 properties:
                   causes: {type: array, items: {$ref: "#/components/schemas/Cause"}}
                   next_cursor: {$ref: "#/components/schemas/Text"}
                   total: {type: integer, description: The rows of all pages.}
-                  failed_episodes: {type: integer, description: Their sum over all pages.}
+                  failed_episodes: {type: integer, description: "Their sum over all pages, and without `part` those of causes that are not listed."}
                   damaged_runs: {type: integer, description: Runs that could not be read in full.}
+                  warning: {type: [string, "null"], description: Says why the list is not whole.}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/daemon:
@@ -643,11 +648,7 @@ components:
       in: query
       description: KEY:VALUE. Up to 16, which must all match.
       schema: {type: array, maxItems: 16, items: {type: string}}
-    label:
-      name: label
-      in: query
-      description: Like `tag`, but a run's name and engine stand in for tags of those keys that it lacks.
-      schema: {type: array, maxItems: 16, items: {type: string}}
+    engine: {name: engine, in: query, description: Exactly this engine., schema: {type: string}}
     count: {name: count, in: query, description: Adds `total`., schema: {type: boolean}}
     flag: {name: flag, in: query, description: Only those that have seen it., schema: {$ref: "#/components/schemas/Flag"}}
     worstStatus: {name: worst_status, in: query, schema: {$ref: "#/components/schemas/Status"}}
@@ -657,7 +658,12 @@ components:
     search:
       name: search
       in: query
-      description: Words, each within the id, name, engine or a tag as KEY:VALUE or KEY=VALUE, ignoring ASCII case.
+      description: Text within the id, name, engine or a tag as KEY:VALUE, ignoring ASCII case.
+      schema: {type: string}
+    words:
+      name: words
+      in: query
+      description: Words between spaces. Each is a `search`, which also finds a tag as KEY=VALUE.
       schema: {type: string}
     order: {name: order, in: query, schema: {enum: [oldest, newest], default: oldest}}
     limit:

@@ -39,9 +39,10 @@ static const struct parameter parameters[] = {
     {"rows", KIND_TEXT, AT(rows)},
     {"cols", KIND_TEXT, AT(cols)},
     {"note", KIND_TEXT, AT(note)},
+    {"engine", KIND_TEXT, AT(engine)},
+    {"words", KIND_TEXT, AT(words)},
     {"part", KIND_TEXT, AT(part)},
     {"tag", KIND_TAG, AT(tags)},
-    {"label", KIND_TAG, AT(labels)},
     {"world", KIND_NUMBER, AT(world), .max = STORE_MAX_NUMBER},
     {"episode", KIND_NUMBER, AT(episode), .max = STORE_MAX_NUMBER},
     {"cursor", KIND_NUMBER, AT(cursor), .max = STORE_MAX_NUMBER},
@@ -115,15 +116,14 @@ static bool read_time(const struct parameter *parameter, char *text, int64_t *ou
                   parameter->name, text);
 }
 
-static bool add_tag(const char *name, const char *text, struct query_tags *tags,
-                    struct error *error) {
+static bool add_tag(struct query *query, const char *text, struct error *error) {
     if (!strchr(text, ':')) {
-        return refuse(error, "%s must be KEY:VALUE, not \"%s\"", name, text);
+        return refuse(error, "tag must be KEY:VALUE, not \"%s\"", text);
     }
-    if (tags->count == QUERY_MAX_TAGS) {
-        return refuse(error, "%s may be given at most %d times", name, QUERY_MAX_TAGS);
+    if (query->tag_count == QUERY_MAX_TAGS) {
+        return refuse(error, "tag may be given at most %d times", QUERY_MAX_TAGS);
     }
-    tags->items[tags->count++] = text;
+    query->tags[query->tag_count++] = text;
     return true;
 }
 
@@ -147,7 +147,7 @@ bool request_set(struct query *query, const char *name, char *text, struct error
     void *field = (char *)query + parameter->offset;
     switch (parameter->kind) {
     case KIND_TAG:
-        return add_tag(name, text, field, error);
+        return add_tag(query, text, error);
     case KIND_NUMBER:
         return read_number(parameter, text, field, error);
     case KIND_CHOICE:

@@ -4,7 +4,7 @@
 #define PAGED " limit cursor"
 #define RUN "/v1/runs/{run}"
 #define GROUP "/v1/groups/{group}"
-#define FILTERS "name tag label flag worst_status state since until search"
+#define FILTERS "name engine tag flag worst_status state since until search words"
 #define WORLD RUN "/worlds/{world}"
 /* The usual route: any reader may GET it, and a view writes its JSON. */
 #define VIEW(path, parameters, view)                                                               \

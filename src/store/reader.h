@@ -171,12 +171,18 @@ struct episode_place {
     uint64_t episode;
 };
 
+/*
+ * Stands for both parts in the row that a flag's causes share once a run has too many. Its failures
+ * are exact, but an episode that only saw the flag counts once for each such cause.
+ */
+#define CAUSE_OTHER_PARTS (PART_NONE - 1)
+
 /* Some of a run's episodes that saw one flag on the same parts. */
 struct cause_row {
     enum flag flag;
     struct cause_part {
-        uint32_t number;  /* or PART_NONE */
-        const char *name; /* NULL for that */
+        uint32_t number;  /* or PART_NONE or CAUSE_OTHER_PARTS */
+        const char *name; /* NULL for those */
         const char *body; /* or NULL */
     } parts[2];
     bool failed; /* this is what failed them */
@@ -257,24 +263,18 @@ struct store_activity {
 };
 
 /*
- * A run must match every member that is not NULL or STORE_ANY. A group matches each word, tag and
- * label, and `flag`, if any of its runs does. For the rest it has its runs' worst status, the time
- * of its oldest run, and the first state in run_states_by_activity that any of its runs is in.
+ * A run must match every member that is not NULL or STORE_ANY. A group matches `engine`, `search`,
+ * `flag` and each word and tag if any of its runs does. For the rest it has its runs' worst status,
+ * the time of its oldest run, and the first state in run_states_by_activity that any of them is in.
  */
 struct run_filter {
     int64_t group_key; /* 0 for any; only for runs */
     const char *name;
-    /*
-     * Words between spaces. Each must be within its id, name, engine, or a tag as KEY:VALUE or
-     * KEY=VALUE, ignoring ASCII case.
-     */
-    const char *search;
+    const char *engine;
+    const char *search; /* within its id, name, engine or a tag as KEY:VALUE, ignoring ASCII case */
+    const char *words;  /* between spaces; each is a search that also finds a tag as KEY=VALUE */
     const char *const *tags; /* each is KEY:VALUE */
     size_t tag_count;
-    /* Like tags, but its name and engine stand in for the tags `name` and `engine` if it has none.
-     */
-    const char *const *labels;
-    size_t label_count;
     int64_t flag; /* seen in any episode */
     int64_t worst_status;
     int64_t state;    /* as run_state_now gives it */

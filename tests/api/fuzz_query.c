@@ -21,20 +21,15 @@ static bool is_choice(int64_t value, int64_t count) {
     return value >= STORE_ANY && value < count;
 }
 
-static void check_tags(const struct query_tags *tags) {
-    require(tags->count <= QUERY_MAX_TAGS);
-    for (size_t i = 0; i < tags->count; i++) {
-        require(is_text(tags->items[i]) && strchr(tags->items[i], ':'));
-    }
-}
-
 /* What the store counts on, since it indexes tables with these. */
 static void check_query(const struct query *query) {
     require(is_text(query->run) && is_text(query->group) && is_text(query->name) &&
             is_text(query->search) && is_text(query->rows) && is_text(query->cols));
-    require(is_text(query->part));
-    check_tags(&query->tags);
-    check_tags(&query->labels);
+    require(is_text(query->part) && is_text(query->engine) && is_text(query->words));
+    require(query->tag_count <= QUERY_MAX_TAGS);
+    for (size_t i = 0; i < query->tag_count; i++) {
+        require(is_text(query->tags[i]) && strchr(query->tags[i], ':'));
+    }
     require(is_choice(query->flag, FLAG_COUNT) && is_choice(query->status, STATUS_COUNT) &&
             is_choice(query->worst_status, STATUS_COUNT) &&
             is_choice(query->metric, METRIC_COUNT) && is_choice(query->state, RUN_STATE_COUNT));

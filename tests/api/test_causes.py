@@ -159,6 +159,24 @@ def test_a_sampled_run_is_counted_whole_and_keeps_the_first_episode_of_each_flag
             assert_example_opens(daemon, row)
 
 
+def test_a_flag_on_too_many_pairs_is_capped_and_says_so_through_a_close_and_a_resume(daemon):
+    pairs = 2010
+    with Trainer(daemon, "r", pairs, parts=pairs + 1) as trainer:
+        trainer.frames(FAILING_M, np.arange(pairs) + 1)
+        trainer.sync()
+        assert daemon.get("/v1/causes?limit=1")["warning"] is None
+        trainer.disconnect()
+    wait_for_state(daemon, "r", "disconnected")
+    assert daemon.request("/v1/runs/r/close", "PUT")[0] == 200
+    daemon.record({"run": "r", "worlds": pairs, "resume": True}, [RESET, DIVERGED])
+    page = daemon.get("/v1/causes?limit=1")
+    assert (page["total"], page["failed_episodes"]) == (2 * 2000 + 1, pairs + 1)
+    unlisted = daemon.get(f"/v1/causes?part=part{pairs}")
+    assert (unlisted["total"], unlisted["failed_episodes"]) == (0, 0)
+    assert "too many different parts" in unlisted["warning"]
+    assert daemon.get("/v1/causes?flag=DIVERGED")["warning"] is None
+
+
 def test_an_example_is_an_episode_that_is_still_there_or_null(daemon):
     episodes = [*held("a", "b", 0.002), RESET] * 3
     daemon.record({"run": "r"}, [*episodes, frame(0)])

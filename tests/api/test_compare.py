@@ -105,13 +105,16 @@ def test_a_failure_counts_in_its_cell_even_without_the_metric(daemon):
 
 
 @pytest.mark.parametrize("key", ["engine", "name"])
-def test_a_tag_comes_before_the_runs_own_label_and_the_filter_agrees(daemon, key):
+def test_a_runs_own_label_hides_a_tag_and_a_filter_finds_its_runs(daemon, key):
     daemon.record({"run": "short", key: "v3.1"}, [frame(0)])
     daemon.record({"run": "long", key: "v3.15"}, [frame(0)])
+    path = "/v1/compare?metric=penetration_m&rows="
+    assert daemon.get(path + key)["warning"] is None
     daemon.record({"run": "tagged", key: "v3.1", "tags": {key: "soft"}}, [frame(0)])
-    labels = [cell["row"] for cell in cells(daemon, f"metric=penetration_m&rows={key}")]
-    assert labels == ["soft", "v3.1", "v3.15"]
-    for label, run in zip(labels, ["tagged", "short", "long"], strict=True):
-        assert [r["id"] for r in daemon.get(f"/v1/runs?label={key}:{label}")["runs"]] == [run]
-        groups = daemon.get(f"/v1/groups?label={key}:{label}")["groups"]
-        assert [group["newest_run"] for group in groups] == [run]
+    own, tagged = daemon.get(path + key), daemon.get(f"{path}tag:{key}")
+    assert (own["rows"], tagged["rows"], tagged["warning"]) == (["v3.1", "v3.15"], ["soft"], None)
+    assert f"tag:{key}" in own["warning"]
+    for label, runs in {"v3.1": ["tagged", "short"], "v3.15": ["long"]}.items():
+        assert [run["id"] for run in daemon.get(f"/v1/runs?{key}={label}")["runs"]] == runs
+        groups = daemon.get(f"/v1/groups?{key}={label}")["groups"]
+        assert [group["newest_run"] for group in groups] == runs

@@ -46,7 +46,8 @@ def draw_filter(draw, runs):
         "state": draw.choice(["closed", "disconnected"]),
         "since": draw.choice(runs)["opened_at"],
         "until": draw.choice(runs)["opened_at"],
-        "search": draw.choice([str, str.upper])(word[start : start + draw.randint(1, 16)]),
+        "search": draw.choice([str, str.upper])(word[start : start + draw.randint(1, 8)]),
+        "words": draw.choice([str, str.upper])(word[start : start + draw.randint(1, 16)]),
     }
     return {key: choices[key] for key in draw.sample(sorted(choices), draw.randint(0, 3))}
 
@@ -54,7 +55,7 @@ def draw_filter(draw, runs):
 def matches(runs, query, own_id):
     tags = [f"{key}:{value}" for run in runs for key, value in run["tags"].items()]
     spelled = [f"{key}={value}" for run in runs for key, value in run["tags"].items()]
-    texts = [own_id, *tags, *spelled, *(run[key] for run in runs for key in ("id", "name"))]
+    texts = [own_id, *tags, *(run[key] for run in runs for key in ("id", "name"))]
     opened_at = min(run["opened_at"] for run in runs)
     tests = {
         "name": lambda name: runs[0]["name"] == name,
@@ -66,8 +67,11 @@ def matches(runs, query, own_id):
         "state": lambda state: state == max(run["state"] for run in runs),
         "since": lambda since: opened_at >= since,
         "until": lambda until: opened_at < until,
-        "search": lambda words: all(
-            any(word in text.translate(ASCII_LOWER) for text in texts)
+        "search": lambda part: any(
+            part.translate(ASCII_LOWER) in text.translate(ASCII_LOWER) for text in texts
+        ),
+        "words": lambda words: all(
+            any(word in text.translate(ASCII_LOWER) for text in texts + spelled)
             for word in words.translate(ASCII_LOWER).split()
         ),
     }

@@ -106,3 +106,9 @@ def test_python_does_the_same(daemon):
     assert (refusal.value.status, refusal.value.code) == (409, "run_pinned")
     assert client.delete("ppo") == "b"
     assert ids(daemon) == {"a", "c"}
+
+
+def test_a_search_deletes_only_runs_with_that_very_text(cli, daemon):
+    daemon.record({"run": "meant", "name": "seed 1"}, [])
+    daemon.record({"run": "other", "name": "seed 2", "engine": "mujoco 3.1"}, [])
+    assert cli.json("delete", "--search", "seed 1")["deleted"] == ["meant"]

@@ -37,8 +37,8 @@ def test_each_format(cli, daemon):
         r"| 180 | **12.000 / 12.000** \* | 9.000 / 9.000 |",
     ]
     assert cli(*DEPTH, "--tag", "angle=-30", "--format", "csv").stdout.splitlines() == [
-        "angle,runs,worlds,worst,mean,limit,past_limit,failed_worlds",
-        "-30,1,1,0.001,0.001,0.01,false,0",
+        "angle,runs,worlds,worst,mean,limit,past_limit",
+        "-30,1,1,0.001,0.001,0.01,false",
     ]
     assert cli.json(*DEPTH) == daemon.get("/v1/compare?metric=penetration_m&rows=angle")
 
@@ -68,15 +68,22 @@ def test_a_gate_never_passes_on_no_data(cli):
     assert "no run has" in cli("compare", "--metric", "lean_ratio", "--rows", "angle").stderr
 
 
-def test_a_failed_world_is_marked_and_regresses_whatever_its_figure(cli, daemon):
+def test_a_gate_judges_its_metric_and_says_when_it_passes_a_failed_world(cli, daemon):
     diverged = frame(0, faults=[{"flag": "DIVERGED"}])
-    daemon.record({"engine": "new", "tags": {"angle": 90}}, [diverged])
-    daemon.record({"engine": "old", "tags": {"angle": 90}}, [frame(0, ("a", "b", 0.001))])
-    words = (*DEPTH, "--search", "angle=90", "--baseline", "engine=old")
-    assert "0.000 / 0.000 (1 failed) !" in cli(*words, status=1).stdout
+    daemon.record({"engine": "new", "tags": {"angle": 91}}, [diverged])
+    daemon.record({"engine": "old", "tags": {"angle": 91}}, [frame(0, ("a", "b", 0.001))])
+    gate = ("--tag", "angle=91", "--baseline", "engine=old")
+    passed = cli(*DEPTH, *gate)
+    assert "0.000 / 0.000 (1 failed)" in passed.stdout
+    assert "1 cell passed despite failed worlds" in passed.stderr
+    share = ("compare", "--metric", "invalid_share", "--rows", "angle", *gate)
+    cli(*share, status=1)
+    assert cli(*share, "--tolerance", "1").stderr == ""
 
 
-def test_a_tag_named_engine_makes_its_own_columns(cli, daemon):
+def test_a_tag_named_engine_is_pointed_out_and_can_make_the_columns(cli, daemon):
     for contact in ("soft", "stiff"):
         daemon.record({"engine": "old", "tags": {"engine": contact, "angle": 1}}, [frame(0)])
-    assert cli.json(*DEPTH, "--cols", "engine", "--tag", "angle=1")["cols"] == ["soft", "stiff"]
+    chosen = (*DEPTH, "--tag", "angle=1", "--cols")
+    assert "ask for tag:engine" in cli(*chosen, "engine").stderr
+    assert cli.json(*chosen, "tag:engine")["cols"] == ["soft", "stiff"]

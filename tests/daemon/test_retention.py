@@ -107,8 +107,8 @@ def test_a_run_with_very_many_kinds_is_bounded_and_counts_every_failure(tmp_path
             for _ in range(8):
                 trainer.episodes(FAILING_M, np.arange(kinds) + 1)
         settle(daemon)
-        causes = "SELECT flag NOT NULL, count(*), sum(episodes) FROM causes WHERE failed GROUP BY 1"
-        assert sql(daemon, causes) == [(1, kinds, kinds * 8)]
+        causes = "SELECT failed, count(*), sum(episodes) FROM causes GROUP BY 1"
+        assert sql(daemon, causes) == [(0, 2001, kinds * 8), (1, 2001, kinds * 8)]
         assert sql(daemon, "SELECT count(*), min(failed), max(failed) FROM pairs") == [
             (kinds, 8, 8)
         ]

@@ -48,12 +48,15 @@ def test_each_engine_and_engine_tag_has_a_column_that_leads_to_its_own_runs(daem
         daemon.record(opening, held(depth_m))
     page.goto(f"{daemon.url}/#/compare?cols=engine")
     table = page.get_by_role("table", name="Comparison")
-    expect(table.locator("th")).to_contain_text(["name", "3.1", "3.15.0", "soft", "stiff"])
-    expect(table.locator("b")).to_have_text(["1 mm", "2 mm", "8 mm", "4 mm"])
-    for figure, run in (("1 mm", "old"), ("8 mm", "soft")):
-        table.get_by_role("link", name=figure).click()
-        expect(rows(page, "Runs").locator("code")).to_have_text([run])
-        page.go_back()
+    expect(table.locator("th")).to_contain_text(["name", "3.1", "3.15.0"])
+    expect(page.get_by_text("ask for tag:engine")).to_be_visible()
+    table.get_by_role("link", name="8 mm").click()
+    expect(rows(page, "Runs").locator("code")).to_have_text(["stiff", "soft", "old"])
+    page.go_back()
+    page.get_by_label("Columns").select_option("tag:engine")
+    expect(table.locator("b")).to_have_text(["8 mm", "4 mm"])
+    table.get_by_role("link", name="8 mm").click()
+    expect(rows(page, "Runs").locator("code")).to_have_text(["soft"])
 
 
 def test_a_failed_world_is_marked_however_good_its_figure(daemon, page):

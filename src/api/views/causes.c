@@ -7,6 +7,7 @@
 #include "base/glob.h"
 #include "base/table.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -39,6 +40,9 @@ struct gathering {
     const struct run_row *run;
     size_t run_at;
     int64_t damaged_runs;
+    bool run_is_capped;
+    int64_t capped_runs;
+    uint64_t unlisted_failures;
 };
 
 static bool part_matches(const char *glob, const struct cause_part *part) {
@@ -47,12 +51,8 @@ static bool part_matches(const char *glob, const struct cause_part *part) {
            (part->body && glob_match(glob, part->body, &steps_left));
 }
 
-static bool is_wanted(const struct query *query, const struct cause_row *cause) {
-    if (query->flag != STORE_ANY && query->flag != cause->flag) {
-        return false;
-    }
-    return !query->part || part_matches(query->part, &cause->parts[0]) ||
-           part_matches(query->part, &cause->parts[1]);
+static bool has_part(const char *glob, const struct cause_row *cause) {
+    return !glob || part_matches(glob, &cause->parts[0]) || part_matches(glob, &cause->parts[1]);
 }
 
 static uint64_t name_hash(const char *name) {
@@ -107,7 +107,18 @@ static void add_lead(struct total *total, const struct lead *lead) {
 
 static void add_cause(void *context, const struct cause_row *cause) {
     struct gathering *gathering = context;
-    if (!is_wanted(gathering->view->query, cause)) {
+    const struct query *query = gathering->view->query;
+    if (query->flag != STORE_ANY && query->flag != cause->flag) {
+        return;
+    }
+    if (cause->parts[0].number == CAUSE_OTHER_PARTS) {
+        gathering->run_is_capped = true;
+        if (cause->failed && !query->part) {
+            gathering->unlisted_failures += cause->episodes;
+        }
+        return;
+    }
+    if (!has_part(query->part, cause)) {
         return;
     }
     struct total *total = total_of(gathering, cause);
@@ -139,7 +150,9 @@ static void add_run(void *context, const struct run_row *run) {
     gathering->run = run;
     gathering->run_at = gathering->run_ids.size;
     buf_put(&gathering->run_ids, run->id, strlen(run->id) + 1);
+    gathering->run_is_capped = false;
     view->ops->causes(view->snapshot, run, gathering, add_cause);
+    gathering->capped_runs += gathering->run_is_capped;
     gathering->damaged_runs += excuse(view, run);
 }
 
@@ -219,9 +232,33 @@ static void put_total(struct gathering *gathering, const struct total *total) {
     view_end_row(gathering->view);
 }
 
+static void put_warning(const struct gathering *gathering) {
+    struct buf text = {0};
+    if (gathering->damaged_runs) {
+        buf_printf(&text,
+                   "Some causes are missing: the store is damaged for %" PRId64 " of the runs. ",
+                   gathering->damaged_runs);
+    }
+    if (gathering->capped_runs) {
+        buf_printf(&text,
+                   "Some causes are missing: %" PRId64
+                   " of the runs raised a flag on too many different parts to list them all. ",
+                   gathering->capped_runs);
+    }
+    struct buf *out = gathering->view->out;
+    if (text.size) {
+        text.size--; /* the last space */
+        json_put_string(out, "warning", buf_text(&text));
+    } else {
+        json_put_null(out, "warning");
+    }
+    out->failed |= text.failed;
+    buf_free(&text);
+}
+
 static void put_totals(struct gathering *gathering, struct total *totals, size_t count) {
     struct view *view = gathering->view;
-    uint64_t failed = 0;
+    uint64_t failed = gathering->unlisted_failures;
     for (size_t i = 0; i < count; i++) {
         failed += totals[i].failed;
     }
@@ -237,6 +274,7 @@ static void put_totals(struct gathering *gathering, struct total *totals, size_t
     json_put_integer(view->out, "total", (int64_t)count);
     json_put_integer(view->out, "failed_episodes", (int64_t)failed);
     json_put_integer(view->out, "damaged_runs", gathering->damaged_runs);
+    put_warning(gathering);
 }
 
 void view_causes(struct view *view) {

@@ -3,10 +3,13 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 const char *const metric_names[METRIC_COUNT] = {"lean_ratio", "wall_penetration_m", "penetration_m",
                                                 "invalid_share"};
+
+#define TAG_PREFIX "tag:"
 
 enum {
     ROW,
@@ -39,16 +42,22 @@ static double label_number(const char *text) {
     return is_decimal && end != text && *end == '\0' ? number : NAN;
 }
 
-/* As the filter on labels has it: a tag `name` or `engine` comes before the run's own. */
+static bool is_own_label(const char *key) {
+    return strcmp(key, "name") == 0 || strcmp(key, "engine") == 0;
+}
+
+/* A run's own name and engine hide tags with those keys, which "tag:" before the key picks. */
 static const char *label_text(struct view *view, const char *key) {
-    const char *tag = view->ops->tag(view->snapshot, &view->run, key);
-    bool is_name = strcmp(key, "name") == 0;
-    if (tag || (!is_name && strcmp(key, "engine") != 0)) {
-        return tag;
+    if (is_own_label(key)) {
+        struct opening_row opening = {0};
+        view->ops->opening(view->snapshot, &view->run, &opening);
+        return strcmp(key, "name") == 0 ? opening.name : opening.engine;
     }
-    struct opening_row opening = {0};
-    view->ops->opening(view->snapshot, &view->run, &opening);
-    return is_name ? opening.name : opening.engine;
+    size_t prefix = strlen(TAG_PREFIX);
+    if (strncmp(key, TAG_PREFIX, prefix) == 0 && is_own_label(key + prefix)) {
+        key += prefix;
+    }
+    return view->ops->tag(view->snapshot, &view->run, key);
 }
 
 /* False if the run lacks one of the query's labels. */
@@ -182,12 +191,35 @@ static void free_labels(struct cell *cell) {
 struct gathering {
     struct view *view;
     struct buf cells;
+    const char *hidden_tag; /* the key of a run's tag that its own name or engine hid, or NULL */
 };
+
+static void look_for_hidden_tag(struct gathering *gathering, const char *key) {
+    struct view *view = gathering->view;
+    if (key && is_own_label(key) && view->ops->tag(view->snapshot, &view->run, key)) {
+        gathering->hidden_tag = key;
+    }
+}
+
+static void put_warning(struct buf *out, const char *hidden_tag) {
+    if (!hidden_tag) {
+        json_put_null(out, "warning");
+        return;
+    }
+    char text[160];
+    snprintf(text, sizeof text,
+             "This goes by each run's own %s, and blends runs whatever their tag \"%s\". To go by "
+             "that tag, ask for " TAG_PREFIX "%s.",
+             hidden_tag, hidden_tag, hidden_tag);
+    json_put_string(out, "warning", text);
+}
 
 static void gather(void *context, const struct run_row *run) {
     struct gathering *gathering = context;
     struct cell cell = {.first_run = run->key};
     gathering->view->run = *run;
+    look_for_hidden_tag(gathering, gathering->view->query->rows);
+    look_for_hidden_tag(gathering, gathering->view->query->cols);
     if (read_labels(gathering->view, &cell)) {
         add_run_worlds(gathering->view, &cell);
     }
@@ -284,5 +316,6 @@ void view_compare(struct view *view) {
         free_labels(&cells[i]);
     }
     json_end_array(out);
+    put_warning(out, gathering.hidden_tag);
     buf_free(&gathering.cells);
 }

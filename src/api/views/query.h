@@ -3,7 +3,7 @@
 
 #include "store/reader.h"
 
-/* How often `tag`, or `label`, may be given. */
+/* How often `tag` may be given. */
 #define QUERY_MAX_TAGS 16
 
 enum metric {
@@ -19,23 +19,20 @@ enum order {
     ORDER_NEWEST,
 };
 
-struct query_tags {
-    const char *items[QUERY_MAX_TAGS]; /* KEY:VALUE */
-    size_t count;
-};
-
 /* Start from query_defaults. What is not given is NULL or STORE_ANY. */
 struct query {
     const char *run;   /* an id, or a name for its newest run */
     const char *group; /* likewise */
     const char *name;
+    const char *engine;
     const char *search;
+    const char *words;
     const char *rows;
     const char *cols;
     const char *note;
-    const char *part; /* a glob */
-    struct query_tags tags;
-    struct query_tags labels;
+    const char *part;                 /* a glob */
+    const char *tags[QUERY_MAX_TAGS]; /* KEY:VALUE */
+    size_t tag_count;
     int64_t world;
     int64_t episode;
     int64_t flag;

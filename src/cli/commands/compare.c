@@ -31,8 +31,8 @@ static bool mark_cell(struct comparison *comparison, cJSON *cell, const cJSON *b
     double rise = json_get_number(cell, "worst") - before;
     bool regressed = rise > comparison->tolerance + ROUNDING * fabs(before);
     /* A world that blows up or is frozen early may have the better figure. */
-    regressed |=
-        json_get_number(cell, "failed_worlds") > 0 && json_get_number(base, "failed_worlds") == 0;
+    comparison->passed_with_failures += !regressed && json_get_number(cell, "failed_worlds") > 0 &&
+                                        json_get_number(base, "failed_worlds") == 0;
     comparison->regressions += regressed;
     if (!cJSON_AddNumberToObject(cell, "baseline", before)) {
         return false;
@@ -127,6 +127,13 @@ static int report(const struct comparison *comparison, const struct args *args) 
         print_note("no run has %s together with the tag %s", comparison->metric,
                    comparison->row_key);
     }
+    http_note_warning(comparison->answer);
+    if (comparison->passed_with_failures && strcmp(comparison->metric, "invalid_share") != 0) {
+        print_note("%d cell%s passed despite failed worlds, which %s lacks; "
+                   "--metric invalid_share gates on failures",
+                   comparison->passed_with_failures, view_plural(comparison->passed_with_failures),
+                   comparison->baseline);
+    }
     if (comparison->regressions) {
         print_note("%d cell%s regressed against %s", comparison->regressions,
                    view_plural(comparison->regressions), comparison->baseline);
@@ -171,8 +178,7 @@ static const struct option compare_options[] = {
     {"rows", OPTION_TEXT, "TAG", .help = "a tag's key, or name or engine", .required = true},
     {"cols", OPTION_TEXT, "TAG", .help = "the same, for columns"},
     {"baseline", OPTION_PAIR, "TAG=VALUE",
-     .help =
-         "exit 1 if a cell's worst is above that of this row or column, or only it has failures"},
+     .help = "exit 1 if a cell's worst is above that of this row or column"},
     {"tolerance", OPTION_NUMBER, "X",
      .help = "by more than X, in the metric's own unit: metres, or a ratio", .fallback = "0"},
     {"format", OPTION_CHOICE, "table|markdown|csv|json", .help = "the form of the output",

@@ -22,7 +22,7 @@ const struct option list_filter_options[] = {
     {"since", OPTION_TEXT, "TIME", .help = "only those opened from this date or RFC 3339 time on"},
     {"until", OPTION_TEXT, "TIME", .help = "only those opened before it"},
     {"search", OPTION_TEXT, "TEXT",
-     .help = "only those with each of these words in their id, name, engine or tags"},
+     .help = "only those with this in their id, name, engine or tags"},
     {0},
 };
 

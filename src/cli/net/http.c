@@ -122,6 +122,13 @@ void http_tag_parameter(struct http *http, const char *pair) {
     buf_free(&filter);
 }
 
+void http_note_warning(const cJSON *answer) {
+    const char *warning = json_get_string(answer, "warning");
+    if (warning) {
+        print_note("%s", warning);
+    }
+}
+
 bool http_each(struct http *http, const char *plural, uint64_t limit, http_visitor *visit,
                void *context, struct error *error) {
     size_t path_size = http->target.size;
@@ -145,6 +152,7 @@ bool http_each(struct http *http, const char *plural, uint64_t limit, http_visit
         }
         more = rows->child && json_get_string(page, "next_cursor");
     }
+    http_note_warning(page);
     cJSON_Delete(page);
     return true;
 }

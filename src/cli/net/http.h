@@ -45,6 +45,8 @@ bool http_met_damage(const struct http *http);
 cJSON *http_get_run(struct http *http, const char *run, struct error *error);
 /* The same for a Group. */
 cJSON *http_get_group(struct http *http, const char *group, struct error *error);
+/* Prints the daemon's warning about this answer, if it has one. Lists do so themselves. */
+void http_note_warning(const cJSON *answer);
 /* The rows of a list, in an array, over as many pages as `limit` takes. */
 cJSON *http_get_list(struct http *http, const char *plural, uint64_t limit, struct error *error);
 /* Takes one row, which goes stale when it returns. It must make no request. */

@@ -150,9 +150,6 @@ static void print_legends(const struct comparison *comparison, void (*print)(con
         buf_printf(&text, "%s worse than %s by more than %g%s",
                    comparison->regressions ? "!" : "No cell is", comparison->baseline,
                    scale->factor * comparison->tolerance, scale->unit);
-        if (comparison->regressions) {
-            buf_puts(&text, ", or has failed worlds where that has none");
-        }
         print(buf_text(&text));
     }
     buf_free(&text);
@@ -239,13 +236,12 @@ void compare_print_markdown(const struct comparison *comparison) {
 }
 
 void compare_print_csv(const struct comparison *comparison) {
-    const char *keys[9] = {"runs", "worlds", "worst", "mean", "limit", "past_limit"};
-    size_t key_count = 6;
-    if (comparison->baseline) {
-        keys[key_count++] = "baseline";
-        keys[key_count++] = "regressed";
+    static const char *const keys[] = {"runs",  "worlds",     "worst",    "mean",
+                                       "limit", "past_limit", "baseline", "regressed"};
+    size_t key_count = COUNT_OF(keys);
+    if (!comparison->baseline) {
+        key_count -= 2; /* the last two come with a baseline */
     }
-    keys[key_count++] = "failed_worlds";
     struct buf row = {0};
     csv_text(&row, comparison->row_key);
     if (comparison->col_key) {

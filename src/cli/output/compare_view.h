@@ -16,6 +16,7 @@ struct comparison {
     double tolerance;
     cJSON *answer;
     int regressions;
+    int passed_with_failures; /* cells with failed worlds whose baselines have none */
 };
 
 /* The answer's cells come row by row, so a row is known by its first cell. NULL if it has none. */

@@ -262,7 +262,10 @@ class Client:
         return rows
 
     def _get(self, path: str, query: Mapping[str, object]) -> Row:
-        return self._request("GET", path, query)
+        answer = self._request("GET", path, query)
+        if warning := answer.get("warning"):
+            warnings.warn(f"simhealth: {warning}", DaemonWarning, stacklevel=1)
+        return answer
 
     def _request(self, method: str, path: str, query: Mapping[str, object]) -> Row:
         given = {key: value for key, value in query.items() if value is not None}

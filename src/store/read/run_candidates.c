@@ -80,9 +80,8 @@ bool search_next_word(const char **rest, const char *separators, struct cursor *
     return word->left > 0;
 }
 
-/* The index spells a tag KEY:VALUE, so each side of an "=" is looked up by itself. */
-static void offer_words(struct choice *choice, const char *search) {
-    for (struct cursor word; search_next_word(&search, " =", &word);) {
+static void offer_texts(struct choice *choice, const char *search, const char *separators) {
+    for (struct cursor word; search_next_word(&search, separators, &word);) {
         if (is_indexed_search(word)) {
             /* In quotes, the user's text is one phrase and never FTS5's syntax. */
             offer(choice, (struct source){"SELECT rowid FROM run_index_texts WHERE rowid < ?"
@@ -119,7 +118,10 @@ struct rows run_candidates(struct db *db, const struct run_filter *filter, int64
     if (filter->state != STORE_ANY) {
         offer_facet(&choice, FACET_OF_STATE(filter->state == RUN_STALE ? RUN_LIVE : filter->state));
     }
-    offer_words(&choice, filter->search);
+    offer_texts(&choice, filter->engine, "");
+    offer_texts(&choice, filter->search, "");
+    /* The index spells a tag KEY:VALUE, so each side of an "=" is looked up by itself. */
+    offer_texts(&choice, filter->words, " =");
     if (!choice.best.sql || filter->since_us > INT64_MIN || filter->until_us < INT64_MAX) {
         offer(&choice,
               (struct source){"SELECT key FROM run_index_times CROSS JOIN runs"

@@ -10,81 +10,69 @@
 /* run_state_now in SQL. ?1 is the time before which a live run is stale. */
 #define STATE_NOW "iif(state = 0 AND active_us < ?1, 3, state)"
 _Static_assert(RUN_LIVE == 0 && RUN_STALE == 3, "STATE_NOW spells these out");
-/* It takes the parameters of `passes_rest`. */
+/* These take the parameters of `passes_rest`. */
+#define HAS_ENGINE "(?10 IS NULL OR engine = ?10)"
 #define HAS_FLAG "(?7 < 0 OR seen_flags >> ?7 & 1)"
 /* The digits are run_states_by_activity. */
 #define GROUP_STATE "substr('0312', min(instr('0312', " STATE_NOW ")), 1) + 0"
-/* These three take a text as ?2. */
+/* These two take a text as ?2. With ?3, a tag is also spelled KEY=VALUE. */
 #define HAS_TAG " t.key || ':' || value = ?2"
-#define HAS_WORD                                                                                   \
+#define HAS_TEXT                                                                                   \
     " (instr(lower(r.id), lower(?2)) OR instr(lower(r.name), lower(?2))"                           \
-    " OR instr(lower(engine), lower(?2)) OR EXISTS (SELECT 1 FROM tags t WHERE t.run = r.key AND"  \
-    " instr(lower(printf('%s:%s %s=%s', t.key, value, t.key, value)), lower(?2))))"
-#define IS_LABEL(key)                                                                              \
-    "?2 = '" key ":' || coalesce((SELECT value FROM tags WHERE run = r.key AND key = '" key "'),"  \
-    " r." key ")"
-#define HAS_LABEL                                                                                  \
-    " (" IS_LABEL("name") " OR " IS_LABEL(                                                         \
-        "engine") " OR EXISTS"                                                                     \
-                  " (SELECT 1 FROM tags t NOT INDEXED WHERE run = r.key AND" HAS_TAG "))"
+    " OR instr(lower(engine), lower(?2)) OR EXISTS (SELECT 1 FROM tags t WHERE t.run = r.key"      \
+    "  AND (instr(lower(t.key || ':' || value), lower(?2))"                                        \
+    "   OR ?3 AND instr(lower(t.key || '=' || value), lower(?2)))))"
 _Static_assert(STORE_ANY + 1 == 0, "the filters spell it out");
 
 /* How to tell whether the run, or the group, with some key passes a filter. */
 struct test {
     const char *has_tag;
-    const char *has_label;
-    const char *has_word;
+    const char *has_text;
     const char *passes_rest;
 };
 
 static const struct test run_test = {
     "SELECT 1 FROM tags t NOT INDEXED WHERE run = ?1 AND" HAS_TAG,
-    "SELECT 1 FROM runs r WHERE key = ?1 AND" HAS_LABEL,
-    "SELECT 1 FROM runs r WHERE key = ?1 AND" HAS_WORD,
+    "SELECT 1 FROM runs r WHERE key = ?1 AND" HAS_TEXT,
     "SELECT 1 FROM runs r CROSS JOIN progress p WHERE r.key = ?3 AND p.run = r.key"
     " AND (?2 IS NULL OR name = ?2) AND ?9 IN (0, group_key) AND opened_us >= ?4"
     " AND opened_us < ?5 AND ?6 IN (-1, worst_status) AND ?8 IN (-1, " STATE_NOW ")"
-    " AND " HAS_FLAG,
+    " AND " HAS_FLAG " AND " HAS_ENGINE,
 };
 
 static const struct test group_test = {
     "SELECT 1 FROM runs r CROSS JOIN tags t WHERE group_key = ?1 AND run = r.key AND" HAS_TAG,
-    "SELECT 1 FROM runs r WHERE group_key = ?1 AND" HAS_LABEL,
     "SELECT 1 FROM groups g CROSS JOIN runs r WHERE g.key = ?1 AND group_key = ?1"
-    " AND (instr(g.id, lower(?2)) OR" HAS_WORD ")",
+    " AND (instr(g.id, lower(?2)) OR" HAS_TEXT ")",
     "SELECT 1 FROM groups g WHERE key = ?3 AND (?2 IS NULL OR name = ?2) AND ?9 = 0 AND ("
     " SELECT min(opened_us) >= ?4 AND min(opened_us) < ?5 AND ?6 IN (-1, max(worst_status))"
-    "  AND ?8 IN (-1, " GROUP_STATE ") AND max(" HAS_FLAG ")"
+    "  AND ?8 IN (-1, " GROUP_STATE ") AND max(" HAS_FLAG ") AND max(" HAS_ENGINE ")"
     " FROM runs r CROSS JOIN progress p WHERE p.run = r.key AND group_key = g.key)",
 };
-
-static bool has_each(struct db *db, const char *sql, int64_t key, const char *const *texts,
-                     size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (!db_integer(db, sql, DB_INT(key), DB_TEXT(texts[i]))) {
-            return false;
-        }
-    }
-    return true;
-}
 
 static bool passes(struct db *db, const struct test *test, int64_t key,
                    const struct run_filter *filter) {
     assert(filter->flag < FLAG_CAPACITY);
-    if (!has_each(db, test->has_tag, key, filter->tags, filter->tag_count) ||
-        !has_each(db, test->has_label, key, filter->labels, filter->label_count)) {
+    for (size_t i = 0; i < filter->tag_count; i++) {
+        if (!db_integer(db, test->has_tag, DB_INT(key), DB_TEXT(filter->tags[i]))) {
+            return false;
+        }
+    }
+    if (filter->search &&
+        !db_integer(db, test->has_text, DB_INT(key), DB_TEXT(filter->search), DB_INT(false))) {
         return false;
     }
-    const char *rest = filter->search;
+    const char *rest = filter->words;
     for (struct cursor word; search_next_word(&rest, " ", &word);) {
-        if (!db_integer(db, test->has_word, DB_INT(key), DB_BLOB(word.at, word.left))) {
+        if (!db_integer(db, test->has_text, DB_INT(key), DB_BLOB(word.at, word.left),
+                        DB_INT(true))) {
             return false;
         }
     }
     return db_integer(db, test->passes_rest, DB_INT(clock_wall_us() - RUN_STALE_AFTER_US),
                       DB_TEXT(filter->name), DB_INT(key), DB_INT(filter->since_us),
                       DB_INT(filter->until_us), DB_INT(filter->worst_status), DB_INT(filter->flag),
-                      DB_INT(filter->state), DB_INT(filter->group_key));
+                      DB_INT(filter->state), DB_INT(filter->group_key), DB_TEXT(filter->engine));
 }
 
 void read_runs(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,

@@ -101,16 +101,35 @@ void causes_drain(struct db *db, struct cause_totals *totals, void *context,
 struct stored_causes {
     struct db *db;
     int64_t run;
+    /* By flag and by whether they failed. Counted when a new row first needs it. */
+    struct row_count {
+        bool is_known;
+        int64_t rows;
+    } counts[FLAG_COUNT + 1][2];
 };
 
-static void save(void *context, const struct cause_row *cause) {
-    const struct stored_causes *stored = context;
+static struct cause_row as_other(const struct cause_row *cause) {
+    struct cause_row other = *cause;
+    other.parts[0].number = CAUSE_OTHER_PARTS;
+    other.parts[1].number = CAUSE_OTHER_PARTS;
+    return other;
+}
+
+/* False if it has no row. */
+static bool add_to_row(const struct stored_causes *stored, const struct cause_row *cause) {
+    return db_run(stored->db,
+                  "UPDATE causes SET episodes = episodes + ?3, last_us = ?4, last_world = ?5,"
+                  " last_episode = ?6, depth_m = iif(?7 IS NULL OR depth_m > ?7, depth_m, ?7)"
+                  " WHERE run = ?1 AND kind = ?2",
+                  DB_INT(stored->run), DB_INT(kind_of(cause)), DB_INT(cause->episodes),
+                  DB_INT(cause->last.at_us), DB_INT(cause->last.world), DB_INT(cause->last.episode),
+                  DB_REAL(cause->depth_m));
+}
+
+static void insert(const struct stored_causes *stored, const struct cause_row *cause) {
     uint32_t a = cause->parts[0].number;
     uint32_t b = cause->parts[1].number;
-    db_run(stored->db,
-           "INSERT INTO causes VALUES (?, ?, ?, ?, ?, ?6, ?, ?, ?, ?10, ?11, ?12, ?, ?14)"
-           " ON CONFLICT DO UPDATE SET episodes = episodes + ?6, last_us = ?10, last_world = ?11,"
-           " last_episode = ?12, depth_m = iif(?14 IS NULL OR depth_m > ?14, depth_m, ?14)",
+    db_run(stored->db, "INSERT INTO causes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
            DB_INT(stored->run), DB_INT(kind_of(cause)),
            DB_INT_IF(cause->flag != FLAG_COUNT, cause->flag), DB_INT_IF(a != PART_NONE, a),
            DB_INT_IF(b != PART_NONE, b), DB_INT(cause->episodes), DB_INT(cause->first.at_us),
@@ -119,17 +138,58 @@ static void save(void *context, const struct cause_row *cause) {
            DB_REAL(cause->depth_m));
 }
 
-void causes_save(struct db *db, int64_t run, struct cause_totals *totals) {
-    causes_drain(db, totals, &(struct stored_causes){db, run}, save);
+/* Whether it may have a row of its own, which is then counted. */
+static bool take_room(struct stored_causes *stored, const struct cause_row *cause) {
+    struct row_count *count = &stored->counts[cause->flag][cause->failed];
+    if (!count->is_known) {
+        /* A flag's kinds lie between that with no parts and that of the shared row. */
+        struct cause_row edge = as_other(cause);
+        int64_t shared = kind_of(&edge);
+        edge.parts[0].number = PART_NONE;
+        edge.parts[1].number = PART_NONE;
+        int64_t bare = kind_of(&edge);
+        count->rows = db_integer(
+            stored->db, "SELECT count(*) FROM causes WHERE run = ? AND kind BETWEEN ? AND ?",
+            DB_INT(stored->run), DB_INT(smaller(bare, shared)), DB_INT(larger(bare, shared)));
+        count->is_known = true;
+    }
+    return count->rows++ < CAUSES_PER_FLAG;
 }
 
-static void subtract(void *context, const struct cause_row *cause) {
-    const struct stored_causes *stored = context;
-    db_run(stored->db, "UPDATE causes SET episodes = episodes - ? WHERE (run, kind) = (?, ?)",
-           DB_INT(cause->episodes), DB_INT(stored->run), DB_INT(kind_of(cause)));
+static void save(void *context, const struct cause_row *cause) {
+    struct stored_causes *stored = context;
+    if (add_to_row(stored, cause)) {
+        return;
+    }
+    if (take_room(stored, cause)) {
+        insert(stored, cause);
+        return;
+    }
+    struct cause_row other = as_other(cause);
+    if (!add_to_row(stored, &other)) {
+        insert(stored, &other);
+    }
+}
+
+void causes_save(struct db *db, int64_t run, struct cause_totals *totals) {
+    causes_drain(db, totals, &(struct stored_causes){.db = db, .run = run}, save);
+}
+
+/* False if it has no row. */
+static bool subtract_from_row(const struct stored_causes *stored, const struct cause_row *cause) {
+    return db_run(stored->db,
+                  "UPDATE causes SET episodes = episodes - ? WHERE (run, kind) = (?, ?)",
+                  DB_INT(cause->episodes), DB_INT(stored->run), DB_INT(kind_of(cause)));
+}
+
+static void subtract(void *stored, const struct cause_row *cause) {
+    if (!subtract_from_row(stored, cause)) {
+        struct cause_row other = as_other(cause);
+        subtract_from_row(stored, &other);
+    }
 }
 
 void causes_take_back(struct db *db, int64_t run, struct cause_totals *totals) {
-    causes_drain(db, totals, &(struct stored_causes){db, run}, subtract);
+    causes_drain(db, totals, &(struct stored_causes){.db = db, .run = run}, subtract);
     db_run(db, "DELETE FROM causes WHERE run = ? AND episodes <= 0", DB_INT(run));
 }

@@ -8,6 +8,12 @@
 #include "health/sightings.h"
 #include "store/sqlite/db.h"
 
+/*
+ * A run has this many rows for the failures by one flag, and as many for its other sightings. The
+ * rest share the row of CAUSE_OTHER_PARTS, since n parts can make n² pairs.
+ */
+#define CAUSES_PER_FLAG 2000
+
 /* One run's. Starts as {0}. A lack of memory shows in `rows.failed`. */
 struct cause_totals {
     struct table row_at;

@@ -133,6 +133,7 @@ static void survey_runs(struct work *work, struct survey *survey) {
         " + (SELECT total(length(t.key) + length(value) + 10) FROM tags t WHERE run = r.key)"
         " + (SELECT coalesce(max(number), 0) * 50 FROM parts WHERE run = r.key)"
         " + (SELECT count(*) * 100 FROM pairs WHERE run = r.key)"
+        " + (SELECT count(*) * 80 FROM causes WHERE run = r.key)"
         " + (SELECT total(length(totals) + 40) FROM series WHERE run = r.key)"
         " + (SELECT total(length(totals) + 40) FROM reopenable_series WHERE run = r.key)"
         " + (SELECT total(length(message) + 80) FROM findings WHERE run = r.key)"

@@ -210,7 +210,7 @@ export interface Cause extends Parts {
   example: Place | null;
 }
 
-export type CausePage = Page<"causes", Cause> & { failed_episodes: number; damaged_runs: number };
+export type CausePage = Page<"causes", Cause> & { failed_episodes: number; warning: string | null };
 
 export interface EpisodeCounts {
   episodes: number;
@@ -303,4 +303,5 @@ export interface Comparison {
   rows: string[];
   cols: string[];
   cells: Cell[];
+  warning: string | null;
 }

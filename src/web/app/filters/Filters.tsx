@@ -19,19 +19,17 @@ type Chip = [param: string, value: string, name: string, text: string];
 /** The filters that no box shows, or shows only to the day. */
 function chips(own: string[]): Chip[] {
   const { query } = route.value;
-  const tags = ["tag", "label"].flatMap((param) =>
-    query.getAll(param).map((value): Chip => {
-      const [key = "", ...rest] = value.split(":");
-      return [param, value, key, rest.join(":")];
-    }),
-  );
+  const tags = query.getAll("tag").map((value): Chip => {
+    const [key = "", ...rest] = value.split(":");
+    return ["tag", value, key, rest.join(":")];
+  });
   const times = (["since", "until"] as const).flatMap((bound): Chip[] => {
     const value = query.get(bound) ?? "";
     const date = dateOfParam(bound, value);
     if (!date || isLocalMidnight(date)) return [];
     return [[bound, value, bound === "since" ? "from" : "before", wallTime(date.toISOString())]];
   });
-  const others = own.flatMap((param) =>
+  const others = [...own, "engine"].flatMap((param) =>
     query.getAll(param).map((value): Chip => [param, value, param, value]),
   );
   return [...others, ...tags, ...times];

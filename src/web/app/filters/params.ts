@@ -2,9 +2,8 @@
 import { route, setParams, type Params } from "../route";
 import { instantOfParam } from "./dates";
 
-const SINGLE = ["search", "name", "worst_status", "state", "flag", "since", "until"];
-const REPEATED = ["tag", "label"];
-export const RUN_FILTERS = [...SINGLE, ...REPEATED];
+const SINGLE = ["search", "name", "engine", "worst_status", "state", "flag", "since", "until"];
+export const RUN_FILTERS = [...SINGLE, "tag"];
 
 export function hasAny(params: string[]): boolean {
   return params.some((param) => route.value.query.get(param));
@@ -16,8 +15,11 @@ export function runFilters(): Record<string, string[]> {
   return Object.fromEntries(RUN_FILTERS.map((param) => [param, query.getAll(param)]));
 }
 
+/** People type words into the box, whereas the API's `search` is one exact text. */
 export function apiFilters(): Params {
-  return { ...runFilters(), until: instantOfParam("until", route.value.query.get("until") ?? "") };
+  const { search: words, ...others } = runFilters();
+  const until = instantOfParam("until", route.value.query.get("until") ?? "");
+  return { ...others, words, until };
 }
 
 /** A list starts again at its first page. */

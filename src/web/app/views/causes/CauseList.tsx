@@ -2,7 +2,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Resource } from "../../api/resource";
 import type { Cause, CausePage } from "../../api/types";
-import { ABSENT, count, length, percent, plural } from "../../format";
+import { ABSENT, count, length, percent } from "../../format";
 import { Paged } from "../../parts/Paged";
 import { Flag } from "../../parts/status";
 import { Table, type Column } from "../../parts/Table";
@@ -81,7 +81,7 @@ interface Props {
 }
 
 export function CauseList({ more, ...paging }: Props): JSX.Element {
-  const damaged = paging.from.data?.damaged_runs ?? 0;
+  const warning = paging.from.data?.warning;
   return (
     <div class="causes">
       <Paged {...paging} rows={(page) => page.causes}>
@@ -94,11 +94,7 @@ export function CauseList({ more, ...paging }: Props): JSX.Element {
           />
         )}
       </Paged>
-      {damaged > 0 && (
-        <p class="card-foot refusal">
-          Some are missing: the store is damaged for {plural(damaged, "run")}.
-        </p>
-      )}
+      {warning && <p class="card-foot refusal">{warning}</p>}
     </div>
   );
 }

@@ -16,14 +16,25 @@ export interface Axes {
   cols: string;
 }
 
+/** What every run has, which hides a tag of the same key. */
+export const OWN_LABELS = ["name", "engine"];
+
+export function axisOfTag(key: string): string {
+  return OWN_LABELS.includes(key) ? `tag:${key}` : key;
+}
+
 /** The run list, filtered to the runs behind a cell. */
 function runsBehind(cell: Cell, axes: Axes): string {
   const filters = runFilters();
   const labels = [[axes.rows, cell.row] as const, [axes.cols, cell.col] as const];
   for (const [key, label] of labels) {
-    const param = key === "name" || key === "engine" ? "label" : "tag";
-    if (label !== null)
-      filters[param] = [...new Set([...(filters[param] ?? []), `${key}:${label}`])];
+    if (label === null) continue;
+    if (OWN_LABELS.includes(key)) {
+      filters[key] = [label];
+    } else {
+      const tag = OWN_LABELS.find((own) => axisOfTag(own) === key) ?? key;
+      filters.tag = [...new Set([...(filters.tag ?? []), `${tag}:${label}`])];
+    }
   }
   return runsLink({ ...filters, list: "runs" });
 }

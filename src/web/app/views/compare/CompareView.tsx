@@ -9,7 +9,7 @@ import { Card, Empty, Loaded, Select, Switch, type Option } from "../../parts/la
 import { StatusShape } from "../../parts/status";
 import { route, setParams, withQuery } from "../../route";
 import { useTitle } from "../../shell/title";
-import { CompareTable, type Axes } from "./CompareTable";
+import { axisOfTag, CompareTable, OWN_LABELS, type Axes } from "./CompareTable";
 import { directions } from "./directions";
 import { METRICS, type Metric } from "./metrics";
 
@@ -17,7 +17,7 @@ import { METRICS, type Metric } from "./metrics";
 const POLL = { everyMs: 10_000 };
 
 function Controls({ metric, axes }: { metric: string; axes: Axes }): JSX.Element {
-  const keys = new Set(["name", "engine", ...useTagKeys()]);
+  const keys = new Set([...OWN_LABELS, ...useTagKeys().map(axisOfTag)]);
   const options = [...keys].map((key): Option => [key, key]);
   return (
     <Filters>
@@ -124,6 +124,7 @@ function Results({ comparison, axes }: { comparison: Comparison; axes: Axes }): 
     <div class={anglesDeg ? "columns lead compare" : "compare"}>
       <Card title={metric.name} note={note} controls={offer}>
         <CompareTable comparison={comparison} axes={axes} metric={metric} />
+        {comparison.warning && <p class="card-foot refusal">{comparison.warning}</p>}
       </Card>
       {anglesDeg && (
         <Polar comparison={comparison} axes={axes} anglesDeg={anglesDeg} metric={metric} />
