@@ -84,6 +84,7 @@ def test_an_episode_shows_its_lines_contacts_and_fit(daemon, page):
     )
     expect(card(page, "Fits")).to_contain_text("of the allowed 0.575°")
     expect(card(page, "Replay")).to_contain_text("Nothing to replay")
+    expect(page.get_by_text("No 3D view: no clip of this failure is stored")).to_be_visible()
 
 
 def test_a_blow_up_without_a_pair_or_finite_numbers_still_reads(daemon, page):

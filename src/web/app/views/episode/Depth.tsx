@@ -12,6 +12,8 @@ import { route } from "../../route";
 import { failedByDepth, failingFit } from "./rules";
 
 const HEIGHT = { alone: 260, underPicture: 150 };
+/** A step with this many contacts may have had more. */
+const MOST_CLIP_CONTACTS = 16;
 const SPANS = [
   ["", "Clip"],
   ["episode", "Whole episode"],
@@ -50,13 +52,21 @@ function deepestCurve(world: World, timeline: Timeline, clip: Clip | undefined):
   return { ...look, points, dotted: false };
 }
 
+/** Empty if the parts at fault never touched. */
+function faultDepths(clip: Clip): Curve["points"] {
+  const points = clip.steps.flatMap(({ t_s, contacts }, step) => {
+    const [deepest] = faultContacts(clip, step);
+    if (deepest) return { t_s, depth_m: Math.max(0, deepest.depth_m) };
+    const listsAll = contacts !== null && contacts.length < MOST_CLIP_CONTACTS;
+    return listsAll ? { t_s, depth_m: 0 } : [];
+  });
+  return points.some(({ depth_m }) => depth_m > 0) ? points : [];
+}
+
 /** The timeline has only the deepest contact. A clip has the pair's own depth, near the end. */
 function faultCurves(failure: Failure | null, clip: Clip | undefined): Curve[] {
   if (clip && !isAboutDepth(clip)) return [];
-  const points = (clip?.steps ?? []).flatMap(({ t_s }, step) => {
-    const [deepest] = clip ? faultContacts(clip, step) : [];
-    return deepest ? { t_s, depth_m: Math.max(0, deepest.depth_m) } : [];
-  });
+  const points = clip ? faultDepths(clip) : [];
   const ofFailure = failure !== null && (!clip || clip.flag === failure.flag);
   if (ofFailure && points.length === 0 && failure.depth_m) {
     points.push({ t_s: failure.t_s, depth_m: failure.depth_m });

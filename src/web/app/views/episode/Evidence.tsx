@@ -27,7 +27,6 @@ function clipsInOrder({ clips = [], seen }: World): ClipEntry[] {
 }
 
 function whyNoPicture(world: World, entry: ClipEntry | undefined): string | null {
-  if (!world.clips) return null;
   if (entry) return entry.state === "stored" ? null : OBSTACLES[entry.state];
   if (world.failure) return "no clip of this failure is stored";
   return world.problem && "only a run's first episode with each warning gets a clip";
