@@ -6,16 +6,17 @@
 #include "clip/gltf.h"
 #include "clip/surface.h"
 
-#include "base/minmax.h"
+#include "base/table.h"
 
 #include <assert.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* A clip is slowed to last this long, since most viewers play only at full speed. */
 #define LEAST_DURATION_S 4.0
 /* A part that is further than this from the origin has blown up. */
 #define FURTHEST_M 1e6
+/* A fine capsule takes 400 KB, and each size needs its own. */
+#define MOST_FINE_CAPSULES 16
 #define NO_ACCESSOR UINT32_MAX
 #define MODE_LINES 1
 
@@ -31,7 +32,7 @@ static const char materials[] = "[" MATERIAL("part", "0.5,0.5,0.55,1", "OPAQUE")
     "," MATERIAL("fault_a", "0.9,0.2,0.03,0.6", "BLEND")                         //
     "," MATERIAL("fault_b", "0.03,0.3,0.9,0.6", "BLEND") "]";
 
-/* The accessors of a surface. Until it has been made, all three are 0. */
+/* The accessors of a surface. */
 struct geometry {
     uint32_t positions;
     uint32_t normals; /* or NO_ACCESSOR */
@@ -41,11 +42,12 @@ struct geometry {
 struct incident {
     const struct clip *clip;
     struct gltf gltf;
-    uint32_t times; /* their accessor */
-    double reach_m; /* from the origin, of all that moves */
-    /* What parts share: a shape of size 1, coarse and fine, and each of the clip's meshes. */
-    struct geometry units[CLIP_SHAPE_COUNT][2];
-    struct geometry *solids;
+    uint32_t times;           /* their accessor */
+    uint32_t weights;         /* that of every cloth's, or 0 */
+    double reach_m;           /* from the origin, of all that moves */
+    struct buf geometries;    /* which parts share */
+    struct table geometry_at; /* by surface_key */
+    bool has_coarse_capsules; /* even those at fault */
     /* Where the part that is being added lies in each step's poses and vertices. */
     struct clip_counts at;
 };
@@ -110,10 +112,22 @@ static void follow(struct placement *place, const struct clip_pose *pose, uint32
     memcpy(place->translation, pose->pos_m, sizeof place->translation);
 }
 
+/* Of the moving part that is being added. NULL if it was lost all along. */
+static const struct clip_pose *first_placed_pose(const struct incident *incident) {
+    for (uint32_t i = 0; i < incident->clip->step_count; i++) {
+        const struct clip_pose *pose = &incident->clip->steps[i].poses[incident->at.poses];
+        if (is_usable(pose)) {
+            return pose;
+        }
+    }
+    return NULL;
+}
+
 /* Leaves `place` at the last step. */
 static void animate_pose(struct incident *incident, uint32_t node, struct placement *place) {
     struct buf translations = {0};
     struct buf rotations = {0};
+    follow(place, first_placed_pose(incident), 0);
     for (uint32_t i = 0; i < incident->clip->step_count; i++) {
         follow(place, &incident->clip->steps[i].poses[incident->at.poses], i);
         put_floats(&translations, place->translation, 3);
@@ -129,11 +143,13 @@ static void animate_pose(struct incident *incident, uint32_t node, struct placem
 static void animate_weights(struct incident *incident, uint32_t node) {
     uint32_t steps = incident->clip->step_count;
     struct buf weights = {0};
-    for (uint32_t i = 0; i < steps * steps; i++) {
-        put_floats(&weights, &(double){i / steps == i % steps}, 1);
+    if (!incident->weights) {
+        for (uint32_t i = 0; i < steps * steps; i++) {
+            put_floats(&weights, &(double){i / steps == i % steps}, 1);
+        }
+        incident->weights = add_and_free(incident, GLTF_WEIGHTS, &weights);
     }
-    gltf_animate(&incident->gltf, node, "weights", incident->times,
-                 add_and_free(incident, GLTF_WEIGHTS, &weights));
+    gltf_animate(&incident->gltf, node, "weights", incident->times, incident->weights);
 }
 
 static double slowed_by(const struct clip *clip) {
@@ -187,10 +203,17 @@ static void draw_plane(const struct incident *incident, const struct placement *
     surface_square(out, x_m, y_m, 3 * incident->reach_m);
 }
 
+static bool is_fine(const struct incident *incident, const struct clip_part *part) {
+    if (part->shape == CLIP_CAPSULE && incident->has_coarse_capsules) {
+        return false;
+    }
+    return part->side != CLIP_BYSTANDER && !clip_shape_has_mesh(part->shape);
+}
+
 static void draw(struct incident *incident, const struct clip_part *part,
                  const struct placement *place, struct surface *out) {
     const struct clip_mesh *meshes = incident->clip->meshes;
-    bool fine = part->side != CLIP_BYSTANDER;
+    bool fine = is_fine(incident, part);
     switch (part->shape) {
     case CLIP_PLANE:
         draw_plane(incident, place, out);
@@ -232,36 +255,73 @@ static bool find_scale(const struct clip_part *part, double scale[3]) {
     return true;
 }
 
+/* It is the same for parts that are drawn alike. Sizes count to a float's precision. */
+static uint64_t surface_key(const struct incident *incident, const struct clip_part *part) {
+    struct {
+        uint32_t shape;
+        uint32_t variety;
+        float size_m[4];
+    } key = {part->shape, is_fine(incident, part), {0}};
+    if (clip_shape_has_mesh(part->shape)) {
+        key.variety = part->mesh;
+    } else if (part->shape == CLIP_PLANE) {
+        key.variety = incident->gltf.nodes.count;
+    }
+    if (part->shape == CLIP_CAPSULE || part->shape == CLIP_HEIGHTFIELD) {
+        for (size_t i = 0; i < COUNT_OF(key.size_m); i++) {
+            key.size_m[i] = (float)size_of(part, i);
+        }
+    }
+    return hash_bytes(&key, sizeof key);
+}
+
 static struct geometry rigid_geometry(struct incident *incident, const struct clip_part *part,
                                       const struct placement *place) {
-    struct geometry own = {0};
-    struct geometry *geometry = &own;
-    double scale[3];
-    if (part->shape == CLIP_MESH) {
-        geometry = &incident->solids[part->mesh];
-    } else if (find_scale(part, scale)) {
-        geometry = &incident->units[part->shape][part->side != CLIP_BYSTANDER];
+    uint64_t key = surface_key(incident, part);
+    uint32_t index = table_get(&incident->geometry_at, key);
+    if (index != TABLE_NONE) {
+        return ((const struct geometry *)incident->geometries.data)[index];
     }
+    size_t bytes = 0;
     if (part->shape == CLIP_HEIGHTFIELD) {
         /* Each height takes a vertex and two triangles. */
         const struct clip_mesh *grid = &incident->clip->meshes[part->mesh];
-        gltf_has_room(&incident->gltf, 9 * sizeof(float) * grid->rows * grid->columns);
+        bytes = 9 * sizeof(float) * grid->rows * grid->columns;
     }
-    if (!geometry->corners && gltf_has_room(&incident->gltf, 0)) {
-        struct surface surface = {0};
-        draw(incident, part, place, &surface);
-        *geometry = add_surface(incident, &surface);
+    if (!gltf_has_room(&incident->gltf, bytes)) {
+        return (struct geometry){0};
     }
-    return *geometry;
+    struct surface surface = {0};
+    draw(incident, part, place, &surface);
+    struct geometry geometry = add_surface(incident, &surface);
+    index = (uint32_t)(incident->geometries.size / sizeof geometry);
+    buf_put(&incident->geometries, &geometry, sizeof geometry);
+    /* Without memory it is only drawn again. */
+    if (!incident->geometries.failed) {
+        table_put(&incident->geometry_at, key, index);
+    }
+    return geometry;
+}
+
+static bool is_whole_at(const struct incident *incident, const struct clip_mesh *cloth,
+                        uint32_t step) {
+    assert(cloth->rows > 0);
+    const double *vertices_m = incident->clip->steps[step].vertices_m + 3 * incident->at.vertices;
+    for (size_t i = 0; i < cloth->rows; i++) {
+        if (!is_near(&vertices_m[3 * i])) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* A cloth's vertices at a step, or at the latest before it at which none was lost. */
-static const double *cloth_at(const struct incident *incident, const struct clip_mesh *mesh,
-                              const struct placement *place, uint32_t step) {
-    if (place->lost_from_step >= 0 && step >= place->lost_from_step) {
-        step = (uint32_t)larger(place->lost_from_step - 1, 0);
+static const double *cloth_at(const struct incident *incident, const struct placement *place,
+                              uint32_t step) {
+    assert(place->lost_from_step != 0);
+    if (place->lost_from_step > 0 && step >= place->lost_from_step) {
+        step = (uint32_t)place->lost_from_step - 1;
     }
-    assert(mesh->rows > 0);
     return incident->clip->steps[step].vertices_m + 3 * incident->at.vertices;
 }
 
@@ -269,16 +329,12 @@ static struct geometry cloth_geometry(struct incident *incident, const struct cl
                                       struct placement *place) {
     uint32_t steps = incident->clip->step_count;
     for (uint32_t step = 0; step < steps && place->lost_from_step < 0; step++) {
-        const double *vertices_m = cloth_at(incident, mesh, place, step);
-        for (size_t i = 0; i < mesh->rows; i++) {
-            if (!is_near(&vertices_m[3 * i])) {
-                place->lost_from_step = step;
-            }
+        if (!is_whole_at(incident, mesh, step)) {
+            place->lost_from_step = step;
         }
     }
     struct surface surface = {0};
-    put_floats(&surface.positions, cloth_at(incident, mesh, place, steps - 1),
-               3 * (size_t)mesh->rows);
+    put_floats(&surface.positions, cloth_at(incident, place, steps - 1), 3 * (size_t)mesh->rows);
     copy_corners(&surface, mesh);
     return add_surface(incident, &surface);
 }
@@ -286,10 +342,10 @@ static struct geometry cloth_geometry(struct incident *incident, const struct cl
 static void put_targets(struct incident *incident, const struct clip_mesh *mesh,
                         const struct placement *place, struct buf *out) {
     uint32_t steps = incident->clip->step_count;
-    const double *last_m = cloth_at(incident, mesh, place, steps - 1);
+    const double *last_m = cloth_at(incident, place, steps - 1);
     json_begin_array(out, "targets");
     for (uint32_t step = 0; step < steps; step++) {
-        const double *vertices_m = cloth_at(incident, mesh, place, step);
+        const double *vertices_m = cloth_at(incident, place, step);
         struct buf shifts = {0};
         for (size_t i = 0; i < 3 * (size_t)mesh->rows; i++) {
             put_floats(&shifts, &(double){vertices_m[i] - last_m[i]}, 1);
@@ -360,15 +416,10 @@ static void put_part_extras(struct buf *out, const struct clip_part *part,
 
 /* One that was lost all along could only be drawn in a wrong place. */
 static bool is_ever_placed(const struct incident *incident, const struct clip_part *part) {
-    if (!part->moves) {
-        return part->shape == CLIP_CLOTH || is_usable(&part->pose);
+    if (part->shape == CLIP_CLOTH) {
+        return is_whole_at(incident, &incident->clip->meshes[part->mesh], 0);
     }
-    for (uint32_t i = 0; i < incident->clip->step_count; i++) {
-        if (is_usable(&incident->clip->steps[i].poses[incident->at.poses])) {
-            return true;
-        }
-    }
-    return false;
+    return part->moves ? first_placed_pose(incident) != NULL : is_usable(&part->pose);
 }
 
 static void add_node(struct incident *incident, const struct clip_part *part) {
@@ -447,6 +498,14 @@ static double find_reach_m(const struct clip *clip) {
     return reach_m;
 }
 
+static uint32_t count_capsules_at_fault(const struct clip *clip) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < clip->part_count; i++) {
+        count += clip->parts[i].shape == CLIP_CAPSULE && clip->parts[i].side != CLIP_BYSTANDER;
+    }
+    return count;
+}
+
 /* ---- The scene ---- */
 
 static void put_contacts(struct incident *incident, const struct clip_step *step, struct buf *out) {
@@ -508,11 +567,8 @@ static bool convert(const struct read_clip *read, struct buf *out, struct error 
         .clip = clip,
         .gltf.max_bytes = CLIP_MAX_BYTES,
         .reach_m = find_reach_m(clip),
-        .solids = calloc(clip->mesh_count + 1, sizeof(struct geometry)),
+        .has_coarse_capsules = count_capsules_at_fault(clip) > MOST_FINE_CAPSULES,
     };
-    if (!incident.solids) {
-        return error_no_memory(error);
-    }
     float times[CLIP_MAX_STEPS];
     find_times(clip, times);
     struct buf borrowed = {.data = (uint8_t *)times, .size = clip->step_count * sizeof *times};
@@ -521,7 +577,8 @@ static bool convert(const struct read_clip *read, struct buf *out, struct error 
         add_part(&incident, &clip->parts[i]);
     }
     add_root(&incident);
-    free(incident.solids);
+    buf_free(&incident.geometries);
+    table_free(&incident.geometry_at);
 
     struct buf document = {0};
     json_begin_object(&document, NULL);

@@ -118,3 +118,34 @@ def test_any_numbers_at_all_give_valid_gltf(daemon, odd):
 
     store(daemon, f"odd-{odd}".replace("+", ""), [{k: spoiled(v) for k, v in FILES.items()}])
     assert Glb.of(daemon, f"odd-{odd}".replace("+", "")).complaints() == []
+
+
+ROPE = struct.pack("<4I2I", 3, 2, 0, 1, 0, 1)
+TILE = struct.pack("<4I", 0, 100, 100, 0) + bytes(40_000)
+
+
+@pytest.mark.parametrize(
+    ("name", "parts", "most_mb"),
+    [
+        ("cable", (1000, 3, lambda _: [0.01, 0.02, 0, 0], [[]]), 1),
+        ("sticks", (100, 3, lambda i: [0.01, 0.02 + i, 0, 0], [[]]), 3),
+        ("tiles", (400, 1, lambda _: [1, 1, 1, 1], [[]], TILE), 1),
+        ("ropes", (40, 8, lambda _: [0.01, 0, 0, 0], [[0] * 6] * 256, ROPE), 3),
+    ],
+)
+def test_many_parts_at_fault_make_a_small_file(daemon, name, parts, most_mb):
+    store(daemon, name, [clips.alike(*parts)])
+    glb = Glb.of(daemon, name)
+    assert len(glb.nodes) == parts[0] and len(glb.data) < most_mb * 1e6
+    if name == "sticks":
+        assert glb.vertices("part7")[:, 2].max() == pytest.approx(7.03)
+
+
+def test_a_lost_part_is_never_drawn_where_it_was_not(daemon):
+    def sizes(_):
+        return [0.1, 0, 0, 0]
+
+    late = clips.alike(1, 2, sizes, [[math.nan] * 7, [5, 0, 1, 1, 0, 0, 0]], moves=True)
+    store(daemon, "lost", [late, clips.alike(1, 8, sizes, [[math.nan] * 6] * 2, ROPE)])
+    assert Glb.of(daemon, "lost").pose("part0", 0)[0].tolist() == [5, 0, 1]
+    assert Glb.of(daemon, "lost", 1).nodes == {}

@@ -19,6 +19,18 @@ def _step(t_s, z_m, contacts):
     return poses + rope + count + b"".join(struct.pack("<2I8f", *each) for each in contacts or [])
 
 
+def alike(count, shape, sizes, steps, mesh=b"", moves=False):
+    """Parts of one shape, all at fault. `steps` has one part's numbers at each step."""
+    pose = () if moves else [0, 0, 0, 1, 0, 0, 0]
+    parts = [_part(b"part%d" % i, shape, 2 + moves, 0, sizes(i), pose) for i in range(count)]
+    motion = _start(b"SHMOTION", len(steps)) + b"DIVERGED\0"
+    motion += struct.pack("<3dI", 0, 0, 0, count) + b"\1" * count
+    for t_s, numbers in enumerate(steps):
+        motion += struct.pack(f"<2d{count * len(numbers)}fI", t_s, 0, *numbers * count, 0)
+    files = {"clip-shapes": _start(b"SHSHAPES", count) + b"".join(parts), "clip": motion}
+    return files | ({"clip-meshes": _start(b"SHMESHES", 1) + mesh} if mesh else {})
+
+
 def attachments():
     """A ball sinks into terrain, beside a tetrahedron and a rope."""
     still = [100, 0, 0, 1, 0, 0, 0]
