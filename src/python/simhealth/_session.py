@@ -147,6 +147,12 @@ class Session:
         for each in run.findings:
             self._findings.setdefault((each["code"], each["a"], each["b"]), each)
 
+    def let_go(self, batched: Judged) -> None:
+        """Forgets a closed run, which would keep its environment's memory on the device."""
+        with self.lock:
+            self._keep_findings(batched)
+            self.batched_runs = [each for each in self.batched_runs if each is not batched]
+
     def release_all(self) -> None:
         """Leaves every episode as it stands. The next step of each MjData begins another."""
         for simulation in list(self._simulations):

@@ -35,12 +35,15 @@ class Watch(warp.Watch):
         self._graph: Any = None
         self.on_error: Callable[[Exception], None] | None = None
         """If set, an error of ours goes here and ends the watching, and the program goes on."""
+        self.on_close: Callable[[], None] | None = None
         sim = env.sim
         with wp.ScopedDevice(sim.wp_device):
             options.setdefault("ring_steps", 2 * (collect_every + env.cfg.decimation))
             super().__init__(sim.mj_model, sim.wp_model, sim.wp_data, **options)
-        self._outcome = wp.to_torch(self._screen.keep_outcome(list(_OUTCOME)))
-        self._ending = torch.zeros(self.worlds, dtype=torch.bool, device=env.device)
+        # A tensor that is made in inference mode, as at a trainer's step, is read-only outside it.
+        with torch.inference_mode(False):
+            self._outcome = wp.to_torch(self._screen.keep_outcome(list(_OUTCOME)))
+            self._ending = torch.zeros(self.worlds, dtype=torch.bool, device=env.device)
         self._follow(sim, "step", self._after_step)
         self._follow(sim, "reset", self._after_reset)
         self._follow(sim, "create_graph", self._after_new_graph)
@@ -57,7 +60,12 @@ class Watch(warp.Watch):
             with contextlib.suppress(Exception):  # Closing meets the same trouble, and tells it.
                 self._catch_up("close")
                 self._note_unfinished(outcome.tolist())
-        return super().close(timeout_s)
+        try:
+            return super().close(timeout_s)
+        finally:
+            on_close, self.on_close = self.on_close, None
+            if on_close:
+                on_close()
 
     def _note_unfinished(self, outcomes: list[list[float]]) -> None:
         for world, values in enumerate(outcomes):
@@ -147,3 +155,4 @@ def attach(env: Any, session: Session) -> None:
     run = session.open(lambda options: Watch(env, keep_steps=keep_steps, **options))
     run.on_error = lambda error: session.contain("mjlab's steps are no longer judged", error)
     session.batched_runs.append(run)
+    run.on_close = lambda: session.let_go(run)
