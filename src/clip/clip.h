@@ -16,6 +16,8 @@
 #define CLIP_FLAG_PREFIX "clip."
 #define CLIP_SHAPES_NAME "clip-shapes"
 #define CLIP_MESHES_NAME "clip-meshes"
+/* After either of those and a dot, a flag's name or this marks what only that one clip uses. */
+#define CLIP_OF_FAILURE_NAME "failure"
 
 /* Limits that a reader holds a clip to. The last is for each attachment, and for the glTF. */
 #define CLIP_MAX_PARTS (1U << 16)

@@ -141,7 +141,8 @@ bool collect_is_stopped(const struct collector *collector, uint32_t index);
 
 /* X(name, columns). Quaternions are w, x, y, z. */
 #define HISTORY_ARRAYS(X)                                                                          \
-    X(t_s, 1) /* only differences count; without it, the steps are `dt_s` apart */                 \
+    X(t_s, 1)  /* only differences count; without it, the steps are `dt_s` apart */                \
+    X(time, 1) /* the engine's, in place of that; it shows the steps that were skipped */          \
     X(qpos, 1)                                                                                     \
     X(mocap_pos, 3)                                                                                \
     X(mocap_quat, 4)                                                                               \

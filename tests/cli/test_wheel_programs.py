@@ -81,6 +81,16 @@ def test_each_replays_the_others_failure(cli, wheel):
         assert wheel("replay", name).stdout == cli("replay", name).stdout
 
 
+def test_without_mujoco_replay_still_writes_the_clip(cli, wheel):
+    cli("run", STACK, "--name", "stack", status=1)
+    cli("replay", "stack", "--out", "with")
+    (cli.folder / "sitecustomize.py").write_text("import sys\nsys.modules['mujoco'] = None\n")
+    answer = wheel.json("replay", "stack", "--out", "bare", env={"PYTHONPATH": str(cli.folder)})
+    assert answer == {"replay": None, "reason": "that needs MuJoCo"}
+    (written,) = (cli.folder / "bare").iterdir()
+    assert written.read_bytes() == (cli.folder / "with/incident.glb").read_bytes()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_stores_the_run_and_ends_by_that_signal(wheel, daemon, number):
     with wheel.start("run", TOWER, "--seconds", 1e6) as process:

@@ -201,8 +201,7 @@ def test_steps_that_warned_have_the_engines_contacts(zoo):
 
 def test_a_step_that_the_program_takes_with_rk4_shows_its_end(daemon):
     model, glb, seen = film_zoo(daemon, "RK4", observe=True)
-    # The poses that RK4 leaves are those of its last stage. The mocap body is set after the step.
-    del glb.nodes["can"]
+    # The poses that RK4 leaves are those of its last stage.
     assert_poses(model, glb, seen, within_m=1e-4)
 
 
@@ -250,6 +249,28 @@ def test_only_the_first_episode_that_creeps_has_a_clip_and_it_shows_the_slide(da
     assert "has failed" in cli.error("replay", "slope", "--out", "creep")
     cli("replay", "slope", "--episode", 0, "--out", "creep")
     assert Path("creep/incident.glb").read_bytes() == glb.data
+
+
+def test_an_edit_in_mid_episode_leaves_its_earlier_clips_as_they_were(daemon, load):
+    rock = """<geom name="rock" type="mesh" mesh="rock" pos="0 2 0"/>
+    <geom name="chip" type="mesh" mesh="chip" pos="0 3 0"/></worldbody><asset>
+    <mesh name="rock" vertex="0 0 0  .2 0 0  0 .2 0  0 0 .2"/>
+    <mesh name="chip" vertex="0 0 0  .1 0 0  0 .1 0  0 0 .1"/></asset>"""
+    model, data = load(SLOPE.replace("</worldbody>", rock))
+    with simhealth.watch(model, data, server=daemon.server) as watch:
+        watch.step(1000)
+        model.geom("rock").contype = model.geom("rock").conaffinity = 0
+        model.geom("box").size = 0.08
+        data.qpos[2] = 0
+        assert not watch.step(200)
+    for flag, half_m, has_rock in (
+        ("CREEP", 0.05, True),
+        ("PEN_WARN", 0.08, False),
+        (None, 0.08, False),
+    ):
+        glb = Glb.of(daemon, watch.run, flag=flag)
+        assert (glb.nodes["box"]["scale"], "rock" in glb.nodes) == ([half_m] * 3, has_rock)
+        assert glb.volume("chip") == pytest.approx(0.1**3 / 6, rel=1e-4)
 
 
 @pytest.mark.parametrize(("flag", "control"), [("LIMIT_OVERRUN", 30), ("BAD_CONTROL", math.nan)])

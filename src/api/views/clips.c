@@ -7,32 +7,50 @@
 /* The failure's is first, and then each flag's. */
 #define CLIP_SLOTS (1 + FLAG_COUNT)
 
+/* The slot of the meshes and shapes that clips use unless they have their own. */
+#define SHARED CLIP_SLOTS
+
 /* A row's name is NULL if there is no such attachment. */
 struct clip_rows {
-    struct attachment_row meshes;
-    struct attachment_row shapes;
+    struct attachment_row meshes[CLIP_SLOTS + 1];
+    struct attachment_row shapes[CLIP_SLOTS + 1];
     struct attachment_row steps[CLIP_SLOTS];
 };
 
+/* Of those in `rows`, the one for a name that is `stem`, alone or with an ending; or NULL. */
+static struct attachment_row *row_named(struct attachment_row *rows, const char *name,
+                                        const char *stem, size_t slot_of_stem) {
+    if (strncmp(name, stem, strlen(stem)) != 0) {
+        return NULL;
+    }
+    const char *ending = name + strlen(stem);
+    enum flag flag;
+    if (!*ending) {
+        return &rows[slot_of_stem];
+    }
+    if (slot_of_stem == SHARED && strcmp(ending, "." CLIP_OF_FAILURE_NAME) == 0) {
+        return &rows[0];
+    }
+    return *ending == '.' && flag_parse(ending + 1, &flag) ? &rows[1 + flag] : NULL;
+}
+
 static void sort_row(void *context, const struct attachment_row *attachment) {
     struct clip_rows *rows = context;
-    const char *name = attachment->name;
-    struct attachment_row *row = NULL;
-    enum flag flag;
-    if (strcmp(name, CLIP_MESHES_NAME) == 0) {
-        row = &rows->meshes;
-    } else if (strcmp(name, CLIP_SHAPES_NAME) == 0) {
-        row = &rows->shapes;
-    } else if (strcmp(name, CLIP_STEPS_NAME) == 0) {
-        row = &rows->steps[0];
-    } else if (strncmp(name, CLIP_FLAG_PREFIX, strlen(CLIP_FLAG_PREFIX)) == 0 &&
-               flag_parse(name + strlen(CLIP_FLAG_PREFIX), &flag)) {
-        row = &rows->steps[1 + flag];
+    struct attachment_row *found[] = {
+        row_named(rows->meshes, attachment->name, CLIP_MESHES_NAME, SHARED),
+        row_named(rows->shapes, attachment->name, CLIP_SHAPES_NAME, SHARED),
+        row_named(rows->steps, attachment->name, CLIP_STEPS_NAME, 0),
+    };
+    for (size_t i = 0; i < COUNT_OF(found); i++) {
+        if (found[i]) {
+            *found[i] = *attachment;
+            found[i]->name = ""; /* the store's own goes stale */
+        }
     }
-    if (row) {
-        *row = *attachment;
-        row->name = ""; /* the store's own goes stale */
-    }
+}
+
+static const struct attachment_row *own_or_shared(const struct attachment_row *rows, size_t slot) {
+    return rows[slot].name ? &rows[slot] : &rows[SHARED];
 }
 
 static void find_rows(struct view *view, int64_t episode, struct clip_rows *rows) {
@@ -51,13 +69,15 @@ static size_t first_slot(const struct clip_rows *rows) {
 
 /* A clip is stored only if all that it needs is. */
 static enum attachment_state state_of(const struct clip_rows *rows, size_t slot) {
-    const struct attachment_row *needed[] = {&rows->steps[slot], &rows->meshes, &rows->shapes};
+    const struct attachment_row *shapes = own_or_shared(rows->shapes, slot);
+    const struct attachment_row *needed[] = {&rows->steps[slot], own_or_shared(rows->meshes, slot),
+                                             shapes};
     for (size_t i = 0; i < COUNT_OF(needed); i++) {
         if (needed[i]->name && needed[i]->state != ATTACHMENT_STORED) {
             return needed[i]->state;
         }
     }
-    return rows->shapes.name ? ATTACHMENT_STORED : ATTACHMENT_INCOMPLETE;
+    return shapes->name ? ATTACHMENT_STORED : ATTACHMENT_INCOMPLETE;
 }
 
 void put_clips(struct view *view, uint64_t episode) {
@@ -123,8 +143,8 @@ static void load_files(struct view *view, struct clip_files *files) {
         view_fail(view, ERROR_NOT_FOUND, "the clip is not stored: %s",
                   attachment_state_names[state_of(&rows, slot)]);
     } else {
-        load(view, &rows.meshes, &files->meshes);
-        load(view, &rows.shapes, &files->shapes);
+        load(view, own_or_shared(rows.meshes, slot), &files->meshes);
+        load(view, own_or_shared(rows.shapes, slot), &files->shapes);
         load(view, &rows.steps[slot], &files->steps);
     }
 }

@@ -10,8 +10,11 @@
 #define SAMPLE_STEPS 32
 #define SAMPLE_PERIOD_S 0.04
 #define TRAIL_SAMPLES 32
-/* An episode has room for 16 attachments. A flag that finds none waits for another episode. */
-#define DEGRADED_CLIPS_EACH_EPISODE 8
+/*
+ * An episode has room for 16 attachments, of which a replay, a failure's clip and what clips share
+ * may take eight. A flag that finds no room waits for another episode.
+ */
+#define DEGRADED_ATTACHMENTS 8
 #define REMEMBERED_MESHES 16
 /* The shapes and meshes that a pool was opened with do not change. */
 #define POOL_BULK_STAMP 1
@@ -19,6 +22,8 @@
 struct clip_writer {
     struct clip_draft draft;
     struct buf bytes;
+    uint32_t due;      /* the one bit of the clip that is being made */
+    char own_name[64]; /* of its own shapes or meshes */
     /* The hashes of meshes that were attached, by their bulk stamp and which they are. */
     struct {
         uint64_t key;
@@ -82,44 +87,95 @@ static bool attach(const struct clip_frame *frame, const char *name, uint64_t ha
     return client_attach(frame->collector->run, attachment, bytes->data, bytes->size, error);
 }
 
-/* Naming the same content twice in one episode would have the client send everything again. */
-static bool attach_shared(const struct clip_frame *frame, const char *name, const struct buf *bytes,
-                          uint64_t *attached_hash, struct error *error) {
+/* An edit to the model must not spoil the episode's earlier clips, so then this one has its own. */
+static bool choose_name(struct clip_writer *writer, const char **name, uint64_t shared_hash,
+                        struct error *error) {
+    const struct clip_frame *frame = &writer->draft.frame;
+    const char *owner = CLIP_OF_FAILURE_NAME;
+    if (!shared_hash) {
+        return true;
+    }
+    if (writer->due != CLIP_OF_FAILURE) {
+        owner = flag_names[flags_lowest(writer->due)];
+        if (frame->world->clip_memory.degraded_attachments++ >= DEGRADED_ATTACHMENTS) {
+            frame->collector->clips.shown &= ~writer->due;
+            return error_set(error, ERROR_TOO_LARGE, "its episode has no room for that of %s",
+                             owner);
+        }
+    }
+    snprintf(writer->own_name, sizeof writer->own_name, "%s.%s", *name, owner);
+    *name = writer->own_name;
+    return true;
+}
+
+static bool attach_shapes(struct clip_writer *writer, struct error *error) {
+    const struct clip_frame *frame = &writer->draft.frame;
+    uint64_t *shared_hash = &frame->world->clip_memory.shapes_hash;
+    struct buf *bytes = &writer->bytes;
+    buf_clear(bytes);
+    clip_put_shapes(bytes, &writer->draft.clip);
     uint64_t hash = replay_hash(bytes->data, bytes->size, 0);
-    if (hash != *attached_hash && !attach(frame, name, hash, bytes, error)) {
+    const char *name = CLIP_SHAPES_NAME;
+    if (hash == *shared_hash) {
+        return true;
+    }
+    if (!choose_name(writer, &name, *shared_hash, error) ||
+        !attach(frame, name, hash, bytes, error)) {
         return false;
     }
-    *attached_hash = hash;
+    if (!*shared_hash) {
+        *shared_hash = hash;
+    }
+    return true;
+}
+
+/* `bytes` is empty if the hash was remembered, and then they are made only if they must be sent. */
+static bool send_meshes(struct clip_writer *writer, uint64_t hash, struct buf *bytes,
+                        struct error *error) {
+    const struct clip_frame *frame = &writer->draft.frame;
+    uint64_t *shared_hash = &frame->world->clip_memory.meshes_hash;
+    struct client_attachment meshes = {frame->index, CLIP_MESHES_NAME, hash};
+    if (hash == *shared_hash) {
+        return true;
+    }
+    if (!choose_name(writer, &meshes.name, *shared_hash, error)) {
+        return false;
+    }
+    if (!client_attach_again(frame->collector->run, meshes)) {
+        if (bytes->size == 0) {
+            draft_put_meshes(bytes, &writer->draft);
+        }
+        if (!attach(frame, meshes.name, hash, bytes, error)) {
+            return false;
+        }
+    }
+    if (!*shared_hash) {
+        *shared_hash = hash;
+    }
     return true;
 }
 
 static bool attach_meshes(struct clip_writer *writer, uint64_t bulk_stamp, struct error *error) {
     const struct clip_draft *draft = &writer->draft;
-    const struct clip_frame *frame = &draft->frame;
-    uint64_t *attached_hash = &frame->world->clip_memory.meshes_hash;
     if (draft->clip.mesh_count == 0) {
         return true;
     }
-    const struct model_arrays *model = &frame->world->cache->model;
+    const struct model_arrays *model = &draft->frame.world->cache->model;
     uint64_t key = replay_hash(draft->origins.data, draft->origins.size, bulk_stamp);
     /* These are no part of the bulk. */
     key = array_hash(&model->flex_elem, 0, array_hash(&model->hfield_ncol, 0, key));
     size_t slot = key % REMEMBERED_MESHES;
-    if (bulk_stamp && writer->meshes[slot].key == key) {
-        struct client_attachment known = {frame->index, CLIP_MESHES_NAME,
-                                          writer->meshes[slot].hash};
-        if (known.hash == *attached_hash || client_attach_again(frame->collector->run, known)) {
-            *attached_hash = known.hash;
-            return true;
-        }
-    }
+    uint64_t hash = writer->meshes[slot].hash;
     struct buf bytes = {0};
-    draft_put_meshes(&bytes, draft);
-    bool ok = attach_shared(frame, CLIP_MESHES_NAME, &bytes, attached_hash, error);
+    if (!bulk_stamp || writer->meshes[slot].key != key) {
+        draft_put_meshes(&bytes, draft);
+        hash = replay_hash(bytes.data, bytes.size, 0);
+    }
+    bool ok = buf_check(&bytes, error) && send_meshes(writer, hash, &bytes, error);
     buf_free(&bytes);
     if (ok && bulk_stamp) {
         writer->meshes[slot].key = key;
-        writer->meshes[slot].hash = *attached_hash;
+        writer->meshes[slot].hash = hash;
     }
     return ok;
 }
@@ -138,6 +194,7 @@ static bool make_draft(struct clip_draft *draft, uint32_t due, struct error *err
 
 static bool attach_clip(struct clip_writer *writer, uint32_t due, uint64_t bulk_stamp,
                         struct error *error) {
+    writer->due = due;
     struct clip_draft *draft = &writer->draft;
     const struct clip_frame *frame = &draft->frame;
     char name[64] = CLIP_STEPS_NAME;
@@ -155,16 +212,11 @@ static bool attach_clip(struct clip_writer *writer, uint32_t due, uint64_t bulk_
     if (frame->world->stale && !collector_update_shapes(frame->collector, frame->index, error)) {
         return false;
     }
-    if (!make_draft(draft, due, error) || !attach_meshes(writer, bulk_stamp, error)) {
+    if (!make_draft(draft, due, error) || !attach_meshes(writer, bulk_stamp, error) ||
+        !attach_shapes(writer, error)) {
         return false;
     }
     struct buf *bytes = &writer->bytes;
-    buf_clear(bytes);
-    clip_put_shapes(bytes, &draft->clip);
-    if (!attach_shared(frame, CLIP_SHAPES_NAME, bytes, &frame->world->clip_memory.shapes_hash,
-                       error)) {
-        return false;
-    }
     buf_clear(bytes);
     clip_put_steps(bytes, &draft->clip);
     return attach(frame, name, replay_hash(bytes->data, bytes->size, 0), bytes, error);
@@ -186,10 +238,10 @@ void clips_attach(struct collector *collector, uint32_t index, uint64_t bulk_sta
 static uint32_t find_due(struct clips *clips, struct collect_world *world, uint32_t seen_before) {
     uint32_t due = world->verdict.just_failed ? CLIP_OF_FAILURE : 0;
     uint32_t left = world->verdict.seen_flags & ~seen_before & ~clips->shown & ~FLAGS_INVALID;
-    for (; left && world->clip_memory.degraded_clips < DEGRADED_CLIPS_EACH_EPISODE;
+    for (; left && world->clip_memory.degraded_attachments < DEGRADED_ATTACHMENTS;
          left &= left - 1) {
         due |= FLAG_BIT(flags_lowest(left));
-        world->clip_memory.degraded_clips++;
+        world->clip_memory.degraded_attachments++;
     }
     clips->shown |= due;
     return due;

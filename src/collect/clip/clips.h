@@ -15,9 +15,9 @@
 struct clip_memory {
     struct state_ring contacts; /* each entry's state is a struct logged_contacts */
     struct state_ring trail;    /* an instance's sampled states, which reach back seconds */
-    uint64_t shapes_hash;       /* of what the episode has attached, or 0 */
+    uint64_t shapes_hash;       /* of what the episode's clips share, or 0 */
     uint64_t meshes_hash;
-    uint32_t degraded_clips;
+    uint32_t degraded_attachments;
 };
 
 struct clip_writer;

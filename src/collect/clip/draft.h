@@ -104,6 +104,8 @@ bool draft_find_steps(struct clip_draft *draft, bool reach_back, struct error *e
 /* One step of a history, in a world. What it points to is borrowed. */
 struct posed_step {
     const struct model_cache *cache;
+    /* Of the bodies and joints. A pool's stand-in has the world's own, and the cache may not. */
+    const struct model_arrays *linkage;
     uint32_t world;
     const struct collect_history *history;
     uint32_t step;

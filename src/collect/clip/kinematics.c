@@ -92,7 +92,7 @@ static struct vec vec_or_zero(const struct array *array, uint32_t world, int64_t
 }
 
 static void apply_joint(const struct posed_step *step, int64_t joint, struct clip_pose *body) {
-    const struct model_arrays *model = &step->cache->model;
+    const struct model_arrays *model = step->linkage;
     int64_t type = array_integer_or(&model->jnt_type, 0, joint, -1);
     int64_t address = array_integer_or(&model->jnt_qposadr, 0, joint, INT32_MIN);
     if (type == ENGINE_JOINT_FREE) {
@@ -124,7 +124,7 @@ static void apply_joint(const struct posed_step *step, int64_t joint, struct cli
 
 /* A body's parent comes before it, and so is known. */
 static struct clip_pose body_from_qpos(const struct posed_step *step, uint32_t body) {
-    const struct model_arrays *model = &step->cache->model;
+    const struct model_arrays *model = step->linkage;
     const struct collect_history *history = step->history;
     int64_t mocap = array_integer_or(&model->body_mocapid, 0, body, -1);
     if (has_row(&history->mocap_pos, mocap)) {

@@ -115,7 +115,7 @@ static bool add_geoms(struct clip_draft *draft) {
     struct collision_switches switches = model_cache_switches(cache, frame->index);
     const uint8_t *is_solid = find_solid_bodies(draft, &switches);
     struct collect_history now = history_of_data(frame->data);
-    struct posed_step step = {cache, frame->index, &now, frame->index, NULL, false};
+    struct posed_step step = {cache, &cache->model, frame->index, &now, frame->index, NULL, false};
     for (uint32_t geom = 0; is_solid && geom < cache->geom_count; geom++) {
         const struct collision_geom *facts = &cache->filter.geoms[geom];
         struct clip_part part = {.moves = facts->moves,

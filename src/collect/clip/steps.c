@@ -1,6 +1,8 @@
 /* Which steps a clip shows, and where the parts were in each. */
 #include "collect/clip/draft.h"
 
+#include "collect/stepping/pool.h"
+
 #include <assert.h>
 #include <math.h>
 
@@ -16,6 +18,7 @@ struct moment {
     double depth_m;
     const double *state; /* an instance's; or NULL for `step` of a pool's history */
     uint32_t step;
+    const double *end_state; /* if not NULL, its qpos is shown in place of the state's */
 };
 
 struct past {
@@ -58,7 +61,12 @@ static struct collect_history history_of_state(const struct instance *instance,
 static struct posed_step posed(const struct past *past, const struct collect_history *history,
                                uint32_t step) {
     const struct clip_frame *frame = &past->draft->frame;
+    const struct model_arrays *linkage = &frame->world->cache->model;
+    if (past->has_given && frame->collector->stand_in) {
+        linkage = &frame->collector->stand_in->model_arrays;
+    }
     return (struct posed_step){.cache = frame->world->cache,
+                               .linkage = linkage,
                                .world = frame->index,
                                .history = history,
                                .step = step,
@@ -112,7 +120,7 @@ static void list_states(struct past *past, bool reach_back) {
     for (uint32_t age = trail->count; reach_back && age-- > 0;) {
         const struct state_ring_entry *entry = state_ring_back(trail, age);
         if (entry->t_s < start_s) {
-            add_moment(past, (struct moment){entry->t_s, entry->depth_m, entry->state, 0});
+            add_moment(past, (struct moment){entry->t_s, entry->depth_m, entry->state, 0, NULL});
         }
     }
     /* The state of a step that the program took unseen is not known. */
@@ -120,11 +128,11 @@ static void list_states(struct past *past, bool reach_back) {
     if (has_last) {
         past->last.state = state_ring_back(ring, 0)->state;
     }
-    uint32_t ahead = has_last && !frame->lost && shows_ends(past, past->last.state);
+    bool ahead = has_last && !frame->lost && shows_ends(past, past->last.state);
     for (uint32_t age = count; age-- > (uint32_t)has_last;) {
         const struct state_ring_entry *entry = state_ring_back(ring, age);
-        const double *state = state_ring_back(ring, age - ahead)->state;
-        add_moment(past, (struct moment){entry->t_s, entry->depth_m, state, 0});
+        const double *end_state = ahead ? state_ring_back(ring, age - 1)->state : NULL;
+        add_moment(past, (struct moment){entry->t_s, entry->depth_m, entry->state, 0, end_state});
     }
 }
 
@@ -150,15 +158,17 @@ static bool list_history(struct past *past, struct error *error) {
     double dt_s = frame->collector->dt_s;
     past->last.step = count_steps(&past->given) - 1;
     double before_s = -dt_s / 2;
+    uint64_t ticks = pool_ticks_between(frame->collector, &past->given, 0, past->last.step);
     for (uint32_t step = 0; step < past->last.step; step++) {
-        double back = past->last.step - step;
+        double back = (double)ticks;
+        ticks -= pool_ticks_between(frame->collector, &past->given, step, step + 1);
         if (array_has(times)) {
             double last_s = array_real_or(times, past->last.step, 0, NAN);
             back = round((last_s - array_real_or(times, step, 0, NAN)) / dt_s);
         }
         double t_s = (round(frame->t_s / dt_s) - back) * dt_s;
         if (back > 0 && t_s > before_s) {
-            add_moment(past, (struct moment){t_s, NAN, NULL, step});
+            add_moment(past, (struct moment){t_s, NAN, NULL, step, NULL});
             before_s = t_s;
         }
     }
@@ -205,11 +215,15 @@ static void add_step(struct past *past, struct posed_step step, double t_s, doub
 }
 
 static void add_past_step(struct past *past, const struct moment *moment) {
+    const struct instance *instance = past->draft->frame.world->instance;
     struct collect_history of_state;
     const struct collect_history *history = &past->given;
     if (moment->state) {
-        of_state = history_of_state(past->draft->frame.world->instance, moment->state);
+        of_state = history_of_state(instance, moment->state);
         history = &of_state;
+        if (moment->end_state) {
+            of_state.qpos = history_of_state(instance, moment->end_state).qpos;
+        }
     }
     add_step(past, posed(past, history, moment->step), moment->t_s, moment->depth_m);
 }
@@ -233,6 +247,22 @@ static void add_steps(struct past *past, size_t room) {
         add_past_step(past, &past->last);
     } else {
         add_step(past, posed(past, &past->now, frame->index), frame->t_s, past->last.depth_m);
+    }
+}
+
+/* A screened step has only the poses that its verdict needed. The model may give the others. */
+static void place_fixed_parts(const struct past *past) {
+    const struct clip_draft *draft = past->draft;
+    struct collect_history joints = {.qpos = past->now.qpos};
+    struct posed_step step = posed(past, &joints, draft->frame.index);
+    if (past->has_given) {
+        step = posed(past, &past->given, past->last.step);
+    }
+    for (uint32_t i = 0; i < draft->clip.part_count; i++) {
+        struct clip_part *part = &draft_parts(draft)[i];
+        if (!part->moves && isnan(part->pose.pos_m[0])) {
+            part->pose = posed_geom(&step, draft_model_part(draft, i));
+        }
     }
 }
 
@@ -279,6 +309,7 @@ bool draft_find_steps(struct clip_draft *draft, bool reach_back, struct error *e
     draft->clip.steps = draft->steps;
     draft->clip.step_count = 0;
     if (ok) {
+        place_fixed_parts(&past);
         add_steps(&past, room);
     }
     buf_free(&past.moments);

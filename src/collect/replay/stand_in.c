@@ -1,6 +1,7 @@
 /* A replay for a pool's failure, whose states are stepped again by the pool's stand-in. */
 #include "collect/collector.h"
 #include "collect/replay/write.h"
+#include "collect/stepping/pool.h"
 
 #include <assert.h>
 #include <math.h>
@@ -23,7 +24,9 @@ static double recorded_depth_m(const struct collect_world *world, double t_s) {
 }
 
 static bool take_states(const struct collector *collector, const struct collect_world *world,
-                        const struct array *states, struct state_ring *ring, struct error *error) {
+                        const struct collect_history *history, struct state_ring *ring,
+                        struct error *error) {
+    const struct array *states = &history->state;
     uint32_t given = larger(states->worlds, 1U);
     uint32_t count =
         (uint32_t)smaller(world->frames, smaller(given, replay_steps_wanted(collector)));
@@ -31,11 +34,13 @@ static bool take_states(const struct collector *collector, const struct collect_
     if (!state_ring_init(ring, states->rows, count)) {
         return error_no_memory(error);
     }
-    for (uint32_t age = count; age-- > 0;) {
+    uint64_t ticks = pool_ticks_between(collector, history, given - count, given - 1);
+    for (uint32_t step = given - count; step < given; step++) {
         for (size_t i = 0; i < states->rows; i++) {
-            state_ring_next(ring)->state[i] = array_real(states, given - 1 - age, i, 0);
+            state_ring_next(ring)->state[i] = array_real(states, step, i, 0);
         }
-        double t_s = (double)(world->tick - age) * collector->dt_s;
+        double t_s = ((double)world->tick - (double)ticks) * collector->dt_s;
+        ticks -= pool_ticks_between(collector, history, step, smaller(step + 1, given - 1));
         state_ring_push(ring, t_s, recorded_depth_m(world, t_s));
     }
     return true;
@@ -59,7 +64,7 @@ static bool write_replay(struct collector *collector, uint32_t index, struct err
         .engine_name = collector->stand_in_name,
         .ring = &ring,
     };
-    bool ok = take_states(collector, collector->worlds[index], &history.state, &ring, error) &&
+    bool ok = take_states(collector, collector->worlds[index], &history, &ring, error) &&
               replay_write(collector, &source, error);
     state_ring_free(&ring);
     return ok;

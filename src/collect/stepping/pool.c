@@ -130,6 +130,17 @@ static uint64_t ticks_since(const struct collector *collector, const struct arra
     return 1;
 }
 
+uint64_t pool_ticks_between(const struct collector *collector,
+                            const struct collect_history *history, uint32_t first, uint32_t last) {
+    const struct array *time = &history->time;
+    uint64_t ticks = 0;
+    for (uint32_t step = first; step < last; step++) {
+        ticks += ticks_since(collector, time, array_real_or(time, step, 0, 0),
+                             array_real_or(time, step + 1, 0, 0));
+    }
+    return ticks;
+}
+
 bool pool_judge_world(struct collector *collector, struct frame_source source, uint64_t wanted,
                       bool reset, struct error *error) {
     const struct data_arrays *data = source.data;

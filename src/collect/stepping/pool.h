@@ -10,3 +10,6 @@
  */
 bool pool_judge_world(struct collector *collector, struct frame_source source, uint64_t wanted,
                       bool reset, struct error *error);
+/* How many of the engine's steps lie between two of a history's, counted as they were judged. */
+uint64_t pool_ticks_between(const struct collector *collector,
+                            const struct collect_history *history, uint32_t first, uint32_t last);

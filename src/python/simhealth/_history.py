@@ -4,6 +4,8 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from . import _mujoco, _native
 from ._arrays import Arrays, per_world
 from ._fetcher import Fetcher
@@ -69,8 +71,11 @@ class History:
         history = {}
         if stand_in:
             stand_in.become(fetched, self._dt_s)
-            steps = stand_in.starts(steps)
-            history["state"] = per_world(stand_in.states(steps))
+            starts = stand_in.starts(steps)
+            history["state"] = per_world(stand_in.states(starts))
+            history["time"] = per_world(steps["time"].astype(np.float32))
+            if not stand_in.uses_rk4:  # That leaves the poses and contacts of its last stage.
+                steps = starts
         for name in steps.keys() & _POSES:
             columns = _COLUMNS.get(name.rpartition("_")[2], 1)
             history[name] = steps[name].reshape(len(steps[name]), -1, columns)

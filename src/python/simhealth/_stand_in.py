@@ -44,12 +44,19 @@ class StandIn:
         mujoco.mj_getState(self._model, data, self._blank, self._signature)
         self.instance = _mujoco.instance(self._model, data)
 
+    @property
+    def uses_rk4(self) -> bool:
+        return bool(self._model.opt.integrator == _mujoco.library().mjtIntegrator.mjINT_RK4)
+
     def to_fetch(self, world: int) -> dict[str, Any]:
         """The world's rows of all that may have been randomised."""
         model = self._warp_model
         arrays = {name: getattr(model, name) for name in self._fields}
         arrays |= {name: getattr(model.opt, name) for name in _AMOUNTS}
-        return {name: array[world % len(array) :][:1] for name, array in arrays.items()}
+        return {
+            name: array if len(array) == 1 else array[world % len(array) : world % len(array) + 1]
+            for name, array in arrays.items()
+        }
 
     def become(self, fetched: Arrays, dt_s: float) -> None:
         model, moved = self._model, False
@@ -72,18 +79,18 @@ class StandIn:
     def starts(self, ends: Arrays) -> Arrays:
         """The states from which steps began, given those in which they ended.
 
-        A step begins where the one before ended, unless a reset or an edit came between. Then its
-        position is found by moving back at its last velocity, which Euler's method makes exact.
+        A step begins where the one before ended, unless a reset, an edit or a step came between.
+        Then its position is found by moving back at its last velocity, which is exact for Euler.
         """
         mujoco, dt_s = _mujoco.library(), self._model.opt.timestep
         back = {name: ends[name].copy() for name in _EVOLVING if name in ends}
         back["time"] -= dt_s
         before = {name: np.vstack([back[name][:1], ends[name][:-1]]) for name in back}
-        jumped = (ends["time"] <= before["time"])[:, 0]
+        jumped = (np.abs(back["time"] - before["time"]) > dt_s / 2)[:, 0]
         if "qpos" in ends:
             for qpos, qvel in zip(back["qpos"], ends["qvel"], strict=True):
                 mujoco.mj_integratePos(self._model, qpos, qvel, -dt_s)
-            if self._model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4:
+            if not self.uses_rk4:
                 with np.errstate(invalid="ignore"):
                     apart = np.abs(back["qpos"] - before["qpos"]) / (1 + np.abs(back["qpos"]))
                 jumped |= (apart > _ROUNDING).any(axis=1)
