@@ -1,6 +1,7 @@
 /* A collector's life: opening its run, making its worlds, and ending their episodes. */
 #include "client/private_api.h"
 #include "collect/gauges/subjects.h"
+#include "collect/model/path_patterns.h"
 #include "collect/stepping/instance.h"
 
 #include <assert.h>
@@ -116,7 +117,7 @@ static void put_shape_parts(struct buf *out, const struct collector *collector,
     }
 }
 
-static bool open_with_parts(struct collector *collector, simhealth_options *options,
+static bool open_with_parts(struct collector *collector, const simhealth_options *options,
                             struct error *error) {
     struct policy *policy = policy_from_text(options->policy, options->profile, error);
     if (!policy) {
@@ -126,16 +127,25 @@ static bool open_with_parts(struct collector *collector, simhealth_options *opti
     struct buf parts = {0};
     put_shape_parts(&parts, collector, options);
     gauge_list_subjects(&parts, collector, policy);
+    simhealth_options own = *options;
+    own.parts = (const simhealth_part *)parts.data;
+    own.part_count = parts.size / sizeof(simhealth_part);
+    struct buf plain_policy = {0};
+    if (collector->engine.names_are_paths && !parts.failed) {
+        path_patterns_put_policy(&plain_policy, policy, own.parts, own.part_count);
+    }
     policy_free(policy);
-    options->parts = (const simhealth_part *)parts.data;
-    options->part_count = parts.size / sizeof(simhealth_part);
-    if (buf_check(&parts, error)) {
+    if (plain_policy.size) {
+        own.policy = buf_text(&plain_policy);
+    }
+    if (buf_check(&parts, error) && buf_check(&plain_policy, error)) {
         simhealth_error refusal;
-        collector->run = simhealth_open(options, &refusal);
+        collector->run = simhealth_open(&own, &refusal);
         if (!collector->run) {
             client_import_error(&refusal, error);
         }
     }
+    buf_free(&plain_policy);
     gauge_free_subjects(&parts, shape_count);
     return collector->run != NULL;
 }

@@ -75,7 +75,6 @@ struct policy {
     bool world_clock;
     bool trust_soft;
     bool flex_fails;
-    bool short_names; /* a pattern with no slash also matches what follows a name's last slash */
     enum on_fail on_fail;
     struct override *overrides;
     uint32_t override_count;

@@ -29,7 +29,9 @@ builder.replicate(robot, WORLDS)
 builder.add_ground_plane()
 model = builder.finalize()
 step = model.state(), newton.Contacts(16, 0)
-observing, scanning = (simhealth.newton.watch(model, dt_s=0.005, server=None) for _ in range(2))
+observing, scanning = (
+    simhealth.newton.watch(model, dt_s=0.005, contacts=step[1], server=None) for _ in range(2)
+)
 
 rounds = []
 for _ in range(6):

@@ -134,6 +134,65 @@ def test_a_full_buffer_of_the_pipelines_is_an_overflow_while_it_lasts(room):
         assert w.health()["seen_flags"] == []
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("call", ["observe", "scan", "scan with contacts="])
+def test_the_models_only_pipeline_is_checked_without_being_given(call):
+    scene = Scene([one_body(height_m=0.049)] * 4, broad_phase="nxn", shape_pairs_max=2)
+    dropped = newton.CollisionPipeline(scene.model)
+    dropped.cycle = dropped
+    del dropped
+    scene.pipeline.collide(scene.state, scene.contacts)
+    with scene.watch(pipeline=None, contacts=scene.contacts if "=" in call else None) as w:
+        getattr(w, call.split()[0])(scene.state, scene.contacts)
+        w.sync(0)
+        assert w.health(3)["flags"] == ["OVERFLOW"]
+
+
+@pytest.mark.parametrize("doubt", ["a second pipeline", "another room"])
+def test_a_pipeline_that_is_in_doubt_is_warned_of_once(doubt):
+    scene = Scene([one_body(height_m=0.049)] * 4, broad_phase="nxn", shape_pairs_max=2)
+    if doubt == "a second pipeline":
+        scene.other = newton.CollisionPipeline(scene.model)
+    else:
+        scene.contacts = newton.Contacts(scene.pipeline.rigid_contact_max + 1, 0)
+    with scene.watch(pipeline=None) as w, pytest.warns(RuntimeWarning, match="pipeline=") as told:
+        assert [scene.observe(), scene.observe()] == [[False] * 4] * 2
+        assert w.health()["seen_flags"] == []
+    assert len(told) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*matches no declared")
+@pytest.mark.parametrize(
+    ("given", "stored", "status"),
+    [
+        ({"parts": ["ground"]}, [["ground"]], "OK"),
+        ({"parts": ["pad", "n*"]}, [["*/pad", "*/n*"]], "OK"),
+        ({"parts": ["pad"]}, [["*/pad"]], "DEGRADED"),
+        ({"parts": ["arm*"]}, [["m/arm\\[1]"]], "DEGRADED"),
+        ({"parts": ["m", "tip/nail"]}, [["m", "tip/nail"]], "DEGRADED"),
+        ({"pair": ["[at]*", "gr*"]}, [["m/arm\\[1]", "gr*"], ["m/arm\\[1]/tip", "gr*"]], "OK"),
+        ({"pair": ["[gp]*d", "n*"]}, [["[gp]*d", "*/n*"], ["m/arm\\[1]/pad", "*/n*"]], "DEGRADED"),
+    ],
+    ids=str,
+)
+def test_a_pattern_matches_a_paths_end_and_is_stored_in_plain_patterns(
+    daemon, given, stored, status
+):
+    builder = newton.ModelBuilder()
+    for x, (body, shape) in enumerate([("m/arm[1]", "pad"), ("m/arm[1]/tip", "nail")]):
+        index = builder.add_body(xform=wp.transform((x, 0, 0.048), TILT), label=body)
+        builder.add_shape_sphere(index, radius=0.05, label=f"{body}/{shape}")
+    scene = Scene([builder])
+    policy = {"profile": "standard", "overrides": [{**given, "warn_m": 0.005}]}
+    with scene.watch(policy=policy, server=daemon.server) as w:
+        scene.observe()
+        assert w.health()["status"] == status
+        assert w.sync()
+        assert daemon.get(f"/v1/runs/{w.run}/worlds/0") == w.health()
+    overrides = daemon.get(f"/v1/runs/{w.run}")["policy"]["overrides"]
+    assert [each.get("parts") or each["pair"] for each in overrides] == stored
+
+
 def test_what_the_reducer_dropped_is_an_overflow_without_the_pipeline():
     scene = Scene([one_body()])
     if not hasattr(scene.contacts, "_reduction_overflow"):

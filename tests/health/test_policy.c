@@ -31,15 +31,6 @@ Test(policy, the_three_profiles_resolve_as_documented) {
         strstr(resolved("'ignore':['TUNNEL'],'profile':'training'"), "\"ignore\":[\"TUNNEL\"]"));
 }
 
-Test(policy, short_names_is_written_only_where_a_pattern_needs_it) {
-    cr_expect(strstr(portable("'short_names':true,'overrides':[{'parts':['peg'],'dwell_s':0}]"),
-                     "\"short_names\":true"));
-    cr_expect_not(strstr(portable("'overrides':[{'parts':['peg'],'dwell_s':0}]"), "short_names"));
-    cr_expect_not(
-        strstr(portable("'short_names':true,'overrides':[{'pair':['*peg','a/b'],'dwell_s':0}]"),
-               "short_names"));
-}
-
 Test(policy, a_resolved_policy_reads_back_the_same) {
     const char *text = resolved("'warn_m':null,'limit_m':0.1234567890123456,'clock':'world','"
                                 "overrides':[{'pair':['a*','b'],"

@@ -71,6 +71,7 @@ enum {
 struct engine {
     const char *name; /* borrowed, such as "mujoco 4.2.0"; a replay needs the same name */
     int release;      /* from release.h; RELEASE_NONE if this is not MuJoCo itself */
+    bool names_are_paths;
 
     void (*step)(const void *model, void *data);
     void (*step1)(const void *model, void *data);

@@ -69,20 +69,10 @@ bool parts_override_allows(const struct parts *parts, uint32_t a, uint32_t b, do
     return depth_m <= rule.warn_m;
 }
 
-static bool name_matches(const struct policy *policy, const char *glob, const char *name,
-                         int64_t *steps_left) {
-    if (glob_match(glob, name, steps_left)) {
-        return true;
-    }
-    const char *slash = policy->short_names ? strrchr(name, '/') : NULL;
-    return slash && !strchr(glob, '/') && glob_match(glob, slash + 1, steps_left);
-}
-
-bool part_matches_any(const struct policy *policy, const struct part *part,
-                      struct patterns patterns, int64_t *steps_left) {
+bool part_matches_any(const struct part *part, struct patterns patterns, int64_t *steps_left) {
     for (uint32_t i = 0; i < patterns.count && *steps_left >= 0; i++) {
-        if (name_matches(policy, patterns.globs[i], part->name, steps_left) ||
-            (part->body && name_matches(policy, patterns.globs[i], part->body, steps_left))) {
+        if (glob_match(patterns.globs[i], part->name, steps_left) ||
+            (part->body && glob_match(patterns.globs[i], part->body, steps_left))) {
             return true;
         }
     }
@@ -102,8 +92,8 @@ static uint32_t match_rule(const struct policy *policy, uint32_t rule, const str
     } else {
         first = policy->overrides[rule].patterns;
     }
-    return part_matches_any(policy, part, first, steps_left) * MATCHES_FIRST |
-           part_matches_any(policy, part, second, steps_left) * MATCHES_SECOND;
+    return part_matches_any(part, first, steps_left) * MATCHES_FIRST |
+           part_matches_any(part, second, steps_left) * MATCHES_SECOND;
 }
 
 static size_t match_bytes(const struct policy *policy) {

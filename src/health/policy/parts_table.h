@@ -57,8 +57,7 @@ bool parts_set(struct parts *parts, const struct part *given, size_t count, stru
 void parts_truncate(struct parts *parts, uint32_t count);
 size_t parts_memory_bytes(const struct parts *parts);
 /* Whether a pattern matches its name or its body's. Gives up once *steps_left is negative. */
-bool part_matches_any(const struct policy *policy, const struct part *part,
-                      struct patterns patterns, int64_t *steps_left);
+bool part_matches_any(const struct part *part, struct patterns patterns, int64_t *steps_left);
 /* Applies each override that matches the pair, in the policy's order. */
 void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
                            struct pair_rule *rule);

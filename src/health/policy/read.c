@@ -426,9 +426,8 @@ static bool read_choices(const cJSON *json, struct policy *policy, struct error 
     }
     policy->world_clock = clock == 1;
     policy->on_fail = (enum on_fail)on_fail;
-    static const char *const keys[] = {"thin_part", "trust_soft", "flex_fails", "short_names"};
-    bool *switches[] = {&policy->thin_part, &policy->trust_soft, &policy->flex_fails,
-                        &policy->short_names};
+    static const char *const keys[] = {"thin_part", "trust_soft", "flex_fails"};
+    bool *switches[] = {&policy->thin_part, &policy->trust_soft, &policy->flex_fails};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (!json_read_bool(json_get(json, keys[i]), switches[i], error)) {
             return false;
@@ -456,8 +455,7 @@ static bool read_policy(const cJSON *given, const char *profile_name, struct pol
     if (given &&
         !check_keys(given,
                     "profile, warn_m, limit_m, thin_part, grasp_m, dwell_s, hard_checks, clock, "
-                    "trust_soft, flex_fails, short_names, ignore, escalate, on_fail, "
-                    "overrides, fits",
+                    "trust_soft, flex_fails, ignore, escalate, on_fail, overrides, fits",
                     true, error)) {
         return false;
     }

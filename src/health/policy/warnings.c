@@ -20,7 +20,7 @@ static bool may_match(const struct parts *parts, const char *glob, uint32_t fami
     for (uint32_t i = 0; i < parts->count && *steps_left >= 0; i++) {
         const struct part *part = parts_at(parts, i);
         if (families >> part_family(part->kind) & 1 &&
-            part_matches_any(parts->policy, part, (struct patterns){&glob, 1}, steps_left)) {
+            part_matches_any(part, (struct patterns){&glob, 1}, steps_left)) {
             return true;
         }
     }

@@ -76,29 +76,6 @@ static void put_thin_part(struct buf *out, const struct policy *policy, bool wit
     }
 }
 
-static bool any_needs_short_names(struct patterns patterns) {
-    for (uint32_t i = 0; i < patterns.count; i++) {
-        /* One that starts with a star matches the whole name if it matches the end. */
-        if (patterns.globs[i][0] != '*' && !strchr(patterns.globs[i], '/')) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Release 0.1.0 refuses the key, so it is left out where it changes nothing. */
-static bool needs_short_names(const struct policy *policy) {
-    bool needed = false;
-    for (uint32_t i = 0; i < policy->override_count; i++) {
-        needed |= any_needs_short_names(policy->overrides[i].patterns);
-    }
-    for (uint32_t i = 0; i < policy->fit_count; i++) {
-        needed |= any_needs_short_names(policy->fits[i].peg);
-        needed |= any_needs_short_names(policy->fits[i].bore);
-    }
-    return policy->short_names && needed;
-}
-
 static void put_policy(struct buf *out, const char *key, const struct policy *policy,
                        bool with_defaults) {
     json_begin_object(out, key);
@@ -111,9 +88,6 @@ static void put_policy(struct buf *out, const char *key, const struct policy *po
     json_put_string(out, "clock", policy->world_clock ? "world" : "pair");
     json_put_bool(out, "trust_soft", policy->trust_soft);
     json_put_bool(out, "flex_fails", policy->flex_fails);
-    if (needs_short_names(policy)) {
-        json_put_bool(out, "short_names", true);
-    }
     put_measures(out, policy->measures, with_defaults);
     flags_put_json(out, "ignore", policy->ignore);
     if (with_defaults || policy->escalate) {

@@ -238,6 +238,7 @@ static int number(PyObject *description, const char *name) {
 
 bool engine_from_dict(PyObject *description, struct engine *out) {
     *out = (struct engine){.release = number(description, "release"),
+                           .names_are_paths = number(description, "names_are_paths"),
                            .step = step,
                            .step1 = step1,
                            .step2 = step2,

@@ -56,7 +56,7 @@ def _buffers(pipeline: Any) -> Iterator[tuple[Any, int]]:
 
 def _counters(pipeline: Any) -> list[Any]:
     counters = []
-    for counts, room in () if pipeline is None else _buffers(pipeline):
+    for counts, room in _buffers(pipeline):
         if counts is not None:
             counters.append(kernels.Counter())
             counters[-1].counts, counters[-1].room = counts, room
@@ -64,11 +64,10 @@ def _counters(pipeline: Any) -> list[Any]:
 
 
 class NewtonArrays:
-    def __init__(self, model: Any, shapes: Shapes, pipeline: Any) -> None:
+    def __init__(self, model: Any, shapes: Shapes) -> None:
         self._model = model
         self._layout = self._make_layout(shapes)
-        self._counter_list = _counters(pipeline)  # It keeps alive what the next points at.
-        self._counters = wp.array(self._counter_list, dtype=kernels.Counter, device=model.device)
+        self._counters = wp.array([], dtype=kernels.Counter, device=model.device)
         self._never = self._zeros(1, int)
 
         geoms, bodies = shapes.geoms.items.shape, shapes.bodies.items.shape
@@ -94,6 +93,12 @@ class NewtonArrays:
         self.contact: dict[str, Any] = {}
         self.room: int | None = None
         self._place(model)  # A model holds a state too: the one it starts in.
+
+    def follow(self, pipeline: Any) -> None:
+        """Makes its full buffers an overflow. Call it before `update` is captured."""
+        self._counter_list = _counters(pipeline)  # It keeps alive what the next points at.
+        device = self._model.device
+        self._counters = wp.array(self._counter_list, dtype=kernels.Counter, device=device)
 
     def make_room(self, room: int) -> None:
         """For as many contacts as Newton has room for, so that both overflow together."""

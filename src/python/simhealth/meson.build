@@ -4,7 +4,7 @@ python_sources = [
   '_mujoco.py', '_native.pyi', '_options.py', '_pool.py', '_replay.py',
   '_watch.py', '_world.py', 'gym.py', 'newton.py', 'py.typed', 'warp.py',
   '__main__.py', '_child.py', '_environments.py', '_imports.py', '_intercept.py', '_session.py',
-  '_newton_arrays.py', '_newton_kernels.py', '_newton_shapes.py',
+  '_newton_arrays.py', '_newton_kernels.py', '_newton_pipeline.py', '_newton_shapes.py',
   '_tally.py', '_watch_all.py',
   '_fetcher.py', '_history.py', '_recent_states.py', '_stand_in.py', '_warp_overflow.py',
   'mjlab.py',

@@ -1,7 +1,6 @@
 """Watching Newton."""
 
 import functools
-import json
 import math
 from types import SimpleNamespace
 from typing import Any, Unpack
@@ -14,25 +13,15 @@ from ._arrays import Arrays, Mask, per_world, shared
 from ._fetcher import Fetcher, first_rows
 from ._gauges import for_newton
 from ._history import History, wants_history
+from ._judged import warn
 from ._newton_arrays import NewtonArrays
+from ._newton_pipeline import pipelines_of
 from ._newton_shapes import Shapes
-from ._options import Options, policy_text, with_default_profile
+from ._options import Options, with_default_profile
 from ._pool import Pool
 from ._screen import RING_STEPS, Screen
 
 __all__ = ["Watch", "watch"]
-
-
-def _with_short_names(options: Options) -> Options:
-    """Newton's importers make paths of names, which a policy for MuJoCo must match all the same."""
-    text = policy_text(options.get("policy"))
-    try:
-        policy = json.loads(text or "")
-    except (ValueError, RecursionError):
-        return options  # Opening the run will say what is wrong with it.
-    if not text or not isinstance(policy, dict) or not policy or "short_names" in policy:
-        return options
-    return {**options, "policy": text.replace("{", '{"short_names": true, ', 1)}
 
 
 class Watch(Pool):
@@ -66,20 +55,18 @@ class Watch(Pool):
         self._model = model
         shapes = Shapes(model)
         options = with_default_profile(options, "training")
-        if any("/" in label for label in (*model.shape_label, *model.body_label)):
-            options = _with_short_names(options)
-        self._device = NewtonArrays(model, shapes, pipeline)
+        self._device = NewtonArrays(model, shapes)
+        self._knows_source = pipeline is not None
+        if pipeline is not None:
+            self._device.follow(pipeline)
         self._fetcher, self._size_fetcher = Fetcher(), Fetcher()
         self._sizes = {name: array.copy() for name, array in self._fetch_sizes().items()}
         arrays = {**shapes.arrays, **self._sizes, "timestep": shared(np.array([float(dt_s)]))}
         if wants_history(options, keep_steps):
             poses = {name: self._device.state[name] for name in ("geom_xpos", "geom_xquat")}
             self._history = History(poses, keep_steps)
-        super().__init__(
-            options,
-            shapes.worlds,
-            setup=({"name": f"newton {newton.__version__}"}, arrays, False, None),
-        )
+        engine = {"name": f"newton {newton.__version__}", "names_are_paths": True}
+        super().__init__(options, shapes.worlds, setup=(engine, arrays, False, None))
         self._was_reset = np.ones(self.worlds, np.bool_)
         self._timestep = wp.array([dt_s], dtype=float, device=model.device)
         if self._history:
@@ -89,6 +76,8 @@ class Watch(Pool):
         self._engine = SimpleNamespace(model=model, control=control, state=None)
         try:
             self._gauges = for_newton.make(self._native, shapes, self._engine, self._timestep)
+            if contacts is not None:
+                self._find_pipeline(contacts, may_be_a_solvers=True)
             if (source := pipeline if contacts is None else contacts) is not None:
                 self._make_screen(source.rigid_contact_max)
         except BaseException:
@@ -109,6 +98,7 @@ class Watch(Pool):
                 raise ValueError(f"these Contacts have room for {rooms}")
             if self._model.device.is_capturing:
                 raise RuntimeError("to capture scan(), give these Contacts to watch() as contacts=")
+            self._find_pipeline(contacts)
             self._make_screen(room)
         self._start_scan()
         self._device.update(state, contacts)
@@ -122,6 +112,7 @@ class Watch(Pool):
             self.scan(state, contacts)
             return self.collect(wait=True)
         self._check(state, contacts)
+        self._find_pipeline(contacts)
         device = self._device
         device.make_room(contacts.rigid_contact_max)
         device.update(state, contacts)
@@ -148,6 +139,21 @@ class Watch(Pool):
             raise TypeError("expected a newton.State and a newton.Contacts")
         if state.body_count != self._model.body_count:
             raise ValueError("the state was made for another model")
+
+    def _find_pipeline(self, contacts: Any, may_be_a_solvers: bool = False) -> None:
+        """Once, if `watch` was not given it. The model's only one is taken, if the rooms agree."""
+        if self._knows_source:
+            return
+        self._knows_source = True
+        pipelines = pipelines_of(self._model)
+        if [each.rigid_contact_max for each in pipelines] == [contacts.rigid_contact_max]:
+            self._device.follow(pipelines[0])
+        elif pipelines or not may_be_a_solvers:
+            text = (
+                "contacts that Newton drops before they reach this Contacts will not show as "
+                "OVERFLOW: give watch() the pipeline= that makes them, or if a solver does, contacts="
+            )
+            warn(text, RuntimeWarning)
 
     def _make_screen(self, room: int) -> None:
         device = self._device
@@ -193,8 +199,8 @@ def watch(
 ) -> Watch:
     """Opens a run. `dt_s` is the simulated time from one `observe` or `scan` to the next.
 
-    Give the CollisionPipeline that makes the contacts, or most of its overflows go unseen. Where a
-    solver makes them, give the `contacts` themselves, so that `scan` can be captured. Give the
+    Give the CollisionPipeline that makes the contacts, so that its overflows are seen; otherwise it
+    is looked for once. Where a solver makes them, give the `contacts` themselves. Give the
     `control` that the solver takes, or a bad one goes unseen. The rings are those of
     simhealth.warp.watch. The profile is `training` unless one is named.
     """
