@@ -515,7 +515,7 @@ paths:
                   rows: {type: array, items: {type: string}, description: "The labels, in order."}
                   cols: {type: array, items: {type: string}, description: Empty without `cols`.}
                   cells: {type: array, items: {$ref: "#/components/schemas/Cell"}}
-                  warning: {type: [string, "null"], description: Says if a run's own name or engine hid a tag.}
+                  warning: {type: [string, "null"], description: "Says if a run's own name or engine hid a tag, or a cell with failures is left out."}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/causes:

@@ -97,7 +97,9 @@ def test_lean_and_wall_are_held_to_their_fit(daemon):
 def test_a_failure_counts_in_its_cell_even_without_the_metric(daemon):
     opening = {"name": "peg", "policy": {"fits": [FIT]}}
     daemon.record(opening, [frame(0, faults=[{"flag": "DIVERGED"}])])
-    assert cells(daemon, "metric=lean_ratio&rows=name") == []
+    answer = daemon.get("/v1/compare?metric=lean_ratio&rows=name")
+    assert answer["cells"] == []
+    assert answer["warning"].endswith("and 1 of their worlds failed.")
     daemon.record(opening, [frame(0, fits=[{"name": "dowel", "lean_rad": 0.001}])])
     (cell,) = cells(daemon, "metric=lean_ratio&rows=name")
     assert (cell["runs"], cell["worlds"], cell["failed_worlds"]) == (1, 1, 1)

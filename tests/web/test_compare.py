@@ -69,6 +69,8 @@ def test_a_failed_world_is_marked_however_good_its_figure(daemon, page):
     expect(rows(page, "Comparison")).to_have_text(
         ["blown0 mm1 failed1 world", "calm2 mm1 world", "masked30 mm1 failed1 world"]
     )
+    page.get_by_label("Metric").select_option("lean_ratio")
+    expect(page.get_by_text("2 of their worlds failed")).to_be_visible()
 
 
 # The least distance from the centre of any point along a path.

@@ -245,15 +245,7 @@ static void put_warning(const struct gathering *gathering) {
                    " of the runs raised a flag on too many different parts to list them all. ",
                    gathering->capped_runs);
     }
-    struct buf *out = gathering->view->out;
-    if (text.size) {
-        text.size--; /* the last space */
-        json_put_string(out, "warning", buf_text(&text));
-    } else {
-        json_put_null(out, "warning");
-    }
-    out->failed |= text.failed;
-    buf_free(&text);
+    put_warning_text(gathering->view->out, &text);
 }
 
 static void put_totals(struct gathering *gathering, struct total *totals, size_t count) {

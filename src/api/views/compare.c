@@ -2,8 +2,8 @@
 #include "api/views/views.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 const char *const metric_names[METRIC_COUNT] = {"lean_ratio", "wall_penetration_m", "penetration_m",
@@ -201,17 +201,21 @@ static void look_for_hidden_tag(struct gathering *gathering, const char *key) {
     }
 }
 
-static void put_warning(struct buf *out, const char *hidden_tag) {
-    if (!hidden_tag) {
-        json_put_null(out, "warning");
-        return;
+static void put_warning(struct buf *out, const char *hidden_tag, uint64_t unshown_failures) {
+    struct buf text = {0};
+    if (hidden_tag) {
+        buf_printf(&text,
+                   "This goes by each run's own %s, and blends runs whatever their tag \"%s\". "
+                   "To go by that tag, ask for " TAG_PREFIX "%s. ",
+                   hidden_tag, hidden_tag, hidden_tag);
     }
-    char text[160];
-    snprintf(text, sizeof text,
-             "This goes by each run's own %s, and blends runs whatever their tag \"%s\". To go by "
-             "that tag, ask for " TAG_PREFIX "%s.",
-             hidden_tag, hidden_tag, hidden_tag);
-    json_put_string(out, "warning", text);
+    if (unshown_failures) {
+        buf_printf(&text,
+                   "Cells with no value of this metric are left out, and %" PRIu64
+                   " of their worlds failed. ",
+                   unshown_failures);
+    }
+    put_warning_text(out, &text);
 }
 
 static void gather(void *context, const struct run_row *run) {
@@ -250,12 +254,13 @@ static size_t merge(struct cell *cells, size_t count) {
 }
 
 /* Drops the cells that have only failures, and no value. Returns how many are left. */
-static size_t drop_empty(struct cell *cells, size_t count) {
+static size_t drop_empty(struct cell *cells, size_t count, uint64_t *failures) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (cells[i].worlds > 0) {
             cells[kept++] = cells[i];
         } else {
+            *failures += cells[i].failed_worlds;
             free_labels(&cells[i]);
         }
     }
@@ -306,7 +311,9 @@ void view_compare(struct view *view) {
     view->ops->runs(view->snapshot, &filter, &all, gather);
     out->failed |= gathering.cells.failed;
     struct cell *cells = (struct cell *)gathering.cells.data;
-    size_t count = drop_empty(cells, merge(cells, gathering.cells.size / sizeof *cells));
+    size_t count = merge(cells, gathering.cells.size / sizeof *cells);
+    uint64_t unshown_failures = 0;
+    count = drop_empty(cells, count, &unshown_failures);
     json_put_string(out, "metric", metric_names[view->query->metric]);
     put_labels(out, "rows", cells, count, ROW);
     put_labels(out, "cols", cells, count, COL);
@@ -316,6 +323,6 @@ void view_compare(struct view *view) {
         free_labels(&cells[i]);
     }
     json_end_array(out);
-    put_warning(out, gathering.hidden_tag);
+    put_warning(out, gathering.hidden_tag, unshown_failures);
     buf_free(&gathering.cells);
 }

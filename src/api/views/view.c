@@ -199,6 +199,17 @@ void view_end_page(struct view *view) {
     json_put_string(view->out, "next_cursor", view->page.more ? cursor : NULL);
 }
 
+void put_warning_text(struct buf *out, struct buf *text) {
+    if (text->size) {
+        text->size--;
+        json_put_string(out, "warning", buf_text(text));
+    } else {
+        json_put_null(out, "warning");
+    }
+    out->failed |= text->failed;
+    buf_free(text);
+}
+
 void put_time(struct buf *out, const char *key, int64_t wall_us) {
     char text[CLOCK_TEXT_SIZE];
     json_put_string(out, key, clock_format(wall_us, text));

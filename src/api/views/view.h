@@ -56,3 +56,5 @@ void view_end_page(struct view *view);
 #define compare_numbers(a, b) (((a) > (b)) - ((a) < (b)))
 /* Writes a time as RFC 3339. */
 void put_time(struct buf *out, const char *key, int64_t wall_us);
+/* Writes "warning", or null for no text, and frees `text`. Each sentence ends with a space. */
+void put_warning_text(struct buf *out, struct buf *text);

@@ -248,6 +248,8 @@ export interface Outcome {
 }
 
 export interface Rise {
+  early_share: Measure;
+  late_share: Measure;
   verdict: "rising" | "falling" | "steady" | "cannot_tell";
   summary: string;
 }

@@ -92,6 +92,7 @@ function Polar({ comparison, axes, anglesDeg, metric }: PolarProps): JSX.Element
 function Results({ comparison, axes }: { comparison: Comparison; axes: Axes }): JSX.Element | null {
   const metric = METRICS.get(comparison.metric);
   if (!metric) return null;
+  const warning = comparison.warning && <p class="card-foot refusal">{comparison.warning}</p>;
   if (comparison.cells.length === 0) {
     return (
       <div class="card">
@@ -100,6 +101,7 @@ function Results({ comparison, axes }: { comparison: Comparison; axes: Axes }): 
           rows and columns. Give tags with <code>simhealth run --tag KEY=VALUE</code>, or{" "}
           <code>tags=</code> in Python.
         </Empty>
+        {warning}
       </div>
     );
   }
@@ -124,7 +126,7 @@ function Results({ comparison, axes }: { comparison: Comparison; axes: Axes }): 
     <div class={anglesDeg ? "columns lead compare" : "compare"}>
       <Card title={metric.name} note={note} controls={offer}>
         <CompareTable comparison={comparison} axes={axes} metric={metric} />
-        {comparison.warning && <p class="card-foot refusal">{comparison.warning}</p>}
+        {warning}
       </Card>
       {anglesDeg && (
         <Polar comparison={comparison} axes={axes} anglesDeg={anglesDeg} metric={metric} />

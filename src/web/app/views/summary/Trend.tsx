@@ -11,6 +11,9 @@ type Rises = OutcomeReport["trend"];
 /** The daemon's word on flags, and on failures too if their share is moving. */
 function reading({ flagged, failed }: Rises): string {
   const moving = failed.verdict === "rising" || failed.verdict === "falling";
+  const isSame =
+    flagged.early_share === failed.early_share && flagged.late_share === failed.late_share;
+  if (moving && isSame) return failed.summary;
   return moving ? `${flagged.summary} ${failed.summary}` : flagged.summary;
 }
 
