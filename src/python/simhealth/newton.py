@@ -151,7 +151,8 @@ class Watch(Pool):
         elif pipelines or not may_be_a_solvers:
             text = (
                 "contacts that Newton drops before they reach this Contacts will not show as "
-                "OVERFLOW: give watch() the pipeline= that makes them, or if a solver does, contacts="
+                "OVERFLOW: give watch() the pipeline= that makes them, "
+                "or if a solver does, contacts="
             )
             warn(text, RuntimeWarning)
 
