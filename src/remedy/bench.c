@@ -63,6 +63,7 @@ void bench_free(struct bench *bench) {
 
 /* Healthy robots come close to the thresholds that count steps, so those get no margin. */
 void bench_ask_margin(struct bench *bench, uint32_t flags) {
+    bench->with_margin = flags;
     for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
         const struct measure_info *info = &measure_info[measure];
         bool is_scaled = flags & FLAG_BIT(info->flag) && info->unit != UNIT_STEPS;
@@ -76,7 +77,7 @@ bool bench_has_margin(const struct bench *bench) {
             return true;
         }
     }
-    return false;
+    return bench->with_margin & SIMHEALTH_PEN_FAIL && bench->policy->hard_checks > 1;
 }
 
 static void scale_thresholds(const struct bench *bench, struct measure_limit *limits) {
@@ -95,6 +96,9 @@ bool bench_put_policy(const struct bench *bench, struct buf *out, struct error *
     }
     policy.overrides = (struct override *)overrides.data;
     policy.on_fail = ON_FAIL_RECORD;
+    if (bench->with_margin & SIMHEALTH_PEN_FAIL && policy.hard_checks > 1) {
+        policy.hard_checks = 1;
+    }
     /* An overlap in mid-episode is no start pose. */
     if (bench->rerun.replay && !rerun_is_from_start(&bench->rerun)) {
         policy.ignore |= SIMHEALTH_START_PEN;

@@ -40,6 +40,7 @@ struct bench {
     uint32_t tolerated;           /* flags that are no symptom */
     uint32_t allowed_briefly;     /* warnings that are none unless they last */
     double scales[MEASURE_COUNT]; /* of the policy's thresholds */
+    uint32_t with_margin;         /* the flags that bench_ask_margin was given */
 
     double max_effort; /* of any tuning that is tried, as tuning_effort counts it */
 
@@ -47,6 +48,7 @@ struct bench {
     uint64_t starts_used;
     uint64_t refuting_starts[BENCH_KEPT_STARTS];
     uint32_t refutations;
+    bool cures_tunnel;
 
     uint32_t trials;
     const char *stage; /* for the progress line */
@@ -60,9 +62,9 @@ struct bench {
 bool bench_open(struct bench *bench, const struct remedy_request *request, struct error *error);
 void bench_free(struct bench *bench);
 
-/* Scales the thresholds of these flags, to leave a margin, and puts the rest back. */
+/* Makes the rules of these flags stricter, to leave a margin, and puts the rest back. */
 void bench_ask_margin(struct bench *bench, uint32_t flags);
-/* Whether any threshold is scaled. */
+/* Whether any rule is stricter for it. */
 bool bench_has_margin(const struct bench *bench);
 /* The policy of a trial, as JSON: thresholds are scaled, and nothing freezes. */
 bool bench_put_policy(const struct bench *bench, struct buf *out, struct error *error);

@@ -107,8 +107,12 @@ static bool descend(struct descent *descent, struct error *error) {
     struct tuning finer = proof_reference_for(&bench->own);
     struct trial trial = {.tuning = &finer, .mode = TRIAL_PLAIN};
     bench->stage = "Searching";
-    if (!keep_margins(descent, error) || !trial_run(bench, &trial, &descent->reference, error) ||
-        !lengthen_step(descent, error)) {
+    if (!keep_margins(descent, error) || !trial_run(bench, &trial, &descent->reference, error)) {
+        return false;
+    }
+    /* With a contact that is too fast already, only luck would keep a longer step from a TUNNEL. */
+    bool is_too_long = descent->proof.last.seen_flags & SIMHEALTH_FAST_CONTACT;
+    if (!is_too_long && !lengthen_step(descent, error)) {
         return false;
     }
     return cheapen_step(descent, error);

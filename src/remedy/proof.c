@@ -2,12 +2,21 @@
 
 #include <math.h>
 
-#define MAX_RUNS (1 + BENCH_KEPT_STARTS + PROOF_STARTS)
+#define STARTS 4
+#define STARTS_AGAINST_LUCK 32
+/* The motions of further runs are not kept, since more scatter would widen the allowances. */
+#define MAX_RUNS (1 + BENCH_KEPT_STARTS + STARTS)
 
 struct runs {
     struct motion motions[MAX_RUNS];
     size_t count;
 };
+
+/* Whether a contact that is too fast for the step catches a part depends on where a step lands. */
+int proof_count_starts(const struct bench *bench, uint32_t seen_flags) {
+    bool is_luck = bench->cures_tunnel && seen_flags & SIMHEALTH_FAST_CONTACT;
+    return is_luck ? STARTS_AGAINST_LUCK : STARTS;
+}
 
 struct tuning proof_reference_for(const struct tuning *tuning) {
     struct tuning reference = *tuning;
@@ -31,8 +40,10 @@ static bool run_from(struct bench *bench, struct trial trial, uint64_t start, st
     if (!trial_run(bench, &trial, &proof->last, error)) {
         return false;
     }
-    runs->motions[runs->count++] = proof->last.motion;
-    proof->last.motion = (struct motion){0};
+    if (runs->count < MAX_RUNS) {
+        runs->motions[runs->count++] = proof->last.motion;
+        proof->last.motion = (struct motion){0};
+    }
     return true;
 }
 
@@ -45,7 +56,8 @@ static bool run_starts(struct bench *bench, const struct trial *trial, struct ru
     for (uint32_t i = 0; ok && !proof->last.symptoms && i < kept; i++) {
         ok = run_from(bench, *trial, bench->refuting_starts[i], runs, proof, error);
     }
-    for (int i = 0; ok && !proof->last.symptoms && i < PROOF_STARTS; i++) {
+    int fresh = proof_count_starts(bench, proof->seen_flags);
+    for (int i = 0; ok && !proof->last.symptoms && i < fresh; i++) {
         ok = run_from(bench, *trial, ++bench->starts_used, runs, proof, error);
         if (ok && proof->last.symptoms) {
             bench->refuting_starts[bench->refutations++ % BENCH_KEPT_STARTS] = bench->starts_used;

@@ -3,8 +3,6 @@
 
 #include "remedy/trial.h"
 
-/* How many starts each proof takes that no earlier trial has seen. */
-#define PROOF_STARTS 4
 /* The reference's step is this many times smaller. */
 #define PROOF_FINER 8
 
@@ -15,6 +13,8 @@ struct proof {
     struct deviation deviation; /* {0} unless it came as far as the reference */
 };
 
+/* How many starts that no earlier trial has seen are taken for a tuning that shows these flags. */
+int proof_count_starts(const struct bench *bench, uint32_t seen_flags);
 /* The same constraints, with a far smaller step, a converged solver and every contact point. */
 struct tuning proof_reference_for(const struct tuning *tuning);
 /*

@@ -109,6 +109,7 @@ static bool polish(struct bench *bench, struct conclusion *conclusion, struct er
 static bool cure(struct bench *bench, struct conclusion *conclusion, struct error *error) {
     const struct trial_result *baseline = &conclusion->baseline;
     struct choice *choice = &conclusion->choice;
+    bench->cures_tunnel = baseline->symptoms & SIMHEALTH_TUNNEL;
     bench_ask_margin(bench, baseline->symptoms);
     if (bench_has_margin(bench) &&
         !search_until(bench, SHARE_WITH_MARGIN, baseline, choice, error)) {
@@ -136,6 +137,27 @@ static bool make_faster(struct bench *bench, struct conclusion *conclusion, stru
     return bench_may_go_on(ok, error);
 }
 
+/* A controller that has run out of actions would make any tuning look good. So the model as it was
+ * must still show its flags, or if it had none, still move as it did. */
+static bool check_controller_repeats(struct bench *bench, struct conclusion *conclusion,
+                                     struct error *error) {
+    const struct trial_result *first = &conclusion->baseline;
+    struct trial_result again = {0};
+    bench->stage = "Reproducing once more";
+    bool ok = trial_run(bench, &(struct trial){.tuning = &bench->own}, &again, error);
+    bool differs = first->symptoms & FLAGS_ALL & ~again.seen_flags;
+    if (ok && bench->request->faster) {
+        differs =
+            motion_deviation(&again.motion, 1, &first->motion, &bench->model->arrays).share > 1;
+    }
+    if (ok && differs) {
+        conclusion->verdict = VERDICT_NOT_REPRODUCED;
+        conclusion->choice = (struct choice){.tuning = bench->own};
+    }
+    trial_result_free(&again);
+    return bench_may_go_on(ok, error);
+}
+
 static bool conclude(struct bench *bench, struct conclusion *conclusion, struct error *error) {
     struct trial trial = {.tuning = &bench->own, .mode = TRIAL_INSPECTED};
     conclusion->choice = (struct choice){.tuning = bench->own, .badness = INFINITY};
@@ -155,6 +177,9 @@ static bool conclude(struct bench *bench, struct conclusion *conclusion, struct 
     conclusion->search_ran_out = bench->ran_out;
     bench->budget_share = 1;
     bench_ask_margin(bench, 0);
+    if (ok && bench->request->control && conclusion->choice.is_proved) {
+        return check_controller_repeats(bench, conclusion, error);
+    }
     return ok;
 }
 

@@ -113,6 +113,12 @@ static void put_summary(struct buf *out, const struct bench *bench,
         buf_puts(&text, " first.");
         break;
     case VERDICT_NOT_REPRODUCED:
+        if (bench->request->control) {
+            buf_puts(&text, "The model as it was behaved differently when it was run again, so "
+                            "nothing is proved. Have the controller start afresh, with the same "
+                            "seed, whenever data.time is 0.");
+            break;
+        }
         buf_puts(&text, "The failure did not come again from its first stored state and its stored "
                         "inputs. The program may have set qpos or qvel, or used a callback.");
     }
@@ -152,7 +158,8 @@ static void put_proof(struct buf *out, const struct conclusion *conclusion,
     }
     const struct tuning *base = bench->request->faster ? &bench->own : &conclusion->choice.tuning;
     json_begin_object(out, "proof");
-    json_put_integer(out, "perturbed_starts", PROOF_STARTS);
+    json_put_integer(out, "perturbed_starts",
+                     proof_count_starts(bench, conclusion->choice.seen_flags));
     json_put_number(out, "reference_dt_s", base->settings[SETTING_TIMESTEP] / PROOF_FINER);
     json_put_number(out, "deviation", conclusion->choice.deviation.share);
     json_end_object(out);

@@ -185,6 +185,20 @@ static bool step_plain(struct stand *stand, struct error *error) {
     return true;
 }
 
+static bool call_controller(struct stand *stand, struct error *error) {
+    const struct remedy_request *request = stand->bench->request;
+    const struct array *time = &stand->instance.data_arrays.time;
+    double before_s = array_real(time, 0, 0, 0);
+    if (!request->control(request->context, &stand->instance, error)) {
+        return false;
+    }
+    if (array_real(time, 0, 0, 0) > before_s || loaded_model_dt_s(&stand->model) != stand->dt_s) {
+        return error_set(error, ERROR_BAD_USAGE,
+                         "the controller must not take steps or set the timestep: fix does both");
+    }
+    return true;
+}
+
 static bool take_step(struct stand *stand, double t_s, struct error *error) {
     const struct bench *bench = stand->bench;
     const struct remedy_request *request = bench->request;
@@ -192,7 +206,7 @@ static bool take_step(struct stand *stand, double t_s, struct error *error) {
     if (bench->rerun.replay) {
         rerun_play(&bench->rerun, loader->engine, &stand->instance, t_s);
     }
-    if (request->control && !request->control(request->context, &stand->instance, error)) {
+    if (request->control && !call_controller(stand, error)) {
         return false;
     }
     bool stepped = stand->collector ? step_judged(stand, error) : step_plain(stand, error);

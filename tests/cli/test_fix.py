@@ -67,8 +67,8 @@ def project(alone):
 <mujoco>
   <compiler meshdir="meshes" texturedir='art'/>
   <asset>
-    <texture type="2d" file="skin.png"/><mesh file="part.obj"/>
-    <mesh name="other" file="more/part.obj"/><model name="hand" file="hand/hand.xml"/>
+    <texture type="2d" file="sk&#239;n&#x20AC;.png"/><mesh file="part.obj"/>
+    <mesh name="other" file="more\\part.obj"/><model name="hand" file="hand/hand.xml"/>
   </asset>
   <include file="robot/robot.xml"/>
   <worldbody><body pos="0 1 0"><attach model="hand" body="palm" prefix="left/"/></body></worldbody>
@@ -93,7 +93,7 @@ def project(alone):
             "hand/part.obj": CORNERS.format(0.4),
             "meshes/part.obj": CORNERS.format(0.1),
             "meshes/more/part.obj": CORNERS.format(0.2),
-            "art/skin.png": png(),
+            "art/skïn€.png": png(),
         },
     )
     return alone.folder / "a & b"
@@ -161,6 +161,19 @@ def test_only_the_changed_attribute_differs(alone):
     assert (alone.folder / "healthy_out.xml").read_text() == bare
 
 
+def test_the_diff_says_where_a_new_element_goes(alone):
+    source = (REPORTED / "base_rub.xml").read_text()
+    write(alone.folder, {"open.xml": source})
+    write(alone.folder, {"closed.xml": source.replace("</mujoco>", "<contact/></mujoco>")})
+    exclude = '+ <contact>\n+ <exclude body1="shoulder" body2="world"/>\n+ </contact>\n'
+
+    def suggested(name):
+        return alone.json("fix", name, *QUICK, status=1)["suggestions"][0]["diff"]
+
+    assert suggested("open.xml").endswith(f", inside <mujoco>\n{exclude}")
+    assert suggested("closed.xml").endswith(f"\n- <contact/>\n{exclude}")
+
+
 def test_a_change_to_a_replicated_element_reaches_every_copy(alone):
     finger = FINGER.replace("<joint", '<joint name="j"').replace('stiffness="1"', "")
     xml = f"""<mujoco><worldbody><replicate count="2" offset="0 1 0">{finger}</replicate>
@@ -218,6 +231,15 @@ def test_a_failure_that_the_program_made_by_hand_is_not_reproduced(cli, daemon):
     report = cli.json("fix", "edit", status=1)
 
     assert (report["status"], report["changes"]) == ("not_reproduced", [])
+
+
+def test_a_run_that_never_failed_says_what_to_give_instead(cli, daemon):
+    model = load(REPORTED / "grasp_creep.xml")
+    server = daemon.env["SIMHEALTH_SERVER"]
+    with simhealth.watch(model, mujoco.MjData(model), name="slip", server=server) as watch:
+        watch.step(10)
+
+    assert "give the model's file" in cli.error("fix", "slip")
 
 
 def test_an_interrupt_ends_it_by_that_signal(alone):

@@ -266,6 +266,59 @@ def test_a_controllers_exception_is_the_callers():
     assert mujoco.get_mju_user_warning() is None
 
 
+@pytest.mark.parametrize(("faster", "gain"), [(False, 1500), (True, 5)])
+def test_a_controller_that_runs_out_of_actions_proves_nothing(faster, gain):
+    gains = iter([gain] * 250)
+
+    def hold_speed(_model, data):
+        data.ctrl[0] = next(gains, 0) * (0.01 - data.qvel[0])
+
+    result = fix(mujoco.MjModel.from_xml_string(SLIDER), 0.5, controller=hold_speed, faster=faster)
+
+    assert (result["status"], result["changes"], result["model"]) == ("not_reproduced", [], None)
+    assert "start afresh" in result["summary"]
+
+
+@pytest.mark.parametrize("meddle", [mujoco.mj_step, lambda m, _: setattr(m.opt, "timestep", 0.1)])
+def test_a_controller_may_not_do_the_stepping(meddle):
+    with pytest.raises(ValueError, match="must not take steps or set the timestep"):
+        fix(scene("loop_gap"), controller=meddle)
+
+
+def shot_at_a_wall(dt_s=0.005, solref_s=0.02):
+    return mujoco.MjModel.from_xml_string(f"""<mujoco><option timestep="{dt_s}"/>
+        <default><geom solref="{solref_s} 1"/></default>
+        <worldbody><geom type="plane" size="9 9 1"/><geom type="box" size=".004 1 1" pos="1 0 1"/>
+        <body pos="0 0 .5"><freejoint/><geom size=".01"/></body></worldbody>
+        <keyframe><key qvel="12 0 0 0 0 0"/></keyframe></mujoco>""")
+
+
+def test_a_cured_wall_stops_the_ball_from_every_start():
+    model = fix(shot_at_a_wall(), 0.5)["model"]
+
+    data = mujoco.MjData(model)
+    for start_m in np.linspace(0.8, 0.83, 40):
+        mujoco.mj_resetDataKeyframe(model, data, 0)
+        data.qpos[0] = start_m
+        mujoco.mj_step(model, data, round(0.05 / model.opt.timestep))
+        assert data.qpos[0] < 1
+
+
+def test_a_cured_landing_never_passes_the_hard_depth():
+    model = mujoco.MjModel.from_xml_string("""<mujoco><worldbody><geom type="plane" size="1 1 1"/>
+        <body pos="0 0 3"><freejoint/><geom size=".02" solref="-3000 -5"/></body>
+        </worldbody></mujoco>""")
+
+    assert deepest_m(fix(model)["model"]) < 0.02 < deepest_m(model)
+
+
+def test_faster_keeps_a_step_that_is_already_long_for_a_contact():
+    result = fix(shot_at_a_wall(0.001, 0.002), 0.3, faster=True)
+
+    assert "FAST_CONTACT" in result["flags_before"]
+    assert (None, "timestep") not in changed(result)
+
+
 def test_what_no_setting_cures_gives_the_best_attempt():
     """No solref or solimp closes a weld between two bodies that cannot meet."""
     model = mujoco.MjModel.from_xml_string("""<mujoco><worldbody>

@@ -78,6 +78,7 @@ def test_every_kind_of_worker_is_in_one_summary_and_one_group(daemon):
     assert "DIVERGED 1" in done.stderr
     (group,) = daemon.get("/v1/groups")["groups"]
     assert f"{daemon.url}/#/groups/{group['group']}\n" in done.stderr
+    assert f"try remedies: simhealth fix {group['group']}\n" in done.stderr
     closed = [run for run in daemon.get("/v1/runs")["runs"] if run["state"] == "closed"]
     assert [(run["frames"], run["tags"]) for run in closed] == [(10, {"seed": "1"})] * 4
 

@@ -136,6 +136,8 @@ def test_simulation_error_carries_the_world_and_pickles(load):
         with pytest.raises(simhealth.SimulationError, match="PEN_FAIL in world 0") as caught:
             w.step(STEPS)
         assert caught.value.world == w.health()
+        pointing = [each["code"] for each in w.health()["advice"] if ".fix" in each["message"]]
+        assert pointing == ["stiffer_contact"] and "simhealth.fix" in str(caught.value)
         with pytest.raises(simhealth.SimulationError):
             w.step()
     again = pickle.loads(pickle.dumps(caught.value))

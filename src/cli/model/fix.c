@@ -66,6 +66,13 @@ static bool open_failure(struct job *job, const struct args *args, const struct 
         return false;
     }
     if (!stored_failure_fetch(args, &job->failure, error)) {
+        if (error->code == ERROR_NO_REPLAY) {
+            struct error why = *error;
+            return error_set(error, why.code,
+                             "%s; give the model's file instead, or use simhealth.fix in Python "
+                             "with your controller",
+                             why.message);
+        }
         return error_context(error, "%s is not a model file, so it was taken for a run",
                              args->operands[0]);
     }

@@ -24,15 +24,40 @@ static const struct {
      "about 4 by 4 cells, or move to MuJoCo 4.1 or later"},
 };
 
-/* Frees `text`, which leaves it ready for the next entry. */
-static void put_entry(struct buf *out, const char *code, struct buf *text) {
-    json_begin_object(out, NULL);
-    json_put_string(out, "code", code);
-    words_finish(out, "message", text);
-    json_end_object(out);
+/* Codes of the advice that is about the model, the program or the policy, and no setting. */
+static const char *const beyond_settings[] = {
+    "start_pose",      "mass_ratio",          "training_profile",
+    "recompile_model", "coarser_heightfield", "finite_controls",
+};
+
+struct advice {
+    struct buf *json;
+    bool has_named_fix;
+};
+
+static bool is_about_settings(const char *code) {
+    for (size_t i = 0; i < COUNT_OF(beyond_settings); i++) {
+        if (strcmp(code, beyond_settings[i]) == 0) {
+            return false;
+        }
+    }
+    return true;
 }
 
-static void advise_on_depth(struct buf *out, const struct world *world,
+/* Frees `text`, which leaves it ready for the next entry. */
+static void put_entry(struct advice *out, const char *code, struct buf *text) {
+    if (!out->has_named_fix && is_about_settings(code)) {
+        buf_puts(text, "; simhealth fix, or simhealth.fix in Python, searches for MuJoCo settings "
+                       "that are shown to work");
+        out->has_named_fix = true;
+    }
+    json_begin_object(out->json, NULL);
+    json_put_string(out->json, "code", code);
+    words_finish(out->json, "message", text);
+    json_end_object(out->json);
+}
+
+static void advise_on_depth(struct advice *out, const struct world *world,
                             const struct world_names *names) {
     const struct failure *failure = world->failure;
     const struct overlap *overlap = &failure->overlap;
@@ -68,7 +93,7 @@ static void advise_on_depth(struct buf *out, const struct world *world,
 }
 
 /* `hold` is NULL unless a measure raised the flag. */
-static void advise_on_flag(struct buf *out, const struct world *world, enum flag flag,
+static void advise_on_flag(struct advice *out, const struct world *world, enum flag flag,
                            const struct hold *hold, const struct world_names *names) {
     struct buf text = {0};
     const struct seen *seen = world_seen(world, flag);
@@ -93,8 +118,9 @@ static const char *advice_code_of(const struct cause *cause) {
 }
 
 /* Measures that differ only in their unit give the same advice, which is said once. */
-static void advise_on_cause(struct buf *out, const struct world *world, const struct cause *causes,
-                            size_t index, const struct world_names *names) {
+static void advise_on_cause(struct advice *out, const struct world *world,
+                            const struct cause *causes, size_t index,
+                            const struct world_names *names) {
     const struct cause *cause = &causes[index];
     for (const struct cause *earlier = causes; earlier < cause; earlier++) {
         if (earlier->flag == cause->flag &&
@@ -105,7 +131,7 @@ static void advise_on_cause(struct buf *out, const struct world *world, const st
     advise_on_flag(out, world, cause->flag, cause->hold, names);
 }
 
-static void advise_on_failure(struct buf *out, const struct world *world,
+static void advise_on_failure(struct advice *out, const struct world *world,
                               const struct world_names *names) {
     const struct failure *failure = world->failure;
     if (failure->flag == FLAG_PEN_FAIL || failure->flag == FLAG_PEN_WARN ||
@@ -122,16 +148,17 @@ void world_put_advice(struct buf *out, const struct world *world, const struct w
     size_t count = world_causes(world, causes);
     size_t at = 0;
     bool unexplained = world->failure != NULL;
+    struct advice advice = {.json = out};
     json_begin_array(out, "advice");
     for (; at < count && !causes[at].follows_failure; at++) {
-        advise_on_cause(out, world, causes, at, names);
+        advise_on_cause(&advice, world, causes, at, names);
         unexplained &= !causes[at].explains_failure;
     }
     if (unexplained) {
-        advise_on_failure(out, world, names);
+        advise_on_failure(&advice, world, names);
     }
     for (; at < count; at++) {
-        advise_on_cause(out, world, causes, at, names);
+        advise_on_cause(&advice, world, causes, at, names);
     }
     json_end_array(out);
     if (unexplained && world->failure->flag == FLAG_PEN_FAIL) {

@@ -103,6 +103,8 @@ def _summary(name: str, totals: _tally.Totals) -> list[str]:
         lines.append(f"{_count(totals.unjudged, 'step')} could not be judged")
     lines += list(dict.fromkeys(totals.told["fault"] + totals.told["message"]))[:_MAX_LINES]
     if link := _link(totals.told["run"]):
+        if totals.invalid_episodes and (stored := link.rpartition("/")[2]):
+            lines.append(f"try remedies: simhealth fix {stored}")
         lines.append(f"dashboard: {link}")
     return lines
 

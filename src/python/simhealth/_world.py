@@ -60,4 +60,6 @@ class SimulationError(RuntimeError):
 
     def __str__(self) -> str:
         flag = self.world["failure"]["flag"]
-        return f"{flag} in world {self.world['world']}: {self.world['problem']}"
+        lines = [f"{flag} in world {self.world['world']}: {self.world['problem']}"]
+        lines += [f"- {each['message']}" for each in self.world.get("advice", ())]
+        return "\n".join(lines)

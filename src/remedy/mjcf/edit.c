@@ -192,10 +192,9 @@ bool mjcf_apply(struct xml *mjcf, const struct loaded_model *model, const struct
     return true;
 }
 
-static void put_line(struct buf *out, const char *lead, const struct xml *xml,
-                     const struct buf *tag) {
-    buf_puts(out, lead);
-    xml_put_tag(out, xml, tag);
+static void put_line(struct buf *out, const struct xml *xml, bool as_it_was) {
+    buf_puts(out, as_it_was ? "- " : "+ ");
+    xml_put_tag(out, xml, as_it_was);
     buf_puts(out, "\n");
 }
 
@@ -208,13 +207,17 @@ void mjcf_put_diff(struct buf *out, struct xml *mjcf) {
         if (!is_added || !xml->parent->is_edited) {
             buf_puts(out, "@@ ");
             text_put_printable(out, buf_text(&xml->path));
-            buf_printf(out, ":%d\n", xml->line);
+            buf_printf(out, ":%d", xml->line);
+            if (is_added) {
+                buf_printf(out, ", inside <%s>", buf_text(&xml->parent->name));
+            }
+            buf_puts(out, "\n");
         }
         if (!is_added) {
-            put_line(out, "- ", xml, &xml->original);
+            put_line(out, xml, true);
         }
-        put_line(out, "+ ", xml, &xml->tag);
-        if (is_added && !xml->next && xml->parent->is_edited && xml->parent->original.size == 0) {
+        put_line(out, xml, false);
+        if (is_added && !xml->next && xml->parent->was_empty) {
             buf_printf(out, "+ </%s>\n", buf_text(&xml->parent->name));
         }
     }

@@ -26,6 +26,19 @@ static const char *base_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+/* As xml_get. MuJoCo takes a backslash for a slash on every system. */
+static bool get_path(const struct xml *element, const char *name, struct buf *path) {
+    if (!xml_get(element, name, path)) {
+        return false;
+    }
+    for (size_t i = 0; i < path->size; i++) {
+        if (path->data[i] == '\\') {
+            path->data[i] = '/';
+        }
+    }
+    return true;
+}
+
 /* Whether there is a file at `name` within `folder` within the folder of `beside`. */
 static bool find_beside(struct buf *found, const char *beside, const char *folder,
                         const char *name) {
@@ -59,7 +72,7 @@ static bool find_file(struct buf *found, struct xml *element, const char *folder
 static bool read_named_file(struct xml *element, struct error *error) {
     struct buf name = {0};
     struct buf path = {0};
-    xml_get(element, "file", &name);
+    get_path(element, "file", &name);
     find_file(&path, element, "", buf_text(&name));
     struct xml *file = xml_read(buf_text(&path), error);
     buf_free(&name);
@@ -134,10 +147,10 @@ static void take_asset_folders(struct xml *model, struct asset_folders *folders,
         if (!xml_is(xml, "compiler")) {
             continue;
         }
-        xml_get(xml, "assetdir", &folders->meshes);
-        xml_get(xml, "assetdir", &folders->textures);
-        xml_get(xml, "meshdir", &folders->meshes);
-        xml_get(xml, "texturedir", &folders->textures);
+        get_path(xml, "assetdir", &folders->meshes);
+        get_path(xml, "assetdir", &folders->textures);
+        get_path(xml, "meshdir", &folders->meshes);
+        get_path(xml, "texturedir", &folders->textures);
         xml_get(xml, "strippath", &strips);
         for (size_t i = 0; remove && i < COUNT_OF(names); i++) {
             xml_set(xml, names[i], NULL);
@@ -259,7 +272,7 @@ static bool place_assets(struct writer *writer, struct xml *element, struct erro
     bool ok = true;
     for (size_t i = 0; ok && element->kind == XML_ELEMENT && i < COUNT_OF(attributes); i++) {
         buf_clear(&name);
-        if (xml_get(element, attributes[i], &given) && given.size > 0) {
+        if (get_path(element, attributes[i], &given) && given.size > 0) {
             ok = place_asset(writer, element, buf_text(&given), &name, error);
         }
         if (ok && name.size > 0) {

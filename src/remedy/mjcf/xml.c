@@ -186,7 +186,8 @@ static bool is_space(uint8_t byte) {
     return byte != 0 && strchr(SPACE, byte) != NULL;
 }
 
-void xml_put_tag(struct buf *out, const struct xml *element, const struct buf *tag) {
+void xml_put_tag(struct buf *out, const struct xml *element, bool as_it_was) {
+    const struct buf *tag = as_it_was ? &element->original : &element->tag;
     for (size_t i = 0; i < tag->size; i++) {
         if (!is_space(tag->data[i])) {
             buf_put_u8(out, tag->data[i]);
@@ -194,7 +195,7 @@ void xml_put_tag(struct buf *out, const struct xml *element, const struct buf *t
             buf_puts(out, " ");
         }
     }
-    buf_puts(out, element->is_empty ? "/>" : ">");
+    buf_puts(out, element->is_empty || (as_it_was && element->was_empty) ? "/>" : ">");
 }
 
 bool xml_is(const struct xml *xml, const char *name) {
@@ -234,6 +235,11 @@ struct xml *xml_add(struct xml *parent, const char *name) {
     child->is_empty = child->is_edited = true;
     child->next = parent->child;
     parent->child = child;
+    if (parent->is_empty && !parent->is_edited) {
+        append(&parent->original, &parent->tag);
+        parent->is_edited = true;
+    }
+    parent->was_empty |= parent->is_empty;
     parent->is_empty = false;
     return child;
 }
@@ -307,6 +313,36 @@ static bool find_attribute(const struct xml *element, const char *name, struct s
     return false;
 }
 
+static void put_utf8(struct buf *out, uint32_t code) {
+    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    buf_put_u8(out, (uint8_t)(leads[more] | code >> 6 * more));
+    while (more-- > 0) {
+        buf_put_u8(out, (uint8_t)(0x80 | (code >> 6 * more & 0x3F)));
+    }
+}
+
+/* Appends what `text` begins with, and returns how long that is. A quote ends the text. */
+static size_t put_unescaped(struct buf *out, const char *text) {
+    for (size_t i = 0; i < COUNT_OF(entities); i++) {
+        if (starts_with(text, entities[i].escaped)) {
+            buf_put(out, &entities[i].plain, 1);
+            return strlen(entities[i].escaped);
+        }
+    }
+    if (starts_with(text, "&#")) {
+        bool is_hex = text[2] == 'x';
+        char *end;
+        unsigned long code = strtoul(text + 2 + is_hex, &end, is_hex ? 16 : 10);
+        if (*end == ';' && code > 0 && code <= 0x10FFFF) {
+            put_utf8(out, (uint32_t)code);
+            return (size_t)(end - text) + 1;
+        }
+    }
+    buf_put(out, text, 1);
+    return 1;
+}
+
 bool xml_get(const struct xml *element, const char *name, struct buf *value) {
     struct span span;
     if (!find_attribute(element, name, &span)) {
@@ -314,18 +350,7 @@ bool xml_get(const struct xml *element, const char *name, struct buf *value) {
     }
     buf_clear(value);
     for (size_t at = span.value; at < span.value_end;) {
-        const char *text = (const char *)element->tag.data + at;
-        char plain = *text;
-        size_t size = 1;
-        for (size_t i = 0; i < COUNT_OF(entities); i++) {
-            size_t length = strlen(entities[i].escaped);
-            if (length <= span.value_end - at && memcmp(text, entities[i].escaped, length) == 0) {
-                plain = entities[i].plain;
-                size = length;
-            }
-        }
-        buf_put(value, &plain, 1);
-        at += size;
+        at += put_unescaped(value, (const char *)element->tag.data + at);
     }
     return true;
 }

@@ -24,7 +24,8 @@ struct xml {
     struct buf tail;     /* the space and comments after its last child */
     struct buf path;     /* of the file that it is from */
     int line;
-    bool is_empty; /* it was written as <name/> */
+    bool is_empty;  /* it is written as <name/> */
+    bool was_empty; /* it was, until it was given a child */
     bool is_edited;
     struct xml *parent;
     struct xml *child;
@@ -37,8 +38,8 @@ struct xml *xml_read(const char *path, struct error *error);
 void xml_free(struct xml *xml);
 /* Appends the text of an XML_FILE. */
 void xml_put(struct buf *out, struct xml *file);
-/* Appends a start tag, such as `tag` or `original`, on one line. */
-void xml_put_tag(struct buf *out, const struct xml *element, const struct buf *tag);
+/* Appends its start tag on one line, as it is or as it was before any edit. */
+void xml_put_tag(struct buf *out, const struct xml *element, bool as_it_was);
 
 /* Whether it is an element of this name. NULL is not. */
 bool xml_is(const struct xml *xml, const char *name);
