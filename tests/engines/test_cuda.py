@@ -22,7 +22,9 @@ def test_the_screen_is_among_the_kernels():
 
 
 @pytest.mark.parametrize("name", MODULES)
-def test_every_kernel_compiles_for_cuda(name, tmp_path):
+def test_every_kernel_compiles_for_cuda(name, tmp_path, monkeypatch):
+    # This is what users get, and NVRTC takes several times as long at quick_kernels' level.
+    monkeypatch.setattr(wp.config, "optimization_level", None)
     module = importlib.import_module(name)
     wp.compile_aot_module(module, arch=90, module_dir=tmp_path, use_ptx=True)
     code = next(tmp_path.glob("*.ptx")).read_text()
