@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import weakref
 from pathlib import Path
 
 import mujoco
@@ -135,6 +136,23 @@ def test_sizes_that_a_reset_draws_are_judged_as_at_every_step(daemon, scale, fla
     assert flag in twins.seen
 
 
+def test_a_size_that_all_worlds_share_changes_at_its_own_step(daemon):
+    xml = """<mujoco><worldbody><geom type="plane" size="0 0 1"/><body pos="0 0 .001"><freejoint/>
+      <geom type="box" size=".05 .05 .004"/></body></worldbody></mujoco>"""
+    engine = Played(mujoco.MjModel.from_xml_string(xml), 2)
+    with Twins(engine, ["standard"], [6], daemon) as twins:
+        twins.step(7)
+        mujoco.mj_resetData(engine.host, engine.worlds[1])
+        twins.reset([False, True])
+        twins.step(2)
+        engine.host.geom_size[1, 2] = 0.0045
+        engine.model.geom_size.assign(engine.host.geom_size[None].astype(np.float32))
+        twins.reset([True, True])
+        twins.step(2)
+        twins.finish()
+    assert "START_PEN" in twins.seen
+
+
 def test_a_heightfields_margin_is_judged_as_at_every_step():
     xml = """<mujoco><asset><hfield name="h" nrow="3" ncol="3" size="1 1 .1 .1"/></asset><worldbody>
       <geom type="hfield" hfield="h" margin=".02"/>
@@ -223,6 +241,32 @@ def test_a_full_ring_is_a_gap_and_judging_goes_on(room, advice):
         assert (w.health()["frames"], "DATA_GAP" in flags(w)[0]) == (3, False)
 
 
+def test_the_default_ring_has_room_for_a_first_step_of_many_geoms(monkeypatch):
+    monkeypatch.setattr("simhealth._screen._LEAST_RING_BYTES", 0)  # As with thousands of worlds.
+    geoms = "".join(f'<geom size=".01" pos="{index} 0 1"/>' for index in range(150))
+    xml = f"""<mujoco><worldbody><geom type="plane" size="0 0 1"/>
+      <body><freejoint/>{geoms}</body></worldbody></mujoco>"""
+    engine = Played(mujoco.MjModel.from_xml_string(xml), 2)
+    with engine.watch() as w:
+        scan(engine, w, 2)
+        w.collect(wait=True)
+        assert flags(w) == [[], []]
+
+
+def test_a_graph_may_outlive_its_run():
+    engine = stack()
+    with engine.watch() as w, wp.ScopedCapture() as capture:
+        w.scan()
+    run, plan = weakref.ref(w), weakref.ref(w._screen._plan)
+    del w
+    gc.collect()
+    assert (run(), plan() is None) == (None, False)
+    wp.capture_launch(capture.graph)
+    del capture
+    gc.collect()
+    assert plan() is None
+
+
 def test_a_blow_up_is_not_lost_with_its_record():
     engine = stack()
     engine.edits = [("qpos", (1, 0), np.inf)]
@@ -269,6 +313,14 @@ def test_raise_names_the_first_failure_even_if_its_episode_has_ended():
             w.collect(wait=True)
         assert (raised.value.world["world"], raised.value.world["status"]) == (2, "INVALID")
         assert not w.collect(wait=True).any()
+
+
+def test_under_raise_a_failure_that_only_close_finds_is_told():
+    engine = stack()
+    engine.edits = [("qvel", (1, 0), np.nan)]
+    with pytest.warns(RuntimeWarning, match="DIVERGED"), engine.watch(profile="precision") as w:
+        scan(engine, w)
+        assert not w.collect(wait=False).any()
 
 
 @pytest.mark.parametrize("ending", ["close", "drop"])

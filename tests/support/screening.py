@@ -128,6 +128,10 @@ class Twins(contextlib.ExitStack):
 
         self.references = {profile: watch(profile) for profile in profiles}
         self.screened = {(p, period): watch(p) for p in profiles for period in periods}
+        for (_, period), w in self.screened.items():
+            if period == 24:  # These have a thread for each geom, as on a GPU.
+                plan = w._screen._plan.plan
+                plan.lanes = max(len(plan.tracked), 1)
         self.seen = set()
         self._mask = wp.zeros(engine.count, dtype=wp.bool)
         with wp.ScopedCapture() as step:

@@ -22,7 +22,7 @@
     X(BAD_NUMBER, 1 << 5) /* its state is not finite, or is huge */                                \
     X(FLEX, 1 << 6)       /* a flex is touched */                                                  \
     X(RESIZED, 1 << 7)    /* its episode has sizes that the host has not seen */                   \
-    X(THINNER, 1 << 8)    /* and these may lower a declared thickness */                           \
+    X(THINNER, 1 << 8)    /* and these may change other worlds' thicknesses */                     \
     X(MOVED, 1 << 9)      /* the scenery is not as it was planned for */                           \
     X(LOST, 1 << 10)      /* there was no room for its record */                                   \
     X(REASON_BITS, 11)                                                                             \

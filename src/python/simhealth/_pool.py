@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import Array, Mask, world_mask
 from ._history import History
-from ._judged import Judged
+from ._judged import Judged, warn
 from ._screen import Screen
 from ._world import SimulationError, parse
 
@@ -21,6 +21,14 @@ def _collect_unattended(screen: Screen) -> None:
     with contextlib.suppress(ValueError, RuntimeError):
         if not screen.device.is_capturing:
             screen.collect(wait=True)
+
+
+def _graphs_in_capture(device: Any) -> list[Any]:
+    """Warp has no public way to ask for these."""
+    if device.is_cuda:
+        return list(device.captures.values())
+    graph = getattr(wp._src.context.runtime, "_apic_graph", None)
+    return [graph] if graph else []
 
 
 class Pool(Judged):
@@ -50,9 +58,8 @@ class Pool(Judged):
         self._reset_unjudged[:] = False
         if outcome & _native.MESSAGES:
             self._stream.tell()
-        if screen.raised:
-            raised, screen.raised = screen.raised, None
-            raise SimulationError(parse(raised))
+        if raised := self._take_raised():
+            raise raised
         if outcome & _native.RAISE and invalid.any():
             raise SimulationError(self.health(int(invalid.argmax())))
         return invalid
@@ -113,6 +120,9 @@ class Pool(Judged):
                 self._collect("close", wait=True)
         finally:
             delivered = super().close(timeout_s)
+        if self._scanning and not self._collecting and (raised := self._take_raised()):
+            advice = "end with collect(wait=True) to have it raised"
+            warn(f"a failure came after the last verdicts; {advice}: {raised}", RuntimeWarning)
         return delivered
 
     def _reset_observed(self, mask: Mask) -> None:
@@ -121,7 +131,14 @@ class Pool(Judged):
     def _follow_timestep(self, timesteps: Array) -> None:
         """Is told the engine's time steps, before the steps that took them are judged."""
 
+    def _take_raised(self) -> SimulationError | None:
+        raised, self._screen.raised = self._screen.raised, None
+        return SimulationError(parse(raised)) if raised else None
+
     def _start_scan(self) -> None:
+        # A graph has only the addresses of our arrays, and may be launched after we are dropped.
+        for graph in _graphs_in_capture(self._screen.device):
+            vars(graph).setdefault("_simhealth_memory", []).append(vars(self).copy())
         if not self._scanning:
             self._scanning = True
             # The worlds that the host has reset, in steps that have yet to be judged.

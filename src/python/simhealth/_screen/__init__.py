@@ -176,7 +176,11 @@ class Screen:
 
     def _make_worlds(self) -> Any:
         worlds = tables.Worlds()
-        shapes: dict[int, Any] = {1: self._shape[0], 2: self._shape, 3: (tables.POSES, *self._shape)}
+        shapes: dict[int, Any] = {
+            1: self._shape[0],
+            2: self._shape,
+            3: (tables.POSES, *self._shape),
+        }
         for name, member in tables.Worlds.vars.items():
             shape = self._rows if name == "contact_places" else shapes[member.type.ndim]
             setattr(worlds, name, self._zeros(shape, member.type.dtype))
@@ -188,7 +192,12 @@ class Screen:
     def _make_ring(self, ring_steps: int, ring_bytes: int | None) -> Any:
         count = self._shape[0]
         if ring_bytes is None:
-            ring_bytes = min(max(count * _RING_BYTES_PER_WORLD, _LEAST_RING_BYTES), 1 << 30)
+            # At the first step, every world sends all its geoms with their sizes.
+            of_geom = self._mirror.most_words((C.OF_GEOM, C.OF_BODY, C.OF_ROOT))
+            first = self._shape[1] * (1 + self._plan.pose_words + of_geom)
+            first += self._mirror.most_words((C.OF_WORLD,))
+            each = max(_RING_BYTES_PER_WORLD, 2 * first * _WORD_BYTES)
+            ring_bytes = min(max(count * each, _LEAST_RING_BYTES), 1 << 30)
         most_steps = _MAX_WORDS // (count * C.ENTRY_WORDS) - 1
         if not 1 <= ring_steps <= most_steps:
             raise ValueError(f"ring_steps must be from 1 to {most_steps}, not {ring_steps}")

@@ -64,6 +64,14 @@ class Mirror:
         self.fields = wp.array(self._device_fields, dtype=Field, device=step["ncon"].device)
         self.host = (data, self._host_fields, pose_words)
 
+    def most_words(self, scopes: tuple[int, ...]) -> int:
+        """What those fields add to a record: for its world, or else for each row."""
+        fields = [field for field in self._device_fields if field.scope in scopes]
+        return sum(
+            field.words.shape[2] * (field.words.shape[1] if field.scope == C.OF_WORLD else 1)
+            for field in fields
+        )
+
     def _add(self, view: Any, host: tuple[Array, int, int, bool, int]) -> None:
         field = Field()
         field.words, field.scope, field.when = view, host[1], host[2]

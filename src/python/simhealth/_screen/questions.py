@@ -112,15 +112,20 @@ def read_pose(step: Step, world: int, geom: int) -> Pose:
 
 
 @wp.func
-def _hash_sizes(fields: wp.array[Field], world: int, geom: int, slot: int) -> wp.uint64:
-    """The first slot also stands for the sizes that are not a geom's."""
-    mixed = wp.uint64(1)
+def _hash_sizes(fields: wp.array[Field], world: int, geom: int, slot: int) -> wp.vec2ul:
+    """Of the world's own sizes, and of those that all share.
+
+    The first slot also stands for the sizes that are not a geom's.
+    """
+    hashes = wp.vec2ul(wp.uint64(1))
     for index in range(fields.shape[0]):
         field = fields[index]
         first, end = geom, geom + 1
         if field.scope == C.OF_WORLD:
             first, end = 0, wp.where(slot == 0, field.words.shape[1], 0)
         if field.when == C.RESIZED:
+            which = wp.where(field.words.shape[0] == 1, 1, 0)
+            mixed = hashes[which]
             for row in range(first, end):
                 for column in range(field.words.shape[2]):
                     word = wp.uint32(field.words[world % field.words.shape[0], row, column])
@@ -128,7 +133,8 @@ def _hash_sizes(fields: wp.array[Field], world: int, geom: int, slot: int) -> wp
                         (mixed ^ wp.uint64(word)) * wp.uint64(0x2545F491) * wp.uint64(0x4F6CDD1D)
                     )
                     mixed ^= mixed >> wp.uint64(29)
-    return mixed
+            hashes[which] = mixed
+    return hashes
 
 
 @wp.func
@@ -213,9 +219,11 @@ def ask_geoms(
         for slot in range(lane, plan.tracked.shape[0], plan.lanes):
             found = _measure(plan, step, worlds, world, slot)
             sizes = _hash_sizes(fields, world, plan.tracked[slot], slot)
-            if sizes != worlds.size_hashes[world, slot]:
-                worlds.size_hashes[world, slot] = sizes
+            if sizes[0] != worlds.size_hashes[world, slot][0]:
                 found |= C.RESIZED
+            if sizes[1] != worlds.size_hashes[world, slot][1]:
+                found |= C.RESIZED | C.THINNER
+            worlds.size_hashes[world, slot] = sizes
             wp.atomic_or(worlds.reasons, world, found)
     poses = worlds.poses[pose_slot(counters, 0), world]
     earlier = worlds.poses[pose_slot(counters, wp.where(reasons & C.FRESH, 0, 1)), world]

@@ -153,7 +153,7 @@ class Worlds:
     contact_places: wp.array[wp.int32]  # For each row of the pool, in its world's record, or -1.
     geom_places: wp.array2d[wp.int32]
     shapes: wp.array2d[Shape]
-    size_hashes: wp.array2d[wp.uint64]
+    size_hashes: wp.array2d[wp.vec2ul]
     motions: wp.array2d[Motion]
     poses: wp.array3d[Pose]  # By POSE_SLOT.
 
