@@ -27,7 +27,9 @@ class Both:
         newton.eval_fk(self.model, self.model.joint_q, self.model.joint_qd, self.state)
         self.contacts = newton.CollisionPipeline(self.model).contacts()
         self.observed, self.scanned = (
-            simhealth.newton.watch(self.model, dt_s=dt_s, control=self.control, server=None)
+            simhealth.newton.watch(
+                self.model, dt_s=dt_s, contacts=self.contacts, control=self.control, server=None
+            )
             for _ in range(2)
         )
 
