@@ -11,7 +11,12 @@ import numpy as np
 
 from support.daemon import ROOT, SCENES, SIMHEALTH
 
-SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+# Only WebGL goes through the software GPU. The rest of the page is far cheaper without it.
+SOFTWARE_WEBGL = [
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-gpu-compositing",
+]
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Kind:
 OWN, REPORTED, PEG = ROOT / "tests/web/scenes", SCENES / "reported", ROOT / "examples/peg"
 KINDS = {
     "stack": Kind("PEN_FAIL", ROOT / "examples/demo/stack.xml", "cube", "load"),
-    "floor": Kind("PEN_FAIL", SCENES / "spawn_overlap.xml", "crate", "floor"),
+    "floor": Kind("PEN_FAIL", OWN / "buried.xml", "crate", "floor"),
     "mesh": Kind("PEN_FAIL", OWN / "press.xml", "roller", "stone"),
     "terrain": Kind("PEN_FAIL", OWN / "terrain.xml", "foot", "ground"),
     "tunnel": Kind("TUNNEL", SCENES / "tunnel_no_contact.xml", "pellet", "pane"),
@@ -67,7 +72,7 @@ class Engine:
         """For each ray, whether it meets a part whose name matches."""
         model, data = self.model, self.data
         if pattern == "cloth":
-            return np.array([self._meets_cloth(origin, direction) for origin in origins])
+            return self._meet_cloth(origins, direction)
         model.geom_group[:] = [not fnmatch(model.geom(i).name, pattern) for i in range(model.ngeom)]
         # The engine's planes have no edge, whatever size they are drawn at.
         model.geom_size[model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE] = 0
@@ -76,7 +81,11 @@ class Engine:
             [mujoco.mj_ray(model, data, at, direction, only, 1, -1, found) >= 0 for at in origins]
         )
 
-    def _meets_cloth(self, origin, direction):
-        corners = self.data.flexvert_xpos[self.model.flex_elem.reshape(-1, 3)] - origin
-        turns = np.cross(corners, np.roll(corners, 1, axis=1)) @ direction
-        return bool(np.any((turns >= 0).all(axis=1) | (turns <= 0).all(axis=1)))
+    def _meet_cloth(self, origins, direction):
+        """A ray meets a triangle if it passes on the same side of all three edges."""
+        met = np.zeros(len(origins), bool)
+        for corners in self.data.flexvert_xpos[self.model.flex_elem.reshape(-1, 3)]:
+            inward = np.cross(np.roll(corners, 1, axis=0) - corners, direction)
+            sides = inward @ origins.T - (inward * corners).sum(axis=1, keepdims=True)
+            met |= (sides >= 0).all(axis=0) | (sides <= 0).all(axis=0)
+        return met

@@ -108,6 +108,13 @@ def test_the_failing_pair_is_charted_beside_a_deeper_one_that_is_allowed(daemon,
     expect(chart.locator(".u-series")).to_contain_text(["0.1 s", "30 mm", "Failing pair12 mm"])
 
 
+def test_a_hard_depth_that_is_switched_off_is_not_shown(daemon, page):
+    run = daemon.record({"policy": {"hard_checks": None}}, held(0.03))
+    page.goto(f"{daemon.url}/#/runs/{run}/worlds/0")
+    expect(lines(page)).to_have_text(["warning 1 mm", "limit 10 mm", "hard none"])
+    expect(page.locator(".diagnosis dt").last).to_have_text("Limit")
+
+
 def test_a_blow_up_is_not_taken_for_a_shallow_episode(daemon, page):
     frames = [*held(0.0002), frame(0.15, faults=[{"flag": "DIVERGED"}])]
     page.goto(f"{daemon.url}/#/runs/{daemon.record({}, frames)}/worlds/0")
@@ -123,7 +130,7 @@ def test_the_replay_commands_work_for_another_mujoco_release(daemon, page, tmp_p
         w.step(10)
 
     page.goto(f"{daemon.url}/#/runs/r/worlds/0")
-    page.get_by_text("If your simhealth lacks mujoco 9.6.0").click()
+    page.get_by_text("If this run used another release of MuJoCo").click()
     replay, python = (
         shlex.split(page.get_by_role("group", name=name).locator("code").inner_text())
         for name in ("Replay command", "Replay in Python")

@@ -4,22 +4,25 @@ import json
 import re
 import shutil
 
+import mujoco
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from simhealth import watch
 from support.daemon import PATIENCE_S, Daemon
 from support.dashboard import card
 from support.pictures import KINDS, SOFTWARE_WEBGL, Engine, stream
 
 SPACING_PX = 5
 NEIGHBOURS = [(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]
+# Text goes both ways, since Playwright is slow to carry a long list.
 READ_PIXELS = """(canvas, pixels) => {
     const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
     copy.drawImage(canvas, 0, 0);
     const {data} = copy.getImageData(0, 0, canvas.width, canvas.height);
     const at = ([x, y]) => 4 * (y * canvas.width + x);
-    return JSON.stringify(pixels.map(pixel => [...data.subarray(at(pixel), at(pixel) + 4)]));
+    return JSON.stringify(JSON.parse(pixels).map(xy => [...data.subarray(at(xy), at(xy) + 4)]));
 }"""
 
 
@@ -78,7 +81,7 @@ class Picture:
         """For each side, which pixels of a grid have its colour, and which should have."""
         across, down = (range(SPACING_PX, edge, SPACING_PX) for edge in self.size)
         pixels = np.array([(x, y) for x in across for y in down])
-        colours = json.loads(self.canvas.evaluate(READ_PIXELS, pixels.tolist()))
+        colours = json.loads(self.canvas.evaluate(READ_PIXELS, json.dumps(pixels.tolist())))
         red, _, blue, alpha = np.array(colours).T
         drawn = np.array([(alpha > 60) & (red > blue), (alpha > 60) & (blue > red + 80)])
         engine = Engine(kind, self.t_s)
@@ -123,6 +126,9 @@ def test_the_parts_at_fault_are_drawn_where_the_engine_had_them(daemon, page, na
         assert agreement(*b) > 0.97
     key = page.get_by_role("list", name="Parts at fault")
     expect(key).to_contain_text(kind.a)
+    if name == "floor":
+        bar = page.locator(".marks .strong .depth").first.bounding_box()
+        assert 0 < bar["y"] - picture.box["y"] < picture.size[1] - bar["height"]
     if kind.flag == "CREEP":
         first, last = (Engine(kind, t_s).data.geom(kind.a).xpos for t_s in (0, picture.t_s))
         expect(key).to_contain_text(f"{1e3 * np.linalg.norm(last - first):.3g} mm away")
@@ -161,10 +167,14 @@ def test_a_click_names_a_part_and_contacts_give_their_figures(daemon, page, stac
     expect(picked).to_contain_text(f"load {words} along 0, 0, 1")
     page.touchscreen.tap(centre[0], picture.box["y"] + 60)
     expect(picked.locator("b")).to_have_text("load")
+    expect(picked).to_contain_text(f"cube {words} along 0, 0, -1")
     picture.canvas.press("Escape")
     expect(picked).to_be_empty()
     picture.canvas.press("p")
     expect(picked.locator("b")).to_have_text("cube")
+    for _ in ("load", "floor", "none"):
+        page.touchscreen.tap(*centre)
+    expect(picked).to_be_empty()
 
 
 def touch(page, *paths):
@@ -237,10 +247,22 @@ def test_the_picture_the_chart_and_the_url_share_one_moment(daemon, page, stack)
     expect(page.get_by_role("button", name="Play")).to_be_visible()
     expect(page).to_have_url(f"{stack}?t=0.14")
 
-    # A page that follows the world stays on the episode once a moment of it is chosen.
-    page.goto(stack.removesuffix("/episodes/0"))
-    Picture(page).canvas.press(",")
-    expect(page).to_have_url(re.compile(r"/worlds/0\?episode=0&t=0\.13875$"))
+
+def test_a_clip_that_is_in_use_stays_while_its_world_goes_on(daemon, page):
+    model = mujoco.MjModel.from_xml_path(str(KINDS["stack"].model))
+    with watch(model, mujoco.MjData(model), server=daemon.server, run="live") as w:
+        w.step(60)
+        world = f"{daemon.url}/#/runs/live/worlds/0"
+        page.goto(world)
+        Picture(page).canvas.press("ArrowLeft")
+        expect(page).to_have_url(f"{world}?episode=0&clip=PEN_WARN")
+        page.keyboard.press(",")
+        expect(page).to_have_url(f"{world}?episode=0&clip=PEN_WARN&t=0.02")
+        w.step(60)
+        w.reset()
+    expect(page.get_by_role("link", name="Next")).to_be_visible()
+    expect(page.get_by_role("button", name="PEN_WARN")).to_have_attribute("aria-pressed", "true")
+    assert Picture(page).t_s == pytest.approx(0.02)
 
 
 def test_a_still_picture_is_not_drawn_again(page, stack):

@@ -35,6 +35,7 @@ export interface DeclaredFit {
 export interface Policy {
   profile: string;
   dwell_s: number;
+  hard_checks: number | null;
   overrides: Override[];
   fits: DeclaredFit[];
 }

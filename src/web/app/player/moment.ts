@@ -15,6 +15,8 @@ export interface Moment {
   seek: (step: number) => void;
   /** Goes there and plays, unless that is the end. */
   play: (step: number) => void;
+  /** Keeps the page on this clip, whatever a live world does next. */
+  stay: () => void;
 }
 
 interface Choice {
@@ -34,20 +36,25 @@ export function useMoment(clip: Clip | undefined, pin: Params): Moment {
   const timeS = clip?.steps[step]?.t_s ?? NaN;
 
   // A choice is the page's own only until the URL has it.
-  const pinned = JSON.stringify(pin);
   useEffect(() => {
     if (!chosen || chosen.playing) return;
     const { path } = route.value;
     const timer = setTimeout(() => {
       if (route.value.path !== path) return;
-      setParams({ ...(JSON.parse(pinned) as Params), t: Number(timeS.toFixed(9)) });
+      setParams({ t: Number(timeS.toFixed(9)) });
       setChoice((now) => (now === chosen ? null : now));
     }, URL_DELAY_MS);
     return () => clearTimeout(timer);
-  }, [chosen, pinned, timeS]);
+  }, [chosen, timeS]);
 
+  const stay = (): void => {
+    const isMissing = ([key, value]: [string, Params[string]]): boolean =>
+      value !== null && route.value.query.get(key) !== String(value);
+    if (Object.entries(pin).some(isMissing)) setParams(pin);
+  };
   const choose = (wanted: number, playing: boolean): void => {
     if (!clip) return;
+    stay();
     const within = Math.max(0, Math.min(wanted, last));
     setChoice({ clip, step: within, playing: playing && within < last });
   };
@@ -57,5 +64,6 @@ export function useMoment(clip: Clip | undefined, pin: Params): Moment {
     playing: chosen?.playing ?? false,
     seek: (wanted) => choose(wanted, false),
     play: (wanted) => choose(wanted, true),
+    stay,
   };
 }

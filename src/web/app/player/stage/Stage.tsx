@@ -62,10 +62,9 @@ function usePainter(canvas: HTMLCanvasElement | null, model: Model, picture: Pic
   return painter !== "failed";
 }
 
-/** The one after `picked` in `parts`, going round. */
-function following(parts: Part[], picked: Part | undefined, by = 1): Part | undefined {
-  const at = picked ? parts.indexOf(picked) : -1;
-  return parts.at(at < 0 ? Math.min(by, 0) : (at + by) % parts.length);
+/** The one after `picked` in `parts`. After the last comes none, so that a tap can clear it. */
+function following(parts: Part[], picked: Part | undefined): Part | undefined {
+  return parts[picked ? parts.indexOf(picked) + 1 : 0];
 }
 
 export function Stage({ model, moment }: { model: Model; moment: Moment }): JSX.Element {
@@ -100,18 +99,26 @@ export function Stage({ model, moment }: { model: Model; moment: Moment }): JSX.
 
   const frames: FrameName[] = framing.contact ? ["contact", "parts", "scene"] : ["parts", "scene"];
   const reframe = (name: FrameName): void => {
+    moment.stay();
     setFrame(name);
     setAdjusted(null);
   };
-  const move = (by: Move): void =>
+  const move = (by: Move): void => {
+    moment.stay();
     setAdjusted((view) => moved(new Lens(view ?? framed, width, height), by));
+  };
+  const pickAmong = (parts: Part[]): void => {
+    moment.stay();
+    setPicked(following(parts, picked));
+  };
   const click: Reactions["click"] = ([x, y]) =>
-    setPicked(following(model.partsAt(picture.lens, x, y, picture.reachM), picked));
+    pickAmong(model.partsAt(picture.lens, x, y, picture.reachM));
   const nextFrame = (): void =>
     reframe(adjusted ? frame : (frames[(frames.indexOf(frame) + 1) % frames.length] ?? frame));
   const pickNext = (by: number | null): void => {
     const parts = [...model.parts].sort((p, q) => layerOf(q) - layerOf(p));
-    setPicked(by === null ? undefined : following(parts, picked, by));
+    if (by === null) setPicked(undefined);
+    else pickAmong(by > 0 ? parts : parts.reverse());
   };
 
   const reactions = useRef<Reactions>({ move, click });

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { Vector3 } from "three";
 import { count, length, seconds, vector } from "../../format";
 import { Name } from "../../parts/text";
-import { isAboutDepth, type Clip, type Side } from "../clip";
+import { isAboutDepth, type Clip, type ClipContact, type Side } from "../clip";
 import { contactWords } from "./Marks";
 import type { Model, Part } from "./model";
 
@@ -52,6 +52,13 @@ export function Key({ model, step, outlinedStep, trail }: KeyProps): JSX.Element
   );
 }
 
+/** The same contact with `part` as its `a`, so that its normal points away from that part. */
+function seenFrom(part: string, contact: ClipContact): ClipContact {
+  if (contact.a === part) return contact;
+  const [x, y, z] = contact.normal;
+  return { ...contact, a: contact.b, b: contact.a, normal: [-x, -y, -z] };
+}
+
 /** The model must be posed at the step. */
 export function Picked({
   clip,
@@ -65,6 +72,7 @@ export function Picked({
   const at = part.node.position.clone().add(new Vector3(...clip.origin_m));
   const contacts = (clip.steps[step]?.contacts ?? [])
     .filter(({ a, b }) => a === part.part || b === part.part)
+    .map((contact) => seenFrom(part.part, contact))
     .sort((p, q) => q.depth_m - p.depth_m);
   return (
     <>
@@ -83,7 +91,7 @@ export function Picked({
       </span>
       {contacts.slice(0, MOST_CONTACTS).map((contact, index) => (
         <span key={index}>
-          ↔ <Name text={contact.a === part.part ? contact.b : contact.a} /> {contactWords(contact)}
+          ↔ <Name text={contact.b} /> {contactWords(contact)}
           <span class="muted minor"> along {vector(contact.normal)}</span>
         </span>
       ))}

@@ -161,14 +161,24 @@ export class Framing {
     return this.trail.slice(Math.max(0, this.#step - steps), this.#step + 1);
   }
 
+  /** The two ends of the deepest contact. For a buried part, one is on the surface far above it. */
+  #depthEnds(): Vector3[] {
+    if (!this.contact) return [];
+    const { at, normal, depthM } = this.contact;
+    return [-0.5, 0.5].map((share) => at.clone().addScaledVector(normal, share * depthM));
+  }
+
   #everything(): [Vector3[], number] {
     const bounded = this.#model.parts.filter(({ shape }) => shape !== "plane");
-    return [[...bounded.flatMap(cornersOf), ...this.#approach()], MARGIN.tight];
+    return [
+      [...bounded.flatMap(cornersOf), ...this.#approach(), ...this.#depthEnds()],
+      MARGIN.tight,
+    ];
   }
 
   #atFault(): [Vector3[], number] {
     const [smaller = [], larger] = subjectsOf(this.#model);
-    const points = smaller.flatMap(cornersOf);
+    const points = [...smaller.flatMap(cornersOf), ...this.#depthEnds()];
     if (smaller[0] === this.followed[0]) points.push(...this.#approach());
     if (larger && sizeOf(larger) <= LARGEST_SIZE_RATIO * sizeOf(smaller)) {
       return [[...points, ...larger.flatMap(cornersOf)], MARGIN.both];

@@ -6,7 +6,6 @@ import type { Incident, Run, World } from "../../api/types";
 import { shellCommand } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Loaded } from "../../parts/layout";
-import { Name } from "../../parts/text";
 import { useSample } from "../summary/SampleNote";
 
 const DEFAULT_URL = "http://127.0.0.1:7451";
@@ -60,9 +59,7 @@ export function Commands({ run, world, incident }: Props): JSX.Element {
         )}
       </p>
       <details>
-        <summary>
-          If your simhealth lacks <Name text={run.engine ?? "this run's MuJoCo"} />
-        </summary>
+        <summary>If this run used another release of MuJoCo</summary>
         <p class="muted">
           A model loads only in the release that saved it. The replay command still writes its
           folder, which the simulator's own Python can step:

@@ -1,7 +1,7 @@
 // What the depth chart shows of an episode, and the words that keep it from misleading.
 import type { JSX } from "preact";
 import type { Resource } from "../../api/resource";
-import type { Failure, Parts, Timeline, World } from "../../api/types";
+import type { Failure, Parts, Policy, Timeline, World } from "../../api/types";
 import { DepthChart, type Curve, type Line } from "../../charts/DepthChart";
 import { seconds } from "../../format";
 import { Card, Loaded, Switch } from "../../parts/layout";
@@ -9,7 +9,7 @@ import { Pair } from "../../parts/text";
 import { faultContacts, isAboutDepth, nearestStep, type Clip } from "../../player/clip";
 import type { Moment } from "../../player/moment";
 import { route } from "../../route";
-import { failedByDepth, failingFit } from "./rules";
+import { failedByDepth, failingFit, hardDepthM } from "./rules";
 
 const HEIGHT = { alone: 260, underPicture: 150 };
 /** A step with this many contacts may have had more. */
@@ -28,14 +28,14 @@ function isSamePair(one: Parts | null, { a, b }: Parts): boolean {
 }
 
 /** The depths that the failing pair was held to, or else the pair that went deepest. */
-function linesOf(world: World, timeline: Timeline): [Line[], Parts | null] {
+function linesOf(policy: Policy, world: World, timeline: Timeline): [Line[], Parts | null] {
   const { failure, peak } = world;
   const fit = failingFit(world);
   if (fit) return [[{ ...WARNING, name: "wall warning", depthM: fit.wall_m }], failure];
   const held = failedByDepth(failure) ? failure : timeline;
   const limits = [
     { ...LIMIT, depthM: held.limit_m },
-    { ...HARD, depthM: held.hard_depth_m },
+    { ...HARD, depthM: hardDepthM(policy, held) },
   ];
   if (failedByDepth(failure) && !isSamePair(peak, failure)) return [limits, failure];
   return [[{ ...WARNING, depthM: timeline.warn_m }, ...limits], peak];
@@ -79,17 +79,18 @@ function faultCurves(failure: Failure | null, clip: Clip | undefined): Curve[] {
 }
 
 interface Props {
+  policy: Policy;
   world: World;
   timeline: Resource<Timeline>;
   clip: Clip | undefined;
   moment: Moment;
 }
 
-function Chart({ world, data, clip, moment }: Props & { data: Timeline }): JSX.Element {
+function Chart({ policy, world, data, clip, moment }: Props & { data: Timeline }): JSX.Element {
   const { failure } = world;
   const spansClip = isLong(clip) && route.value.query.get("span") !== "episode";
   const deepest = deepestCurve(world, data, spansClip ? clip : undefined);
-  const [lines, pair] = linesOf(world, data);
+  const [lines, pair] = linesOf(policy, world, data);
   const cursor = clip && {
     timeS: moment.timeS,
     seek: (timeS: number) => moment.seek(nearestStep(clip, timeS)),
@@ -102,7 +103,9 @@ function Chart({ world, data, clip, moment }: Props & { data: Timeline }): JSX.E
         curves={[deepest, ...faultCurves(failure, clip)]}
         lines={lines}
         failedAtS={failure?.t_s ?? null}
-        height={world.clips?.length ? HEIGHT.underPicture : HEIGHT.alone}
+        height={
+          world.clips?.some(({ state }) => state === "stored") ? HEIGHT.underPicture : HEIGHT.alone
+        }
         cursor={cursor}
       />
       <p class="chart-note muted">

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
-import type { Failure, SeenFlag, World } from "../../api/types";
+import type { Failure, Policy, SeenFlag, World } from "../../api/types";
 import { amount, length, ratio, seconds } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Facts, type Fact } from "../../parts/layout";
 import { Flag } from "../../parts/status";
 import { Name, Pair } from "../../parts/text";
-import { failedByDepth, failingFit } from "./rules";
+import { failedByDepth, failingFit, hardDepthM } from "./rules";
 
 type Optional = [value: unknown, fact: Fact];
 
@@ -21,10 +21,11 @@ function subject(of: Failure | SeenFlag): Optional[] {
   ];
 }
 
-function failureFacts(world: World, failure: Failure): Fact[] {
+function failureFacts(policy: Policy, world: World, failure: Failure): Fact[] {
   const { depth_m, lean_ratio, reason, detail, unit } = failure;
   const fit = failingFit(world);
   const held = failedByDepth(failure) ? failure : null;
+  const hardM = held && hardDepthM(policy, held);
   return present([
     [true, ["Flag", <Flag name={failure.flag} failed />]],
     [true, ["Rule", <code>{failure.rule}</code>]],
@@ -35,7 +36,7 @@ function failureFacts(world: World, failure: Failure): Fact[] {
     [fit, ["Fails past", ratio(fit?.fail_ratio)]],
     [depth_m, [fit ? "Wall depth" : "Depth", length(depth_m)]],
     [held, ["Limit", length(held?.limit_m)]],
-    [held?.hard_depth_m, ["Hard depth", length(held?.hard_depth_m)]],
+    [hardM, ["Hard depth", length(hardM)]],
     [reason, ["Override's reason", reason]],
     [unit ? null : detail, ["The source says", detail]],
   ]);
@@ -53,10 +54,17 @@ function warningFacts({ seen }: World, shown: string | null): Fact[] {
   ]);
 }
 
-/** `flag` is the warning whose clip is shown, if one is. */
-export function Diagnosis({ world, flag }: { world: World; flag: string | null }): JSX.Element {
+interface Props {
+  policy: Policy;
+  world: World;
+  /** The warning whose clip is shown, if one is. */
+  flag: string | null;
+}
+
+export function Diagnosis({ policy, world, flag }: Props): JSX.Element {
   const { failure, advice, accepting_override } = world;
-  const facts = failure && flag === null ? failureFacts(world, failure) : warningFacts(world, flag);
+  const facts =
+    failure && flag === null ? failureFacts(policy, world, failure) : warningFacts(world, flag);
   return (
     <div class="diagnosis">
       <Facts look="list" facts={facts} />

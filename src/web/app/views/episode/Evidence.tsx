@@ -54,22 +54,33 @@ export function Evidence({ run, world, timeline, incident }: Props): JSX.Element
   const path = `v1/runs/${encodeURIComponent(run.id)}/worlds/${world.world}/incident.glb`;
   const isStored = entry?.state === "stored";
   const clip = useClip(isStored ? withQuery(path, { episode, flag: entry.flag }) : null);
-  // A URL that follows the world would lead to another episode later.
-  const moment = useMoment(clip.data, route.value.path.includes("/episodes/") ? {} : { episode });
+  // A live world goes on to other episodes, and a live episode may get a clip that comes first.
+  const moment = useMoment(clip.data, {
+    episode: route.value.path.includes("/episodes/") ? null : episode,
+    clip: entry?.flag ?? null,
+  });
   const whyNot = whyNoPicture(world, entry);
-  const choices = entries.map(
-    ({ flag }, index) => [index === 0 ? "" : (flag ?? ""), flag ?? failure?.flag ?? ""] as const,
-  );
+  const choices = entries.map(({ flag }) => [flag ?? "", flag ?? failure?.flag ?? ""] as const);
   const sentence = problem ?? FLAGS[entry?.flag ?? ""]?.meaning;
   const { data } = clip;
 
-  const chart = <Depth world={world} timeline={timeline} clip={data} moment={moment} />;
+  const chart = (
+    <Depth policy={run.policy} world={world} timeline={timeline} clip={data} moment={moment} />
+  );
   if (!sentence) return chart;
   return (
     <section class={`card evidence ${world.worst_status}`} aria-label="What went wrong">
       <header>
         <p class="sentence">{sentence}</p>
-        {choices.length > 1 && <Switch label="Clip" param="clip" options={choices} resets="t" />}
+        {choices.length > 1 && (
+          <Switch
+            label="Clip"
+            param="clip"
+            options={choices}
+            usual={entry?.flag ?? ""}
+            resets="t"
+          />
+        )}
         {data && <button onClick={() => download(data)}>Download incident.glb</button>}
       </header>
       <div class="exhibits">
@@ -78,7 +89,7 @@ export function Evidence({ run, world, timeline, incident }: Props): JSX.Element
         {whyNot && <p class="no-picture">No 3D view: {whyNot}.</p>}
       </div>
       <div class="remedies">
-        <Diagnosis world={world} flag={entry?.flag ?? null} />
+        <Diagnosis policy={run.policy} world={world} flag={entry?.flag ?? null} />
         {failure && <Commands run={run} world={world} incident={incident} />}
       </div>
     </section>
