@@ -13,8 +13,8 @@ struct recording {
     struct source source;
     struct wire_reader *reader;
     struct judge_effects effects; /* for the judge */
-    struct judge *judge; /* NULL until its open has been read */
-    uint64_t seq;        /* as the daemon will count the messages read so far */
+    struct judge *judge;          /* NULL until its open has been read */
+    uint64_t seq;                 /* as the daemon will count the messages read so far */
 };
 
 /* As source_open. Call recording_close either way. */

@@ -23,7 +23,7 @@ struct upload {
     /* The rest is upload.c's own */
     const struct endpoint *endpoint;
     const char *chosen_run; /* replaces the recorded id, unless NULL */
-    struct buf rewritten;    /* what that has made of one message */
+    struct buf rewritten;   /* what that has made of one message */
     struct ingest_link link;
     enum wire_encoding encoding;
     bool sent_open;
@@ -41,8 +41,9 @@ struct upload {
 
 /*
  * Sends the recording at `path`, under the id `run` and by way of `rejudge`, unless those are NULL.
- * Damage after its open is an outcome, not an error. The daemon's refusal is ERROR_REFUSED, or ERROR_UNREACHABLE if trying
- * again may help. `upload` need not be set beforehand; call upload_free either way.
+ * Damage after its open is an outcome, not an error. The daemon's refusal is ERROR_REFUSED, or
+ * ERROR_UNREACHABLE if trying again may help. `upload` need not be set beforehand; call upload_free
+ * either way.
  */
 bool upload_run(struct upload *upload, const struct endpoint *endpoint, const char *path,
                 const char *run, struct rejudge *rejudge, struct error *error);

@@ -90,7 +90,8 @@ static void find_overlaps(const struct sleep_step *step, struct buf *kept) {
     const struct model_cache *cache = snapshot->cache;
     struct collision_switches switches = model_cache_switches(cache, snapshot->world);
     for (uint32_t a = 0; a < cache->geom_count; a++) {
-        if (part_state(snapshot, a) != ASLEEP || !model_cache_geom_collides(cache, snapshot->world, a)) {
+        if (part_state(snapshot, a) != ASLEEP ||
+            !model_cache_geom_collides(cache, snapshot->world, a)) {
             continue;
         }
         for (uint32_t b = 0; b < cache->geom_count; b++) {

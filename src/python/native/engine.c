@@ -285,12 +285,13 @@ bool instance_init(struct instance *instance, PyObject *description) {
             &instance->fatal_error, to_address, &instance->model, to_address, &instance->data,
             to_address, &library->state_size, to_address, &library->get_state, to_address,
             &library->set_state, to_address, &library->contact_force, to_address,
-            &library->size_model, to_address, &library->save_model, to_address, &instance->contact_filter, to_address,
-            &instance->direct.step, to_address, &instance->direct.step1, to_address,
-            &instance->direct.step2, to_address, &instance->direct.set_thread_handler, to_address,
-            &instance->direct.get_global_handler, &instance->direct.error_level, to_address,
-            &instance->direct.set_thread_error, to_address, &instance->direct.get_thread_error,
-            &model_arrays, &data_arrays, &state_arrays, &bulk_arrays, &buffer_bytes)) {
+            &library->size_model, to_address, &library->save_model, to_address,
+            &instance->contact_filter, to_address, &instance->direct.step, to_address,
+            &instance->direct.step1, to_address, &instance->direct.step2, to_address,
+            &instance->direct.set_thread_handler, to_address, &instance->direct.get_global_handler,
+            &instance->direct.error_level, to_address, &instance->direct.set_thread_error,
+            to_address, &instance->direct.get_thread_error, &model_arrays, &data_arrays,
+            &state_arrays, &bulk_arrays, &buffer_bytes)) {
         return false;
     }
     instance->bound.memory = (struct model_memory){
