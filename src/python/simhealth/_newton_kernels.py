@@ -169,7 +169,7 @@ def read_counters(
     dropped = reducer_overflow[0]
     for i in range(counters.shape[0]):
         counter = counters[i]
-        total = int(0)  # noqa: UP018, RUF046 - Warp's way to declare a variable
+        total = int(0)
         for k in range(counter.counts.shape[0]):
             total += counter.counts[k]
         if total > counter.room:

@@ -1,8 +1,8 @@
 """Usage: train_mjlab.py FOLDER [--watch]
 
 Trains mjlab's Go1 velocity task for a few iterations on the CPU, with mjlab's own trainer. An event
-holds one robot half buried in the ground for a while. The last line of output is JSON, with a digest
-of every reward and each ended episode's world, return and length.
+holds one robot half buried in the ground for a while. The last line of output is JSON, with a
+digest of every reward and each ended episode's world, return and length.
 """
 
 import hashlib
