@@ -39,7 +39,8 @@ export function TextFilter({
   const [typed, setTyped] = useState<string | null>(null);
   const apply = useCallback(() => {
     if (typed !== null) setFilter(param, typed);
-    setTyped(null);
+    // A timer can fire after the next key, before its effect is cleaned up.
+    setTyped((latest) => (latest === typed ? null : latest));
   }, [param, typed]);
   useEffect(() => {
     const timer = setTimeout(apply, TYPING_PAUSE_MS);
