@@ -144,6 +144,7 @@ def test_a_bad_file_keeps_the_old_tokens(daemon):
     assert [daemon.request("/v1/runs", headers=bearer(token))[0] for token in "ax"] == [200, 401]
 
 
+@pytest.mark.skipif(BUILD.name == "tsan", reason="TSan nests signal handlers, and libuv deadlocks")
 def test_sighup_never_kills(tmp_path):
     with Daemon(tmp_path) as daemon:
         daemon.process.send_signal(signal.SIGHUP)
