@@ -105,7 +105,7 @@ struct stored_causes {
     struct row_count {
         bool is_known;
         int64_t rows;
-    } counts[FLAG_COUNT + 1][2];
+    } counts[FLAG_CAPACITY + 1][2];
 };
 
 static struct cause_row as_other(const struct cause_row *cause) {
