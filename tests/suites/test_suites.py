@@ -65,15 +65,16 @@ def test_a_blow_up_is_found_in_its_episode(run, daemon, suite, task, steps):
 
 @pytest.mark.parametrize("suite", ["metaworld"])
 def test_training_takes_the_experts_grasps_but_not_a_hand_sunk_in_a_button(run, suite):
-    healthy = ["pick-place-v3", "handle-press-v3", "hand-insert-v3", "window-open-v3"]
-    faulty = ["coffee-button-v3", "button-press-v3"]
-    *grasps, in_casing, sunk = run(suite, [], "experts.py", 0, 1, 150, *healthy, *faulty)
-    for episode in grasps:
+    healthy = ["pick-place-v3", "handle-press-v3", "hand-insert-v3"]
+    # The palm alone is pressed past the middle of the window's handle, which is no grasp.
+    faulty = ["window-open-v3", "coffee-button-v3", "button-press-v3"]
+    played = run(suite, [], "experts.py", 0, 1, 150, *healthy, *faulty)
+    for episode in played[:3]:
         assert episode["succeeded"]
         # Past half of a 6 mm pad.
         assert episode["peak_penetration_m"] > 0.003
         assert episode["worst_status"] != "INVALID", episode["problem"]
-    assert in_casing["worst_status"] == sunk["worst_status"] == "INVALID"
+    assert [episode["worst_status"] for episode in played[3:]] == ["INVALID"] * 3
 
 
 @pytest.mark.parametrize("start_method", ["fork", "forkserver", "spawn"])
