@@ -15,8 +15,8 @@ from ._recent_states import RecentStates
 from ._screen import Screen
 from ._stand_in import StandIn
 
-_POSES = ("qpos", "mocap_pos", "mocap_quat", "geom_xpos", "geom_xquat")
-_COLUMNS = {"pos": 3, "xpos": 3, "quat": 4, "xquat": 4}
+# The columns of each array that a clip can be posed from.
+_POSES = {"qpos": 1, "mocap_pos": 3, "mocap_quat": 4, "geom_xpos": 3, "geom_xquat": 4}
 
 
 def wants_history(options: Options, keep_steps: int | None) -> bool:
@@ -77,8 +77,7 @@ class History:
             if not stand_in.uses_rk4:  # That leaves the poses and contacts of its last stage.
                 steps = starts
         for name in steps.keys() & _POSES:
-            columns = _COLUMNS.get(name.rpartition("_")[2], 1)
-            history[name] = steps[name].reshape(len(steps[name]), -1, columns)
+            history[name] = steps[name].reshape(len(steps[name]), -1, _POSES[name])
         return history
 
     def _warn_once(self) -> None:

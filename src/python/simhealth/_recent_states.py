@@ -16,16 +16,16 @@ _MOST_BYTES = 256 << 20
 
 @wp.kernel(enable_backward=False)
 def _keep(
-    source: wp.array2d(dtype=wp.float32),  # type: ignore[valid-type]
-    count: wp.array(dtype=wp.int64),  # type: ignore[valid-type]
-    ring: wp.array3d(dtype=wp.float32),  # type: ignore[valid-type]
+    source: wp.array2d[wp.float32],
+    count: wp.array[wp.int64],
+    ring: wp.array3d[wp.float32],
 ) -> None:
     world, column = wp.tid()
     ring[wp.int32(count[0] % wp.int64(ring.shape[0])), world, column] = source[world, column]
 
 
 @wp.kernel(enable_backward=False)
-def _advance(count: wp.array(dtype=wp.int64)) -> None:  # type: ignore[valid-type]
+def _advance(count: wp.array[wp.int64]) -> None:
     count[0] += wp.int64(1)
 
 
