@@ -2,7 +2,7 @@
 CREATE TABLE identity (id TEXT NOT NULL);
 INSERT INTO identity VALUES (lower(hex(randomblob(16))));
 
--- SQL cannot read an episode's state, so src/store/sqlite/convert_episodes.c moves the old rows
+-- SQL cannot read an episode's state, so src/store/upgrade/convert_episodes.c moves the old rows
 -- into the new table, in batches. The upgrade is unfinished for as long as episodes_0001 exists.
 ALTER TABLE episodes RENAME TO episodes_0001;
 

@@ -27,4 +27,4 @@ CREATE TABLE series (
     UNIQUE (run, period, name)
 );
 
--- src/store/sqlite/convert_tallies.c follows this step, in the same transaction.
+-- src/store/upgrade/convert_tallies.c follows this step, in the same transaction.

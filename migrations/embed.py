@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def main(output: str, *migrations: str) -> None:
-    lines = ['#include "store/sqlite/migrate.h"', "const char *const migrations[] = {"]
+    lines = ['#include "store/upgrade/migrate.h"', "const char *const migrations[] = {"]
     for number, path in enumerate(map(Path, migrations), start=1):
         if not path.name.startswith(f"{number:04}_"):
             sys.exit(f"{path.name} should be migration number {number}")

@@ -2,7 +2,7 @@
 #include "store/read/read.h"
 #include "store/sqlite/damage.h"
 #include "store/sqlite/file.h"
-#include "store/sqlite/run_index.h"
+#include "store/tables/run_index.h"
 #include "store/upkeep/backup.h"
 #include "store/write/commit.h"
 #include "store/write/writer_thread.h"

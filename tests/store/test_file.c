@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "store/sqlite/file.h"
-#include "store/sqlite/migrate.h"
+#include "store/upgrade/migrate.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The indexes against a plain list of what was stored, and states that depend on the clock. */
 #include "store/rig.h"
 
-#include "store/sqlite/episode_table.h"
+#include "store/tables/episode_table.h"
 #include "support/random.h"
 
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #include "store/rig.h"
 
 #include "store/sqlite/file.h"
-#include "store/sqlite/migrate.h"
-#include "store/sqlite/run_table.h"
-#include "store/sqlite/tally_table.h"
+#include "store/tables/run_table.h"
+#include "store/tables/tally_table.h"
+#include "store/upgrade/migrate.h"
 #include "store/write/record.h"
 #include "support/random.h"
 

@@ -1,6 +1,6 @@
 /* What verify and repair know of the tables. */
 #include "store/recovery/schema.h"
-#include "store/sqlite/migrate.h"
+#include "store/upgrade/migrate.h"
 
 #include <criterion/criterion.h>
 

@@ -1,7 +1,7 @@
 /* Reading an episode's attachments, and their bytes. */
 #include "store/read/read.h"
 
-#include "store/sqlite/content_table.h"
+#include "store/tables/content_table.h"
 
 void read_attachments(struct snapshot *snapshot, const struct run_row *run, int64_t world,
                       int64_t episode, void *context,

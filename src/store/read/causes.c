@@ -1,8 +1,8 @@
 /* One run's causes: its totals, and those of the episodes still going, with their parts' names. */
 #include "store/read/read.h"
 
-#include "store/sqlite/cause_table.h"
-#include "store/sqlite/run_table.h"
+#include "store/tables/cause_table.h"
+#include "store/tables/run_table.h"
 
 struct naming {
     struct db *db;

@@ -1,9 +1,9 @@
 /* Reading ended episodes: one by its id or number, or a list through the index that suits it. */
 #include "store/read/read.h"
 
-#include "store/sqlite/episode_table.h"
-#include "store/sqlite/id_bitmaps.h"
-#include "store/sqlite/tally_table.h"
+#include "store/tables/episode_table.h"
+#include "store/tables/id_bitmaps.h"
+#include "store/tables/tally_table.h"
 
 #define IN_SEGMENT " FROM episodes_by_world WHERE slot = ? AND run = ?"
 #define SELECT_FAILURES                                                                            \

@@ -1,7 +1,7 @@
 /* Reading the event log: all of it in order, or one run's through its bitmap. */
 #include "store/read/read.h"
 
-#include "store/sqlite/id_bitmaps.h"
+#include "store/tables/id_bitmaps.h"
 
 /* A deleted run has no id, and its events are hidden until they are purged. */
 #define SELECT_EVENTS                                                                              \

@@ -1,8 +1,8 @@
 /* Adding up the flagged pairs of some runs, from their totals and the episodes still going. */
 #include "store/read/read.h"
 
-#include "store/sqlite/pair_table.h"
-#include "store/sqlite/run_table.h"
+#include "store/tables/pair_table.h"
+#include "store/tables/run_table.h"
 
 /* Returns how many of the run's worlds are in an episode that has had a frame. */
 static uint64_t add_current_episodes(struct db *db, const struct run_row *run,

@@ -1,7 +1,7 @@
 #include "store/read/run_candidates.h"
 
 #include "base/text.h"
-#include "store/sqlite/run_index.h"
+#include "store/tables/run_index.h"
 
 /* Members that this many runs pass are all taken to be common. */
 #define MOST_COUNTED 256

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "store/read/run_candidates.h"
-#include "store/sqlite/run_table.h"
+#include "store/tables/run_table.h"
 
 #include <stdio.h>
 

@@ -3,11 +3,11 @@
 
 #include "base/clock.h"
 #include "store/sqlite/file.h"
-#include "store/sqlite/finding_table.h"
-#include "store/sqlite/run_index.h"
-#include "store/sqlite/run_table.h"
-#include "store/sqlite/series_table.h"
-#include "store/sqlite/trend_table.h"
+#include "store/tables/finding_table.h"
+#include "store/tables/run_index.h"
+#include "store/tables/run_table.h"
+#include "store/tables/series_table.h"
+#include "store/tables/trend_table.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* Reading a run's worlds as they are now. */
 #include "store/read/read.h"
 
-#include "store/sqlite/run_table.h"
-#include "store/sqlite/tally_table.h"
+#include "store/tables/run_table.h"
+#include "store/tables/tally_table.h"
 
 struct world *decode_state(struct db *db, struct cursor state) {
     struct error error;

@@ -4,9 +4,9 @@
  */
 #include "store/recovery/salvage.h"
 
-#include "store/sqlite/episode_table.h"
-#include "store/sqlite/id_bitmaps.h"
-#include "store/sqlite/migrate.h"
+#include "store/tables/episode_table.h"
+#include "store/tables/id_bitmaps.h"
+#include "store/upgrade/migrate.h"
 
 #define INDEXED(index) "(SELECT value FROM indexed i WHERE name = '" index "' AND i.run = l.run)"
 

@@ -4,9 +4,9 @@
  */
 #include "store/recovery/salvage.h"
 
-#include "store/sqlite/run_table.h"
-#include "store/sqlite/tally_table.h"
-#include "store/sqlite/trend_table.h"
+#include "store/tables/run_table.h"
+#include "store/tables/tally_table.h"
+#include "store/tables/trend_table.h"
 
 struct rebuild {
     struct db *db;

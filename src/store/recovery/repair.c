@@ -1,7 +1,7 @@
 /* A repair from end to end: salvage, drop what is not sound, upgrade, rebuild, and report. */
 #include "store/recovery/offline.h"
 #include "store/recovery/salvage.h"
-#include "store/sqlite/migrate.h"
+#include "store/upgrade/migrate.h"
 
 #include <inttypes.h>
 

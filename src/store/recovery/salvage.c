@@ -5,7 +5,7 @@
  */
 #include "store/recovery/salvage.h"
 
-#include "store/sqlite/migrate.h"
+#include "store/upgrade/migrate.h"
 
 #include <stdio.h>
 

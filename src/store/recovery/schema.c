@@ -1,10 +1,10 @@
 #include "store/recovery/schema.h"
 
-#include "store/sqlite/content_table.h"
-#include "store/sqlite/migrate.h"
-#include "store/sqlite/run_table.h"
-#include "store/sqlite/tally_table.h"
-#include "store/sqlite/trend_table.h"
+#include "store/tables/content_table.h"
+#include "store/tables/run_table.h"
+#include "store/tables/tally_table.h"
+#include "store/tables/trend_table.h"
+#include "store/upgrade/migrate.h"
 
 #include <stdio.h>
 #include <stdlib.h>

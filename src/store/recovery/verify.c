@@ -1,7 +1,7 @@
 /* Checking a store: its pages, then each row by itself, then that the tables agree. */
 #include "store/recovery/offline.h"
 #include "store/recovery/schema.h"
-#include "store/sqlite/id_bitmaps.h"
+#include "store/tables/id_bitmaps.h"
 
 #include <inttypes.h>
 

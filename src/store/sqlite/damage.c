@@ -1,7 +1,7 @@
 #include "store/sqlite/damage.h"
 
 #include "base/clock.h"
-#include "store/sqlite/run_table.h"
+#include "store/tables/run_table.h"
 
 #include <stdio.h>
 

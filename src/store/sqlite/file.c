@@ -1,6 +1,6 @@
 #include "store/sqlite/file.h"
 
-#include "store/sqlite/migrate.h"
+#include "store/upgrade/migrate.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

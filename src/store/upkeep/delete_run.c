@@ -1,11 +1,11 @@
 #include "store/upkeep/delete_run.h"
 
 #include "store/sqlite/damage.h"
-#include "store/sqlite/episode_table.h"
-#include "store/sqlite/event_table.h"
-#include "store/sqlite/group_table.h"
-#include "store/sqlite/id_bitmaps.h"
-#include "store/sqlite/run_table.h"
+#include "store/tables/episode_table.h"
+#include "store/tables/event_table.h"
+#include "store/tables/group_table.h"
+#include "store/tables/id_bitmaps.h"
+#include "store/tables/run_table.h"
 #include "store/write/attachments.h"
 
 /* These keep a step short enough that a commit hardly waits for it. */

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "store/sqlite/id_bitmaps.h"
-#include "store/sqlite/sample_table.h"
+#include "store/tables/id_bitmaps.h"
+#include "store/tables/sample_table.h"
 
 struct pruner {
     struct db *db;

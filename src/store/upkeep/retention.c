@@ -1,9 +1,9 @@
 #include "store/upkeep/retention_work.h"
 
 #include "base/clock.h"
-#include "store/sqlite/content_table.h"
 #include "store/sqlite/file.h"
-#include "store/sqlite/run_table.h"
+#include "store/tables/content_table.h"
+#include "store/tables/run_table.h"
 #include "store/upkeep/delete_run.h"
 
 /*

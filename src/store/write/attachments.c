@@ -1,8 +1,8 @@
 #include "store/write/attachments.h"
 
 #include "clip/clip.h"
-#include "store/sqlite/content_table.h"
-#include "store/sqlite/run_table.h"
+#include "store/tables/content_table.h"
+#include "store/tables/run_table.h"
 
 #define OF_EPISODE " (run, world, episode) = (?, ?, ?)"
 #define BY_NAME OF_EPISODE " AND name = ?"

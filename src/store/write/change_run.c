@@ -1,6 +1,6 @@
 #include "store/write/change_run.h"
 
-#include "store/sqlite/event_table.h"
+#include "store/tables/event_table.h"
 #include "store/upkeep/delete_run.h"
 #include "store/write/close_run.h"
 

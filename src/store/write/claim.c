@@ -1,7 +1,7 @@
 /* Claiming a run for a connection, and rebuilding its judge from what is stored. */
 #include "store/read/read.h"
 #include "store/sqlite/damage.h"
-#include "store/sqlite/run_table.h"
+#include "store/tables/run_table.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "store/write/isolate.h"
 
 #include "store/sqlite/damage.h"
-#include "store/sqlite/episode_table.h"
+#include "store/tables/episode_table.h"
 #include "store/write/commit.h"
 #include "store/write/record.h"
 

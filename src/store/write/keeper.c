@@ -1,7 +1,7 @@
 #include "store/write/keeper.h"
 
 #include "store/read/read.h"
-#include "store/sqlite/run_table.h"
+#include "store/tables/run_table.h"
 #include "store/write/attachments.h"
 
 enum fate {

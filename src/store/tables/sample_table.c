@@ -1,4 +1,4 @@
-#include "store/sqlite/sample_table.h"
+#include "store/tables/sample_table.h"
 
 /* A run's later kinds share one sample, so that its firsts and latests are bounded too. */
 #define MAX_KINDS 1000

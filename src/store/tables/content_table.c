@@ -1,4 +1,4 @@
-#include "store/sqlite/content_table.h"
+#include "store/tables/content_table.h"
 
 /* Bounds what a download holds, and the work of one step of purging. */
 #define PIECE_MAX_BYTES (256U << 10)

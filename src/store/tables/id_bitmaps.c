@@ -1,4 +1,4 @@
-#include "store/sqlite/id_bitmaps.h"
+#include "store/tables/id_bitmaps.h"
 
 #include <assert.h>
 

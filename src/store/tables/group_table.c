@@ -1,4 +1,4 @@
-#include "store/sqlite/group_table.h"
+#include "store/tables/group_table.h"
 
 void group_join(struct db *db, int64_t run, const char *launch, const char *name,
                 const char *owner) {

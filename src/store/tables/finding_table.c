@@ -1,4 +1,4 @@
-#include "store/sqlite/finding_table.h"
+#include "store/tables/finding_table.h"
 
 static struct findings load(struct db *db, struct rows rows) {
     struct findings findings = {0};

@@ -1,4 +1,4 @@
-#include "store/sqlite/run_index.h"
+#include "store/tables/run_index.h"
 
 _Static_assert(FLAG_CAPACITY == 32 && STATUS_COUNT == 4 && RUN_CLOSED == 2, "the facets' numbers");
 

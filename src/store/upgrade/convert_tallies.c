@@ -3,9 +3,9 @@
  * such a world's tally the statuses of its last episode, and mends its run's counts.
  */
 #include "store/read/read.h"
-#include "store/sqlite/migrate.h"
-#include "store/sqlite/run_table.h"
-#include "store/sqlite/tally_table.h"
+#include "store/tables/run_table.h"
+#include "store/tables/tally_table.h"
+#include "store/upgrade/migrate.h"
 
 /* Only its two statuses are set for certain. */
 static struct world_summary last_episode(struct db *db, const struct run_row *run, uint32_t world,

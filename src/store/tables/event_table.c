@@ -1,7 +1,7 @@
-#include "store/sqlite/event_table.h"
+#include "store/tables/event_table.h"
 
 #include "base/clock.h"
-#include "store/sqlite/id_bitmaps.h"
+#include "store/tables/id_bitmaps.h"
 
 void event_append(struct db *db, int64_t run_key, const struct event_row *event) {
     db_run(db, "UPDATE counters SET last_event = last_event + 1");

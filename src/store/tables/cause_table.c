@@ -1,6 +1,6 @@
-#include "store/sqlite/cause_table.h"
+#include "store/tables/cause_table.h"
 
-#include "store/sqlite/episode_table.h"
+#include "store/tables/episode_table.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "store/sqlite/series_table.h"
+#include "store/tables/series_table.h"
 
 #define SELECT_SERIES "SELECT name, period, ended_us, totals, run FROM series WHERE run = ?"
 

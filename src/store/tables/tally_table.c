@@ -1,6 +1,6 @@
-#include "store/sqlite/tally_table.h"
+#include "store/tables/tally_table.h"
 
-#include "store/sqlite/run_table.h"
+#include "store/tables/run_table.h"
 
 #include <assert.h>
 #include <math.h>

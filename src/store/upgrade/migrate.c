@@ -1,4 +1,4 @@
-#include "store/sqlite/migrate.h"
+#include "store/upgrade/migrate.h"
 
 #include "store/sqlite/file.h"
 

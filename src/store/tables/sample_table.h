@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "store/sqlite/episode_table.h"
 #include "store/store.h"
+#include "store/tables/episode_table.h"
 
 /* The share that keeps every episode. */
 #define SHARE_WHOLE (INT64_C(1) << 32)

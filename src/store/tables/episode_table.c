@@ -1,4 +1,4 @@
-#include "store/sqlite/episode_table.h"
+#include "store/tables/episode_table.h"
 
 /* A part's number has 24 bits, and one more is added so that PART_NONE becomes 0. */
 #define PART_BITS 25

@@ -1,4 +1,4 @@
-#include "store/sqlite/pair_table.h"
+#include "store/tables/pair_table.h"
 
 #include <assert.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "store/sqlite/trend_table.h"
+#include "store/tables/trend_table.h"
 
 #include <assert.h>
 

@@ -1,4 +1,4 @@
-#include "store/sqlite/run_table.h"
+#include "store/tables/run_table.h"
 
 #include <assert.h>
 #include <stdio.h>

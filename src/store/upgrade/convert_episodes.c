@@ -3,8 +3,8 @@
  * each state. Old rows are deleted as they are copied, so the file hardly grows, and those that are
  * left say where to go on after a kill.
  */
-#include "store/sqlite/episode_table.h"
-#include "store/sqlite/migrate.h"
+#include "store/tables/episode_table.h"
+#include "store/upgrade/migrate.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Counts the episodes that are stored already into `samples` and `causes`, in batches. */
-#include "store/sqlite/cause_table.h"
-#include "store/sqlite/migrate.h"
-#include "store/sqlite/sample_table.h"
+#include "store/tables/cause_table.h"
+#include "store/tables/sample_table.h"
+#include "store/upgrade/migrate.h"
 #include "store/write/attachments.h"
 
 #include <inttypes.h>
