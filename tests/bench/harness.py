@@ -2,12 +2,28 @@
 
 import statistics
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
+
+
+class Headline(Enum):
+    """The rows of the table that ends the report, and that docs/performance.md repeats."""
+
+    SHALLOW = "shallow contacts, against a sink on the same bytes"
+    WARNING = "every contact past 1 mm, likewise"
+    PAST_LIMIT = "a contact past its limit, against a shallow one"
+    MANY_WORLDS = "the daemon's cost for a frame at 65,536 worlds, against 4,096"
+    TRAINER_CPU = "the daemon's CPU for a trainer that sends stretches, against 0.1.0 on its frames"
+    TRAINER_BYTES = "bytes that it writes for that trainer, likewise"
+    GYMNASIUM = "added to Gymnasium's Humanoid-v5 and HalfCheetah-v5, resets included"
+    MJ_STEP = "added to `mj_step` for one fallen humanoid"
+    FAILED_EPISODE = "added to an episode that has failed and goes on"
+    EVENT_DELAY = "from a failing frame to its event, 99th percentile over median, under load"
 
 
 @dataclass
 class Result:
-    """One row of the report. A row without a target is only reported."""
+    """One figure of the report. One without a target is only reported."""
 
     measure: str
     value: float
@@ -15,6 +31,7 @@ class Result:
     at_least: float | None = None
     at_most: float | None = None
     detail: str = ""
+    headline: Headline | None = None
 
     @property
     def target(self):
@@ -40,8 +57,17 @@ def process_cpu_s(pid):
 
 
 def paired(first, second, repeats=5):
-    """Calls the two in turn. Returns the medians of first/second, of first and of second."""
-    pairs = [(first(), second()) for _ in range(repeats)]
+    """Returns the medians of first/second, of first and of second.
+
+    The two of a pair run back to back, so that a slow spell of the machine slows both, and they
+    take turns to go first. Many short repeats are steadier than a few long ones.
+    """
+    pairs = []
+    for repeat in range(repeats):
+        if repeat % 2:
+            pairs.append((second(), first())[::-1])
+        else:
+            pairs.append((first(), second()))
     return (
         statistics.median(a / b for a, b in pairs),
         statistics.median(a for a, _ in pairs),
