@@ -116,13 +116,32 @@ static uint64_t mix(uint64_t bits) {
  * above it. A share of 1/8 so takes exactly one of each 8 episodes of a world, and which one
  * follows no pattern that a task's own cycle of worlds or episodes could share.
  */
+static bool ticket_bit(uint64_t seed, uint64_t episode, uint64_t bit) {
+    episode >>= bit;
+    return (episode ^ mix(seed + (episode >> 1) * TICKET_BITS + bit)) & 1;
+}
+
+static uint64_t ticket_seed(int64_t run, uint32_t world) {
+    return mix((uint64_t)run * JUDGE_MAX_WORLDS + world);
+}
+
+int64_t sample_ticket(int64_t run, uint32_t world, uint64_t episode) {
+    uint64_t seed = ticket_seed(run, world);
+    int64_t ticket = 0;
+    for (uint64_t bit = 0; bit < TICKET_BITS; bit++) {
+        ticket = ticket << 1 | ticket_bit(seed, episode, bit);
+    }
+    return ticket;
+}
+
+/* It compares from the highest bit, and so seldom needs more than two of the ticket's. */
 bool sample_includes(const struct sample *sample, int64_t run, uint32_t world, uint64_t episode) {
     if (sample->share >= SHARE_WHOLE) {
         return true;
     }
-    uint64_t seed = mix((uint64_t)run * JUDGE_MAX_WORLDS + world);
-    for (uint64_t bit = 0; bit < TICKET_BITS; bit++, episode >>= 1) {
-        bool in_ticket = (episode ^ mix(seed + (episode >> 1) * TICKET_BITS + bit)) & 1;
+    uint64_t seed = ticket_seed(run, world);
+    for (uint64_t bit = 0; bit < TICKET_BITS; bit++) {
+        bool in_ticket = ticket_bit(seed, episode, bit);
         bool in_share = (uint64_t)sample->share >> (TICKET_BITS - 1 - bit) & 1;
         if (in_ticket != in_share) {
             return in_share;

@@ -48,6 +48,8 @@ void samples_load_all(struct samples *samples);
 /* Writes those that changed, and frees the memory. It can be used again. */
 void samples_save(struct samples *samples);
 
+/* Below SHARE_WHOLE. A fleet samples by the same tickets. Any thread may call it. */
+int64_t sample_ticket(int64_t run, uint32_t world, uint64_t episode);
 /* Whether the episode's ticket is within the share. It can be asked before the episode ends. */
 bool sample_includes(const struct sample *sample, int64_t run, uint32_t world, uint64_t episode);
 /* Counts a row that has been stored, after all its others. */
