@@ -772,7 +772,7 @@ components:
           additionalProperties: {type: integer}
         findings:
           description: >
-            Mistakes in the model; see docs/findings.md. A group has one entry for a code and its
+            Mistakes in the model; see docs/findings/README.md. A group has one entry for a code and its
             parts, from the oldest run that has it.
           type: array
           maxItems: 128

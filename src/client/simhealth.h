@@ -332,7 +332,7 @@ SIMHEALTH_API char *simhealth_world_json(simhealth_run *run, uint32_t world,
 SIMHEALTH_API bool simhealth_attach(simhealth_run *run, uint32_t world, const char *name,
                                     const void *bytes, size_t size, simhealth_error *error);
 
-/* A mistake in the model, which changes no status (docs/findings.md). All text is UTF-8. */
+/* A mistake in the model, which changes no status (docs/findings/). All text is UTF-8. */
 typedef struct simhealth_finding {
     const char *code;    /* such as "stale_bounds" */
     const char *a;       /* the name of the part that it is about, or NULL */

@@ -1,6 +1,6 @@
 /*
  * The findings that take a copy of the model to try things in, or a look at every step. lookout.h
- * has the cheap ones. docs/findings.md lists them all, and detectors.h has the code for each of
+ * has the cheap ones. docs/findings/ lists them all, and detectors.h has the code for each of
  * these. Use an inspector from one thread at a time.
  */
 #pragma once
