@@ -437,25 +437,30 @@ struct data_arrays mujoco_data_arrays(const mjModel *model, const mjData *data) 
     };
 }
 
+/* Not inlined, since the compiler takes many seconds over the hundreds of calls below if it is. */
+__attribute__((noinline)) static void keep_if_bulk(struct model_memory *memory, const char *name,
+                                                   const void *data, enum array_type type,
+                                                   size_t rows, size_t columns, size_t size) {
+    for (const struct array_field *field = bulk_array_fields; field->name; field++) {
+        if (strcmp(name, field->name) == 0) {
+            *(struct array *)((char *)&memory->bulk + field->offset) =
+                (struct array){.data = data,
+                               .type = type,
+                               .columns = columns,
+                               .rows = rows,
+                               .row_stride = columns * size};
+        }
+    }
+}
+
 /* MuJoCo's own list of its arrays says which of the bulk this release has. */
 static struct model_memory model_memory(const mjModel *m) {
     struct model_memory memory = {.address = m, .buffer_bytes = m->nbuffer, .save = save_model};
     MJMODEL_POINTERS_PREAMBLE(m)
-    const struct {
-        const char *name;
-        struct array array;
-    } all[] = {
-#define X(type, name, count, width) {#name, PACKED(m->name, m->count, width)},
-        MJMODEL_POINTERS
+#define X(type, name, count, width)                                                                \
+    keep_if_bulk(&memory, #name, m->name, TYPE_OF(*m->name), m->count, width, sizeof(type));
+    MJMODEL_POINTERS
 #undef X
-    };
-    for (const struct array_field *field = bulk_array_fields; field->name; field++) {
-        for (size_t i = 0; i < COUNT_OF(all); i++) {
-            if (strcmp(all[i].name, field->name) == 0) {
-                *(struct array *)((char *)&memory.bulk + field->offset) = all[i].array;
-            }
-        }
-    }
     return memory;
 }
 
