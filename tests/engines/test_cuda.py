@@ -18,7 +18,7 @@ MODULES = sorted(
 
 
 def test_the_screen_is_among_the_kernels():
-    assert {"simhealth._screen.questions", "simhealth._screen.ring"} <= set(MODULES)
+    assert {"simhealth._device.screen.questions", "simhealth._device.screen.ring"} <= set(MODULES)
 
 
 @pytest.mark.parametrize("name", MODULES)

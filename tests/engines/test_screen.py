@@ -242,7 +242,8 @@ def test_a_full_ring_is_a_gap_and_judging_goes_on(room, advice):
 
 
 def test_the_default_ring_has_room_for_a_first_step_of_many_geoms(monkeypatch):
-    monkeypatch.setattr("simhealth._screen._LEAST_RING_BYTES", 0)  # As with thousands of worlds.
+    # As with thousands of worlds.
+    monkeypatch.setattr("simhealth._device.screen._LEAST_RING_BYTES", 0)
     geoms = "".join(f'<geom size=".01" pos="{index} 0 1"/>' for index in range(150))
     xml = f"""<mujoco><worldbody><geom type="plane" size="0 0 1"/>
       <body><freejoint/>{geoms}</body></worldbody></mujoco>"""

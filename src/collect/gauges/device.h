@@ -1,5 +1,5 @@
 /*
- * The host's half of the gauges that measure a pool on its device; src/python/simhealth/_gauges has
+ * The host's half of the gauges that measure a pool on its device; simhealth/_device/gauges has
  * the kernels. Threads and errors are as in collect.h.
  *
  * They fill the pool's array `readings`. A row holds a code, the model's number for the subject,

@@ -1,5 +1,5 @@
 /*
- * The host's half of screening a pool on its device; src/python/simhealth/_screen has the kernels.
+ * The host's half of screening a pool on its device; simhealth/_device/screen has the kernels.
  *
  * The device is given a plan, which says how deep each pair may go before a step has to be judged.
  * It answers with batches. A batch has a log, with an entry for every step of every world, and a

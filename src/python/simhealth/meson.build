@@ -1,12 +1,10 @@
 python_sources = [
   '__init__.py', '_arrays.py', '_client.py', '_frames.py', '_inspect.py', '_judged.py',
   '_episodes.py', '_fix.py', '_loader.py', '_saved.py', '_shapes.py',
-  '_mujoco.py', '_native.pyi', '_options.py', '_pool.py', '_replay.py',
+  '_mujoco.py', '_native.pyi', '_options.py', '_replay.py',
   '_watch.py', '_world.py', 'gym.py', 'newton.py', 'py.typed', 'warp.py',
   '__main__.py', '_child.py', '_environments.py', '_imports.py', '_intercept.py', '_session.py',
-  '_newton_arrays.py', '_newton_kernels.py', '_newton_pipeline.py', '_newton_shapes.py',
   '_tally.py', '_watch_all.py',
-  '_fetcher.py', '_history.py', '_recent_states.py', '_stand_in.py', '_warp_overflow.py',
   'mjlab.py',
 ]
 python.install_sources(python_sources, subdir: 'simhealth')
@@ -14,8 +12,7 @@ python.install_sources(python_sources, subdir: 'simhealth')
 foreach source : python_sources
   import('fs').copyfile(source)
 endforeach
-subdir('_gauges')
-subdir('_screen')
+subdir('_device')
 subdir('_startup')
 
 python.extension_module('_native', '../native/module.c', link_with: native_lib,

@@ -10,16 +10,16 @@ import numpy as np
 import warp as wp
 
 from ._arrays import Arrays, Mask, per_world, shared
-from ._fetcher import Fetcher, first_rows
-from ._gauges import for_newton
-from ._history import History, wants_history
+from ._device.fetcher import Fetcher, first_rows
+from ._device.gauges import for_newton
+from ._device.history import History, wants_history
+from ._device.newton_arrays import NewtonArrays
+from ._device.newton_pipeline import pipelines_of
+from ._device.newton_shapes import Shapes
+from ._device.pool import Pool
+from ._device.screen import RING_STEPS, Screen
 from ._judged import warn
-from ._newton_arrays import NewtonArrays
-from ._newton_pipeline import pipelines_of
-from ._newton_shapes import Shapes
 from ._options import Options, with_default_profile
-from ._pool import Pool
-from ._screen import RING_STEPS, Screen
 
 __all__ = ["Watch", "watch"]
 

@@ -13,15 +13,15 @@ from mujoco_warp._src.types import OverflowType  # Exported only from 3.12.
 
 from . import _mujoco
 from ._arrays import Array, Arrays, Mask, per_world, shared
-from ._fetcher import Fetcher, first_rows
-from ._gauges import for_warp
-from ._history import History, wants_history
+from ._device.fetcher import Fetcher, first_rows
+from ._device.gauges import for_warp
+from ._device.history import History, wants_history
+from ._device.pool import Pool
+from ._device.screen import RING_STEPS, Screen
+from ._device.stand_in import STATE, StandIn
+from ._device.warp_overflow import NewOverflow
 from ._judged import Judged, warn
 from ._options import Options, with_default_profile
-from ._pool import Pool
-from ._screen import RING_STEPS, Screen
-from ._stand_in import STATE, StandIn
-from ._warp_overflow import NewOverflow
 
 __all__ = ["Watch", "watch"]
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from .. import _native
-from .._arrays import Array, Arrays, Mask
+from ... import _native
+from ..._arrays import Array, Arrays, Mask
 from . import pairs, questions, ring, tables
 from .mirror import Mirror
 from .plan import DevicePlan

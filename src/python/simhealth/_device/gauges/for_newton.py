@@ -9,8 +9,8 @@ import newton
 import numpy as np
 import warp as wp
 
-from .. import _native
-from .._newton_shapes import Shapes
+from ... import _native
+from ..newton_shapes import Shapes
 from . import Gauge, Gauges, joints
 from .equalities import report_gaps
 from .joints import PROBE_STEPS, SAMPLE_PERIOD_S, Swing, follow_swing, size_of_slide_m

@@ -5,8 +5,8 @@ from typing import Any
 
 import warp as wp
 
-from .. import _native
-from .._screen.tables import C
+from ... import _native
+from ..screen.tables import C
 
 wp.set_module_options({"enable_backward": False})
 

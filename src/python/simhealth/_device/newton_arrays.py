@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from . import _newton_kernels as kernels
-from ._newton_shapes import Shapes, Slots
+from . import newton_kernels as kernels
+from .newton_shapes import Shapes, Slots
 
 _CONTACT_INPUTS = ("count", "shape0", "shape1", "point0", "point1", "margin0", "margin1", "normal")
 _CONTACT = {

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from ._arrays import Arrays
-from ._screen.views import flat_rows
+from .._arrays import Arrays
+from .screen.views import flat_rows
 
 # By default it keeps this many steps, or as many as fit in these bytes.
 _MOST_STEPS = 512

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from .._arrays import Array, Arrays
+from ..._arrays import Array, Arrays
 from .tables import C, Field
 from .views import words
 

@@ -10,7 +10,7 @@ from typing import Any
 import newton
 import numpy as np
 
-from ._arrays import Array, Arrays, name_arrays, per_world, shared
+from .._arrays import Array, Arrays, name_arrays, per_world, shared
 
 _PLANE, _MESH = 0, 7
 # MuJoCo's numbers. Any other shape is left as a plane, which has no width.

@@ -5,7 +5,7 @@ from typing import Any
 
 import warp as wp
 
-from ._arrays import Arrays
+from .._arrays import Arrays
 
 _ALIGNMENT = 16
 

@@ -8,12 +8,12 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike
 
-from . import _native
-from ._arrays import Array, Mask, world_mask
-from ._history import History
-from ._judged import Judged, warn
-from ._screen import Screen
-from ._world import SimulationError, parse
+from .. import _native
+from .._arrays import Array, Mask, world_mask
+from .._judged import Judged, warn
+from .._world import SimulationError, parse
+from .history import History
+from .screen import Screen
 
 
 def _collect_unattended(screen: Screen) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from . import _mujoco, _native
-from ._arrays import Arrays, per_world
-from ._fetcher import Fetcher
-from ._judged import warn
-from ._options import Options, server_of
-from ._recent_states import RecentStates
-from ._screen import Screen
-from ._stand_in import StandIn
+from .. import _mujoco, _native
+from .._arrays import Arrays, per_world
+from .._judged import warn
+from .._options import Options, server_of
+from .fetcher import Fetcher
+from .recent_states import RecentStates
+from .screen import Screen
+from .stand_in import StandIn
 
 # The columns of each array that a clip can be posed from.
 _POSES = {"qpos": 1, "mocap_pos": 3, "mocap_quat": 4, "geom_xpos": 3, "geom_xquat": 4}

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from .. import _native
-from .._arrays import Array, Arrays, shared
+from ... import _native
+from ..._arrays import Array, Arrays, shared
 from .tables import C, Geom, Pair, Plan, Pose
 
 # With more fixed geoms than this, those that all worlds share become scenery.

@@ -4,7 +4,7 @@ from typing import Any
 
 import warp as wp
 
-from ._screen.tables import C, Worlds
+from .screen.tables import C, Worlds
 
 wp.set_module_options({"enable_backward": False})
 

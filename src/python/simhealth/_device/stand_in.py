@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from . import _mujoco
-from ._arrays import Array, Arrays
+from .. import _mujoco
+from .._arrays import Array, Arrays
 
 # What a step starts from, and what it is given. The names are those of both engines' data.
 _EVOLVING = {"time": "TIME", "qpos": "QPOS", "qvel": "QVEL", "act": "ACT"}

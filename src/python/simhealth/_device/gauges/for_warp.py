@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 import warp as wp
 
-from .. import _native
+from ... import _native
 from . import Gauge, Gauges, energy, equalities, joints, objects, solver
 from .panel import M, Subject
 

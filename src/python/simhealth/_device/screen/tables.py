@@ -4,7 +4,7 @@ from types import ModuleType
 
 import warp as wp
 
-from .. import _native
+from ... import _native
 
 # A module, since that is where a kernel may look constants up.
 C = ModuleType("constants")

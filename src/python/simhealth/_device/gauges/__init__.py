@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from .. import _native
-from .._arrays import Array, Mask
-from .._screen.tables import C
-from .._screen.views import bind
+from ... import _native
+from ..._arrays import Array, Mask
+from ..screen.tables import C
+from ..screen.views import bind
 from . import panel
 
 # Newton's two states take turns, and a few more do no harm.
