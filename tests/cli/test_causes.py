@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from support.daemon import frame
@@ -36,3 +38,14 @@ def test_show_counts_the_failures_that_name_no_pair(cli):
 
 def test_a_search_with_no_word_deletes_nothing(cli):
     assert "--search is empty" in cli.error("delete", "--search", " ")
+
+
+def test_long_names_leave_the_numbers_under_their_titles(cli, daemon):
+    pair = ("robot0/gripper/left_finger_pad_collision", "kitchen/cabinet/door_handle_collision")
+    daemon.record({"run": "long"}, [frame(step / 20, (*pair, 0.015)) for step in range(3)])
+    piped = cli("causes").stdout.splitlines()
+    shown = cli.on_terminal("causes", columns=200, env={"NO_COLOR": "1"}).splitlines()
+    assert all(line[0] != " " for line in piped), "a script finds each row on one line"
+    for heading, *lines in (piped, shown):
+        times = [found.start() for line in lines if (found := re.search(r"\d{4}-", line))]
+        assert times == [heading.index("FIRST")] * (len(piped) - 1)

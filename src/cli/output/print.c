@@ -192,6 +192,10 @@ static void put_hanging(enum style style, size_t indent, size_t columns, struct 
     buf_free(&text);
 }
 
+bool print_wraps(void) {
+    return terminal.wrap;
+}
+
 void print_hanging(enum style style, size_t indent, const char *text) {
     struct buf shown = {0};
     text_put_printable(&shown, text);

@@ -31,6 +31,8 @@ void print_wrapped(const char *lead, const char *format, ...) PRINTF_LIKE(2);
 void print_hanging(enum style style, size_t indent, const char *text);
 /* Wraps paragraphs in a pipe too, for text that is read in a pager and not searched by scripts. */
 void print_always_wrap(void);
+/* Whether long lines are broken, as they are on a terminal. */
+bool print_wraps(void);
 /* Prints a JSON document and a newline, and frees it. */
 void print_json(struct buf *document);
 /* The same for a tree, which stays the caller's. */

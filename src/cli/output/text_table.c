@@ -6,7 +6,7 @@
 #include <math.h>
 
 #define COLUMN_SPACING 2
-/* One very long cell overflows its own row, and does not push every other row apart. */
+/* On a terminal, a longer cell does not push every row apart: its own goes on in the next line. */
 #define MAX_COLUMN_WIDTH 60
 /* From here on a number gets an exponent: a diverged world's can have hundreds of digits. */
 #define MAX_PLAIN_NUMBER 1e12
@@ -56,8 +56,8 @@ void text_table_cell(struct text_table *table, enum style style, const char *for
     cell.width = print_width((const char *)table->text.data + cell.text_at);
     struct column *column =
         (struct column *)table->columns.data + cell_count(table) % column_count(table);
-    if (cell.width > column->width && cell.width <= MAX_COLUMN_WIDTH) {
-        column->width = cell.width;
+    if (cell.width <= MAX_COLUMN_WIDTH || !print_wraps()) {
+        column->width = larger(column->width, cell.width);
     }
     buf_put(&table->cells, &cell, sizeof cell);
 }
@@ -84,28 +84,31 @@ void text_table_number(struct text_table *table, enum style style, int decimals,
 static void print_row(const struct text_table *table, const struct cell *cells) {
     const struct column *columns = (const struct column *)table->columns.data;
     size_t used = 0;
-    size_t padding = (size_t)table->indent;
+    size_t column_end = (size_t)table->indent;
     for (size_t i = 0; i < column_count(table); i++) {
         const char *text = (const char *)table->text.data + cells[i].text_at;
-        size_t spare = larger(columns[i].width, cells[i].width) - cells[i].width;
+        size_t start = column_end;
         if (i > 0 && columns[i].align != ALIGN_SUFFIX) {
-            padding += COLUMN_SPACING;
+            start += COLUMN_SPACING;
+        }
+        column_end = start + columns[i].width;
+        if (!*text) {
+            continue;
         }
         if (columns[i].align == ALIGN_RIGHT) {
-            padding += spare;
-            spare = 0;
+            start = column_end - smaller(cells[i].width, columns[i].width);
         }
-        if (*text) {
-            print_part(STYLE_PLAIN, "%*s", (int)padding, "");
-            if (i + 1 < column_count(table)) {
-                print_part(cells[i].style, "%s", text);
-            } else {
-                print_hanging(cells[i].style, used + padding, text);
-            }
-            used += padding + cells[i].width;
-            padding = 0;
+        if (used > start) {
+            print_newline();
+            used = 0;
         }
-        padding += spare;
+        print_part(STYLE_PLAIN, "%*s", (int)(start - used), "");
+        if (i + 1 < column_count(table)) {
+            print_part(cells[i].style, "%s", text);
+        } else {
+            print_hanging(cells[i].style, start, text);
+        }
+        used = start + cells[i].width;
     }
     print_newline();
 }
