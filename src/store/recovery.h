@@ -23,6 +23,7 @@ struct store_report {
     /* The caller may set these. It is asked now and then, and ends the work by returning 1. */
     int (*should_stop)(void *context);
     void *context;
+    const char *stage; /* what a repair or a compaction is doing, for `should_stop` to show */
 };
 
 /*

@@ -3,6 +3,7 @@
 import gzip
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -26,6 +27,7 @@ from support.damage import (
     zero_page,
 )
 from support.ingest import opening, press
+from support.many_runs import store_many_runs
 
 
 @pytest.fixture(scope="module")
@@ -248,3 +250,11 @@ def test_a_backup_of_a_damaged_store_fails(original, tmp_path, harm):
         assert not list(tmp_path.glob("*backup*"))
         (damage,) = healthz(daemon)[1]["damage"]
         assert damage["run"] == {"page": None, "blob": "run-0"}[harm]
+
+
+def test_a_long_repair_shows_its_steps_on_a_terminal(alone, tmp_path):
+    store_many_runs(tmp_path, 10_000)
+    (store,) = tmp_path.glob("*.db")
+    shown = alone.on_terminal("repair", store)
+    assert re.search(r"Step \d of 4, [a-z ]+: \d+ s so far", shown)
+    assert f"\x1b[KWrote {store}.repaired" in shown, "the result replaces the line"

@@ -63,8 +63,8 @@ static void sync_folder(const char *path) {
 
 /* An older daemon does not check its copy, and the way here or this disk may have harmed it. */
 static bool check_copy(const struct copy *copy, struct error *error) {
-    struct store_report report = {.should_stop = new_store_should_stop};
-    print_progress("Checking the copy");
+    struct store_report report;
+    new_store_watch(&report, "Checking the copy");
     bool ok = store_verify(copy->partial_path, &report, error);
     const struct store_problem *first = (const struct store_problem *)report.problems.data;
     if (!ok && error->code == ERROR_NEWER_SCHEMA) {

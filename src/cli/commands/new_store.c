@@ -1,11 +1,16 @@
 #include "cli/commands/new_store.h"
 
+#include "base/clock.h"
 #include "cli/interrupt.h"
+#include "cli/output/print.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static int64_t started_ns;
 
 bool new_store_check_path(const char *path, bool force, struct error *error) {
     struct stat status;
@@ -26,7 +31,15 @@ bool new_store_check_path(const char *path, bool force, struct error *error) {
     return true;
 }
 
-int new_store_should_stop(void *context) {
-    (void)context;
+static int show_progress(void *context) {
+    const struct store_report *report = context;
+    print_progress("%s: %" PRId64 " s so far", report->stage,
+                   (clock_monotonic_ns() - started_ns) / NS_PER_S);
     return interrupt_pending();
+}
+
+void new_store_watch(struct store_report *report, const char *stage) {
+    started_ns = clock_monotonic_ns();
+    *report =
+        (struct store_report){.should_stop = show_progress, .context = report, .stage = stage};
 }

@@ -75,7 +75,8 @@ static int fail(const struct args *args, struct store_report *report, struct err
 
 static int verify(const struct args *args) {
     const char *path = args->operands[0];
-    struct store_report report = {0};
+    struct store_report report;
+    new_store_watch(&report, "Checking");
     struct error error;
     if (!store_verify(path, &report, &error)) {
         return fail(args, &report, &error);
@@ -124,7 +125,8 @@ static int repair(const struct args *args) {
     char beside[PATH_MAX];
     snprintf(beside, sizeof beside, "%s.repaired", args->operands[0]);
     const char *path = beside;
-    struct store_report report = {.should_stop = new_store_should_stop};
+    struct store_report report;
+    new_store_watch(&report, "Opening");
     struct error error;
     interrupt_defer();
     if (!choose_out(args, &path, &error) ||
@@ -151,7 +153,8 @@ static int repair(const struct args *args) {
 
 static int compact(const struct args *args) {
     const char *path = NULL;
-    struct store_report report = {.should_stop = new_store_should_stop};
+    struct store_report report;
+    new_store_watch(&report, "Opening");
     struct error error;
     interrupt_defer();
     if (!choose_out(args, &path, &error) ||

@@ -39,10 +39,12 @@ static bool drop_leftovers(const char *partial, struct error *error) {
 bool partial_fill_compactly(const char *partial, struct db *db, struct store_report *report,
                             struct error *error) {
     report_watch(report, db);
+    report->stage = "Step 1 of 2, copying";
     db_run(db, "VACUUM INTO ?", DB_TEXT(partial));
     if (!db_end(db, error) || !drop_leftovers(partial, error)) {
         return false;
     }
+    report->stage = "Step 2 of 2, verifying the new store";
     return partial_verify(partial, report, error);
 }
 

@@ -162,6 +162,9 @@ bool raw_read(const struct raw_file *file, uint32_t page, uint8_t *out) {
     if (page == 0 || page > file->page_count) {
         return false;
     }
+    if (file->on_read) {
+        file->on_read(file->context);
+    }
     uint32_t frame = table_get(&file->frame_of, page);
     if (frame == TABLE_NONE) {
         return read_at(file->fd, out, file->page_bytes, (uint64_t)(page - 1) * file->page_bytes);

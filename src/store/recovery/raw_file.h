@@ -26,6 +26,9 @@ struct raw_file {
     uint32_t free_count; /* by the header */
     uint8_t *notes;      /* for each page, what raw_tree.c has found out */
     bool no_memory;
+    /* The caller may set these. It is called before each page is read. */
+    void (*on_read)(void *context);
+    void *context;
 };
 
 /*

@@ -91,13 +91,25 @@ static bool keep_sound_rows(struct db *db, struct error *error) {
     return db_end(db, error);
 }
 
+/* Whole passes over the pages run no SQL. If the answer is to stop, the next statement gets it. */
+static void ask_while_reading(void *context) {
+    const struct store_report *report = context;
+    if (report->should_stop) {
+        report->should_stop(report->context);
+    }
+}
+
 static bool fill(struct db *db, struct raw_file *file, struct store_report *report,
                  struct error *error) {
     report_watch(report, db);
     schema_add_functions(db);
     db_exec(db, "CREATE TEMP TABLE losses (name, first_run, last_run, rows);"
                 "CREATE TEMP TABLE indexed (name, value, run)");
+    file->on_read = ask_while_reading;
+    file->context = report;
+    report->stage = "Step 1 of 4, copying what can be read";
     salvage_rows(file, db);
+    report->stage = "Step 2 of 4, checking each row";
     if (!db_end(db, error) || !keep_sound_rows(db, error) ||
         !migrate(db, migrations, migration_count, &(struct store_options){0}, error)) {
         return false;
@@ -107,6 +119,7 @@ static bool fill(struct db *db, struct raw_file *file, struct store_report *repo
         return false;
     }
     db_exec(db, "BEGIN");
+    report->stage = "Step 3 of 4, rebuilding totals and indexes";
     rebuild_store(schema, db);
     report_losses(db, report);
     schema_free(schema);
@@ -125,6 +138,7 @@ static bool repair(struct old_file *source, const char *out, struct store_report
     struct db db = {0};
     bool ok = partial_open(&db, partial, error) && fill(&db, &source->raw, report, error);
     db_close(&db);
+    report->stage = "Step 4 of 4, verifying the new store";
     if (ok && partial_verify(partial, report, error) && partial_publish(partial, out, error)) {
         return true;
     }
