@@ -67,6 +67,8 @@ class Connection:
 class Daemon:
     """Takes free ports at its first start, and the same ones after a restart."""
 
+    program = SIMHEALTHD
+
     def __init__(self, folder, *arguments, **popen):
         self.db = Path(folder) / "simhealth.db"
         self.log = Path(folder) / "simhealthd.log"
@@ -85,7 +87,7 @@ class Daemon:
         return {**os.environ, "SIMHEALTH_SERVER": self.server, "SIMHEALTH_URL": self.url}
 
     def start(self):
-        command = [SIMHEALTHD, "--db", self.db, "--listen", self.server, "--http", self.http]
+        command = [self.program, "--db", self.db, "--listen", self.server, "--http", self.http]
         with self.log.open("w") as log:
             self.process = subprocess.Popen([*command, *self.arguments], stderr=log, **self.popen)
 

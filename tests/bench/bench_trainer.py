@@ -1,0 +1,143 @@
+"""What a large trainer costs the daemon, and how soon a failure shows beside one."""
+
+import contextlib
+import random
+import re
+import statistics
+import time
+import urllib.request
+from pathlib import Path
+
+import numpy as np
+from bench_watchers import in_background
+from first_release import FirstDaemon
+from harness import Headline, Result, paired, process_cpu_s
+from training import STEPS_PER_S, WORLDS, Training, train
+
+from support.daemon import PATIENCE_S, Daemon, frame
+from support.trainer import FRAME, messages
+
+# Long enough for the write-ahead log to be moved into the file several times.
+TRAINING_S = 30
+# One episode in a hundred is then kept, as on the defaults after 80 minutes.
+KEPT_EPISODES = 2000
+EARLIER_EPISODES = 200_000
+MANY_WORLDS = 65_536
+FRAMES = 200 * MANY_WORLDS
+FAILURES = 300
+
+
+def start(stack, folder, daemon=Daemon, *arguments):
+    folder.mkdir()
+    return stack.enter_context(daemon(folder, *arguments))
+
+
+def usage(daemon):
+    """CPU seconds, and bytes given to the kernel to write."""
+    pid = daemon.process.pid
+    written = re.search(r"wchar: (\d+)", Path(f"/proc/{pid}/io").read_text())
+    return np.array([process_cpu_s(pid), int(written[1])])
+
+
+def age(training):
+    """Ends enough short episodes for the run to be sampled as a long one is."""
+    for _ in range(EARLIER_EPISODES // WORLDS):
+        training.socket.sendall(messages(WORLDS, FRAME, 2, contacts=1, parts=1))
+        training.reset()
+        training.sync()
+
+
+def trainer(scratch, seconds=TRAINING_S):
+    with contextlib.ExitStack() as stack:
+        old = start(stack, scratch / "old", FirstDaemon)
+        young = start(stack, scratch / "young")
+        aged = start(stack, scratch / "aged", Daemon, "--keep-episodes", str(KEPT_EPISODES))
+        daemons = old, young, aged
+        runs = [stack.enter_context(Training(d, "r", stretches=d is not old)) for d in daemons]
+        age(runs[-1])
+        train(runs, 2 * STEPS_PER_S)
+        before = [usage(daemon) for daemon in daemons]
+        train(runs, seconds * STEPS_PER_S)
+        costs = [(usage(d) - begun) / seconds for d, begun in zip(daemons, before, strict=True)]
+        for daemon, run in zip(daemons[:2], runs, strict=False):
+            run.sync()
+            counts = daemon.get("/v1/runs/r")["episode_counts"]
+            assert 0.007 < counts["INVALID"] / sum(counts.values()) < 0.013, counts
+    old_cost, young_cost, aged_cost = costs
+    rows = [("CPU", 1e3, "ms", Headline.TRAINER_CPU), ("bytes", 1e-6, "MB", Headline.TRAINER_BYTES)]
+    for column, (what, scale, unit, row) in enumerate(rows):
+        for when, cost in (("once sampled", aged_cost), ("at its start", young_cost)):
+            ours, theirs = cost[column] * scale, old_cost[column] * scale
+            yield Result(
+                f"a trainer's {what} {when}, against 0.1.0",
+                ours / theirs,
+                at_most=0.1,
+                detail=f"{ours:.3g} against {theirs:.3g} {unit} a second",
+                headline=row,
+            )
+
+
+def frame_cost_s(daemon, training, frames, steps_per_s):
+    before_s = process_cpu_s(daemon.process.pid)
+    train([training], frames, steps_per_s)
+    training.sync()
+    return (process_cpu_s(daemon.process.pid) - before_s) / frames
+
+
+def many_worlds(scratch, frames, steps_per_s, repeats):
+    """Each daemon is past `keep-episodes`, so both keep the same share of episodes."""
+    with contextlib.ExitStack() as stack:
+        timers = []
+        for worlds in (MANY_WORLDS, WORLDS):
+            folder = scratch / f"{worlds}-{steps_per_s}"
+            daemon = start(stack, folder, Daemon, "--keep-episodes", str(KEPT_EPISODES))
+            run = stack.enter_context(Training(daemon, "r", worlds))
+            frame_cost_s(daemon, run, 100 * MANY_WORLDS, np.inf)
+            timers.append(lambda d=daemon, r=run: frame_cost_s(d, r, frames, steps_per_s))
+        ratio, many_s, few_s = paired(*timers, repeats)
+    return ratio, f"{many_s * 1e9:.3g} against {few_s * 1e9:.3g} ns of all threads' CPU time"
+
+
+def event_delays_ms(daemon):
+    pauses = random.Random(0)
+    with daemon.connect() as connection:
+        run = connection.ask({"type": "open", "worlds": FAILURES})["run"]
+        url = f"{daemon.url}/v1/events/stream?run={run}"
+        with urllib.request.urlopen(url, timeout=PATIENCE_S) as events:
+            for world in range(FAILURES):
+                time.sleep(pauses.uniform(0, 0.1))
+                begun = time.perf_counter()
+                connection.send(frame(0, world=world, faults=[{"flag": "DIVERGED"}]))
+                while b"DIVERGED" not in events.readline():
+                    pass
+                yield (time.perf_counter() - begun) * 1000
+
+
+def event_delay(scratch):
+    with contextlib.ExitStack() as stack:
+        daemon = start(stack, scratch / "events")
+        load = Training(daemon, "load")
+        stack.callback(load.disconnect)
+        with in_background(load.advance):
+            delays = list(event_delays_ms(daemon))
+    median, slow = statistics.median(delays), statistics.quantiles(delays, n=100)[98]
+    return Result(
+        "failing frame to its event, 99th percentile over median",
+        slow / median,
+        at_most=4,
+        detail=f"{slow:.3g} and {median:.3g} ms, beside 4,096 worlds at full speed",
+        headline=Headline.EVENT_DELAY,
+    )
+
+
+def headline(scratch):
+    ratio, detail = many_worlds(scratch, FRAMES, np.inf, repeats=3)
+    name = "a frame at 65,536 worlds against 4,096, at full speed"
+    yield Result(name, ratio, at_most=1.5, detail=detail, headline=Headline.MANY_WORLDS)
+    yield from trainer(scratch)
+    yield event_delay(scratch)
+
+
+def measure(scratch):
+    ratio, detail = many_worlds(scratch, 30 * MANY_WORLDS, STEPS_PER_S, repeats=1)
+    yield Result("a frame at 65,536 worlds against 4,096, 200,000 a second", ratio, detail=detail)
