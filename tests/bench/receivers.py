@@ -1,19 +1,22 @@
-"""The daemon and its peers, each fed on loopback and timed by its own CPU clock."""
+"""The daemon and a bare sink, each fed on loopback and timed by its own CPU clock."""
 
 import contextlib
 import json
+import os
 import socket
 import subprocess
-import threading
+from typing import NamedTuple
 
 from harness import process_cpu_s
+from workloads import WRITE_BYTES
 
 from support import binary
-from support.daemon import BUILD, PATIENCE_S, wait_for
+from support.daemon import BUILD
 
-WRITE_BYTES = 16 << 10
-SINK_BYTES_PER_CONTACT = 32
-FRAMES_PER_REDIS_ENTRY = 40
+
+class Sink(NamedTuple):
+    pid: int
+    server: str
 
 
 def connect(address):
@@ -23,10 +26,10 @@ def connect(address):
     return peer
 
 
-def write(peers, data, passes=1):
+def write(peers, data, passes=1, write_bytes=WRITE_BYTES):
     """Each peer gets all the data, in turns of one write."""
     view = memoryview(data)
-    pieces = [view[at : at + WRITE_BYTES] for at in range(0, len(data), WRITE_BYTES)]
+    pieces = [view[at : at + write_bytes] for at in range(0, len(data), write_bytes)]
     for _ in range(passes):
         for piece in pieces:
             for peer in peers:
@@ -60,12 +63,16 @@ def runs(daemon, opening, count=1):
         peer.close()
 
 
+def count_passes(workload, contacts):
+    return max(1, round(contacts / workload.contacts))
+
+
 def daemon_rate(daemon, workload, contacts, connections=1, clock=process_cpu_s):
     """Contacts per CPU second, from the first frame until the last is on disk."""
-    passes = max(1, round(contacts / workload.contacts / connections))
+    passes = count_passes(workload, contacts / connections)
     with runs(daemon, workload.opening, connections) as peers:
         begun = clock(daemon.process.pid)
-        write(peers, workload.data, passes)
+        write(peers, workload.data, passes, workload.write_bytes)
         acks = ask(peers, "sync")
         spent = clock(daemon.process.pid) - begun
     assert all(ack["seq"] == passes * workload.seq for ack in acks)
@@ -73,61 +80,39 @@ def daemon_rate(daemon, workload, contacts, connections=1, clock=process_cpu_s):
 
 
 @contextlib.contextmanager
-def started(command, **options):
-    with subprocess.Popen(command, **options) as process:
+def started_sink():
+    """A libuv server that reads and discards."""
+    with subprocess.Popen([BUILD / "tests/bench/bench-sink"], stdout=subprocess.PIPE) as process:
         try:
-            yield process
+            yield Sink(process.pid, f"127.0.0.1:{int(process.stdout.readline())}")
         finally:
             process.kill()
 
 
-def sink_rate(contacts):
-    with started([BUILD / "tests/bench/bench-sink"], stdout=subprocess.PIPE) as sink:
-        peer = connect(f"127.0.0.1:{int(sink.stdout.readline())}")
-        block = bytes(range(256)) * (1 << 14)
-        passes = round(contacts * SINK_BYTES_PER_CONTACT / len(block))
-        with peer:
-            begun = process_cpu_s(sink.pid)
-            write([peer], block, passes)
-            peer.shutdown(socket.SHUT_WR)
-            peer.recv(1)
-        return passes * len(block) / SINK_BYTES_PER_CONTACT / (process_cpu_s(sink.pid) - begun)
+def sink_rate(sink, workload, contacts):
+    """As daemon_rate: the very same bytes, in the same writes."""
+    passes = count_passes(workload, contacts)
+    with connect(sink.server) as peer:
+        begun = process_cpu_s(sink.pid)
+        write([peer], workload.data, passes, workload.write_bytes)
+        peer.shutdown(socket.SHUT_WR)
+        peer.recv(1)
+    return passes * workload.contacts / (process_cpu_s(sink.pid) - begun)
 
 
-def redis_command(*words):
-    return b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(w), w) for w in words)
+@contextlib.contextmanager
+def on_separate_cores(*receiver_pids):
+    """Gives this thread, which sends, one core, and the receivers' threads another.
 
-
-def redis_rate(scratch, workload, contacts):
-    """Redis keeps nothing on disk here, which is in its favour."""
-    messages = workload.messages
-    entries = [
-        b"".join(messages[at : at + FRAMES_PER_REDIS_ENTRY])
-        for at in range(0, len(messages), FRAMES_PER_REDIS_ENTRY)
-    ]
-    data = b"".join(redis_command(b"XADD", b"run", b"*", b"frames", entry) for entry in entries)
-    passes = max(1, round(contacts / workload.contacts))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-
-    def try_connect():
-        with contextlib.suppress(ConnectionRefusedError):
-            return connect(f"127.0.0.1:{port}")
-
-    with started(command, cwd=scratch, stdout=subprocess.DEVNULL) as redis:
-        with wait_for(try_connect, "Redis") as peer:
-            replies = bytearray()
-
-            def drain():
-                while not replies.endswith(b":%d\r\n" % (passes * len(entries))):
-                    replies.extend(peer.recv(1 << 20))
-
-            reader = threading.Thread(target=drain, daemon=True)
-            reader.start()
-            begun = process_cpu_s(redis.pid)
-            write([peer], data, passes)
-            peer.sendall(redis_command(b"XLEN", b"run"))
-            reader.join(PATIENCE_S)
-            assert not reader.is_alive(), replies[-200:]
-        return passes * workload.contacts / (process_cpu_s(redis.pid) - begun)
+    A receiver that shares the sender's core reads seldom and from a warm cache, which is far
+    cheaper. Left to the scheduler, that happens to some repeats and not to others.
+    """
+    allowed = os.sched_getaffinity(0)
+    for pid in receiver_pids:
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            os.sched_setaffinity(int(thread), {max(allowed)})
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)

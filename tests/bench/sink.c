@@ -3,8 +3,11 @@
 #include <stdlib.h>
 #include <uv.h>
 
+/* As much as the daemon reads at once. */
+#define READ_BYTES (256U << 10)
+
 static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
-    static char bytes[65536];
+    static char bytes[READ_BYTES];
     (void)handle;
     (void)suggested;
     *buffer = uv_buf_init(bytes, sizeof bytes);

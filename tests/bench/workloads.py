@@ -12,6 +12,7 @@ import mujoco
 import simhealth
 from support import binary
 
+WRITE_BYTES = 16 << 10
 PILE_STEPS = 20_000
 HUMANOID_STEPS = 4_000
 # Within a frame's body.
@@ -24,6 +25,7 @@ class Workload:
 
     opening: dict
     messages: list[bytes]
+    write_bytes: int = WRITE_BYTES
 
     @cached_property
     def data(self):
