@@ -1,0 +1,7 @@
+# A released migration never changes: add the next number.
+fleet_migrations_source = custom_target('fleet_migrations',
+  input: [
+    '0001_history.sql',
+  ],
+  output: 'fleet_migrations.c',
+  command: [embed_migrations, 'fleet/migrate.h', 'fleet_migration', '@OUTPUT@', '@INPUT@'])
