@@ -1,4 +1,4 @@
-"""What simhealth.gym.Watch adds to env.step under random actions, streaming to a real daemon."""
+"""What simhealth.gym.Watch adds to an environment under random actions, streaming to a daemon."""
 
 import statistics
 import time
@@ -6,54 +6,58 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from harness import Result
+from harness import Headline, Result
 
 import simhealth
 from support.daemon import Daemon
 
-ROUNDS = 60
+ROUNDS = 21
+# A turn takes about 10 ms, so that a slow spell of the machine slows both environments.
+TURNS = 20
 
 
-class Trial:
-    """Both environments of a pair take the same actions, and so the very same steps."""
-
-    def __init__(self, env):
-        self.env = env
-        env.reset(seed=1)
-
-    def cpu_s(self, actions):
-        """Of the whole process, so the sender's thread counts. Resets are left out."""
-        spent_s, started = 0.0, time.process_time()
-        for action in actions:
-            _, _, terminated, truncated, _ = self.env.step(action)
-            if terminated or truncated:
-                spent_s += time.process_time() - started
-                self.env.reset()
-                started = time.process_time()
-        return spent_s + time.process_time() - started
+def play(env, actions):
+    """The CPU time of these steps, and of the resets that they call for."""
+    started_s = time.thread_time()
+    for action in actions:
+        _, _, terminated, truncated, _ = env.step(action)
+        if terminated or truncated:
+            env.reset()
+    return time.thread_time() - started_s
 
 
-def overhead(name, steps, at_most, daemon):
-    plain = Trial(gymnasium.make(name))
-    watched = Trial(simhealth.gym.Watch(gymnasium.make(name), name=name, server=daemon.server))
-    space, random = plain.env.action_space, np.random.default_rng(1)
-    rounds = []
-    for number in range(ROUNDS):
-        actions = random.uniform(space.low, space.high, (steps, *space.shape)).astype(space.dtype)
-        order = [plain, watched] if number % 2 else [watched, plain]
-        spent_s = {trial: trial.cpu_s(actions) for trial in order}
-        rounds.append((spent_s[watched], spent_s[plain]))
-    run = watched.env.run
-    watched.env.close()
-    frames = daemon.get(f"/v1/runs/{run}")["frames"]
-    assert frames == ROUNDS * steps * plain.env.unwrapped.frame_skip
+def other_threads_s():
+    return time.process_time() - time.thread_time()
+
+
+def play_round(plain, watched, turns):
+    """Both take the same actions, and so the very same steps. The sender's thread counts."""
+    spent_s = {plain: 0.0, watched: -other_threads_s()}
+    for number, actions in enumerate(turns):
+        for env in [plain, watched] if number % 2 else [watched, plain]:
+            spent_s[env] += play(env, actions)
+    return spent_s[watched] + other_threads_s(), spent_s[plain]
+
+
+def overhead(name, turn_steps, at_most, daemon):
+    plain = gymnasium.make(name)
+    watched = simhealth.gym.Watch(gymnasium.make(name), name=name, server=daemon.server)
+    plain.reset(seed=1)
+    watched.reset(seed=1)
+    space, random = plain.action_space, np.random.default_rng(1)
+    actions = random.uniform(space.low, space.high, (ROUNDS, TURNS, turn_steps, *space.shape))
+    rounds = [play_round(plain, watched, turns) for turns in actions.astype(space.dtype)]
+    run = watched.run
+    watched.close()
+    steps = TURNS * turn_steps
+    assert daemon.get(f"/v1/runs/{run}")["frames"] == ROUNDS * steps * plain.unwrapped.frame_skip
     added = statistics.median(with_s / without_s - 1 for with_s, without_s in rounds)
     step_us = statistics.median(without_s for _, without_s in rounds) / steps * 1e6
-    detail = f"of {step_us:.0f} µs"
-    return Result(f"added to {name}'s env.step", added * 100, "%", at_most=at_most, detail=detail)
+    title, detail = f"added to {name}, resets included", f"of {step_us:.0f} µs a step"
+    return Result(title, added * 100, "%", None, at_most, detail, Headline.GYMNASIUM)
 
 
-def measure(scratch: Path):
+def headline(scratch: Path):
     with Daemon(scratch) as daemon:
-        yield overhead("Humanoid-v5", 200, 5, daemon)
-        yield overhead("HalfCheetah-v5", 1000, 20, daemon)
+        yield overhead("Humanoid-v5", 25, 5, daemon)
+        yield overhead("HalfCheetah-v5", 100, 15, daemon)

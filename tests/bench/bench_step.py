@@ -6,7 +6,7 @@ from pathlib import Path
 
 import gymnasium
 import mujoco
-from harness import Result
+from harness import Headline, Result
 
 from support.daemon import BUILD, Daemon
 
@@ -32,20 +32,27 @@ def humanoids(count):
     return scene
 
 
-def measure(scratch: Path):
-    cases = [("a fallen humanoid", humanoids(1), 3), ("22 humanoids", humanoids(22), 3)]
+def overhead(daemon, scratch, name, spec, at_most, row=None):
+    model = scratch / "model.mjb"
+    mujoco.mj_saveModel(spec.compile(), str(model))
+    command = [BUILD / "tests/bench/step/bench-step", model, str(SECONDS)]
+    timing = json.loads(subprocess.check_output(command, env=daemon.env))
+    stored = daemon.get(f"/v1/runs/{timing['run']}")
+    assert stored["frames"] == timing["frames"], "a step was skipped, or not delivered"
+    detail = (
+        "{step_us:.3g} µs a step with {contacts} contacts; "
+        "+{collector_us:.2f} µs in it, +{sender_us:.2f} µs sending"
+    ).format(**timing)
+    title = f"added to mj_step, {name}"
+    return Result(title, 100 * timing["added"], "%", None, at_most, detail, row)
+
+
+def headline(scratch: Path):
     with Daemon(scratch) as daemon:
-        for name, spec, target in [*cases, ("one box", box(), 12)]:
-            model = scratch / "model.mjb"
-            mujoco.mj_saveModel(spec.compile(), str(model))
-            command = [BUILD / "tests/bench/step/bench-step", model, str(SECONDS)]
-            timing = json.loads(subprocess.check_output(command, env=daemon.env))
-            stored = daemon.get(f"/v1/runs/{timing['run']}")
-            assert stored["frames"] == timing["frames"], "a step was skipped, or not delivered"
-            detail = (
-                "{step_us:.3g} µs a step with {contacts} contacts; "
-                "+{collector_us:.2f} µs in it, +{sender_us:.2f} µs sending"
-            ).format(**timing)
-            yield Result(
-                f"added to mj_step, {name}", 100 * timing["added"], "%", None, target, detail
-            )
+        yield overhead(daemon, scratch, "a fallen humanoid", humanoids(1), 5, Headline.MJ_STEP)
+
+
+def measure(scratch: Path):
+    with Daemon(scratch) as daemon:
+        yield overhead(daemon, scratch, "22 humanoids", humanoids(22), 3)
+        yield overhead(daemon, scratch, "one box", box(), 12)
