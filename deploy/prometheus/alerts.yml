@@ -7,6 +7,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: Episodes have failed with {{ $labels.flag }}
+          runbook_url: http://{{ $labels.instance }}/#/help/{{ $labels.flag }}
           description: >-
             About {{ $value | printf "%.0f" }} in 10 minutes. The runs are at
             http://{{ $labels.instance }}/#/runs?flag={{ $labels.flag }}
@@ -18,6 +19,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: Episodes have met {{ $labels.flag }}
+          runbook_url: http://{{ $labels.instance }}/#/help/{{ $labels.flag }}
           description: >-
             About {{ $value | printf "%.0f" }} in 10 minutes. They fail only where a policy escalates
             it. The runs are at http://{{ $labels.instance }}/#/runs?flag={{ $labels.flag }}
@@ -49,6 +51,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Episodes keep arriving with frames missing
+          runbook_url: http://{{ $labels.instance }}/#/help/DATA_GAP
           description: >-
             A client is dropping frames, or its dt_s is too small. See
             http://{{ $labels.instance }}/#/runs?flag=DATA_GAP

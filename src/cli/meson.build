@@ -1,7 +1,7 @@
 fs = import('fs')
 private_dir = get_option('libdir') / 'simhealth'
 
-cli_uses = [args_dep, client_dep, store_dep, dependency('libcurl')]
+cli_uses = [args_dep, client_dep, manual_dep, store_dep, dependency('libcurl')]
 cli_lib = static_library('cli',
   'args/args.c', 'args/command.c', 'args/dispatch.c', 'args/help.c',
   'commands/backup.c', 'commands/commands.c', 'commands/compare.c', 'commands/changes.c',
@@ -13,7 +13,7 @@ cli_lib = static_library('cli',
   'output/view.c', 'output/world_view.c', 'output/worlds_view.c',
   'commands/show_json.c', 'net/subject.c', 'net/worlds.c', 'output/episodes_csv.c',
   'output/outcome_view.c', 'net/notifier.c', 'net/post_state.c', 'net/webhook.c',
-  'commands/causes.c', 'output/cause_view.c',
+  'commands/causes.c', 'output/cause_view.c', 'output/manual_view.c',
   'input/lacks.c', 'input/policy_file.c', 'input/rejudge.c',
   'commands/new_store.c', 'commands/recovery.c',
   'commands/clip_file.c', 'net/incident.c',

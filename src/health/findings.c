@@ -2,9 +2,26 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "health/finding_kind.h"
 #include "health/parts.h"
+#include "health/topics.h"
 
 #include <stdlib.h>
+
+const char *const finding_codes[FINDING_KIND_COUNT] = {
+    [FINDING_PAIR_OVERRIDES_EXCLUDE] = "pair_overrides_exclude",
+    [FINDING_PAIR_DROPS_MARGIN] = "pair_drops_margin",
+    [FINDING_INACTIVE_CONTACT] = "inactive_contact",
+    [FINDING_CANNOT_COLLIDE] = "cannot_collide",
+    [FINDING_PERMANENT_OVERLAP] = "permanent_overlap",
+    [FINDING_CONCAVE_MESH] = "concave_mesh",
+    [FINDING_STALE_BOUNDS] = "stale_bounds",
+    [FINDING_IMPLAUSIBLE_INERTIA] = "implausible_inertia",
+    [FINDING_IMPLAUSIBLE_SCALE] = "implausible_scale",
+    [FINDING_MOCAP_CONTACT] = "mocap_contact",
+    [FINDING_DEPTH_UNDERSTATED] = "depth_understated",
+    [FINDING_RECORDING_LACKS] = "recording_lacks",
+};
 
 bool finding_check(const struct finding *finding, struct error *error) {
     if (!finding->code || !*finding->code) {
@@ -102,6 +119,7 @@ void findings_put_json(struct buf *out, const char *key, const struct findings *
     for (size_t i = 0; i < findings->count; i++) {
         json_begin_object(out, NULL);
         finding_put_members(out, &findings->items[i]);
+        topic_put_json(out, findings->items[i].code);
         json_end_object(out);
     }
     json_end_array(out);

@@ -8,7 +8,7 @@ health_lib = static_library('health',
   'rules/contacts.c', 'rules/dwell.c', 'rules/fits.c', 'rules/grasp.c',
   'rules/readings.c', 'rules/reported_faults.c', 'rules/reversed_normal.c',
   'words/accepting_override.c', 'words/advice.c',
-  'words/causes.c', 'words/lean.c', 'words/problem.c',
+  'words/causes.c', 'words/lean.c', 'words/problem.c', 'words/topics.c',
   'world/decode.c', 'world/encode.c', 'world/json.c', 'world/outcome.c', 'world/timeline.c',
   'world/holds.c', 'world/sightings.c', 'world/world.c',
   dependencies: health_uses)

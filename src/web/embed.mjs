@@ -1,4 +1,4 @@
-// Usage: node embed.mjs OUTPUT.c DEPFILE
+// Usage: node embed.mjs OUTPUT.c DEPFILE MANUAL.json
 // Bundles the dashboard with the packages installed beside OUTPUT.c, as the table in assets.h.
 import { Buffer } from "node:buffer";
 import { readFileSync, writeFileSync } from "node:fs";
@@ -15,7 +15,7 @@ const CONTENT_TYPES = {
 
 const PACKAGE = /node_modules\/([^/]+)/;
 
-const [output, depfile] = process.argv.slice(2);
+const [output, depfile, manual] = process.argv.slice(2);
 const app = join(dirname(fileURLToPath(import.meta.url)), "app");
 const folder = resolve(dirname(output));
 const esbuild = createRequire(resolve(output))("esbuild");
@@ -49,7 +49,10 @@ const bundle = await esbuild.build({
   // An alias resolves from the working folder, never from what the linter installed in the source.
   absWorkingDir: folder,
   alias: { preact: "preact", three: "three", uplot: "uplot" },
-  define: { FLAG_TABLE: JSON.stringify(readFlags()) },
+  define: {
+    FLAG_TABLE: JSON.stringify(readFlags()),
+    MANUAL_JSON: JSON.stringify(readFileSync(manual, "utf8")),
+  },
   bundle: true,
   // What is imported with import() becomes a chunk, which a page loads only if it gets that far.
   splitting: true,

@@ -7,8 +7,8 @@ if get_option('dashboard')
     input: ['package.json', 'package-lock.json'], output: 'packages.stamp',
     command: [node, files('install.mjs'), npm.full_path(), '@OUTPUT@', '@INPUT@'])
   web_source = custom_target('web-assets',
-    input: web_packages, output: 'assets.c', depfile: 'assets.d',
-    command: [node, files('embed.mjs'), '@OUTPUT@', '@DEPFILE@'])
+    input: [web_packages, manual_json], output: 'assets.c', depfile: 'assets.d',
+    command: [node, files('embed.mjs'), '@OUTPUT@', '@DEPFILE@', manual_json])
 endif
 web_lib = static_library('web', web_source, include_directories: src_include)
 web_dep = declare_dependency(link_with: web_lib, include_directories: src_include)

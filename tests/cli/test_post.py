@@ -63,10 +63,11 @@ def test_each_kind_of_each_run_is_posted_once_with_its_cause_and_a_link(cli, dae
         connection.ask({"type": "open", "run": "r1", "name": "ppo", "worlds": 2})
         connection.send(frame(0, ("cube", "table", 0.002)), RESET, *failure("cube", world=1))
         connection.ask(SYNC)
-        headline, problem, link = hook.next_text().split("\n")
+        headline, problem, link, more = hook.next_text().split("\n")
         assert headline == "PEN_FAIL in ppo, run r1, world 1, episode 0"
         assert problem == daemon.get("/v1/runs/r1/worlds/1")["problem"]
         assert link == f"{daemon.url}/#/runs/r1/worlds/1/episodes/0"
+        assert more == f"Read more: {daemon.url}/#/help/PEN_FAIL"
 
         connection.send(*failure("table", "cube"), RESET, *failure("tool"), RESET)
         connection.ask(SYNC)

@@ -37,6 +37,7 @@ tests:
           - exp_labels: {severity: info, flag: TUNNEL, instance: "sim:7451"}
             exp_annotations:
               summary: Episodes have failed with TUNNEL
+              runbook_url: http://sim:7451/#/help/TUNNEL
               description: About 1 in 10 minutes. The runs are at http://sim:7451/#/runs?flag=TUNNEL
       - {alertname: SimhealthEpisodesFailed, eval_time: 26m}
 
@@ -52,6 +53,7 @@ tests:
           - exp_labels: {severity: info, flag: CREEP, instance: "sim:7451"}
             exp_annotations:
               summary: Episodes have met CREEP
+              runbook_url: http://sim:7451/#/help/CREEP
               description: About 1 in 10 minutes. They fail only where a policy escalates it. The runs are at http://sim:7451/#/runs?flag=CREEP
       - {alertname: SimhealthPhysicsInDoubt, eval_time: 26m}
 

@@ -67,6 +67,8 @@ def expect_replies(name, replies):
     for reply, expected in zip(replies, golden, strict=True):
         if "warned_checks" not in expected:
             reply.pop("warned_checks", None)
+        if "help" not in expected:
+            reply.pop("help", None)
         for fit in reply["fits"] if reply["type"] == "health" else []:
             fit.pop("explanation", None)
     assert replies == [ADDED.get(reply["type"], {}) | reply for reply in golden]

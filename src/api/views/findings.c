@@ -1,6 +1,8 @@
 /* The findings of a run, or of all the runs of a group. */
 #include "api/views/views.h"
 
+#include "health/topics.h"
+
 /* A group's are bounded as a run's are. Each is the oldest run's that has it. */
 struct gathered {
     struct findings findings;
@@ -31,6 +33,7 @@ void put_findings(struct view *view, bool is_group) {
     for (size_t i = 0; i < all.findings.count; i++) {
         json_begin_object(view->out, NULL);
         finding_put_members(view->out, &all.findings.items[i]);
+        topic_put_json(view->out, all.findings.items[i].code);
         if (is_group) {
             json_put_integer(view->out, "runs", all.runs[i]);
         }

@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/interrupt.h"
 #include "cli/net/http.h"
+#include "cli/output/manual_view.h"
 #include "cli/output/print.h"
 
 #include <assert.h>
@@ -39,13 +40,48 @@ static void move_command_first(char **words) {
     }
 }
 
-static int run_help(const char *topic) {
-    if (!topic) {
-        help_print_overview();
-    } else if (command_find(topic)) {
-        help_print_command(command_find(topic));
+static int refuse_topic(const char *word) {
+    struct suggestion near = {.typed = word};
+    for (const struct command *const *command = commands; *command; command++) {
+        suggest_consider(&near, (*command)->name);
+    }
+    for (const struct manual_page *page = manual_pages; page->topic; page++) {
+        suggest_consider(&near, page->topic);
+    }
+    if (near.best) {
+        print_note("there is no command or page '%s'; did you mean '%s'?", word, near.best);
     } else {
-        return refuse_command(topic);
+        print_note("there is no command or page '%s'; see 'simhealth help manual'", word);
+    }
+    return EXIT_BAD_INPUT;
+}
+
+/* A command comes before the page of the same name, and points to it. */
+static void print_topic(const char *topic) {
+    const struct command *command = command_find(topic);
+    if (command) {
+        help_print_command(command);
+    } else {
+        manual_view_print(manual_view_find(topic));
+    }
+}
+
+/* Options, such as an alias may add, end the topics. */
+static int run_help(char **topics) {
+    size_t count = 0;
+    for (; topics[count] && topics[count][0] != '-'; count++) {
+        if (!command_find(topics[count]) && !manual_view_find(topics[count])) {
+            return refuse_topic(topics[count]);
+        }
+    }
+    if (count == 0) {
+        help_print_overview();
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0) {
+            print_newline();
+        }
+        print_topic(topics[i]);
     }
     return EXIT_DONE;
 }
@@ -61,7 +97,7 @@ static int run_words(char **argv, int (*run_model)(const struct args *args, char
         return EXIT_DONE;
     }
     if (is_word(words[0], "--help") || is_word(words[0], "-h") || is_word(words[0], "help")) {
-        return run_help(words[1]);
+        return run_help(words + 1);
     }
     move_command_first(words);
     const struct command *command = command_find(words[0]);

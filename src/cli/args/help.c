@@ -2,6 +2,7 @@
 
 #include "base/address.h"
 #include "cli/commands/commands.h"
+#include "cli/output/manual_view.h"
 #include "cli/output/print.h"
 
 /* The widths of the left column in each list. A longer term gets a line of its own. */
@@ -94,6 +95,7 @@ void help_print_overview(void) {
     print_part(STYLE_BOLD, "Usage:");
     print_line(STYLE_PLAIN, " simhealth COMMAND [OPTIONS]");
     print_line(STYLE_PLAIN, "       simhealth COMMAND --help");
+    print_line(STYLE_PLAIN, "       simhealth help TOPIC...");
     print_line(STYLE_PLAIN, "       simhealth --version");
     print_heading("Commands:");
     struct buf term = {0};
@@ -103,6 +105,8 @@ void help_print_overview(void) {
         print_entry(buf_text(&term), (*command)->summary, COMMAND_COLUMNS);
     }
     buf_free(&term);
+    print_heading("Manual:");
+    print_wrapped("  ", HELP_MANUAL);
     print_entries("Environment:", help_environment, COMMAND_COLUMNS);
     print_entries("Exit status:", help_exit_statuses, STATUS_COLUMNS);
     print_examples("simhealth check robot.xml\n"
@@ -119,6 +123,9 @@ void help_print_command(const struct command *command) {
     print_line(STYLE_PLAIN, " simhealth %s", buf_text(&term));
     print_newline();
     print_wrapped("", "%s", command->description);
+    if (manual_view_find(command->name)) {
+        print_wrapped("", "The manual has more: simhealth help %s.md", command->name);
+    }
     print_heading("Options:");
     const struct option *option = NULL;
     for (size_t i = 0; (option = command_option_at(command, i)); i++) {

@@ -5,6 +5,10 @@
 #include "cli/args/command.h"
 
 #define HELP_SUMMARY "judge the contacts of physics simulations, and read their history"
+#define HELP_MANUAL                                                                                \
+    "'simhealth help TOPIC' prints a page of the manual. Each flag and finding is a topic, such "  \
+    "as PEN_FAIL. Start with 'simhealth help tutorial', or list the pages with 'simhealth help "   \
+    "manual'."
 
 struct help_entry {
     const char *term;

@@ -25,6 +25,9 @@ static void warn_of_lacks(const struct rejudge *rejudge) {
     for (size_t i = 0; i < rejudge->lacking.count; i++) {
         print_note("warning: %s", rejudge->lacking.items[i].message);
     }
+    if (rejudge->lacking.count > 0) {
+        print_note("read more: simhealth help %s", rejudge->lacking.items[0].code);
+    }
 }
 
 static void report(const struct upload *upload, bool json) {

@@ -4,6 +4,7 @@
 #include "cli/net/endpoint.h"
 #include "cli/net/worlds.h"
 #include "cli/output/cause_view.h"
+#include "cli/output/manual_view.h"
 #include "cli/output/outcome_view.h"
 #include "cli/output/run_view.h"
 #include "cli/output/world_view.h"
@@ -85,15 +86,16 @@ static bool show_sample(const struct subject *subject, struct error *error) {
 }
 
 static uint32_t seen_flags_of(const cJSON *object) {
-    uint32_t flags = 0;
-    const cJSON *name = NULL;
-    cJSON_ArrayForEach(name, json_get(object, "seen_flags")) {
-        enum flag flag;
-        if (cJSON_IsString(name) && flag_parse(name->valuestring, &flag)) {
-            flags |= FLAG_BIT(flag);
-        }
-    }
-    return flags;
+    struct topics seen = {0};
+    manual_view_gather(&seen, json_get(object, "seen_flags"), NULL);
+    return seen.flags;
+}
+
+/* For a run, a group or a World. */
+static void print_pointer(const cJSON *object) {
+    struct topics topics = {.flags = seen_flags_of(object)};
+    manual_view_gather(&topics, json_get(object, "findings"), "code");
+    manual_view_print_pointer(topics);
 }
 
 /* For each flag that has advice but fails nothing, unless it is among those already `explained`. */
@@ -249,6 +251,7 @@ static bool show_run(const struct subject *subject, bool all, struct error *erro
         return false;
     }
     show_findings(subject);
+    print_pointer(run);
     print_newline();
     show_own_group(subject);
     show_commands(subject, "runs");
@@ -269,6 +272,7 @@ static bool show_group(const struct subject *subject, bool all, struct error *er
         return false;
     }
     show_findings(subject);
+    print_pointer(group);
     print_newline();
     if (first) {
         print_line(STYLE_PLAIN, "First failure: simhealth show %s --world %.0f --episode %.0f",
@@ -291,6 +295,7 @@ static void print_world(const struct subject *subject, const cJSON *run, const c
         incident = fetch_incident(subject, world);
     }
     run_view_print_incident(incident);
+    print_pointer(world);
     print_newline();
     if (json_get_number(world, "frames") == 0 && json_get_number(world, "episode") > 0) {
         print_line(STYLE_PLAIN, "The episode before: simhealth show %s --world %.0f --episode %.0f",

@@ -1,6 +1,7 @@
 /* Run by the build: prints the man page, or a shell's completion, from the commands' tables. */
 #include "cli/args/help.h"
 #include "cli/commands/commands.h"
+#include "manual/manual.h"
 
 #include <stdio.h>
 
@@ -22,6 +23,15 @@ static void put_escaped(const char *text, const char *special) {
 static void put_choices(const struct option *option) {
     for (const char *at = option->value; *at; at++) {
         putchar(*at == '|' ? ' ' : *at);
+    }
+}
+
+static void put_topics(void) {
+    for (const struct command *const *command = commands; *command; command++) {
+        printf("%s ", (*command)->name);
+    }
+    for (const struct manual_page *page = manual_pages; page->topic; page++) {
+        printf("%s%s ", page->topic, command_find(page->topic) ? ".md" : "");
     }
 }
 
@@ -77,11 +87,14 @@ static void print_man_page(void) {
     printf(".TH SIMHEALTH 1 \"\" \"simhealth " SIMHEALTH_VERSION "\"\n.nh\n.ad l\n"
            ".SH NAME\nsimhealth \\- " HELP_SUMMARY "\n"
            ".SH SYNOPSIS\n.B simhealth\n.I COMMAND\n.RI [ OPTIONS ]\n.br\n"
+           ".B simhealth help\n.IR TOPIC ...\n.br\n"
            ".B simhealth \\-\\-version\n"
            ".SH COMMANDS\n");
     for (const struct command *const *command = commands; *command; command++) {
         man_command(*command);
     }
+    printf(".SH MANUAL\n");
+    man_text(HELP_MANUAL);
     man_entries("ENVIRONMENT", help_environment);
     man_entries("EXIT STATUS", help_exit_statuses);
     printf(".SH SEE ALSO\n.BR simhealthd (8)\n");
@@ -115,12 +128,14 @@ static void print_bash_completion(void) {
            "_simhealth() {\n"
            "    local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
            "    local words='' files=0 command=${COMP_WORDS[1]}\n"
-           "    ((COMP_CWORD > 1)) || command=help\n"
+           "    ((COMP_CWORD > 1)) || command=''\n"
            "    case $command in\n"
-           "    help) words='--help --version");
+           "    '') words='help --help --version");
     for (const struct command *const *command = commands; *command; command++) {
         printf(" %s", (*command)->name);
     }
+    printf("' ;;\n    help) words='");
+    put_topics();
     printf("' ;;\n");
     for (const struct command *const *command = commands; *command; command++) {
         bash_command(*command);
@@ -183,13 +198,17 @@ static void print_zsh_completion(void) {
         put_escaped((*command)->summary, "\"$`");
         printf("\"\n");
     }
-    printf("    )\n"
+    printf("        \"help:print a page of the manual\"\n"
+           "    )\n"
            "    _describe command subcommands\n"
            "    return\n"
            "fi\n"
            "shift words\n"
            "((CURRENT--))\n"
-           "case $words[1] in\n");
+           "case $words[1] in\n"
+           "help)\n    compadd ");
+    put_topics();
+    printf("\n    ;;\n");
     for (const struct command *const *command = commands; *command; command++) {
         zsh_command(*command);
     }

@@ -1,5 +1,7 @@
 #include "cli/input/lacks.h"
 
+#include "health/finding_kind.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -48,7 +50,8 @@ PRINTF_LIKE(3) static void add(struct listing *listing, const char *what, const 
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    struct finding finding = {.code = "recording_lacks", .a = what, .message = message, .count = 1};
+    struct finding finding = {
+        .code = finding_codes[FINDING_RECORDING_LACKS], .a = what, .message = message, .count = 1};
     listing->failed |= !findings_add(listing->out, &finding);
 }
 

@@ -1,6 +1,7 @@
 #include "cli/model/fix_text.h"
 
 #include "base/text.h"
+#include "cli/output/manual_view.h"
 #include "cli/output/view.h"
 
 #include <math.h>
@@ -129,6 +130,10 @@ void fix_print(const char *title, const cJSON *report, const char *out_path) {
         print_proof(report);
     }
     print_suggestions(json_get(report, "suggestions"));
+    struct topics topics = {0};
+    manual_view_gather(&topics, json_get(report, "flags_before"), NULL);
+    manual_view_gather(&topics, json_get(report, "suggestions"), "code");
+    manual_view_print_pointer(topics);
     if (json_get(report, "out")) {
         print_newline();
         print_line(STYLE_PLAIN, "Wrote %s", view_text(report, "out"));

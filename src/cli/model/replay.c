@@ -2,6 +2,7 @@
 #include "cli/commands/clip_file.h"
 #include "cli/model/model_mains.h"
 #include "cli/model/stored_failure.h"
+#include "cli/output/manual_view.h"
 #include "cli/output/world_view.h"
 
 #include <math.h>
@@ -67,6 +68,9 @@ static void report_text(const struct replay *replay, const cJSON *incident) {
         print_line(STYLE_WARN, "%s recurred, but not with the same depths:", flag);
     }
     print_wrapped("  ", "%s", view_text(incident, "problem"));
+    struct topics topics = {0};
+    topics_add(&topics, flag);
+    manual_view_print_pointer(topics);
 }
 
 static bool report_json(const struct replay *replay, struct error *error) {

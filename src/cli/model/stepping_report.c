@@ -1,6 +1,7 @@
 /* Prints how a model run went, and chooses its exit status. */
 #include "cli/model/stepping.h"
 
+#include "cli/output/manual_view.h"
 #include "cli/output/view.h"
 #include "cli/output/world_view.h"
 
@@ -10,6 +11,18 @@ static void print_findings(const struct findings *findings) {
         print_line(STYLE_WARN, "Finding %s:", findings->items[i].code);
         print_wrapped("  ", "%s", findings->items[i].message);
     }
+}
+
+static void print_pointer(const struct model_run *run) {
+    struct topics topics = {0};
+    const cJSON *world = NULL;
+    cJSON_ArrayForEach(world, run->world_list) {
+        manual_view_gather(&topics, json_get(world, "seen_flags"), NULL);
+    }
+    for (size_t i = 0; i < run->findings.count; i++) {
+        topics_add(&topics, run->findings.items[i].code);
+    }
+    manual_view_print_pointer(topics);
 }
 
 static double total_of(const cJSON *worlds, const char *key) {
@@ -75,6 +88,7 @@ static void report_text(const struct stepping *stepping, enum status status, con
     print_newline();
     worlds_view_print(run->world_list, NULL, args_has(stepping->args, "all"));
     print_findings(&run->findings);
+    print_pointer(run);
     print_fix_command(stepping);
     if (run_id) {
         print_newline();

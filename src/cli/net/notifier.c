@@ -139,7 +139,8 @@ static void put_message(struct buf *out, const struct notifier *notifier, const 
     const char *name = json_get_string(run, "name");
     double index = json_get_number(world, "world");
     double episode = json_get_number(world, "episode");
-    buf_printf(out, "%s in ", view_text(json_get(world, "failure"), "flag"));
+    const char *flag = view_text(json_get(world, "failure"), "flag");
+    buf_printf(out, "%s in ", flag);
     if (name) {
         text_put_printable(out, name);
         buf_puts(out, ", ");
@@ -149,6 +150,9 @@ static void put_message(struct buf *out, const struct notifier *notifier, const 
     buf_puts(out, "\n");
     http_put_public_url(out, notifier->http);
     buf_printf(out, "/#/runs/%s/worlds/%.0f/episodes/%.0f", id, index, episode);
+    buf_puts(out, "\nRead more: ");
+    http_put_public_url(out, notifier->http);
+    buf_printf(out, "/#/help/%s", flag);
 }
 
 static bool post_if_new(struct notifier *notifier, const cJSON *event, const cJSON *run,

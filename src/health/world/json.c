@@ -2,6 +2,7 @@
 #include "health/words/words.h"
 
 #include "health/lean.h"
+#include "health/topics.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -236,6 +237,7 @@ void world_put_json(struct buf *out, uint32_t index, const struct world *world,
     world_put_failure_json(out, world, names);
     world_put_problem(out, world, names);
     world_put_advice(out, world, names);
+    topics_put_json(out, (struct topics){.flags = summary.seen_flags});
     put_fits(out, world, names->policy);
     world_put_outcome_json(out, world);
 }

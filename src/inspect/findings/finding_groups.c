@@ -6,13 +6,6 @@
 /* How many more pairs a grouped finding names before it only counts them. */
 #define NAMED_REPEATS 3
 
-/* By enum finding_kind. */
-static const char *const codes[] = {
-    "pair_overrides_exclude", "pair_drops_margin", "inactive_contact",  "cannot_collide",
-    "permanent_overlap",      "concave_mesh",      "stale_bounds",      "implausible_inertia",
-    "implausible_scale",      "mocap_contact",     "depth_understated",
-};
-
 struct group {
     enum finding_kind kind;
     int a; /* the first pair */
@@ -79,7 +72,7 @@ static bool close_group(const struct finding_groups *groups, struct group *group
         buf_puts(&group->message, ".");
     }
     struct finding finding = {
-        .code = codes[group->kind],
+        .code = finding_codes[group->kind],
         .a = geom_name(groups->scene, group->a),
         .b = group->b == NO_PART ? NULL : geom_name(groups->scene, group->b),
         .message = buf_text(&group->message),

@@ -4,25 +4,12 @@
  */
 #pragma once
 
+#include "health/finding_kind.h"
 #include "inspect/findings/findings.h"
 #include "inspect/scene.h"
 
 /* As `b`, in a finding about one part. */
 #define NO_PART (-1)
-
-enum finding_kind {
-    FINDING_PAIR_OVERRIDES_EXCLUDE,
-    FINDING_PAIR_DROPS_MARGIN,
-    FINDING_INACTIVE_CONTACT,
-    FINDING_CANNOT_COLLIDE,
-    FINDING_PERMANENT_OVERLAP,
-    FINDING_CONCAVE_MESH,
-    FINDING_STALE_BOUNDS,
-    FINDING_IMPLAUSIBLE_INERTIA,
-    FINDING_IMPLAUSIBLE_SCALE,
-    FINDING_MOCAP_CONTACT,
-    FINDING_DEPTH_UNDERSTATED,
-};
 
 /* Starts as {.scene}, which it borrows. */
 struct finding_groups {

@@ -99,6 +99,9 @@ def _summary(name: str, totals: _tally.Totals) -> list[str]:
     lines += [f"finding {text}" for text in findings[:_MAX_LINES]]
     if findings[_MAX_LINES:]:
         lines.append(f"the rest of the findings are stored: simhealth show {name}")
+    codes = dict.fromkeys(text.partition(":")[0] for text in findings)
+    if topics := [*sorted(totals.flagged_episodes), *codes]:
+        lines.append(f"read more: simhealth help {' '.join(topics)}")
     if totals.unjudged:
         lines.append(f"{_count(totals.unjudged, 'step')} could not be judged")
     lines += list(dict.fromkeys(totals.told["fault"] + totals.told["message"]))[:_MAX_LINES]

@@ -12,6 +12,7 @@ from ._options import Options
 
 # By their ids, the MjData that open Watches hold, with how many do. Interception leaves them alone.
 claimed: dict[int, int] = {}
+from ._world import read_more
 
 
 class WatchWarning(RuntimeWarning):
@@ -99,7 +100,8 @@ class Watch(Judged):
                 self._warned |= _native.HELD
                 warn(
                     f"world {world} is frozen, so its steps do nothing until it is reset. "
-                    'Use profile="training" to record failures and go on',
+                    'Use profile="training" to record failures and go on. '
+                    + read_more(self.health(world)),
                     WatchWarning,
                 )
             self._attend(outcome, world)

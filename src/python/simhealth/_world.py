@@ -48,6 +48,11 @@ def metrics_of(world: World) -> dict[str, float]:
     return metrics
 
 
+def read_more(world: World) -> str:
+    """Ends a message about a failed World, by naming its pages of the manual."""
+    return f"Read more: {world.get('help') or 'simhealth help flags'}"
+
+
 class SimulationError(RuntimeError):
     """A world failed under `on_fail: "raise"`. `world` is its World."""
 
@@ -62,4 +67,4 @@ class SimulationError(RuntimeError):
         flag = self.world["failure"]["flag"]
         lines = [f"{flag} in world {self.world['world']}: {self.world['problem']}"]
         lines += [f"- {each['message']}" for each in self.world.get("advice", ())]
-        return "\n".join(lines)
+        return "\n".join([*lines, read_more(self.world)])

@@ -17,7 +17,7 @@ from ._options import Options, with_default_profile
 from ._session import Session, Simulation
 from ._watch import WatchWarning
 from ._watch_all import blank_world
-from ._world import SimulationError, World, metrics_of
+from ._world import SimulationError, World, metrics_of, read_more
 
 __all__ = ["Watch"]
 
@@ -218,11 +218,15 @@ class Watch(
         if outcome & _native.HELD and self._truncate_invalid is False:
             self._warn_once(
                 "the episode is frozen and, with truncate_invalid=False, goes on earning the "
-                "rewards of a robot that stands still"
+                "rewards of a robot that stands still",
+                is_failure=True,
             )
         elif outcome & (_native.INVALID if self._truncate_invalid else _native.HELD):
             if self._truncated_at == episodes.length - 1 and outcome & _native.HELD:
-                self._warn_once("the episode is frozen, so its steps do nothing until it is reset")
+                self._warn_once(
+                    "the episode is frozen, so its steps do nothing until it is reset",
+                    is_failure=True,
+                )
             self._truncated_at, truncated = episodes.length, True
             if self._autoresets:  # It is inside this wrapper, so it has not seen the truncation.
                 self._autoresets[0].autoreset = self._reset_is_next = True
@@ -238,9 +242,11 @@ class Watch(
             episodes.end()
         return observation, reward, terminated, truncated, info
 
-    def _warn_once(self, text: str) -> None:
+    def _warn_once(self, text: str, is_failure: bool = False) -> None:
         if text not in self._warned:
             self._warned.add(text)
+            if is_failure:
+                text = f"{text}. {read_more(self.health())}"
             warn(text, WatchWarning)
 
     def _check_open(self) -> None:

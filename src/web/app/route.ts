@@ -71,6 +71,11 @@ export function compareLink(params: Params): string {
   return `#${withQuery("/compare", params)}`;
 }
 
+/** A page of the manual, such as a flag's or a finding's, and perhaps one of its headings. */
+export function helpLink(topic: string, anchor?: string): string {
+  return `#${withQuery(`/help/${encodeURIComponent(topic)}`, { at: anchor })}`;
+}
+
 export function runLink(run: string): string {
   return `#/runs/${encodeURIComponent(run)}`;
 }

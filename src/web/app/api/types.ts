@@ -66,6 +66,8 @@ export interface Finding {
   b: string | null;
   message: string;
   count: number;
+  /** Null if the manual has no page on its code. */
+  help: string | null;
   /** In a group, how many of its runs have it. */
   runs?: number;
 }

@@ -1,8 +1,9 @@
 // A status always shows as a shape and a word as well as a colour. Liveness never borrows those.
-import type { JSX } from "preact";
+import type { ComponentProps, JSX } from "preact";
 import { useContext } from "preact/hooks";
 import { isBehind } from "../api/health";
 import type { RunState, Status } from "../api/types";
+import { helpLink } from "../route";
 import { Unconfirmed } from "./unconfirmed";
 
 export const STATUSES_WORST_FIRST = ["INVALID", "DEGRADED", "OK", "UNKNOWN"] as const;
@@ -78,6 +79,16 @@ export function Flag({ name, failed = false }: { name: string; failed?: boolean 
     <span class={`flag ${failed ? "INVALID" : flagStatus(name)}`} title={FLAGS[name]?.meaning}>
       {name}
     </span>
+  );
+}
+
+/** A flag that leads to its page of the manual, for where it is not within another link. */
+export function FlagLink(props: ComponentProps<typeof Flag>): JSX.Element {
+  if (!FLAGS[props.name]) return <Flag {...props} />;
+  return (
+    <a href={helpLink(props.name)}>
+      <Flag {...props} />
+    </a>
   );
 }
 

@@ -5,11 +5,12 @@ import { isBehind, trouble } from "../api/health";
 import { forgetToken, token } from "../api/token";
 import { useObservable } from "../observable";
 import { Missing } from "../parts/Missing";
-import { causesLink, compareLink, route, runsLink } from "../route";
+import { causesLink, compareLink, helpLink, route, runsLink } from "../route";
 import { CausesView } from "../views/causes/CausesView";
 import { CompareView } from "../views/compare/CompareView";
 import { EpisodeView } from "../views/episode/EpisodeView";
 import { GroupView } from "../views/group/GroupView";
+import { ManualView } from "../views/manual/ManualView";
 import { LatestEpisode } from "../views/run/LatestEpisode";
 import { RunView } from "../views/run/RunView";
 import { RunsView } from "../views/runs/RunsView";
@@ -18,6 +19,7 @@ import { theme, toggleTheme } from "./theme";
 import { TokenPrompt } from "./TokenPrompt";
 import { TroubleBanner } from "./TroubleBanner";
 
+const HELP_PATH = /^\/help(?:\/([^/]+))?$/;
 const GROUP_PATH = /^\/groups\/([^/]+)$/;
 const RUN_PATH = /^\/runs\/([^/]+)(?:\/worlds\/(\d+)(?:\/episodes\/(\d+)|\/latest\/(\w+))?)?$/;
 
@@ -78,6 +80,9 @@ function Header({ path }: { path: string }): JSX.Element {
         <a href={compareLink({})} aria-current={current("/compare")}>
           Compare
         </a>
+        <a href={helpLink("manual")} aria-current={current("/help")}>
+          Manual
+        </a>
       </nav>
       {signedIn && (
         <button class="quiet" onClick={forgetToken}>
@@ -98,6 +103,8 @@ export function App(): JSX.Element {
   const behind = isBehind(useObservable(trouble));
   const currentToken = useObservable(token);
   const main = useRef<HTMLElement>(null);
+  // The manual holds no data, so it needs no token and never gets old.
+  const help = HELP_PATH.exec(path);
 
   useLayoutEffect(() => {
     scrollTo(0, scrollByPath.get(path) ?? 0);
@@ -109,8 +116,14 @@ export function App(): JSX.Element {
     <>
       <Header path={path} />
       <TroubleBanner />
-      <main ref={main} key={currentToken} tabIndex={-1} class={behind && !isLocked ? "behind" : ""}>
-        {isLocked ? <TokenPrompt /> : view(path)}
+      <main
+        ref={main}
+        key={currentToken}
+        tabIndex={-1}
+        class={behind && !isLocked && !help ? "behind" : ""}
+      >
+        {help && <ManualView key={path} topic={decoded(help[1] ?? "manual")} />}
+        {!help && (isLocked ? <TokenPrompt /> : view(path))}
       </main>
     </>
   );

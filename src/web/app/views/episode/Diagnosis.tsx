@@ -3,8 +3,9 @@ import type { Failure, Policy, SeenFlag, World } from "../../api/types";
 import { amount, length, ratio, seconds } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Facts, type Fact } from "../../parts/layout";
-import { Flag } from "../../parts/status";
+import { FlagLink } from "../../parts/status";
 import { Name, Pair } from "../../parts/text";
+import { helpLink } from "../../route";
 import { failedByDepth, failingFit, hardDepthM } from "./rules";
 
 type Optional = [value: unknown, fact: Fact];
@@ -27,7 +28,7 @@ function failureFacts(policy: Policy, world: World, failure: Failure): Fact[] {
   const held = failedByDepth(failure) ? failure : null;
   const hardM = held && hardDepthM(policy, held);
   return present([
-    [true, ["Flag", <Flag name={failure.flag} failed />]],
+    [true, ["Flag", <FlagLink name={failure.flag} failed />]],
     [true, ["Rule", <code>{failure.rule}</code>]],
     [true, ["At", seconds(failure.t_s)]],
     ...subject(failure),
@@ -42,12 +43,11 @@ function failureFacts(policy: Policy, world: World, failure: Failure): Fact[] {
   ]);
 }
 
-function warningFacts({ seen }: World, shown: string | null): Fact[] {
-  const flag = shown ?? Object.keys(seen).find((name) => seen[name]?.detail);
+function warningFacts({ seen }: World, flag: string | undefined): Fact[] {
   const worst = seen[flag ?? ""];
   if (!flag || !worst) return [];
   return present([
-    [true, ["Flag", <Flag name={flag} />]],
+    [true, ["Flag", <FlagLink name={flag} />]],
     [true, ["First seen at", seconds(worst.first_t_s)]],
     ...subject(worst),
     [worst.depth_m, ["Deepest", length(worst.depth_m)]],
@@ -62,9 +62,10 @@ interface Props {
 }
 
 export function Diagnosis({ policy, world, flag }: Props): JSX.Element {
-  const { failure, advice, accepting_override } = world;
+  const { failure, seen, advice, accepting_override } = world;
+  const shown = flag ?? failure?.flag ?? Object.keys(seen).find((name) => seen[name]?.detail);
   const facts =
-    failure && flag === null ? failureFacts(policy, world, failure) : warningFacts(world, flag);
+    failure && flag === null ? failureFacts(policy, world, failure) : warningFacts(world, shown);
   return (
     <div class="diagnosis">
       <Facts look="list" facts={facts} />
@@ -77,6 +78,11 @@ export function Diagnosis({ policy, world, flag }: Props): JSX.Element {
             ))}
           </ol>
         </div>
+      )}
+      {shown && (
+        <p class="card-foot">
+          <a href={helpLink(shown)}>What {shown} means, and what to do</a>
+        </p>
       )}
       {accepting_override && (
         <details>

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import type { SeenFlag, World } from "../../api/types";
 import { amount, count, length, seconds } from "../../format";
 import { Card, Empty } from "../../parts/layout";
-import { Flag, flagStatus } from "../../parts/status";
+import { FlagLink, flagStatus } from "../../parts/status";
 import { Table, type Column } from "../../parts/Table";
 import { Name, Pair } from "../../parts/text";
 
@@ -11,7 +11,7 @@ type Row = SeenFlag & { flag: string };
 function columns(startS: number, endS: number, failing?: string): Column<Row>[] {
   const share = (timeS: number): number => (timeS - startS) / (endS - startS || 1);
   return [
-    { title: "Flag", cell: ({ flag }) => <Flag name={flag} failed={flag === failing} /> },
+    { title: "Flag", cell: ({ flag }) => <FlagLink name={flag} failed={flag === failing} /> },
     {
       title: "From first to last, within the episode",
       class: "wide minor",

@@ -4,6 +4,7 @@ import type { DaemonSettings } from "../../api/types";
 import { shellCommand } from "../../format";
 import { Copyable } from "../../parts/Copyable";
 import { Loaded } from "../../parts/layout";
+import { helpLink } from "../../route";
 
 const WAYS = [
   ["Any MuJoCo program in Python, unchanged", "python -m simhealth train.py"],
@@ -79,7 +80,10 @@ export function Connect(): JSX.Element {
   return (
     <section class="card connect" aria-label="No runs yet">
       <h2>No runs yet</h2>
-      <p class="muted">Connect a simulator in any of these ways, and its run appears here.</p>
+      <p class="muted">
+        Connect a simulator in any of these ways, and its run appears here. If you are new to
+        simhealth, start with <a href={helpLink("tutorial")}>the tutorial</a>.
+      </p>
       <Loaded from={settings}>{(daemon) => <Address daemon={daemon} />}</Loaded>
       {WAYS.map(([title, text]) => (
         <div key={title}>

@@ -3,6 +3,7 @@ import { isGroup } from "../../api/run";
 import type { Finding, Summary } from "../../api/types";
 import { count, plural } from "../../format";
 import { Name } from "../../parts/text";
+import { helpLink } from "../../route";
 import { Point } from "./Point";
 
 const MOST_UNFOLDED = 3;
@@ -19,6 +20,7 @@ function entry(finding: Finding, of: Summary): JSX.Element {
           in {count(runs)} of {count(of.runs)} runs
         </span>
       )}
+      {finding.help && <a href={helpLink(code)}>What it means</a>}
     </span>
   );
   const label = (

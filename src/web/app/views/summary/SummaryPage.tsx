@@ -7,7 +7,7 @@ import { Crumbs, type Crumb } from "../../parts/Crumbs";
 import { Facts, type Fact } from "../../parts/layout";
 import { Damage } from "../../parts/Damage";
 import { Pin } from "../../parts/Pin";
-import { Flag, Liveness, StatusBadge } from "../../parts/status";
+import { FlagLink, Liveness, StatusBadge } from "../../parts/status";
 import { StatusCounts } from "../../parts/StatusBar";
 import { Age, Name, Tags } from "../../parts/text";
 import { runsLink } from "../../route";
@@ -66,7 +66,7 @@ function Heading({ of, above }: { of: Summary; above: Crumb[] }): JSX.Element {
 function totals(of: Summary): Fact[] {
   const flags = Object.entries(of.flag_counts).map(([name, many]) => (
     <span key={name}>
-      <Flag name={name} /> {count(many)}
+      <FlagLink name={name} /> {count(many)}
     </span>
   ));
   const failed = of.episode_counts.INVALID;

@@ -1,0 +1,20 @@
+/* The findings that simhealth itself makes. Each has a page in docs/findings. */
+#pragma once
+
+enum finding_kind {
+    FINDING_PAIR_OVERRIDES_EXCLUDE,
+    FINDING_PAIR_DROPS_MARGIN,
+    FINDING_INACTIVE_CONTACT,
+    FINDING_CANNOT_COLLIDE,
+    FINDING_PERMANENT_OVERLAP,
+    FINDING_CONCAVE_MESH,
+    FINDING_STALE_BOUNDS,
+    FINDING_IMPLAUSIBLE_INERTIA,
+    FINDING_IMPLAUSIBLE_SCALE,
+    FINDING_MOCAP_CONTACT,
+    FINDING_DEPTH_UNDERSTATED,
+    FINDING_RECORDING_LACKS,
+    FINDING_KIND_COUNT,
+};
+
+extern const char *const finding_codes[FINDING_KIND_COUNT];
