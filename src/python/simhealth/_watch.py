@@ -9,10 +9,10 @@ from . import _mujoco, _native, _tally
 from ._arrays import world_mask
 from ._judged import Judged, warn
 from ._options import Options
+from ._world import read_more
 
 # By their ids, the MjData that open Watches hold, with how many do. Interception leaves them alone.
 claimed: dict[int, int] = {}
-from ._world import read_more
 
 
 class WatchWarning(RuntimeWarning):
