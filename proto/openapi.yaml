@@ -20,6 +20,7 @@ paths:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
         - $ref: "#/components/parameters/engine"
+        - $ref: "#/components/parameters/host"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
@@ -78,6 +79,7 @@ paths:
       description: >
         Its open episodes enter history. If its sender comes back, the run and those episodes go on.
         Needs the same token as a delete. A live run is refused with 409 `run_connected`.
+        Only its own host can close a run, so a fleet's view answers 403 `forbidden`.
       parameters: [$ref: "#/components/parameters/dryRun"]
       responses:
         "200":
@@ -312,12 +314,13 @@ paths:
     get:
       summary: Groups, newest first
       description: >
-        A group is the runs that one launch opened under one name. It passes `engine`, `tag`, `flag`,
-        `search` and each of `words` if any of its runs does. The other filters apply to its summary.
+        A group is the runs that one launch opened under one name. It passes `engine`, `host`, `tag`,
+        `flag`, `search` and each of `words` if any of its runs does. The other filters apply to its summary.
       parameters:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
         - $ref: "#/components/parameters/engine"
+        - $ref: "#/components/parameters/host"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
@@ -442,6 +445,26 @@ paths:
                   next_cursor: {$ref: "#/components/schemas/Text"}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/hosts:
+    get:
+      summary: A fleet's hosts, by name
+      description: A daemon that is not a fleet's view has none.
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/cursor"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [hosts, next_cursor]
+                properties:
+                  hosts: {type: array, items: {$ref: "#/components/schemas/Host"}}
+                  next_cursor: {$ref: "#/components/schemas/Text"}
+        default: {$ref: "#/components/responses/Error"}
+
   /v1/events:
     get:
       summary: The ordered log
@@ -495,6 +518,7 @@ paths:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
         - $ref: "#/components/parameters/engine"
+        - $ref: "#/components/parameters/host"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
@@ -529,6 +553,7 @@ paths:
         - $ref: "#/components/parameters/name"
         - $ref: "#/components/parameters/tag"
         - $ref: "#/components/parameters/engine"
+        - $ref: "#/components/parameters/host"
         - $ref: "#/components/parameters/flag"
         - $ref: "#/components/parameters/worstStatus"
         - $ref: "#/components/parameters/state"
@@ -568,14 +593,15 @@ paths:
                 required: [version, ingest, needs_token]
                 properties:
                   version: {type: string}
-                  ingest: {type: string, description: "HOST:PORT, as it listens for simulators."}
+                  ingest: {$ref: "#/components/schemas/Text", description: "HOST:PORT, as it listens for simulators. Null for a fleet's view."}
+                  fleet: {type: boolean, description: Whether it is a fleet's view.}
                   needs_token: {type: boolean}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/backup:
     get:
       summary: A consistent copy of the store
-      description: Needs a write token. The answer starts once the copy is made.
+      description: Needs a write token. The answer starts once the copy is made. A fleet's view answers 404.
       responses:
         "200":
           description: A file that `simhealthd --db` opens.
@@ -584,7 +610,7 @@ paths:
 
   /healthz:
     get:
-      summary: Whether commits succeed
+      summary: Whether commits succeed, or for a fleet's view whether its database can be read
       security: []
       responses:
         "200":
@@ -637,7 +663,7 @@ components:
 
   parameters:
     dryRun: {name: dry_run, in: query, description: "Give the same answer or refusal, but change nothing.", schema: {type: boolean}}
-    run: {name: run, in: path, required: true, description: "An id, or a name for its newest run.", schema: {type: string}}
+    run: {name: run, in: path, required: true, description: "An id, or a name for its newest run. In a fleet, also ID@HOST or its `full_id`.", schema: {type: string}}
     group: {name: group, in: path, required: true, description: "An id, or a name for its newest group.", schema: {type: string}}
     runFilter: {name: run, in: query, description: "An id, or a name for its newest run.", schema: {type: string}}
     world: {name: world, in: path, required: true, schema: {type: integer, minimum: 0}}
@@ -649,6 +675,7 @@ components:
       description: KEY:VALUE. Up to 16, which must all match.
       schema: {type: array, maxItems: 16, items: {type: string}}
     engine: {name: engine, in: query, description: Exactly this engine., schema: {type: string}}
+    host: {name: host, in: query, description: "In a fleet, exactly this host. A daemon's own runs have none.", schema: {type: string}}
     count: {name: count, in: query, description: Adds `total`., schema: {type: boolean}}
     flag: {name: flag, in: query, description: Only those that have seen it., schema: {$ref: "#/components/schemas/Flag"}}
     worstStatus: {name: worst_status, in: query, schema: {$ref: "#/components/schemas/Status"}}
@@ -706,6 +733,7 @@ components:
           required: [seq]
           properties:
             seq: {type: integer}
+            host: {$ref: "#/components/schemas/Text", description: "In a fleet, the host that judged it; otherwise null."}
 
     Group:
       description: >
@@ -724,6 +752,29 @@ components:
               required: [live, stale, disconnected, closed]
               additionalProperties: {type: integer}
             newest_run: {type: string, description: "That run's id; the only one, in a group of one."}
+            hosts: {type: array, items: {type: string}, description: "In a fleet, those of its runs, in order; otherwise empty."}
+
+    Host:
+      description: A daemon that ships to the fleet, as of its last heartbeat.
+      type: object
+      required: [name, version, state, heard_at, lag_s, clock_ahead_s, lost, conflict]
+      properties:
+        name: {type: string}
+        version: {$ref: "#/components/schemas/Text"}
+        state: {enum: [shipping, silent], description: It is silent after 30 s without a heartbeat.}
+        conflict:
+          description: The last time that a copy of its store, such as a restored backup, was refused.
+          type: [object, "null"]
+          required: [at, message]
+          properties: {at: {$ref: "#/components/schemas/Time"}, message: {type: string}}
+        heard_at: {$ref: "#/components/schemas/Time", description: By the database's clock.}
+        lag_s: {type: number, description: How far the fleet was behind its store.}
+        clock_ahead_s: {type: number, description: "Its clock, less the database's."}
+        lost:
+          description: What its own retention removed before it was shipped.
+          type: object
+          required: [runs, episodes, events]
+          additionalProperties: {type: integer}
 
     Summary:
       type: object
@@ -731,7 +782,8 @@ components:
                  status, worst_status, seen_flags, frames, contacts, world_counts, episodes, episode_counts,
                  flag_counts, findings, first_failure]
       properties:
-        id: {type: string}
+        id: {type: string, description: "In a fleet, a run whose id another had first has ID@HOST. It never changes."}
+        full_id: {type: string, description: "An id that no other run shares. A fleet's run has ID@HOST~NUMBER; otherwise this is `id`."}
         group: {type: string, description: "The id of a run's group, or a group's own. It never changes."}
         name: {$ref: "#/components/schemas/Text"}
         owner: {$ref: "#/components/schemas/Text", description: The name of the token that opened it.}
@@ -849,6 +901,7 @@ components:
           required: [id, run, ended_at, ended_by]
           properties:
             run: {type: string}
+            host: {$ref: "#/components/schemas/Text", description: The run's.}
             id: {type: integer, description: "Increases over the whole store, and is never used again."}
             ended_at: {$ref: "#/components/schemas/Time"}
             ended_by: {enum: [reset, rewind, close]}

@@ -35,20 +35,25 @@ struct api_options {
     struct store *store;
     int socket;            /* listening; the api closes it, even if it fails to start */
     struct tokens *tokens; /* NULL if none is needed */
-    const char *ingest;    /* HOST:PORT, where simulators connect */
+    const char *ingest;    /* HOST:PORT, where simulators connect; NULL for a fleet's view */
     /* Comma-separated lists, or NULL. */
     const char *cors_origins; /* such as "https://grafana.example", or "*" */
     const char *host_names;   /* that a loopback socket answers to besides loopback's own */
     const struct api_file *files;
     size_t file_count;
     void *context;
-    void (*read_counters)(void *context, struct api_counters *out); /* from any thread */
-    void (*log)(void *context, const char *line);                   /* likewise */
-    /* Likewise. Asks the daemon to let go of a silent run, so that the store can close it. */
+    /* Any thread may call these three. A fleet's view has only the first. */
+    void (*log)(void *context, const char *line);
+    void (*read_counters)(void *context, struct api_counters *out);
+    /* Asks the daemon to let go of a silent run, so that the store can close it. */
     void (*release_run)(void *context, const struct run_row *run);
 };
 
 struct api;
+
+static inline bool api_serves_fleet(const struct api_options *options) {
+    return !options->ingest;
+}
 
 /* Serves until api_stop, which frees it. NULL (ERROR_NO_MEMORY) if it cannot start. */
 struct api *api_start(const struct api_options *options, struct error *error);

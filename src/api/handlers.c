@@ -66,6 +66,7 @@ struct answer handle_daemon(struct api *api, const struct request *request) {
     json_begin_object(&body, NULL);
     json_put_string(&body, "version", SIMHEALTH_VERSION);
     json_put_string(&body, "ingest", api->options.ingest);
+    json_put_bool(&body, "fleet", api_serves_fleet(&api->options));
     json_put_bool(&body, "needs_token", api->options.tokens != NULL);
     return answer_object(&body);
 }

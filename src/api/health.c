@@ -1,7 +1,7 @@
 /*
- * /healthz. It fails only while nothing can be stored. Damage that the daemon works around is in
- * the body of a 200: a probe that restarted the daemon, or sent its senders away, would mend
- * nothing and harm the sound runs.
+ * /healthz. It fails only while nothing can be stored, or a fleet cannot be read. Damage that the
+ * daemon works around is in the body of a 200: a probe that restarted the daemon, or sent its
+ * senders away, would mend nothing and harm the sound runs.
  */
 #include "api/server.h"
 #include "api/views/view.h"
@@ -29,7 +29,9 @@ struct answer handle_health(struct api *api, const struct request *request) {
     struct store_activity activity = store->ops->activity(store);
     if (activity.failing) {
         struct error error;
-        error_set(&error, ERROR_STORE_FAILING, "commits are failing: %s", activity.failure.message);
+        const char *what = api_serves_fleet(&api->options) ? "reads" : "commits";
+        error_set(&error, ERROR_STORE_FAILING, "%s are failing: %s", what,
+                  activity.failure.message);
         return answer_error(&error);
     }
     struct buf damage = store->ops->damage(store);

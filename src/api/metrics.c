@@ -1,6 +1,7 @@
 /* Prometheus text. No label holds a user's text, so the series are the same few for any store. */
 #include "api/server.h"
 
+#include "api/views/views.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -14,6 +15,13 @@ static void put_head(struct buf *out, const char *name, const char *help) {
 static void put_one(struct buf *out, const char *name, const char *help, uint64_t value) {
     put_head(out, name, help);
     buf_printf(out, "simhealth_%s %" PRIu64 "\n", name, value);
+}
+
+static void put_seconds(struct buf *out, const char *name, const char *help, double value_s) {
+    put_head(out, name, help);
+    buf_printf(out, "simhealth_%s ", name);
+    text_put_number(out, value_s);
+    buf_puts(out, "\n");
 }
 
 static void put_by_label(struct buf *out, const char *name, const char *help, const char *label,
@@ -46,10 +54,8 @@ static void put_activity(struct buf *out, const struct store_activity *activity)
     put_one(out, "store_failing", "1 while commits fail.", activity->failing);
     put_one(out, "commits_total", "Commits that succeeded.", activity->commits);
     put_one(out, "commit_failures_total", "Commits that failed.", activity->commit_failures);
-    put_head(out, "commit_seconds_total", "Time spent in commits.");
-    buf_puts(out, "simhealth_commit_seconds_total ");
-    text_put_number(out, (double)activity->commit_ns / 1e9);
-    buf_puts(out, "\n");
+    put_seconds(out, "commit_seconds_total", "Time spent in commits.",
+                (double)activity->commit_ns / 1e9);
     put_one(out, "wal_bytes", "Length of the write-ahead log.", activity->wal_bytes);
     put_one(out, "pruned_episodes_total", "Episodes removed by retention.",
             activity->pruned_episodes);
@@ -77,25 +83,77 @@ static void put_census(struct buf *out, const struct store_census *census) {
     put_one(out, "store_limit_bytes", "Where pruning starts, or 0.", census->max_bytes);
 }
 
-struct answer handle_metrics(struct api *api, const struct request *request) {
-    (void)request;
-    struct store *store = api->options.store;
-    struct buf out = {0};
-    put_head(&out, "build_info", "The daemon's version.");
-    buf_puts(&out, "simhealth_build_info{version=\"" SIMHEALTH_VERSION "\"} 1\n");
+static void put_daemon(struct buf *out, const struct api_options *options) {
+    struct store *store = options->store;
     struct api_counters counters = {0};
-    api->options.read_counters(api->options.context, &counters);
-    put_ingest(&out, &counters);
+    options->read_counters(options->context, &counters);
+    put_ingest(out, &counters);
     struct store_activity activity = store->ops->activity(store);
-    put_activity(&out, &activity);
-    put_damage(&out, store);
+    put_activity(out, &activity);
+    put_damage(out, store);
     /* If the store cannot be read, the other series are still given, and show the failure. */
     struct store_census census;
     struct error error;
     struct snapshot *snapshot = store->ops->begin(store, READER_FOR_METRICS);
     store->ops->census(snapshot, &census);
     if (store->ops->end(snapshot, &error)) {
-        put_census(&out, &census);
+        put_census(out, &census);
+    }
+}
+
+struct host_totals {
+    uint64_t by_state[COUNT_OF(host_state_names)];
+    int64_t worst_lag_us;
+    uint64_t lost_episodes;
+};
+
+static void add_host(void *context, const struct host_row *host) {
+    struct host_totals *totals = context;
+    totals->by_state[host->is_silent]++;
+    totals->lost_episodes += host->lost_episodes;
+    if (!host->is_silent) {
+        totals->worst_lag_us = larger(totals->worst_lag_us, host->lag_us);
+    }
+}
+
+/* These have names of their own, so that a sum over the hosts' series counts nothing twice. */
+static void put_fleet(struct buf *out, struct store *store) {
+    struct store_census census;
+    struct host_totals hosts = {0};
+    struct scan all = {.cursor = STORE_ANY, .rows_left = INT64_MAX, .context = &hosts};
+    struct error error;
+    struct snapshot *snapshot = store->ops->begin(store, READER_FOR_METRICS);
+    store->ops->census(snapshot, &census);
+    store->ops->hosts(snapshot, &all, add_host);
+    bool is_up = store->ops->end(snapshot, &error);
+    put_one(out, "fleet_up", "1 if the fleet's database could be read.", is_up);
+    if (!is_up) {
+        return;
+    }
+    put_by_label(out, "fleet_runs", "Stored runs, by state.", "state", run_state_names, census.runs,
+                 RUN_STATE_COUNT);
+    put_by_label(out, "fleet_worlds",
+                 "Worlds of connected runs on hosts that are heard, by status.", "status",
+                 status_names, census.connected_worlds, STATUS_COUNT);
+    put_by_label(out, "fleet_hosts", "Hosts, by state.", "state", host_state_names, hosts.by_state,
+                 COUNT_OF(host_state_names));
+    put_seconds(out, "fleet_lag_seconds", "The greatest lag of a host that is shipping.",
+                (double)hosts.worst_lag_us / 1e6);
+    put_one(out, "fleet_lost_episodes", "Episodes that hosts removed before shipping them.",
+            hosts.lost_episodes);
+    put_one(out, "fleet_store_bytes", "In use, as retention last measured.", census.used_bytes);
+    put_one(out, "fleet_store_limit_bytes", "Where pruning starts, or 0.", census.max_bytes);
+}
+
+struct answer handle_metrics(struct api *api, const struct request *request) {
+    (void)request;
+    struct buf out = {0};
+    put_head(&out, "build_info", "The daemon's version.");
+    buf_puts(&out, "simhealth_build_info{version=\"" SIMHEALTH_VERSION "\"} 1\n");
+    if (api_serves_fleet(&api->options)) {
+        put_fleet(&out, api->options.store);
+    } else {
+        put_daemon(&out, &api->options);
     }
     pthread_mutex_lock(&api->mutex);
     int streams = api->streams;

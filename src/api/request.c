@@ -40,6 +40,7 @@ static const struct parameter parameters[] = {
     {"cols", KIND_TEXT, AT(cols)},
     {"note", KIND_TEXT, AT(note)},
     {"engine", KIND_TEXT, AT(engine)},
+    {"host", KIND_TEXT, AT(host)},
     {"words", KIND_TEXT, AT(words)},
     {"part", KIND_TEXT, AT(part)},
     {"tag", KIND_TAG, AT(tags)},

@@ -4,7 +4,7 @@
 #define PAGED " limit cursor"
 #define RUN "/v1/runs/{run}"
 #define GROUP "/v1/groups/{group}"
-#define FILTERS "name engine tag flag worst_status state since until search words"
+#define FILTERS "name engine host tag flag worst_status state since until search words"
 #define WORLD RUN "/worlds/{world}"
 /* The usual route: any reader may GET it, and a view writes its JSON. */
 #define VIEW(path, parameters, view)                                                               \
@@ -28,6 +28,7 @@ const struct route routes[] = {
     VIEW(WORLD "/timeline", "episode", view_timeline),
     VIEW(WORLD "/incident", "episode", view_incident),
     VIEW("/v1/tags", "limit cursor", view_tags),
+    VIEW("/v1/hosts", "limit cursor", view_hosts),
     VIEW("/v1/events", "run order" PAGED, view_events),
     VIEW("/v1/compare", "metric! rows! cols " FILTERS, view_compare),
     VIEW("/v1/causes", "part run group " FILTERS PAGED, view_causes),

@@ -15,12 +15,16 @@ static bool check_allowed(struct view *view, const struct caller *caller, enum r
         !caller_check_owner(caller, run->id, opening.owner, error)) {
         return false;
     }
+    view->ops->check_change(view->snapshot, run, view->query->run, action);
     const char *note;
     if (action == ACTION_DELETE && view->ops->pin(view->snapshot, run, &note)) {
         return run_refuse_pinned(run->id, error);
     }
-    /* While commits fail, a run cannot be recorded as ended, and deleting it may be the way out. */
-    if (action == ACTION_DELETE && run->state == RUN_LIVE && !is_failing) {
+    /*
+     * While commits fail, a run cannot be recorded as ended, and deleting it may be the way out.
+     * Nor will a host that has gone for good ever end its runs.
+     */
+    if (action == ACTION_DELETE && run->state == RUN_LIVE && !is_failing && !run->is_host_silent) {
         return run_refuse_connected(run->id, error);
     }
     if (action == ACTION_CLOSE && run_state_now(run, clock_wall_us()) == RUN_LIVE) {

@@ -19,8 +19,10 @@
 #define STORE_ANY (-1)
 /* The largest world, episode or cursor that may be asked for. It leaves room to add to one. */
 #define STORE_MAX_NUMBER 999999999999999999
-/* The longest run id that the wire allows, and its NUL. */
-#define RUN_ID_SIZE 129
+/* The longest name of a fleet's host, and its NUL. */
+#define HOST_NAME_SIZE 65
+/* The longest run id that the wire allows, with room for the "@HOST~KEY" of a fleet. */
+#define RUN_ID_SIZE (129 + HOST_NAME_SIZE + 20)
 /* A group's id is 16 random hex digits. */
 #define GROUP_ID_SIZE 17
 /* Room for who did something: a token's name, or else the address that the request came from. */
@@ -69,6 +71,25 @@ struct run_row {
     int64_t failure_us;
     uint64_t attachment_bytes;
     bool is_unreadable; /* its totals are damaged, and read as none */
+    /* The rest is for a fleet, and zero otherwise. The times above are by the host's clock. */
+    char host[HOST_NAME_SIZE];
+    bool is_host_silent;
+    int64_t silent_us; /* since its sender was heard, by the database's clock */
+};
+
+/* A daemon that ships to a fleet, as of its last heartbeat. */
+struct host_row {
+    const char *name;
+    const char *version;
+    int64_t heard_us; /* by the database's clock, as is `conflict_us` */
+    bool is_silent;
+    int64_t clock_ahead_us; /* of the database's */
+    int64_t lag_us;
+    uint64_t lost_episodes; /* that it removed before they were shipped */
+    uint64_t lost_events;
+    uint64_t lost_runs;
+    const char *conflict; /* why a copy of its store was last refused, or NULL */
+    int64_t conflict_us;
 };
 
 /* Damage that the daemon has met in the store. */
@@ -263,14 +284,16 @@ struct store_activity {
 };
 
 /*
- * A run must match every member that is not NULL or STORE_ANY. A group matches `engine`, `search`,
- * `flag` and each word and tag if any of its runs does. For the rest it has its runs' worst status,
- * the time of its oldest run, and the first state in run_states_by_activity that any of them is in.
+ * A run must match every member that is not NULL or STORE_ANY. A group matches `engine`, `host`,
+ * `search`, `flag` and each word and tag if any of its runs does. For the rest it has its runs'
+ * worst status, the time of its oldest run, and the first state in run_states_by_activity that any
+ * of them is in.
  */
 struct run_filter {
     int64_t group_key; /* 0 for any; only for runs */
     const char *name;
     const char *engine;
+    const char *host;
     const char *search; /* within its id, name, engine or a tag as KEY:VALUE, ignoring ASCII case */
     const char *words;  /* between spaces; each is a search that also finds a tag as KEY=VALUE */
     const char *const *tags; /* each is KEY:VALUE */
@@ -345,7 +368,14 @@ struct store_ops {
     /* Counts runs by state, and the worlds of those that are connected. */
     void (*census)(struct snapshot *snapshot, struct store_census *out);
 
-    /* The run with that id, or else the newest with that name. False if there is none. */
+    /* In the order of their names. A daemon's own store has none. */
+    void (*hosts)(struct snapshot *snapshot, struct scan *scan,
+                  void (*visit)(void *context, const struct host_row *host));
+
+    /*
+     * The run with that id, or else the newest with that name. False if there is none. In a fleet,
+     * a run is also found by the id that it has on its host, as ID@HOST or ID@HOST~KEY.
+     */
     bool (*find_run)(struct snapshot *snapshot, const char *id_or_name, struct run_row *out);
     /* Newest first. */
     void (*runs)(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
@@ -354,6 +384,9 @@ struct store_ops {
     bool (*find_group)(struct snapshot *snapshot, const char *id_or_name, struct group_row *out);
     void (*groups)(struct snapshot *snapshot, const struct run_filter *filter, struct scan *scan,
                    void (*visit)(void *context, const struct group_row *group));
+    /* All of a group's runs, oldest first. */
+    void (*members)(struct snapshot *snapshot, const struct group_row *group, void *context,
+                    void (*visit)(void *context, const struct run_row *run));
     /* False only after an error. */
     bool (*opening)(struct snapshot *snapshot, const struct run_row *run, struct opening_row *out);
     /* Whether it is pinned. `*note` is the pin's, or NULL. */
@@ -392,11 +425,12 @@ struct store_ops {
                     struct tally_block *out);
     /* Its current episode, for the caller to free. NULL if it never had a frame. */
     struct world *(*world)(struct snapshot *snapshot, const struct run_row *run, uint32_t world);
-    /* These two give false if it is not stored. Otherwise the caller frees `out->world`. */
-    bool (*episode)(struct snapshot *snapshot, int64_t id, struct episode_row *out);
+    /* The same for a run's first failure, which it must have. NULL if that is no longer stored. */
+    struct world *(*first_failure)(struct snapshot *snapshot, const struct run_row *run);
+    /* False if it is not stored. Otherwise the caller frees `out->world`. */
     bool (*find_episode)(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
                          int64_t number, struct episode_row *out);
-    /* What those, and the list below, have of the run. */
+    /* What that, and the list below, have of the run. */
     struct kept_row (*kept)(struct snapshot *snapshot, const struct run_row *run);
     /* In the order of their ids, which are also the cursors. */
     void (*episodes)(struct snapshot *snapshot, struct run_list runs,
@@ -421,6 +455,10 @@ struct store_ops {
      * says whether the run is known to be damaged. The run's key is 0 if it is not known.
      */
     bool (*excuse)(struct snapshot *snapshot, const struct run_row *run, struct damage_row *out);
+
+    /* Adds an error if a store of this kind refuses the change. `named` is what found the run. */
+    void (*check_change)(struct snapshot *snapshot, const struct run_row *run, const char *named,
+                         enum run_action action);
 
     /* The rest are not reads. Do not call them with a snapshot open. This one never blocks. */
     struct store_activity (*activity)(struct store *store);
@@ -467,7 +505,8 @@ static inline int64_t scan_start(const struct scan *scan) {
 
 /* The stored state, or RUN_STALE for a live run that has been silent too long. */
 static inline int run_state_now(const struct run_row *run, int64_t now_us) {
-    if (run->state == RUN_LIVE && run->active_us < now_us - RUN_STALE_AFTER_US) {
+    int64_t silent_us = *run->host ? run->silent_us : now_us - run->active_us;
+    if (run->state == RUN_LIVE && silent_us > RUN_STALE_AFTER_US) {
         return RUN_STALE;
     }
     return (int)run->state;

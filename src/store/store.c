@@ -11,15 +11,32 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static void no_hosts(struct snapshot *snapshot, struct scan *scan,
+                     void (*visit)(void *, const struct host_row *)) {
+    (void)snapshot;
+    (void)scan;
+    (void)visit;
+}
+
+static void allow_change(struct snapshot *snapshot, const struct run_row *run, const char *named,
+                         enum run_action action) {
+    (void)snapshot;
+    (void)run;
+    (void)named;
+    (void)action;
+}
+
 const struct store_ops sqlite_store_ops = {
     .begin = snapshot_begin,
     .end = snapshot_end,
     .identity = read_identity,
     .census = read_census,
+    .hosts = no_hosts,
     .find_run = read_run,
     .runs = read_runs,
     .find_group = read_group,
     .groups = read_groups,
+    .members = read_members,
     .opening = read_opening,
     .pin = read_pin,
     .tag = read_tag,
@@ -33,7 +50,7 @@ const struct store_ops sqlite_store_ops = {
     .series = read_series,
     .tallies = read_tallies,
     .world = read_world,
-    .episode = read_episode,
+    .first_failure = read_first_failure,
     .find_episode = read_episode_by_number,
     .kept = read_kept,
     .episodes = read_episodes,
@@ -42,6 +59,7 @@ const struct store_ops sqlite_store_ops = {
     .attachments = read_attachments,
     .content = read_content,
     .excuse = damage_excuse,
+    .check_change = allow_change,
     .damage = damage_list,
     .activity = writer_activity,
     .change_run = writer_change_run,

@@ -14,6 +14,7 @@ from support.ingest import RESET, SYNC, opening, wait_for_state
 pytestmark = pytest.mark.asan
 DEPTHS_M = {"OK": 0, "DEGRADED": 0.002, "INVALID": 0.015}
 SAMPLE = Path(__file__).parent / "samples/0.1.0/store.db.gz"
+RUN_ONLY = {"id", "full_id", "host", "seq"}
 
 
 def episode(status, part="cube", world=0, **outcome):
@@ -215,7 +216,7 @@ def test_each_run_of_an_old_store_is_a_group_until_it_ages_out(tmp_path):
         runs, groups = (daemon.get(f"/v1/{plural}")[plural] for plural in ("runs", "groups"))
         assert len(runs) == 4
         for run, group in zip(runs, groups, strict=True):
-            assert all(group[key] == run[key] for key in run.keys() - {"id", "seq"})
+            assert all(group[key] == run[key] for key in run.keys() - RUN_ONLY)
             for view in ("episodes", "pairs", "trend", "outcomes"):
                 own = daemon.get(f"/v1/runs/{run['id']}/{view}")
                 assert daemon.get(f"/v1/groups/{group['id']}/{view}") == own

@@ -12,7 +12,7 @@ from support.daemon import BUILD, SCENES, SIMHEALTH
 
 COMMANDS = [
     *("check", "fix", "run", "explain", "send", "groups", "runs", "show", "events", "causes"),
-    *("compare", "replay", "export", "pin", "unpin", "close", "delete", "backup"),
+    *("hosts", "compare", "replay", "export", "pin", "unpin", "close", "delete", "backup"),
     *("verify", "repair", "compact"),
 ]
 DESCRIBED = BUILD / "src/cli/describe"

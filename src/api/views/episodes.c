@@ -12,6 +12,7 @@ static void put_ending(struct view *view, const struct episode_row *episode) {
     assert(episode->ended_by < ENDED_BY_COUNT);
     json_put_integer(out, "id", episode->id);
     json_put_string(out, "run", view->run.id);
+    put_host(out, &view->run);
     put_time(out, "ended_at", episode->ended_us);
     json_put_string(out, "ended_by", ended_by_names[episode->ended_by]);
 }

@@ -25,6 +25,7 @@ struct query {
     const char *group; /* likewise */
     const char *name;
     const char *engine;
+    const char *host;
     const char *search;
     const char *words;
     const char *rows;

@@ -56,7 +56,13 @@ static void put_opening(struct view *view, bool is_group) {
         opening = (struct opening_row){.group = ""};
         excuse(view, oldest);
     }
-    json_put_string(out, "id", is_group ? opening.group : oldest->id);
+    if (is_group) {
+        json_put_string(out, "id", opening.group);
+        json_put_string(out, "full_id", opening.group);
+    } else {
+        json_put_string(out, "id", oldest->id);
+        put_full_id(out, oldest);
+    }
     json_put_string(out, "group", opening.group);
     json_put_string(out, "name", opening.name);
     json_put_string(out, "owner", opening.owner);
@@ -181,12 +187,7 @@ static struct world *load_first_failure(struct view *view, const struct run_row 
     if (!view_load_names(view)) {
         return NULL;
     }
-    if (!run->failure_id) {
-        return view->ops->world(view->snapshot, run, (uint32_t)run->failure_world);
-    }
-    struct episode_row episode = {0};
-    view->ops->episode(view->snapshot, run->failure_id, &episode);
-    return episode.world;
+    return view->ops->first_failure(view->snapshot, run);
 }
 
 static void put_first_failure(struct view *view, const struct run_row *run) {
@@ -214,6 +215,7 @@ static void put_members(struct buf *out, struct run_list runs, const struct sum 
     }
     json_end_object(out);
     json_put_string(out, "newest_run", runs.rows[runs.count - 1].id);
+    put_hosts(out, runs);
 }
 
 static void put_summary(struct view *view, bool is_group) {
@@ -229,6 +231,7 @@ static void put_summary(struct view *view, bool is_group) {
         put_members(out, view->runs, &sum);
     } else {
         json_put_integer(out, "seq", (int64_t)view->runs.rows[0].seq);
+        put_host(out, &view->runs.rows[0]);
     }
     json_put_integer(out, "worlds", (int64_t)sum.worlds);
     put_state(out, &sum);

@@ -79,12 +79,14 @@ bool view_find_group(struct view *view, struct group_row *out) {
     return true;
 }
 
-static struct run_filter filter_of(const struct query *query) {
+struct run_filter view_run_filter(const struct view *view) {
+    const struct query *query = view->query;
     return (struct run_filter){.name = query->name,
                                .search = query->search,
                                .tags = query->tags,
                                .tag_count = query->tag_count,
                                .engine = query->engine,
+                               .host = query->host,
                                .words = query->words,
                                .flag = query->flag,
                                .worst_status = query->worst_status,
@@ -98,11 +100,8 @@ static void keep_run(void *rows, const struct run_row *run) {
 }
 
 bool view_load_group(struct view *view, const struct group_row *group) {
-    struct run_filter filter = filter_of(&query_defaults);
-    filter.group_key = group->key;
-    struct scan all = {.cursor = STORE_ANY, .rows_left = INT64_MAX, .context = &view->group_runs};
     buf_clear(&view->group_runs);
-    view->ops->runs(view->snapshot, &filter, &all, keep_run);
+    view->ops->members(view->snapshot, group, &view->group_runs, keep_run);
     struct run_row *rows = (struct run_row *)view->group_runs.data;
     size_t count = view->group_runs.size / sizeof *rows;
     if (view->group_runs.failed) {
@@ -112,11 +111,6 @@ bool view_load_group(struct view *view, const struct group_row *group) {
     if (count == 0) {
         view_fail(view, ERROR_CORRUPT, "the runs of group \"%s\" are missing", group->id);
         return false;
-    }
-    for (size_t i = 0; i < count / 2; i++) {
-        struct run_row newer = rows[i];
-        rows[i] = rows[count - 1 - i];
-        rows[count - 1 - i] = newer;
     }
     view->runs = (struct run_list){rows, count};
     return true;
@@ -179,10 +173,6 @@ bool view_load_names(struct view *view) {
 
 bool view_open_run(struct view *view) {
     return view_find_runs(view) && view_load_names(view);
-}
-
-struct run_filter view_run_filter(const struct view *view) {
-    return filter_of(view->query);
 }
 
 void view_end_row(struct view *view) {

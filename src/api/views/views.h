@@ -14,7 +14,7 @@ view_writer view_worlds, view_grid;
 view_writer view_episodes, view_world, view_timeline, view_incident;
 /* Each in the file of its name. */
 view_writer view_open_episodes, view_pairs, view_causes, view_trend, view_outcomes;
-view_writer view_compare, view_events;
+view_writer view_compare, view_events, view_hosts;
 
 /* trend.c: the episodes of `runs` that ran to their end, as an earlier and a later half. */
 void count_trend_halves(struct view *view, struct totals_count halves[2]);
@@ -23,6 +23,14 @@ void count_trend_halves(struct view *view, struct totals_count halves[2]);
 void put_sample(struct view *view, bool only_failures);
 /* Fails with ERROR_NOT_FOUND, and says why `run` no longer has an episode that has ended. */
 void fail_as_not_kept(struct view *view, uint32_t world, int64_t episode);
+
+/* hosts.c: by whether a host is silent. */
+extern const char *const host_state_names[2];
+/* Writes "full_id". */
+void put_full_id(struct buf *out, const struct run_row *run);
+/* These write "host" for a run, and "hosts" for some. Only a fleet's runs have one. */
+void put_host(struct buf *out, const struct run_row *run);
+void put_hosts(struct buf *out, struct run_list runs);
 
 /* findings.c: writes "findings" for the view's runs. */
 void put_findings(struct view *view, bool is_group);

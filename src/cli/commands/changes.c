@@ -50,6 +50,18 @@ static bool is_passed_over(const struct change *change, const cJSON *run) {
     return change == &closing && view_is(run, "state", "closed");
 }
 
+/* An id that the user gave goes as it is, so that a fleet can refuse one that two runs share. */
+static const char *id_to_change(const struct args *args, const cJSON *run) {
+    const char *given = args->operands[0];
+    if (given && !view_is(run, "name", given) && !view_is(run, "group", given)) {
+        return given;
+    }
+    if (given && view_is(run, "id", given)) {
+        return given;
+    }
+    return view_text(run, json_get(run, "full_id") ? "full_id" : "id");
+}
+
 /* A refusal does not stop the other runs' changes, but it shows in the exit status. */
 static int change_each(struct http *http, const struct args *args, const struct change *change,
                        const cJSON *runs) {
@@ -63,7 +75,7 @@ static int change_each(struct http *http, const struct args *args, const struct 
             continue;
         }
         struct error error;
-        cJSON *answer = change_run(http, args, change, view_text(run, "id"), &error);
+        cJSON *answer = change_run(http, args, change, id_to_change(args, run), &error);
         if (answer) {
             json_put_string(&ids, NULL, view_text(answer, change->key));
             changed++;
@@ -135,6 +147,9 @@ static int change_named(struct http *http, const struct args *args, const struct
 static void keep_what_decides(void *runs, const cJSON *run) {
     cJSON *kept = cJSON_CreateObject();
     cJSON_AddStringToObject(kept, "id", view_text(run, "id"));
+    if (json_get_string(run, "full_id")) {
+        cJSON_AddStringToObject(kept, "full_id", view_text(run, "full_id"));
+    }
     cJSON_AddStringToObject(kept, "state", view_text(run, "state"));
     cJSON_AddBoolToObject(kept, "pinned", cJSON_IsTrue(json_get(run, "pinned")));
     cJSON_AddItemToArray(runs, kept);

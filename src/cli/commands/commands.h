@@ -19,6 +19,7 @@ extern const struct command events_command;
 extern const struct command export_command;
 extern const struct command groups_command; /* in runs.c */
 extern const struct command runs_command;
+extern const struct command hosts_command;
 extern const struct command send_command;
 extern const struct command show_command;
 

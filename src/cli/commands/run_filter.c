@@ -2,12 +2,14 @@
 
 const struct option run_filter_options[] = {
     {"name", OPTION_TEXT, "NAME", .help = "only those of this name"},
+    {"host", OPTION_TEXT, "HOST", .help = "in a fleet, only those of this host"},
     {"tag", OPTION_PAIR, "KEY=VALUE", .help = "only those with this tag", .repeats = true},
     {0},
 };
 
 void run_filter_parameters(struct http *http, const struct args *args) {
     http_parameter(http, "name", args_text(args, "name"));
+    http_parameter(http, "host", args_text(args, "host"));
     const char *pair = NULL;
     for (size_t i = 0; (pair = args_text_at(args, "tag", i)); i++) {
         http_tag_parameter(http, pair);

@@ -3,7 +3,7 @@
 
 #include "cli/net/http.h"
 
-extern const struct option run_filter_options[];   /* --name and --tag */
+extern const struct option run_filter_options[];   /* --name, --host and --tag */
 extern const struct option list_filter_options[];  /* the others that runs and groups share */
 extern const struct option group_filter_options[]; /* --group */
 extern const struct option list_size_options[];    /* --limit and --all */

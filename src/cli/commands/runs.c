@@ -1,9 +1,11 @@
-/* The two lists, `runs` and `groups`, which take the same filters. */
+/* The lists: `runs` and `groups`, which take the same filters, and a fleet's `hosts`. */
 #include "cli/commands/commands.h"
 #include "cli/commands/run_filter.h"
 #include "cli/net/endpoint.h"
 #include "cli/output/run_view.h"
 #include "cli/output/view.h"
+
+#include <limits.h>
 
 static const struct view_column run_columns[] = {
     {"RUN", "id", .cell = view_text_cell},
@@ -31,16 +33,17 @@ static const struct view_column group_columns[] = {
 };
 
 static void print_table(const struct view_column *columns, const cJSON *rows) {
-    const struct view_column *pins = run_view_pin_columns(rows);
-    const struct view_column *damage = run_view_damage_columns(rows);
+    const struct view_column *const parts[] = {columns, run_view_host_columns(rows),
+                                               run_view_pin_columns(rows),
+                                               run_view_damage_columns(rows)};
     struct text_table table = {0};
-    view_add_columns(&table, columns);
-    view_add_columns(&table, pins);
-    view_add_columns(&table, damage);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        view_add_columns(&table, parts[i]);
+    }
     for (const cJSON *row = rows->child; row; row = row->next) {
-        view_add_row(&table, columns, row);
-        view_add_row(&table, pins, row);
-        view_add_row(&table, damage, row);
+        for (size_t i = 0; i < COUNT_OF(parts); i++) {
+            view_add_row(&table, parts[i], row);
+        }
     }
     text_table_print(&table);
 }
@@ -103,6 +106,59 @@ static int list_groups(struct http *http, const struct args *args) {
     }
     return print_list(args, "groups", group_columns, groups);
 }
+
+static void host_state_cell(struct text_table *table, const cJSON *host) {
+    enum style style = view_is(host, "state", "shipping") ? STYLE_PLAIN : STYLE_WARN;
+    text_table_text(table, style, view_text(host, "state"));
+}
+
+static const struct view_column host_columns[] = {
+    {"HOST", "name", .cell = view_text_cell},
+    {"STATE", .cell = host_state_cell},
+    {"LAST HEARD (UTC)", "heard_at", .cell = view_time_cell},
+    {"LAG (s)", "lag_s", .scale = 1, .decimals = 1},
+    {"CLOCK (s)", "clock_ahead_s", .scale = 1, .decimals = 1},
+    {"LOST EPISODES", "episodes", .within = "lost", .scale = 1},
+    {"VERSION", "version", .cell = view_text_cell},
+    {0},
+};
+
+static int list_hosts(struct http *http, const struct args *args) {
+    struct error error;
+    http_path(http, "/v1/hosts");
+    cJSON *hosts = http_get_list(http, "hosts", HTTP_NO_LIMIT, &error);
+    if (!hosts) {
+        return print_error(&error);
+    }
+    if (args_has(args, "json")) {
+        print_json_list("hosts", hosts);
+    } else if (hosts->child) {
+        view_print_table(0, host_columns, hosts, INT_MAX);
+    } else {
+        print_line(STYLE_PLAIN,
+                   "No hosts found. Only a fleet's view, simhealthd --fleet, has any.");
+    }
+    for (const cJSON *host = hosts->child; host; host = host->next) {
+        const cJSON *conflict = json_get(host, "conflict");
+        if (conflict) {
+            print_note("a store that shipped as %s was refused at %s: %s", view_text(host, "name"),
+                       view_text(conflict, "at"), view_text(conflict, "message"));
+        }
+    }
+    cJSON_Delete(hosts);
+    return EXIT_DONE;
+}
+
+const struct command hosts_command = {
+    .name = "hosts",
+    .summary = "list the hosts of a fleet",
+    .description = "Lists the daemons that ship to a fleet, as of their last heartbeats. LAG is "
+                   "how far the fleet is behind a host, CLOCK how far that host's is ahead of the "
+                   "database's, and LOST EPISODES how many it removed before they were shipped.",
+    .example = "simhealth hosts --url http://fleet.example:7451",
+    .options = {endpoint_options},
+    .query = list_hosts,
+};
 
 const struct command runs_command = {
     .name = "runs",

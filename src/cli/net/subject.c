@@ -42,13 +42,18 @@ static bool take_group(struct subject *subject, cJSON *group, struct error *erro
     return true;
 }
 
+/* A fleet knows a run by more than one id. */
+static bool was_found_by_id(const cJSON *run, const char *text) {
+    const char *name = json_get_string(run, "name");
+    return !name || strcmp(name, text) != 0 || strcmp(json_get_string(run, "id"), text) == 0;
+}
+
 bool subject_find(struct subject *subject, struct http *http, const char *id_or_name,
                   struct error *error) {
     *subject = (struct subject){.http = http};
     cJSON *run = http_get_run(http, id_or_name, error);
     if (run) {
-        bool is_id = strcmp(json_get_string(run, "id"), id_or_name) == 0;
-        if (is_id || !json_get(run, "group")) {
+        if (was_found_by_id(run, id_or_name) || !json_get(run, "group")) {
             return take_run(subject, run, error);
         }
         cJSON_Delete(run);

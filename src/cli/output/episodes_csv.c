@@ -157,6 +157,9 @@ static const cJSON *run_of(const struct episodes_csv *csv, const cJSON *episode)
 static void add_fixed_fields(struct buf *row, const cJSON *run, const cJSON *episode) {
     csv_value(row, json_get(run, "id"));
     csv_value(row, json_get(run, "name"));
+    if (json_get(run, "host")) {
+        csv_value(row, json_get(run, "host"));
+    }
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         const cJSON *object = columns[i].within ? json_get(episode, columns[i].within) : episode;
         csv_value(row, json_get(object, columns[i].key));
@@ -210,6 +213,9 @@ static void print_titles(const struct episodes_csv *csv) {
     struct buf row = {0};
     csv_text(&row, "run");
     csv_text(&row, "name");
+    if (json_get(csv->newest_run, "host")) { /* in a fleet, where every run has one */
+        csv_text(&row, "host");
+    }
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         add_title(&row, columns[i].within, columns[i].key);
     }

@@ -11,6 +11,8 @@
 #define MAX_CONTACT_ROWS 8
 /* This keeps a group's report to about one screen. --all lifts it. */
 #define MAX_RUN_ROWS 16
+/* Of a group's hosts, on one line. */
+#define MAX_HOST_NAMES 3
 
 static bool is_group(const cJSON *summary) {
     return json_get(summary, "runs") != NULL;
@@ -71,6 +73,30 @@ const struct view_column *run_view_pin_columns(const cJSON *summaries) {
     return columns + 1;
 }
 
+static bool has_host(const cJSON *summary) {
+    return json_get(summary, "host") || cJSON_GetArraySize(json_get(summary, "hosts")) > 0;
+}
+
+static void host_cell(struct text_table *table, const cJSON *summary) {
+    const cJSON *hosts = json_get(summary, "hosts");
+    int count = cJSON_GetArraySize(hosts);
+    struct buf names = {0};
+    for (int i = 0; i < smaller(count, MAX_HOST_NAMES); i++) {
+        const char *name = cJSON_GetStringValue(cJSON_GetArrayItem(hosts, i));
+        view_put_item(&names, ", ", "%s", name ? name : "-");
+    }
+    if (count > MAX_HOST_NAMES) {
+        buf_printf(&names, " and %d more", count - MAX_HOST_NAMES);
+    }
+    text_table_text(table, STYLE_PLAIN, count ? buf_text(&names) : view_text(summary, "host"));
+    buf_free(&names);
+}
+
+const struct view_column *run_view_host_columns(const cJSON *summaries) {
+    static const struct view_column columns[] = {{"HOST", .cell = host_cell}, {0}};
+    return has_host(summaries->child) ? columns : columns + 1;
+}
+
 static void damage_cell(struct text_table *table, const cJSON *summary) {
     text_table_text(table, STYLE_BAD, json_get_string(summary, "damage"));
 }
@@ -111,6 +137,10 @@ void run_view_print_heading(const cJSON *summary) {
     if (json_get(summary, "damage")) {
         text_table_text(&table, STYLE_DIM, "Damaged");
         damage_cell(&table, summary);
+    }
+    if (has_host(summary)) {
+        text_table_text(&table, STYLE_DIM, is_group(summary) ? "Hosts" : "Host");
+        host_cell(&table, summary);
     }
     if (json_get_string(summary, "owner")) {
         text_table_text(&table, STYLE_DIM, "Owner");
@@ -154,7 +184,9 @@ void run_view_print_runs(const cJSON *runs, bool all) {
     double counts[STATUS_COUNT] = {0};
     struct text_table table = {.indent = 2};
     const struct view_column *pins = run_view_pin_columns(runs);
+    const struct view_column *hosts = run_view_host_columns(runs);
     view_add_columns(&table, run_columns);
+    view_add_columns(&table, hosts);
     view_add_columns(&table, pins);
     int total = 0;
     for (int status = STATUS_COUNT - 1; status >= 0; status--) {
@@ -165,6 +197,7 @@ void run_view_print_runs(const cJSON *runs, bool all) {
             counts[status]++;
             if (++total <= MAX_RUN_ROWS || all) {
                 view_add_row(&table, run_columns, run);
+                view_add_row(&table, hosts, run);
                 view_add_row(&table, pins, run);
             }
         }

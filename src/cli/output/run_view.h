@@ -26,5 +26,7 @@ void run_view_print_replay_command(const cJSON *incident);
 struct view_column;
 /* For a table of runs or groups: a column of their notes, or none if none of them is pinned. */
 const struct view_column *run_view_pin_columns(const cJSON *summaries);
+/* The same, for their hosts in a fleet. */
+const struct view_column *run_view_host_columns(const cJSON *summaries);
 /* The same, for runs that are damaged in the store. */
 const struct view_column *run_view_damage_columns(const cJSON *summaries);

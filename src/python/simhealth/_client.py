@@ -34,7 +34,8 @@ class Client:
 
     `url` and `token` default to SIMHEALTH_URL and SIMHEALTH_TOKEN. A name stands for its newest
     group in `group`, `episodes`, `outcomes`, `pin`, `unpin` and `group=`, and otherwise for
-    its newest run. To a daemon of release 0.1.0, each run is a group by itself.
+    its newest run. To a daemon of release 0.1.0, each run is a group by itself. In a fleet, a
+    run is also ID@HOST, and `host=` filters by where it was judged.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Client:
         *,
         group: str | None = None,
         name: str | None = None,
+        host: str | None = None,
         worst_status: str | None = None,
         flag: str | None = None,
         state: str | None = None,
@@ -62,7 +64,7 @@ class Client:
     ) -> list[Row]:
         """Runs, newest first. A datetime without a time zone is local time."""
         query: Row = {"name": name, "worst_status": worst_status, "flag": flag, "state": state}
-        query |= _spelled(tags, since, until)
+        query |= {"host": host, **_spelled(tags, since, until)}
         if group is None:
             return self._list("/v1/runs", "runs", query, limit)
         found = self.group(group)
@@ -76,6 +78,7 @@ class Client:
         self,
         *,
         name: str | None = None,
+        host: str | None = None,
         worst_status: str | None = None,
         flag: str | None = None,
         state: str | None = None,
@@ -86,13 +89,17 @@ class Client:
     ) -> list[Row]:
         """Groups, newest first. A group is the runs that one launch opened under one name."""
         query: Row = {"name": name, "worst_status": worst_status, "flag": flag, "state": state}
-        query |= _spelled(tags, since, until)
+        query |= {"host": host, **_spelled(tags, since, until)}
         try:
             return self._list("/v1/groups", "groups", query, limit)
         except QueryError as error:
             if error.status != 404:
                 raise
         return [_group_of_one(run) for run in self._list("/v1/runs", "runs", query, limit)]
+
+    def hosts(self) -> list[Row]:
+        """The daemons that ship to a fleet, with their last heartbeat, lag and losses."""
+        return self._list("/v1/hosts", "hosts", {}, None)
 
     def run(self, run: str) -> Row:
         """One run, with its policy, totals and findings."""
@@ -161,6 +168,7 @@ class Client:
         run: str | None = None,
         group: str | None = None,
         name: str | None = None,
+        host: str | None = None,
         worst_status: str | None = None,
         state: str | None = None,
         search: str | None = None,
@@ -171,7 +179,7 @@ class Client:
     ) -> list[Row]:
         """Each flag with its pair or joint, across runs, by failed episodes. `part` is a glob."""
         query: Row = {"part": part, "flag": flag, "run": run, "group": group, "name": name}
-        query |= {"worst_status": worst_status, "state": state, "search": search}
+        query |= {"worst_status": worst_status, "state": state, "search": search, "host": host}
         try:
             return self._list("/v1/causes", "causes", query | _spelled(tags, since, until), limit)
         except QueryError as error:
@@ -187,10 +195,11 @@ class Client:
         cols: str | None = None,
         *,
         name: str | None = None,
+        host: str | None = None,
         tags: Tags | None = None,
     ) -> list[Row]:
         """One row for each cell of a table of `metric` by the tags `rows` and `cols`."""
-        query = {"metric": metric, "rows": rows, "cols": cols, "name": name}
+        query = {"metric": metric, "rows": rows, "cols": cols, "name": name, "host": host}
         cells: list[Row] = self._get("/v1/compare", {**query, "tag": _tag_filters(tags)})["cells"]
         return cells
 
@@ -204,11 +213,11 @@ class Client:
 
     def close_run(self, run: str) -> str:
         """Closes a run that is stale or disconnected, and returns its id."""
-        return str(self._change("PUT", f"{self.run(run)['id']}/close")["closed"])
+        return str(self._change("PUT", f"{_id_to_change(self.run(run), run)}/close")["closed"])
 
     def delete(self, run: str) -> str:
         """Deletes a run that is neither connected nor pinned, for good, and returns its id."""
-        return str(self._change("DELETE", self.run(run)["id"])["deleted"])
+        return str(self._change("DELETE", _id_to_change(self.run(run), run))["deleted"])
 
     def _change(self, method: str, path: str, **query: object) -> Row:
         return self._request(method, f"/v1/runs/{path}", query)
@@ -217,7 +226,7 @@ class Client:
         """The id of the run that is meant, or those of the group's runs."""
         _, found = self._subject(text)
         runs = self.runs(group=found["id"]) if "run_counts" in found else [found]
-        return [run["id"] for run in runs]
+        return [_id_to_change(run, text) for run in runs]
 
     def _find(self, kind: str, text: str) -> Row | None:
         """The run or group that has this id, or else the newest of this name."""
@@ -237,7 +246,7 @@ class Client:
     def _subject(self, text: str) -> tuple[str, Row]:
         """The path and the summary of the run with this id, or else of the group that is meant."""
         run = self._find("run", text)
-        if run and (run["id"] == text or "group" not in run):
+        if run and (_is_id(text, run) or "group" not in run):
             return f"/v1/runs/{run['id']}", run
         group = self._find("group", text) or _not_found("run or group", text)
         return f"/v1/groups/{group['id']}", group
@@ -294,6 +303,16 @@ class Client:
 
 def _spelled(tags: Tags | None, since: datetime | str | None, until: datetime | str | None) -> Row:
     return {"tag": _tag_filters(tags), "since": _rfc3339(since), "until": _rfc3339(until)}
+
+
+def _is_id(text: str, run: Row) -> bool:
+    """Whether the text found this run as an id, of which it has several in a fleet."""
+    return text == run["id"] or text not in (run["name"], run.get("group"))
+
+
+def _id_to_change(run: Row, given: str) -> str:
+    """An id that was given goes as it is, so that a fleet can refuse one that two runs share."""
+    return given if _is_id(given, run) else str(run.get("full_id", run["id"]))
 
 
 def _group_of_one(run: Row) -> Row:

@@ -11,7 +11,7 @@
     " WHERE status = 3 AND run = ? AND world = ?"
 _Static_assert(STATUS_INVALID == 3, "failed_by_world spells it out");
 
-bool read_episode(struct snapshot *snapshot, int64_t id, struct episode_row *out) {
+static bool read_episode(struct snapshot *snapshot, int64_t id, struct episode_row *out) {
     struct rows row = db_query(
         db_of(snapshot), "SELECT state, ended_us, ended_by FROM episodes WHERE id = ?", DB_INT(id));
     if (!rows_next(row)) {
@@ -22,6 +22,15 @@ bool read_episode(struct snapshot *snapshot, int64_t id, struct episode_row *out
                                 .ended_by = (uint64_t)rows_integer(row, 2) % ENDED_BY_COUNT,
                                 .world = decode_state(row.db, rows_blob(row, 0))};
     return out->world != NULL;
+}
+
+struct world *read_first_failure(struct snapshot *snapshot, const struct run_row *run) {
+    if (!run->failure_id) {
+        return read_world(snapshot, run, (uint32_t)run->failure_world);
+    }
+    struct episode_row episode = {0};
+    read_episode(snapshot, run->failure_id, &episode);
+    return episode.world;
 }
 
 /* Moves to the nearest segment in which the run has such a mark, from *segment on in that order. */

@@ -18,6 +18,8 @@ void read_groups(struct snapshot *snapshot, const struct run_filter *filter, str
                  void (*visit)(void *, const struct group_row *));
 
 /* runs.c */
+void read_members(struct snapshot *snapshot, const struct group_row *group, void *context,
+                  void (*visit)(void *, const struct run_row *));
 void read_census(struct snapshot *snapshot, struct store_census *out);
 bool read_run(struct snapshot *snapshot, const char *id_or_name, struct run_row *out);
 bool read_group(struct snapshot *snapshot, const char *id_or_name, struct group_row *out);
@@ -49,7 +51,7 @@ struct world *read_world(struct snapshot *snapshot, const struct run_row *run, u
 struct world *decode_state(struct db *db, struct cursor state);
 
 /* episodes.c */
-bool read_episode(struct snapshot *snapshot, int64_t id, struct episode_row *out);
+struct world *read_first_failure(struct snapshot *snapshot, const struct run_row *run);
 bool read_episode_by_number(struct snapshot *snapshot, const struct run_row *run, uint32_t world,
                             int64_t number, struct episode_row *out);
 void read_episodes(struct snapshot *snapshot, struct run_list runs,

@@ -79,6 +79,9 @@ void read_runs(struct snapshot *snapshot, const struct run_filter *filter, struc
                void (*visit)(void *, const struct run_row *)) {
     struct db *db = db_of(snapshot);
     scan->newest_first = true;
+    if (filter->host) { /* only a fleet's runs have one */
+        return;
+    }
     struct rows rows = run_candidates(db, filter, scan_start(scan));
     while (rows_next(rows)) {
         int64_t key = rows_integer(rows, 0);
@@ -156,6 +159,9 @@ void read_groups(struct snapshot *snapshot, const struct run_filter *filter, str
                  void (*visit)(void *, const struct group_row *)) {
     struct db *db = db_of(snapshot);
     scan->newest_first = true;
+    if (filter->host) {
+        return;
+    }
     int64_t below = scan_start(scan);
     struct waiting_groups waiting = {0};
     struct rows rows = run_candidates(db, filter, STORE_MAX_NUMBER);

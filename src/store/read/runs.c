@@ -35,6 +35,19 @@ bool read_group(struct snapshot *snapshot, const char *id_or_name, struct group_
     return true;
 }
 
+void read_members(struct snapshot *snapshot, const struct group_row *group, void *context,
+                  void (*visit)(void *, const struct run_row *)) {
+    struct db *db = db_of(snapshot);
+    struct rows rows =
+        db_query(db, "SELECT key FROM runs WHERE group_key = ? ORDER BY key", DB_INT(group->key));
+    while (rows_next(rows)) {
+        struct run_row run;
+        if (run_load(db, rows_integer(rows, 0), &run)) {
+            visit(context, &run);
+        }
+    }
+}
+
 bool read_opening(struct snapshot *snapshot, const struct run_row *run, struct opening_row *out) {
     return run_load_opening(db_of(snapshot), run->key, out);
 }
