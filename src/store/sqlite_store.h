@@ -22,6 +22,7 @@ struct store_journal {
     struct sqlite_store *store;
     LIST_ENTRY(store_journal) in_store;
     struct buf records;
+    size_t batched_worlds;
     uint64_t attachment_bytes;    /* the writer sets it while it has a batch with this run */
     uint64_t missing_attachments; /* likewise */
     char id[RUN_ID_SIZE];

@@ -121,6 +121,8 @@ uint64_t store_journal_missing_attachments(const struct store_journal *journal);
  * batch, so ask this before acknowledging one. `reason` is for its sender.
  */
 bool store_journal_is_refused(const struct store_journal *journal, struct error *reason);
+/* How many worlds the run had in its latest batch. */
+size_t store_journal_batched_worlds(const struct store_journal *journal);
 /* What waits for the next batch. */
 size_t store_journal_bytes(const struct store_journal *journal);
 
@@ -135,6 +137,8 @@ struct store_progress {
 struct store_batch *store_batch_new(void);
 /* Not while the writer has it. NULL is allowed. */
 void store_batch_free(struct store_batch *batch);
+/* Empties it for use again. Not while the writer has it. */
+void store_batch_clear(struct store_batch *batch);
 /* What has been added to it, without lent worlds. */
 size_t store_batch_bytes(const struct store_batch *batch);
 /*

@@ -92,6 +92,7 @@ def many_worlds(scratch, frames, steps_per_s, repeats):
             folder = scratch / f"{worlds}-{steps_per_s}"
             daemon = start(stack, folder, Daemon, "--keep-episodes", str(KEPT_EPISODES))
             run = stack.enter_context(Training(daemon, "r", worlds))
+            run.repeat_first_episode()
             frame_cost_s(daemon, run, 100 * MANY_WORLDS, np.inf)
             timers.append(lambda d=daemon, r=run: frame_cost_s(d, r, frames, steps_per_s))
         ratio, many_s, few_s = paired(*timers, repeats)

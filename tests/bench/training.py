@@ -34,6 +34,7 @@ class Training(Trainer):
         self.is_syncing = False
         super().__init__(daemon, run, worlds, parts=PAIRS + 1, dt_s=DT_S)
         self.stretches = stretches
+        self.repeated = None
         self.steps = 0  # that each world has taken
         random = np.random.default_rng(1)
         self.phases = random.integers(0, EPISODE_STEPS, worlds)
@@ -53,8 +54,8 @@ class Training(Trainer):
         depths_m[ending[(self.luck[ending] + episodes[ending]) % 100 == 0]] = FAILING_M
         return places, depths_m
 
-    def _frames(self):
-        places, depths_m = self._step(self.steps)
+    def _frames(self, step):
+        places, depths_m = self._step(step)
         self.template["t_s"] = places * DT_S
         self.template["dist_m"] = -depths_m
         ended = np.flatnonzero(places == EPISODE_STEPS - 1)
@@ -97,9 +98,18 @@ class Training(Trainer):
         assert reply["type"] == "ack", reply
         self.is_syncing = False
 
+    def repeat_first_episode(self):
+        """Prepares its frames in advance, so that the sender is never what limits the rate."""
+        self.repeated = [self._frames(step) for step in range(EPISODE_STEPS)]
+
+    def _next_bytes(self):
+        if self.repeated:
+            return self.repeated[self.steps % EPISODE_STEPS]
+        return self._stretches() if self.stretches else self._frames(self.steps)
+
     def advance(self):
         """Sends one step of every world as frames, or COLLECT_STEPS of them as stretches."""
-        data = self._stretches() if self.stretches else self._frames()
+        data = self._next_bytes()
         self.steps += COLLECT_STEPS if self.stretches else 1
         if self.is_syncing and select.select([self.socket], [], [], 0)[0]:
             self._take_reply()

@@ -8,8 +8,14 @@
 /* After a long regular commit the writer rests, so that it costs a bounded share of the time. */
 #define REST_PER_DURATION 8
 #define MAX_REST_MS 2000
+/*
+ * A commit writes each changed world whole, however little it changed. So a run waits a millisecond
+ * for this many worlds in its last commit, but no longer than a person would wait for a failure.
+ */
+#define WORLDS_PER_MS 4
+#define MAX_PACE_MS 1000
 /* A judge this large is lent to the writer: a copy would take too much memory, and too long. */
-#define LENT_JUDGE_BYTES (64U << 20)
+#define LENT_JUDGE_BYTES (16U << 20)
 /* Senders are told nothing of a brief fault, only once a batch has failed this many times. */
 #define FAILURES_BEFORE_TROUBLE 3
 /* The pause before a failed batch is tried again grows up to this. */
@@ -25,8 +31,8 @@ static void schedule(struct committer *committer) {
     const struct live_run *first = TAILQ_FIRST(&committer->changed);
     if (first && !committer->batch) {
         uint64_t now_ms = uv_now(&committer->server->loop);
-        uint64_t due_ms = first->urgent ? now_ms : larger(committer->regular_ms, now_ms);
-        uv_timer_start(&committer->timer, on_timer, due_ms - now_ms, 0);
+        uint64_t due_ms = first->urgent ? 0 : smaller(committer->regular_ms, committer->failure_ms);
+        uv_timer_start(&committer->timer, on_timer, larger(due_ms, now_ms) - now_ms, 0);
     }
 }
 
@@ -36,9 +42,23 @@ static size_t allowed_backlog(const struct live_run *run) {
                    MAX_RUN_BACKLOG_BYTES);
 }
 
+/*
+ * A backlog also forces a commit of the run's worlds, so it must grow with them, or they would all
+ * be written for every few episodes. It never takes the memory that a sender would be refused for.
+ */
+static bool has_room_for_large_backlog(const struct live_run *run, size_t bytes) {
+    const struct server *server = run->server;
+    return run->judge_bytes >= LENT_JUDGE_BYTES && bytes < run->judge_bytes / 2 &&
+           server->counters.memory_bytes + bytes < server->config->max_memory_bytes;
+}
+
 bool commit_is_behind(const struct live_run *run) {
     size_t bytes = store_journal_bytes(run->journal);
-    return run->lent || (bytes >= MIN_RUN_BACKLOG_BYTES && bytes >= allowed_backlog(run));
+    if (run->lent) {
+        return true;
+    }
+    return bytes >= MIN_RUN_BACKLOG_BYTES && bytes >= allowed_backlog(run) &&
+           !has_room_for_large_backlog(run, bytes);
 }
 
 void commit_soon(struct live_run *run) {
@@ -52,7 +72,8 @@ void commit_soon(struct live_run *run) {
             schedule(committer);
         }
     }
-    if (store_journal_bytes(run->journal) >= allowed_backlog(run) / 2) {
+    size_t bytes = store_journal_bytes(run->journal);
+    if (bytes >= allowed_backlog(run) / 2 && !has_room_for_large_backlog(run, bytes)) {
         commit_hurry(run);
     }
 }
@@ -63,6 +84,16 @@ void commit_hurry(struct live_run *run) {
         run->urgent = true;
         TAILQ_REMOVE(&committer->changed, run, in_queue);
         TAILQ_INSERT_HEAD(&committer->changed, run, in_queue);
+        schedule(committer);
+    }
+}
+
+void commit_failure(struct live_run *run) {
+    struct committer *committer = &run->server->committer;
+    commit_soon(run);
+    run->has_failure = true;
+    if (run->failure_due_ms < committer->failure_ms) {
+        committer->failure_ms = run->failure_due_ms;
         schedule(committer);
     }
 }
@@ -91,11 +122,20 @@ static void fall_back(struct live_run *run, const struct error *error) {
 }
 
 static bool hand_over(struct store_batch *batch, struct live_run *run, struct error *error) {
-    run->lent = run->judge && judge_memory_bytes(run->judge) >= LENT_JUDGE_BYTES;
+    run->judge_bytes = run->judge ? judge_memory_bytes(run->judge) : 0;
+    run->lent = run->judge_bytes >= LENT_JUDGE_BYTES;
     if (run->lent) {
         return store_batch_lend(batch, run->journal, run->judge, &run->progress, error);
     }
     return store_batch_add(batch, run->journal, run->judge, &run->progress, error);
+}
+
+static void set_pace(struct live_run *run, uint64_t now_ms) {
+    uint64_t pace_ms = store_journal_batched_worlds(run->journal) / WORLDS_PER_MS;
+    run->regular_due_ms = now_ms + smaller(pace_ms, MAX_PACE_MS);
+    if (run->has_failure) {
+        run->failure_due_ms = larger(run->regular_due_ms, now_ms + COMMIT_INTERVAL_MS);
+    }
 }
 
 /* False if memory is too short even to record that the run fell back. It then stays queued. */
@@ -109,7 +149,8 @@ static bool add_to_batch(struct committer *committer, struct live_run *run) {
         fall_back(run, &error);
     }
     TAILQ_REMOVE(&committer->changed, run, in_queue);
-    run->changed = run->urgent = false;
+    set_pace(run, committer->started_ms);
+    run->changed = run->urgent = run->has_failure = false;
     run->batched_ticket++;
     run->batched_seq = run->progress.seq;
     run->quota.unbatched_bytes = 0;
@@ -118,23 +159,51 @@ static bool add_to_batch(struct committer *committer, struct live_run *run) {
     return true;
 }
 
-static void fill_batch(struct committer *committer) {
+static bool is_due(const struct committer *committer, const struct live_run *run) {
+    if (run->urgent || (run->has_failure && run->failure_due_ms <= committer->started_ms)) {
+        return true;
+    }
+    return committer->batch_is_regular && run->regular_due_ms <= committer->started_ms;
+}
+
+/* False if memory is too short for a run that is due. */
+static bool fill_batch(struct committer *committer) {
     assert(!committer->batched && committer->failures == 0);
     committer->started_ms = uv_now(&committer->server->loop);
     committer->batch_is_regular = committer->regular_ms <= committer->started_ms;
-    for (;;) {
-        struct live_run *run = TAILQ_FIRST(&committer->changed);
-        if (!run || !(run->urgent || committer->batch_is_regular) ||
-            !add_to_batch(committer, run)) {
-            return;
+    bool only_urgent =
+        !committer->batch_is_regular && committer->failure_ms > committer->started_ms;
+    uint64_t failure_ms = UINT64_MAX;
+    struct live_run *next = NULL;
+    for (struct live_run *run = TAILQ_FIRST(&committer->changed); run; run = next) {
+        next = TAILQ_NEXT(run, in_queue);
+        if (only_urgent && !run->urgent) {
+            return true;
+        }
+        if (is_due(committer, run)) {
+            if (!add_to_batch(committer, run)) {
+                return false;
+            }
+        } else if (run->has_failure) {
+            failure_ms = smaller(failure_ms, run->failure_due_ms);
         }
     }
+    committer->failure_ms = failure_ms;
+    return true;
 }
 
 static void drop_batch(struct committer *committer) {
-    store_batch_free(committer->batch);
+    if (committer->batch) {
+        store_batch_clear(committer->batch);
+        committer->spare = committer->batch;
+    }
     committer->batch = NULL;
     committer->batched = NULL;
+}
+
+static void free_spare(struct committer *committer) {
+    store_batch_free(committer->spare);
+    committer->spare = NULL;
 }
 
 static void wake_owner(struct live_run *run) {
@@ -150,13 +219,19 @@ static void on_timer(uv_timer_t *timer) {
         store_submit(committer->server->store, committer->batch);
         return;
     }
-    committer->batch = store_batch_new();
-    if (committer->batch) {
-        fill_batch(committer);
-    }
+    committer->batch = committer->spare ? committer->spare : store_batch_new();
+    committer->spare = NULL;
+    bool had_memory = committer->batch && fill_batch(committer);
     if (!committer->batched) {
         drop_batch(committer);
-        uv_timer_start(timer, on_timer, COMMIT_INTERVAL_MS, 0);
+        if (!had_memory) {
+            uv_timer_start(timer, on_timer, COMMIT_INTERVAL_MS, 0);
+            return;
+        }
+        if (committer->batch_is_regular) {
+            committer->regular_ms = committer->started_ms + COMMIT_INTERVAL_MS;
+        }
+        schedule(committer);
         return;
     }
     store_submit(committer->server->store, committer->batch);
@@ -210,6 +285,9 @@ static void on_success(struct committer *committer) {
         next = run->next_in_batch;
         settle(run);
     }
+    if (committer->server->run_count == 0) {
+        free_spare(committer);
+    }
     schedule(committer);
 }
 
@@ -255,6 +333,7 @@ static void on_done(uv_async_t *async) {
 int committer_init(struct committer *committer, struct server *server) {
     committer->server = server;
     committer->timer.data = committer->done.data = committer;
+    committer->failure_ms = UINT64_MAX;
     TAILQ_INIT(&committer->changed);
     uv_timer_init(&server->loop, &committer->timer);
     return uv_async_init(&server->loop, &committer->done, on_done);
@@ -274,4 +353,5 @@ const struct error *committer_trouble(const struct committer *committer) {
 
 void committer_stop(struct committer *committer) {
     drop_batch(committer);
+    free_spare(committer);
 }

@@ -1,8 +1,9 @@
 /*
  * Decides when runs are handed to the store's writer thread, and releases the replies that waited
- * for that commit. A regular commit takes every run that changed. Between two of them, an urgent
- * one takes only the runs that someone waits for, so that a sender who syncs all the time does not
- * make a large run be written all the time. The writer has at most one batch at a time.
+ * for that commit. A regular commit takes every run that changed, except that a run of many worlds
+ * keeps to a slower pace of its own. Between two of them, an urgent one takes only the runs that
+ * someone waits for or that have a failure to show, so that a sender who syncs all the time does
+ * not make a large run be written all the time. The writer has at most one batch at a time.
  *
  * Loop thread only, except for committer_report.
  */
@@ -28,9 +29,11 @@ struct committer {
     struct run_queue changed;  /* the urgent runs come first */
     struct store_batch *batch; /* with the writer or awaiting a retry; or NULL */
     struct live_run *batched;  /* the runs in it, linked by next_in_batch */
+    struct store_batch *spare; /* the last one, emptied for the next; or NULL */
     bool batch_is_regular;
     uint64_t started_ms;
     uint64_t regular_ms;  /* when the next regular commit is due */
+    uint64_t failure_ms;  /* no run's failure is due before this */
     uint32_t failures;    /* of this batch */
     struct error trouble; /* the latest of those, as senders are told it */
     bool has_given_up;    /* the daemon is stopping, and the batch keeps failing */
@@ -46,13 +49,15 @@ int committer_init(struct committer *committer, struct server *server);
 void committer_report(struct committer *committer, const struct error *error);
 /* Why commits have been failing for a while, or NULL. */
 const struct error *committer_trouble(const struct committer *committer);
-/* Frees a batch that was given up on. Call it once the loop has stopped. */
+/* Frees its batches, even one that was given up on. Call it once the loop has stopped. */
 void committer_stop(struct committer *committer);
 
-/* The run has changed, and goes into the next regular commit. */
+/* The run has changed, and goes into the next regular commit that its pace allows. */
 void commit_soon(struct live_run *run);
 /* If it has changed, it goes into a commit as soon as the writer is free. */
 void commit_hurry(struct live_run *run);
+/* One of its worlds has failed. That is committed at once, but a storm keeps to the run's pace. */
+void commit_failure(struct live_run *run);
 /* What the run has accepted is durable once its durable_ticket reaches this. */
 uint64_t commit_ticket(const struct live_run *run);
 /* Whether to stop judging the run: too much of it is unwritten, or the writer has its judge. */

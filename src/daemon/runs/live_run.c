@@ -39,13 +39,7 @@ static void on_failed(void *context, const struct world *world) {
     if (run->owner && run->owner->push) {
         push_verdict(run, world);
     }
-    /* A failure is shown at once, but a storm of them keeps to the regular pace. */
-    uint64_t now_ms = uv_now(&run->server->loop);
-    if (now_ms - run->failure_ms >= COMMIT_INTERVAL_MS) {
-        run->failure_ms = now_ms;
-        commit_soon(run);
-        commit_hurry(run);
-    }
+    commit_failure(run);
 }
 
 struct judge_effects live_effects(struct live_run *run) {

@@ -26,7 +26,6 @@ struct live_run {
     struct store_progress progress;
     struct judge_totals counted; /* what the server's counters already include */
     uint64_t heard_ms;           /* when its latest message came, on the loop's clock */
-    uint64_t failure_ms;         /* when a failure last brought a commit forward */
     bool registered;
     struct attachment_quota quota;
 
@@ -36,9 +35,13 @@ struct live_run {
      */
     TAILQ_ENTRY(live_run) in_queue;
     struct live_run *next_in_batch;
-    bool changed; /* since its last batch, so it is in the queue */
-    bool urgent;  /* it will not wait for a regular commit */
-    bool lent;    /* the writer is reading its judge */
+    bool changed;            /* since its last batch, so it is in the queue */
+    bool urgent;             /* it will not wait for a regular commit */
+    bool lent;               /* the writer is reading its judge */
+    bool has_failure;        /* since its last batch */
+    uint64_t regular_due_ms; /* when its pace next allows a regular commit, */
+    uint64_t failure_due_ms; /* and one for a failure */
+    size_t judge_bytes;      /* at its last batch */
     uint64_t batched_ticket;
     uint64_t durable_ticket;
     uint64_t batched_seq;

@@ -29,7 +29,7 @@ struct commit {
     struct inserter worlds;
     struct marker marker;
     struct commit_counts counts;
-    struct buf lent_state;
+    struct buf lent_states[INSERTER_ROWS]; /* one for each row that may be waiting in `worlds` */
 
     /* The run whose records are being read. They are ignored while `run.key` is 0. */
     const char *id;
@@ -224,7 +224,7 @@ static void add_world(struct commit *commit, const struct record *record) {
 }
 
 static void add_lent_world(struct commit *commit, const struct world *world) {
-    struct buf *state = &commit->lent_state;
+    struct buf *state = &commit->lent_states[commit->worlds.rows];
     buf_clear(state);
     world_encode(world, state);
     if (state->failed) {
@@ -233,8 +233,6 @@ static void add_lent_world(struct commit *commit, const struct world *world) {
     }
     add_world(commit, &(struct record){.world = world_summarize(world),
                                        .bytes = {.at = state->data, .left = state->size}});
-    /* The next lent world reuses the buffer, so the row cannot wait. */
-    inserter_flush(commit->db, &commit->worlds);
 }
 
 static void count_parts(struct commit *commit, struct record *record) {
@@ -383,7 +381,9 @@ static bool end_commit(struct commit *commit, struct error *error) {
     tally_changes_free(&commit->tallies);
     pairs_free(&commit->pairs);
     causes_free(&commit->causes);
-    buf_free(&commit->lent_state);
+    for (size_t i = 0; i < INSERTER_ROWS; i++) {
+        buf_free(&commit->lent_states[i]);
+    }
     return db_end(commit->db, error);
 }
 

@@ -6,6 +6,9 @@
 
 #include <stdlib.h>
 
+/* An emptied batch keeps this much memory, since fresh pages cost more than filling them does. */
+#define KEPT_BATCH_BYTES (8U << 20)
+
 static const size_t struct_sizes[] = {
     [RECORD_FINDING] = sizeof(struct finding),
     [RECORD_RUN] = sizeof(struct run_record),
@@ -157,6 +160,10 @@ size_t store_journal_bytes(const struct store_journal *journal) {
     return journal->records.size;
 }
 
+size_t store_journal_batched_worlds(const struct store_journal *journal) {
+    return journal->batched_worlds;
+}
+
 uint64_t store_journal_attachment_bytes(const struct store_journal *journal) {
     return journal->attachment_bytes;
 }
@@ -184,26 +191,60 @@ void store_batch_free(struct store_batch *batch) {
     }
 }
 
+void store_batch_clear(struct store_batch *batch) {
+    if (batch->records.capacity > KEPT_BATCH_BYTES) {
+        buf_free(&batch->records);
+    }
+    buf_clear(&batch->records);
+}
+
 size_t store_batch_bytes(const struct store_batch *batch) {
     return batch->records.size;
 }
 
-static void put_part(void *out, uint32_t index, const struct part *part) {
+/* Where a judge's changes go. */
+struct changes {
+    struct buf *out;
+    size_t worlds;
+};
+
+static void put_part(void *context, uint32_t index, const struct part *part) {
+    struct buf *out = ((struct changes *)context)->out;
     size_t begun = begin_record(out, RECORD_PART, &(struct part_record){*part, index});
     put_text(out, part->name);
     put_text(out, part->body);
     end_record(out, begun);
 }
 
-static void put_world(void *out, const struct world *world) {
+static void put_world(void *context, const struct world *world) {
+    struct changes *changes = context;
+    struct buf *out = changes->out;
+    changes->worlds++;
     struct world_summary summary = world_summarize(world);
     size_t begun = begin_record(out, RECORD_WORLD, &summary);
     world_encode(world, out);
     end_record(out, begun);
 }
 
-static void lend_world(void *out, const struct world *world) {
-    begin_record(out, RECORD_LENT, &world);
+static void lend_world(void *context, const struct world *world) {
+    struct changes *changes = context;
+    changes->worlds++;
+    begin_record(changes->out, RECORD_LENT, &world);
+}
+
+/* A large journal gives the batch its memory, so that its records are never held twice. */
+static void take_records(struct buf *out, struct buf *records) {
+    out->failed |= records->failed;
+    if (out->failed || records->size <= KEPT_BATCH_BYTES || !buf_try_reserve(records, out->size)) {
+        buf_put(out, records->data, records->size);
+        return;
+    }
+    memmove(records->data + out->size, records->data, records->size);
+    memcpy(records->data, out->data, out->size);
+    records->size += out->size;
+    buf_free(out);
+    *out = *records;
+    *records = (struct buf){0};
 }
 
 static bool add(struct store_batch *batch, struct store_journal *journal, struct judge *judge,
@@ -220,11 +261,12 @@ static bool add(struct store_batch *batch, struct store_journal *journal, struct
     size_t begun = begin_record(out, RECORD_RUN, &run);
     put_text(out, journal->id);
     end_record(out, begun);
+    struct changes changes = {.out = out};
     if (judge) {
-        out->failed |= journal->records.failed;
-        buf_put(out, journal->records.data, journal->records.size);
-        judge_take_changes(judge, &(struct judge_visitor){out, put_part, add_world});
+        take_records(out, &journal->records);
+        judge_take_changes(judge, &(struct judge_visitor){&changes, put_part, add_world});
     }
+    journal->batched_worlds = changes.worlds;
     recycle(&journal->records);
     if (!out->failed) {
         return true;
