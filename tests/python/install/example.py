@@ -1,15 +1,13 @@
-"""Runs the README's first Python block with the given interpreter, against a real daemon."""
+"""Follows the given pages of the manual, with only an interpreter's environment on the path."""
 
-import re
-import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
-from support.daemon import ROOT, Daemon
+from manual.follow import follow
 
-example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-with tempfile.TemporaryDirectory() as folder, Daemon(folder) as daemon:
-    command = [sys.argv[1], "-I", "-W", "error::RuntimeWarning", "-c", example]
-    subprocess.run(command, env=daemon.env, check=True)
-    runs = daemon.get("/v1/runs")["runs"]
-    assert runs and all(run["frames"] and run["state"] == "closed" for run in runs), runs
+python, *pages = sys.argv[1:]
+for page in pages:
+    with tempfile.TemporaryDirectory() as folder:
+        runs = follow(f"docs/{page}", Path(folder), {"PATH": str(Path(python).parent)})
+        assert runs and all(run["frames"] and run["state"] == "closed" for run in runs), runs
