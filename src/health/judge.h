@@ -84,7 +84,7 @@ struct judge_visitor {
     void (*part)(void *context, uint32_t index, const struct part *part);
     void (*world)(void *context, const struct world *world);
 };
-/* Visits the parts and worlds that changed since the last such call. */
+/* Visits the parts and worlds that changed since the last such call, the worlds in their order. */
 void judge_take_changes(struct judge *judge, const struct judge_visitor *visitor);
 
 /*

@@ -7,7 +7,7 @@
 /* Keeps sums of these within SQLite's signed integers. */
 #define MAX_COUNT (UINT64_C(1) << 53)
 
-static bool refuse_length(const char *type, const char *comparison, struct error *error) {
+bool refuse_length(const char *type, const char *comparison, struct error *error) {
     return error_set(error, ERROR_BAD_MESSAGE, "a binary %s message is %s than its fields", type,
                      comparison);
 }
@@ -33,8 +33,7 @@ static void decode_readings(struct wire_reader *reader, struct cursor *in) {
     }
 }
 
-/* A frame's faults, fit readings and readings. */
-static bool decode_extras(struct wire_reader *reader, struct cursor *in, struct frame *frame,
+bool decode_binary_extras(struct wire_reader *reader, struct cursor *in, struct frame *frame,
                           struct error *error) {
     buf_clear(&reader->faults);
     buf_clear(&reader->fits);
@@ -68,31 +67,6 @@ static bool decode_extras(struct wire_reader *reader, struct cursor *in, struct 
         return error_no_memory(error);
     }
     return buf_check(&reader->readings, error);
-}
-
-bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t size,
-                         struct frame *frame, struct error *error) {
-    if (size < BINARY_FRAME_HEAD_BYTES) {
-        return refuse_length("frame", "shorter", error);
-    }
-    size_t records_size = (size_t)load_u32(body + 12) * CONTACT_RECORD_BYTES;
-    size_t details_size = load_u32(body + 16);
-    size_t used = BINARY_FRAME_HEAD_BYTES + records_size + details_size;
-    if (used > size) {
-        return refuse_length("frame", "shorter", error);
-    }
-    *frame = (struct frame){
-        .world = load_u32(body),
-        .t_s = load_f64(body + 4),
-        .contact_count = load_u32(body + 12),
-        .records = body + BINARY_FRAME_HEAD_BYTES,
-        .details = body + BINARY_FRAME_HEAD_BYTES + records_size,
-        .details_size = details_size,
-    };
-    if (used == size) {
-        return true;
-    }
-    return decode_extras(reader, &(struct cursor){body + used, size - used, false}, frame, error);
 }
 
 bool decode_binary_stretch(const uint8_t *body, size_t size, struct stretch *stretch,

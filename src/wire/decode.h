@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "wire/binary.h"
 #include "wire/reader.h"
 
 /* Everything that the latest message points into, besides the input. */
@@ -28,10 +29,10 @@ struct wire_reader {
 /* `in` holds the kind and the body. A gap's pieces other than its parts need no `reader`. */
 bool decode_binary(struct wire_reader *reader, struct cursor *in, const struct judge *judge,
                    struct wire_message *message, struct error *error);
-/* The frame's contacts stay in `body`; they are checked by the judge. */
-bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t size,
-                         struct frame *frame, struct error *error);
-/* Likewise for its depths. */
+/* A frame's faults, fit readings and readings. */
+bool decode_binary_extras(struct wire_reader *reader, struct cursor *in, struct frame *frame,
+                          struct error *error);
+/* The stretch's depths stay in `body`; they are checked by the judge. */
 bool decode_binary_stretch(const uint8_t *body, size_t size, struct stretch *stretch,
                            struct error *error);
 /* Parses into reader->json, which must be NULL. */
@@ -60,12 +61,40 @@ bool decode_members(const cJSON *json, const struct member *members, size_t coun
 
 /* Each sets its error and returns false. */
 bool refuse_missing(const char *key, struct error *error);
+bool refuse_length(const char *type, const char *comparison, struct error *error);
 bool refuse_early_frame(struct error *error);
 bool refuse_json_size(struct error *error);
 
 static inline struct wire_parts reader_parts(const struct wire_reader *reader) {
     return (struct wire_parts){(const struct part *)reader->parts.data,
                                reader->parts.size / sizeof(struct part)};
+}
+
+/* The frame's contacts stay in `body`; they are checked by the judge. */
+static inline bool decode_binary_frame(struct wire_reader *reader, const uint8_t *body, size_t size,
+                                       struct frame *frame, struct error *error) {
+    if (size < BINARY_FRAME_HEAD_BYTES) {
+        return refuse_length("frame", "shorter", error);
+    }
+    size_t records_size = (size_t)load_u32(body + 12) * CONTACT_RECORD_BYTES;
+    size_t details_size = load_u32(body + 16);
+    size_t used = BINARY_FRAME_HEAD_BYTES + records_size + details_size;
+    if (used > size) {
+        return refuse_length("frame", "shorter", error);
+    }
+    *frame = (struct frame){
+        .world = load_u32(body),
+        .t_s = load_f64(body + 4),
+        .contact_count = load_u32(body + 12),
+        .records = body + BINARY_FRAME_HEAD_BYTES,
+        .details = body + BINARY_FRAME_HEAD_BYTES + records_size,
+        .details_size = details_size,
+    };
+    if (used == size) {
+        return true;
+    }
+    return decode_binary_extras(reader, &(struct cursor){body + used, size - used, false}, frame,
+                                error);
 }
 
 /* Points the frame at the reader's faults and readings. */

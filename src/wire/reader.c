@@ -6,6 +6,9 @@
 
 /* One huge message should not leave its connection holding that much for good. */
 #define KEPT_BUFFER_BYTES 65536
+/* A batched simulator sends its worlds in order. This many frames take as long as a read from
+ * memory does. */
+#define PREFETCHED_WORLDS_AHEAD 6
 
 #define READER_BUFFERS(reader)                                                                     \
     {                                                                                              \
@@ -185,7 +188,14 @@ enum wire_result wire_read(struct wire_reader *reader, struct wire_input *input,
     return read_line(reader, input, judge, message, error);
 }
 
-/* `kind` is that of a reset of the right size, a frame or a stretch. */
+/* Each of these starts with its world. */
+static inline bool is_for_main_path(uint8_t kind, size_t length) {
+    if (kind == BINARY_FRAME || kind == BINARY_STRETCH) {
+        return length > 0 && length <= WIRE_MAX_BINARY_BYTES;
+    }
+    return kind == BINARY_RESET && length == 1 + sizeof(uint32_t);
+}
+
 static inline bool apply_body(struct wire_reader *reader, uint8_t kind, struct cursor body,
                               struct judge *judge, uint64_t *seq, struct error *error) {
     uint32_t steps = 1;
@@ -210,25 +220,26 @@ static inline bool apply_body(struct wire_reader *reader, uint8_t kind, struct c
 
 bool wire_apply_frames(struct wire_reader *reader, struct wire_input *input, struct judge *judge,
                        uint64_t *seq, struct error *error) {
-    while (reader->encoding == WIRE_BINARY && input->size > BINARY_LENGTH_BYTES) {
-        size_t length = load_u32(input->bytes);
-        uint8_t kind = input->bytes[BINARY_LENGTH_BYTES];
-        bool is_reset = kind == BINARY_RESET && length == 1 + sizeof(uint32_t);
-        bool has_steps = (kind == BINARY_FRAME || kind == BINARY_STRETCH) && length > 0;
-        if (length > input->size - BINARY_LENGTH_BYTES || length > WIRE_MAX_BINARY_BYTES ||
-            !(is_reset || has_steps)) {
+    if (reader->encoding != WIRE_BINARY) {
+        return true;
+    }
+    bool prefetches = judge_world_count(judge) > PREFETCHED_WORLDS_AHEAD;
+    struct wire_input rest = *input;
+    bool accepted = true;
+    while (accepted && rest.size >= BINARY_LENGTH_BYTES + 1 + sizeof(uint32_t)) {
+        size_t length = load_u32(rest.bytes);
+        uint8_t kind = rest.bytes[BINARY_LENGTH_BYTES];
+        if (length > rest.size - BINARY_LENGTH_BYTES || !is_for_main_path(kind, length)) {
             break;
         }
-        struct cursor body = {.at = input->bytes + BINARY_LENGTH_BYTES + 1, .left = length - 1};
-        consume(input, BINARY_LENGTH_BYTES + length);
+        struct cursor body = {.at = rest.bytes + BINARY_LENGTH_BYTES + 1, .left = length - 1};
+        consume(&rest, BINARY_LENGTH_BYTES + length);
         reader->line++;
-        /* These messages start with their world; for any other the hint is harmless. */
-        if (input->size >= BINARY_LENGTH_BYTES + 1 + sizeof(uint32_t)) {
-            judge_prefetch(judge, load_u32(input->bytes + BINARY_LENGTH_BYTES + 1));
+        if (prefetches) {
+            judge_prefetch(judge, load_u32(body.at) + PREFETCHED_WORLDS_AHEAD);
         }
-        if (!apply_body(reader, kind, body, judge, seq, error)) {
-            return false;
-        }
+        accepted = apply_body(reader, kind, body, judge, seq, error);
     }
-    return true;
+    *input = rest;
+    return accepted;
 }

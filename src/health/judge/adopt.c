@@ -51,7 +51,7 @@ static struct world *receive(struct judge *judge, const uint8_t *state, size_t s
     return given;
 }
 
-/* Swaps their contents. `own` keeps its address, and its place on the list of changes. */
+/* Swaps their contents. `own` keeps its address, and its mark among the changes. */
 static void exchange(struct judge *judge, struct world *own, struct world *given) {
     assert(own->index == given->index && own->fit_count == given->fit_count);
     judge->world_bytes += world_memory_bytes(given) - world_memory_bytes(own);
@@ -59,7 +59,6 @@ static void exchange(struct judge *judge, struct world *own, struct world *given
     *own = *given;
     *given = old;
     own->changed = old.changed;
-    own->next_changed = old.next_changed;
     judge_mark_changed(judge, own);
 }
 

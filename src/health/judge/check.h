@@ -17,6 +17,8 @@
 #define WORLDS_PER_PAGE 256
 /* One contact can put its pair on the flagged list three times: by depth, normal and clock. */
 #define FLAGGED_PER_CONTACT 3
+/* A check's first few deep pairs are found faster by searching than by hashing. */
+#define UNHASHED_DEEP_PAIRS 8
 
 /* The best evidence for one flag at one check. Members that its rule does not use are unset. */
 struct hit {
@@ -31,18 +33,19 @@ struct hit {
 
 /* A pair that is past its limit at this check. */
 struct deep_pair {
+    uint64_t key; /* from pair_key */
     struct clock clock;
     struct overlap deepest;
-    struct overlap deepest_past_hard; /* its depth is 0 if there is none */
+    struct overlap deepest_past_hard; /* if there is none, its depth is 0 and the rest unset */
     int64_t dwell_ns;
     double grasp_m;        /* up to this depth its clock stays at 0 */
     double normal_depth_m; /* of the contact that `normal` came from; 0 if none did */
     double normal[3];
 };
 
-/* A contact that is past its limit and has a normal. */
+/* The normal of a contact that is past its limit, other than the one that its pair keeps. */
 struct deep_normal {
-    uint32_t deep_pair; /* an index into scratch.deep_pairs */
+    struct deep_pair *deep;
     double normal[3];
 };
 
@@ -60,13 +63,18 @@ struct scratch {
     struct flagged_pair *flagged;
     struct deep_pair *deep_pairs;
     struct deep_normal *normals;
-    struct press *presses; /* by the index of the contact */
-    struct table deep_pair_by_key;
+    struct press *presses;         /* by the index of the contact */
+    struct table deep_pair_by_key; /* all but the first UNHASHED_DEEP_PAIRS */
     struct table last_press_by_body;
     struct buf walls;       /* one fit's wall contacts */
     struct fit_state *fits; /* each fit's state after this check */
     struct hold holds[WORLD_MAX_HOLDS];
     struct hold worst[MEASURE_COUNT]; /* set only for the check's `met_measures` */
+};
+
+struct world_page {
+    uint64_t changed[WORLDS_PER_PAGE / 64]; /* a bit for each, for the next judge_take_changes */
+    struct world *worlds[];
 };
 
 struct judge {
@@ -78,8 +86,7 @@ struct judge {
     double dt_s;
     int64_t dt_ns;
     int64_t gap_ns; /* frames further apart than this have a gap between them */
-    struct world ***pages;
-    struct world *first_changed;
+    struct world_page **pages;
     struct judge_totals totals;
     struct judge_effects effects;
     struct scratch scratch;
@@ -123,9 +130,9 @@ bool check_apply(struct check *check, struct world *world, struct error *error);
 
 /* Sets `grasp_m` for each deep pair that is a pad and what it holds. */
 void check_grasps(struct check *check);
-/* Notes the normal of a contact of deep pair number `index`. The pair keeps its deepest one's. */
-void check_note_normal(struct check *check, uint32_t index, const uint8_t *record,
-                       const uint8_t *details);
+/* Notes the packed normal of one of the pair's contacts. The pair keeps its deepest one's. */
+void check_note_normal(struct check *check, struct deep_pair *deep, const uint8_t *record,
+                       const uint8_t *normal, double depth_m);
 /* Zeroes the normal of a pair whose contacts point against each other, as a peg's in its bore do.
  */
 void check_drop_opposed_normals(struct check *check);
@@ -161,6 +168,21 @@ void judge_end_episode(struct judge *judge, struct world *world, enum ended_by e
 /* Calls the effects for flags that the episode now sees for the first time. */
 void judge_announce(const struct judge *judge, const struct world *world, uint32_t seen_before);
 
+/* NULL if the pair is not past its limit at this check. */
+static inline struct deep_pair *check_find_deep_pair(const struct check *check, uint64_t key) {
+    const struct scratch *scratch = &check->judge->scratch;
+    for (size_t i = 0; i < smaller(check->deep_pair_count, UNHASHED_DEEP_PAIRS); i++) {
+        if (scratch->deep_pairs[i].key == key) {
+            return &scratch->deep_pairs[i];
+        }
+    }
+    if (check->deep_pair_count <= UNHASHED_DEEP_PAIRS) {
+        return NULL;
+    }
+    uint32_t index = table_get(&scratch->deep_pair_by_key, key);
+    return index == TABLE_NONE ? NULL : &scratch->deep_pairs[index];
+}
+
 /* Lists the pair with `flag`, for the world's flagged pairs. */
 static inline void check_flag_deep_pair(struct check *check, const struct deep_pair *deep,
                                         enum flag flag) {
@@ -174,8 +196,9 @@ static inline void check_flag_deep_pair(struct check *check, const struct deep_p
 static inline void judge_mark_changed(struct judge *judge, struct world *world) {
     if (!world->changed) {
         world->changed = true;
-        world->next_changed = judge->first_changed;
-        judge->first_changed = world;
+        uint32_t slot = world->index % WORLDS_PER_PAGE;
+        judge->pages[world->index / WORLDS_PER_PAGE]->changed[slot / 64] |= UINT64_C(1)
+                                                                            << slot % 64;
     }
 }
 
@@ -218,8 +241,8 @@ static inline bool direction_of(const double given[3], double sign, double out[3
     }
     /* A unit vector keeps its exact digits, which matter at a threshold. */
     double scale = fabs(squared - 1) < 1e-12 ? sign : sign / sqrt(squared);
-    for (int i = 0; i < 3; i++) {
-        out[i] = given[i] * scale;
-    }
+    out[0] = given[0] * scale;
+    out[1] = given[1] * scale;
+    out[2] = given[2] * scale;
     return true;
 }

@@ -1,6 +1,9 @@
 /*
  * One pass over a frame's contact records, without a branch. For most frames it shows that no rule
  * can apply, and is the only pass. For src/health alone.
+ *
+ * A record is one 128-bit vector, which every x86-64 and 64-bit Arm processor has. Wider ones must
+ * be chosen at run time, and on a frame of ten contacts that call costs what they save.
  */
 #pragma once
 
@@ -14,30 +17,32 @@ struct frame_scan {
     bool parts_exist;
 };
 
+/* The bits of dist_m, and then the parts and fields. */
+typedef uint64_t record_vector __attribute__((vector_size(CONTACT_RECORD_BYTES)));
+
 static inline struct frame_scan frame_scan(const struct frame *frame, uint32_t part_count) {
     /*
-     * Additions stand in for comparisons. A double that is not finite has an exponent of all ones,
-     * so adding one to the exponent flips its sign bit. Adding 2^23 - part_count to a 24-bit part
-     * index sets bit 23 if the index is too large; a and b are tested in one addition.
+     * One addition stands in for three comparisons. A double that is not finite has an exponent of
+     * all ones, so adding one to that carries into the sign bit, which is cleared first. Adding
+     * 2^23 - part_count to a 24-bit part index sets bit 23 if the index is too large.
      */
     const uint64_t exponent_one = UINT64_C(1) << 52;
     const uint64_t both_parts = 1 | UINT64_C(1) << 24;
-    const uint64_t part_headroom = ((UINT64_C(1) << 23) - part_count) * both_parts;
-    uint64_t exponent_carries = 0;
-    uint64_t part_carries = 0;
-    uint64_t all_ids = 0;
+    const record_vector headroom = {exponent_one, ((UINT64_C(1) << 23) - part_count) * both_parts};
+    record_vector carries = {0};
+    record_vector all = {0};
     double lowest_m = 0;
     const uint8_t *record = frame->records;
+#pragma GCC unroll 2
     for (uint32_t left = frame->contact_count; left > 0; left--, record += CONTACT_RECORD_BYTES) {
-        uint64_t dist_bits = load_u64(record);
-        uint64_t ids = load_u64(record + 8);
-        exponent_carries |= (dist_bits + exponent_one) ^ dist_bits;
-        part_carries |= ids + part_headroom;
-        all_ids |= ids;
+        record_vector bits;
+        memcpy(&bits, record, sizeof bits);
+        carries |= (bits & INT64_MAX) + headroom;
+        all |= bits;
         lowest_m = smaller(lowest_m, load_f64(record));
     }
     return (struct frame_scan){.depth_m = 0 - lowest_m,
-                               .fields = (uint32_t)(all_ids >> 48),
-                               .all_finite = !(exponent_carries >> 63),
-                               .parts_exist = !((part_carries | all_ids) & both_parts << 23)};
+                               .fields = (uint32_t)(all[1] >> 48),
+                               .all_finite = !(carries[0] >> 63),
+                               .parts_exist = !((carries[1] | all[1]) & both_parts << 23)};
 }

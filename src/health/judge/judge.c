@@ -49,7 +49,7 @@ struct judge *judge_new(struct policy *policy, uint32_t world_count, double dt_s
         judge->effects = *effects;
     }
     parts_init(&judge->parts, policy);
-    judge->pages = calloc(page_count(judge), sizeof(struct world **));
+    judge->pages = calloc(page_count(judge), sizeof(struct world_page *));
     judge->scratch.fits = calloc(policy->fit_count + 1, sizeof *judge->scratch.fits);
     if (!judge->pages || !judge->scratch.fits) {
         judge_free(judge);
@@ -65,7 +65,7 @@ void judge_free(struct judge *judge) {
     }
     for (size_t page = 0; judge->pages && page < page_count(judge); page++) {
         for (size_t slot = 0; judge->pages[page] && slot < page_slots(judge); slot++) {
-            world_free(judge->pages[page][slot]);
+            world_free(judge->pages[page]->worlds[slot]);
         }
         free(judge->pages[page]);
     }
@@ -96,7 +96,7 @@ struct world *judge_find_world(const struct judge *judge, uint32_t index) {
     if (index >= judge->world_count || !judge->pages[index / WORLDS_PER_PAGE]) {
         return NULL;
     }
-    return judge->pages[index / WORLDS_PER_PAGE][index % WORLDS_PER_PAGE];
+    return judge->pages[index / WORLDS_PER_PAGE]->worlds[index % WORLDS_PER_PAGE];
 }
 
 bool judge_check_world(const struct judge *judge, uint32_t world, struct error *error) {
@@ -109,14 +109,15 @@ bool judge_check_world(const struct judge *judge, uint32_t world, struct error *
 
 struct world *judge_make_world(struct judge *judge, uint32_t index, struct error *error) {
     assert(index < judge->world_count && !judge_find_world(judge, index));
-    struct world ***page = &judge->pages[index / WORLDS_PER_PAGE];
+    struct world_page **page = &judge->pages[index / WORLDS_PER_PAGE];
     if (!*page) {
-        *page = calloc(page_slots(judge), sizeof(struct world *));
+        size_t bytes = sizeof **page + page_slots(judge) * sizeof(struct world *);
+        *page = calloc(1, bytes);
         if (!*page) {
             error_no_memory(error);
             return NULL;
         }
-        judge->world_bytes += page_slots(judge) * sizeof(struct world *);
+        judge->world_bytes += bytes;
     }
     struct world *world = world_new(index, judge->policy->fit_count);
     if (!world) {
@@ -124,7 +125,7 @@ struct world *judge_make_world(struct judge *judge, uint32_t index, struct error
         return NULL;
     }
     judge->world_bytes += world_memory_bytes(world);
-    (*page)[index % WORLDS_PER_PAGE] = world;
+    (*page)->worlds[index % WORLDS_PER_PAGE] = world;
     return world;
 }
 
@@ -278,6 +279,19 @@ void judge_close(struct judge *judge) {
     }
 }
 
+static void take_changed_worlds(struct world_page *page, const struct judge_visitor *visitor) {
+    for (size_t word = 0; word < COUNT_OF(page->changed); word++) {
+        for (uint64_t left = page->changed[word]; left; left &= left - 1) {
+            struct world *world = page->worlds[word * 64 + (size_t)__builtin_ctzll(left)];
+            world->changed = false;
+            if (visitor->world) {
+                visitor->world(visitor->context, world);
+            }
+        }
+        page->changed[word] = 0;
+    }
+}
+
 void judge_take_changes(struct judge *judge, const struct judge_visitor *visitor) {
     struct parts *parts = &judge->parts;
     for (size_t at = 0; at < parts->changed.size; at += sizeof(uint32_t)) {
@@ -288,13 +302,11 @@ void judge_take_changes(struct judge *judge, const struct judge_visitor *visitor
         }
     }
     buf_clear(&parts->changed);
-    for (struct world *world = judge->first_changed; world; world = world->next_changed) {
-        world->changed = false;
-        if (visitor->world) {
-            visitor->world(visitor->context, world);
+    for (size_t page = 0; page < page_count(judge); page++) {
+        if (judge->pages[page]) {
+            take_changed_worlds(judge->pages[page], visitor);
         }
     }
-    judge->first_changed = NULL;
 }
 
 const struct policy *judge_policy(const struct judge *judge) {
@@ -339,7 +351,7 @@ size_t judge_memory_bytes(const struct judge *judge) {
     size_t for_each_contact = FLAGGED_PER_CONTACT * sizeof *scratch->flagged +
                               sizeof *scratch->deep_pairs + sizeof *scratch->normals +
                               sizeof *scratch->presses;
-    return sizeof *judge + page_count(judge) * sizeof(struct world **) + judge->world_bytes +
+    return sizeof *judge + page_count(judge) * sizeof(struct world_page *) + judge->world_bytes +
            parts_memory_bytes(&judge->parts) + scratch->capacity * for_each_contact +
            table_memory_bytes(&scratch->deep_pair_by_key) +
            table_memory_bytes(&scratch->last_press_by_body) + scratch->walls.capacity;

@@ -3,10 +3,11 @@
 
 #include "health/judge/check.h"
 
-#include <float.h>
-
 /* With a shorter step, rounding to nanoseconds could look like a gap. */
 #define MIN_DT_NS 10
+/* Of a float. */
+#define NEGATIVE_ZERO_BITS 0x80000000U
+#define INFINITY_BITS 0x7f800000U
 
 bool stretch_check_step_count(size_t count, struct error *error) {
     if (count < 1 || count > STRETCH_MAX_STEPS) {
@@ -66,20 +67,31 @@ static bool check_times(const struct judge *judge, const struct stretch *stretch
     return true;
 }
 
-static bool find_deepest(const struct stretch *stretch, uint32_t *deepest, struct error *error) {
-    double deepest_m = 0;
-    *deepest = 0;
-    for (uint32_t i = 0; i < stretch->step_count; i++) {
-        double depth_m = stretch_depth_m(stretch, i);
-        if (!(depth_m >= 0 && depth_m <= FLT_MAX)) {
-            return error_set(error, ERROR_BAD_FIELD, "depths_m[%u] must be finite and not negative",
-                             i);
-        }
-        if (depth_m > deepest_m) {
-            deepest_m = depth_m;
-            *deepest = i;
-        }
+/* Floats that are not negative are in the order of their bits. Any other has higher bits than the
+ * largest that is finite, so one pass without a branch finds the deepest and checks them all. */
+static uint32_t depth_bits(const struct stretch *stretch, uint32_t index) {
+    uint32_t bits = load_u32(stretch->depths_m + index * sizeof(float));
+    return bits == NEGATIVE_ZERO_BITS ? 0 : bits;
+}
+
+static uint32_t first_step_reaching(const struct stretch *stretch, uint32_t bits) {
+    uint32_t index = 0;
+    while (depth_bits(stretch, index) < bits) {
+        index++;
     }
+    return index;
+}
+
+static bool find_deepest(const struct stretch *stretch, float *deepest_m, struct error *error) {
+    uint32_t highest = 0;
+    for (uint32_t i = 0; i < stretch->step_count; i++) {
+        highest = larger(depth_bits(stretch, i), highest);
+    }
+    if (highest >= INFINITY_BITS) {
+        return error_set(error, ERROR_BAD_FIELD, "depths_m[%u] must be finite and not negative",
+                         first_step_reaching(stretch, INFINITY_BITS));
+    }
+    memcpy(deepest_m, &highest, sizeof highest);
     return true;
 }
 
@@ -105,7 +117,8 @@ static bool check_peak(const struct parts *parts, const struct stretch *stretch,
 }
 
 static void note_peak(struct judge *judge, struct world *world, const struct stretch *stretch,
-                      uint32_t deepest) {
+                      float depth_m) {
+    uint32_t deepest = first_step_reaching(stretch, load_u32(&depth_m));
     uint8_t record[CONTACT_RECORD_BYTES];
     uint8_t details[CONTACT_MAX_DETAIL_BYTES];
     struct contact contact = stretch_contact(stretch, deepest);
@@ -120,15 +133,34 @@ static void note_peak(struct judge *judge, struct world *world, const struct str
     world->peak_warn_m = parts_rule(&judge->parts, contact.a, contact.b).warn_m;
 }
 
+/* The world's time must be that of the last step. */
+static void add_to_timeline(const struct judge *judge, struct world *world,
+                            const struct stretch *stretch) {
+    struct timeline *timeline = &world->timeline;
+    uint32_t count = stretch->step_count;
+    int64_t first_ns = time_ns(judge, stretch, 0) - world->start_ns;
+    /* The steps are evenly spaced but for rounding, which is less than an eighth of a tick. So if
+     * the first and the last keep to their ticks, each one between is nearest to its own. */
+    if (timeline->tick_ns == judge->dt_ns &&
+        timeline_keeps_to_ticks(timeline, first_ns, world->t_ns - world->start_ns, count)) {
+        uint32_t deepest = timeline_note_ticks(timeline, first_ns, stretch->depths_m, count);
+        if (deepest < count) {
+            timeline->open_peak_ns = time_ns(judge, stretch, deepest) - world->start_ns;
+        }
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        timeline_note(timeline, time_ns(judge, stretch, i) - world->start_ns,
+                      stretch_depth_m(stretch, i));
+    }
+}
+
 /* The world has had the first step as a frame without contacts. */
 static void add_steps(struct judge *judge, struct world *world, const struct stretch *stretch) {
     uint32_t further = stretch->step_count - 1;
-    for (uint32_t i = 0; i <= further; i++) {
-        timeline_note(&world->timeline, time_ns(judge, stretch, i) - world->start_ns,
-                      stretch_depth_m(stretch, i));
-    }
     world->frames += further;
     world->t_ns = time_ns(judge, stretch, further);
+    add_to_timeline(judge, world, stretch);
     world->max_depth_m = stretch_depth_m(stretch, further);
     if (world->flags) {
         world->warned_checks += further;
@@ -138,13 +170,12 @@ static void add_steps(struct judge *judge, struct world *world, const struct str
 }
 
 bool judge_stretch(struct judge *judge, const struct stretch *stretch, struct error *error) {
-    uint32_t deepest = 0;
+    float deepest_m = 0;
     if (!judge_check_world(judge, stretch->world, error) ||
         !stretch_check_step_count(stretch->step_count, error) ||
-        !check_times(judge, stretch, error) || !find_deepest(stretch, &deepest, error)) {
+        !check_times(judge, stretch, error) || !find_deepest(stretch, &deepest_m, error)) {
         return false;
     }
-    double deepest_m = stretch_depth_m(stretch, deepest);
     if (deepest_m > 0 && !check_peak(&judge->parts, stretch, deepest_m, error)) {
         return false;
     }
@@ -157,7 +188,7 @@ bool judge_stretch(struct judge *judge, const struct stretch *stretch, struct er
     struct world *world = judge_find_world(judge, stretch->world);
     add_steps(judge, world, stretch);
     if (deepest_m > world->peak.depth_m) {
-        note_peak(judge, world, stretch, deepest);
+        note_peak(judge, world, stretch, deepest_m);
     }
     return true;
 }

@@ -35,21 +35,17 @@ bool validate_contacts(const struct frame *frame, struct frame_scan scan, uint32
         }
     }
     size_t at = 0;
-    const uint8_t *record = frame->records;
-    for (uint32_t i = 0; i < frame->contact_count; i++, record += CONTACT_RECORD_BYTES) {
-        uint32_t fields = record_fields(record);
-        if (!fields) {
-            continue;
-        }
-        size_t size = contact_detail_bytes(fields);
-        if (size > frame->details_size - at) {
+    for (size_t i = 0; i < frame->contact_count; i++) {
+        uint32_t fields = record_fields(frame_record(frame, i));
+        size_t start = at;
+        at += contact_detail_bytes(fields);
+        if (at > frame->details_size) {
             return refuse_length(error);
         }
-        if (fields & CONTACT_THICKNESS && load_f64(frame->details + at) < 0) {
+        if (fields & CONTACT_THICKNESS && load_f64(frame->details + start) < 0) {
             return error_set(error, ERROR_BAD_FIELD,
-                             "contacts[%u]: thickness_m must not be negative", i);
+                             "contacts[%zu]: thickness_m must not be negative", i);
         }
-        at += size;
     }
     if (at != frame->details_size) {
         return refuse_length(error);

@@ -1,8 +1,6 @@
 /* What the policy makes of two parts: their overrides, limit and hard depth, and their fits. */
 #include "health/policy/parts_table.h"
 
-/* A body larger than this may sink by a tenth of its size. */
-#define LARGE_BODY_M 0.2
 /* A pad may sink by this many times its own thickness. Any deeper, it has been swallowed. */
 #define DEEPEST_GRASP 3
 
@@ -44,24 +42,6 @@ double parts_quiet_depth_m(const struct parts *parts, uint32_t a, uint32_t b, do
         return limit_m;
     }
     return smaller(rule.warn_m, limit_m);
-}
-
-static double moving_size_m(const struct part *part) {
-    return part->kind == PART_STATIC ? INFINITY : part->size_m;
-}
-
-double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double limit_m,
-                          double thickness_m) {
-    if (parts_either_flex(parts, a, b)) {
-        return INFINITY;
-    }
-    double size_m =
-        smaller(moving_size_m(&parts->entries[a].part), moving_size_m(&parts->entries[b].part));
-    double depth_m = 2 * limit_m;
-    if (size_m > LARGE_BODY_M && isfinite(size_m)) {
-        depth_m = larger(depth_m, size_m / 10);
-    }
-    return smaller(thickness_m, depth_m);
 }
 
 double parts_grasp_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double grasp_m) {

@@ -13,12 +13,15 @@
 /* The most characters that one message may have compared with patterns. Other connections wait
  * meanwhile, so this bounds their delay. */
 #define MATCHING_STEPS 50000000
+/* A body larger than this may sink by a tenth of its size. */
+#define LARGE_BODY_M 0.2
 
 /* What each contact needs of a part, with the policy already applied. */
 struct part_limits {
     double warn_m;
     double limit_m;
-    double thickness_m; /* infinite if not declared */
+    double thickness_m;   /* infinite if not declared */
+    double moving_size_m; /* infinite if it is static */
     bool is_static;
     bool flex;
     bool overridden; /* some override's pattern matches it */
@@ -63,9 +66,6 @@ void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
                            struct pair_rule *rule);
 /* The least depth at which the pair's thickness alone may run its clock, under this grasp_m. */
 double parts_grasp_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double grasp_m);
-/* The depth past which a contact of this thickness counts towards `hard_checks`. */
-double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double limit_m,
-                          double thickness_m);
 
 /* The two bits in `matches` for an override's index, or for override_count plus a fit's. */
 enum {
@@ -93,6 +93,20 @@ static inline double given_or(double given, double otherwise) {
 
 static inline bool parts_either_flex(const struct parts *parts, uint32_t a, uint32_t b) {
     return parts->limits[a].flex | parts->limits[b].flex;
+}
+
+/* The depth past which a contact of this thickness counts towards `hard_checks`. */
+static inline double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b,
+                                        double limit_m, double thickness_m) {
+    if (parts_either_flex(parts, a, b)) {
+        return INFINITY;
+    }
+    double size_m = smaller(parts->limits[a].moving_size_m, parts->limits[b].moving_size_m);
+    double depth_m = 2 * limit_m;
+    if (size_m > LARGE_BODY_M && isfinite(size_m)) {
+        depth_m = larger(depth_m, size_m / 10);
+    }
+    return smaller(thickness_m, depth_m);
 }
 
 /* parts_rule, inline for the loop over contacts. */

@@ -16,6 +16,17 @@ static bool is_grasped(const struct deep_pair *deep) {
     return deep->deepest.depth_m <= deep->grasp_m;
 }
 
+/* Pairs mostly come in the order of the check before, so the clock's own `index` is tried first. */
+static struct deep_pair *find_again(const struct check *check, const struct clock *clock,
+                                    size_t index) {
+    struct deep_pair *pairs = check->judge->scratch.deep_pairs;
+    uint64_t key = pair_key(clock->pair);
+    if (index < check->deep_pair_count && pairs[index].key == key) {
+        return &pairs[index];
+    }
+    return check_find_deep_pair(check, key);
+}
+
 /* Starts a clock for each deep pair, then carries over those that were already running. */
 static void advance_clocks(struct check *check) {
     struct scratch *scratch = &check->judge->scratch;
@@ -33,9 +44,8 @@ static void advance_clocks(struct check *check) {
     }
     for (uint32_t i = 0; check->before && i < check->before->clock_count; i++) {
         const struct clock *before = &check->before->clocks[i];
-        uint32_t index = table_get(&scratch->deep_pair_by_key, pair_key(before->pair));
-        if (index != TABLE_NONE) {
-            struct deep_pair *deep = &scratch->deep_pairs[index];
+        struct deep_pair *deep = find_again(check, before, i);
+        if (deep) {
             if (!is_grasped(deep)) {
                 deep->clock.since_ns = before->since_ns;
             }
@@ -46,20 +56,11 @@ static void advance_clocks(struct check *check) {
 }
 
 /* A failure names `hard` if the hard-depth count has run out, and `deep` if the clock has. */
-static void check_dwell(struct check *check, struct dwell dwell, int64_t dwell_ns,
-                        const struct deep_pair *deep, const struct deep_pair *hard) {
-    uint32_t hard_checks = check->judge->policy->hard_checks;
-    bool too_deep = hard_checks && dwell.hard_run >= hard_checks;
-    if (!too_deep && (is_grasped(deep) || check->t_ns - dwell.since_ns < dwell_ns)) {
-        return;
-    }
-    const struct deep_pair *named = deep;
-    struct hit hit = {.overlap = deep->deepest, .rule = RULE_DWELL, .dwell = dwell};
-    if (too_deep) {
-        named = hard;
-        hit.overlap = hard->deepest_past_hard;
-        hit.rule = RULE_HARD_DEPTH;
-    }
+static void raise_pen_fail(struct check *check, struct dwell dwell, const struct deep_pair *deep,
+                           const struct deep_pair *hard, bool too_deep) {
+    const struct deep_pair *named = too_deep ? hard : deep;
+    const struct overlap *overlap = too_deep ? &hard->deepest_past_hard : &deep->deepest;
+    enum rule rule = too_deep ? RULE_HARD_DEPTH : RULE_DWELL;
     check_flag_deep_pair(check, named, FLAG_PEN_FAIL);
 
     struct hit *best = &check->hits[FLAG_PEN_FAIL];
@@ -67,11 +68,20 @@ static void check_dwell(struct check *check, struct dwell dwell, int64_t dwell_n
     check->met |= FLAG_BIT(FLAG_PEN_FAIL);
     /* Hard depth comes before dwell, and within a rule the deepest pair comes first. */
     if (first || (too_deep && best->rule == RULE_DWELL) ||
-        (hit.rule == best->rule && hit.overlap.depth_m > best->overlap.depth_m)) {
-        *best = hit;
+        (rule == best->rule && overlap->depth_m > best->overlap.depth_m)) {
+        *best = (struct hit){.overlap = *overlap, .rule = rule, .dwell = dwell};
     }
     if (first || named->deepest.depth_m > check->deepest_pen_fail.depth_m) {
         check->deepest_pen_fail = named->deepest;
+    }
+}
+
+static inline void check_dwell(struct check *check, struct dwell dwell, int64_t dwell_ns,
+                               const struct deep_pair *deep, const struct deep_pair *hard) {
+    uint32_t hard_checks = check->judge->policy->hard_checks;
+    bool too_deep = hard_checks && dwell.hard_run >= hard_checks;
+    if (too_deep || (!is_grasped(deep) && check->t_ns - dwell.since_ns >= dwell_ns)) {
+        raise_pen_fail(check, dwell, deep, hard, too_deep);
     }
 }
 

@@ -7,31 +7,34 @@
 /* Two unit normals whose dot product is below this are reversed: over 154 degrees apart. */
 #define REVERSED_DOT (-0.9)
 
-void check_note_normal(struct check *check, uint32_t index, const uint8_t *record,
-                       const uint8_t *details) {
-    struct scratch *scratch = &check->judge->scratch;
-    struct deep_pair *deep = &scratch->deep_pairs[index];
-    struct deep_normal *noted = &scratch->normals[check->normal_count];
-    struct contact contact;
-    contact_unpack(record, details, &contact);
-    if (contact.a == contact.b ||
-        !direction_of(contact.normal, contact.a < contact.b ? 1 : -1, noted->normal)) {
+void check_note_normal(struct check *check, struct deep_pair *deep, const uint8_t *record,
+                       const uint8_t *normal, double depth_m) {
+    uint32_t a = record_a(record);
+    uint32_t b = record_b(record);
+    double given[3];
+    double unit[3];
+    memcpy(given, normal, sizeof given);
+    if (a == b || !direction_of(given, a < b ? 1 : -1, unit)) {
         return;
     }
-    noted->deep_pair = index;
-    check->normal_count++;
-    if (-contact.dist_m > deep->normal_depth_m) {
-        deep->normal_depth_m = -contact.dist_m;
-        memcpy(deep->normal, noted->normal, sizeof deep->normal);
+    /* Only the others are listed, so a pair with one normal lists none. */
+    struct deep_normal other = {deep, {unit[0], unit[1], unit[2]}};
+    bool is_first = deep->normal_depth_m == 0;
+    if (depth_m > deep->normal_depth_m) {
+        memcpy(other.normal, deep->normal, sizeof other.normal);
+        memcpy(deep->normal, unit, sizeof deep->normal);
+        deep->normal_depth_m = depth_m;
+    }
+    if (!is_first) {
+        check->judge->scratch.normals[check->normal_count++] = other;
     }
 }
 
 void check_drop_opposed_normals(struct check *check) {
-    struct scratch *scratch = &check->judge->scratch;
     for (size_t i = 0; i < check->normal_count; i++) {
-        struct deep_pair *deep = &scratch->deep_pairs[scratch->normals[i].deep_pair];
-        if (dot(deep->normal, scratch->normals[i].normal) < 0) {
-            memset(deep->normal, 0, sizeof deep->normal);
+        const struct deep_normal *other = &check->judge->scratch.normals[i];
+        if (dot(other->deep->normal, other->normal) < 0) {
+            memset(other->deep->normal, 0, sizeof other->deep->normal);
         }
     }
 }

@@ -179,9 +179,10 @@ struct world {
     double max_depth_m;
     uint32_t flags;
     uint32_t seen_flags;
-    struct world *next_changed;
+    uint32_t index;
+    uint32_t clock_capacity;
     uint32_t clock_count;
-    bool changed;
+    bool changed; /* as its page has it, where this is quicker to read */
     uint8_t seen_count;
     uint8_t seen_capacity;
     uint8_t pair_count;
@@ -193,8 +194,6 @@ struct world {
     int64_t peak_ns;
     double peak_warn_m;
     struct seen *seen; /* one for each of seen_flags, in the order of their numbers */
-    uint32_t index;
-    uint32_t clock_capacity;
     struct clock *clocks;
     struct dwell shared_dwell; /* for `clock: "world"`, while there are clocks */
     struct hold_list *holds;   /* only those for which world_still_holds are running */
@@ -293,6 +292,12 @@ static inline uint32_t world_pair_hint(const struct world *world, uint32_t index
     return world->pair_hints[index / 8] >> index % 8 * 4 & 15;
 }
 
+static inline bool world_lists_pair_at(const struct world *world, uint32_t at, struct pair pair) {
+    struct pair kept = world->pairs[at];
+    return at < world->pair_count &&
+           ((kept.a == pair.a && kept.b == pair.b) || (kept.a == pair.b && kept.b == pair.a));
+}
+
 /* True only if a PEN_WARN for this contact would change nothing in the flagged pairs. It looks in
  * one place, so it may also be false then. */
 static inline bool world_has_warned(const struct world *world, const uint8_t *record,
@@ -301,11 +306,8 @@ static inline bool world_has_warned(const struct world *world, const uint8_t *re
         depth_m <= world->pair_depth_m[WORLD_FLAGGED_PAIRS - 1]) {
         return true;
     }
-    uint32_t a = record_a(record);
-    uint32_t b = record_b(record);
-    uint32_t at = world_pair_hint(world, pair_hint_index(a, b));
-    struct pair kept = world->pairs[at];
-    return at < world->pair_count &&
-           ((kept.a == a && kept.b == b) || (kept.a == b && kept.b == a)) &&
-           depth_m <= world->pair_depth_m[at] && world->pair_flags[at] & FLAG_BIT(FLAG_PEN_WARN);
+    struct pair pair = {record_a(record), record_b(record)};
+    uint32_t at = world_pair_hint(world, pair_hint_index(pair.a, pair.b));
+    return world_lists_pair_at(world, at, pair) && depth_m <= world->pair_depth_m[at] &&
+           world->pair_flags[at] & FLAG_BIT(FLAG_PEN_WARN);
 }

@@ -2,8 +2,10 @@
 
 #include <assert.h>
 #include <float.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* 96 buckets of 2^57 ticks reach past the longest episode, even with ticks of a nanosecond. */
 #define MAX_LEVEL 57
@@ -49,26 +51,32 @@ void timeline_start(struct timeline *timeline, int64_t tick_ns) {
 }
 
 static void merge_neighbours(struct timeline *timeline) {
-    for (int left = 0; left < timeline->count; left += 2) {
-        int kept = left + (left + 1 < timeline->count &&
-                           timeline->depth_m[left + 1] > timeline->depth_m[left]);
-        timeline->offset[left / 2] = offset_of(peak_tick(timeline, kept), timeline->level + 1);
-        timeline->depth_m[left / 2] = timeline->depth_m[kept];
+    int count = timeline->count;
+    /* The side that is kept becomes the offset's top bit. A full offset drops its lowest for it. */
+    int top_bit = smaller(timeline->level, 8);
+    int dropped = timeline->level >= 8;
+    for (int left = 0; left < count; left += 2) {
+        int side = left + 1 < count && timeline->depth_m[left + 1] > timeline->depth_m[left];
+        timeline->offset[left / 2] =
+            (uint8_t)((side << top_bit | timeline->offset[left + side]) >> dropped);
+        timeline->depth_m[left / 2] = timeline->depth_m[left + side];
     }
-    timeline->count = (uint8_t)((timeline->count + 1) / 2);
+    timeline->count = (uint8_t)((count + 1) / 2);
     timeline->level++;
 }
 
-void timeline_advance(struct timeline *timeline, int64_t t_ns) {
+static void close_bucket(struct timeline *timeline, uint64_t deepest_tick) {
     assert(timeline->count < TIMELINE_BUCKETS);
+    timeline->depth_m[timeline->count] = (float)smaller(timeline->open_depth_m, FLT_MAX);
+    timeline->offset[timeline->count++] = offset_of(deepest_tick, timeline->level);
+    timeline->open_depth_m = TIMELINE_EMPTY;
+}
+
+void timeline_advance(struct timeline *timeline, int64_t t_ns) {
     if (timeline->tick_ns == 0) {
         timeline->tick_ns = t_ns;
     }
-    timeline->depth_m[timeline->count] = (float)smaller(timeline->open_depth_m, FLT_MAX);
-    timeline->offset[timeline->count++] =
-        offset_of(tick_at(timeline, timeline->open_peak_ns), timeline->level);
-    timeline->open_depth_m = TIMELINE_EMPTY;
-
+    close_bucket(timeline, tick_at(timeline, timeline->open_peak_ns));
     uint64_t tick = tick_at(timeline, t_ns);
     while (tick >> timeline->level >= TIMELINE_BUCKETS) {
         merge_neighbours(timeline);
@@ -79,6 +87,63 @@ void timeline_advance(struct timeline *timeline, int64_t t_ns) {
         timeline->depth_m[timeline->count++] = TIMELINE_EMPTY;
     }
     set_open_until(timeline);
+}
+
+bool timeline_keeps_to_ticks(const struct timeline *timeline, int64_t first_ns, int64_t last_ns,
+                             uint32_t count) {
+    uint64_t tick_ns = (uint64_t)timeline->tick_ns;
+    uint64_t first_tick = tick_at(timeline, first_ns);
+    /* Unsigned, so a time that is too early wraps round and fails too. */
+    uint64_t first_off_ns = (uint64_t)first_ns + tick_ns / 4 - first_tick * tick_ns;
+    uint64_t last_off_ns = (uint64_t)last_ns + tick_ns / 4 - (first_tick + count - 1) * tick_ns;
+    return larger(first_off_ns, last_off_ns) <= tick_ns / 2;
+}
+
+static float depth_at(const uint8_t *depths_m, uint32_t index) {
+    float depth_m;
+    memcpy(&depth_m, depths_m + index * sizeof depth_m, sizeof depth_m);
+    return fabsf(depth_m); /* for -0 */
+}
+
+/* While a bucket is one tick, each check is a whole bucket. Returns how many there was room for. */
+static uint32_t append_buckets(struct timeline *timeline, const uint8_t *depths_m, uint32_t count) {
+    count = smaller(count, (uint32_t)(TIMELINE_BUCKETS - timeline->count));
+    float *buckets_m = timeline->depth_m + timeline->count;
+    for (uint32_t i = 0; i < count; i++) {
+        buckets_m[i] = depth_at(depths_m, i);
+    }
+    memset(timeline->offset + timeline->count, 0, count);
+    timeline->count += (uint8_t)count;
+    return count;
+}
+
+uint32_t timeline_note_ticks(struct timeline *timeline, int64_t first_ns, const uint8_t *depths_m,
+                             uint32_t count) {
+    uint64_t first_tick = tick_at(timeline, first_ns);
+    assert(count > 0 && first_tick >> timeline->level == timeline->count);
+    uint32_t deepest = count;
+    for (uint32_t at = 0;;) {
+        uint64_t end = ((uint64_t)(timeline->count + 1) << timeline->level) - first_tick;
+        double deepest_m = timeline->open_depth_m;
+        for (; at < smaller(end, count); at++) {
+            double depth_m = depth_at(depths_m, at);
+            deepest = depth_m > deepest_m ? at : deepest;
+            deepest_m = larger(depth_m, deepest_m);
+        }
+        timeline->open_depth_m = deepest_m;
+        if (at == count) {
+            set_open_until(timeline);
+            return deepest;
+        }
+        close_bucket(timeline, deepest < count ? first_tick + deepest
+                                               : tick_at(timeline, timeline->open_peak_ns));
+        if (timeline->level == 0) {
+            at += append_buckets(timeline, depths_m + at * sizeof(float), count - at - 1);
+        }
+        if (timeline->count == TIMELINE_BUCKETS) {
+            merge_neighbours(timeline);
+        }
+    }
 }
 
 bool timeline_resume(struct timeline *timeline, int64_t t_ns) {

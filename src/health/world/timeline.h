@@ -7,6 +7,7 @@
 
 #include "base/minmax.h"
 
+#include <float.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -37,6 +38,17 @@ struct timeline_point {
 void timeline_start(struct timeline *timeline, int64_t tick_ns);
 /* For timeline_note: closes the open bucket, and opens the one that holds `t_ns`. */
 void timeline_advance(struct timeline *timeline, int64_t t_ns);
+/* Whether the first and the last of `count` checks are each within a quarter of a tick of where
+ * they would be if they came at every tick. */
+bool timeline_keeps_to_ticks(const struct timeline *timeline, int64_t first_ns, int64_t last_ns,
+                             uint32_t count);
+/*
+ * As timeline_note for a check at each of `count` ticks in a row, whose depths are packed floats.
+ * The latest check must have been at `first_ns` too. Returns the one that is now the deepest of the
+ * open bucket, for the caller to put its exact time in open_peak_ns; or `count` if none is.
+ */
+uint32_t timeline_note_ticks(struct timeline *timeline, int64_t first_ns, const uint8_t *depths_m,
+                             uint32_t count);
 /* Completes a decoded timeline. False if its members do not agree with `t_ns`, the latest time. */
 bool timeline_resume(struct timeline *timeline, int64_t t_ns);
 /* Gives each bucket's deepest check, and returns their count. `peak` replaces the rounded values of
@@ -44,9 +56,25 @@ bool timeline_resume(struct timeline *timeline, int64_t t_ns);
 int timeline_points(const struct timeline *timeline, struct timeline_point peak,
                     struct timeline_point out[TIMELINE_BUCKETS]);
 
+/* What timeline_advance would do while a bucket is one tick, and `t_ns` is in the next one. That is
+ * each of an episode's first frames, and it needs no division. False in any other case. */
+static inline bool timeline_advance_one_tick(struct timeline *timeline, int64_t t_ns) {
+    int count = timeline->count;
+    if (timeline->level > 0 || count >= TIMELINE_BUCKETS - 1 || t_ns > INT64_MAX / 4 ||
+        t_ns - timeline->open_until_ns >= timeline->tick_ns) {
+        return false;
+    }
+    timeline->open_until_ns += timeline->tick_ns;
+    timeline->depth_m[count] = (float)smaller(timeline->open_depth_m, FLT_MAX);
+    timeline->offset[count] = 0;
+    timeline->count = (uint8_t)(count + 1);
+    timeline->open_depth_m = TIMELINE_EMPTY;
+    return true;
+}
+
 /* Adds a check. Times must not go back. */
 static inline void timeline_note(struct timeline *timeline, int64_t t_ns, double depth_m) {
-    if (t_ns >= timeline->open_until_ns) {
+    if (t_ns >= timeline->open_until_ns && !timeline_advance_one_tick(timeline, t_ns)) {
         timeline_advance(timeline, t_ns);
     }
     /* Written to compile without a branch, which would often be mispredicted. */

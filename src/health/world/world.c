@@ -93,20 +93,29 @@ struct seen *world_see(struct world *world, enum flag flag, int64_t t_ns) {
     return seen;
 }
 
+/* The pair's place in the list, or pair_count. */
+static int find_flagged_pair(struct world *world, struct pair pair) {
+    uint32_t hint = pair_hint_index(pair.a, pair.b);
+    uint32_t hinted = world_pair_hint(world, hint);
+    if (world_lists_pair_at(world, hinted, pair)) {
+        return (int)hinted;
+    }
+    for (uint32_t at = 0; at < world->pair_count; at++) {
+        if (world_lists_pair_at(world, at, pair)) {
+            world->pair_hints[hint / 8] ^= (hinted ^ at) << hint % 8 * 4;
+            return (int)at;
+        }
+    }
+    return world->pair_count;
+}
+
 void world_flag_pair(struct world *world, const struct flagged_pair *flagged) {
     struct pair pair = {flagged->a, flagged->b};
-    uint64_t key = pair_key(pair);
     uint32_t flags = flagged->flags;
-    int at = 0;
-    while (at < world->pair_count && pair_key(world->pairs[at]) != key) {
-        at++;
-    }
+    int at = find_flagged_pair(world, pair);
     if (at < world->pair_count) {
         flags |= world->pair_flags[at];
         world->pair_flags[at] = flags;
-        uint32_t hint = pair_hint_index(pair.a, pair.b);
-        world->pair_hints[hint / 8] ^= (world_pair_hint(world, hint) ^ (uint32_t)at)
-                                       << hint % 8 * 4;
     } else if (at < WORLD_FLAGGED_PAIRS) {
         world->pair_depth_m[world->pair_count++] = -1;
     } else {
