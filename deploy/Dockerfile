@@ -7,7 +7,7 @@ RUN ./dev deb
 FROM debian:12-slim
 RUN --mount=from=build,source=/src/dist,target=/dist \
     apt-get update \
-    && apt-get install -y --no-install-recommends /dist/simhealth_*.deb \
+    && apt-get install -y --no-install-recommends /dist/simhealth_*.deb libpq5 \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o 65532 -g 65532 /data
 USER 65532:65532

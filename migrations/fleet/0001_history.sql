@@ -2,6 +2,9 @@
 -- comment says otherwise. Flags, statuses and states are the numbers of their C enums, and arrays
 -- of counts are in the order of those numbers. `local_` names a number or id in the host's store.
 
+-- The database's owner gets the schema if it can, so that it is the same whichever host came first.
+SELECT set_config('role', pg_get_userbyid(datdba), true) FROM pg_database
+WHERE datname = current_database() AND pg_has_role(datdba, 'MEMBER');
 CREATE SCHEMA simhealth_data;
 
 -- src/fleet/migrate.c adds a row after each step. A step that older releases cannot work with also

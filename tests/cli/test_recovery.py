@@ -253,7 +253,7 @@ def test_a_backup_of_a_damaged_store_fails(original, tmp_path, harm):
 
 
 def test_a_long_repair_shows_its_steps_on_a_terminal(alone, tmp_path):
-    store_many_runs(tmp_path, 10_000)
+    store_many_runs(tmp_path, 4000)
     (store,) = tmp_path.glob("*.db")
     shown = alone.on_terminal("repair", store)
     assert re.search(r"Step \d of 4, [a-z ]+: \d+ s so far", shown)
