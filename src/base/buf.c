@@ -15,18 +15,6 @@ void buf_free(struct buf *buf) {
     *buf = (struct buf){0};
 }
 
-void buf_clear(struct buf *buf) {
-    buf->size = 0;
-    buf->failed = false;
-}
-
-bool buf_check(const struct buf *buf, struct error *error) {
-    if (buf->failed) {
-        return error_no_memory(error);
-    }
-    return true;
-}
-
 static bool grow(struct buf *buf, size_t extra) {
     assert(buf->size <= buf->capacity);
     uint8_t *data = NULL;

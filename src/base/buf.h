@@ -27,9 +27,17 @@ struct buf {
 /* Leaves the buffer as {0}, ready for use again. */
 void buf_free(struct buf *buf);
 /* Empties the buffer and forgets a failure, keeping its memory. */
-void buf_clear(struct buf *buf);
+static inline void buf_clear(struct buf *buf) {
+    buf->size = 0;
+    buf->failed = false;
+}
 /* False, with ERROR_NO_MEMORY, if the buffer has failed. */
-bool buf_check(const struct buf *buf, struct error *error);
+static inline bool buf_check(const struct buf *buf, struct error *error) {
+    if (buf->failed) {
+        return error_no_memory(error);
+    }
+    return true;
+}
 /* Makes room for `extra` more bytes. */
 bool buf_reserve(struct buf *buf, size_t extra);
 /* The same, but a failure is not remembered: the contents are still whole. */

@@ -175,6 +175,7 @@ static bool open_run(struct collector *collector, const simhealth_options *given
 static bool read_policy(struct collector *collector, bool every_field, struct error *error) {
     const struct judge *judge = client_judge(collector->run);
     const struct policy *policy = collector->policy = judge_policy(judge);
+    collector->parts = judge_parts(judge);
     collector->needs = (struct contact_needs){
         .half_thickness_m = collector->declared.half_thickness_m,
         .smallest_limit_m = policy->limit_m,
@@ -194,7 +195,7 @@ static bool read_policy(struct collector *collector, bool every_field, struct er
     if (!collector->worlds) {
         return error_no_memory(error);
     }
-    return fit_readings_init(&collector->fits, policy, judge_parts(judge), NULL,
+    return fit_readings_init(&collector->fits, policy, collector->parts, NULL,
                              collector->cache->part_count, error);
 }
 
@@ -277,7 +278,7 @@ static bool add_parts(const struct collector *collector, struct collector *next,
     if (!indices) {
         return error_no_memory(error);
     }
-    const struct parts *parts = judge_parts(client_judge(collector->run));
+    const struct parts *parts = collector->parts;
     for (uint32_t i = 0; i < count; i++) {
         indices[i] = parts_find(parts, next->declared.parts[i].name);
         assert(indices[i] != PART_NONE);

@@ -56,7 +56,8 @@ struct collect_world {
 
 struct collector {
     simhealth_run *run;
-    const struct policy *policy; /* the run's */
+    const struct policy *policy; /* the run's, as are the parts */
+    const struct parts *parts;
     struct engine engine;
     char *engine_name;
     double dt_s;

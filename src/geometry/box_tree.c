@@ -3,11 +3,14 @@
 #include <assert.h>
 
 /* The most items in a leaf of a sorted tree. */
-#define LEAF_ITEMS 4
+#define LEAF_ITEMS 16
 /* For up to this many queries, the items are left unsorted in one leaf. */
 #define FEW_QUERIES 16
 /* Deeper nodes are split in half without sorting, which bounds the recursion for any input. */
 #define MAX_SORTED_DEPTH 40
+
+/* How many of a leaf's items are tried before those that meet the box are visited. */
+#define ITEMS_AT_ONCE 32U
 
 /* Stored depth first, so a node's first child follows it. */
 struct node {
@@ -95,9 +98,27 @@ bool box_tree_build(struct box_tree *tree, size_t queries) {
     return true;
 }
 
-static bool boxes_meet(const struct box *a, const struct box *b) {
-    return a->low.x <= b->high.x && b->low.x <= a->high.x && a->low.y <= b->high.y &&
-           b->low.y <= a->high.y && a->low.z <= b->high.z && b->low.z <= a->high.z;
+/* It has no branches, since which way each would go cannot be foreseen. */
+static inline bool boxes_meet(const struct box *a, const struct box *b) {
+    __auto_type meet = ((two_doubles){a->low.x, a->low.y} <= (two_doubles){b->high.x, b->high.y}) &
+                       ((two_doubles){b->low.x, b->low.y} <= (two_doubles){a->high.x, a->high.y}) &
+                       ((two_doubles){a->low.z, b->low.z} <= (two_doubles){b->high.z, a->high.z});
+    return meet[0] & meet[1] & 1;
+}
+
+static void visit_items(const struct box_tree_item *items, uint32_t count, struct box box,
+                        void (*visit)(void *context, uint32_t id), void *context) {
+    for (uint32_t first = 0; first < count; first += ITEMS_AT_ONCE) {
+        uint32_t met[ITEMS_AT_ONCE];
+        uint32_t met_count = 0;
+        for (uint32_t i = first; i < smaller(first + ITEMS_AT_ONCE, count); i++) {
+            met[met_count] = items[i].id;
+            met_count += boxes_meet(&items[i].box, &box);
+        }
+        for (uint32_t i = 0; i < met_count; i++) {
+            visit(context, met[i]);
+        }
+    }
 }
 
 void box_tree_query(const struct box_tree *tree, struct box box,
@@ -111,11 +132,7 @@ void box_tree_query(const struct box_tree *tree, struct box box,
             at = node->after;
             continue;
         }
-        for (uint32_t i = node->first; i < node->first + node->count; i++) {
-            if (boxes_meet(&items[i].box, &box)) {
-                visit(context, items[i].id);
-            }
-        }
+        visit_items(items + node->first, node->count, box, visit, context);
         at++;
     }
 }

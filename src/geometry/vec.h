@@ -12,6 +12,10 @@ struct vec {
     double z;
 };
 
+/* The compiler keeps each of these in one register, and works on both numbers at once. */
+typedef float two_floats __attribute__((vector_size(2 * sizeof(float))));
+typedef double two_doubles __attribute__((vector_size(2 * sizeof(double))));
+
 static inline struct vec vec_of(const double v[3]) {
     return (struct vec){v[0], v[1], v[2]};
 }

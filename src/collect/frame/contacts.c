@@ -34,27 +34,56 @@ bool contacts_find_parts(const struct model_cache *cache, const struct contact_a
     return find_part(cache, arrays, row, 1, b, error);
 }
 
-bool contacts_read(const struct snapshot *snapshot, simhealth_contact *restrict contacts,
-                   struct error *error) {
+/* For MuJoCo's own arrays, with rigid geoms only. False if some contact is of another kind. */
+static bool read_rigid(const struct snapshot *snapshot, simhealth_contact *restrict contacts,
+                       double *deepest_m) {
     const struct contact_arrays *arrays = &snapshot->data->contact;
-    uint32_t geoms = snapshot->cache->geom_count;
+    size_t stride = arrays->dist.row_stride;
+    if (snapshot->rows || arrays->geom.type != ARRAY_I32 || arrays->dist.type != ARRAY_F64 ||
+        arrays->geom.row_stride != stride) {
+        return false;
+    }
+    const char *geoms = arrays->geom.data;
+    const char *dists = arrays->dist.data;
+    uint32_t last_geom = 0;
+    double depth_m = 0;
+    for (size_t i = 0, count = snapshot->row_count; i < count; i++) {
+        contacts[i].a = load_u32(geoms + i * stride);
+        contacts[i].b = load_u32(geoms + i * stride + sizeof(int32_t));
+        contacts[i].fields = 0;
+        contacts[i].dist_m = load_f64(dists + i * stride);
+        last_geom = larger(larger(contacts[i].a, contacts[i].b), last_geom);
+        depth_m = larger(-contacts[i].dist_m, depth_m);
+    }
+    *deepest_m = depth_m;
+    return last_geom < snapshot->cache->geom_count;
+}
+
+static __attribute__((noinline)) bool read_any(const struct snapshot *snapshot,
+                                               simhealth_contact *restrict contacts,
+                                               double *deepest_m, struct error *error) {
+    const struct contact_arrays *arrays = &snapshot->data->contact;
+    *deepest_m = 0;
     for (size_t i = 0; i < snapshot->row_count; i++) {
         uint32_t row = snapshot_row(snapshot, i);
         simhealth_contact *contact = &contacts[i];
-        uint64_t a = (uint64_t)array_integer(&arrays->geom, 0, row, 0);
-        uint64_t b = (uint64_t)array_integer(&arrays->geom, 0, row, 1);
-        contact->a = (uint32_t)a;
-        contact->b = (uint32_t)b;
         contact->fields = 0;
         contact->dist_m = array_real(&arrays->dist, 0, row, 0);
-        if (a < geoms && b < geoms) {
-            continue;
-        }
-        if (!contacts_find_parts(snapshot->cache, arrays, row, &contact->a, &contact->b, error)) {
+        *deepest_m = larger(-contact->dist_m, *deepest_m);
+        if (!find_part(snapshot->cache, arrays, row, 0, &contact->a, error) ||
+            !find_part(snapshot->cache, arrays, row, 1, &contact->b, error)) {
             return false;
         }
     }
     return true;
+}
+
+bool contacts_read(const struct snapshot *snapshot, simhealth_contact *contacts, double *deepest_m,
+                   struct error *error) {
+    if (read_rigid(snapshot, contacts, deepest_m)) {
+        return true;
+    }
+    return read_any(snapshot, contacts, deepest_m, error);
 }
 
 void contacts_add_thickness(const struct snapshot *snapshot, const struct contact_needs *needs,

@@ -21,8 +21,11 @@ struct contact_needs {
 /* A contact's two sides as parts. Fails with ERROR_BAD_ARRAY if an index is out of range. */
 bool contacts_find_parts(const struct model_cache *cache, const struct contact_arrays *arrays,
                          uint32_t row, uint32_t *a, uint32_t *b, struct error *error);
-/* Fills in the parts and the engine's own distance, for `row_count` contacts. Fails likewise. */
-bool contacts_read(const struct snapshot *snapshot, simhealth_contact *contacts,
+/*
+ * Fills in the parts and the engine's own distance, for `row_count` contacts, and finds the depth
+ * of the deepest, or 0. Fails likewise.
+ */
+bool contacts_read(const struct snapshot *snapshot, simhealth_contact *contacts, double *deepest_m,
                    struct error *error);
 /* Adds the fields that could change a verdict. */
 void contacts_add_needed(const struct snapshot *snapshot, const struct contact_needs *needs,

@@ -6,12 +6,6 @@
 #include <assert.h>
 #include <stdio.h>
 
-/* The columns of `warning`. */
-enum {
-    LAST_INFO,
-    NUMBER
-};
-
 bool counters_init(struct counters *counters, const struct engine *engine,
                    const struct array *warnings) {
     const int rows[] = {engine->warn_bad_qpos, engine->warn_bad_qvel, engine->warn_bad_qacc,
@@ -33,7 +27,7 @@ void counters_take_note(struct counters *counters) {
 uint32_t counters_raised(const struct counters *counters, bool went_back) {
     uint32_t raised = 0;
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        int32_t count = counters->rows[i][NUMBER];
+        int32_t count = counters->rows[i][WARNING_NUMBER];
         if (count > 0 &&
             (count != counters->counts[i] || (went_back && COUNTERS_BLOW_UP >> i & 1))) {
             raised |= 1U << i;
@@ -45,7 +39,7 @@ uint32_t counters_raised(const struct counters *counters, bool went_back) {
 uint32_t counters_take_raised(struct counters *counters, bool went_back) {
     uint32_t raised = counters_raised(counters, went_back);
     for (size_t i = 0; i < COUNTER_COUNT; i++) {
-        counters->counts[i] = counters->rows[i][NUMBER];
+        counters->counts[i] = counters->rows[i][WARNING_NUMBER];
     }
     return raised;
 }
@@ -110,7 +104,7 @@ static void add_blow_up(struct faults *faults, const struct counters *counters, 
     static const char *const vectors[] = {"qpos", "qvel", "qacc"};
     enum counter counter = (enum counter)__builtin_ctz(raised);
     assert(counter < COUNT_OF(vectors));
-    int64_t index = counters->rows[counter][LAST_INFO];
+    int64_t index = counters->rows[counter][WARNING_LAST_INFO];
     int64_t body = array_integer_or(&model->dof_bodyid, 0, index, -1);
     char owner[256] = "";
     /* An index into qpos is not a dof's. */

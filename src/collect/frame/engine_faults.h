@@ -31,6 +31,12 @@ enum counter {
     COUNTER_COUNT,
 };
 
+/* The columns of `warning`. */
+enum {
+    WARNING_LAST_INFO,
+    WARNING_NUMBER
+};
+
 /* The engine's warning counters, as last seen. */
 struct counters {
     const int32_t *rows[COUNTER_COUNT]; /* borrowed from the engine's data */
@@ -50,6 +56,16 @@ void counters_take_note(struct counters *counters);
 uint32_t counters_take_raised(struct counters *counters, bool went_back);
 /* What counters_take_raised would return. They stay raised. */
 uint32_t counters_raised(const struct counters *counters, bool went_back);
+
+/* True at nearly every step. The two functions above then return 0, and change nothing. */
+static inline bool counters_are_zero(const struct counters *counters) {
+    int32_t any = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        any |= counters->rows[i][WARNING_NUMBER] | counters->counts[i];
+    }
+    return any == 0;
+}
 
 #define COUNTERS_BLOW_UP (1U << COUNTER_BAD_QPOS | 1U << COUNTER_BAD_QVEL | 1U << COUNTER_BAD_QACC)
 

@@ -20,14 +20,9 @@ struct frame_builder {
     struct snapshot snapshot;
     const struct data_arrays *direct_path; /* the source's */
     bool has_own_contacts;                 /* from an engine of which nothing is known */
-    simhealth_contact *described;          /* the contacts that add_forces fills in */
-};
-
-/* What the sweep's callbacks need. */
-struct sweep_context {
-    const struct frame_builder *builder;
-    struct snapshot moving; /* gives the velocities */
+    bool has_switches;                     /* they are read when the sweep first asks */
     struct collision_switches switches;
+    simhealth_contact *described; /* the contacts that add_forces fills in */
 };
 
 static simhealth_contact *contacts_of(const struct collector *collector) {
@@ -38,8 +33,9 @@ static size_t contact_count(const struct collector *collector) {
     return collector->contacts.size / sizeof(simhealth_contact);
 }
 
-static bool take_snapshot(struct frame_builder *builder, const struct frame_source *source,
-                          struct error *error) {
+static inline __attribute__((always_inline)) bool take_snapshot(struct frame_builder *builder,
+                                                                const struct frame_source *source,
+                                                                struct error *error) {
     struct collector *collector = builder->collector;
     struct collect_world *world = builder->world;
     if (world->frames % RESIZE_PERIOD == 0 && world->instance && !world->stale) {
@@ -58,15 +54,15 @@ static bool take_snapshot(struct frame_builder *builder, const struct frame_sour
         .rows = source->rows,
         .row_count = source->row_count,
     };
-    double *room = NULL;
-    if (!source->poses_in_place) {
+    if (source->poses_in_place) {
+        snapshot_borrow_poses(&builder->snapshot);
+    } else {
         size_t size = (world->cache->geom_count + 1) * sizeof(struct pose);
         if (!buf_try_reserve(&collector->poses, size)) {
             return error_no_memory(error);
         }
-        room = (double *)collector->poses.data;
+        snapshot_copy_poses(&builder->snapshot, (double *)collector->poses.data);
     }
-    snapshot_find_poses(&builder->snapshot, room);
     if (world->stale) {
         fit_gauges_measure(&collector->fits, &builder->snapshot, world->gauges);
         gauge_panel_restart(&world->panel);
@@ -105,18 +101,21 @@ static bool add_sleeping_contacts(struct frame_builder *builder, struct error *e
     return true;
 }
 
-static bool read_contacts(struct frame_builder *builder, struct error *error) {
+static void measure_depth(struct frame_builder *builder) {
+    const simhealth_contact *contacts = contacts_of(builder->collector);
+    double deepest_m = 0;
+    for (size_t i = 0, count = contact_count(builder->collector); i < count; i++) {
+        deepest_m = larger(-contacts[i].dist_m, deepest_m);
+    }
+    builder->world->depth_m = deepest_m;
+}
+
+/* For a model in which the engine's depths may mislead, or some contacts are left out. */
+static __attribute__((noinline)) bool correct_contacts(struct frame_builder *builder,
+                                                       int64_t enabled, struct error *error) {
     struct collector *collector = builder->collector;
     const struct collect_world *world = builder->world;
     const struct snapshot *snapshot = &builder->snapshot;
-    size_t size = snapshot->row_count * sizeof(simhealth_contact);
-    if (size > collector->contacts.capacity && !buf_try_reserve(&collector->contacts, size)) {
-        return error_no_memory(error);
-    }
-    collector->contacts.size = size;
-    if (!contacts_read(snapshot, contacts_of(collector), error)) {
-        return false;
-    }
     if (world->shape_set->has_heightfield &&
         collector->engine.release < RELEASE_TRUE_HEIGHTFIELDS) {
         true_depth_for_heightfields(snapshot, contacts_of(collector));
@@ -126,7 +125,6 @@ static bool read_contacts(struct frame_builder *builder, struct error *error) {
         collector->engine.release < RELEASE_SPREADS_CAPPED_CONTACTS) {
         contact_cap_check(snapshot, contacts_of(collector), &collector->faults);
     }
-    int64_t enabled = array_integer_or(&world->cache->model.enableflags, 0, 0, 0);
     if (enabled & collector->engine.enable_speculative) {
         if (!world->instance) {
             true_depth_for_marked_speculative(snapshot, contacts_of(collector));
@@ -135,27 +133,47 @@ static bool read_contacts(struct frame_builder *builder, struct error *error) {
         }
     }
     contacts_add_needed(snapshot, &collector->needs, &collector->fits, contacts_of(collector));
-    if (enabled & collector->engine.enable_sleep) {
-        return add_sleeping_contacts(builder, error);
+    if (enabled & collector->engine.enable_sleep && !add_sleeping_contacts(builder, error)) {
+        return false;
+    }
+    measure_depth(builder);
+    return true;
+}
+
+/* Also notes the frame's depth. */
+static bool read_contacts(struct frame_builder *builder, struct error *error) {
+    struct collector *collector = builder->collector;
+    struct collect_world *world = builder->world;
+    const struct snapshot *snapshot = &builder->snapshot;
+    size_t size = snapshot->row_count * sizeof(simhealth_contact);
+    if (size > collector->contacts.capacity && !buf_try_reserve(&collector->contacts, size)) {
+        return error_no_memory(error);
+    }
+    collector->contacts.size = size;
+    if (!contacts_read(snapshot, contacts_of(collector), &world->depth_m, error)) {
+        return false;
+    }
+    int64_t enabled = array_integer_or(&world->cache->model.enableflags, 0, 0, 0) &
+                      (collector->engine.enable_speculative | collector->engine.enable_sleep);
+    if (enabled || world->shape_set->has_heightfield) {
+        return correct_contacts(builder, enabled, error);
+    }
+    if (world->depth_m > 0 || collector->needs.every_field) {
+        contacts_add_needed(snapshot, &collector->needs, &collector->fits, contacts_of(collector));
     }
     return true;
 }
 
-/* Notes the frame's depth, and the pairs that may be on their way through each other. */
+/* Notes the pairs that may be on their way through each other. */
 static void find_deep_pairs(struct frame_builder *builder) {
     struct collector *collector = builder->collector;
     const struct shape_set *shape_set = builder->world->shape_set;
-    uint32_t geoms = builder->snapshot.cache->geom_count;
-    const simhealth_contact *contacts = contacts_of(collector);
-    double deepest_m = 0;
     collector->deep_pairs.size = 0;
-    for (size_t i = 0, count = contact_count(collector); i < count; i++) {
-        deepest_m = larger(-contacts[i].dist_m, deepest_m);
-    }
-    builder->world->depth_m = deepest_m;
-    if (!sweep_is_deep(&shape_set->thinnest, &shape_set->thinnest, deepest_m)) {
+    if (!sweep_is_deep(&shape_set->thinnest, &shape_set->thinnest, builder->world->depth_m)) {
         return;
     }
+    uint32_t geoms = builder->snapshot.cache->geom_count;
+    const simhealth_contact *contacts = contacts_of(collector);
     for (size_t i = 0, count = contact_count(collector); i < count; i++) {
         struct geom_pair pair = {contacts[i].a, contacts[i].b};
         if (pair.a < geoms && pair.b < geoms &&
@@ -168,17 +186,12 @@ static void find_deep_pairs(struct frame_builder *builder) {
 
 static bool geom_velocity(void *context, uint32_t geom, double linear_m_s[3],
                           double angular_rad_s[3]) {
-    const struct sweep_context *sweep = context;
-    return snapshot_geom_velocity(&sweep->moving, geom, linear_m_s, angular_rad_s);
-}
-
-static bool may_collide(void *context, uint32_t a, uint32_t b) {
-    const struct sweep_context *sweep = context;
-    const struct model_cache *cache = sweep->builder->snapshot.cache;
-    if (b >= cache->geom_count) {
-        return model_cache_flex_collides(cache, &sweep->switches, a, b);
+    const struct frame_builder *builder = context;
+    struct snapshot moving = builder->snapshot;
+    if (builder->direct_path) {
+        moving.data = builder->direct_path;
     }
-    return collision_allowed(&cache->filter, &sweep->switches, a, b);
+    return snapshot_geom_velocity(&moving, geom, linear_m_s, angular_rad_s);
 }
 
 static bool user_refuses(void *context, uint32_t a, uint32_t b, bool otherwise) {
@@ -187,11 +200,39 @@ static bool user_refuses(void *context, uint32_t a, uint32_t b, bool otherwise) 
     return builder->collector->engine.refuses(bound->model, bound->data, (int)a, (int)b, otherwise);
 }
 
+static const struct collision_switches *switches_of(struct frame_builder *builder) {
+    if (!builder->has_switches) {
+        builder->has_switches = true;
+        builder->switches = model_cache_switches(builder->world->cache, builder->snapshot.world);
+        if (builder->world->instance && builder->collector->engine.refuses) {
+            builder->switches.refuses = user_refuses;
+            builder->switches.context = builder;
+        }
+    }
+    return &builder->switches;
+}
+
+static bool may_collide(void *context, uint32_t a, uint32_t b) {
+    struct frame_builder *builder = context;
+    const struct model_cache *cache = builder->snapshot.cache;
+    if (b >= cache->geom_count) {
+        return model_cache_flex_collides(cache, switches_of(builder), a, b);
+    }
+    return collision_allowed(&cache->filter, switches_of(builder), a, b);
+}
+
+static bool any_may_collide(void *context) {
+    struct frame_builder *builder = context;
+    return model_cache_solids_may_collide(builder->snapshot.cache, switches_of(builder),
+                                          builder->snapshot.shapes);
+}
+
 /*
  * Where the policy says that cloth cannot fail a world, a geom that went through is reported as a
  * contact, which can only warn. It is as deep as the geom has to go to get back.
  */
-static void report_crossing(struct frame_builder *builder, const struct sweep_crossing *crossing) {
+RARELY_CALLED static void report_crossing(struct frame_builder *builder,
+                                          const struct sweep_crossing *crossing) {
     struct collector *collector = builder->collector;
     const struct shape_set *shape_set = builder->world->shape_set;
     if (crossing->b < builder->snapshot.cache->geom_count || collector->policy->flex_fails) {
@@ -209,25 +250,14 @@ static void report_crossing(struct frame_builder *builder, const struct sweep_cr
     buf_put(&collector->contacts, &contact, sizeof contact);
 }
 
-static bool find_crossings(struct frame_builder *builder, double t_s, struct error *error) {
+static inline __attribute__((always_inline)) bool find_crossings(struct frame_builder *builder,
+                                                                 double t_s, struct error *error) {
     struct collector *collector = builder->collector;
     struct collect_world *world = builder->world;
     double elapsed_s = world->frames > 0 ? t_s - world->t_s : collector->dt_s;
     if (!(elapsed_s > 0 && elapsed_s <= GAP_STEPS * collector->dt_s)) {
         sweep_world_restart(world->sweep);
         elapsed_s = collector->dt_s;
-    }
-    struct sweep_context context = {
-        .builder = builder,
-        .moving = builder->snapshot,
-        .switches = model_cache_switches(world->cache, builder->snapshot.world),
-    };
-    if (builder->direct_path) {
-        context.moving.data = builder->direct_path;
-    }
-    if (world->instance && collector->engine.refuses) {
-        context.switches.refuses = user_refuses;
-        context.switches.context = builder;
     }
     const struct cloth_set *cloths = &world->cache->cloths;
     const double *vertices =
@@ -245,8 +275,9 @@ static bool find_crossings(struct frame_builder *builder, double t_s, struct err
         .cloth_count = vertices ? cloths->count : 0,
         .cloth_vertices = vertices,
         .may_collide = may_collide,
+        .any_may_collide = any_may_collide,
         .velocity = geom_velocity,
-        .context = &context,
+        .context = builder,
         .is_direct = builder->direct_path != NULL,
     };
     const struct sweep_crossing *crossings;
@@ -321,6 +352,7 @@ static bool read_step(struct frame_builder *builder, const struct frame_source *
         if (!buf_check(&collector->contacts, error)) {
             return false;
         }
+        measure_depth(builder);
     } else if (!read_contacts(builder, error)) {
         return false;
     }
@@ -332,7 +364,8 @@ static bool read_step(struct frame_builder *builder, const struct frame_source *
 }
 
 /* Gives a frame the run's part indices in place of the model's. False when out of memory. */
-static bool renumber(struct collector *collector, simhealth_frame_data *frame) {
+static __attribute__((noinline)) bool renumber(struct collector *collector,
+                                               simhealth_frame_data *frame) {
     const uint32_t *run_parts = collector->run_parts;
     buf_clear(&collector->run_contacts);
     for (size_t i = 0; i < frame->contact_count; i++) {
@@ -399,8 +432,10 @@ static bool read_gauges(struct frame_builder *builder, const struct frame_source
 }
 
 /* Adds all but the contacts. The sender's faults come first, as it may know the cause. */
-static bool add_own_reports(struct collector *collector, const struct own_frame *own,
-                            simhealth_frame_data *frame, struct error *error) {
+static __attribute__((noinline)) bool add_own_reports(struct collector *collector,
+                                                      const struct own_frame *own,
+                                                      simhealth_frame_data *frame,
+                                                      struct error *error) {
     struct buf *faults = &collector->own_faults;
     struct buf *readings = &collector->gauge_output.readings;
     buf_clear(faults);
@@ -462,8 +497,10 @@ static bool submit(struct frame_builder *builder, const struct frame_source *sou
 
 bool frame_judge(struct collector *collector, const struct frame_source *source,
                  struct error *error) {
-    struct frame_builder builder = {.collector = collector,
-                                    .world = collector->worlds[source->world]};
+    struct frame_builder builder; /* clearing all of it takes a slow instruction */
+    builder.collector = collector;
+    builder.world = collector->worlds[source->world];
+    builder.has_switches = false;
     buf_clear(&collector->contacts);
     buf_clear(&collector->gauge_output.readings);
     collector->fits.count = 0;

@@ -15,17 +15,9 @@ bool snapshot_poses_in_place(const struct data_arrays *data) {
            array_is_packed(&data->geom_xmat, data->geom_xpos.type, 9);
 }
 
-void snapshot_find_poses(struct snapshot *snapshot, double *room) {
+void snapshot_copy_poses(struct snapshot *snapshot, double *room) {
     const struct data_arrays *data = snapshot->data;
     uint32_t world = snapshot->world;
-    if (!room) {
-        snapshot->poses = (struct poses){
-            .pos = array_row(&data->geom_xpos, world, 0),
-            .mat = array_row(&data->geom_xmat, world, 0),
-            .is_float = data->geom_xpos.type == ARRAY_F32,
-        };
-        return;
-    }
     double *mats = room + 3 * (size_t)snapshot->cache->geom_count;
     for (uint32_t geom = 0; geom < snapshot->cache->geom_count; geom++) {
         array_reals(&data->geom_xpos, world, geom, 3, room + 3 * (size_t)geom);

@@ -25,8 +25,18 @@ static inline uint32_t snapshot_row(const struct snapshot *snapshot, size_t cont
 
 /* Whether the poses can be read in place. If not, they need room for 12 doubles a geom. */
 bool snapshot_poses_in_place(const struct data_arrays *data);
-/* Sets `poses`, to copies in `room`, or to the engine's own arrays if that is NULL. */
-void snapshot_find_poses(struct snapshot *snapshot, double *room);
+/* Sets `poses` to copies in `room`. */
+void snapshot_copy_poses(struct snapshot *snapshot, double *room);
+
+/* Sets `poses` to the engine's own arrays. */
+static inline void snapshot_borrow_poses(struct snapshot *snapshot) {
+    const struct data_arrays *data = snapshot->data;
+    snapshot->poses = (struct poses){
+        .pos = array_row(&data->geom_xpos, snapshot->world, 0),
+        .mat = array_row(&data->geom_xmat, snapshot->world, 0),
+        .is_float = data->geom_xpos.type == ARRAY_F32,
+    };
+}
 
 /* Along a unit direction. Infinite for a plane or a heightfield; for a flex, `flex_width_m`. */
 double snapshot_width_m(const struct snapshot *snapshot, uint32_t part, const double direction[3],

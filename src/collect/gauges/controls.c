@@ -35,7 +35,8 @@ static bool was_refused(const struct gauge_step *step, size_t control) {
            (size_t)array_integer(warnings, 0, row, 0) == control;
 }
 
-static void report_first_bad(const struct gauge_step *step, const double *controls, size_t count) {
+RARELY_CALLED static void report_first_bad(const struct gauge_step *step, const double *controls,
+                                           size_t count) {
     for (size_t i = 0; i < count; i++) {
         bool refused = was_refused(step, i);
         if (fabs(controls[i]) <= LARGEST_CONTROL || (isfinite(controls[i]) && !refused)) {

@@ -38,7 +38,7 @@ void gauge_panel_close(struct gauge_panel *panel) {
     *panel = (struct gauge_panel){0};
 }
 
-static bool open_gauges(struct gauge_panel *panel, const struct gauge_step *step) {
+RARELY_CALLED static bool open_gauges(struct gauge_panel *panel, const struct gauge_step *step) {
     uint32_t wanted = ~step->collector->policy->ignore;
     if (step->world->instance && step->world->instance->is_posed) {
         wanted &= FLAGS_OF_POSES;
@@ -57,7 +57,8 @@ static bool open_gauges(struct gauge_panel *panel, const struct gauge_step *step
     return panel->slots != NULL;
 }
 
-static void restart_gauges(struct gauge_panel *panel, const struct gauge_step *step) {
+static __attribute__((noinline)) void restart_gauges(struct gauge_panel *panel,
+                                                     const struct gauge_step *step) {
     for (int i = 0; step->frame == 0 && i < MEASURE_COUNT; i++) {
         panel->held_until_s[i] = -INFINITY;
     }
@@ -85,14 +86,23 @@ bool gauge_panel_read(struct gauge_panel *panel, struct gauge_step *step, struct
     if (!panel->is_running) {
         restart_gauges(panel, step);
     }
-    panel->due_frame = UINT64_MAX;
+    /* Which gauges are due cannot be foreseen, so they are found with no branch. */
+    struct gauge_slot *slots = panel->slots;
+    uint32_t due = 0;
+#pragma GCC unroll 16
     for (size_t i = 0; i < COUNT_OF(gauges); i++) {
-        struct gauge_slot *slot = &panel->slots[i];
-        if (slot->due_frame <= step->frame) {
-            slot->due_frame = step->frame + gauges[i]->read(slot->state, step);
-        }
-        panel->due_frame = smaller(panel->due_frame, slot->due_frame);
+        due |= (uint32_t)(slots[i].due_frame <= step->frame) << i;
     }
+    for (; due; due &= due - 1) {
+        int i = __builtin_ctz(due);
+        slots[i].due_frame = step->frame + gauges[i]->read(slots[i].state, step);
+    }
+    uint64_t due_frame = UINT64_MAX;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < COUNT_OF(gauges); i++) {
+        due_frame = smaller(due_frame, slots[i].due_frame);
+    }
+    panel->due_frame = due_frame;
     return buf_check(&output->readings, error);
 }
 

@@ -113,3 +113,24 @@ bool model_cache_geom_collides(const struct model_cache *cache, uint32_t world, 
     struct collision_switches switches = model_cache_switches(cache, world);
     return collision_takes_part(&cache->filter, &switches, geom);
 }
+
+bool model_cache_solids_may_collide(const struct model_cache *cache,
+                                    const struct collision_switches *switches,
+                                    const struct shape *shapes) {
+    if (cache->filter.explicit_pairs.count > 0) {
+        return true;
+    }
+    int64_t types = 0;
+    int64_t affinities = 0;
+    for (uint32_t geom = 0; geom < cache->geom_count && !(types & affinities); geom++) {
+        if (shapes[geom].kind == SHAPE_PLANE) {
+            continue;
+        }
+        /* The user's filter is asked about any two geoms whose bodies' masks match. */
+        uint32_t body = cache->filter.geoms[geom].body;
+        types |= switches->contype[geom] | array_integer_or(&cache->model.body_contype, 0, body, 0);
+        affinities |= switches->conaffinity[geom] |
+                      array_integer_or(&cache->model.body_conaffinity, 0, body, 0);
+    }
+    return types & affinities;
+}

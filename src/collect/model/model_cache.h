@@ -48,3 +48,7 @@ bool model_cache_flex_collides(const struct model_cache *cache,
                                uint32_t part);
 /* Whether the geom can collide with anything, by its present masks or in an explicit pair. */
 bool model_cache_geom_collides(const struct model_cache *cache, uint32_t world, uint32_t geom);
+/* False if no two geoms can collide, whatever the user's filter says, unless one is a plane. */
+bool model_cache_solids_may_collide(const struct model_cache *cache,
+                                    const struct collision_switches *switches,
+                                    const struct shape *shapes);

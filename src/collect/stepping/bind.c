@@ -127,12 +127,8 @@ bool collect_bind(struct collector *collector, uint32_t index,
     return collect_reset(collector, index, error);
 }
 
-struct collect_world *instance_world(struct collector *collector, uint32_t index,
-                                     struct error *error) {
-    struct collect_world *world = collector_world(collector, index, error);
-    if (world && !world->instance) {
+void instance_refuse_world(struct collector *collector, uint32_t index, struct error *error) {
+    if (collector_world(collector, index, error)) {
         error_set(error, ERROR_BAD_WORLD, "world %u has no model and data yet", index);
-        return NULL;
     }
-    return world;
 }

@@ -2,7 +2,6 @@
 #include "collect/stepping/instance.h"
 
 #include "base/table.h"
-#include "client/private_api.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -53,7 +52,7 @@ void instance_look(struct collector *collector, struct collect_world *world) {
     struct lookout_step step = {.shapes = world->shape_set->shapes,
                                 .first = world->frames == 1,
                                 .failed = world->verdict.just_failed,
-                                .parts = judge_parts(client_judge(collector->run)),
+                                .parts = collector->parts,
                                 .run_parts = collector->run_parts};
     struct findings found;
     if (world->instance->lookout && lookout_observe(world->instance->lookout, &step, &found)) {

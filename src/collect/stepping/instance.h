@@ -53,9 +53,21 @@ void instance_look(struct collector *collector, struct collect_world *world);
 
 /* ---- bind.c ---- */
 
+/* For instance_world alone. */
+RARELY_CALLED void instance_refuse_world(struct collector *collector, uint32_t index,
+                                         struct error *error);
+
 /* As collector_world, but a world that is not bound is an error (ERROR_BAD_WORLD). */
-struct collect_world *instance_world(struct collector *collector, uint32_t index,
-                                     struct error *error);
+static inline struct collect_world *instance_world(struct collector *collector, uint32_t index,
+                                                   struct error *error) {
+    struct collect_world *world = index < collector->world_count ? collector->worlds[index] : NULL;
+    if (!world || !world->instance) {
+        instance_refuse_world(collector, index, error);
+        return NULL;
+    }
+    return world;
+}
+
 /* Takes the engine's present time, warning counters and state as the start of the next step. */
 void instance_sync(const struct collector *collector, struct collect_world *world);
 /* Leaves the engine's model and data alone. NULL is allowed. */

@@ -1,7 +1,5 @@
 #include "collect/stepping/state_ring.h"
 
-#include "base/minmax.h"
-
 #include <assert.h>
 #include <stdlib.h>
 
@@ -15,14 +13,6 @@ bool state_ring_init(struct state_ring *ring, size_t state_size, uint32_t capaci
 void state_ring_free(struct state_ring *ring) {
     free(ring->slots);
     *ring = (struct state_ring){0};
-}
-
-void state_ring_push(struct state_ring *ring, double t_s, double depth_m) {
-    struct state_ring_entry *entry = state_ring_next(ring);
-    entry->t_s = t_s;
-    entry->depth_m = depth_m;
-    ring->next = (ring->next + 1) % ring->slot_count;
-    ring->count = smaller(ring->count + 1, ring->slot_count - 1);
 }
 
 struct state_ring_entry *state_ring_back(const struct state_ring *ring, uint32_t age) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/minmax.h"
 
 /* This is also a step's layout in a replay's states, so it must not change. */
 struct state_ring_entry {
@@ -46,6 +47,13 @@ static inline struct state_ring_entry *state_ring_next(const struct state_ring *
 }
 
 /* Makes the spare entry the newest, dropping the oldest if the ring is full. */
-void state_ring_push(struct state_ring *ring, double t_s, double depth_m);
+static inline void state_ring_push(struct state_ring *ring, double t_s, double depth_m) {
+    struct state_ring_entry *entry = state_ring_next(ring);
+    entry->t_s = t_s;
+    entry->depth_m = depth_m;
+    ring->next = ring->next + 1 < ring->slot_count ? ring->next + 1 : 0;
+    ring->count = smaller(ring->count + 1, ring->slot_count - 1);
+}
+
 /* 0 is the newest, and `age` is less than the count. */
 struct state_ring_entry *state_ring_back(const struct state_ring *ring, uint32_t age);

@@ -25,6 +25,25 @@ bool instance_report_warnings(struct collector *collector, struct instance *inst
     return reset;
 }
 
+static __attribute__((noinline)) void act_on_verdict(struct collector *collector,
+                                                     const struct instance_step *step) {
+    struct collect_world *world = collector->worlds[step->index];
+    struct instance *instance = world->instance;
+    uint64_t bulk_stamp = 0;
+    if (world->verdict.just_failed && collector->replays) {
+        bulk_stamp = replay_attach(collector, step->index);
+    }
+    if (collector->clips.due) {
+        clips_attach(collector, step->index, bulk_stamp);
+    }
+    if (world->verdict.action != SIMHEALTH_GO_ON || (step->fatal && !instance->followed)) {
+        if (instance->ring.count == 0) {
+            instance_save_next(collector, instance);
+        }
+        instance_freeze(collector, world, step->fatal != NULL);
+    }
+}
+
 bool instance_judge_step(struct collector *collector, const struct instance_step *step,
                          struct error *error) {
     struct collect_world *world = collector->worlds[step->index];
@@ -59,18 +78,8 @@ bool instance_judge_step(struct collector *collector, const struct instance_step
         state_ring_push(&instance->ring, source.t_s, world->depth_m);
         instance->next_is_known = false;
     }
-    uint64_t bulk_stamp = 0;
-    if (world->verdict.just_failed && collector->replays) {
-        bulk_stamp = replay_attach(collector, step->index);
-    }
-    if (collector->clips.due) {
-        clips_attach(collector, step->index, bulk_stamp);
-    }
-    if (world->verdict.action != SIMHEALTH_GO_ON || (step->fatal && !instance->followed)) {
-        if (instance->ring.count == 0) {
-            instance_save_next(collector, instance);
-        }
-        instance_freeze(collector, world, step->fatal != NULL);
+    if (world->verdict.status == SIMHEALTH_INVALID || collector->clips.due || step->fatal) {
+        act_on_verdict(collector, step);
     }
     return true;
 }
@@ -98,7 +107,7 @@ static void call_kinematics(void *context) {
 }
 
 /* An RK4 step leaves the poses of its end, so no frame would show where the episode began. */
-static void note_start(struct collector *collector, uint32_t index) {
+RARELY_CALLED static void note_start(struct collector *collector, uint32_t index) {
     const struct instance *instance = collector->worlds[index]->instance;
     struct engine_call call = {.engine = &collector->engine, .bound = &instance->bound};
     struct frame_source source = {
@@ -112,9 +121,9 @@ static void note_start(struct collector *collector, uint32_t index) {
     }
 }
 
-/* Judges what a call to the engine has left, given that it returned. */
-static bool judge_call(struct collector *collector, struct instance_step *step,
-                       enum collect_calls calls, struct error *error) {
+/* As judge_call, once the engine has warned of something. */
+RARELY_CALLED static bool judge_warned_call(struct collector *collector, struct instance_step *step,
+                                            enum collect_calls calls, struct error *error) {
     struct collect_world *world = collector->worlds[step->index];
     struct instance *instance = world->instance;
     double step_s = instance_timestep_s(instance);
@@ -132,6 +141,19 @@ static bool judge_call(struct collector *collector, struct instance_step *step,
         return true;
     }
     step->engine_reset = instance_report_warnings(collector, instance, went_back);
+    return instance_judge_step(collector, step, error);
+}
+
+/* Judges what a call to the engine has left, given that it returned. */
+static bool judge_call(struct collector *collector, struct instance_step *step,
+                       enum collect_calls calls, struct error *error) {
+    const struct instance *instance = collector->worlds[step->index]->instance;
+    if (instance->half_judged || !counters_are_zero(&instance->counters)) {
+        return judge_warned_call(collector, step, calls, error);
+    }
+    if (calls == COLLECT_STEP1) {
+        return true;
+    }
     return instance_judge_step(collector, step, error);
 }
 
@@ -171,7 +193,7 @@ bool instance_step_at(struct collector *collector, uint32_t index, enum collect_
 }
 
 /* Takes up what the caller has done to the engine since the last step. */
-static bool catch_up(struct collector *collector, uint32_t index, struct error *error) {
+static inline bool catch_up(struct collector *collector, uint32_t index, struct error *error) {
     struct collect_world *world = collector->worlds[index];
     bool was_reset = instance_time_s(world->instance) < world->engine_time_s ||
                      (world->stopped && instance_was_restarted(world));
@@ -202,7 +224,7 @@ bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
     return ok;
 }
 
-static void report_unjudged(struct collector *collector, struct error *error) {
+RARELY_CALLED static void report_unjudged(struct collector *collector, struct error *error) {
     if (collector->tally) {
         collector->tally->unjudged++;
     }

@@ -9,51 +9,74 @@ static bool is_round(const struct shape *shape) {
     return shape->kind == SHAPE_CAPSULE || shape->kind == SHAPE_CYLINDER;
 }
 
+static struct vec x_axis_of(const struct track *track) {
+    return (struct vec){track->axes[0][0], track->axes[1][0], track->axes[2][0]};
+}
+
+static struct vec z_axis_of(const struct track *track) {
+    return (struct vec){track->axes[0][1], track->axes[1][1], track->axes[2][1]};
+}
+
+static inline two_doubles two_numbers(struct poses poses, const void *numbers, size_t first,
+                                      size_t second) {
+    return (two_doubles){poses_number(&poses, numbers, first),
+                         poses_number(&poses, numbers, second)};
+}
+
+/* Copies a row of both axes, and returns the squares of its changes. */
+static inline two_floats advance_row(float row[2], const float before[2], struct poses poses,
+                                     size_t at) {
+    two_floats now = __builtin_convertvector(two_numbers(poses, poses.mat, at, at + 2), two_floats);
+    two_floats earlier;
+    memcpy(&earlier, before, sizeof earlier);
+    memcpy(row, &now, sizeof now);
+    return (now - earlier) * (now - earlier);
+}
+
 /* Returns whether the geom is fast. */
-static inline bool advance(struct track *track, const struct shape *shape, struct vec pos,
-                           const float x_axis[3], const float z_axis[3]) {
-    struct vec travel = vec_sub(pos, vec_of(track->pos));
-    float x_squared = 0;
-    float z_squared = 0;
-#pragma GCC unroll 3
-    for (int i = 0; i < 3; i++) {
-        x_squared += (x_axis[i] - track->x_axis[i]) * (x_axis[i] - track->x_axis[i]);
-        z_squared += (z_axis[i] - track->z_axis[i]) * (z_axis[i] - track->z_axis[i]);
-    }
-    *track = (struct track){{pos.x, pos.y, pos.z},
-                            {x_axis[0], x_axis[1], x_axis[2]},
-                            {z_axis[0], z_axis[1], z_axis[2]},
-                            {(float)travel.x, (float)travel.y, (float)travel.z},
-                            x_squared + z_squared};
+static inline __attribute__((always_inline)) bool advance(struct track *track,
+                                                          const struct track *before,
+                                                          const struct shape *shape,
+                                                          struct poses poses, size_t geom) {
+    two_floats chords = advance_row(track->axes[0], before->axes[0], poses, 9 * geom) +
+                        advance_row(track->axes[1], before->axes[1], poses, 9 * geom + 3) +
+                        advance_row(track->axes[2], before->axes[2], poses, 9 * geom + 6);
+    two_doubles xy = two_numbers(poses, poses.pos, 3 * geom, 3 * geom + 1);
+    double z = poses_number(&poses, poses.pos, 3 * geom + 2);
+    two_doubles across = xy - (two_doubles){before->pos[0], before->pos[1]};
+    double up = z - before->pos[2];
+    two_floats rounded = __builtin_convertvector(across, two_floats);
+    memcpy(track->pos, &xy, sizeof xy);
+    memcpy(track->travel_m, &rounded, sizeof rounded);
+    track->pos[2] = z;
+    track->travel_m[2] = (float)up;
+    track->turn_squared = chords[0] + chords[1];
     /* Two axes' chords together are never less than the longest chord of the turn. */
-    double chord_squared = is_round(shape) ? z_squared : x_squared + z_squared;
+    double chord_squared = is_round(shape) ? chords[1] : track->turn_squared;
+    across *= across;
     double moved_squared =
-        vec_dot(travel, travel) + shape->swing_m * shape->swing_m * chord_squared;
+        across[0] + across[1] + up * up + shape->swing_m * shape->swing_m * chord_squared;
     return 2 * moved_squared > shape->inner_m * shape->inner_m;
 }
 
-uint32_t tracks_advance(struct track *tracks, struct track *before, const uint32_t *geoms,
-                        uint32_t count, const struct sweep_step *step, uint32_t *fast) {
-    const struct poses poses = step->poses;
+uint32_t tracks_advance(struct track *restrict tracks, const struct track *restrict before,
+                        const uint32_t *geoms, uint32_t count, const struct sweep_step *step,
+                        uint32_t *restrict fast) {
+    const struct shape *shapes = step->shapes;
+    const struct poses doubles = {step->poses.pos, step->poses.mat, false};
+    const struct poses floats = {step->poses.pos, step->poses.mat, true};
     uint32_t fast_count = 0;
-    memcpy(before, tracks, count * sizeof *tracks);
+    /* There is a loop for each type, and neither branches on which geoms are fast. */
+    if (!step->poses.is_float) {
+        for (uint32_t i = 0; i < count; i++) {
+            fast[fast_count] = i;
+            fast_count += advance(&tracks[i], &before[i], &shapes[geoms[i]], doubles, geoms[i]);
+        }
+        return fast_count;
+    }
     for (uint32_t i = 0; i < count; i++) {
-        size_t geom = geoms[i];
-        const struct shape *shape = &step->shapes[geom];
-        bool is_fast = false;
-        if (poses.is_float) {
-            const float *mat = (const float *)poses.mat + 9 * geom;
-            is_fast = advance(&tracks[i], shape, vec_of_floats((const float *)poses.pos + 3 * geom),
-                              (float[]){mat[0], mat[3], mat[6]}, (float[]){mat[2], mat[5], mat[8]});
-        } else {
-            const double *mat = (const double *)poses.mat + 9 * geom;
-            is_fast = advance(&tracks[i], shape, vec_of((const double *)poses.pos + 3 * geom),
-                              (float[]){(float)mat[0], (float)mat[3], (float)mat[6]},
-                              (float[]){(float)mat[2], (float)mat[5], (float)mat[8]});
-        }
-        if (is_fast) {
-            fast[fast_count++] = i;
-        }
+        fast[fast_count] = i;
+        fast_count += advance(&tracks[i], &before[i], &shapes[geoms[i]], floats, geoms[i]);
     }
     return fast_count;
 }
@@ -91,19 +114,56 @@ static double turn_bound_rad(const struct track *track) {
     return M_PI / 2 * sqrtf(track->turn_squared);
 }
 
-struct box track_box(const struct track *track, const struct shape *shape, struct vec drift_m) {
-    struct vec x = vec_of_floats(track->x_axis);
-    struct vec z = vec_of_floats(track->z_axis);
+struct track_reach track_reach(const struct track *track, const struct shape *shape) {
+    struct vec x = x_axis_of(track);
+    struct vec z = z_axis_of(track);
     struct vec half = vec_scale(vec_abs(x), shape->size[0]);
     half = vec_add_scaled(half, vec_abs(vec_cross(z, x)), shape->size[1]);
     half = vec_add_scaled(half, vec_abs(z), shape->size[2]);
     double turn_rad = turn_bound_rad(track);
+    double bow_m = vec_length(vec_of_floats(track->travel_m)) * turn_rad / 8;
     half = vec_min(vec_add(half, vec_all(turn_rad * shape->swing_m)), vec_all(shape->outer_m));
-    struct vec travel = vec_of_floats(track->travel_m);
-    half = vec_add(half, vec_all(vec_length(travel) * turn_rad / 8));
-    struct vec end = vec_of(track->pos);
-    struct box path = box_between(vec_add(vec_sub(end, travel), drift_m), end);
-    return (struct box){vec_sub(path.low, half), vec_add(path.high, half)};
+    return (struct track_reach){.half_m = vec_add(half, vec_all(bow_m)),
+                                .swing_m = sqrtf(track->turn_squared) * shape->swing_m,
+                                .stray_m = turn_rad * shape->swing_m + bow_m};
+}
+
+/* The point of a geom's core that is nearest to `target`. Both are given from its origin. */
+static inline struct vec nearest_on_core(const struct shape *shape, struct vec z,
+                                         struct vec target) {
+    double half_m = larger(shape->size[2] - shape->size[0], 0);
+    return vec_scale(z, smaller(larger(vec_dot(target, z), -half_m), half_m));
+}
+
+/* At least how far a geom reaches from its origin along a unit direction. */
+static inline double reach_along_m(const struct track *track, const struct shape *shape,
+                                   struct vec direction) {
+    const double *size = shape->size;
+    struct vec z = z_axis_of(track);
+    double along_z = fabs(vec_dot(z, direction));
+    if (shape->kind == SHAPE_SPHERE || shape->kind == SHAPE_CAPSULE) {
+        return size[0] + (size[2] - size[0]) * along_z;
+    }
+    if (shape->kind == SHAPE_HEIGHTFIELD || shape->kind == SHAPE_SDF) {
+        return INFINITY; /* what meets one is followed along another path */
+    }
+    struct vec x = x_axis_of(track);
+    double box_m = size[0] * fabs(vec_dot(x, direction)) +
+                   size[1] * fabs(vec_dot(vec_cross(z, x), direction)) + size[2] * along_z;
+    return smaller(box_m, shape->outer_m);
+}
+
+/* The gap along any direction is a lower bound, so a guess at the best one will do. */
+double tracks_least_gap_m(const struct track *a, const struct shape *shape_a, const struct track *b,
+                          const struct shape *shape_b) {
+    struct vec offset = vec_sub(vec_of(a->pos), vec_of(b->pos));
+    struct vec on_b = nearest_on_core(shape_b, z_axis_of(b), offset);
+    struct vec on_a = nearest_on_core(shape_a, z_axis_of(a), vec_sub(on_b, offset));
+    on_b = nearest_on_core(shape_b, z_axis_of(b), vec_add(offset, on_a));
+    struct vec direction = vec_unit(vec_sub(vec_add(offset, on_a), on_b));
+    struct vec travel = vec_sub(vec_of_floats(a->travel_m), vec_of_floats(b->travel_m));
+    return vec_dot(offset, direction) - larger(vec_dot(travel, direction), 0) -
+           reach_along_m(a, shape_a, direction) - reach_along_m(b, shape_b, direction);
 }
 
 struct motion motion_at_rest(const struct sweep_step *step, uint32_t geom) {
@@ -123,8 +183,8 @@ static struct vec turn_from(struct vec sines, double cosines) {
 }
 
 static struct vec turn_between(const struct track *before, const double mat[9], bool z_only) {
-    struct vec x = vec_of_floats(before->x_axis);
-    struct vec z = vec_of_floats(before->z_axis);
+    struct vec x = x_axis_of(before);
+    struct vec z = z_axis_of(before);
     if (z_only) {
         struct vec doubled = vec_scale(mat_column(mat, 2), 2);
         return turn_from(vec_cross(z, doubled), vec_dot(z, doubled));

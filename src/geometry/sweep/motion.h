@@ -16,8 +16,7 @@
 /* All that a world keeps for a moving geom. Floats keep it to 64 bytes. */
 struct track {
     double pos[3];
-    float x_axis[3];
-    float z_axis[3];
+    float axes[3][2];  /* the first and last columns of its `mat`: the x axis, and the z axis */
     float travel_m[3]; /* in the step that led here */
     float
         turn_squared; /* likewise: the squared distances that its two axes' tips moved, added up */
@@ -33,20 +32,42 @@ struct motion {
 };
 
 /*
- * Brings the tracks of `geoms` up to date, and leaves their old values in `before`. Lists in `fast`
- * the index of each track that moved far for its geom's thickness, and returns how many. This runs
- * at every step, and for most steps it is the whole cost of the sweep.
+ * Writes the `tracks` of `geoms` that follow from those `before`. Lists in `fast` the index of each
+ * that moved far for its geom's thickness, and returns how many. This runs at every step, and for
+ * most steps it is the whole cost of the sweep.
  */
-uint32_t tracks_advance(struct track *tracks, struct track *before, const uint32_t *geoms,
-                        uint32_t count, const struct sweep_step *step, uint32_t *fast);
+uint32_t tracks_advance(struct track *restrict tracks, const struct track *restrict before,
+                        const uint32_t *geoms, uint32_t count, const struct sweep_step *step,
+                        uint32_t *restrict fast);
 /*
  * Call after an episode's first tracks_advance, which had no earlier pose to compare with. Replaces
  * each track's travel and turn with what the geom's velocity predicts.
  */
 void tracks_start(struct track *tracks, const uint32_t *geoms, uint32_t count,
                   const struct sweep_step *step);
+
+/* How far a geom reached in the step that led to its track. */
+struct track_reach {
+    struct vec half_m; /* along the world's axes, from the straight line that its origin took */
+    double swing_m;    /* about how far turning moved its surface */
+    double stray_m;    /* at least how far turning and curving did */
+};
+
+struct track_reach track_reach(const struct track *track, const struct shape *shape);
 /* Holds the whole path of a geom, as seen from a frame that drifts by `drift_m` in the step. */
-struct box track_box(const struct track *track, const struct shape *shape, struct vec drift_m);
+static inline struct box track_box(const struct track *track, struct vec half_m,
+                                   struct vec drift_m) {
+    struct vec end = vec_of(track->pos);
+    struct vec start = vec_add(vec_sub(end, vec_of_floats(track->travel_m)), drift_m);
+    struct box path = box_between(start, end);
+    return (struct box){vec_sub(path.low, half_m), vec_add(path.high, half_m)};
+}
+/*
+ * A lower bound on the distance between two geoms all through the step, had they neither turned nor
+ * curved. It takes a small share of the time that pair_sweep does.
+ */
+double tracks_least_gap_m(const struct track *a, const struct shape *shape_a, const struct track *b,
+                          const struct shape *shape_b);
 
 /* A geom that stayed at its present pose. */
 struct motion motion_at_rest(const struct sweep_step *step, uint32_t geom);

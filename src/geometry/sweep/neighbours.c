@@ -6,26 +6,37 @@
 /* Unseen geoms are looked at each time that some geom has moved this share of its inner radius. */
 #define UNSEEN_LOOK_SHARE 0.25
 
-/* Two geoms that move together cannot have crossed, however fast they both are. */
-static bool move_together(const struct search *search, uint32_t a, uint32_t b) {
-    const uint32_t *slots = search->sweep->slots;
-    if (slots[b] == SLOT_NONE) {
+/* Whether two moving geoms are worth the time that search_examine takes. */
+static bool may_have_sunk(const struct search *search, uint32_t a, uint32_t b) {
+    const struct sweep *sweep = search->sweep;
+    const struct mover *first = &sweep->found[sweep->slots[a]];
+    const struct mover *second = &sweep->found[sweep->slots[b]];
+    if (second->is_searched || sweep->geoms[a].body == sweep->geoms[b].body) {
         return false;
     }
-    const struct track *first = &search->world->tracks[slots[a]];
-    const struct track *second = &search->world->tracks[slots[b]];
+    const struct track *track_a = &search->world->tracks[sweep->slots[a]];
+    const struct track *track_b = &search->world->tracks[sweep->slots[b]];
     const struct shape *shapes = search->step->shapes;
+    /* Two geoms that move together cannot have crossed, however fast they both are. */
     double moved_m =
-        vec_length(vec_sub(vec_of_floats(first->travel_m), vec_of_floats(second->travel_m))) +
-        sqrtf(first->turn_squared) * shapes[a].swing_m +
-        sqrtf(second->turn_squared) * shapes[b].swing_m;
-    return moved_m < smaller(shapes[a].inner_m, shapes[b].inner_m);
+        vec_length(vec_sub(vec_of_floats(track_a->travel_m), vec_of_floats(track_b->travel_m))) +
+        first->reach.swing_m + second->reach.swing_m;
+    if (!search->is_sunk && moved_m < smaller(shapes[a].inner_m, shapes[b].inner_m)) {
+        return false;
+    }
+    double gap_m = tracks_least_gap_m(track_a, &shapes[a], track_b, &shapes[b]);
+    return !(gap_m > first->reach.stray_m + second->reach.stray_m);
 }
 
 static void examine_neighbour(void *context, uint32_t geom) {
     struct search *search = context;
-    if (geom != search->geom && (search->is_sunk || !move_together(search, search->geom, geom))) {
-        search_examine(search, (struct geom_pair){search->geom, geom}, NULL);
+    search_examine(search, (struct geom_pair){search->geom, geom}, NULL);
+}
+
+static void examine_moving_neighbour(void *context, uint32_t geom) {
+    struct search *search = context;
+    if (may_have_sunk(search, search->geom, geom)) {
+        examine_neighbour(search, geom);
     }
 }
 
@@ -66,19 +77,26 @@ static struct vec mean_travel_m(const struct search *search) {
     return vec_scale(sum, 1.0 / search->fast_count);
 }
 
-static struct box mover_box(const struct search *search, uint32_t geom, struct vec drift_m) {
-    const struct track *track = &search->world->tracks[search->sweep->slots[geom]];
-    struct box box = track_box(track, &search->step->shapes[geom], drift_m);
+static inline struct box mover_box(const struct search *search, uint32_t slot, struct vec drift_m) {
+    struct vec half_m = search->sweep->found[slot].reach.half_m;
+    struct box box = track_box(&search->world->tracks[slot], half_m, drift_m);
     return box_is_finite(box) ? box : BOX_EMPTY;
 }
 
 static bool build_trees(struct search *search, struct vec drift_m, size_t queries) {
     struct sweep *sweep = search->sweep;
     buf_clear(&sweep->moving.items);
+    struct box_tree_item *items =
+        buf_extend(&sweep->moving.items, sweep->mover_count * sizeof *items);
+    if (items == NULL) {
+        return false;
+    }
     for (uint32_t slot = 0; slot < sweep->mover_count; slot++) {
         uint32_t geom = sweep->movers[slot];
-        struct box_tree_item item = {mover_box(search, geom, drift_m), geom};
-        buf_put(&sweep->moving.items, &item, sizeof item);
+        sweep->found[slot].reach =
+            track_reach(&search->world->tracks[slot], &search->step->shapes[geom]);
+        sweep->found[slot].is_searched = false;
+        items[slot] = (struct box_tree_item){mover_box(search, slot, drift_m), geom};
     }
     if (!search->world->fixed_tree_is_current) {
         if (!grow_fixed_tree(&sweep->fixed, search->step)) {
@@ -92,13 +110,15 @@ static bool build_trees(struct search *search, struct vec drift_m, size_t querie
 static void examine_near(struct search *search, uint32_t geom, struct vec drift_m) {
     struct sweep *sweep = search->sweep;
     assert(sweep->geoms[geom].collides);
-    /* Claiming a geom paired with itself records that its neighbours have been examined. */
-    if (sweep->slots[geom] == SLOT_NONE || !search_claim(search, geom, geom)) {
+    uint32_t slot = sweep->slots[geom];
+    if (slot == SLOT_NONE || sweep->found[slot].is_searched) {
         return;
     }
+    sweep->found[slot].is_searched = true;
     search->geom = geom;
-    box_tree_query(&sweep->fixed, mover_box(search, geom, vec_all(0)), examine_neighbour, search);
-    box_tree_query(&sweep->moving, mover_box(search, geom, drift_m), examine_neighbour, search);
+    box_tree_query(&sweep->fixed, mover_box(search, slot, vec_all(0)), examine_neighbour, search);
+    box_tree_query(&sweep->moving, mover_box(search, slot, drift_m), examine_moving_neighbour,
+                   search);
 }
 
 /* An overlap is noticed in time if it is found before either geom's middle has gone in. */
@@ -151,6 +171,9 @@ void search_neighbours(struct search *search) {
     }
     size_t queries = search->fast_count + sunk_count + unseen_count;
     if (queries == 0) {
+        return;
+    }
+    if (search->step->any_may_collide && !search->step->any_may_collide(search->step->context)) {
         return;
     }
     struct vec drift_m = mean_travel_m(search);

@@ -8,6 +8,12 @@
 /* In `sweep.slots`, for the geoms that have no track. */
 #define SLOT_NONE UINT32_MAX
 
+/* What a search has worked out about a moving geom. */
+struct mover {
+    struct track_reach reach;
+    bool is_searched; /* every pair with a moving neighbour has been looked at */
+};
+
 struct sweep {
     struct sweep_geom *geoms;
     uint32_t geom_count;
@@ -18,8 +24,9 @@ struct sweep {
     struct box_tree fixed;
 
     /* The rest is scratch for one step. */
-    struct track *before; /* the world's tracks as they were a step ago */
+    struct track *before; /* the world's tracks as they were a step ago; the two arrays swap */
     uint32_t *fast;       /* slots */
+    struct mover *found;  /* for each slot */
     struct box_tree moving;
     struct table examined;
     struct buf sunk_pairs;
@@ -29,10 +36,10 @@ struct sweep {
 struct sweep_world {
     bool started;
     bool fixed_tree_is_current; /* it holds this episode's fixed geoms */
+    struct track *tracks;
     struct buf ongoing_pairs;
     double unseen_share; /* of its inner radius, the most that a geom has moved since a look */
     struct cloth_tracks cloths;
-    struct track tracks[];
 };
 
 struct search {
@@ -45,8 +52,6 @@ struct search {
     bool failed;   /* memory ran out */
 };
 
-/* True only the first time in a step that it is given these two, in either order. */
-bool search_claim(struct search *search, uint32_t a, uint32_t b);
 /*
  * Sweeps a pair, once in a step, and adds it to `sunk_pairs` if it sank in. `so_far` is the overlap
  * that it is already part of, or NULL.

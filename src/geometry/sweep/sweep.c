@@ -25,6 +25,16 @@ static void place_geoms(struct sweep *sweep, const struct sweep_geom *geoms) {
     }
 }
 
+/* Each track then lies in one line of the cache. */
+static struct track *new_tracks(const struct sweep *sweep) {
+    size_t size = ((size_t)sweep->mover_count + 1) * sizeof(struct track);
+    struct track *tracks = aligned_alloc(sizeof(struct track), size);
+    if (tracks != NULL) {
+        memset(tracks, 0, size);
+    }
+    return tracks;
+}
+
 struct sweep *sweep_new(const struct sweep_geom *geoms, uint32_t count) {
     struct sweep *sweep = calloc(1, sizeof *sweep);
     if (sweep == NULL) {
@@ -38,9 +48,10 @@ struct sweep *sweep_new(const struct sweep_geom *geoms, uint32_t count) {
     sweep->fast = calloc(room, sizeof *sweep->fast);
     if (sweep->geoms && sweep->slots && sweep->movers && sweep->fast) {
         place_geoms(sweep, geoms);
-        sweep->before = calloc((size_t)sweep->mover_count + 1, sizeof *sweep->before);
+        sweep->before = new_tracks(sweep);
+        sweep->found = calloc((size_t)sweep->mover_count + 1, sizeof *sweep->found);
     }
-    if (sweep->before == NULL || sweep->fixed.items.failed) {
+    if (sweep->before == NULL || sweep->found == NULL || sweep->fixed.items.failed) {
         sweep_free(sweep);
         return NULL;
     }
@@ -61,17 +72,28 @@ void sweep_free(struct sweep *sweep) {
     free(sweep->movers);
     free(sweep->before);
     free(sweep->fast);
+    free(sweep->found);
     free(sweep);
 }
 
 struct sweep_world *sweep_world_new(const struct sweep *sweep) {
-    return calloc(1, sizeof(struct sweep_world) + sweep->mover_count * sizeof(struct track));
+    struct sweep_world *world = calloc(1, sizeof *world);
+    if (world == NULL) {
+        return NULL;
+    }
+    world->tracks = new_tracks(sweep);
+    if (world->tracks == NULL) {
+        free(world);
+        return NULL;
+    }
+    return world;
 }
 
 void sweep_world_free(struct sweep_world *world) {
     if (world != NULL) {
         buf_free(&world->ongoing_pairs);
         cloth_tracks_free(&world->cloths);
+        free(world->tracks);
         free(world);
     }
 }
@@ -86,11 +108,19 @@ void sweep_world_reshape(struct sweep_world *world) {
     world->fixed_tree_is_current = false;
 }
 
+/* Returns how many geoms are fast. */
+static uint32_t advance(struct sweep *sweep, struct sweep_world *world,
+                        const struct sweep_step *step) {
+    struct track *spare = sweep->before;
+    sweep->before = world->tracks;
+    world->tracks = spare;
+    return tracks_advance(world->tracks, sweep->before, sweep->movers, sweep->mover_count, step,
+                          sweep->fast);
+}
+
 void sweep_world_recall(struct sweep *sweep, struct sweep_world *world, const struct shape *shapes,
                         struct poses poses) {
-    struct sweep_step step = {.shapes = shapes, .poses = poses};
-    tracks_advance(world->tracks, sweep->before, sweep->movers, sweep->mover_count, &step,
-                   sweep->fast);
+    advance(sweep, world, &(struct sweep_step){.shapes = shapes, .poses = poses});
 }
 
 static bool find_motion(const struct search *search, uint32_t geom, double slack_m,
@@ -124,7 +154,8 @@ static bool can_cross(const struct search *search, uint32_t geom) {
            search->step->shapes[geom].kind != SHAPE_PLANE;
 }
 
-bool search_claim(struct search *search, uint32_t a, uint32_t b) {
+/* True only the first time in a step that it is given these two, in either order. */
+static bool claim(struct search *search, uint32_t a, uint32_t b) {
     struct table *examined = &search->sweep->examined;
     if (table_get(examined, unordered_key(a, b)) != TABLE_NONE) {
         return false;
@@ -189,12 +220,13 @@ void search_examine(struct search *search, struct geom_pair geoms,
         !search->step->may_collide(search->step->context, geoms.a, geoms.b)) {
         return;
     }
-    if (search_claim(search, geoms.a, geoms.b)) {
+    if (claim(search, geoms.a, geoms.b)) {
         sweep_geoms(search, geoms, so_far);
     }
 }
 
-static bool find_crossings(struct search *search) {
+/* Not inlined, so that a step with nothing to search does not pay for this stack frame. */
+static __attribute__((noinline)) bool find_crossings(struct search *search) {
     struct sweep *sweep = search->sweep;
     struct buf *ongoing_pairs = &search->world->ongoing_pairs;
     assert(search->step->dt_s > 0);
@@ -224,8 +256,7 @@ static bool find_crossings(struct search *search) {
 int sweep_step(struct sweep *sweep, struct sweep_world *world, const struct sweep_step *step,
                const struct sweep_crossing **crossings) {
     *crossings = NULL;
-    uint32_t fast_count = tracks_advance(world->tracks, sweep->before, sweep->movers,
-                                         sweep->mover_count, step, sweep->fast);
+    uint32_t fast_count = advance(sweep, world, step);
     if (!world->started) {
         assert(world->ongoing_pairs.size == 0);
         tracks_start(world->tracks, sweep->movers, sweep->mover_count, step);

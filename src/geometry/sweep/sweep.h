@@ -78,6 +78,8 @@ struct sweep_step {
      * asked only about those that are near each other. A cloth is always `b`.
      */
     bool (*may_collide)(void *context, uint32_t a, uint32_t b);
+    /* Optional. False promises that no two geoms may collide, unless one of them is a plane. */
+    bool (*any_may_collide)(void *context);
     /*
      * Gives a geom's velocity at its origin, in the world and as of `poses`, to tell motion from a
      * teleport. Where it returns false, as for a geom that is placed and not simulated, a jump
