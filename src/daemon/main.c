@@ -20,6 +20,10 @@ static void on_committed(void *context, struct store_batch *batch, const struct 
     committer_report(&server->committer, error);
 }
 
+static void on_caught_up(void *context) {
+    committer_report_caught_up(&((struct server *)context)->committer);
+}
+
 static void on_store_warning(void *context, const char *message) {
     (void)context;
     log_line(LOG_WARNING, "%s", message);
@@ -61,6 +65,7 @@ static struct store *open_store(struct server *server, struct error *error) {
         .attachment_bytes = config->max_attachment_bytes,
         .context = server,
         .committed = on_committed,
+        .caught_up = on_caught_up,
         .warn = on_store_warning,
     };
     return store_open(&options, error);

@@ -100,6 +100,8 @@ bool store_is_claimed(const struct sqlite_store *store, const char *id);
 /* For the writer. False if the run is claimed; else new claims wait until store_allow_claims. */
 bool store_hold_claims(struct sqlite_store *store, const char *id);
 void store_allow_claims(struct sqlite_store *store);
+/* For the writer. Whether a batch of at most STORE_SMALL_BATCH_BYTES has been submitted. */
+bool store_has_small_batch(struct sqlite_store *store);
 /* Hold the mutex. False at the deadline, which is on the monotonic clock. */
 bool store_wait_until(struct sqlite_store *store, pthread_cond_t *condition, int64_t deadline_ns);
 /* Passes a line to the daemon's log, if there is one. */

@@ -9,6 +9,9 @@
 
 #include "store/reader.h"
 
+/* A batch up to this size need not wait for the upkeep that a larger one has made due. */
+#define STORE_SMALL_BATCH_BYTES (64U << 10)
+
 struct store_batch;
 struct store_journal;
 
@@ -24,6 +27,8 @@ struct store_options {
     void *context;
     /* On the writer thread, once for each store_submit. `error` is NULL if the batch is durable. */
     void (*committed)(void *context, struct store_batch *batch, const struct error *error);
+    /* On the writer thread, once the upkeep after a batch that is not small is done. Or NULL. */
+    void (*caught_up)(void *context);
     /* A line for the log, from store_open or the writer thread. May be NULL. */
     void (*warn)(void *context, const char *message);
 };

@@ -28,10 +28,9 @@
 static void on_timer(uv_timer_t *timer);
 
 static void schedule(struct committer *committer) {
-    const struct live_run *first = TAILQ_FIRST(&committer->changed);
-    if (first && !committer->batch) {
+    if (!TAILQ_EMPTY(&committer->changed) && !committer->batch) {
         uint64_t now_ms = uv_now(&committer->server->loop);
-        uint64_t due_ms = first->urgent ? 0 : smaller(committer->regular_ms, committer->failure_ms);
+        uint64_t due_ms = smaller(committer->regular_ms, committer->urgent_ms);
         uv_timer_start(&committer->timer, on_timer, larger(due_ms, now_ms) - now_ms, 0);
     }
 }
@@ -64,9 +63,10 @@ bool commit_is_behind(const struct live_run *run) {
 void commit_soon(struct live_run *run) {
     struct committer *committer = &run->server->committer;
     if (!run->changed) {
-        assert(run->registered && !run->urgent);
+        assert(run->registered);
         bool first = TAILQ_EMPTY(&committer->changed);
         run->changed = true;
+        run->urgent_ms = UINT64_MAX;
         TAILQ_INSERT_TAIL(&committer->changed, run, in_queue);
         if (first) {
             schedule(committer);
@@ -78,24 +78,23 @@ void commit_soon(struct live_run *run) {
     }
 }
 
-void commit_hurry(struct live_run *run) {
+static void commit_by(struct live_run *run, uint64_t due_ms) {
     struct committer *committer = &run->server->committer;
-    if (run->changed && !run->urgent) {
-        run->urgent = true;
-        TAILQ_REMOVE(&committer->changed, run, in_queue);
-        TAILQ_INSERT_HEAD(&committer->changed, run, in_queue);
+    if (run->changed && due_ms < run->urgent_ms) {
+        run->urgent_ms = due_ms;
+        committer->urgent_ms = smaller(committer->urgent_ms, due_ms);
         schedule(committer);
     }
 }
 
+void commit_hurry(struct live_run *run) {
+    commit_by(run, 0);
+}
+
 void commit_failure(struct live_run *run) {
-    struct committer *committer = &run->server->committer;
     commit_soon(run);
     run->has_failure = true;
-    if (run->failure_due_ms < committer->failure_ms) {
-        committer->failure_ms = run->failure_due_ms;
-        schedule(committer);
-    }
+    commit_by(run, run->next_failure_ms);
 }
 
 uint64_t commit_ticket(const struct live_run *run) {
@@ -132,15 +131,16 @@ static bool hand_over(struct store_batch *batch, struct live_run *run, struct er
 
 static void set_pace(struct live_run *run, uint64_t now_ms) {
     uint64_t pace_ms = store_journal_batched_worlds(run->journal) / WORLDS_PER_MS;
-    run->regular_due_ms = now_ms + smaller(pace_ms, MAX_PACE_MS);
+    run->next_regular_ms = now_ms + smaller(pace_ms, MAX_PACE_MS);
     if (run->has_failure) {
-        run->failure_due_ms = larger(run->regular_due_ms, now_ms + COMMIT_INTERVAL_MS);
+        run->next_failure_ms = larger(run->next_regular_ms, now_ms + COMMIT_INTERVAL_MS);
     }
 }
 
 /* False if memory is too short even to record that the run fell back. It then stays queued. */
 static bool add_to_batch(struct committer *committer, struct live_run *run) {
     assert(run->changed && run->batched_ticket == run->durable_ticket);
+    size_t bytes_before = store_batch_bytes(committer->batch);
     struct error error;
     while (!hand_over(committer->batch, run, &error)) {
         if (!run->judge) {
@@ -149,8 +149,10 @@ static bool add_to_batch(struct committer *committer, struct live_run *run) {
         fall_back(run, &error);
     }
     TAILQ_REMOVE(&committer->changed, run, in_queue);
+    run->batched_bytes = store_batch_bytes(committer->batch) - bytes_before;
+    committer->holds_large_runs |= run->batched_bytes > STORE_SMALL_BATCH_BYTES;
     set_pace(run, committer->started_ms);
-    run->changed = run->urgent = run->has_failure = false;
+    run->changed = run->has_failure = false;
     run->batched_ticket++;
     run->batched_seq = run->progress.seq;
     run->quota.unbatched_bytes = 0;
@@ -159,36 +161,34 @@ static bool add_to_batch(struct committer *committer, struct live_run *run) {
     return true;
 }
 
-static bool is_due(const struct committer *committer, const struct live_run *run) {
-    if (run->urgent || (run->has_failure && run->failure_due_ms <= committer->started_ms)) {
-        return true;
-    }
-    return committer->batch_is_regular && run->regular_due_ms <= committer->started_ms;
+static bool is_large(const struct live_run *run) {
+    return larger(run->batched_bytes, store_journal_bytes(run->journal)) > STORE_SMALL_BATCH_BYTES;
 }
 
 /* False if memory is too short for a run that is due. */
 static bool fill_batch(struct committer *committer) {
     assert(!committer->batched && committer->failures == 0);
-    committer->started_ms = uv_now(&committer->server->loop);
-    committer->batch_is_regular = committer->regular_ms <= committer->started_ms;
-    bool only_urgent =
-        !committer->batch_is_regular && committer->failure_ms > committer->started_ms;
-    uint64_t failure_ms = UINT64_MAX;
+    uint64_t now_ms = uv_now(&committer->server->loop);
+    committer->started_ms = now_ms;
+    committer->batch_is_regular = committer->regular_ms <= now_ms;
+    bool holds_large_runs = committer->holds_large_runs;
+    uint64_t urgent_ms = UINT64_MAX;
     struct live_run *next = NULL;
     for (struct live_run *run = TAILQ_FIRST(&committer->changed); run; run = next) {
         next = TAILQ_NEXT(run, in_queue);
-        if (only_urgent && !run->urgent) {
-            return true;
+        if (committer->batch_is_regular && run->next_regular_ms <= now_ms) {
+            run->urgent_ms = 0;
         }
-        if (is_due(committer, run)) {
-            if (!add_to_batch(committer, run)) {
-                return false;
-            }
-        } else if (run->has_failure) {
-            failure_ms = smaller(failure_ms, run->failure_due_ms);
+        if (holds_large_runs && is_large(run)) {
+            continue;
+        }
+        if (run->urgent_ms > now_ms) {
+            urgent_ms = smaller(urgent_ms, run->urgent_ms);
+        } else if (!add_to_batch(committer, run)) {
+            return false;
         }
     }
-    committer->failure_ms = failure_ms;
+    committer->urgent_ms = urgent_ms;
     return true;
 }
 
@@ -328,12 +328,18 @@ static void on_done(uv_async_t *async) {
         }
         server_check_stopped(committer->server);
     }
+    if (atomic_exchange(&committer->has_caught_up, false) && committer->holds_large_runs) {
+        committer->holds_large_runs = false;
+        /* Some of them may be due, and the next look at the queue finds out. */
+        committer->urgent_ms = 0;
+        schedule(committer);
+    }
 }
 
 int committer_init(struct committer *committer, struct server *server) {
     committer->server = server;
     committer->timer.data = committer->done.data = committer;
-    committer->failure_ms = UINT64_MAX;
+    committer->urgent_ms = UINT64_MAX;
     TAILQ_INIT(&committer->changed);
     uv_timer_init(&server->loop, &committer->timer);
     return uv_async_init(&server->loop, &committer->done, on_done);
@@ -344,6 +350,11 @@ void committer_report(struct committer *committer, const struct error *error) {
     assert(!error || error->code != ERROR_NONE);
     committer->outcome = error ? *error : (struct error){0};
     committer->has_outcome = true;
+    uv_async_send(&committer->done);
+}
+
+void committer_report_caught_up(struct committer *committer) {
+    committer->has_caught_up = true;
     uv_async_send(&committer->done);
 }
 

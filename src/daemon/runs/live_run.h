@@ -35,13 +35,14 @@ struct live_run {
      */
     TAILQ_ENTRY(live_run) in_queue;
     struct live_run *next_in_batch;
-    bool changed;            /* since its last batch, so it is in the queue */
-    bool urgent;             /* it will not wait for a regular commit */
-    bool lent;               /* the writer is reading its judge */
-    bool has_failure;        /* since its last batch */
-    uint64_t regular_due_ms; /* when its pace next allows a regular commit, */
-    uint64_t failure_due_ms; /* and one for a failure */
-    size_t judge_bytes;      /* at its last batch */
+    bool changed;       /* since its last batch, so it is in the queue */
+    bool has_failure;   /* since then too */
+    bool lent;          /* the writer is reading its judge */
+    uint64_t urgent_ms; /* while it is in the queue: from then on it waits for no regular commit */
+    uint64_t next_regular_ms; /* when its pace next allows a regular commit, */
+    uint64_t next_failure_ms; /* and one for a failure */
+    size_t judge_bytes;       /* at its last batch */
+    size_t batched_bytes;     /* its part of that batch */
     uint64_t batched_ticket;
     uint64_t durable_ticket;
     uint64_t batched_seq;

@@ -24,6 +24,7 @@ struct step {
     struct sqlite_store *store;
     uint64_t target_bytes;
     int64_t rows_left;
+    int64_t deferrable_rows; /* so many of those may be left for the next step */
     uint64_t pruned;
 };
 
@@ -181,13 +182,36 @@ static uint64_t target_bytes(uint64_t max_bytes, size_t batch_bytes) {
     return max_bytes - smaller(batch_bytes / 2, max_bytes / 10);
 }
 
-static int64_t rows_for_step(struct sqlite_store *store, size_t batch_bytes) {
+static int64_t rows_for_batch(struct sqlite_store *store, size_t batch_bytes) {
     int64_t rows = (int64_t)(batch_bytes / BATCH_BYTES_PER_ROW);
     uint64_t max_bytes = store->options.max_bytes;
     if (max_bytes && store_file_used_bytes(&store->writer) > max_bytes) {
         rows *= HASTE_PAST_THE_LIMIT;
     }
-    return ROWS_PER_STEP + rows;
+    return rows;
+}
+
+/*
+ * A step does its usual rows before it gives way, and as many more for a small batch as that
+ * brings. They count against what is owed, which so shrinks even if small batches never stop
+ * coming.
+ */
+static struct step plan_step(struct retention *retention, struct sqlite_store *store,
+                             size_t batch_bytes) {
+    if (!retention->owed_rows || batch_bytes > retention->batch_bytes) {
+        retention->batch_bytes = batch_bytes;
+    }
+    int64_t rows = rows_for_batch(store, batch_bytes);
+    struct step step = {.retention = retention,
+                        .store = store,
+                        .target_bytes =
+                            target_bytes(store->options.max_bytes, retention->batch_bytes),
+                        .rows_left = larger(retention->owed_rows, ROWS_PER_STEP) + rows,
+                        .deferrable_rows = larger(retention->owed_rows - ROWS_PER_STEP, 0)};
+    if (batch_bytes > STORE_SMALL_BATCH_BYTES) {
+        step.deferrable_rows += rows;
+    }
+    return step;
 }
 
 /* False if nothing is left to do for now. */
@@ -203,6 +227,10 @@ static bool do_jobs(struct step *step) {
     bool needs_room = true;
     bool has_old = knows_the_time;
     while ((needs_room || has_old) && step->rows_left > 0) {
+        if (step->rows_left <= step->deferrable_rows && store_has_small_batch(step->store)) {
+            retention->owed_rows = step->rows_left;
+            break;
+        }
         if (has_old) {
             has_old = attempt(step, remove_old);
             needs_room |= has_old;
@@ -223,10 +251,8 @@ void retention_step(struct retention *retention, struct sqlite_store *store, siz
     }
     retention->failing = false;
     retention->due_ns = INT64_MAX;
-    struct step step = {.retention = retention,
-                        .store = store,
-                        .target_bytes = target_bytes(store->options.max_bytes, batch_bytes),
-                        .rows_left = rows_for_step(store, batch_bytes)};
+    struct step step = plan_step(retention, store, batch_bytes);
+    retention->owed_rows = 0;
     bool more = do_jobs(&step);
 
     if (now_ns >= removal_log_due_ns(&retention->log)) {

@@ -33,13 +33,15 @@ struct age_sweep {
     int64_t due_ns;
 };
 
-/* Starts as {0}. Times are on the monotonic clock. Only the first four members are for callers. */
+/* Starts as {0}. Times are on the monotonic clock. Only the first five members are for callers. */
 struct retention {
     int64_t due_ns; /* of the next step; set it to 0 when there may be new work */
     bool failing;
-    int64_t retry_ns; /* when runs whose jobs failed are tried again */
-    bool lacked_room; /* a job met a full or failing disk */
+    int64_t retry_ns;  /* when runs whose jobs failed are tried again */
+    bool lacked_room;  /* a job met a full or failing disk */
+    int64_t owed_rows; /* what is left of a step that gave way to a small batch */
 
+    size_t batch_bytes; /* of the commit that the step follows */
     int64_t started_ns;
     struct age_clock clock;
     struct thinning thinning;
@@ -55,6 +57,7 @@ struct retention {
 /*
  * Removes some of what is deleted, too many, too large or too old, and sets `due_ns`. `batch_bytes`
  * is the size of the commit just before, or 0. After an error, it goes on with the other runs.
+ * The long step after a large commit gives way to a small batch, and the next call goes on with it.
  */
 void retention_step(struct retention *retention, struct sqlite_store *store, size_t batch_bytes);
 /* Logs what has not been yet, and frees its memory. */

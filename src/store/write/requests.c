@@ -16,6 +16,13 @@ void store_submit(struct store *store, struct store_batch *batch) {
     pthread_mutex_unlock(&self->mutex);
 }
 
+bool store_has_small_batch(struct sqlite_store *store) {
+    pthread_mutex_lock(&store->mutex);
+    bool has_one = store->batch && store_batch_bytes(store->batch) <= STORE_SMALL_BATCH_BYTES;
+    pthread_mutex_unlock(&store->mutex);
+    return has_one;
+}
+
 static bool ask_and_wait(struct sqlite_store *store, struct store_request *request) {
     pthread_mutex_lock(&store->mutex);
     assert(!store->stopping);

@@ -20,7 +20,8 @@
 struct writer {
     struct sqlite_store *store;
     struct db *db;
-    size_t batch_bytes; /* of this turn's */
+    size_t batch_bytes;  /* of this turn's */
+    bool is_catching_up; /* with the upkeep that a large batch has made due */
     bool has_reported_loss;
     int wal_pages;
     int checkpoint_at_pages;
@@ -130,6 +131,7 @@ static void write_batch(struct writer *writer, struct store_batch *batch) {
     struct commit_counts counts;
     struct error error = {0};
     writer->batch_bytes = store_batch_bytes(batch);
+    writer->is_catching_up |= writer->batch_bytes > STORE_SMALL_BATCH_BYTES;
     int64_t start_ns = clock_monotonic_ns();
     bool ok = commit_sound_runs(writer, batch, &counts, &error);
 
@@ -240,6 +242,14 @@ static void advance_backup(struct writer *writer, bool refusing) {
     finish(writer->store, request, done);
 }
 
+static void note_caught_up(struct writer *writer) {
+    const struct store_options *options = &writer->store->options;
+    if (writer->is_catching_up && options->caught_up) {
+        options->caught_up(options->context);
+    }
+    writer->is_catching_up = false;
+}
+
 /* False once it is time to stop. */
 static bool take_turn(struct writer *writer) {
     struct sqlite_store *store = writer->store;
@@ -276,12 +286,17 @@ static bool take_turn(struct writer *writer) {
     if (writer->backup_request) {
         advance_backup(writer, refusing);
     }
+    bool owes_upkeep = false;
     if (has_files && !stopping && clock_monotonic_ns() >= writer->retention.due_ns) {
         keep_up(writer);
+        owes_upkeep = writer->retention.owed_rows > 0;
     }
     damage_save(store);
     if (writer->wal_pages >= writer->checkpoint_at_pages) {
         checkpoint(writer);
+    }
+    if (!owes_upkeep) {
+        note_caught_up(writer);
     }
     return !stopping;
 }
