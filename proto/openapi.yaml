@@ -837,6 +837,7 @@ components:
               b: {$ref: "#/components/schemas/Text"}
               message: {type: string}
               count: {type: integer, description: The parts or pairs that it stands for.}
+              help: {type: [string, "null"], description: The command that prints its page of the manual.}
               runs: {type: integer, description: "In a group, how many of its runs have it."}
         first_failure:
           description: Its episode may still be going. `failure` and `problem` are the World's.
@@ -881,6 +882,7 @@ components:
         problem: {$ref: "#/components/schemas/Text"}
         advice: {type: array, items: {type: object, required: [code, message]}}
         accepting_override: {type: [object, "null"]}
+        help: {type: [string, "null"], description: The command that prints the manual's pages on its seen flags.}
         outcome: {type: object, additionalProperties: {type: number}}
         fits:
           type: array
