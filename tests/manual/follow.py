@@ -32,7 +32,7 @@ def steps_of(page, folder):
 
 
 def follow(page, folder, env, patience_s=PATIENCE_S):
-    """The daemon has free ports, and is shown with the usual ones. Gives the runs that it stored."""
+    """The daemon has free ports, and is shown with the usual ones. Gives its runs."""
     steps = list(steps_of(page, folder))
     assert steps, f"{page} has no commands"
     with Daemon(folder, env=env) as daemon:
