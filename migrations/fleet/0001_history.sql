@@ -320,3 +320,111 @@ CREATE TABLE attachments (
     PRIMARY KEY (run, world, episode, name)
 );
 CREATE INDEX attachments_by_content ON attachments (content);
+
+-- The rest is for src/fleet/read: indexes for the filters on runs, and its changes.
+
+-- These columns change only a few times in a run's life, so most updates of a run touch no index.
+CREATE INDEX runs_by_state ON runs (state, key);
+CREATE INDEX runs_by_worst_status ON runs (worst_status, key);
+CREATE INDEX runs_by_engine ON runs (engine, key);
+CREATE INDEX runs_by_opening ON runs (opened_us);
+
+-- The planner keeps statistics on an array's elements, and so knows a rare flag from a common one.
+CREATE FUNCTION bit_numbers(bits bigint) RETURNS integer[] LANGUAGE plpgsql IMMUTABLE COST 10 AS $$
+DECLARE
+    numbers integer[] := '{}';
+    number integer := 0;
+BEGIN
+    WHILE number < 63 AND bits >> number != 0 LOOP
+        IF bits >> number & 1 = 1 THEN
+            numbers := numbers || number;
+        END IF;
+        number := number + 1;
+    END LOOP;
+    RETURN numbers;
+END $$;
+CREATE INDEX runs_by_flag ON runs USING gin (bit_numbers(seen_flags)) WITH (fastupdate = off);
+
+-- Each three characters in a row, with ASCII in lower case, as a number. A search looks only at the
+-- runs that have all of its own. The extension pg_trgm would do, but a server need not have it.
+CREATE FUNCTION trigrams(text text) RETURNS integer[] LANGUAGE sql IMMUTABLE
+RETURN ARRAY(SELECT ascii(piece) % 1024 * 1048576 + ascii(substr(piece, 2)) % 1024 * 1024
+                    + ascii(substr(piece, 3)) % 1024
+             FROM generate_series(1, length(text) - 2) start,
+                  lower(substr(text, start, 3) COLLATE "C") piece);
+
+CREATE TABLE run_trigrams (
+    run bigint PRIMARY KEY,
+    trigrams integer[] NOT NULL
+);
+CREATE INDEX runs_by_trigram ON run_trigrams USING gin (trigrams)
+WITH (gin_pending_list_limit = 64);
+
+CREATE FUNCTION index_texts() RETURNS trigger LANGUAGE plpgsql
+SET search_path = simhealth_data AS $$
+BEGIN
+    INSERT INTO run_trigrams
+    SELECT key, ARRAY(
+        SELECT DISTINCT unnest(trigrams(text)) FROM (
+            VALUES (id), (name), (engine), ((SELECT g.id FROM groups g WHERE g.key = group_key))
+            UNION ALL SELECT t.key || ':' || value FROM tags t WHERE run = r.key) texts (text))
+    FROM runs r WHERE key = new.key;
+    RETURN NULL;
+END $$;
+-- By the commit, the run has its group and its tags.
+CREATE CONSTRAINT TRIGGER run_arrived AFTER INSERT ON runs DEFERRABLE INITIALLY DEFERRED
+FOR EACH ROW EXECUTE FUNCTION index_texts();
+
+-- The run disappears at once, and is purged afterwards. The caller has locked its row, and commits
+-- straight away, since hosts wait for `counters`.
+CREATE FUNCTION delete_run(run_key bigint, actor text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    was runs := (SELECT r FROM runs r WHERE key = run_key);
+BEGIN
+    PERFORM FROM groups WHERE key = was.group_key FOR UPDATE;
+    UPDATE runs SET id = NULL, name = NULL, group_key = NULL WHERE key = run_key;
+    DELETE FROM tags WHERE run = run_key;
+    DELETE FROM groups WHERE key = was.group_key
+        AND NOT EXISTS (SELECT FROM runs WHERE group_key = was.group_key);
+    WITH taken AS (UPDATE counters SET last_event = last_event + 1 RETURNING last_event)
+    INSERT INTO events (id, run, at_us, type, actor, run_id)
+    SELECT last_event, 0, now_us(), 4, actor, was.id FROM taken;
+END $$;
+
+-- Deletes, pins or unpins a run, and logs that. It gives NULL, or else why not: 'gone', 'pinned' or
+-- 'connected'. It is one statement, so hosts never wait for `counters` while a view's link is slow.
+CREATE FUNCTION change_run(run_key bigint, action text, actor text, new_note text) RETURNS text
+LANGUAGE plpgsql SET search_path = simhealth_data AS $$
+DECLARE
+    its_run runs;
+BEGIN
+    SELECT * INTO its_run FROM runs WHERE key = run_key AND id IS NOT NULL FOR UPDATE;
+    IF NOT FOUND THEN
+        RETURN 'gone';
+    END IF;
+    IF action = 'delete' THEN
+        IF EXISTS (SELECT FROM pins WHERE run = run_key) THEN
+            RETURN 'pinned';
+        END IF;
+        IF its_run.state = 0 AND EXISTS (
+            SELECT FROM hosts WHERE key = its_run.host AND heard_us >= now_us() - 30000000) THEN
+            RETURN 'connected';
+        END IF;
+        PERFORM delete_run(run_key, actor);
+        RETURN NULL;
+    END IF;
+    IF action = 'pin' THEN
+        INSERT INTO pins AS p VALUES (run_key, new_note) ON CONFLICT (run) DO UPDATE
+        SET note = new_note WHERE new_note IS NOT NULL AND p.note IS DISTINCT FROM new_note;
+    ELSE
+        DELETE FROM pins WHERE run = run_key;
+    END IF;
+    IF FOUND THEN
+        WITH taken AS (UPDATE counters SET last_event = last_event + 1 RETURNING last_event)
+        INSERT INTO events (id, run, at_us, type, actor, note)
+        SELECT last_event, run_key, now_us(), CASE action WHEN 'pin' THEN 5 ELSE 6 END, actor,
+               new_note
+        FROM taken;
+    END IF;
+    RETURN NULL;
+END $$;

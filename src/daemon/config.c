@@ -3,6 +3,7 @@
 #include "args/option.h"
 #include "base/address.h"
 #include "base/file.h"
+#include "fleet/pg.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -27,6 +28,7 @@ static const struct option settings[] = {
      AT(listen)},
     {"http", OPTION_ADDRESS, "HOST:PORT", "the API and the dashboard", ADDRESS_DEFAULT_HTTP,
      AT(http)},
+    {"fleet", OPTION_TEXT, "URI", "take no frames, and show all hosts from PostgreSQL", AT(fleet)},
     {"tokens", OPTION_PATH, "FILE", "lines of `read|write TOKEN [name=NAME]`", AT(tokens)},
     {"no-auth", OPTION_SWITCH, "", "serve beyond loopback without tokens", AT(no_auth)},
     {"cors-origins", OPTION_TEXT, "A,B", "web origins that may call the API", AT(cors_origins)},
@@ -54,8 +56,20 @@ static const struct option settings[] = {
     {0},
 };
 
+/* A fleet's view has no ingest port and no file. The last four are then the fleet's retention. */
+static const char *const fleet_view_settings[] = {
+    "fleet",      "http",          "tokens",        "no-auth",   "cors-origins",
+    "host-names", "keep-episodes", "keep-failures", "max-store", "max-age",
+};
+
 static const struct option_set flags = {{file_option, settings}, .underscores = true};
 static const struct option_set file_keys = {{settings}, .underscores = true};
+
+/* In a set of settings. --config is none. */
+static uint32_t bit_of(const struct option *setting) {
+    static_assert(COUNT_OF(settings) <= 32, "each setting needs a bit");
+    return setting == file_option ? 0 : 1U << (setting - settings);
+}
 
 /* A relative path starts from `folder`, which is empty or ends in a slash. */
 static bool set(struct config *config, const struct option *setting, const char *folder,
@@ -146,12 +160,12 @@ static bool read_line(struct config *config, const char *folder, char *line, uin
         return error_set(error, ERROR_BAD_CONFIG, "no setting is called \"%.*s\"; see --help",
                          (int)strcspn(line, " \t"), line);
     }
-    static_assert(COUNT_OF(settings) <= 32, "each setting needs a bit of `seen`");
-    uint32_t bit = 1U << (setting - settings);
+    uint32_t bit = bit_of(setting);
     if (*seen & bit) {
         return error_set(error, ERROR_BAD_CONFIG, "%s is set twice", setting->name);
     }
     *seen |= bit;
+    config->given |= bit;
     const char *value = unquote(equals + 1, error);
     if (!value || !set(config, setting, folder, value, error)) {
         return error_context(error, "%s", setting->name);
@@ -209,6 +223,7 @@ static bool read_flag(struct config *config, struct argument flag, struct error 
     if (!flag.value && flag.option->kind == OPTION_SWITCH) {
         flag.value = "true";
     }
+    config->given |= bit_of(flag.option);
     if (!set(config, flag.option, "", flag.value, error)) {
         return error_context(error, "--%s", flag.option->name);
     }
@@ -222,6 +237,30 @@ static bool read_flags(struct config *config, int argc, char *const *argv, struc
         if (!read_flag(config, option_take(&flags, &words), error)) {
             return false;
         }
+    }
+    return true;
+}
+
+bool config_was_given(const struct config *config, const char *name) {
+    const struct option *setting = option_find(&file_keys, name);
+    assert(setting);
+    return config->given & bit_of(setting);
+}
+
+static bool check_fleet_view(const struct config *config, struct error *error) {
+    uint32_t others = config->given;
+    for (size_t i = 0; i < COUNT_OF(fleet_view_settings); i++) {
+        others &= ~bit_of(option_find(&file_keys, fleet_view_settings[i]));
+    }
+    if (others) {
+        return error_set(
+            error, ERROR_BAD_CONFIG,
+            "fleet and %s cannot both be set, since a fleet's view takes no frames and "
+            "has no store of its own; give %s to the daemons that ship",
+            settings[__builtin_ctz(others)].name, settings[__builtin_ctz(others)].name);
+    }
+    if (!pg_check_uri(config->fleet, error)) {
+        return error_context(error, "fleet");
     }
     return true;
 }
@@ -246,6 +285,9 @@ bool config_load(struct config *config, int argc, char *const *argv, struct erro
     if (config->tokens && config->no_auth) {
         return error_set(error, ERROR_BAD_CONFIG, "tokens and no-auth cannot both be set");
     }
+    if (config->fleet) {
+        return check_fleet_view(config, error);
+    }
     return true;
 }
 
@@ -254,6 +296,7 @@ void config_free(struct config *config) {
     free(config->db);
     free(config->listen);
     free(config->http);
+    free(config->fleet);
     free(config->tokens);
     free(config->cors_origins);
     free(config->host_names);

@@ -19,6 +19,7 @@ struct config {
     char *db;
     char *listen;
     char *http;
+    char *fleet; /* may hold a password, so it is never logged */
     char *tokens;
     char *cors_origins;
     char *host_names;
@@ -33,10 +34,13 @@ struct config {
     uint64_t max_age_s;
     uint64_t close_after_s;
     uint64_t timeout_s;
+    uint32_t given; /* see config_was_given */
 };
 
 /* Errors name the flag, or the file and line. Call config_free either way. */
 bool config_load(struct config *config, int argc, char *const *argv, struct error *error);
+/* Whether a flag or the file gave the setting of that name, even as its default. */
+bool config_was_given(const struct config *config, const char *name);
 /* Frees the text; the struct is the caller's. */
 void config_free(struct config *config);
 /* Appends what --help prints. */

@@ -1,5 +1,6 @@
 /* simhealthd: reads its settings, opens both ports and the store, and serves until a signal. */
 #include "daemon/early_stop.h"
+#include "daemon/fleet_view.h"
 #include "daemon/net/socket.h"
 #include "daemon/server.h"
 #include "web/assets.h"
@@ -71,41 +72,23 @@ static struct store *open_store(struct server *server, struct error *error) {
     return store_open(&options, error);
 }
 
-static bool serve_store(struct server *server, struct store *store, int http_socket,
+static bool serve_store(struct server *server, struct store *store, struct api_options options,
                         struct error *error) {
-    struct api_file *files = calloc(web_asset_count, sizeof *files);
-    if (!files) {
-        return error_no_memory(error);
-    }
-    for (size_t i = 0; i < web_asset_count; i++) {
-        const struct web_asset *asset = &web_assets[i];
-        files[i] = (struct api_file){asset->path, asset->content_type, asset->bytes, asset->size};
-    }
     char ingest[SOCKET_NAME_SIZE];
-    struct api_options options = {
-        .store = store,
-        .socket = http_socket,
-        .tokens = server->tokens,
-        .ingest = socket_name(server->listener.fd, ingest),
-        .cors_origins = server->config->cors_origins,
-        .host_names = server->config->host_names,
-        .files = files,
-        .file_count = web_asset_count,
-        .context = server,
-        .read_counters = read_counters,
-        .log = on_api_line,
-        .release_run = release_run,
-    };
+    options.store = store;
+    options.ingest = socket_name(server->listener.fd, ingest);
+    options.context = server;
+    options.read_counters = read_counters;
+    options.release_run = release_run;
     struct api *api = api_start(&options, error);
-    bool ok = false;
-    if (api) {
-        char http[SOCKET_NAME_SIZE];
-        log_line(LOG_INFO, "listening ingest=%s http=%s version=%s db=%s", ingest,
-                 socket_name(http_socket, http), SIMHEALTH_VERSION, server->config->db);
-        ok = server_run(server, store, api, error);
-        api_stop(api);
+    if (!api) {
+        return false;
     }
-    free(files);
+    char http[SOCKET_NAME_SIZE];
+    log_line(LOG_INFO, "listening ingest=%s http=%s version=%s db=%s", ingest,
+             socket_name(options.socket, http), SIMHEALTH_VERSION, server->config->db);
+    bool ok = server_run(server, store, api, error);
+    api_stop(api);
     return ok;
 }
 
@@ -119,18 +102,19 @@ static int listen_at(const struct config *config, const char *flag, const char *
 }
 
 /* The ports come first, so that a mistake in one leaves no new database behind. */
-static bool serve(const struct config *config, struct tokens *tokens, struct error *error) {
+static bool serve_host(const struct config *config, struct api_options options,
+                       struct error *error) {
     int ingest_socket = listen_at(config, "--listen", config->listen, error);
     if (ingest_socket < 0) {
         return false;
     }
-    int http_socket = listen_at(config, "--http", config->http, error);
-    if (http_socket < 0) {
+    options.socket = listen_at(config, "--http", config->http, error);
+    if (options.socket < 0) {
         return false;
     }
     struct server server;
     early_stop_begin();
-    if (!server_init(&server, config, tokens, ingest_socket, error)) {
+    if (!server_init(&server, config, options.tokens, ingest_socket, error)) {
         early_stop_end();
         return false;
     }
@@ -138,10 +122,42 @@ static bool serve(const struct config *config, struct tokens *tokens, struct err
     early_stop_end();
     bool ok = false;
     if (store) {
-        ok = serve_store(&server, store, http_socket, error);
+        ok = serve_store(&server, store, options, error);
         store_close(store);
     }
     server_close(&server);
+    return ok;
+}
+
+static bool serve_fleet(const struct config *config, struct api_options options,
+                        struct error *error) {
+    options.socket = listen_at(config, "--http", config->http, error);
+    if (options.socket < 0) {
+        return false;
+    }
+    return fleet_view_run(config, options, error);
+}
+
+static bool serve(const struct config *config, struct tokens *tokens, struct error *error) {
+    struct api_file *files = calloc(web_asset_count, sizeof *files);
+    if (!files) {
+        return error_no_memory(error);
+    }
+    for (size_t i = 0; i < web_asset_count; i++) {
+        const struct web_asset *asset = &web_assets[i];
+        files[i] = (struct api_file){asset->path, asset->content_type, asset->bytes, asset->size};
+    }
+    struct api_options options = {
+        .tokens = tokens,
+        .cors_origins = config->cors_origins,
+        .host_names = config->host_names,
+        .files = files,
+        .file_count = web_asset_count,
+        .log = on_api_line,
+    };
+    bool ok =
+        config->fleet ? serve_fleet(config, options, error) : serve_host(config, options, error);
+    free(files);
     return ok;
 }
 

@@ -41,14 +41,24 @@ static void recheck_token(struct connection *connection) {
     }
 }
 
-static void reload_tokens(struct server *server) {
+bool server_reload_tokens(const struct config *config, struct tokens *tokens, struct api *api) {
     struct error error;
-    if (!server->tokens) {
+    if (!tokens) {
         log_line(LOG_INFO, "ignored SIGHUP: there is no tokens file to read again");
-        return;
+        return false;
     }
-    if (!tokens_reload(server->tokens, &error)) {
+    if (!tokens_reload(tokens, &error)) {
         log_line(LOG_ERROR, "cannot reload the tokens, so the old ones stay: %s", error.message);
+        return false;
+    }
+    /* Event streams check their own tokens when they wake. */
+    api_notify(api);
+    log_line(LOG_INFO, "reloaded tokens file=%s", config->tokens);
+    return true;
+}
+
+static void reload_tokens(struct server *server) {
+    if (!server_reload_tokens(server->config, server->tokens, server->api)) {
         return;
     }
     struct connection *next = NULL;
@@ -56,9 +66,6 @@ static void reload_tokens(struct server *server) {
         next = LIST_NEXT(each, in_server);
         recheck_token(each);
     }
-    /* Event streams check their own tokens when they wake. */
-    api_notify(server->api);
-    log_line(LOG_INFO, "reloaded tokens file=%s", server->config->tokens);
 }
 
 static void on_signal(uv_signal_t *handle, int number) {

@@ -65,6 +65,9 @@ static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount) {
 
 /* Hold them before any thread starts, so that a SIGHUP outside server_run waits and never kills. */
 void server_hold_hangups(bool hold);
+/* What SIGHUP does for the HTTP side, with a line for the log. False if the tokens are as before.
+ */
+bool server_reload_tokens(const struct config *config, struct tokens *tokens, struct api *api);
 /* Sets up the loop. Connections are accepted, and signals seen, once server_run is called. */
 bool server_init(struct server *server, const struct config *config, struct tokens *tokens,
                  int ingest_socket, struct error *error);

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 
+#include <stddef.h>
+
 struct pg_conn;
 struct pg_result;
 
@@ -62,6 +64,7 @@ enum {
     X(char *, PQgetvalue, (const struct pg_result *, int, int))                                    \
     X(int, PQgetlength, (const struct pg_result *, int, int))                                      \
     X(int, PQgetisnull, (const struct pg_result *, int, int))                                      \
+    X(size_t, PQresultMemorySize, (const struct pg_result *))                                      \
     X(void, PQclear, (struct pg_result *))
 
 struct libpq {

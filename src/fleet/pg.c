@@ -269,9 +269,9 @@ struct pg_rows pg_prepared(struct pg *pg, const char *sql, const struct pg_value
         at = prepare(pg, sql, given.types, count);
     }
     if (!pg->error.code) {
-        rows.result =
-            await(pg, libpq.PQsendQueryPrepared(pg->connection, name_of(at).text, count,
-                                                given.values, given.lengths, given.formats, BINARY));
+        rows.result = await(pg, libpq.PQsendQueryPrepared(pg->connection, name_of(at).text, count,
+                                                          given.values, given.lengths,
+                                                          given.formats, BINARY));
         struct pg_result **latest = (struct pg_result **)pg->statements.data + at;
         libpq.PQclear(*latest);
         *latest = rows.result;
@@ -318,6 +318,35 @@ const char *pg_only_text(struct pg_rows rows) {
     return pg_get_text(&rows, 0);
 }
 
+static void forget_result(struct buf *results, const struct pg_result *result) {
+    struct pg_result **each = (struct pg_result **)results->data;
+    for (size_t i = 0; i < results->size / sizeof(void *); i++) {
+        if (each[i] == result) {
+            each[i] = NULL;
+        }
+    }
+}
+
+size_t pg_hold(const struct pg_rows *rows) {
+    if (!rows->result) {
+        return 0;
+    }
+    forget_result(&rows->pg->statements, rows->result);
+    forget_result(&rows->pg->passing_results, rows->result);
+    return libpq.PQresultMemorySize(rows->result);
+}
+
+void pg_release(struct pg_rows *rows) {
+    if (rows->result) {
+        libpq.PQclear(rows->result);
+    }
+    rows->result = NULL;
+}
+
+int pg_count(const struct pg_rows *rows) {
+    return rows->result ? libpq.PQntuples(rows->result) : 0;
+}
+
 bool pg_next(struct pg_rows *rows) {
     if (rows->pg->error.code || !rows->result) {
         return false;
@@ -335,7 +364,10 @@ struct cursor pg_get_blob(const struct pg_rows *rows, int column) {
 }
 
 int64_t pg_get_integer(const struct pg_rows *rows, int column) {
-    enum { SMALLINT = 21, INTEGER = 23 };
+    enum {
+        SMALLINT = 21,
+        INTEGER = 23
+    };
     if (pg_is_null(rows, column)) {
         return 0;
     }

@@ -114,6 +114,13 @@ int64_t pg_changed(struct pg_rows rows);
 int64_t pg_only_integer(struct pg_rows rows);
 const char *pg_only_text(struct pg_rows rows);
 
+/* Makes rows last until pg_release, whatever else is asked. Returns the memory that they take. */
+size_t pg_hold(const struct pg_rows *rows);
+/* Leaves no rows, so it may be repeated. */
+void pg_release(struct pg_rows *rows);
+/* How many rows there are. A reader may set `row` to any of them, or to -1 for before the first. */
+int pg_count(const struct pg_rows *rows);
+
 /* Moves to the next row, or to the first. False at the end, and after an error. */
 bool pg_next(struct pg_rows *rows);
 /* Columns count from 0. Text and bytes last as long as the rows. */
