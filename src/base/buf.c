@@ -15,7 +15,8 @@ void buf_free(struct buf *buf) {
     *buf = (struct buf){0};
 }
 
-static bool grow(struct buf *buf, size_t extra) {
+/* Not inlined, so that the callers of buf_reserve need save no registers for it. */
+static __attribute__((noinline)) bool grow(struct buf *buf, size_t extra) {
     assert(buf->size <= buf->capacity);
     uint8_t *data = NULL;
     size_t capacity = larger(larger(buf->capacity * 2, MIN_CAPACITY), buf->size + extra);
@@ -32,7 +33,7 @@ static bool grow(struct buf *buf, size_t extra) {
     return true;
 }
 
-bool buf_reserve(struct buf *buf, size_t extra) {
+static inline bool reserve(struct buf *buf, size_t extra) {
     if (buf->failed) {
         return false;
     }
@@ -40,6 +41,10 @@ bool buf_reserve(struct buf *buf, size_t extra) {
         return true;
     }
     return grow(buf, extra);
+}
+
+bool buf_reserve(struct buf *buf, size_t extra) {
+    return reserve(buf, extra);
 }
 
 bool buf_try_reserve(struct buf *buf, size_t extra) {
@@ -65,12 +70,17 @@ void buf_drop_front(struct buf *buf, size_t size) {
     }
 }
 
-void buf_put(struct buf *buf, const void *bytes, size_t size) {
-    if (size && buf_reserve(buf, size)) {
+/* Inlined, a number is one store. */
+static inline void put(struct buf *buf, const void *bytes, size_t size) {
+    if (size && reserve(buf, size)) {
         uint8_t *room = buf->data + buf->size;
         buf->size += size;
         memcpy(room, bytes, size);
     }
+}
+
+void buf_put(struct buf *buf, const void *bytes, size_t size) {
+    put(buf, bytes, size);
 }
 
 void buf_puts(struct buf *buf, const char *text) {
@@ -101,29 +111,31 @@ void buf_printf(struct buf *buf, const char *format, ...) {
 }
 
 void buf_put_u8(struct buf *buf, uint8_t value) {
-    buf_put(buf, &value, sizeof value);
+    put(buf, &value, sizeof value);
 }
 
 void buf_put_u32(struct buf *buf, uint32_t value) {
-    buf_put(buf, &value, sizeof value);
+    put(buf, &value, sizeof value);
 }
 
 void buf_put_u64(struct buf *buf, uint64_t value) {
-    buf_put(buf, &value, sizeof value);
+    put(buf, &value, sizeof value);
 }
 
 void buf_put_f64(struct buf *buf, double value) {
-    buf_put(buf, &value, sizeof value);
+    put(buf, &value, sizeof value);
 }
 
 void buf_put_varint(struct buf *buf, uint64_t value) {
-    if (!buf_reserve(buf, MAX_VARINT_BYTES)) {
+    if (!reserve(buf, MAX_VARINT_BYTES)) {
         return;
     }
+    uint8_t *at = buf->data + buf->size;
     for (; value >= 0x80; value >>= 7) {
-        buf->data[buf->size++] = (uint8_t)(value | 0x80);
+        *at++ = (uint8_t)(value | 0x80);
     }
-    buf->data[buf->size++] = (uint8_t)value;
+    buf->size = (size_t)(at + 1 - buf->data);
+    *at = (uint8_t)value;
 }
 
 const char *buf_text(struct buf *buf) {
@@ -145,7 +157,7 @@ char *buf_take_text(struct buf *buf) {
     return text;
 }
 
-const uint8_t *cursor_bytes(struct cursor *cursor, size_t size) {
+static inline const uint8_t *take(struct cursor *cursor, size_t size) {
     if (cursor->failed || size > cursor->left) {
         cursor->failed = true;
         return NULL;
@@ -156,10 +168,14 @@ const uint8_t *cursor_bytes(struct cursor *cursor, size_t size) {
     return bytes;
 }
 
+const uint8_t *cursor_bytes(struct cursor *cursor, size_t size) {
+    return take(cursor, size);
+}
+
 /* Past the end, a number reads as zeros. */
 static const uint8_t *take_number(struct cursor *cursor, size_t size) {
     static const uint8_t zeros[8];
-    const uint8_t *bytes = cursor_bytes(cursor, size);
+    const uint8_t *bytes = take(cursor, size);
     return bytes ? bytes : zeros;
 }
 
@@ -182,7 +198,7 @@ double cursor_f64(struct cursor *cursor) {
 uint64_t cursor_varint(struct cursor *cursor) {
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = cursor_u8(cursor);
+        uint8_t byte = *take_number(cursor, 1);
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) {
             return value;

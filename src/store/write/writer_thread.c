@@ -242,6 +242,12 @@ static void advance_backup(struct writer *writer, bool refusing) {
     finish(writer->store, request, done);
 }
 
+static void checkpoint_if_due(struct writer *writer) {
+    if (writer->wal_pages >= writer->checkpoint_at_pages) {
+        checkpoint(writer);
+    }
+}
+
 static void note_caught_up(struct writer *writer) {
     const struct store_options *options = &writer->store->options;
     if (writer->is_catching_up && options->caught_up) {
@@ -279,6 +285,7 @@ static bool take_turn(struct writer *writer) {
     bool has_files = check_files(writer);
     if (batch) {
         write_batch(writer, batch);
+        checkpoint_if_due(writer);
     }
     if (request) {
         serve(writer, request, refusing);
@@ -292,10 +299,9 @@ static bool take_turn(struct writer *writer) {
         owes_upkeep = writer->retention.owed_rows > 0;
     }
     damage_save(store);
-    if (writer->wal_pages >= writer->checkpoint_at_pages) {
-        checkpoint(writer);
-    }
+    /* Upkeep that is owed has given way to a batch, which must not wait for a checkpoint either. */
     if (!owes_upkeep) {
+        checkpoint_if_due(writer);
         note_caught_up(writer);
     }
     return !stopping;
