@@ -41,8 +41,10 @@ def table_lines(rows: list[list[list[Span]]]) -> Iterator[Line]:
     for row in rows[1:]:
         for column, (title, cell) in enumerate(zip(titles, row, strict=False)):
             text = words(cell)
-            if title and len(titles) > 2:
+            if title and (column > 0 or len(titles) > 2):
                 text = f"{title}: {text}"
+            elif len(cell) == 1 and cell[0].topic not in (None, cell[0].text):  # as in an index
+                text = f"{text} (simhealth help {cell[0].topic})"
             if cell:
                 yield "MANUAL_PROSE", "    " if column else "- ", text
 

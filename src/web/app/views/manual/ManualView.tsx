@@ -40,6 +40,18 @@ function table([head = [], ...rows]: Span[][][]): JSX.Element {
   );
 }
 
+/** Commands that are shown with their output cannot be pasted whole. */
+function code(text: string): JSX.Element {
+  if (!text.startsWith("$ ")) return <Copyable label="Example" text={text} />;
+  return (
+    <div class="copyable">
+      <pre>
+        <code>{text}</code>
+      </pre>
+    </div>
+  );
+}
+
 function block({ kind, spans, marker = "", anchor = "", rows = [] }: Block): JSX.Element {
   switch (kind) {
     case "heading": {
@@ -55,7 +67,7 @@ function block({ kind, spans, marker = "", anchor = "", rows = [] }: Block): JSX
         </p>
       );
     case "code":
-      return <Copyable label="Example" text={plain(spans)} />;
+      return code(plain(spans));
     case "table":
       return table(rows);
   }
