@@ -67,8 +67,8 @@ def test_a_run_keeps_one_of_each_and_so_many_in_all(daemon):
     daemon.record({"run": "r"}, repeated + floods)
     run = daemon.get("/v1/runs/r")
     assert run["findings"][:2] == [
-        {"code": "mine", "a": "x", "b": None, "message": "about x", "count": 1},
-        {"code": "mine", "a": "x", "b": "y", "message": "about x", "count": 3},
+        {"code": "mine", "a": "x", "b": None, "message": "about x", "count": 1, "help": None},
+        {"code": "mine", "a": "x", "b": "y", "message": "about x", "count": 3, "help": None},
     ]
     assert (len(run["findings"]), run["seq"]) == (128, 203)
     assert sum(each["code"] == "code0" for each in run["findings"]) == 16

@@ -2,7 +2,6 @@
 #include "cli/commands/run_filter.h"
 #include "cli/net/endpoint.h"
 #include "cli/output/cause_view.h"
-#include "cli/output/manual_view.h"
 #include "cli/output/view.h"
 
 /* A run or a group that is missing has the same status, so only the message tells. */
@@ -35,9 +34,6 @@ static int list_causes(struct http *http, const struct args *args) {
         print_json_list("causes", causes);
     } else if (causes->child) {
         cause_view_print(causes);
-        struct topics topics = {0};
-        manual_view_gather(&topics, causes, "flag");
-        manual_view_print_pointer(topics);
     } else {
         print_none(args_text(args, "part"));
     }
