@@ -16,10 +16,11 @@ struct sample {
     struct kept_row kept;
     uint64_t episodes;
     uint64_t failed;
+    bool is_in_fleet;
 };
 
 static struct sample sample_of_runs(struct view *view) {
-    struct sample all = {0};
+    struct sample all = {.is_in_fleet = *view->runs.rows[0].host};
     for (size_t i = 0; i < view->runs.count; i++) {
         const struct run_row *run = &view->runs.rows[i];
         struct kept_row kept = view->ops->kept(view->snapshot, run);
@@ -46,7 +47,9 @@ static void put_words(struct buf *out, const struct sample *sample) {
             lead = ", or ";
         }
     }
-    if (!sample->kept.reasons) {
+    if (!sample->kept.reasons && sample->is_in_fleet) {
+        buf_puts(out, "; the rest have yet to be shipped, or were lost on their host");
+    } else if (!sample->kept.reasons) {
         buf_printf(out, "%spruned by an earlier release, or lost", lead);
     }
 }

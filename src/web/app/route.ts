@@ -67,6 +67,8 @@ export function causesLink(params: Params = {}): string {
   return `#${withQuery("/causes", params)}`;
 }
 
+export const HOSTS_LINK = "#/hosts";
+
 export function compareLink(params: Params): string {
   return `#${withQuery("/compare", params)}`;
 }

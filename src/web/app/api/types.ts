@@ -104,12 +104,14 @@ interface Totals {
 
 export interface Run extends Totals {
   seq: number;
+  host: string | null;
 }
 
 export interface Group extends Totals {
   runs: number;
   run_counts: Record<RunState, number>;
   newest_run: string;
+  hosts: string[];
 }
 
 export type Summary = Run | Group;
@@ -226,8 +228,21 @@ export interface Bucket extends EpisodeCounts {
   cut_short: EpisodeCounts;
 }
 
+export interface Host {
+  name: string;
+  version: string;
+  state: "shipping" | "silent";
+  conflict: { at: string; message: string } | null;
+  heard_at: string;
+  lag_s: number;
+  clock_ahead_s: number;
+  lost: Record<"runs" | "episodes" | "events", number>;
+}
+
 export interface DaemonSettings {
-  ingest: string;
+  /** Null for a fleet's view. */
+  ingest: string | null;
+  fleet: boolean;
   needs_token: boolean;
 }
 

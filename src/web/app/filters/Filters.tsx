@@ -1,6 +1,7 @@
 // The bar above a list: a view's own controls, the other filters on runs, and chips for the rest.
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
+import { useHostNames } from "../api/fleet";
 import { wallTime } from "../format";
 import type { Option } from "../parts/layout";
 import { FLAGS, STATE_MEANINGS, STATUS_WORDS, STATUSES_WORST_FIRST } from "../parts/status";
@@ -61,6 +62,7 @@ interface Props {
 
 export function Filters({ children, boxed = [], unboxed = [], unfolded }: Props): JSX.Element {
   const [chosen, setChosen] = useState<boolean | null>(null);
+  const hosts = useHostNames();
   const isWide = matchMedia("(width >= 760px)").matches;
   const open = chosen ?? (hasAny(FOLDED) || (unfolded === true && isWide));
   const all = [...RUN_FILTERS, ...boxed, ...unboxed];
@@ -70,6 +72,9 @@ export function Filters({ children, boxed = [], unboxed = [], unfolded }: Props)
       <div>
         {children}
         <ChoiceFilter param="flag" label="Flag" options={plain(Object.keys(FLAGS))} />
+        {(hosts.length > 0 || hasAny(["host"])) && (
+          <ChoiceFilter param="host" label="Host" options={plain(hosts)} />
+        )}
         <button aria-expanded={open} onClick={() => setChosen(!open)}>
           {open ? "Fewer filters" : `More filters${folded ? ` (${folded} set)` : ""}`}
         </button>

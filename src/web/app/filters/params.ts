@@ -2,7 +2,17 @@
 import { route, setParams, type Params } from "../route";
 import { instantOfParam } from "./dates";
 
-const SINGLE = ["search", "name", "engine", "worst_status", "state", "flag", "since", "until"];
+const SINGLE = [
+  "search",
+  "name",
+  "engine",
+  "host",
+  "worst_status",
+  "state",
+  "flag",
+  "since",
+  "until",
+];
 export const RUN_FILTERS = [...SINGLE, "tag"];
 
 export function hasAny(params: string[]): boolean {

@@ -25,7 +25,7 @@ export const STATUS_SHAPES: Record<Status, string> = {
 
 export const STATE_MEANINGS: Record<RunState, string> = {
   live: "Connected and sending",
-  stale: "Connected, but silent for a while: its status may be out of date",
+  stale: "Connected, but it or its host has been silent for a while: its status may be out of date",
   disconnected: "The connection ended without a close: its status is the last one known",
   closed: "Ended by its simulator",
 };

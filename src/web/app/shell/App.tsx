@@ -1,15 +1,17 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { locked } from "../api/client";
+import { isFleet } from "../api/fleet";
 import { isBehind, trouble } from "../api/health";
 import { forgetToken, token } from "../api/token";
 import { useObservable } from "../observable";
 import { Missing } from "../parts/Missing";
-import { causesLink, compareLink, helpLink, route, runsLink } from "../route";
+import { causesLink, compareLink, helpLink, HOSTS_LINK, route, runsLink } from "../route";
 import { CausesView } from "../views/causes/CausesView";
 import { CompareView } from "../views/compare/CompareView";
 import { EpisodeView } from "../views/episode/EpisodeView";
 import { GroupView } from "../views/group/GroupView";
+import { HostsView } from "../views/hosts/HostsView";
 import { ManualView } from "../views/manual/ManualView";
 import { LatestEpisode } from "../views/run/LatestEpisode";
 import { RunView } from "../views/run/RunView";
@@ -35,6 +37,7 @@ function view(path: string): JSX.Element {
   if (path === "/runs" || path === "/groups") return <RunsView />;
   if (path === "/causes") return <CausesView />;
   if (path === "/compare") return <CompareView />;
+  if (path === "/hosts") return <HostsView />;
   const [, group] = GROUP_PATH.exec(path) ?? [];
   if (group !== undefined) return <GroupView key={group} idOrName={decoded(group)} />;
   const [, run, world, episode, status] = RUN_PATH.exec(path) ?? [];
@@ -62,6 +65,7 @@ addEventListener("scroll", () => scrollByPath.set(route.value.path, scrollY), { 
 function Header({ path }: { path: string }): JSX.Element {
   const dark = useObservable(theme) === "dark";
   const signedIn = useObservable(token) !== null;
+  const hasHosts = useObservable(isFleet);
   const current = (...prefixes: string[]): "page" | undefined =>
     prefixes.some((prefix) => path.startsWith(prefix)) ? "page" : undefined;
   return (
@@ -80,6 +84,11 @@ function Header({ path }: { path: string }): JSX.Element {
         <a href={compareLink({})} aria-current={current("/compare")}>
           Compare
         </a>
+        {hasHosts && (
+          <a href={HOSTS_LINK} aria-current={current("/hosts")}>
+            Hosts
+          </a>
+        )}
         <a href={helpLink("manual")} aria-current={current("/help")}>
           Manual
         </a>

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { isFleet } from "../api/fleet";
 import { trouble, troubleCause, type Trouble } from "../api/health";
 import { useObservable } from "../observable";
 
@@ -11,14 +12,23 @@ const WORDS: Record<Trouble, [what: string, meaning: string]> = {
   damaged: ["The store is damaged.", "Some history may be missing until it is repaired."],
 };
 
+const FLEET_WORDS: typeof WORDS = {
+  ...WORDS,
+  failing: [
+    "The fleet's database cannot be read.",
+    "What you see is the last that it said. The hosts go on judging. Trying again…",
+  ],
+};
+
 export function TroubleBanner(): JSX.Element {
   const state = useObservable(trouble);
   const cause = useObservable(troubleCause);
+  const words = useObservable(isFleet) ? FLEET_WORDS : WORDS;
   return (
     <div class={`trouble ${state ?? ""}`} role="status">
       {state && (
         <p>
-          <b>{WORDS[state][0]}</b> {WORDS[state][1]}{" "}
+          <b>{words[state][0]}</b> {words[state][1]}{" "}
           {cause && state !== "silent" && <bdi>The daemon says: {cause}</bdi>}
         </p>
       )}

@@ -42,7 +42,7 @@ END`,
 const LOOPBACK = /^(127\.|\[::1\]|localhost$)/;
 
 /** A daemon that listens on every address is reached by the name that this page was. */
-function environment({ ingest, needs_token }: DaemonSettings): string {
+function environment(ingest: string, needs_token: boolean): string {
   const server = ingest.replace(/^(0\.0\.0\.0|\[::\])(?=:)/, location.hostname);
   const url = new URL(".", location.href);
   const lines = [
@@ -54,11 +54,22 @@ function environment({ ingest, needs_token }: DaemonSettings): string {
 }
 
 function Address({ daemon }: { daemon: DaemonSettings }): JSX.Element {
+  if (daemon.ingest === null) {
+    return (
+      <p>
+        This is a fleet's view, which takes no frames. Simulators connect to a daemon that was
+        started with <code>simhealthd --ship</code>.
+      </p>
+    );
+  }
   const onlyThere = LOOPBACK.test(daemon.ingest) && !LOOPBACK.test(location.hostname);
   return (
     <>
       <h3>First, say where this daemon is</h3>
-      <Copyable label="Where this daemon is" text={environment(daemon)} />
+      <Copyable
+        label="Where this daemon is"
+        text={environment(daemon.ingest, daemon.needs_token)}
+      />
       {daemon.needs_token && (
         <p class="muted">
           A simulator needs a <code>write</code> token from the file given to{" "}

@@ -4,6 +4,7 @@ import { isGroup } from "../../api/run";
 import type { Summary } from "../../api/types";
 import { ABSENT, count, percent, plural } from "../../format";
 import { Damage } from "../../parts/Damage";
+import { Hosts } from "../../parts/Hosts";
 import { Pin } from "../../parts/Pin";
 import { Flags, Liveness, STATUS_WORDS, StatusBadge } from "../../parts/status";
 import { StatusBar, StatusCounts } from "../../parts/StatusBar";
@@ -30,6 +31,7 @@ function identity(row: Summary): JSX.Element {
           <Name text={id} />
         </code>
       )}
+      <Hosts of={row} most={3} />
       <Pin of={row} />
       <Damage of={row} />
     </div>
@@ -45,6 +47,7 @@ function member(run: Summary): JSX.Element {
           <Name text={run.id} />
         </code>
       </a>
+      <Hosts of={run} most={1} />
       <Tags tags={run.tags} most={3} />
       <Pin of={run} />
       <Damage of={run} />

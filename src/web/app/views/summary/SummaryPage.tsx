@@ -6,6 +6,7 @@ import { count, percent, plural, roughCount, seconds, wallTime } from "../../for
 import { Crumbs, type Crumb } from "../../parts/Crumbs";
 import { Facts, type Fact } from "../../parts/layout";
 import { Damage } from "../../parts/Damage";
+import { Hosts } from "../../parts/Hosts";
 import { Pin } from "../../parts/Pin";
 import { FlagLink, Liveness, StatusBadge } from "../../parts/status";
 import { StatusCounts } from "../../parts/StatusBar";
@@ -44,6 +45,7 @@ function Heading({ of, above }: { of: Summary; above: Crumb[] }): JSX.Element {
       </div>
       <div class="about">
         {isGroup(of) && <span>{runStates(of)}</span>}
+        <Hosts of={of} most={8} />
         {of.engine && <Name text={of.engine} />}
         {of.owner && <span>Owned by {of.owner}</span>}
         <span>Opened {wallTime(of.opened_at)}</span>
