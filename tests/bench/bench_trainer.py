@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from bench_watchers import in_background
 from first_release import FirstDaemon
-from harness import Headline, Result, paired, process_cpu_s
+from harness import Headline, Result, process_cpu_s, thread_cpu_s
 from training import STEPS_PER_S, WORLDS, Training, train
 
 from support.daemon import PATIENCE_S, Daemon, frame
@@ -78,25 +78,34 @@ def trainer(scratch, seconds=TRAINING_S):
 
 
 def frame_cost_s(daemon, training, frames, steps_per_s):
-    before_s = process_cpu_s(daemon.process.pid)
+    """Of all the daemon's threads, and of the loop's alone."""
+    pid = daemon.process.pid
+    before_s = np.array([process_cpu_s(pid), thread_cpu_s(pid, pid)])
     train([training], frames, steps_per_s)
     training.sync()
-    return (process_cpu_s(daemon.process.pid) - before_s) / frames
+    return (np.array([process_cpu_s(pid), thread_cpu_s(pid, pid)]) - before_s) / frames
 
 
 def many_worlds(scratch, frames, steps_per_s, repeats):
     """Each daemon is past `keep-episodes`, so both keep the same share of episodes."""
     with contextlib.ExitStack() as stack:
-        timers = []
+        runs = []
         for worlds in (MANY_WORLDS, WORLDS):
             folder = scratch / f"{worlds}-{steps_per_s}"
             daemon = start(stack, folder, Daemon, "--keep-episodes", str(KEPT_EPISODES))
             run = stack.enter_context(Training(daemon, "r", worlds))
             run.repeat_first_episode()
             frame_cost_s(daemon, run, 100 * MANY_WORLDS, np.inf)
-            timers.append(lambda d=daemon, r=run: frame_cost_s(d, r, frames, steps_per_s))
-        ratio, many_s, few_s = paired(*timers, repeats)
-    return ratio, f"{many_s * 1e9:.3g} against {few_s * 1e9:.3g} ns of all threads' CPU time"
+            runs.append((daemon, run))
+        costs_s = [
+            [frame_cost_s(*run, frames, steps_per_s) for run in runs] for _ in range(repeats)
+        ]
+    (many, many_loop), (few, few_loop) = np.median(costs_s, axis=0) * 1e9
+    detail = (
+        f"{many_loop:.3g} against {few_loop:.3g} ns to read and judge, and "
+        f"{many - many_loop:.3g} against {few - few_loop:.3g} ns in the writer"
+    )
+    return many / few, detail
 
 
 def event_delays_ms(daemon):

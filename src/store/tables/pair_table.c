@@ -82,10 +82,25 @@ void pairs_add_episode(struct pair_totals *totals, const struct world_summary *e
     }
 }
 
-void pairs_save(struct db *db, int64_t run, struct pair_totals *totals) {
+/* Whether it may have a row. `rows` is the run's count of them, or -1 until that is needed. */
+static bool take_room(struct db *db, int64_t run, const struct pair_row *total, int64_t *rows,
+                      bool *has_filled) {
+    if (*rows < 0) {
+        *rows = db_integer(db, "SELECT count(*) FROM pairs WHERE run = ?", DB_INT(run));
+    }
+    if (*rows >= (total->failed ? 2 * PAIRS_PER_RUN : PAIRS_PER_RUN)) {
+        return false;
+    }
+    *has_filled |= ++*rows == PAIRS_PER_RUN;
+    return true;
+}
+
+bool pairs_save(struct db *db, int64_t run, struct pair_totals *totals) {
     if (totals->rows.failed) {
         db_no_memory(db);
     }
+    int64_t rows = -1;
+    bool has_filled = false;
     for (uint32_t at = 0; at < totals->row_at.count; at++) {
         struct pair_row total = ((struct pair_row *)totals->rows.data)[at];
         uint64_t key = unordered_key(total.pair.a, total.pair.b);
@@ -95,6 +110,8 @@ void pairs_save(struct db *db, int64_t run, struct pair_totals *totals) {
             struct pair_row stored = read_total(row);
             merge(&stored, &total);
             total = stored;
+        } else if (!take_room(db, run, &total, &rows, &has_filled)) {
+            continue;
         }
         db_run(db, "REPLACE INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", DB_INT(run),
                DB_INT(key), DB_INT(total.pair.a), DB_INT(total.pair.b), DB_INT(total.pair.flags),
@@ -103,6 +120,7 @@ void pairs_save(struct db *db, int64_t run, struct pair_totals *totals) {
     }
     table_clear(&totals->row_at);
     buf_clear(&totals->rows);
+    return has_filled;
 }
 
 void pairs_take_back(struct db *db, int64_t run, const struct pair_totals *totals) {

@@ -6,6 +6,12 @@
 
 #include "store/sqlite/db.h"
 
+/*
+ * A run has this many rows, since n parts can make n² pairs. Pairs that have failed an episode may
+ * then add as many again.
+ */
+#define PAIRS_PER_RUN 20000
+
 /* Starts as {0}. A lack of memory shows in `rows.failed`. */
 struct pair_totals {
     struct table row_at; /* by key: within a run, the unordered_key of its parts */
@@ -19,8 +25,8 @@ void pairs_load(struct db *db, int64_t run, struct pair_totals *totals);
 /* Adds an episode's flagged pairs, and its failing pair if that is not among them. */
 void pairs_add_episode(struct pair_totals *totals, const struct world_summary *episode,
                        const struct flagged_pair *pairs, size_t count);
-/* Adds `totals` to the stored ones, and empties it. */
-void pairs_save(struct db *db, int64_t run, struct pair_totals *totals);
+/* Adds `totals` to the stored ones, and empties it. True if the run has just reached its limit. */
+bool pairs_save(struct db *db, int64_t run, struct pair_totals *totals);
 /* Takes their counts away from the stored ones. Flags and depths stay, as the episodes go on. */
 void pairs_take_back(struct db *db, int64_t run, const struct pair_totals *totals);
 /* Drops whatever was not saved. */

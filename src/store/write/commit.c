@@ -124,7 +124,11 @@ static void end_run(struct commit *commit) {
     commit->header.journal->attachment_bytes = (uint64_t)db_integer(
         commit->db, "SELECT attachment_bytes FROM progress WHERE run = ?", DB_INT(run->key));
     tally_save(commit->db, run, &commit->tallies);
-    pairs_save(commit->db, run->key, &commit->pairs);
+    if (pairs_save(commit->db, run->key, &commit->pairs)) {
+        store_warn(commit->options,
+                   "run \"%s\" has %d flagged pairs; further ones are listed only if they fail",
+                   commit->id, PAIRS_PER_RUN);
+    }
     causes_save(commit->db, run->key, &commit->causes);
     series_save(commit->db, run->key, &commit->series);
     if (commit->trend.count) {
