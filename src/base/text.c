@@ -123,9 +123,58 @@ void text_put_integer(struct buf *out, int64_t value) {
     buf_put(out, digits + start, sizeof digits - start);
 }
 
+/* `digits` with a point before its last `decimals`, and no zeros at the end of those. */
+static void put_decimal(struct buf *out, bool is_negative, uint64_t digits, int decimals) {
+    for (; decimals > 0 && digits % 10 == 0; decimals--) {
+        digits /= 10;
+    }
+    char text[32];
+    size_t start = sizeof text;
+    for (int place = 0; digits > 0 || place <= decimals; place++, digits /= 10) {
+        if (place == decimals && place > 0) {
+            text[--start] = '.';
+        }
+        text[--start] = (char)('0' + digits % 10);
+    }
+    if (is_negative) {
+        text[--start] = '-';
+    }
+    buf_put(out, text + start, sizeof text - start);
+}
+
+/*
+ * What text_put_number's loop writes for a size from 1e-4 to below 1e15, in a small share of its
+ * time. The size is a whole number of units of its last bit, so all of this is exact.
+ */
+static void put_without_exponent(struct buf *out, double value) {
+    __extension__ typedef unsigned __int128 wide;
+    uint64_t bits = load_u64(&value);
+    int shift = 1075 - (int)(bits >> 52 & 0x7ff);
+    wide units = (bits & ((UINT64_C(1) << 52) - 1)) | UINT64_C(1) << 52;
+    wide one = (wide)1 << shift;
+    wide last_bit = 1;
+    for (int decimals = 0;; decimals++, units *= 10, last_bit *= 10) {
+        uint64_t digits = (uint64_t)(units >> shift);
+        if (digits < UINT64_C(100000000000000)) {
+            continue; /* it has fewer than 15 */
+        }
+        wide rest = units & (one - 1);
+        bool rounds_up = 2 * rest > one || (2 * rest == one && digits % 2 == 1);
+        /* It reads back the same if it is within half a bit, as 17 digits always are. */
+        if (2 * (rounds_up ? one - rest : rest) < last_bit) {
+            put_decimal(out, value < 0, digits + rounds_up, decimals);
+            return;
+        }
+    }
+}
+
 void text_put_number(struct buf *out, double value) {
     if (!signbit(value) && value < 1e15 && value == (double)(int64_t)value) {
         text_put_integer(out, (int64_t)value);
+        return;
+    }
+    if (fabs(value) >= 1e-4 && fabs(value) < 1e15) {
+        put_without_exponent(out, value);
         return;
     }
     char text[40];

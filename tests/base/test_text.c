@@ -3,8 +3,11 @@
 #include "base/address.h"
 #include "base/clock.h"
 #include "base/glob.h"
+#include "support/random.h"
 
 #include <criterion/criterion.h>
+#include <math.h>
+#include <stdio.h>
 
 Test(text, globs_match_as_a_shell_does) {
     static const struct {
@@ -90,5 +93,39 @@ Test(text, addresses_need_a_host_and_a_port) {
                          "localhost:", "localhost:65536", "http://localhost:1"};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         cr_expect_not(address_parse(bad[i], &address, &error), "%s", bad[i]);
+    }
+}
+
+static void expect_as_printf_writes(double value) {
+    char wanted[40];
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(wanted, sizeof wanted, "%.*g", digits, value);
+        if (strtod(wanted, NULL) == value) {
+            break;
+        }
+    }
+    struct buf out = {0};
+    text_put_number(&out, value);
+    if (strcmp(buf_text(&out), wanted) != 0) {
+        cr_assert_fail("%s was written as %s", wanted, buf_text(&out));
+    }
+    buf_free(&out);
+}
+
+Test(text, a_number_has_the_fewest_of_15_to_17_digits_that_read_back) {
+    for (int power = -20; power <= 55; power++) {
+        double edges[] = {ldexp(1, power), pow(10, power / 3), ldexp(5000000000000001, power - 55)};
+        for (size_t i = 0; i < COUNT_OF(edges); i++) {
+            expect_as_printf_writes(nextafter(edges[i], 0));
+            expect_as_printf_writes(-edges[i]);
+            expect_as_printf_writes(nextafter(edges[i], INFINITY));
+        }
+    }
+    uint64_t seed = 1;
+    for (int i = 0; i < 20000; i++) {
+        double value = pow(10, random_between(&seed, -5, 16));
+        expect_as_printf_writes(value);
+        expect_as_printf_writes((float)-value);
+        expect_as_printf_writes(round(value * 1000) / 1000);
     }
 }
