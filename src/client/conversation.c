@@ -60,6 +60,7 @@ static void choose_next_write(struct conversation *conversation) {
             conversation->urged_seq = conversation->sent_seq;
         }
         begin_request(conversation, "sync", !urgent);
+        conversation->more_follows = !urgent && unsent.size > 0;
     } else {
         conversation->span = unsent;
         conversation->outbox_bytes = unsent.size;
@@ -76,6 +77,7 @@ static void finish_write(struct conversation *conversation) {
     conversation->span = (struct outbox_span){0};
     conversation->written = 0;
     conversation->outbox_bytes = 0;
+    conversation->more_follows = false;
     if (conversation->opened && !conversation->close_sent) {
         choose_next_write(conversation);
     }
@@ -266,8 +268,9 @@ static bool write_and_wait(struct conversation *conversation) {
     short events = POLLIN;
     int timeout_ms = FLUSH_MS;
     if (left > 0) {
-        ssize_t sent = send(conversation->fd, conversation->span.bytes + conversation->written,
-                            left, MSG_NOSIGNAL);
+        int flags = conversation->more_follows ? MSG_NOSIGNAL | MSG_MORE : MSG_NOSIGNAL;
+        ssize_t sent =
+            send(conversation->fd, conversation->span.bytes + conversation->written, left, flags);
         conversation->written += (size_t)larger(sent, 0);
         if (conversation->written < conversation->span.size) {
             events |= POLLOUT;

@@ -42,6 +42,7 @@ struct conversation {
     struct outbox_span span;
     size_t written;
     size_t outbox_bytes; /* how much of the outbox the span stands for */
+    bool more_follows;   /* the span can share a packet with the next */
     uint64_t sent_seq;
     uint64_t asked_seq; /* the latest sync covers this much */
     uint64_t urged_seq; /* and the latest that was not patient, this much */

@@ -1,6 +1,9 @@
 /* The calls on a run's parts and worlds, other than a frame: parts, notes, resets and verdicts. */
 #include "client/run.h"
 
+/* A World with no failure, as JSON, fits in this many. */
+#define USUAL_WORLD_BYTES 1000
+
 struct part *run_convert_parts(const simhealth_part *given, size_t count, struct error *error) {
     if (count > PARTS_MAX || (count && !given)) {
         error_set(error, ERROR_BAD_FIELD, "parts must point to at most %u parts", PARTS_MAX);
@@ -113,6 +116,7 @@ char *simhealth_world_json(simhealth_run *run, uint32_t world, simhealth_error *
     run_lock(run);
     if (judge_check_world(run->judge, world, &cause)) {
         struct buf out = {0};
+        buf_reserve(&out, USUAL_WORLD_BYTES);
         struct world_names names = judge_names(run->judge);
         json_begin_object(&out, NULL);
         world_put_json(&out, world, judge_world(run->judge, world), &names);

@@ -1,6 +1,7 @@
 /* What counts as a crossing. */
 #include "stage.h"
 
+#include "geometry/sweep/pair_sweep.h"
 #include "support/random.h"
 
 #include <criterion/criterion.h>
@@ -60,6 +61,47 @@ Test(sweep, any_shape_just_past_any_other) {
     for (int round = 0; round < 2000; round++) {
         cr_assert_eq(fly_past(&seed, mesh, false), 0, "round %d", round);
     }
+    mesh_free(mesh);
+}
+
+/* Gives a geom a random path that ends near the origin, and returns its track. */
+static struct track move_at_random(uint64_t *seed, struct motion *motion) {
+    double outer_m = motion->shape->outer_m;
+    motion->end = random_pose(seed, vec_scale(random_direction(seed), outer_m));
+    motion->travel_m = vec_scale(random_direction(seed), random_between(seed, 0, outer_m));
+    motion->turn_rad = vec_scale(random_direction(seed), pow(10, random_between(seed, -3, 0.3)));
+    struct track tracks[3] = {0};
+    for (int t = 0; t <= 1; t++) {
+        struct pose pose = motion_pose(motion, t);
+        struct sweep_step step = {.shapes = motion->shape, .poses = {pose.pos, pose.mat, false}};
+        tracks_advance(&tracks[t + 1], &tracks[t], &(uint32_t){0}, 1, &step, &(uint32_t){0});
+    }
+    return tracks[2];
+}
+
+Test(sweep, a_pair_that_is_ruled_out_by_its_gap_never_sank) {
+    uint64_t seed = 3;
+    struct mesh *mesh = wedge();
+    int ruled_out = 0;
+    int sunk = 0;
+    for (int round = 0; round < 20000; round++) {
+        struct shape shapes[] = {random_shape(&seed, mesh), random_shape(&seed, mesh)};
+        struct motion a = {.shape = &shapes[0]};
+        struct motion b = {.shape = &shapes[1]};
+        struct track first = move_at_random(&seed, &a);
+        struct track second = move_at_random(&seed, &b);
+        bool is_clear =
+            tracks_least_gap_m(&first, a.shape, &second, b.shape) >
+            track_reach(&first, a.shape).stray_m + track_reach(&second, b.shape).stray_m;
+        struct pair_overlap overlap;
+        bool has_sunk = pair_sweep(&a, &b, false, &overlap);
+        if (is_clear && has_sunk) {
+            cr_assert_fail("round %d", round);
+        }
+        ruled_out += is_clear;
+        sunk += has_sunk;
+    }
+    cr_assert(ruled_out > 2000 && sunk > 2000, "%d were ruled out, and %d sank", ruled_out, sunk);
     mesh_free(mesh);
 }
 

@@ -228,6 +228,18 @@ Test(stepping, the_state_is_copied_as_the_engine_would_or_left_to_it) {
         memset(copied, 0, sizeof copied);
         state_copy(&plan, mujoco_engine(), &instance, copied);
         cr_assert_arr_eq(copied, expected, (size_t)size * sizeof *copied);
+        /* A piece that was zero, then is not, and then is again. */
+        for (int step = 0; step < 4; step++) {
+            mju_zero(data->xfrc_applied, 6 * (int)model->nbody);
+            data->xfrc_applied[6 * model->nbody - 1] = step == 2 ? -0.0 : 0;
+            if (step == 0) {
+                state_plan_init(&plan, mujoco_engine(), &instance);
+                memset(copied, 0, sizeof copied);
+            }
+            mj_getState(model, data, expected, mjSTATE_INTEGRATION);
+            state_copy(&plan, mujoco_engine(), &instance, copied);
+            cr_assert_arr_eq(copied, expected, (size_t)size * sizeof *copied);
+        }
         instance.state_arrays.userdata = (struct array){0};
     }
     mj_deleteData(data);

@@ -90,6 +90,20 @@ def test_a_contact_filter_replaces_the_masks(allowed):
         mujoco.set_mjcb_contactfilter(None)
 
 
+@pytest.mark.parametrize("affinity", [0, 1])
+def test_masks_that_are_set_just_before_a_pass_count_for_it(affinity):
+    model = mujoco.MjModel.from_xml_string("""<mujoco><option gravity="0 0 0"/>
+        <default><geom conaffinity="0"/></default><worldbody><geom type="box" size=".005 1 1"/>
+        <body pos="-.5 0 0"><freejoint/><geom size=".01"/></body></worldbody></mujoco>""")
+    data = mujoco.MjData(model)
+    data.qvel[0] = 70
+    with watch(model, data) as watcher:
+        watcher.step(4)  # The next frame is the first to show the ball behind the wall.
+        model.geom_conaffinity[0] = affinity
+        watcher.step()
+        assert watcher.health()["seen_flags"] == ["TUNNEL"] * affinity
+
+
 def test_a_pass_through_cloth_only_warns_where_cloth_cannot_fail():
     world = after(300, *load("cloth_poke"), flex_fails=False)
     assert (world["worst_status"], world["seen_flags"]) == ("DEGRADED", ["PEN_WARN"])

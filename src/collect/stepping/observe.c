@@ -126,7 +126,10 @@ bool collect_observe(struct collector *collector, uint32_t index, simhealth_verd
     if (!world) {
         return false;
     }
-    world->instance->observed = true;
+    if (!world->instance->observed) {
+        world->instance->observed = true;
+        state_plan_write_all(&world->instance->state_plan);
+    }
     bool ok = observe_once(collector, index, error);
     *verdict = world->verdict;
     return ok;

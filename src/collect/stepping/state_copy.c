@@ -1,15 +1,18 @@
 #include "collect/stepping/state_copy.h"
 
+#include "base/buf.h"
+
 #include <assert.h>
 
 /* False if the array cannot be copied as one block. */
 static bool add_piece(struct state_plan *plan, const struct array *array) {
-    if (!array_has(array) || array->rows == 0) {
+    if (!array_has(array) || array->rows * array->columns == 0) {
         return true;
     }
     assert(plan->piece_count < STATE_MAX_PIECES);
     plan->pieces[plan->piece_count].data = array->data;
     plan->pieces[plan->piece_count].count = array->rows * array->columns;
+    plan->pieces[plan->piece_count].was_always_zero = true;
     plan->pieces[plan->piece_count++].is_bytes = array->type == ARRAY_U8;
     return array_is_packed(array, ARRAY_F64, array->columns) ||
            array_is_packed(array, ARRAY_U8, array->columns);
@@ -54,7 +57,19 @@ void state_plan_init(struct state_plan *plan, const struct engine *engine,
     }
 }
 
-void state_copy(const struct state_plan *plan, const struct engine *engine,
+void state_plan_write_all(struct state_plan *plan) {
+    for (size_t piece = 0; piece < plan->piece_count; piece++) {
+        plan->pieces[piece].was_always_zero = false;
+    }
+}
+
+/* Bit for bit, so that -0 is not. */
+static bool is_zero(const double *numbers, size_t count) {
+    return load_u64(numbers) == 0 &&
+           memcmp(numbers, numbers + 1, (count - 1) * sizeof *numbers) == 0;
+}
+
+void state_copy(struct state_plan *plan, const struct engine *engine,
                 const struct collect_instance *instance, double *state) {
     if (plan->piece_count == 0) {
         engine->get_state(instance->model, instance->data, state, engine->state_integration);
@@ -66,7 +81,9 @@ void state_copy(const struct state_plan *plan, const struct engine *engine,
             for (size_t i = 0; i < count; i++) {
                 state[i] = bytes[i];
             }
-        } else {
+        } else if (!plan->pieces[piece].was_always_zero ||
+                   !is_zero(plan->pieces[piece].data, count)) {
+            plan->pieces[piece].was_always_zero = false;
             memcpy(state, plan->pieces[piece].data, count * sizeof *state);
         }
         state += count;

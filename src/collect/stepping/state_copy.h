@@ -18,6 +18,7 @@ struct state_plan {
         const void *data;
         size_t count;
         bool is_bytes;
+        bool was_always_zero; /* as applied forces usually are, which are half of a state */
     } pieces[STATE_MAX_PIECES];
     size_t piece_count; /* 0 to ask the engine */
 };
@@ -25,6 +26,12 @@ struct state_plan {
 /* Finds the pieces, and checks their sizes against the engine's. */
 void state_plan_init(struct state_plan *plan, const struct engine *engine,
                      const struct collect_instance *instance);
-/* Writes what mj_getState would for mjSTATE_INTEGRATION. */
-void state_copy(const struct state_plan *plan, const struct engine *engine,
+/*
+ * Leaves in `state` what mj_getState would for mjSTATE_INTEGRATION. A piece that has always been
+ * zero is not written, so `state` must have begun as zeros, and have been written by this plan
+ * alone.
+ */
+void state_copy(struct state_plan *plan, const struct engine *engine,
                 const struct collect_instance *instance, double *state);
+/* Has every piece written from now on, for states that something else writes too. */
+void state_plan_write_all(struct state_plan *plan);

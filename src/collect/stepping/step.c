@@ -107,7 +107,7 @@ static void call_kinematics(void *context) {
 }
 
 /* An RK4 step leaves the poses of its end, so no frame would show where the episode began. */
-RARELY_CALLED static void note_start(struct collector *collector, uint32_t index) {
+static __attribute__((noinline)) void note_start(struct collector *collector, uint32_t index) {
     const struct instance *instance = collector->worlds[index]->instance;
     struct engine_call call = {.engine = &collector->engine, .bound = &instance->bound};
     struct frame_source source = {
