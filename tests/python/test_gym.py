@@ -63,6 +63,29 @@ def test_physics_is_bit_identical_and_every_substep_is_counted(name, daemon):
         assert episode["ended_by"] == "reset"
 
 
+def test_each_episode_takes_up_its_own_seed_notes_data_and_time_step(daemon):
+    env = watched(steps=2, server=daemon.server)
+    inner, runs, outcomes = env.unwrapped, [], []
+    first_data = inner.data
+    for episode in range(5):
+        if episode == 2:
+            inner.data = copy.copy(first_data)
+        if episode == 4:
+            inner.model.opt.timestep /= 2
+        env.reset(seed=episode if episode % 2 else None)
+        if episode == 3:
+            env.note(level=3, length=7)
+        rest(env)
+        world = rest(env)[4]["health"]
+        assert (world["frames"], world["seen_flags"]) == (10, [])
+        runs.append(env.run)
+        outcomes.append({k: v for k, v in world["outcome"].items() if k != "return"})
+    env.close()
+    assert [run == runs[0] for run in runs] == [True, True, True, True, False]
+    plain = {"length": 2}
+    assert outcomes == [plain, {**plain, "seed": 1}, plain, dict(length=7, level=3, seed=3), plain]
+
+
 def test_a_blow_up_that_gymnasium_hides_reads_diverged():
     env = watched()
     env.reset(seed=1)

@@ -348,7 +348,7 @@ def test_a_blow_up_in_mj_step1_is_not_the_users_reset(load):
 
 
 def test_step_may_be_called_from_a_patch_of_mj_step(load, monkeypatch):
-    monkeypatch.setattr(simhealth._mujoco, "_direct_calls", lambda: (0,) * 8)
+    monkeypatch.setattr(simhealth._mujoco, "_direct_calls", lambda: (0,) * 9)
     monkeypatch.setattr(mujoco, "mj_step", lambda m, d, nstep=1: w.step(nstep))
     model, data = load(5)
     with simhealth.watch(model, data, server=None) as w:

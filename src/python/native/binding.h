@@ -60,6 +60,9 @@ bool run_is_free(const struct run_object *self);
 bool run_can_collect(const struct run_object *self);
 /* Keeps an exception that is already set, so an index needs no check of its own for one. */
 bool run_has_world(const struct run_object *self, Py_ssize_t world);
+/* simhealth_note, for a Run. */
+bool run_note_values(PyObject *object, Py_ssize_t world, const simhealth_value *values,
+                     size_t count);
 /* The bits of enum run_outcome. */
 long run_outcome(struct run_object *self, const simhealth_verdict *verdict);
 
@@ -142,3 +145,5 @@ PyObject *module_explain(PyObject *module, PyObject *arguments);
 PyObject *module_fix(PyObject *module, PyObject *arguments);
 /* replay.c: steps a recorded failure again, and returns the result as JSON. */
 PyObject *module_replay(PyObject *module, PyObject *arguments);
+/* parse.c: the value that a str of JSON begins with. Bad text raises json.JSONDecodeError. */
+PyObject *module_parse(PyObject *module, PyObject *text);

@@ -69,9 +69,9 @@ static size_t count_steps(const struct diversion *diversion, const struct step_c
     return number > 0 && number <= INT_MAX ? (size_t)number : 0;
 }
 
-/* The run, borrowed, if this is the next step of an episode that is under way. */
+/* The run, borrowed, if this is a step of the model and data that the episodes last had. */
 static PyObject *run_for(const struct episodes_object *episodes, const struct step_call *call) {
-    if (!episodes || !episodes->begun || episodes->over || episodes->settling) {
+    if (!episodes || episodes->over || episodes->settling) {
         return NULL;
     }
     PyObject *target = episodes->target;
@@ -85,31 +85,42 @@ static PyObject *run_for(const struct episodes_object *episodes, const struct st
     return PyTuple_GetItem(target, TARGET_RUN);
 }
 
-/* Takes the steps with no call into Python. If it does, `result` is None, or NULL for an error. */
+/* Returns None, or NULL for an error. */
+static PyObject *take_steps(struct episodes_object *episodes, PyObject *run,
+                            enum collect_calls calls, size_t steps) {
+    episodes->stepped = true;
+    long outcome = run_follow_steps(run, 0, calls, steps);
+    if (outcome < 0) {
+        return NULL;
+    }
+    if (outcome & RUN_MESSAGES) {
+        return PyObject_CallMethod((PyObject *)episodes, "attend", "l", outcome);
+    }
+    episodes->outcome = outcome;
+    return Py_NewRef(Py_None);
+}
+
+/* Takes the steps past the handler. If it does, `result` is None, or NULL for an error. */
 static bool step_directly(const struct diversion *diversion, const struct step_call *call,
                           PyObject **result) {
     struct episodes_object *episodes = episodes_here();
     PyObject *run = run_for(episodes, call);
     size_t steps = run ? count_steps(diversion, call) : 0;
-    if (steps == 0 || !run_can_follow(run)) {
+    if (steps == 0) {
         return false;
     }
     /* A callback or another thread may drop them meanwhile. */
     Py_INCREF(run);
     Py_INCREF((PyObject *)episodes);
-    episodes->stepped = true;
-    long outcome = run_follow_steps(run, 0, diversion->calls, steps);
-    if (outcome > 0) {
-        *result = PyObject_CallMethod((PyObject *)episodes, "attend", "l", outcome);
-    } else if (outcome == 0) {
-        episodes->outcome = 0;
-        *result = Py_NewRef(Py_None);
-    } else {
-        *result = NULL;
+    bool has_raised = !episodes->begun && !episodes_begin_again(episodes);
+    bool is_taken = has_raised || (episodes->begun && run_can_follow(run));
+    *result = NULL;
+    if (is_taken && !has_raised) {
+        *result = take_steps(episodes, run, diversion->calls, steps);
     }
     Py_DECREF((PyObject *)episodes);
     Py_DECREF(run);
-    return true;
+    return is_taken;
 }
 
 static PyObject *callee(const struct diversion *diversion) {

@@ -71,20 +71,19 @@ static _Thread_local struct direct_step {
     struct direct_step *outer;
 } * current;
 
-static void end_direct_step(void) {
-    assert(current);
-    const struct direct_calls *direct = &current->instance->direct;
+static inline void end_direct_step(const struct direct_step *ended) {
+    current = ended->outer;
+    const struct direct_calls *direct = &ended->instance->direct;
     if (direct->set_thread_handler) {
-        direct->set_thread_handler(current->earlier_handler);
+        direct->set_thread_handler(ended->earlier_handler);
     } else {
-        direct->set_thread_error(current->earlier_error);
+        direct->set_thread_error(ended->earlier_error);
     }
-    current = current->outer;
 }
 
 static void on_error(const char *message) {
     const struct instance *instance = current->instance;
-    end_direct_step();
+    end_direct_step(current);
     PyGILState_STATE gil = PyGILState_Ensure();
     /* The bindings report an exception in a callback as an error too. */
     if (!PyErr_Occurred()) {
@@ -121,7 +120,7 @@ void engine_call_stage(const struct instance *instance, void (*direct)(const voi
     }
     current = &now;
     direct(instance->model, instance->data);
-    end_direct_step();
+    end_direct_step(&now);
 }
 
 static void step(const void *model, void *Py_UNUSED(data)) {
@@ -146,7 +145,7 @@ static void forward(const void *model, void *Py_UNUSED(data)) {
 
 static void kinematics(const void *model, void *Py_UNUSED(data)) {
     const struct instance *instance = model;
-    call(instance, instance->kinematics);
+    engine_call_stage(instance, instance->direct.kinematics, instance->kinematics);
 }
 
 static void reset_data(const void *model, void *Py_UNUSED(data)) {
@@ -278,7 +277,7 @@ bool instance_init(struct instance *instance, PyObject *description) {
     instance->description = description;
     instance->bound.model = instance->bound.data = instance;
     if (!PyArg_ParseTuple(
-            description, "OOOOOOOOOOO(O&O&)(O&O&O&O&O&O&O&)(O&O&O&O&O&iO&O&)OOOOn",
+            description, "OOOOOOOOOOO(O&O&)(O&O&O&O&O&O&O&)(O&O&O&O&O&O&iO&O&)OOOOn",
             &instance->model_and_data, &instance->step, &instance->step1, &instance->step2,
             &instance->forward, &instance->kinematics, &instance->reset_data,
             &instance->geom_distance, &instance->refuses, &instance->find_start,
@@ -288,10 +287,11 @@ bool instance_init(struct instance *instance, PyObject *description) {
             &library->size_model, to_address, &library->save_model, to_address,
             &instance->contact_filter, to_address, &instance->direct.step, to_address,
             &instance->direct.step1, to_address, &instance->direct.step2, to_address,
-            &instance->direct.set_thread_handler, to_address, &instance->direct.get_global_handler,
-            &instance->direct.error_level, to_address, &instance->direct.set_thread_error,
-            to_address, &instance->direct.get_thread_error, &model_arrays, &data_arrays,
-            &state_arrays, &bulk_arrays, &buffer_bytes)) {
+            &instance->direct.kinematics, to_address, &instance->direct.set_thread_handler,
+            to_address, &instance->direct.get_global_handler, &instance->direct.error_level,
+            to_address, &instance->direct.set_thread_error, to_address,
+            &instance->direct.get_thread_error, &model_arrays, &data_arrays, &state_arrays,
+            &bulk_arrays, &buffer_bytes)) {
         return false;
     }
     instance->bound.memory = (struct model_memory){

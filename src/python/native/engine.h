@@ -28,6 +28,7 @@ struct direct_calls {
     void (*step)(const void *model, void *data);
     void (*step1)(const void *model, void *data);
     void (*step2)(const void *model, void *data);
+    void (*kinematics)(const void *model, void *data);
     log_handler (*set_thread_handler)(log_handler handler);
     log_handler (*get_global_handler)(void);
     int error_level;

@@ -1,6 +1,7 @@
 /* Follows an environment's `step`: which one a thread is in, and what it adds to the outcome. */
 #include "python/native/episodes.h"
 
+#include <math.h>
 #include <structmember.h>
 
 /* dm_env.StepType */
@@ -17,6 +18,7 @@ static struct {
     PyObject *reward;
     PyObject *is_success;
     PyObject *success;
+    PyObject *begin_again;
 } names;
 
 struct episodes_object *episodes_here(void) {
@@ -30,17 +32,19 @@ static void replace(PyObject **member, PyObject *value) {
     Py_XDECREF(old);
 }
 
-static void set_here(PyObject *episodes) {
-    replace(&here, episodes == Py_None ? NULL : Py_NewRef(episodes));
-}
-
 PyObject *module_here(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return Py_NewRef(here ? here : Py_None);
 }
 
 PyObject *module_set_here(PyObject *Py_UNUSED(module), PyObject *episodes) {
-    set_here(episodes);
+    replace(&here, episodes == Py_None ? NULL : Py_NewRef(episodes));
     return Py_NewRef(Py_None);
+}
+
+bool episodes_begin_again(struct episodes_object *episodes) {
+    PyObject *result = PyObject_CallMethodObjArgs((PyObject *)episodes, names.begin_again, NULL);
+    Py_XDECREF(result);
+    return result != NULL;
 }
 
 /* An environment may return anything, and that is no error of the program's. Ctrl-C is kept. */
@@ -154,36 +158,95 @@ static int count_result(struct episodes_object *self, PyObject *result) {
     return ends;
 }
 
-static PyObject *episodes_enter(PyObject *object, PyObject *Py_UNUSED(unused)) {
-    ((struct episodes_object *)object)->stepped = false;
-    set_here(object);
-    divert_add_listeners(1);
-    return Py_NewRef(Py_None);
-}
-
-static PyObject *episodes_leave(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
-    struct episodes_object *self = (struct episodes_object *)object;
-    if (count != 1 && count != 2) {
-        PyErr_SetString(PyExc_TypeError, "leave takes the outer episodes, and the step's result");
-        return NULL;
-    }
-    divert_add_listeners(-1);
-    set_here(arguments[0]);
-    int ends = count == 2 ? count_result(self, arguments[1]) : 0;
+/* Returns whether the episode ends at this step, or -1 with an exception. */
+static int count_step(struct episodes_object *self, PyObject *result) {
+    int ends = count_result(self, result);
     if (ends < 0) {
         Py_CLEAR(self->reward); /* it returns something else, so there is no return */
         forget_error();
     }
-    if (PyErr_Occurred()) {
+    return PyErr_Occurred() ? -1 : ends != 0;
+}
+
+static void set_bool(PyObject **member, bool value) {
+    PyObject *wanted = value ? Py_True : Py_False;
+    if (*member != wanted) {
+        replace(member, Py_NewRef(wanted));
+    }
+}
+
+static PyObject *episodes_follow(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
+    struct episodes_object *self = (struct episodes_object *)object;
+    if (count < 2 || count > 3 || !PyTuple_CheckExact(arguments[1]) ||
+        (count == 3 && !PyDict_CheckExact(arguments[2]))) {
+        PyErr_SetString(PyExc_TypeError, "follow takes a function, a tuple, and perhaps a dict");
         return NULL;
     }
-    return PyBool_FromLong(ends);
+    self->stepped = false;
+    PyObject *outer = here;
+    here = Py_NewRef(object);
+    divert_add_listeners(1);
+    PyObject *result = PyObject_Call(arguments[0], arguments[1], count == 3 ? arguments[2] : NULL);
+    divert_add_listeners(-1);
+    replace(&here, outer);
+    int ends = result ? count_step(self, result) : -1;
+    if (ends < 0) {
+        Py_XDECREF(result);
+        return NULL;
+    }
+    self->is_last = ends;
+    set_bool(&self->is_eventful, ends || self->outcome || self->over || !self->begun);
+    return result;
+}
+
+static PyObject *episodes_forget_noted(PyObject *object, PyObject *Py_UNUSED(unused)) {
+    for (size_t i = 0; i < TOTAL_COUNT; i++) {
+        ((struct episodes_object *)object)->noted[i] = NAN;
+    }
+    return Py_NewRef(Py_None);
+}
+
+static double number_or_nan(PyObject *number) {
+    return number && number != Py_None ? PyFloat_AsDouble(number) : NAN;
+}
+
+static PyObject *episodes_note_totals(PyObject *object, PyObject *const *arguments,
+                                      Py_ssize_t count) {
+    static const char *const total_names[TOTAL_COUNT] = {"success", "return", "length"};
+    struct episodes_object *self = (struct episodes_object *)object;
+    if (count != 3 || !PyDict_CheckExact(arguments[2])) {
+        PyErr_SetString(PyExc_TypeError, "note_totals takes a run, a world and a dict of notes");
+        return NULL;
+    }
+    double totals[TOTAL_COUNT] = {number_or_nan(self->success), NAN, NAN};
+    if (self->length > 0) {
+        totals[TOTAL_RETURN] = number_or_nan(self->reward);
+        totals[TOTAL_LENGTH] = (double)self->length;
+    }
+    PyObject *notes = PyDict_Size(arguments[2]) > 0 ? arguments[2] : NULL;
+    simhealth_value changes[TOTAL_COUNT];
+    size_t change_count = 0;
+    for (size_t i = 0; i < TOTAL_COUNT; i++) {
+        bool is_same = totals[i] == self->noted[i] || (isnan(totals[i]) && isnan(self->noted[i]));
+        /* What the program has noted by the same name stands. */
+        if (!is_same && !(notes && PyDict_GetItemString(notes, total_names[i]))) {
+            changes[change_count++] = (simhealth_value){total_names[i], totals[i]};
+        }
+        self->noted[i] = totals[i];
+    }
+    Py_ssize_t world = PyLong_AsSsize_t(arguments[1]);
+    if (PyErr_Occurred() ||
+        (change_count > 0 && !run_note_values(arguments[0], world, changes, change_count))) {
+        return NULL;
+    }
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *episodes_new(PyTypeObject *type, PyObject *Py_UNUSED(arguments),
                               PyObject *Py_UNUSED(keywords)) {
-    const char *texts[] = {"step_type", "reward", "is_success", "success"};
-    PyObject **members[] = {&names.step_type, &names.reward, &names.is_success, &names.success};
+    const char *texts[] = {"step_type", "reward", "is_success", "success", "begin_again"};
+    PyObject **members[] = {&names.step_type, &names.reward, &names.is_success, &names.success,
+                            &names.begin_again};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (!*members[i]) {
             *members[i] = PyUnicode_InternFromString(texts[i]);
@@ -200,6 +263,7 @@ static void episodes_dealloc(PyObject *object) {
     Py_XDECREF(self->target);
     Py_XDECREF(self->reward);
     Py_XDECREF(self->success);
+    Py_XDECREF(self->is_eventful);
     PyTypeObject *type = Py_TYPE(object);
     freefunc free_object = (freefunc)PyType_GetSlot(type, Py_tp_free);
     free_object(object);
@@ -209,13 +273,16 @@ static void episodes_dealloc(PyObject *object) {
 #define MEMBER(name, type)                                                                         \
     { #name, type, offsetof(struct episodes_object, name), 0, NULL }
 
+/* Python reads a T_OBJECT_EX far faster than any other kind, and these are read at every step. */
 static PyMemberDef members[] = {
-    MEMBER(target, T_OBJECT),
+    MEMBER(target, T_OBJECT_EX),
+    MEMBER(is_eventful, T_OBJECT_EX),
     MEMBER(reward, T_OBJECT),
     MEMBER(success, T_OBJECT),
     MEMBER(length, T_LONG),
     MEMBER(limit, T_LONG),
     MEMBER(outcome, T_LONG),
+    MEMBER(is_last, T_BOOL),
     MEMBER(begun, T_BOOL),
     MEMBER(over, T_BOOL),
     MEMBER(settling, T_BOOL),
@@ -224,8 +291,9 @@ static PyMemberDef members[] = {
 };
 
 static PyMethodDef methods[] = {
-    {"enter", episodes_enter, METH_NOARGS, NULL},
-    {"leave", (PyCFunction)(void (*)(void))episodes_leave, METH_FASTCALL, NULL},
+    {"note_totals", (PyCFunction)(void (*)(void))episodes_note_totals, METH_FASTCALL, NULL},
+    {"forget_noted", episodes_forget_noted, METH_NOARGS, NULL},
+    {"follow", (PyCFunction)(void (*)(void))episodes_follow, METH_FASTCALL, NULL},
     {0},
 };
 

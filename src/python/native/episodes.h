@@ -6,15 +6,26 @@
 
 #include "python/native/binding.h"
 
+/* The members of an outcome that the steps add up to. */
+enum {
+    TOTAL_SUCCESS,
+    TOTAL_RETURN,
+    TOTAL_LENGTH,
+    TOTAL_COUNT,
+};
+
 /* It owns its objects, any of which may be NULL or None. */
 struct episodes_object {
     PyObject base;
     PyObject *target; /* a tuple of the members below */
     PyObject *reward;
     PyObject *success;
+    PyObject *is_eventful; /* a bool */
     long length;
     long limit;
     long outcome;
+    double noted[TOTAL_COUNT]; /* as the run was last told them; NaN for one that it lacks */
+    bool is_last;
     bool begun;
     bool over;
     bool settling;
@@ -36,3 +47,5 @@ struct episodes_object *episodes_here(void);
 PyObject *module_here(PyObject *module, PyObject *unused);
 /* Sets them, or with None clears them. */
 PyObject *module_set_here(PyObject *module, PyObject *episodes);
+/* Calls the method `begin_again`, which sets `begun` if it can. False if that raised. */
+bool episodes_begin_again(struct episodes_object *episodes);

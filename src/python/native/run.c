@@ -363,27 +363,31 @@ static bool read_value(PyObject *item, struct buf *out) {
     return true;
 }
 
-static PyObject *run_note(PyObject *object, PyObject *arguments) {
+bool run_note_values(PyObject *object, Py_ssize_t world, const simhealth_value *values,
+                     size_t count) {
     struct run_object *self = (struct run_object *)object;
+    if (!run_has_world(self, world) || !run_is_open(self)) {
+        return false;
+    }
+    simhealth_error error;
+    if (!simhealth_note(self->run, (uint32_t)world, values, count, &error)) {
+        return raise_public_error(&error);
+    }
+    return true;
+}
+
+static PyObject *run_note(PyObject *object, PyObject *arguments) {
     Py_ssize_t world;
     PyObject *list;
-    if (!PyArg_ParseTuple(arguments, "nO!", &world, &PyList_Type, &list) ||
-        !run_has_world(self, world)) {
+    if (!PyArg_ParseTuple(arguments, "nO!", &world, &PyList_Type, &list)) {
         return NULL;
     }
     struct buf values = {0};
-    PyObject *result = NULL;
-    if (read_list(list, read_value, &values) && run_is_open(self)) {
-        simhealth_error error;
-        if (simhealth_note(self->run, (uint32_t)world, (const simhealth_value *)values.data,
-                           values.size / sizeof(simhealth_value), &error)) {
-            result = Py_NewRef(Py_None);
-        } else {
-            raise_public_error(&error);
-        }
-    }
+    bool noted = read_list(list, read_value, &values) &&
+                 run_note_values(object, world, (const simhealth_value *)values.data,
+                                 values.size / sizeof(simhealth_value));
     buf_free(&values);
-    return result;
+    return noted ? Py_NewRef(Py_None) : NULL;
 }
 
 static bool reset_world(struct run_object *self, uint32_t world, struct error *error) {

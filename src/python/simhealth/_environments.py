@@ -104,13 +104,8 @@ def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any
         episodes.own_key = own_key(env)
         episodes.limit = _time_limit(env)  # The process may not live to reset it after that.
     try:
-        episodes.enter()
-        result = method(env, *args, **kwargs)
-    except BaseException:
-        episodes.leave(None)
-        raise
-    else:
-        if episodes.leave(None, result):
+        result = episodes.follow(method, (env, *args), kwargs)
+        if episodes.is_last:
             episodes.write_outcome()
     finally:
         if episodes.over:

@@ -2,8 +2,8 @@
 
 While anyone listens, a call of mj_step and its kin comes here in place of the bindings. A step
 belongs to the environment whose `step` this thread is in, if any, and otherwise to the innermost
-`watch_all`. It is then taken and judged in C. Once an environment's episode is under way, its
-steps go straight to its run, and do not come through Python at all.
+`watch_all`. It is then taken and judged in C. Once an environment has a run, its steps go
+straight there, and only an episode's first comes through Python at all.
 """
 
 import functools
@@ -45,9 +45,10 @@ _MOST_NOTES = _native.OUTCOME_MAX_VALUES - len(_OWN_NAMES)
 class Episodes(_native.Episodes):
     """One environment's episodes: where they end, and their outcomes.
 
-    `here()` gives those of the outermost environment that the thread is in. Its `step` lies
-    between `enter` and `leave`, which adds the step to the outcome and says if it was the last.
-    Python raises Ctrl-C as a call returns, so `enter` belongs inside the `try` that leaves.
+    `here()` gives those of the outermost environment that the thread is in. Its `step` is called
+    through `follow`, which adds the step to the outcome. Afterwards `is_last` says whether it ended
+    the episode, and `is_eventful` whether it did that, failed, reset itself or judged nothing.
+    That is also true before an episode's first step.
     """
 
     def __init__(self, session: Session) -> None:
@@ -63,12 +64,13 @@ class Episodes(_native.Episodes):
         """It has reset itself within a step, whose reward may still be the old episode's."""
         self.stepped = False
         """Its present `step` has moved the simulation."""
+        self.target = None
+        """The run, the model and the id of the data whose steps need not come through `find`."""
         self._start_episode()
 
     def _start_episode(self) -> None:
         self.begun = False
-        self.target = None
-        """The run, the model and the id of the data whose steps need not come through Python."""
+        self.is_eventful = True
         self.outcome = 0
         """The bits of the latest step's, as _native gives them."""
         self.reward = 0.0
@@ -78,6 +80,8 @@ class Episodes(_native.Episodes):
         self.seed: Any = None
         self._notes: dict[str, float] = {}
         self._written: dict[str, Any] = {}
+        """The seed and the notes, as the run has them."""
+        self.forget_noted()
 
     def find(self, model: Any, data: Any) -> Simulation | None:
         """The world for a step that the environment takes."""
@@ -100,6 +104,14 @@ class Episodes(_native.Episodes):
             self._notes = {**_take_early_notes(), **self._notes}
         return self.simulation
 
+    def begin_again(self) -> None:
+        """Begins an episode with the target's next step, unless that must go through `find`."""
+        simulation = self.simulation
+        if simulation and simulation.goes_on_with(simulation.model) and not recent.early_notes:
+            self.begun = simulation.under_way = True
+            if self.seed is not None or self._notes:
+                self.write_outcome()
+
     def adopt(self, model: Any, data: Any) -> Simulation | None:
         with self.session.lock:  # Another thread may ask for its health during the first step.
             found = self.session.find(model, data, self.simulation)
@@ -110,7 +122,8 @@ class Episodes(_native.Episodes):
                     found.holder.let_go()
                 if found:
                     found.holder = self
-                self.simulation, self._written = found, {}
+                self.simulation, self.target, self._written = found, None, {}
+                self.forget_noted()
             return found
 
     def attend(self, outcome: int) -> None:
@@ -135,17 +148,16 @@ class Episodes(_native.Episodes):
     def _write_outcome(self, simulation: Simulation) -> None:
         if not (self.begun and simulation.under_way):
             return
-        values = {"success": self.success, "seed": self.seed}
-        if self.length:
-            values["return"], values["length"] = self.reward, self.length
-        values |= self._notes  # What the program has noted by the same name stands.
-        if values == self._written:
-            return
+        native = simulation.run._native
         try:
-            written, self._written = self._written, values
-            changes = [(k, noted(k, new)) for k, new in values.items() if new != written.get(k)]
+            self.note_totals(native, simulation.world, self._notes)
+            if self.seed is None and not self._notes:
+                return
+            # What the program has noted by the same name stands.
+            written, self._written = self._written, {"seed": self.seed} | self._notes
+            changes = [(k, noted(k, v)) for k, v in self._written.items() if v != written.get(k)]
             if changes:
-                simulation.run._native.note(simulation.world, changes)
+                native.note(simulation.world, changes)
         except Exception as error:
             self.session.contain("an outcome was lost", error)
 
@@ -164,7 +176,7 @@ class Episodes(_native.Episodes):
         self.write_outcome()
         if self.simulation:
             self.simulation.holder = None
-        self.simulation = None
+        self.simulation = self.target = None
         self._start_episode()
 
     def settle(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

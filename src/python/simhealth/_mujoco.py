@@ -26,7 +26,7 @@ _FUNCTIONS = (
     "mj_saveModel",
     "mjcb_contactfilter",
 )
-_STEP_FUNCTIONS = ("mj_step", "mj_step1", "mj_step2")
+_STEP_FUNCTIONS = ("mj_step", "mj_step1", "mj_step2", "mj_kinematics")
 _LOG_FUNCTIONS = ("_mjPRIVATE_setTlsLogHandler", "_mjPRIVATE_getGlobalLogHandler")
 _ERROR_FUNCTIONS = ("_mjPRIVATE__set_tls_error_fn", "_mjPRIVATE__get_tls_error_fn")
 _CONTACT_FILTER = ctypes.CFUNCTYPE(
@@ -151,7 +151,7 @@ def _direct_calls() -> tuple[int | None, ...]:
             return (*addresses(_STEP_FUNCTIONS + _LOG_FUNCTIONS), level, 0, 0)
         with contextlib.suppress(AttributeError):
             return (*addresses(_STEP_FUNCTIONS), 0, 0, 0, *addresses(_ERROR_FUNCTIONS))
-    return (0,) * 8
+    return (0,) * 9
 
 
 def _address(array: Array) -> int:

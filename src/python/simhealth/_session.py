@@ -59,7 +59,7 @@ class Simulation:
         self.holder: Any = None
         """The Episodes of the environment that it belongs to, who keep it between their MjData."""
         self.data_ref: weakref.ref[Any] | None = None
-        self._arrays: Arrays | None = None
+        self._arrays: Arrays = {}
 
     def bind(self, model: Any, data: Any) -> None:
         # With the very same arrays, the collector need not measure the model again.
@@ -71,7 +71,9 @@ class Simulation:
 
     def goes_on_with(self, model: Any) -> bool:
         """A new time step is taken up only between episodes."""
-        return model is self.model and (self.under_way or self.run.dt_s == model.opt.timestep)
+        if model is not self.model:
+            return False
+        return self.under_way or self.run.dt_s == self._arrays["timestep"].item()
 
 
 class Session:

@@ -1,33 +1,14 @@
 """A World, its metrics, and the error that carries one."""
 
-import json
 from typing import Any
 
 from . import _native
 
 World = dict[str, Any]
 
-_REAL_SUFFIXES = ("_m", "_s", "_rad", "_n", "_kg", "_ratio", "amount", "threshold")
-_WHOLE_OUTCOMES = ("length", "seed")
 _FLAG_KEYS = {flag: f"simhealth/flag/{flag}" for flag in _native.FLAGS}
 
-
-def _keep_reals(members: dict[str, Any]) -> dict[str, Any]:
-    for key, value in members.items():
-        if type(value) is int and key.endswith(_REAL_SUFFIXES):
-            members[key] = float(value)
-    if "frames" in members and type(outcome := members.get("outcome")) is dict:
-        outcome |= {k: float(value) for k, value in outcome.items() if k not in _WHOLE_OUTCOMES}
-    return members
-
-
-_DECODER = json.JSONDecoder(object_hook=_keep_reals)
-
-
-def parse(text: str) -> dict[str, Any]:
-    """Reads a depth of `0` as a float: an array typed by its first value would cut off the rest."""
-    document: dict[str, Any] = _DECODER.raw_decode(text)[0]
-    return document
+parse = _native.parse
 
 
 def metrics_of(world: World) -> dict[str, float]:

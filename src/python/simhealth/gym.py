@@ -12,7 +12,6 @@ from . import _intercept, _native
 from ._environments import own_key
 from ._intercept import Episodes, recent, sessions
 from ._judged import noted, warn
-from ._native import here
 from ._options import Options, with_default_profile
 from ._session import Session, Simulation
 from ._watch import WatchWarning
@@ -141,7 +140,7 @@ class Watch(
 
     def health(self) -> World:
         """The World of the episode so far."""
-        simulation = self._simulation()
+        simulation = self._episodes.simulation or self._simulation()
         self._episodes.write_outcome()
         return simulation.run.health(simulation.world) if simulation else blank_world()
 
@@ -166,16 +165,10 @@ class Watch(
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
         episodes = self._episodes
         # This runs at every step, and each line of it costs a small model about 1%.
-        if (not episodes.target or sessions or self._reset_is_next) and self._prepare_step():
+        if (episodes.is_eventful or not episodes.target or sessions) and self._prepare_step():
             return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
-        outer = here()
-        try:
-            episodes.enter()
-            result = self.env.step(action)
-        except BaseException:
-            episodes.leave(outer)
-            raise
-        if episodes.leave(outer, result) or episodes.outcome or episodes.over or not episodes.begun:
+        result: tuple[Any, Any, bool, bool, Any] = episodes.follow(self.env.step, (action,))
+        if episodes.is_eventful:
             return self._conclude(*result)
         return result
 
@@ -212,7 +205,8 @@ class Watch(
     ) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         """Deals with a step that ended the episode, failed, or judged nothing."""
         episodes, outcome = self._episodes, self._episodes.outcome
-        self._reset_is_next = any(each.autoreset for each in self._autoresets)
+        if self._autoresets:
+            self._reset_is_next = any(each.autoreset for each in self._autoresets)
         if outcome & _native.RAISE:
             raise SimulationError(self.health())
         if outcome & _native.HELD and self._truncate_invalid is False:
