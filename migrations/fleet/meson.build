@@ -2,6 +2,7 @@
 fleet_migrations_source = custom_target('fleet_migrations',
   input: [
     '0001_history.sql',
+    '0002_shipping.sql',
   ],
   output: 'fleet_migrations.c',
   command: [embed_migrations, 'fleet/migrate.h', 'fleet_migration', '@OUTPUT@', '@INPUT@'])

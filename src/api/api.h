@@ -5,7 +5,7 @@
 #pragma once
 
 #include "api/tokens.h"
-#include "store/reader.h"
+#include "store/shipping.h"
 
 /* The limits on HTTP connections are shares of this. Each takes a descriptor and a thread. */
 #define API_MAX_CONNECTIONS 256
@@ -42,11 +42,12 @@ struct api_options {
     const struct api_file *files;
     size_t file_count;
     void *context;
-    /* Any thread may call these three. A fleet's view has only the first. */
+    /* Any thread may call these four. A fleet's view has only the first. */
     void (*log)(void *context, const char *line);
     void (*read_counters)(void *context, struct api_counters *out);
     /* Asks the daemon to let go of a silent run, so that the store can close it. */
     void (*release_run)(void *context, const struct run_row *run);
+    struct shipping_status (*read_shipping)(void *context); /* NULL unless the daemon ships */
 };
 
 struct api;

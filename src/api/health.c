@@ -1,7 +1,7 @@
 /*
  * /healthz. It fails only while nothing can be stored, or a fleet cannot be read. Damage that the
- * daemon works around is in the body of a 200: a probe that restarted the daemon, or sent its
- * senders away, would mend nothing and harm the sound runs.
+ * daemon works around, and trouble with shipping, are in the body of a 200: a probe that restarted
+ * the daemon, or sent its senders away, would mend nothing and harm the sound runs.
  */
 #include "api/server.h"
 #include "api/views/view.h"
@@ -21,6 +21,20 @@ static void put_damage(struct buf *out, const struct buf *list) {
         json_end_object(out);
     }
     json_end_array(out);
+}
+
+static void put_shipping(struct buf *out, struct shipping_status status) {
+    const char *state = status.failure.code ? "failing" : "ok";
+    json_begin_object(out, "shipping");
+    json_put_string(out, "state", status.failure.code == ERROR_IN_USE ? "refused" : state);
+    json_put_string(out, "cause", status.failure.code ? status.failure.message : NULL);
+    json_put_number(out, "lag_s", (double)status.lag_ns / 1e9);
+    json_begin_object(out, "lost");
+    json_put_integer(out, "runs", status.lost.runs);
+    json_put_integer(out, "episodes", status.lost.episodes);
+    json_put_integer(out, "events", status.lost.events);
+    json_end_object(out);
+    json_end_object(out);
 }
 
 struct answer handle_health(struct api *api, const struct request *request) {
@@ -43,6 +57,9 @@ struct answer handle_health(struct api *api, const struct request *request) {
         put_damage(&body, &damage);
     }
     buf_free(&damage);
+    if (api->options.read_shipping) {
+        put_shipping(&body, api->options.read_shipping(api->options.context));
+    }
     buf_puts(&body, "}\n");
     return answer_text(&body, "application/json");
 }

@@ -83,6 +83,20 @@ static void put_census(struct buf *out, const struct store_census *census) {
     put_one(out, "store_limit_bytes", "Where pruning starts, or 0.", census->max_bytes);
 }
 
+static void put_shipping(struct buf *out, struct shipping_status status) {
+    static const char *const kinds[] = {"episodes", "events", "runs"};
+    const uint64_t lost[] = {(uint64_t)status.lost.episodes, (uint64_t)status.lost.events,
+                             (uint64_t)status.lost.runs};
+    put_seconds(out, "ship_lag_seconds", "Time since the fleet last had all that the store had.",
+                (double)status.lag_ns / 1e9);
+    put_one(out, "ship_failing", "1 while the fleet cannot be shipped to.",
+            status.failure.code != ERROR_NONE);
+    put_one(out, "ship_refused", "1 once the fleet has refused the store as a copy.",
+            status.failure.code == ERROR_IN_USE);
+    put_by_label(out, "ship_lost_total", "What retention removed before it was shipped.", "what",
+                 kinds, lost, COUNT_OF(kinds));
+}
+
 static void put_daemon(struct buf *out, const struct api_options *options) {
     struct store *store = options->store;
     struct api_counters counters = {0};
@@ -91,6 +105,9 @@ static void put_daemon(struct buf *out, const struct api_options *options) {
     struct store_activity activity = store->ops->activity(store);
     put_activity(out, &activity);
     put_damage(out, store);
+    if (options->read_shipping) {
+        put_shipping(out, options->read_shipping(options->context));
+    }
     /* If the store cannot be read, the other series are still given, and show the failure. */
     struct store_census census;
     struct error error;

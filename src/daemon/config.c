@@ -4,6 +4,7 @@
 #include "base/address.h"
 #include "base/file.h"
 #include "fleet/pg.h"
+#include "fleet/ship/shipper.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -33,6 +34,13 @@ static const struct option settings[] = {
     {"no-auth", OPTION_SWITCH, "", "serve beyond loopback without tokens", AT(no_auth)},
     {"cors-origins", OPTION_TEXT, "A,B", "web origins that may call the API", AT(cors_origins)},
     {"host-names", OPTION_TEXT, "A,B", "more Host names for loopback HTTP", AT(host_names)},
+    {"ship", OPTION_TEXT, "URI", "also send history to a fleet's PostgreSQL", AT(ship)},
+    {"ship-name", OPTION_TEXT, "NAME", "this host's name there, if not its hostname",
+     AT(ship_name)},
+    {"ship-rate", OPTION_COUNT, "N", "batches a second, while there is news", "1", AT(ship_rate_hz),
+     .min = 1, .max = 100},
+    {"ship-as-new", OPTION_SWITCH, "", "ship a restored or copied store as a new one",
+     AT(ship_as_new)},
     {"max-connections", OPTION_COUNT, "N", "on the ingest port", "4096", AT(max_connections),
      .min = 1, .max = 1000000},
     {"max-memory", OPTION_BYTES, "SIZE", "for connected runs", "4GiB", AT(max_memory_bytes),
@@ -265,6 +273,16 @@ static bool check_fleet_view(const struct config *config, struct error *error) {
     return true;
 }
 
+static bool check_shipping(const struct config *config, struct error *error) {
+    if (config->ship && !pg_check_uri(config->ship, error)) {
+        return error_context(error, "ship");
+    }
+    if (config->ship_name && !ship_check_name(config->ship_name, error)) {
+        return error_context(error, "ship-name");
+    }
+    return true;
+}
+
 bool config_load(struct config *config, int argc, char *const *argv, struct error *error) {
     *config = (struct config){0};
     for (const struct option *setting = settings; setting->name; setting++) {
@@ -288,7 +306,7 @@ bool config_load(struct config *config, int argc, char *const *argv, struct erro
     if (config->fleet) {
         return check_fleet_view(config, error);
     }
-    return true;
+    return check_shipping(config, error);
 }
 
 void config_free(struct config *config) {
@@ -300,6 +318,8 @@ void config_free(struct config *config) {
     free(config->tokens);
     free(config->cors_origins);
     free(config->host_names);
+    free(config->ship);
+    free(config->ship_name);
 }
 
 static void put_flag(struct buf *out, const char *name, const char *value, const char *help) {

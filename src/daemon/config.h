@@ -23,6 +23,10 @@ struct config {
     char *tokens;
     char *cors_origins;
     char *host_names;
+    char *ship;
+    char *ship_name;
+    uint64_t ship_rate_hz;
+    bool ship_as_new;
     bool no_auth;
     uint64_t max_connections;
     uint64_t max_memory_bytes;

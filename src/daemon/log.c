@@ -1,6 +1,7 @@
 #include "daemon/log.h"
 
 #include "base/clock.h"
+#include "base/minmax.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -22,6 +23,25 @@ static bool has_room(void) {
     return poll(&log, 1, 0) != 0;
 }
 
+/* Replaces the word at `from` with at most three stars. Returns where they end. */
+static char *hide(char *from) {
+    size_t size = strcspn(from, "\" ");
+    size_t stars = smaller(size, sizeof "***" - 1);
+    memset(from, '*', stars);
+    memmove(from + stars, from + size, strlen(from + size) + 1);
+    return from + stars;
+}
+
+/* A fleet's URI that is given to the wrong flag would be quoted in that flag's error. */
+static void hide_passwords(char *message) {
+    static const char *const before_secrets[] = {"postgresql://", "postgres://", "password="};
+    for (size_t i = 0; i < COUNT_OF(before_secrets); i++) {
+        for (char *at = message; (at = strstr(at, before_secrets[i]));) {
+            at = hide(at + strlen(before_secrets[i]));
+        }
+    }
+}
+
 void log_line(enum log_level level, const char *format, ...) {
     static const char *const level_names[] = {"info", "warning", "error"};
     if (!has_room()) {
@@ -33,6 +53,7 @@ void log_line(enum log_level level, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    hide_passwords(message);
 
     /* With room for the worst case it never grows, so a lack of memory can be logged too. */
     uint8_t room[4 * MESSAGE_BYTES + 64];

@@ -1,4 +1,7 @@
-/* One line for each event, on stderr, from any thread. Control characters are escaped. */
+/*
+ * One line for each event, on stderr, from any thread. Control characters are escaped, and a
+ * PostgreSQL URI or password is hidden.
+ */
 #pragma once
 
 #include "base/error.h"

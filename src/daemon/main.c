@@ -3,6 +3,7 @@
 #include "daemon/fleet_view.h"
 #include "daemon/net/socket.h"
 #include "daemon/server.h"
+#include "fleet/ship/shipper.h"
 #include "web/assets.h"
 
 #include <malloc.h>
@@ -35,6 +36,15 @@ static void on_api_line(void *context, const char *line) {
     log_line(LOG_INFO, "%s", line);
 }
 
+static void on_shipper_line(void *context, bool is_warning, const char *line) {
+    (void)context;
+    log_line(is_warning ? LOG_WARNING : LOG_INFO, "%s", line);
+}
+
+static struct shipping_status read_shipping(void *context) {
+    return shipper_status(((struct server *)context)->shipper);
+}
+
 static void release_run(void *context, const struct run_row *run) {
     closer_park(&((struct server *)context)->closer, run);
 }
@@ -64,12 +74,31 @@ static struct store *open_store(struct server *server, struct error *error) {
         .max_bytes = config->max_store_bytes,
         .max_age_s = (int64_t)config->max_age_s,
         .attachment_bytes = config->max_attachment_bytes,
+        .ships = config->ship != NULL,
         .context = server,
         .committed = on_committed,
         .caught_up = on_caught_up,
         .warn = on_store_warning,
     };
     return store_open(&options, error);
+}
+
+static bool start_shipping(struct server *server, struct store *store, struct error *error) {
+    const struct config *config = server->config;
+    if (!config->ship) {
+        return true;
+    }
+    struct ship_options options = {
+        .store = store,
+        .uri = config->ship,
+        .name = config->ship_name,
+        .as_new = config->ship_as_new,
+        .rate_hz = (int64_t)config->ship_rate_hz,
+        .timeout_s = (int64_t)config->timeout_s,
+        .log = on_shipper_line,
+    };
+    server->shipper = shipper_start(&options, error);
+    return server->shipper != NULL;
 }
 
 static bool serve_store(struct server *server, struct store *store, struct api_options options,
@@ -80,6 +109,7 @@ static bool serve_store(struct server *server, struct store *store, struct api_o
     options.context = server;
     options.read_counters = read_counters;
     options.release_run = release_run;
+    options.read_shipping = server->shipper ? read_shipping : NULL;
     struct api *api = api_start(&options, error);
     if (!api) {
         return false;
@@ -122,7 +152,10 @@ static bool serve_host(const struct config *config, struct api_options options,
     early_stop_end();
     bool ok = false;
     if (store) {
-        ok = serve_store(&server, store, options, error);
+        if (start_shipping(&server, store, error)) {
+            ok = serve_store(&server, store, options, error);
+        }
+        shipper_stop(server.shipper);
         store_close(store);
     }
     server_close(&server);

@@ -35,6 +35,7 @@ struct server {
     const struct config *config;
     struct tokens *tokens; /* NULL if none is needed */
     struct store *store;
+    struct shipper *shipper; /* or NULL */
     struct api *api;
 
     uv_loop_t loop;

@@ -19,6 +19,10 @@ fleet_lib = static_library('fleet',
   'read/store.c',
   'read/totals.c',
   'read/worlds.c',
+  'ship/batch.c',
+  'ship/run_rows.c',
+  'ship/shipper.c',
+  'ship/uplink.c',
   'world_block.c',
   dependencies: fleet_uses)
 fleet_dep = declare_dependency(link_with: fleet_lib, dependencies: fleet_uses)

@@ -46,9 +46,10 @@ bool pg_check_uri(const char *uri, struct error *error) {
     struct libpq_option *options = libpq.PQconninfoParse(uri, NULL);
     libpq.PQconninfoFree(options);
     if (!options || has_stray_at_sign(uri)) {
-        return error_set(error, ERROR_BAD_CONFIG,
-                         "expected postgresql://USER@HOST:PORT/DATABASE with parameters that libpq "
-                         "knows; write any @, /, ? or %% within a part as %%40, %%2F, %%3F or %%25");
+        return error_set(
+            error, ERROR_BAD_CONFIG,
+            "expected a URI that begins with postgresql:// and has only parameters that libpq "
+            "knows; write any @, /, ? or %% within a part as %%40, %%2F, %%3F or %%25");
     }
     return true;
 }

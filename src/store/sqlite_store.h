@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "store/shipping.h"
 #include "store/sqlite/db.h"
 #include "store/sqlite/file_watch.h"
 #include "store/sqlite/reserve.h"
@@ -73,6 +74,9 @@ struct sqlite_store {
     bool is_backing_up;
     struct buf damage; /* of struct damage_row */
     bool has_unsaved_damage;
+    struct store_mark shipped; /* once `has_shipped` */
+    bool has_shipped;
+    bool is_shipping_behind;
     bool stopping;
     struct store_activity activity;
     /* Episodes that were counted and then taken back, and the counts as they were last given. */

@@ -2,6 +2,7 @@
 #include "store/read/read.h"
 #include "store/sqlite/damage.h"
 #include "store/sqlite/file.h"
+#include "store/tables/epoch_table.h"
 #include "store/tables/run_index.h"
 #include "store/upkeep/backup.h"
 #include "store/write/commit.h"
@@ -109,7 +110,8 @@ static bool open_connections(struct sqlite_store *store, const char *path, struc
     if (!open_writer(store, path, error)) {
         return false;
     }
-    if (!commit_disconnect_all(&store->writer, error)) {
+    epoch_begin(&store->writer, store->options.ships);
+    if (!db_end(&store->writer, error) || !commit_disconnect_all(&store->writer, error)) {
         return false;
     }
     for (struct reader *reader = store->readers; reader < store->readers + STORE_READERS;

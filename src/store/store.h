@@ -24,6 +24,7 @@ struct store_options {
     uint64_t max_bytes;        /* past this, the run that holds the most is thinned; 0 is off */
     int64_t max_age_s;         /* past this, any episode or unconnected run goes; 0 is off */
     uint64_t attachment_bytes; /* for each run */
+    bool ships;                /* a shipper will read it: see shipping.h */
     void *context;
     /* On the writer thread, once for each store_submit. `error` is NULL if the batch is durable. */
     void (*committed)(void *context, struct store_batch *batch, const struct error *error);

@@ -53,6 +53,11 @@ bool snapshot_end(struct snapshot *snapshot, struct error *error) {
     struct sqlite_store *store = reader->store;
     uint32_t bit = 1U << (reader - store->readers);
     snapshot->watch = NULL;
+    /* SQLite refuses to commit after it has met damage, even if that has been excused. */
+    db_reset(&reader->db);
+    if (!sqlite3_get_autocommit(reader->db.handle)) {
+        db_run(&reader->db, "ROLLBACK");
+    }
     bool ok = db_end(&reader->db, error);
     pthread_mutex_lock(&store->mutex);
     assert(store->busy_readers & bit);

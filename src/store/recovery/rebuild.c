@@ -68,6 +68,8 @@ static void restore_attachments(struct db *db) {
                 " (SELECT total(length(bytes)) FROM pieces WHERE content = id);"
                 "INSERT INTO losses SELECT 'attachments', run, run, count(*) FROM attachments"
                 " WHERE content IN broken GROUP BY run;"
+                "UPDATE counters SET last_attachment ="
+                " max(last_attachment, (SELECT ifnull(max(change), 0) FROM attachments));"
                 "UPDATE attachments SET content = NULL WHERE content IN broken");
 }
 

@@ -21,6 +21,7 @@ static const struct {
     {"worlds", "states of its worlds", true},
     {"causes", "totals of its failures by cause", false},
     {"clock_eras", "the record of jumps of the clock, which ages go by", false},
+    {"epochs", "the record of its starts, by which a fleet knows it", false},
     {"pins", "its pin", false},
     {"reopenable", "the means to resume it after a close", false},
     {"reopenable_series", "the means to resume it after a close", false},

@@ -23,7 +23,7 @@ static const struct {
     {"runs", "key", 0},          {"worlds", "key", WORLD_BITS}, {"tallies", "key", WORLD_BITS},
     {"counters", NULL, 0},       {"identity", NULL, 0},         {"groups", NULL, 0},
     {"contents", NULL, 0},       {"pieces", NULL, 0},           {"sqlite_sequence", NULL, 0},
-    {"passing_events", NULL, 0}, {"clock_eras", NULL, 0},
+    {"passing_events", NULL, 0}, {"clock_eras", NULL, 0},       {"epochs", NULL, 0},
 };
 
 /* What a column's type does not say. Every blob has a rule, which holds where its column exists. */

@@ -10,6 +10,11 @@ static bool is_past_limit(const struct work *work, int64_t age_us) {
     return work->options->max_age_s && age_us / 1000000 >= work->options->max_age_s;
 }
 
+/* What the fleet lacks gets twice as long. */
+static bool is_too_old(const struct work *work, int64_t age_us, bool is_unshipped) {
+    return is_past_limit(work, is_unshipped ? age_us / 2 : age_us);
+}
+
 static int64_t next_sweep_ns(const struct work *work) {
     int64_t pause_s = LONGEST_PAUSE_S;
     if (work->options->max_age_s) {
@@ -35,11 +40,12 @@ static bool is_old_run(const struct work *work) {
         return false;
     }
     int64_t event = next_id(work, MARK_EVENT, true, STORE_MAX_NUMBER);
+    bool is_unshipped = unshipped_has_run(&work->retention->unshipped, work->db, run->key);
     if (run->closed_us &&
-        !is_past_limit(work, age_of_event_us(clock, work->db, event, run->closed_us))) {
+        !is_too_old(work, age_of_event_us(clock, work->db, event, run->closed_us), is_unshipped)) {
         return false;
     }
-    return is_past_limit(work, age_of_event_us(clock, work->db, event, run->active_us));
+    return is_too_old(work, age_of_event_us(clock, work->db, event, run->active_us), is_unshipped);
 }
 
 static bool load_if_old(struct work *work, int64_t id, struct stored_episode *out) {
@@ -48,7 +54,8 @@ static bool load_if_old(struct work *work, int64_t id, struct stored_episode *ou
         return false;
     }
     const struct age_clock *clock = &work->retention->clock;
-    return is_past_limit(work, age_of_episode_us(clock, work->db, id, out->ended_us));
+    return is_too_old(work, age_of_episode_us(clock, work->db, id, out->ended_us),
+                      id > work->retention->unshipped.shipped.episode);
 }
 
 /* Some old episode after a young one, or 0. Rows with wrong times can put one there. */
@@ -72,7 +79,7 @@ static bool remove_next_episode(struct work *work, struct age_sweep *sweep, stru
     sweep->after_id = id;
     struct stored_episode episode;
     if (load_if_old(work, id, &episode)) {
-        pruner_remove(pruner, &episode);
+        work_remove_episode(work, pruner, &episode);
     } else if (id >= sweep->old_id) {
         sweep->old_id = old_id_after(work, id);
         return sweep->old_id != 0;

@@ -25,21 +25,25 @@ static int64_t passed_through(struct db *db, const struct store_options *options
     return db_integer(db, "SELECT last_event FROM counters") - passing_events_limit(options);
 }
 
-static void remove_events(struct marker *marker, int64_t last_event) {
+/* Returns how many of a run's had ids past `shipped`. */
+static int64_t remove_events(struct marker *marker, int64_t last_event, int64_t shipped) {
     assert(marker->clearing);
+    int64_t unshipped = 0;
     for (int64_t event = last_event; event;) {
         struct rows row =
             db_query(marker->db, "SELECT run, previous FROM events WHERE id = ?", DB_INT(event));
         if (!rows_next(row)) {
-            return;
+            break;
         }
         int64_t run = rows_integer(row, 0);
         int64_t previous = rows_integer(row, 1);
         rows_finish(row);
         marker_put_event(marker, run, event);
         purge_event(marker->db, event);
+        unshipped += run && event > shipped;
         event = previous;
     }
+    return unshipped;
 }
 
 void passing_events_add(struct db *db, int64_t last_event) {
@@ -48,7 +52,8 @@ void passing_events_add(struct db *db, int64_t last_event) {
     }
 }
 
-bool passing_events_remove(struct db *db, const struct store_options *options) {
+bool passing_events_remove(struct db *db, const struct store_options *options,
+                           struct unshipped *unshipped) {
     int64_t stay_s = PASSING_S;
     if (options->max_age_s) {
         stay_s = smaller(stay_s, options->max_age_s);
@@ -64,8 +69,11 @@ bool passing_events_remove(struct db *db, const struct store_options *options) {
                                   DB_INT(clock_wall_us()), DB_INT(stay_s),
                                   DB_INT(db_step_size(db, CHAINS_PER_STEP)));
     while (rows_next(chains) && (rows_integer(chains, 0) <= passed || rows_integer(chains, 1))) {
+        if (unshipped_holds_event(unshipped, db, rows_integer(chains, 0))) {
+            break;
+        }
         last_removed = rows_integer(chains, 0);
-        remove_events(&marker, last_removed);
+        unshipped->losing.events += remove_events(&marker, last_removed, unshipped->shipped.event);
     }
     marker_flush(&marker);
     if (last_removed) {
@@ -103,7 +111,7 @@ static void remove_belongings(struct pruner *pruner, const struct stored_episode
     if (summary->worst_status == STATUS_INVALID && episode->last_event > pruner->passed_through) {
         passing_events_add(pruner->db, episode->last_event);
     } else {
-        remove_events(&pruner->marker, episode->last_event);
+        remove_events(&pruner->marker, episode->last_event, INT64_MAX);
     }
     attachments_retire(pruner->db, pruner->run, summary->world, (int64_t)summary->episode);
 }
@@ -147,21 +155,19 @@ static bool is_first_with_a_flag(struct pruner *pruner, const struct stored_epis
     return false;
 }
 
-void pruner_thin(struct pruner *pruner, const struct stored_episode *episode) {
+bool pruner_is_surplus(struct pruner *pruner, const struct stored_episode *episode) {
     const struct world_summary *summary = &episode->summary;
     const struct sample *sample = samples_get(&pruner->samples, episode_kind(summary));
     int64_t id = episode->id;
     if (!sample || id == sample->first_id || id == sample->last_id ||
         id == pruner->run->failure_id) {
-        return;
+        return false;
     }
     bool is_old_failure = id <= pruner->old_through && summary->worst_status == STATUS_INVALID;
     if (is_old_failure && !pruner->options->thin_old_failures) {
-        return;
+        return false;
     }
-    if (!sample_includes(sample, episode->run, summary->world, summary->episode) &&
-        !is_first_with_a_flag(pruner, episode) &&
-        !attachments_show_a_flag(pruner->db, episode->run, summary)) {
-        pruner_remove(pruner, episode);
-    }
+    return !sample_includes(sample, episode->run, summary->world, summary->episode) &&
+           !is_first_with_a_flag(pruner, episode) &&
+           !attachments_show_a_flag(pruner->db, episode->run, summary);
 }

@@ -6,6 +6,7 @@
 
 #include "store/tables/id_bitmaps.h"
 #include "store/tables/sample_table.h"
+#include "store/upkeep/unshipped.h"
 
 struct pruner {
     struct db *db;
@@ -34,12 +35,13 @@ bool pruner_may_go_on(const struct pruner *pruner, const struct stored_episode *
 int64_t pruner_first_with_flag(struct pruner *pruner, enum flag flag);
 /* Removes it whatever it is. */
 void pruner_remove(struct pruner *pruner, const struct stored_episode *episode);
-/* Removes it unless it is in its kind's sample, or is one that always stays. */
-void pruner_thin(struct pruner *pruner, const struct stored_episode *episode);
+/* Whether it is outside its kind's sample, and not one that always stays. */
+bool pruner_is_surplus(struct pruner *pruner, const struct stored_episode *episode);
 
 /* How many events that belong to no kept episode or run may stay. */
 int64_t passing_events_limit(const struct store_options *options);
 /* Leaves a chain of events for followers to read, and for passing_events_remove. 0 is allowed. */
 void passing_events_add(struct db *db, int64_t last_event);
 /* Removes some that have stayed long enough. False if there was none. */
-bool passing_events_remove(struct db *db, const struct store_options *options);
+bool passing_events_remove(struct db *db, const struct store_options *options,
+                           struct unshipped *unshipped);

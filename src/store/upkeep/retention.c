@@ -72,7 +72,7 @@ static bool remove_passing_events(struct work *work) {
         work_again_by(work, retention->passing_due_ns);
         return false;
     }
-    if (passing_events_remove(work->db, work->options)) {
+    if (passing_events_remove(work->db, work->options, &retention->unshipped)) {
         return true;
     }
     retention->passing_due_ns = clock_monotonic_ns() + NS_PER_S;
@@ -89,6 +89,7 @@ static bool delete_whole(struct work *work, struct error *error) {
         removal.episodes = (uint64_t)rows_integer(kept, 0);
         removal.failures = (uint64_t)rows_integer(kept, 1);
     }
+    unshipped_lose_run(&work->retention->unshipped, db, work->run.key);
     if (!db_end(db, error) || !delete_run(work->store, work->run.id, ACTOR_DAEMON, error)) {
         return false;
     }
@@ -151,6 +152,7 @@ static bool attempt(struct step *step, retention_job *job) {
     if (ok && work.deletes_run) {
         ok = delete_whole(&work, &error);
     }
+    unshipped_end_job(&step->retention->unshipped, work.db, ok);
     if (had_work) {
         unsigned changes = (unsigned)sqlite3_total_changes(work.db->handle) - changes_before;
         step->rows_left -= ROWS_PER_JOB + work.rows_read + changes;
@@ -250,7 +252,7 @@ void retention_step(struct retention *retention, struct sqlite_store *store, siz
         retention->retry_ns = INT64_MAX;
     }
     retention->failing = false;
-    retention->due_ns = INT64_MAX;
+    retention->due_ns = unshipped_refresh(&retention->unshipped, store);
     struct step step = plan_step(retention, store, batch_bytes);
     retention->owed_rows = 0;
     bool more = do_jobs(&step);
@@ -271,6 +273,7 @@ void retention_step(struct retention *retention, struct sqlite_store *store, siz
 
 void retention_finish(struct retention *retention, struct sqlite_store *store) {
     removal_log_write(&retention->log, &store->options);
+    unshipped_finish(&retention->unshipped, store);
     table_free(&retention->failed_runs);
     buf_free(&retention->size.runs);
 }

@@ -6,6 +6,7 @@
 
 #include "store/upkeep/age_clock.h"
 #include "store/upkeep/removal_log.h"
+#include "store/upkeep/unshipped.h"
 
 /* Going through one run's episodes, to remove those outside their samples. */
 struct thinning {
@@ -48,6 +49,7 @@ struct retention {
     struct size_plan size;
     struct age_sweep age;
     struct removal_log log;
+    struct unshipped unshipped;
     int64_t passing_due_ns;
     int64_t delete_events_due_ns;
     struct table failed_runs; /* passed over until `retry_ns`; each has an enum spared_for */

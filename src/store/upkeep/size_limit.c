@@ -24,6 +24,8 @@
 #define PLANNING_PARTS 100
 /* After a start, a run that was connected has this long to come back before it may be deleted. */
 #define RESUME_GRACE_NS (900 * NS_PER_S)
+/* The store may pass its limit by this part of it, while it waits for a shipper that keeps up. */
+#define SHIPPING_SLACK_PARTS 20
 #define WARN_EVERY_NS (3600 * NS_PER_S)
 
 struct holder {
@@ -119,7 +121,7 @@ _Static_assert(JUDGE_MAX_WORLDS == 1 << 20, "survey_runs spells it out");
  * Content that several runs attach is stored once, so it counts only for the last of them. The
  * numbers are about what each row takes beside its text or state, with its index entries.
  */
-static void survey_runs(struct work *work, struct survey *survey) {
+static void survey_runs(struct work *work, bool only_shipped, struct survey *survey) {
     struct rows rows = db_query(
         work->db,
         "SELECT key, printf('%s %s', owner, name), state, active_us,"
@@ -141,6 +143,10 @@ static void survey_runs(struct work *work, struct survey *survey) {
         " WHERE p.run = r.key AND key NOT IN (SELECT run FROM pins)");
     while (rows_next(rows)) {
         if (is_spared_for(work, rows_integer(rows, KEY), SPARED_FOR_DAMAGE)) {
+            continue;
+        }
+        if (only_shipped &&
+            unshipped_has_run(&work->retention->unshipped, work->db, rows_integer(rows, KEY))) {
             continue;
         }
         struct holder holder = weigh(work, rows);
@@ -249,15 +255,23 @@ static void warn_of_size(struct work *work, struct size_plan *plan) {
         (double)plan->used_bytes / (1 << 20), (double)work->options->max_bytes / (1 << 20));
 }
 
-static void make_plan(struct work *work, struct size_plan *plan, uint64_t used_bytes) {
-    int64_t start_ns = clock_monotonic_ns();
-    int64_t max_bytes = (int64_t)smaller(work->options->max_bytes, (uint64_t)INT64_MAX);
+/* While the fleet is out of reach, the runs that it has in full pay first, down to the last. */
+static void plan_for_shipped(struct work *work, struct size_plan *plan, int64_t max_bytes) {
     struct survey survey = {0};
-    survey_runs(work, &survey);
-    buf_clear(&plan->runs);
-    plan->next = 0;
-    plan->deletes = false;
-    plan->used_bytes = used_bytes;
+    survey_runs(work, true, &survey);
+    if (survey.holders.failed) {
+        db_no_memory(work->db);
+    } else if (survey.removable_bytes > max_bytes / SAMPLES_FLOOR_PARTS) {
+        plan_shrinking(plan, &survey);
+    } else if (survey.lasting_bytes > 0) {
+        plan_deleting(plan, &survey, max_bytes / DELETE_PARTS);
+    }
+    buf_free(&survey.holders);
+}
+
+static void plan_for_all(struct work *work, struct size_plan *plan, int64_t max_bytes) {
+    struct survey survey = {0};
+    survey_runs(work, false, &survey);
     bool can_shrink = survey.removable_bytes > max_bytes / SAMPLES_FLOOR_PARTS;
     bool can_delete = survey.lasting_bytes > larger(max_bytes / RUNS_FLOOR_PARTS, RUNS_FLOOR_BYTES);
     if (survey.holders.failed || work->db->error.code) {
@@ -266,10 +280,32 @@ static void make_plan(struct work *work, struct size_plan *plan, uint64_t used_b
         plan_deleting(plan, &survey, max_bytes / DELETE_PARTS);
     } else if (can_shrink) {
         plan_shrinking(plan, &survey);
-    } else if (used_bytes > work->options->max_bytes) {
+    } else if (plan->used_bytes > work->options->max_bytes) {
         warn_of_size(work, plan);
     }
     buf_free(&survey.holders);
+}
+
+static void make_plan(struct work *work, struct size_plan *plan, uint64_t used_bytes) {
+    int64_t start_ns = clock_monotonic_ns();
+    int64_t max_bytes = (int64_t)smaller(work->options->max_bytes, (uint64_t)INT64_MAX);
+    buf_clear(&plan->runs);
+    plan->next = 0;
+    plan->deletes = false;
+    plan->used_bytes = used_bytes;
+    struct unshipped *unshipped = &work->retention->unshipped;
+    if (unshipped->is_behind) {
+        plan_for_shipped(work, plan, max_bytes);
+    }
+    /* What is already given up, and only waits to be shipped, goes before more is chosen. */
+    if (plan->runs.size == 0 && unshipped->is_waiting && !unshipped->must_go) {
+        unshipped->must_go = true;
+        plan->expires_ns = 0;
+        return;
+    }
+    if (plan->runs.size == 0) {
+        plan_for_all(work, plan, max_bytes);
+    }
     int64_t now_ns = clock_monotonic_ns();
     plan->expires_ns = now_ns + larger(NS_PER_S, (now_ns - start_ns) * PLANNING_PARTS);
 }
@@ -294,7 +330,13 @@ bool hold_to_size(struct work *work) {
     struct size_plan *plan = &work->retention->size;
     uint64_t max_bytes = work->options->max_bytes;
     uint64_t used_bytes = store_file_used_bytes(work->db);
+    struct unshipped *unshipped = &work->retention->unshipped;
     if (!max_bytes || used_bytes <= work->target_bytes) {
+        unshipped->must_go = false;
+        return false;
+    }
+    if (unshipped->is_waiting && !unshipped->is_behind &&
+        used_bytes < max_bytes + max_bytes / SHIPPING_SLACK_PARTS) {
         return false;
     }
     size_t count = plan->runs.size / sizeof(int64_t);

@@ -37,7 +37,8 @@ static int64_t next_due_run(struct work *work, int64_t run) {
                          "SELECT run FROM samples INDEXED BY samples_due WHERE due AND run > ?"
                          " AND run NOT IN (SELECT run FROM pins) ORDER BY run",
                          DB_INT(run));
-    } while (is_spared(work, run));
+    } while (is_spared(work, run) ||
+             unshipped_holds_run(&work->retention->unshipped, work->db, run));
     return run;
 }
 
@@ -51,6 +52,7 @@ static bool take_due_run(struct work *work, struct thinning *thinning) {
     if (!thinning->run) {
         thinning->run = next_due_run(work, 0);
     }
+    thinning->after_id = unshipped_resume_run(&work->retention->unshipped, thinning->run);
     return work_take_run(work, thinning->run);
 }
 
@@ -100,7 +102,14 @@ bool thin_some(struct work *work) {
         if (!episode_load(work->db, thinning->after_id, &episode)) {
             continue;
         }
-        pruner_thin(&pruner, &episode);
+        if (pruner_is_surplus(&pruner, &episode)) {
+            if (unshipped_pause_run(&work->retention->unshipped, work->db, episode.run,
+                                    episode.id)) {
+                thinning->after_id = 0;
+                break;
+            }
+            work_remove_episode(work, &pruner, &episode);
+        }
         if (episode.state_bytes <= REPACK_MAX_STATE_BYTES) {
             small_ids[small_count++] = episode.id;
         }

@@ -54,7 +54,7 @@ static int64_t begin_attachment(struct db *db, struct run_row *run, uint64_t quo
         return 0;
     }
     struct placement placement = place(db, run, quota_bytes, piece);
-    db_run(db, "REPLACE INTO attachments VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?)",
+    db_run(db, "REPLACE INTO attachments VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?, NULL)",
            DB_INT(run->key), DB_INT(piece->world), DB_INT(piece->episode), DB_TEXT(piece->name),
            DB_INT(piece->hash), DB_INT(piece->total_size), DB_INT(placement.content),
            DB_INT(placement.charged), DB_INT(placement.over_quota));
@@ -68,6 +68,22 @@ static int64_t begin_attachment(struct db *db, struct run_row *run, uint64_t quo
     }
     run->attachment_bytes += placement.charged;
     return placement.content;
+}
+
+/* For a shipper's cursor. A content's last piece completes all the attachments that wait for it. */
+static void number_change(struct db *db, int64_t run, const struct store_piece *piece,
+                          bool was_partial) {
+    db_run(db, "UPDATE counters SET last_attachment = last_attachment + 1");
+    db_run(db,
+           "UPDATE attachments SET change = (SELECT last_attachment FROM counters) WHERE" BY_NAME,
+           DB_INT(run), DB_INT(piece->world), DB_INT(piece->episode), DB_TEXT(piece->name));
+    if (was_partial && piece->offset + piece->size == piece->total_size) {
+        db_run(db,
+               "UPDATE attachments INDEXED BY attachments_by_hash"
+               " SET change = (SELECT last_attachment FROM counters)"
+               " WHERE (run, hash, size) = (?, ?, ?) AND content > 0 AND world >= 0",
+               DB_INT(run), DB_INT(piece->hash), DB_INT(piece->total_size));
+    }
 }
 
 bool attachments_put_piece(struct db *db, struct run_row *run, uint64_t quota_bytes,
@@ -93,7 +109,10 @@ bool attachments_put_piece(struct db *db, struct run_row *run, uint64_t quota_by
             run->attachment_bytes -= charged;
         }
     }
+    bool was_partial =
+        db_integer(db, "SELECT received < size FROM contents WHERE id = ?", DB_INT(content));
     content_append(db, content, piece);
+    number_change(db, run->key, piece, was_partial);
     if (content || piece->offset != piece->total_size) {
         return true;
     }
@@ -167,8 +186,8 @@ static void add_spare(struct db *db, int64_t run, struct rows row) {
                                  DB_INT(SPARE_USED_ONCE), DB_TEXT(name)))) {
     }
     db_run(db,
-           "INSERT INTO attachments SELECT ?1, ?2, coalesce(max(episode), 0) + 1, ?, ?, ?, ?, 0, 0"
-           " FROM attachments WHERE run = ?1 AND world = ?2",
+           "INSERT INTO attachments SELECT ?1, ?2, coalesce(max(episode), 0) + 1, ?, ?, ?, ?, 0, 0,"
+           " NULL FROM attachments WHERE run = ?1 AND world = ?2",
            DB_INT(run), DB_INT(world), DB_TEXT(name), DB_INT(rows_integer(row, 1)),
            DB_INT(rows_integer(row, 2)), DB_INT(content));
 }

@@ -209,8 +209,8 @@ static void remove_leftovers(struct keeper *keeper) {
     const int64_t *ids = (int64_t *)keeper->replaced_ids.data;
     for (size_t i = 0; i < keeper->replaced_ids.size / sizeof *ids; i++) {
         struct stored_episode episode;
-        if (episode_load(pruner->db, ids[i], &episode)) {
-            pruner_thin(pruner, &episode);
+        if (episode_load(pruner->db, ids[i], &episode) && pruner_is_surplus(pruner, &episode)) {
+            pruner_remove(pruner, &episode);
         }
     }
     const struct place *places = (struct place *)keeper->places.data;
