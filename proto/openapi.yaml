@@ -636,6 +636,22 @@ paths:
                         set_aside: {type: boolean, description: Nothing more is stored for the run.}
                         cause: {type: string}
                         found_at: {$ref: "#/components/schemas/Time"}
+                  shipping:
+                    type: object
+                    description: Only from a daemon that ships to a fleet.
+                    required: [state, cause, lag_s, lost]
+                    properties:
+                      state: {enum: [ok, failing, refused]}
+                      cause: {$ref: "#/components/schemas/Text", description: Null with `ok`.}
+                      lag_s: {type: number, description: Since the fleet last had all that the store had.}
+                      lost:
+                        type: object
+                        description: What retention has removed before it was shipped.
+                        required: [runs, episodes, events]
+                        properties:
+                          runs: {type: integer}
+                          episodes: {type: integer}
+                          events: {type: integer}
         default: {$ref: "#/components/responses/Error"}
 
   /metrics:

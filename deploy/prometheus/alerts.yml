@@ -114,3 +114,25 @@ groups:
           description: >-
             What is left is pinned or protected. Unpin or delete runs, set thin-old-failures or
             max-age, or raise the limit.
+
+      - alert: SimhealthShippingLags
+        expr: simhealth_ship_lag_seconds > 300
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The fleet is {{ $value | humanizeDuration }} behind {{ $labels.instance }}
+          description: Its history waits in its own store. /healthz names the cause.
+
+      - alert: SimhealthShippingRefused
+        expr: simhealth_ship_refused == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The fleet refuses the store of {{ $labels.instance }}
+          description: It is a restored backup or a copy. Start the daemon once with --ship-as-new.
+
+      - alert: SimhealthHistoryNotShipped
+        expr: sum without (what) (increase(simhealth_ship_lost_total[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: simhealthd at {{ $labels.instance }} has removed history that the fleet lacks
+          description: Mend shipping, or raise max-store so that the host can hold a longer backlog.

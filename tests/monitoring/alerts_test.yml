@@ -120,3 +120,19 @@ tests:
           - {labels: '{alertname="SimhealthWriterSaturated", instance="a", severity="warning"}', value: 1}
           - {labels: '{alertname="SimhealthMemoryNearLimit", instance="a", severity="warning"}', value: 1}
           - {labels: '{alertname="SimhealthStoreOverLimit", instance="a", severity="warning"}', value: 1}
+
+  - name: shipping that lags, is refused or loses history
+    interval: 1m
+    input_series:
+      - {series: 'simhealth_ship_lag_seconds{instance="cut off"}', values: 0+60x10}
+      - {series: 'simhealth_ship_lag_seconds{instance="keeping up"}', values: 1x10}
+      - {series: 'simhealth_ship_refused{instance="copy"}', values: 1x10}
+      - {series: 'simhealth_ship_lost_total{instance="full", what="runs"}', values: 0+1x10}
+      - {series: 'simhealth_ship_lost_total{instance="long ago", what="runs"}', values: 5x10}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 8m
+        exp_samples:
+          - {labels: '{alertname="SimhealthShippingLags", instance="cut off", severity="warning"}', value: 1}
+          - {labels: '{alertname="SimhealthShippingRefused", instance="copy", severity="critical"}', value: 1}
+          - {labels: '{alertname="SimhealthHistoryNotShipped", instance="full", severity="warning"}', value: 1}

@@ -82,11 +82,12 @@ class Prometheus:
 
 
 @pytest.fixture(scope="module")
-def prometheus(tmp_path_factory):
+def prometheus(tmp_path_factory, postgres):
     folder = tmp_path_factory.mktemp("prometheus")
     (folder / "tokens").write_text(f"read {TOKEN}\nwrite another-{TOKEN}\n")
     (folder / "tokens").chmod(0o600)
-    with Daemon(folder, "--tokens", folder / "tokens") as daemon:
+    fleet = postgres.create_database()
+    with Daemon(folder, "--tokens", folder / "tokens", "--ship", fleet.uri) as daemon:
         server = Prometheus(folder, daemon)
         try:
             wait_for(server.ready, "Prometheus to start")

@@ -110,7 +110,7 @@ static int64_t rows_in_all_tables(struct rig *rig) {
         "series",     "attachments", "contents",   "episodes_by_world",
         "pieces",     "causes",      "samples",    "passing_events",
         "clock_eras", "pins",        "reopenable", "reopenable_series",
-        "findings",   "damage"};
+        "findings",   "damage",      "epochs"};
     cr_assert_eq(rig_sql(rig, "SELECT count(*) FROM sqlite_schema WHERE type = 'table'"
                               " AND name NOT LIKE 'run_index_%' AND name NOT IN ('counters', "
                               "'identity', 'sqlite_sequence')"),
