@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from manual.follow import assert_shown, environment_of, follow
 
+from manual.follow import assert_shown, environment_of, follow
 from support.daemon import BUILD, ROOT
 
 

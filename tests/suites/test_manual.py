@@ -1,6 +1,6 @@
 import pytest
-from manual.follow import environment_of, follow
 
+from manual.follow import environment_of, follow
 from support.suites import python_of
 
 
