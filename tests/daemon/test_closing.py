@@ -55,7 +55,7 @@ def timeless(answer):
     if isinstance(answer, list):
         return [timeless(item) for item in answer]
     if isinstance(answer, dict):
-        varying = {"id", "run", "group"}
+        varying = {"id", "full_id", "run", "group"}
         kept = (key for key in answer if key not in varying and not key.endswith("_at"))
         return {key: timeless(answer[key]) for key in kept}
     return answer

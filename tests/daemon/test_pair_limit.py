@@ -2,8 +2,8 @@
 
 import itertools
 
-from support.damage import sql
 from support.daemon import frame
+from support.damage import sql
 from support.ingest import RESET
 
 LIMIT = 20_000
