@@ -227,7 +227,8 @@ static bool scan_key(struct scan *scan) {
     return true;
 }
 
-static bool scan_members(struct scan *scan, uint8_t closer, int depth) {
+/* Flattened, so that only an object or an array costs a call. */
+static __attribute__((flatten)) bool scan_members(struct scan *scan, uint8_t closer, int depth) {
     if (depth > JSON_MAX_DEPTH) {
         return fail(scan, "nested deeper than 32 levels");
     }

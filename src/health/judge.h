@@ -49,7 +49,11 @@ void judge_truncate_parts(struct judge *judge, uint32_t count);
 /* Runs every rule on a world's next frame; one that goes back in time begins a new episode.
  * ERROR_BAD_MESSAGE if its details have the wrong size, ERROR_UNKNOWN_FIT for a fit. */
 bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error);
-/* A hint that this world is next. Thousands of worlds are too many for the processor's cache. */
+/* The same, a little quicker, for a frame that holds only `count` contacts without details. */
+bool judge_plain_frame(struct judge *judge, uint32_t world, double t_s, const uint8_t *records,
+                       uint32_t count, struct error *error);
+/* A hint that this world comes soon, and those after it in their order. Thousands of worlds are too
+ * many for the processor's cache. */
 void judge_prefetch(const struct judge *judge, uint32_t world);
 /*
  * Merges values into the outcome of the world's current episode. One that is not finite removes its

@@ -1,8 +1,8 @@
 health_uses = [base_dep]
 health_lib = static_library('health',
   'findings.c', 'flag.c', 'frame.c', 'measure.c',
-  'judge/adopt.c', 'judge/apply.c', 'judge/failure.c', 'judge/judge.c', 'judge/stretch.c',
-  'judge/validate.c',
+  'judge/adopt.c', 'judge/apply.c', 'judge/failure.c', 'judge/judge.c', 'judge/plain_frame.c',
+  'judge/stretch.c', 'judge/validate.c',
   'policy/measures.c', 'policy/pair_rule.c', 'policy/parts.c', 'policy/read.c',
   'policy/warnings.c', 'policy/write.c',
   'rules/contacts.c', 'rules/dwell.c', 'rules/fits.c', 'rules/grasp.c',

@@ -196,11 +196,22 @@ static inline bool is_for_main_path(uint8_t kind, size_t length) {
     return kind == BINARY_RESET && length == 1 + sizeof(uint32_t);
 }
 
+/* Whether it holds only contacts without details. */
+static inline bool is_plain_frame(struct cursor body) {
+    return body.left >= BINARY_FRAME_HEAD_BYTES && load_u32(body.at + 16) == 0 &&
+           body.left - BINARY_FRAME_HEAD_BYTES ==
+               (size_t)load_u32(body.at + 12) * CONTACT_RECORD_BYTES;
+}
+
 static inline bool apply_body(struct wire_reader *reader, uint8_t kind, struct cursor body,
                               struct judge *judge, uint64_t *seq, struct error *error) {
     uint32_t steps = 1;
     bool accepted = false;
-    if (kind == BINARY_FRAME) {
+    if (kind == BINARY_FRAME && is_plain_frame(body)) {
+        accepted =
+            judge_plain_frame(judge, load_u32(body.at), load_f64(body.at + 4),
+                              body.at + BINARY_FRAME_HEAD_BYTES, load_u32(body.at + 12), error);
+    } else if (kind == BINARY_FRAME) {
         struct frame frame;
         accepted = decode_binary_frame(reader, body.at, body.left, &frame, error) &&
                    judge_frame(judge, &frame, error);

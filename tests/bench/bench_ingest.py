@@ -1,6 +1,7 @@
 """The daemon's CPU time for a stream, store on, beside a bare sink on the same bytes, and cJSON."""
 
 import contextlib
+import os
 import subprocess
 from dataclasses import replace
 
@@ -81,7 +82,10 @@ def json_lines(daemon, scratch, workload):
             return process_cpu_s(daemon.process.pid) - begun
 
     def their_cpu_s():
-        return float(subprocess.check_output([BUILD / "tests/bench/bench-parse", path]))
+        # On the daemon's core, since the cores of a virtual machine can differ in speed.
+        (core,) = os.sched_getaffinity(daemon.process.pid)
+        command = ["taskset", "--cpu-list", str(core), BUILD / "tests/bench/bench-parse", path]
+        return float(subprocess.check_output(command))
 
     ratio, _, ours_s = paired(their_cpu_s, our_cpu_s, REPEATS)
     detail = f"{workload.contacts / ours_s / 1e6:.3g} million contacts a CPU second"
@@ -122,6 +126,8 @@ def piles(daemon, sink, scratch):
     sunk = pile(scratch, softness_s=PAST_LIMIT_S)
     failed = replace(sunk, opening={**sunk.opening, "policy": {"on_fail": "record"}})
     yield beside_shallow(daemon, "in a failed episode", failed, shallow)
+    singly = [workloads.one_contact_a_pair(each) for each in (sunk, shallow)]
+    yield beside_shallow(daemon, "past its limit, one to a pair", *singly)
     yield json_lines(daemon, scratch, shallow)
 
 

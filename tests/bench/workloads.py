@@ -3,7 +3,7 @@
 import itertools
 import json
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import gymnasium
@@ -89,6 +89,14 @@ def pile(scratch, stacks=1, softness_s=0.01):
             data.qvel[14] = -0.006 / softness_s
             watch.step(100)
     return read_recording(path)
+
+
+def one_contact_a_pair(workload):
+    """A box's four contacts are judged together, which a ball's or a mesh's one cannot be."""
+    frames = [binary.decode_frame(frame) for frame in workload.frames]
+    for frame in frames:
+        frame["contacts"] = list({(c["a"], c["b"]): c for c in frame["contacts"]}.values())
+    return replace(workload, messages=[binary.encode(frame) for frame in frames])
 
 
 def humanoid(scratch, terminate, profile):

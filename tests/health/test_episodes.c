@@ -112,3 +112,22 @@ Test(episodes, a_state_that_is_cut_short_or_from_another_run_is_refused) {
                    "does not have");
     buf_free(&state);
 }
+
+static void list_world(void *context, const struct world *world) {
+    buf_printf(context, " %u", world_summarize(world).world);
+}
+
+Test(episodes, changed_worlds_are_visited_once_each_and_in_their_order) {
+    struct buf visited = {0};
+    struct judge_visitor visitor = {.context = &visited, .world = list_world};
+    cr_assert(rig_try(rig, "{'type':'open','worlds':1000}"));
+    static const int worlds[] = {999, 64, 0, 256, 63, 64, 255};
+    for (size_t i = 0; i < COUNT_OF(worlds); i++) {
+        cr_assert(rig_try(rig, "{'type':'frame','world':%d,'t_s':0,'contacts':[]}", worlds[i]));
+    }
+    judge_take_changes(rig->judge, &visitor);
+    cr_assert(rig_try(rig, "{'type':'reset','world':256}"));
+    judge_take_changes(rig->judge, &visitor);
+    cr_expect_str_eq(buf_text(&visited), " 0 63 64 255 256 999 256");
+    buf_free(&visited);
+}

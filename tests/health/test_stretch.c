@@ -159,10 +159,12 @@ static void play_frame(struct trial *trial) {
         extra = ",'fits':[{'name':'dowel','lean_rad':0.5}]";
     }
     double depth_m = random_between(&trial->random, 0, one_in(trial, 2) ? 0.03 : 0.001);
+    /* An episode that begins between two steps has its ticks there too. */
+    double early = one_in(trial, 3) ? random_between(&trial->random, 0, 0.3) : 0;
     for (int way = 0; way < WAY_COUNT; way++) {
         cr_assert(rig_try(&trial->rigs[way],
                           "{'type':'frame','t_s':%.17g,'contacts':[{'a':0,'b':1,'dist_m':%g}]%s}",
-                          (double)trial->step * trial->dt_s, -depth_m, extra));
+                          ((double)trial->step - early) * trial->dt_s, -depth_m, extra));
     }
     trial->step++;
 }
@@ -197,7 +199,7 @@ static bool is_same(struct rig *one, struct rig *other) {
 }
 
 Test(stretch, leaves_the_bytes_that_its_frames_leave) {
-    static const double steps_s[] = {0.005, 1.0 / 60, 0.00125, 1e-8, 0.3};
+    static const double steps_s[] = {0.005, 1.0 / 60, 0.00125, 1e-8, 1.04e-8, 0.3};
     for (uint64_t seed = 0; seed < 2 * COUNT_OF(policies) * COUNT_OF(steps_s); seed++) {
         struct trial trial = {.random = seed, .dt_s = steps_s[seed % COUNT_OF(steps_s)]};
         for (int way = 0; way < WAY_COUNT; way++) {

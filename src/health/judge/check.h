@@ -17,6 +17,8 @@
 #define WORLDS_PER_PAGE 256
 /* One contact can put its pair on the flagged list three times: by depth, normal and clock. */
 #define FLAGGED_PER_CONTACT 3
+/* A judge remembers 64 pairs, each in the place that this many bits of its hash choose. */
+#define KNOWN_PAIR_BITS 6
 /* A check's first few deep pairs are found faster by searching than by hashing. */
 #define UNHASHED_DEEP_PAIRS 8
 
@@ -29,6 +31,15 @@ struct hit {
     double lean_ratio;
     const struct fault *fault; /* the first that gives a detail */
     const struct hold *hold;   /* in scratch.worst */
+};
+
+/* A pair that touched lately. The same few mostly touch again, in every world. */
+struct known_pair {
+    uint64_t tag; /* one more than a record's parts, in their order; 0 for none */
+    uint64_t key; /* from pair_key */
+    struct pair named;
+    int64_t dwell_ns;
+    struct pair_limits limits;
 };
 
 /* A pair that is past its limit at this check. */
@@ -90,6 +101,7 @@ struct judge {
     struct judge_totals totals;
     struct judge_effects effects;
     struct scratch scratch;
+    struct known_pair known_pairs[1 << KNOWN_PAIR_BITS]; /* emptied when any part changes */
     size_t world_bytes; /* the pages, and world_memory_bytes of every world */
 };
 
@@ -118,7 +130,7 @@ struct check {
 /* First, since the sender knows more of a blow-up than a distance that is not finite tells. */
 bool check_faults(struct check *check, struct error *error);
 /* Sets depth_m, and gathers the deep pairs. */
-bool check_contacts(struct check *check, struct frame_scan scan, struct error *error);
+bool check_contacts(struct check *check, struct error *error);
 /* Needs a deep pair. DATA_GAP must be noted first, since it suspends the reversed-normal rule. */
 void check_clocks(struct check *check);
 /* Fills scratch.fits, for fits without a reading too. */
@@ -131,7 +143,7 @@ bool check_apply(struct check *check, struct world *world, struct error *error);
 /* Sets `grasp_m` for each deep pair that is a pad and what it holds. */
 void check_grasps(struct check *check);
 /* Notes the packed normal of one of the pair's contacts. The pair keeps its deepest one's. */
-void check_note_normal(struct check *check, struct deep_pair *deep, const uint8_t *record,
+void check_note_normal(struct check *check, struct deep_pair *deep, struct pair pair,
                        const uint8_t *normal, double depth_m);
 /* Zeroes the normal of a pair whose contacts point against each other, as a peg's in its bore do.
  */
@@ -159,14 +171,22 @@ struct failure *failure_new(const struct check *check, uint32_t raised);
 bool failure_keep_frame(struct failure *failure, const struct frame *frame,
                         const struct parts *parts);
 
-/* NULL for a world that was never made, or that the run does not have. */
-struct world *judge_find_world(const struct judge *judge, uint32_t index);
+/* As judge_frame, without the quick path. */
+bool judge_check_frame(struct judge *judge, const struct frame *frame, struct error *error);
 /* Adds a world that the run has, and that was not made yet. The judge owns it. */
 struct world *judge_make_world(struct judge *judge, uint32_t index, struct error *error);
 /* Calls the effect and, unless the run is closing, clears the world for its next episode. */
 void judge_end_episode(struct judge *judge, struct world *world, enum ended_by ended_by);
 /* Calls the effects for flags that the episode now sees for the first time. */
 void judge_announce(const struct judge *judge, const struct world *world, uint32_t seen_before);
+
+/* NULL for a world that was never made, or that the run does not have. */
+static inline struct world *judge_find_world(const struct judge *judge, uint32_t index) {
+    if (index >= judge->world_count || !judge->pages[index / WORLDS_PER_PAGE]) {
+        return NULL;
+    }
+    return judge->pages[index / WORLDS_PER_PAGE]->worlds[index % WORLDS_PER_PAGE];
+}
 
 /* NULL if the pair is not past its limit at this check. */
 static inline struct deep_pair *check_find_deep_pair(const struct check *check, uint64_t key) {
@@ -196,9 +216,9 @@ static inline void check_flag_deep_pair(struct check *check, const struct deep_p
 static inline void judge_mark_changed(struct judge *judge, struct world *world) {
     if (!world->changed) {
         world->changed = true;
+        struct world_page *page = judge->pages[world->index / WORLDS_PER_PAGE];
         uint32_t slot = world->index % WORLDS_PER_PAGE;
-        judge->pages[world->index / WORLDS_PER_PAGE]->changed[slot / 64] |= UINT64_C(1)
-                                                                            << slot % 64;
+        page->changed[slot / 64] |= UINT64_C(1) << slot % 64;
     }
 }
 
@@ -216,6 +236,10 @@ static inline void judge_count_check(struct judge *judge, struct world *world,
     judge->totals.contacts += frame->contact_count;
     judge_mark_changed(judge, world);
     timeline_note(&world->timeline, t_ns - world->start_ns, depth_m);
+}
+
+static inline bool is_time(double t_s) {
+    return fabs(t_s) <= seconds_of(MAX_TIME_NS);
 }
 
 static inline int64_t nanoseconds_of(double t_s) {

@@ -2,8 +2,8 @@
  * One pass over a frame's contact records, without a branch. For most frames it shows that no rule
  * can apply, and is the only pass. For src/health alone.
  *
- * A record is one 128-bit vector, which every x86-64 and 64-bit Arm processor has. Wider ones must
- * be chosen at run time, and on a frame of ten contacts that call costs what they save.
+ * A record is one 128-bit vector, which every x86-64 and 64-bit Arm processor has. AVX2 would have
+ * to be chosen at run time, and on a frame of ten contacts it is no faster.
  */
 #pragma once
 
@@ -16,6 +16,25 @@ struct frame_scan {
     bool all_finite;
     bool parts_exist;
 };
+
+/* Its parts and its fields. */
+static inline uint64_t record_ids(const uint8_t *record) {
+    return load_u64(record + 8);
+}
+
+/* Passes over the record and those with the same ids that follow it, before `end`. Gives the depth
+ * of the deepest, or 0 if none overlaps. */
+static inline const uint8_t *records_of_pair(const uint8_t *record, const uint8_t *end,
+                                             double *depth_m) {
+    uint64_t ids = record_ids(record);
+    double lowest_m = 0;
+    do {
+        lowest_m = smaller(lowest_m, load_f64(record));
+        record += CONTACT_RECORD_BYTES;
+    } while (record < end && record_ids(record) == ids);
+    *depth_m = -lowest_m;
+    return record;
+}
 
 /* The bits of dist_m, and then the parts and fields. */
 typedef uint64_t record_vector __attribute__((vector_size(CONTACT_RECORD_BYTES)));

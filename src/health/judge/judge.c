@@ -7,6 +7,8 @@
 /* A step must be at least the clocks' resolution, and 1.5 steps within 64 bits of nanoseconds. */
 #define MIN_DT_S 1e-9
 #define MAX_DT_S 1e9
+/* Judging a frame in this many worlds takes as long as a read from memory. */
+#define PREFETCH_LEAD_WORLDS 8
 
 static size_t page_count(const struct judge *judge) {
     return (judge->world_count + WORLDS_PER_PAGE - 1) / WORLDS_PER_PAGE;
@@ -85,18 +87,14 @@ void judge_free(struct judge *judge) {
 
 bool judge_set_parts(struct judge *judge, const struct part *parts, size_t count,
                      struct error *error) {
+    if (count > 0) {
+        memset(judge->known_pairs, 0, sizeof judge->known_pairs);
+    }
     return parts_set(&judge->parts, parts, count, error);
 }
 
 void judge_truncate_parts(struct judge *judge, uint32_t count) {
     parts_truncate(&judge->parts, count);
-}
-
-struct world *judge_find_world(const struct judge *judge, uint32_t index) {
-    if (index >= judge->world_count || !judge->pages[index / WORLDS_PER_PAGE]) {
-        return NULL;
-    }
-    return judge->pages[index / WORLDS_PER_PAGE]->worlds[index % WORLDS_PER_PAGE];
 }
 
 bool judge_check_world(const struct judge *judge, uint32_t world, struct error *error) {
@@ -130,23 +128,24 @@ struct world *judge_make_world(struct judge *judge, uint32_t index, struct error
 }
 
 void judge_prefetch(const struct judge *judge, uint32_t world) {
-    const char *start = (const char *)judge_find_world(judge, world);
-    if (start) {
-        __builtin_prefetch(start, 1);
-        __builtin_prefetch(start + offsetof(struct world, peak.depth_m), 1);
-        __builtin_prefetch(start + offsetof(struct world, timeline.count), 1);
+    const struct world *later = judge_find_world(judge, world + PREFETCH_LEAD_WORLDS);
+    if (later) {
+        __builtin_prefetch(later, 1);
+        __builtin_prefetch(&later->peak.depth_m, 1);
+        __builtin_prefetch(&later->timeline.count, 1);
+    }
+    /* Where a timeline grows is read from its start, which an earlier call asked for. */
+    const struct world *next = judge_find_world(judge, world);
+    if (next) {
+        __builtin_prefetch(&next->timeline.depth_m[next->timeline.count], 1);
     }
 }
 
-static bool is_time(double t_s) {
-    return fabs(t_s) <= seconds_of(MAX_TIME_NS);
-}
-
-static bool run_rules(struct check *check, struct frame_scan scan, struct error *error) {
+static bool run_rules(struct check *check, struct error *error) {
     if (check->frame->fault_count && !check_faults(check, error)) {
         return false;
     }
-    if (!check_contacts(check, scan, error)) {
+    if (!check_contacts(check, error)) {
         return false;
     }
     if (check->before && check->t_ns - check->before->t_ns > check->judge->gap_ns) {
@@ -164,16 +163,14 @@ static bool run_rules(struct check *check, struct frame_scan scan, struct error 
     return true;
 }
 
-/* Not inlined, so that a quiet frame does not pay for this stack frame. */
-static __attribute__((noinline)) bool check_in_full(struct judge *judge, const struct frame *frame,
-                                                    struct world *world, struct frame_scan scan,
-                                                    struct error *error) {
+bool judge_check_frame(struct judge *judge, const struct frame *frame, struct error *error) {
     if (!judge_check_world(judge, frame->world, error)) {
         return false;
     }
     if (!is_time(frame->t_s)) {
         return error_set(error, ERROR_BAD_FIELD, "t_s must be finite, and within 4e9 seconds of 0");
     }
+    struct world *world = judge_find_world(judge, frame->world);
     /* Not zeroed: that would cost more than most checks do. */
     struct check check;
     check.judge = judge;
@@ -182,7 +179,7 @@ static __attribute__((noinline)) bool check_in_full(struct judge *judge, const s
     check.before = world && world->frames > 0 && check.t_ns >= world->t_ns ? world : NULL;
     check.met = check.met_measures = 0;
     check.flagged_count = check.deep_pair_count = check.normal_count = 0;
-    if (!run_rules(&check, scan, error)) {
+    if (!run_rules(&check, error)) {
         return false;
     }
     if (!world) {
@@ -195,20 +192,11 @@ static __attribute__((noinline)) bool check_in_full(struct judge *judge, const s
 }
 
 bool judge_frame(struct judge *judge, const struct frame *frame, struct error *error) {
-    struct world *world = judge_find_world(judge, frame->world);
-    struct frame_scan scan = frame_scan(frame, judge->parts.count);
-    bool is_plain = scan.all_finite && scan.parts_exist && is_time(frame->t_s) &&
-                    !(scan.fields | frame->details_size) && !frame_has_extras(frame);
-    /* The quick path: an episode's next step, too shallow for any rule or for a new peak. */
-    if (is_plain && world && world->frames > 0 && judge->policy->fit_count == 0 &&
-        scan.depth_m <= smaller(judge->parts.quiet_m, world->peak.depth_m)) {
-        int64_t t_ns = nanoseconds_of(frame->t_s);
-        if (t_ns >= world->t_ns && t_ns - world->t_ns <= judge->gap_ns) {
-            judge_count_check(judge, world, frame, t_ns, scan.depth_m, 0);
-            return true;
-        }
+    if (frame->details_size || frame_has_extras(frame)) {
+        return judge_check_frame(judge, frame, error);
     }
-    return check_in_full(judge, frame, world, scan, error);
+    return judge_plain_frame(judge, frame->world, frame->t_s, frame->records, frame->contact_count,
+                             error);
 }
 
 void judge_announce(const struct judge *judge, const struct world *world, uint32_t seen_before) {

@@ -130,7 +130,6 @@ static struct part_limits limits_of(const struct policy *policy, const struct pa
         .warn_m = larger(policy->warn_m, soft_m),
         .limit_m = larger(policy->limit_m, soft_m),
         .thickness_m = part->thickness_m > 0 ? part->thickness_m : INFINITY,
-        .moving_size_m = part->kind == PART_STATIC ? INFINITY : part->size_m,
         .is_static = part->kind == PART_STATIC,
         .flex = part->kind == PART_FLEX,
     };

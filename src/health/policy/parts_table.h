@@ -13,18 +13,22 @@
 /* The most characters that one message may have compared with patterns. Other connections wait
  * meanwhile, so this bounds their delay. */
 #define MATCHING_STEPS 50000000
-/* A body larger than this may sink by a tenth of its size. */
-#define LARGE_BODY_M 0.2
 
 /* What each contact needs of a part, with the policy already applied. */
 struct part_limits {
     double warn_m;
     double limit_m;
-    double thickness_m;   /* infinite if not declared */
-    double moving_size_m; /* infinite if it is static */
+    double thickness_m; /* infinite if not declared */
     bool is_static;
     bool flex;
     bool overridden; /* some override's pattern matches it */
+};
+
+/* What each contact needs of its two parts together. */
+struct pair_limits {
+    struct pair_rule rule;
+    double hard_depth_m; /* for a contact that is no thinner than this */
+    bool flex;
 };
 
 struct part_entry {
@@ -66,6 +70,8 @@ void parts_apply_overrides(const struct parts *parts, uint32_t a, uint32_t b,
                            struct pair_rule *rule);
 /* The least depth at which the pair's thickness alone may run its clock, under this grasp_m. */
 double parts_grasp_depth_m(const struct parts *parts, uint32_t a, uint32_t b, double grasp_m);
+/* The same in either order. */
+struct pair_limits parts_pair_limits(const struct parts *parts, uint32_t a, uint32_t b);
 
 /* The two bits in `matches` for an override's index, or for override_count plus a fit's. */
 enum {
@@ -91,48 +97,19 @@ static inline double given_or(double given, double otherwise) {
     return isnan(given) ? otherwise : given;
 }
 
-static inline bool parts_either_flex(const struct parts *parts, uint32_t a, uint32_t b) {
-    return parts->limits[a].flex | parts->limits[b].flex;
-}
-
-/* The depth past which a contact of this thickness counts towards `hard_checks`. */
-static inline double parts_hard_depth_m(const struct parts *parts, uint32_t a, uint32_t b,
-                                        double limit_m, double thickness_m) {
-    if (parts_either_flex(parts, a, b)) {
-        return INFINITY;
-    }
-    double size_m = smaller(parts->limits[a].moving_size_m, parts->limits[b].moving_size_m);
-    double depth_m = 2 * limit_m;
-    if (size_m > LARGE_BODY_M && isfinite(size_m)) {
-        depth_m = larger(depth_m, size_m / 10);
-    }
-    return smaller(thickness_m, depth_m);
-}
-
-/* parts_rule, inline for the loop over contacts. */
-static inline struct pair_rule parts_resolve(const struct parts *parts, uint32_t a, uint32_t b) {
-    const struct part_limits *first = &parts->limits[a];
-    const struct part_limits *second = &parts->limits[b];
-    struct pair_rule rule = {
-        .warn_m = larger(first->warn_m, second->warn_m),
-        .limit_m = larger(first->limit_m, second->limit_m),
-        .dwell_s = parts->policy->dwell_s,
-        .thickness_m = smaller(first->thickness_m, second->thickness_m),
-        .thin_part = parts->policy->thin_part,
-        .reason_override = -1,
-    };
-    if (first->overridden | second->overridden) {
-        /* A copy, so that the common case keeps `rule` in registers. */
-        struct pair_rule overridden = rule;
-        parts_apply_overrides(parts, a, b, &overridden);
-        return overridden;
-    }
-    return rule;
+/* Whether a contact without details, at this depth, warns and is within its limit in any pair. */
+static inline bool parts_all_only_warn_at(const struct parts *parts, double depth_m) {
+    return depth_m > parts->warning_from_m && depth_m <= parts->within_limit_m;
 }
 
 /* The thickness that a contact is judged by. `given_m` is its own, or NaN. */
 static inline double rule_thickness_m(const struct pair_rule *rule, double given_m) {
     return rule->thin_part ? given_or(given_m, rule->thickness_m) : INFINITY;
+}
+
+/* The depth past which a contact of this thickness counts towards `hard_checks`. */
+static inline double contact_hard_depth_m(const struct pair_limits *limits, double thickness_m) {
+    return limits->flex ? INFINITY : smaller(thickness_m, limits->hard_depth_m);
 }
 
 /* A contact's limit: its pair's, but no more than half its thickness. */

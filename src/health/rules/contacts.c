@@ -10,13 +10,12 @@
 #include <assert.h>
 #include <stdlib.h>
 
-/* Contacts in a row that the rules can tell apart only by their depths. */
+/* What the rules find for contacts in a row that they can tell apart only by their depths. */
 struct alike {
-    const uint8_t *record; /* the first one's */
-    const uint8_t *details;
     const uint8_t *next_record; /* that of the contact after the last */
     const uint8_t *next_details;
     double depth_m; /* the deepest one's, or 0 if none overlaps */
+    uint32_t flags; /* that the deepest meets */
 };
 
 bool check_hit(struct check *check, enum flag flag, struct pair pair, double depth_m) {
@@ -55,16 +54,33 @@ static bool reserve_scratch(struct scratch *scratch, size_t contacts) {
     return true;
 }
 
-static inline struct overlap overlap_of(const struct parts *parts, const uint8_t *record,
-                                        double depth_m, double limit_m, double thickness_m) {
-    uint32_t a = record_a(record);
-    uint32_t b = record_b(record);
+static void learn_pair(const struct parts *parts, struct pair pair, struct known_pair *known) {
+    known->key = pair_key(pair);
+    known->named = pair_named(parts, pair.a, pair.b);
+    known->limits = parts_pair_limits(parts, pair.a, pair.b);
+    known->dwell_ns = nanoseconds_of(known->limits.rule.dwell_s);
+}
+
+/* Stale at the next call, which may give its place to another pair. */
+static inline const struct known_pair *know_pair(struct judge *judge, const uint8_t *record) {
+    uint64_t tag = record_ids(record) % (UINT64_C(1) << 48) + 1;
+    struct known_pair *known =
+        &judge->known_pairs[tag * 0x9e3779b97f4a7c15U >> (64 - KNOWN_PAIR_BITS)];
+    if (known->tag != tag) {
+        known->tag = tag;
+        learn_pair(&judge->parts, record_pair(record), known);
+    }
+    return known;
+}
+
+static inline struct overlap overlap_of(const struct known_pair *known, double depth_m,
+                                        double thickness_m) {
     return (struct overlap){
-        .pair = pair_named(parts, a, b),
+        .pair = known->named,
         .depth_m = depth_m,
         .thickness_m = thickness_m,
-        .limit_m = contact_limit_m(limit_m, thickness_m),
-        .hard_depth_m = parts_hard_depth_m(parts, a, b, limit_m, thickness_m),
+        .limit_m = contact_limit_m(known->limits.rule.limit_m, thickness_m),
+        .hard_depth_m = contact_hard_depth_m(&known->limits, thickness_m),
     };
 }
 
@@ -77,14 +93,11 @@ static inline size_t normal_offset(uint32_t fields) {
     return closing_offset(fields) + (fields & CONTACT_CLOSING ? sizeof(double) : 0);
 }
 
-/* Its parts and its fields. */
-static inline uint64_t record_ids(const uint8_t *record) {
-    return load_u64(record + 8);
-}
-
-/* The thickness that a contact brings, or NaN. It comes first among the details. */
-static inline double given_thickness_m(const uint8_t *record, const uint8_t *details) {
-    return record_fields(record) & CONTACT_THICKNESS ? load_f64(details) : NAN;
+/* What a contact is judged by. Its own, if it brings one, comes first among its details. */
+static inline double judged_thickness_m(const struct known_pair *known, uint32_t fields,
+                                        const uint8_t *details) {
+    return rule_thickness_m(&known->limits.rule,
+                            fields & CONTACT_THICKNESS ? load_f64(details) : NAN);
 }
 
 struct overlap check_overlap_at(const struct check *check, uint32_t index) {
@@ -94,46 +107,40 @@ struct overlap check_overlap_at(const struct check *check, uint32_t index) {
     for (; index > 0; index--, record += CONTACT_RECORD_BYTES) {
         details += contact_detail_bytes(record_fields(record));
     }
-    struct pair_rule rule = parts_rule(&check->judge->parts, record_a(record), record_b(record));
-    return overlap_of(&check->judge->parts, record, -load_f64(record), rule.limit_m,
-                      rule_thickness_m(&rule, given_thickness_m(record, details)));
+    const struct known_pair *known = know_pair(check->judge, record);
+    return overlap_of(known, -load_f64(record),
+                      judged_thickness_m(known, record_fields(record), details));
 }
 
-static struct deep_pair *add_deep_pair(struct check *check, uint64_t key, double dwell_s) {
+static struct deep_pair *add_deep_pair(struct check *check, const struct known_pair *known) {
     struct scratch *scratch = &check->judge->scratch;
     uint32_t index = (uint32_t)check->deep_pair_count++;
     if (index == UNHASHED_DEEP_PAIRS) {
         table_clear(&scratch->deep_pair_by_key);
     }
     if (index >= UNHASHED_DEEP_PAIRS) {
-        table_put(&scratch->deep_pair_by_key, key, index);
+        table_put(&scratch->deep_pair_by_key, known->key, index);
     }
-    /* Only what is read before it is written: zeroing the whole would take longer than the rules.
-     */
+    /* Only what is read before it is written, since zeroing the whole is slow. */
     struct deep_pair *deep = &scratch->deep_pairs[index];
-    deep->key = key;
-    deep->dwell_ns = nanoseconds_of(dwell_s);
+    deep->key = known->key;
+    deep->dwell_ns = known->dwell_ns;
     deep->deepest.depth_m = deep->deepest_past_hard.depth_m = 0;
     deep->grasp_m = deep->normal_depth_m = 0;
     memset(deep->normal, 0, sizeof deep->normal);
     return deep;
 }
 
-static inline void note_past_limit(struct check *check, const struct alike *alike,
-                                   const struct pair_rule *rule, double thickness_m) {
-    struct judge *judge = check->judge;
-    const uint8_t *record = alike->record;
-    bool flex = parts_either_flex(&judge->parts, record_a(record), record_b(record));
-    if (flex && !judge->policy->flex_fails) {
+static inline void note_past_limit(struct check *check, const struct known_pair *known,
+                                   const uint8_t *record, const uint8_t *details,
+                                   struct overlap overlap) {
+    if (known->limits.flex && !check->judge->policy->flex_fails) {
         return;
     }
-    uint64_t key = unordered_key(record_a(record), record_b(record));
-    struct deep_pair *deep = check_find_deep_pair(check, key);
+    struct deep_pair *deep = check_find_deep_pair(check, known->key);
     if (!deep) {
-        deep = add_deep_pair(check, key, rule->dwell_s);
+        deep = add_deep_pair(check, known);
     }
-    struct overlap overlap =
-        overlap_of(&judge->parts, record, alike->depth_m, rule->limit_m, thickness_m);
     if (overlap.depth_m > deep->deepest.depth_m) {
         deep->deepest = overlap;
     }
@@ -141,9 +148,9 @@ static inline void note_past_limit(struct check *check, const struct alike *alik
         deep->deepest_past_hard = overlap;
     }
     uint32_t fields = record_fields(record);
-    if (fields & CONTACT_NORMAL && !flex) {
-        check_note_normal(check, deep, record, alike->details + normal_offset(fields),
-                          alike->depth_m);
+    if (fields & CONTACT_NORMAL && !known->limits.flex) {
+        check_note_normal(check, deep, record_pair(record), details + normal_offset(fields),
+                          overlap.depth_m);
     }
 }
 
@@ -151,36 +158,6 @@ static inline bool closes_fast(const uint8_t *details, uint32_t fields, double d
                                double thickness_m) {
     return fields & CONTACT_CLOSING &&
            load_f64(details + closing_offset(fields)) * dt_s > thickness_m / 2;
-}
-
-/* The flags that the deepest of them meets. It must overlap. */
-static inline uint32_t check_overlapping(struct check *check, const struct alike *alike) {
-    const uint8_t *record = alike->record;
-    struct pair_rule rule = parts_resolve(&check->judge->parts, record_a(record), record_b(record));
-    double thickness_m = rule_thickness_m(&rule, given_thickness_m(record, alike->details));
-    uint32_t flags = 0;
-    if (closes_fast(alike->details, record_fields(record), check->judge->dt_s, thickness_m)) {
-        flags = FLAG_BIT(FLAG_FAST_CONTACT);
-    }
-    if (alike->depth_m > contact_limit_m(rule.limit_m, thickness_m)) {
-        flags |= FLAG_BIT(FLAG_PEN_WARN);
-        note_past_limit(check, alike, &rule, thickness_m);
-    } else if (alike->depth_m > rule.warn_m) {
-        flags |= FLAG_BIT(FLAG_PEN_WARN);
-    }
-    return flags;
-}
-
-/* The contact at `record`, which has no details, and those like it that follow, before `end`. */
-static inline struct alike gather_plain(const uint8_t *record, const uint8_t *details,
-                                        const uint8_t *end) {
-    double lowest_m = 0;
-    const uint8_t *next = record;
-    do {
-        lowest_m = smaller(load_f64(next), lowest_m);
-        next += CONTACT_RECORD_BYTES;
-    } while (next < end && record_ids(next) == record_ids(record));
-    return (struct alike){record, details, next, details, -lowest_m};
 }
 
 static inline bool same_thickness_and_normal(const uint8_t *details, const uint8_t *other,
@@ -192,37 +169,61 @@ static inline bool same_thickness_and_normal(const uint8_t *details, const uint8
     return !(fields & CONTACT_NORMAL) || memcmp(details + at, other + at, 3 * sizeof(double)) == 0;
 }
 
-/* The same for one with details. One that any policy might find fast is like no other. */
-static inline struct alike gather_detailed(const struct judge *judge, const uint8_t *record,
-                                           const uint8_t *details, const uint8_t *end) {
+/* Judges the contact at `record`, and those like it that follow, before `end`. */
+static inline struct alike check_alike(struct check *check, const uint8_t *record,
+                                       const uint8_t *details, const uint8_t *end) {
     uint32_t fields = record_fields(record);
-    size_t size = contact_detail_bytes(fields);
-    double lowest_m = smaller(load_f64(record), 0.0);
-    const uint8_t *next = record + CONTACT_RECORD_BYTES;
-    const uint8_t *next_details = details + size;
-    if (next < end && record_ids(next) == record_ids(record)) {
-        const struct part_limits *limits = judge->parts.limits;
-        double thinnest_m = smaller(
-            given_thickness_m(record, details),
-            smaller(limits[record_a(record)].thickness_m, limits[record_b(record)].thickness_m));
-        if (closes_fast(details, fields, judge->dt_s, thinnest_m)) {
-            end = next;
+    const struct known_pair *known = know_pair(check->judge, record);
+    double thickness_m = judged_thickness_m(known, fields, details);
+    double dt_s = check->judge->dt_s;
+    bool is_fast = closes_fast(details, fields, dt_s, thickness_m);
+    struct alike alike = {.next_record = record, .next_details = details};
+    double lowest_m = 0;
+    do {
+        lowest_m = smaller(lowest_m, load_f64(alike.next_record));
+        alike.next_record += CONTACT_RECORD_BYTES;
+        alike.next_details += contact_detail_bytes(fields);
+    } while (alike.next_record < end && record_ids(alike.next_record) == record_ids(record) &&
+             !is_fast && same_thickness_and_normal(details, alike.next_details, fields) &&
+             !closes_fast(alike.next_details, fields, dt_s, thickness_m));
+    alike.depth_m = -lowest_m;
+    if (!(alike.depth_m > 0 && alike.depth_m < INFINITY)) {
+        return alike;
+    }
+    struct overlap overlap = overlap_of(known, alike.depth_m, thickness_m);
+    if (alike.depth_m > overlap.limit_m) {
+        alike.flags = FLAG_BIT(FLAG_PEN_WARN);
+        note_past_limit(check, known, record, details, overlap);
+    } else if (alike.depth_m > known->limits.rule.warn_m) {
+        alike.flags = FLAG_BIT(FLAG_PEN_WARN);
+    }
+    if (is_fast) {
+        alike.flags |= FLAG_BIT(FLAG_FAST_CONTACT);
+    }
+    return alike;
+}
+
+/* The same. The bounds over all pairs settle most contacts that have no details. */
+static inline struct alike check_next(struct check *check, const uint8_t *record,
+                                      const uint8_t *details, const uint8_t *end) {
+    const struct parts *parts = &check->judge->parts;
+    if (!record_fields(record)) {
+        struct alike plain = {.next_details = details};
+        plain.next_record = records_of_pair(record, end, &plain.depth_m);
+        if (parts_all_only_warn_at(parts, plain.depth_m)) {
+            plain.flags = FLAG_BIT(FLAG_PEN_WARN);
         }
-        while (next < end && record_ids(next) == record_ids(record) &&
-               same_thickness_and_normal(details, next_details, fields) &&
-               !closes_fast(next_details, fields, judge->dt_s, thinnest_m)) {
-            lowest_m = smaller(load_f64(next), lowest_m);
-            next += CONTACT_RECORD_BYTES;
-            next_details += size;
+        if (plain.flags || plain.depth_m <= parts->quiet_m) {
+            return plain;
         }
     }
-    return (struct alike){record, details, next, next_details, -lowest_m};
+    return check_alike(check, record, details, end);
 }
 
 static inline void flag_contact(struct check *check, const uint8_t *record, double depth_m,
                                 uint32_t flags) {
     if (flags == FLAG_BIT(FLAG_PEN_WARN) && check->before &&
-        world_has_warned(check->before, record, depth_m)) {
+        world_has_warned(check->before, record_pair(record), depth_m)) {
         return;
     }
     struct pair pair = pair_named(&check->judge->parts, record_a(record), record_b(record));
@@ -250,7 +251,6 @@ static inline double quiet_depth_m(const struct parts *parts, uint32_t fields) {
 }
 
 static void check_each_contact(struct check *check, bool all_finite) {
-    const struct parts *parts = &check->judge->parts;
     const uint8_t *end = frame_record(check->frame, check->frame->contact_count);
     const uint8_t *deepest_warning = NULL;
     double deepest_warning_m = 0;
@@ -260,22 +260,13 @@ static void check_each_contact(struct check *check, bool all_finite) {
         const uint8_t *record = alike.next_record;
         /* An infinite depth is passed over, so it must not stand for others. */
         const uint8_t *until = all_finite ? end : record + CONTACT_RECORD_BYTES;
-        uint32_t fields = record_fields(record);
-        alike = fields ? gather_detailed(check->judge, record, alike.next_details, until)
-                       : gather_plain(record, alike.next_details, until);
-        double depth_m = alike.depth_m;
-        uint32_t flags = 0;
-        if (!fields && depth_m > parts->warning_from_m && depth_m <= parts->within_limit_m) {
-            flags = FLAG_BIT(FLAG_PEN_WARN);
-        } else if (depth_m > quiet_depth_m(parts, fields) && depth_m < INFINITY) {
-            flags = check_overlapping(check, &alike);
-        }
-        if (flags & FLAG_BIT(FLAG_PEN_WARN) && depth_m > deepest_warning_m) {
+        alike = check_next(check, record, alike.next_details, until);
+        if (alike.flags & FLAG_BIT(FLAG_PEN_WARN) && alike.depth_m > deepest_warning_m) {
             deepest_warning = record;
-            deepest_warning_m = depth_m;
+            deepest_warning_m = alike.depth_m;
         }
-        if (flags) {
-            flag_contact(check, record, depth_m, flags);
+        if (alike.flags) {
+            flag_contact(check, record, alike.depth_m, alike.flags);
         }
     }
     if (deepest_warning) {
@@ -298,9 +289,10 @@ static double skip_not_finite(struct check *check) {
     return depth_m;
 }
 
-bool check_contacts(struct check *check, struct frame_scan scan, struct error *error) {
+bool check_contacts(struct check *check, struct error *error) {
     struct judge *judge = check->judge;
     const struct frame *frame = check->frame;
+    struct frame_scan scan = frame_scan(frame, judge->parts.count);
     if ((!scan.parts_exist || scan.fields || frame->details_size) &&
         !validate_contacts(frame, scan, judge->parts.count, error)) {
         return false;

@@ -7,27 +7,32 @@
 /* Two unit normals whose dot product is below this are reversed: over 154 degrees apart. */
 #define REVERSED_DOT (-0.9)
 
-void check_note_normal(struct check *check, struct deep_pair *deep, const uint8_t *record,
-                       const uint8_t *normal, double depth_m) {
-    uint32_t a = record_a(record);
-    uint32_t b = record_b(record);
-    double given[3];
-    double unit[3];
-    memcpy(given, normal, sizeof given);
-    if (a == b || !direction_of(given, a < b ? 1 : -1, unit)) {
-        return;
-    }
-    /* Only the others are listed, so a pair with one normal lists none. */
-    struct deep_normal other = {deep, {unit[0], unit[1], unit[2]}};
-    bool is_first = deep->normal_depth_m == 0;
-    if (depth_m > deep->normal_depth_m) {
-        memcpy(other.normal, deep->normal, sizeof other.normal);
+/* Keeps the deeper one's normal in the pair, and lists the other. */
+static void note_further_normal(struct check *check, struct deep_pair *deep, const double unit[3],
+                                double depth_m) {
+    struct deep_normal *other = &check->judge->scratch.normals[check->normal_count++];
+    bool is_deeper = depth_m > deep->normal_depth_m;
+    other->deep = deep;
+    memcpy(other->normal, is_deeper ? deep->normal : unit, sizeof other->normal);
+    if (is_deeper) {
         memcpy(deep->normal, unit, sizeof deep->normal);
         deep->normal_depth_m = depth_m;
     }
-    if (!is_first) {
-        check->judge->scratch.normals[check->normal_count++] = other;
+}
+
+void check_note_normal(struct check *check, struct deep_pair *deep, struct pair pair,
+                       const uint8_t *normal, double depth_m) {
+    double given[3] = {load_f64(normal), load_f64(normal + 8), load_f64(normal + 16)};
+    double unit[3];
+    if (pair.a == pair.b || !direction_of(given, pair.a < pair.b ? 1 : -1, unit)) {
+        return;
     }
+    if (deep->normal_depth_m > 0) {
+        note_further_normal(check, deep, unit, depth_m);
+        return;
+    }
+    memcpy(deep->normal, unit, sizeof deep->normal);
+    deep->normal_depth_m = depth_m;
 }
 
 void check_drop_opposed_normals(struct check *check) {

@@ -37,6 +37,11 @@ static inline uint64_t pair_key(struct pair pair) {
     return unordered_key(pair.a, pair.b);
 }
 
+/* In the record's own order. */
+static inline struct pair record_pair(const uint8_t *record) {
+    return (struct pair){record_a(record), record_b(record)};
+}
+
 /* Whether it names two parts. */
 static inline bool pair_is_whole(struct pair pair) {
     return pair.a != PART_NONE && pair.b != PART_NONE;
@@ -201,6 +206,7 @@ struct world {
     struct failure *failure;
     struct outcome *outcome; /* NULL if it is empty */
     struct fit_state *fits;
+    uint32_t fit_count;
 
     /* The deepest flagged pairs, deepest first. */
     double pair_depth_m[WORLD_FLAGGED_PAIRS];
@@ -209,7 +215,6 @@ struct world {
     /* By pair_hint_index, where a pair was last found, in four bits each. A wrong hint only costs a
      * search. */
     uint32_t pair_hints[PAIR_HINTS / 8];
-    uint32_t fit_count;
 };
 
 /* A world before its first frame, or NULL without memory. Free it with world_free. */
@@ -298,15 +303,13 @@ static inline bool world_lists_pair_at(const struct world *world, uint32_t at, s
            ((kept.a == pair.a && kept.b == pair.b) || (kept.a == pair.b && kept.b == pair.a));
 }
 
-/* True only if a PEN_WARN for this contact would change nothing in the flagged pairs. It looks in
+/* True only if a PEN_WARN at this depth would change nothing in the flagged pairs. It looks in
  * one place, so it may also be false then. */
-static inline bool world_has_warned(const struct world *world, const uint8_t *record,
-                                    double depth_m) {
+static inline bool world_has_warned(const struct world *world, struct pair pair, double depth_m) {
     if (world->pair_count == WORLD_FLAGGED_PAIRS &&
         depth_m <= world->pair_depth_m[WORLD_FLAGGED_PAIRS - 1]) {
         return true;
     }
-    struct pair pair = {record_a(record), record_b(record)};
     uint32_t at = world_pair_hint(world, pair_hint_index(pair.a, pair.b));
     return world_lists_pair_at(world, at, pair) && depth_m <= world->pair_depth_m[at] &&
            world->pair_flags[at] & FLAG_BIT(FLAG_PEN_WARN);

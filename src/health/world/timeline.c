@@ -26,6 +26,9 @@ static uint8_t offset_of(uint64_t tick, int level) {
 }
 
 static uint64_t peak_tick(const struct timeline *timeline, int bucket) {
+    if (timeline->level == 0) {
+        return (uint64_t)bucket;
+    }
     return (uint64_t)bucket << timeline->level | (uint64_t)timeline->offset[bucket]
                                                      << offset_shift(timeline->level);
 }
@@ -52,6 +55,9 @@ void timeline_start(struct timeline *timeline, int64_t tick_ns) {
 
 static void merge_neighbours(struct timeline *timeline) {
     int count = timeline->count;
+    if (timeline->level == 0) {
+        memset(timeline->offset, 0, sizeof timeline->offset);
+    }
     /* The side that is kept becomes the offset's top bit. A full offset drops its lowest for it. */
     int top_bit = smaller(timeline->level, 8);
     int dropped = timeline->level >= 8;
@@ -112,7 +118,6 @@ static uint32_t append_buckets(struct timeline *timeline, const uint8_t *depths_
     for (uint32_t i = 0; i < count; i++) {
         buckets_m[i] = depth_at(depths_m, i);
     }
-    memset(timeline->offset + timeline->count, 0, count);
     timeline->count += (uint8_t)count;
     return count;
 }

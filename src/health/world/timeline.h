@@ -26,7 +26,8 @@ struct timeline {
     uint8_t level;   /* a bucket is 2^level ticks */
     uint8_t count;   /* closed buckets; the open one is the next */
     float depth_m[TIMELINE_BUCKETS];
-    uint8_t offset[TIMELINE_BUCKETS]; /* where in its bucket the peak was, to a 256th */
+    /* Where in its bucket the peak was, to a 256th. Unset at level 0, where it can only be 0. */
+    uint8_t offset[TIMELINE_BUCKETS];
 };
 
 struct timeline_point {
@@ -66,7 +67,6 @@ static inline bool timeline_advance_one_tick(struct timeline *timeline, int64_t 
     }
     timeline->open_until_ns += timeline->tick_ns;
     timeline->depth_m[count] = (float)smaller(timeline->open_depth_m, FLT_MAX);
-    timeline->offset[count] = 0;
     timeline->count = (uint8_t)(count + 1);
     timeline->open_depth_m = TIMELINE_EMPTY;
     return true;
