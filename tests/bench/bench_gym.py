@@ -11,9 +11,11 @@ from harness import Headline, Result
 import simhealth
 from support.daemon import Daemon
 
-ROUNDS = 21
+# Where an environment happens to lie in memory changes its speed by 1%, so there are many pairs.
+PAIRS = 21
 # A turn takes about 10 ms, so that a slow spell of the machine slows both environments.
 TURNS = 20
+WARM_TURNS = 8
 
 
 def play(env, actions):
@@ -30,7 +32,7 @@ def other_threads_s():
     return time.process_time() - time.thread_time()
 
 
-def play_round(plain, watched, turns):
+def play_turns(plain, watched, turns):
     """Both take the same actions, and so the very same steps. The sender's thread counts."""
     spent_s = {plain: 0.0, watched: -other_threads_s()}
     for number, actions in enumerate(turns):
@@ -39,20 +41,28 @@ def play_round(plain, watched, turns):
     return spent_s[watched] + other_threads_s(), spent_s[plain]
 
 
-def overhead(name, turn_steps, at_most, daemon):
+def time_pair(name, turn_steps, seed, daemon):
+    """The first turns, in which the run opens, are not timed."""
     plain = gymnasium.make(name)
     watched = simhealth.gym.Watch(gymnasium.make(name), name=name, server=daemon.server)
-    plain.reset(seed=1)
-    watched.reset(seed=1)
-    space, random = plain.action_space, np.random.default_rng(1)
-    actions = random.uniform(space.low, space.high, (ROUNDS, TURNS, turn_steps, *space.shape))
-    rounds = [play_round(plain, watched, turns) for turns in actions.astype(space.dtype)]
+    plain.reset(seed=seed)
+    watched.reset(seed=seed)
+    space, random = plain.action_space, np.random.default_rng(seed)
+    shape = (WARM_TURNS + TURNS, turn_steps, *space.shape)
+    turns = random.uniform(space.low, space.high, shape).astype(space.dtype)
+    play_turns(plain, watched, turns[:WARM_TURNS])
+    spent_s = play_turns(plain, watched, turns[WARM_TURNS:])
     run = watched.run
     watched.close()
-    steps = TURNS * turn_steps
-    assert daemon.get(f"/v1/runs/{run}")["frames"] == ROUNDS * steps * plain.unwrapped.frame_skip
-    added = statistics.median(with_s / without_s - 1 for with_s, without_s in rounds)
-    step_us = statistics.median(without_s for _, without_s in rounds) / steps * 1e6
+    frames = len(turns) * turn_steps * plain.unwrapped.frame_skip
+    assert daemon.get(f"/v1/runs/{run}")["frames"] == frames
+    return spent_s
+
+
+def overhead(name, turn_steps, at_most, daemon):
+    pairs = [time_pair(name, turn_steps, seed, daemon) for seed in range(PAIRS)]
+    added = statistics.median(with_s / without_s - 1 for with_s, without_s in pairs)
+    step_us = statistics.median(without_s for _, without_s in pairs) / (TURNS * turn_steps) * 1e6
     title, detail = f"added to {name}, resets included", f"of {step_us:.0f} µs a step"
     return Result(title, added * 100, "%", None, at_most, detail, Headline.GYMNASIUM)
 
