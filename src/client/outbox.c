@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/minmax.h"
+#include "base/prefetch.h"
 #include "wire/writer.h"
 
 #include <assert.h>
@@ -11,9 +12,6 @@
 #define BATCH_BYTES ((size_t)256 << 10)
 /* Batches are reused, since the page faults of a new one cost more than filling it. */
 #define MAX_SPARES 64
-/* A line of the processor's cache. In a long copy, the processor fetches ahead by itself. */
-#define LINE_BYTES 64
-#define MOST_FETCHED_BYTES 1024
 
 void outbox_init(struct outbox *outbox, size_t limit_bytes) {
     *outbox = (struct outbox){.batch_bytes = smaller(limit_bytes / 4, BATCH_BYTES)};
@@ -57,15 +55,6 @@ RARELY_CALLED static struct chunk *add_chunk(struct outbox *outbox, enum chunk_k
     return chunk;
 }
 
-/* Unlocking the run waits for the copy's memory, so that of the next message is sent for now. */
-static void fetch_room_ahead(const struct chunk *chunk, size_t size) {
-    size_t start = chunk->size + size;
-    size_t end = smaller(start + smaller(size, MOST_FETCHED_BYTES) + LINE_BYTES, chunk->capacity);
-    for (size_t at = start; at < end; at += LINE_BYTES) {
-        __builtin_prefetch(chunk->room + at, 1);
-    }
-}
-
 bool outbox_add(struct outbox *outbox, enum chunk_kind kind, const uint8_t *bytes, size_t size,
                 uint64_t seq_before, uint64_t seq_after) {
     struct chunk *chunk = outbox->tail;
@@ -79,7 +68,10 @@ bool outbox_add(struct outbox *outbox, enum chunk_kind kind, const uint8_t *byte
     if (kind == CHUNK_BATCH) {
         memcpy(chunk->room + chunk->size, bytes, size);
         outbox->buffered_bytes += size;
-        fetch_room_ahead(chunk, size);
+        /* Unlocking the run waits for the copy, so the next message's memory is sent for now. */
+        size_t end = chunk->size + size;
+        prefetch_to_write(chunk->room + end,
+                          smaller(size + CACHE_LINE_BYTES, chunk->capacity - end));
     } else {
         chunk->bytes = bytes;
     }

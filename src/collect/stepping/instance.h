@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/prefetch.h"
 #include "collect/collector.h"
 
 /* The context for a call to the engine under engine_guard. */
@@ -39,8 +40,11 @@ static inline double instance_timestep_s(const struct instance *instance) {
 /* Saves the engine's present state as the one from which the next step starts. */
 static inline void instance_save_next(const struct collector *collector,
                                       struct instance *instance) {
-    state_copy(&instance->state_plan, &collector->engine, &instance->bound,
-               state_ring_next(&instance->ring)->state);
+    size_t written = state_copy(&instance->state_plan, &collector->engine, &instance->bound,
+                                state_ring_next(&instance->ring)->state);
+    /* The entry after it has left the cache, and can come back while the engine steps. */
+    prefetch_to_write(state_ring_slot(&instance->ring, state_ring_after_next(&instance->ring)),
+                      state_ring_entry_bytes(written) + CACHE_LINE_BYTES);
     instance->next_is_known = true;
 }
 

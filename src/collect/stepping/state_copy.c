@@ -69,23 +69,27 @@ static bool is_zero(const double *numbers, size_t count) {
            memcmp(numbers, numbers + 1, (count - 1) * sizeof *numbers) == 0;
 }
 
-void state_copy(struct state_plan *plan, const struct engine *engine,
-                const struct collect_instance *instance, double *state) {
+size_t state_copy(struct state_plan *plan, const struct engine *engine,
+                  const struct collect_instance *instance, double *state) {
     if (plan->piece_count == 0) {
         engine->get_state(instance->model, instance->data, state, engine->state_integration);
+        return (size_t)engine->state_size(instance->model, engine->state_integration);
     }
-    for (size_t piece = 0; piece < plan->piece_count; piece++) {
+    size_t written = 0;
+    for (size_t piece = 0, at = 0; piece < plan->piece_count; piece++) {
         size_t count = plan->pieces[piece].count;
         if (plan->pieces[piece].is_bytes) {
             const uint8_t *bytes = plan->pieces[piece].data;
             for (size_t i = 0; i < count; i++) {
-                state[i] = bytes[i];
+                state[at + i] = bytes[i];
             }
         } else if (!plan->pieces[piece].was_always_zero ||
                    !is_zero(plan->pieces[piece].data, count)) {
             plan->pieces[piece].was_always_zero = false;
-            memcpy(state, plan->pieces[piece].data, count * sizeof *state);
+            memcpy(state + at, plan->pieces[piece].data, count * sizeof *state);
+            written = at + count;
         }
-        state += count;
+        at += count;
     }
+    return written;
 }

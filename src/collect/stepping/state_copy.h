@@ -29,9 +29,9 @@ void state_plan_init(struct state_plan *plan, const struct engine *engine,
 /*
  * Leaves in `state` what mj_getState would for mjSTATE_INTEGRATION. A piece that has always been
  * zero is not written, so `state` must have begun as zeros, and have been written by this plan
- * alone.
+ * alone. Returns how many numbers there are up to the last that it wrote.
  */
-void state_copy(struct state_plan *plan, const struct engine *engine,
-                const struct collect_instance *instance, double *state);
+size_t state_copy(struct state_plan *plan, const struct engine *engine,
+                  const struct collect_instance *instance, double *state);
 /* Has every piece written from now on, for states that something else writes too. */
 void state_plan_write_all(struct state_plan *plan);

@@ -46,12 +46,17 @@ static inline struct state_ring_entry *state_ring_next(const struct state_ring *
     return state_ring_slot(ring, ring->next);
 }
 
+/* The slot that will be spare after a push. */
+static inline uint32_t state_ring_after_next(const struct state_ring *ring) {
+    return ring->next + 1 < ring->slot_count ? ring->next + 1 : 0;
+}
+
 /* Makes the spare entry the newest, dropping the oldest if the ring is full. */
 static inline void state_ring_push(struct state_ring *ring, double t_s, double depth_m) {
     struct state_ring_entry *entry = state_ring_next(ring);
     entry->t_s = t_s;
     entry->depth_m = depth_m;
-    ring->next = ring->next + 1 < ring->slot_count ? ring->next + 1 : 0;
+    ring->next = state_ring_after_next(ring);
     ring->count = smaller(ring->count + 1, ring->slot_count - 1);
 }
 

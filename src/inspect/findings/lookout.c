@@ -9,10 +9,11 @@
 #define STEPS_APART_ON_TRIAL 5
 
 struct lookout {
+    uint32_t steps_to_look;
+    bool is_following; /* a suspected jam or a mocap body, which takes every step */
     struct scene scene;
     bool on_trial;
     bool has_looked;
-    uint32_t steps_to_look;
     uint16_t *reported;
     /* Copies of some of the model's arrays. Comparing is faster than hashing. */
     struct buf assets;
@@ -153,13 +154,10 @@ static void look_at_contacts(struct lookout *lookout, const struct look *look) {
     }
 }
 
-bool lookout_observe(struct lookout *lookout, const struct lookout_step *step,
-                     struct findings *out) {
-    bool is_due = lookout->steps_to_look <= 1 || step->failed;
-    lookout->steps_to_look--;
-    if (!is_due && !step->first && lookout->mocaps.count == 0 && lookout->jams.suspects.size == 0) {
-        return false;
-    }
+/* Not inlined, so that the steps between looks do not pay for this stack frame. */
+static __attribute__((noinline)) bool look_now(struct lookout *lookout,
+                                               const struct lookout_step *step, bool is_due,
+                                               struct findings *out) {
     struct finding_groups groups = {.scene = &lookout->scene};
     struct look look = {&lookout->scene, step, &groups, lookout->reported};
     if (is_due || step->first) {
@@ -174,9 +172,20 @@ bool lookout_observe(struct lookout *lookout, const struct lookout_step *step,
     if (lookout->mocaps.count > 0) {
         mocap_contacts_follow(&lookout->mocaps, &look);
     }
+    lookout->is_following = lookout->mocaps.count > 0 || lookout->jams.suspects.size > 0;
     if (groups.items.size == 0) {
         return false;
     }
     finding_groups_close(&groups, out);
     return true;
+}
+
+bool lookout_observe(struct lookout *lookout, const struct lookout_step *step,
+                     struct findings *out) {
+    bool is_due = lookout->steps_to_look <= 1 || step->failed;
+    lookout->steps_to_look--;
+    if (!is_due && !step->first && !lookout->is_following) {
+        return false;
+    }
+    return look_now(lookout, step, is_due, out);
 }

@@ -34,6 +34,8 @@ static void install(void);
 
 /* A dict, by id, of the data that a Watch steps by itself. It is kept for good. */
 static PyObject *claimed;
+/* "nstep", which a call nearly always names by this very object. */
+static PyObject *steps_keyword;
 
 /* pybind11 gives each function a `self` of its own. */
 static struct diversion *find(const PyObject *self) {
@@ -61,7 +63,8 @@ static size_t count_steps(const struct diversion *diversion, const struct step_c
     if (diversion->calls != COLLECT_STEP || !PyLong_CheckExact(call->steps)) {
         return 0;
     }
-    if (call->steps_keyword && PyUnicode_CompareWithASCIIString(call->steps_keyword, "nstep")) {
+    if (call->steps_keyword && call->steps_keyword != steps_keyword &&
+        PyUnicode_Compare(call->steps_keyword, steps_keyword) != 0) {
         return 0;
     }
     int overflow;
@@ -74,15 +77,11 @@ static PyObject *run_for(const struct episodes_object *episodes, const struct st
     if (!episodes || episodes->over || episodes->settling) {
         return NULL;
     }
-    PyObject *target = episodes->target;
-    if (!target || !PyTuple_CheckExact(target) || PyDict_Size(claimed) > 0) {
+    if (episodes->target_model != call->model || episodes->target_data != call->data ||
+        PyDict_Size(claimed) > 0) {
         return NULL;
     }
-    if (PyTuple_GetItem(target, TARGET_MODEL) != call->model ||
-        PyLong_AsVoidPtr(PyTuple_GetItem(target, TARGET_DATA_ID)) != call->data) {
-        return NULL;
-    }
-    return PyTuple_GetItem(target, TARGET_RUN);
+    return episodes->target_run;
 }
 
 /* Returns None, or NULL for an error. */
@@ -254,6 +253,10 @@ PyObject *module_divert(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     }
     if (!claimed) {
+        steps_keyword = PyUnicode_InternFromString("nstep");
+        if (!steps_keyword) {
+            return NULL;
+        }
         claimed = Py_NewRef(claims);
     }
     struct diversion *diversion = diversion_of(function);

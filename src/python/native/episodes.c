@@ -56,16 +56,15 @@ static void forget_error(void) {
 
 /* A reward that is not one number leaves the episode without a return. */
 static void add_reward(struct episodes_object *self, PyObject *reward) {
-    if (!self->reward || self->reward == Py_None) {
+    if (isnan(self->reward)) {
         return;
     }
     double added = PyFloat_AsDouble(reward);
     if (added == -1 && PyErr_Occurred()) {
         forget_error();
-        Py_CLEAR(self->reward);
-        return;
+        added = NAN;
     }
-    replace(&self->reward, PyFloat_FromDouble(PyFloat_AsDouble(self->reward) + added));
+    self->reward += added;
 }
 
 /* A new reference, or NULL if `info` is no mapping or lacks the key. */
@@ -162,7 +161,7 @@ static int count_result(struct episodes_object *self, PyObject *result) {
 static int count_step(struct episodes_object *self, PyObject *result) {
     int ends = count_result(self, result);
     if (ends < 0) {
-        Py_CLEAR(self->reward); /* it returns something else, so there is no return */
+        self->reward = NAN; /* it returns something else, so there is no return */
         forget_error();
     }
     return PyErr_Occurred() ? -1 : ends != 0;
@@ -195,8 +194,46 @@ static PyObject *episodes_follow(PyObject *object, PyObject *const *arguments, P
         return NULL;
     }
     self->is_last = ends;
-    set_bool(&self->is_eventful, ends || self->outcome || self->over || !self->begun);
+    set_bool(&self->is_eventful,
+             ends || self->outcome || self->over || !self->begun || !self->target_run);
     return result;
+}
+
+static PyObject *episodes_settle(PyObject *object, PyObject *arguments, PyObject *keywords) {
+    struct episodes_object *self = (struct episodes_object *)object;
+    PyObject *function = PyTuple_GetItem(arguments, 0);
+    PyObject *rest = function ? PyTuple_GetSlice(arguments, 1, PY_SSIZE_T_MAX) : NULL;
+    if (!rest) {
+        return NULL;
+    }
+    bool was_settling = self->settling;
+    self->settling = true;
+    PyObject *outer = here;
+    here = Py_NewRef(object);
+    PyObject *result = PyObject_Call(function, rest, keywords);
+    self->settling = was_settling;
+    replace(&here, outer);
+    Py_DECREF(rest);
+    return result;
+}
+
+static PyObject *episodes_set_target(PyObject *object, PyObject *arguments) {
+    struct episodes_object *self = (struct episodes_object *)object;
+    PyObject *run = NULL;
+    PyObject *model = NULL;
+    PyObject *data = NULL;
+    if (!PyArg_ParseTuple(arguments, "|OOO", &run, &model, &data)) {
+        return NULL;
+    }
+    /* Dropping the old ones may run any code, so that comes last. */
+    PyObject *old[] = {self->target_run, self->target_model};
+    self->target_run = Py_XNewRef(run);
+    self->target_model = Py_XNewRef(model);
+    self->target_data = data;
+    set_bool(&self->is_eventful, true);
+    Py_XDECREF(old[0]);
+    Py_XDECREF(old[1]);
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *episodes_forget_noted(PyObject *object, PyObject *Py_UNUSED(unused)) {
@@ -206,8 +243,14 @@ static PyObject *episodes_forget_noted(PyObject *object, PyObject *Py_UNUSED(unu
     return Py_NewRef(Py_None);
 }
 
-static double number_or_nan(PyObject *number) {
-    return number && number != Py_None ? PyFloat_AsDouble(number) : NAN;
+static PyObject *episodes_start_totals(PyObject *object, PyObject *Py_UNUSED(unused)) {
+    struct episodes_object *self = (struct episodes_object *)object;
+    self->begun = false;
+    self->outcome = self->length = 0;
+    self->reward = 0;
+    set_bool(&self->is_eventful, true);
+    Py_CLEAR(self->success);
+    return episodes_forget_noted(object, NULL);
 }
 
 static PyObject *episodes_note_totals(PyObject *object, PyObject *const *arguments,
@@ -218,9 +261,12 @@ static PyObject *episodes_note_totals(PyObject *object, PyObject *const *argumen
         PyErr_SetString(PyExc_TypeError, "note_totals takes a run, a world and a dict of notes");
         return NULL;
     }
-    double totals[TOTAL_COUNT] = {number_or_nan(self->success), NAN, NAN};
+    double totals[TOTAL_COUNT] = {NAN, NAN, NAN};
+    if (self->success && self->success != Py_None) {
+        totals[TOTAL_SUCCESS] = self->success == Py_True;
+    }
     if (self->length > 0) {
-        totals[TOTAL_RETURN] = number_or_nan(self->reward);
+        totals[TOTAL_RETURN] = self->reward;
         totals[TOTAL_LENGTH] = (double)self->length;
     }
     PyObject *notes = PyDict_Size(arguments[2]) > 0 ? arguments[2] : NULL;
@@ -260,8 +306,8 @@ static PyObject *episodes_new(PyTypeObject *type, PyObject *Py_UNUSED(arguments)
 
 static void episodes_dealloc(PyObject *object) {
     struct episodes_object *self = (struct episodes_object *)object;
-    Py_XDECREF(self->target);
-    Py_XDECREF(self->reward);
+    Py_XDECREF(self->target_run);
+    Py_XDECREF(self->target_model);
     Py_XDECREF(self->success);
     Py_XDECREF(self->is_eventful);
     PyTypeObject *type = Py_TYPE(object);
@@ -273,11 +319,8 @@ static void episodes_dealloc(PyObject *object) {
 #define MEMBER(name, type)                                                                         \
     { #name, type, offsetof(struct episodes_object, name), 0, NULL }
 
-/* Python reads a T_OBJECT_EX far faster than any other kind, and these are read at every step. */
 static PyMemberDef members[] = {
-    MEMBER(target, T_OBJECT_EX),
-    MEMBER(is_eventful, T_OBJECT_EX),
-    MEMBER(reward, T_OBJECT),
+    MEMBER(is_eventful, T_OBJECT_EX), /* Python reads this kind far faster than any other */
     MEMBER(success, T_OBJECT),
     MEMBER(length, T_LONG),
     MEMBER(limit, T_LONG),
@@ -292,6 +335,9 @@ static PyMemberDef members[] = {
 
 static PyMethodDef methods[] = {
     {"note_totals", (PyCFunction)(void (*)(void))episodes_note_totals, METH_FASTCALL, NULL},
+    {"settle", (PyCFunction)(void (*)(void))episodes_settle, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"set_target", episodes_set_target, METH_VARARGS, NULL},
+    {"start_totals", episodes_start_totals, METH_NOARGS, NULL},
     {"forget_noted", episodes_forget_noted, METH_NOARGS, NULL},
     {"follow", (PyCFunction)(void (*)(void))episodes_follow, METH_FASTCALL, NULL},
     {0},

@@ -17,26 +17,22 @@ enum {
 /* It owns its objects, any of which may be NULL or None. */
 struct episodes_object {
     PyObject base;
-    PyObject *target; /* a tuple of the members below */
-    PyObject *reward;
+    /* Steps of this model and data go straight to this run, which has one world; or NULL. */
+    PyObject *target_run;
+    PyObject *target_model;
+    const void *target_data; /* not owned, so that the data can die; the target is then cleared */
     PyObject *success;
     PyObject *is_eventful; /* a bool */
+    double reward;         /* so far; NaN if some step's was not one number */
     long length;
     long limit;
-    long outcome;
+    long outcome;              /* the bits of enum run_outcome, for the latest step */
     double noted[TOTAL_COUNT]; /* as the run was last told them; NaN for one that it lacks */
     bool is_last;
     bool begun;
     bool over;
     bool settling;
     bool stepped;
-};
-
-/* Steps of this model and data go straight to this run, which has one world. */
-enum {
-    TARGET_RUN,
-    TARGET_MODEL,
-    TARGET_DATA_ID, /* only its id, so that the data can die; the target is then cleared */
 };
 
 extern PyType_Spec episodes_spec;

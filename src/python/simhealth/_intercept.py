@@ -48,7 +48,9 @@ class Episodes(_native.Episodes):
     `here()` gives those of the outermost environment that the thread is in. Its `step` is called
     through `follow`, which adds the step to the outcome. Afterwards `is_last` says whether it ended
     the episode, and `is_eventful` whether it did that, failed, reset itself or judged nothing.
-    That is also true before an episode's first step.
+    That is also true before an episode's first step, and while there is no target: a run, model and
+    data whose steps need not come through `find`. A call such as `reset`, whose steps are no part of
+    any episode, is made through `settle`.
     """
 
     def __init__(self, session: Session) -> None:
@@ -64,24 +66,14 @@ class Episodes(_native.Episodes):
         """It has reset itself within a step, whose reward may still be the old episode's."""
         self.stepped = False
         """Its present `step` has moved the simulation."""
-        self.target = None
-        """The run, the model and the id of the data whose steps need not come through `find`."""
         self._start_episode()
 
     def _start_episode(self) -> None:
-        self.begun = False
-        self.is_eventful = True
-        self.outcome = 0
-        """The bits of the latest step's, as _native gives them."""
-        self.reward = 0.0
-        """So far. None if some reward was not one number."""
-        self.length = 0
-        self.success = None
+        self.start_totals()  # It clears `begun`, `outcome`, `length`, `success` and the return.
         self.seed: Any = None
         self._notes: dict[str, float] = {}
         self._written: dict[str, Any] = {}
         """The seed and the notes, as the run has them."""
-        self.forget_noted()
 
     def find(self, model: Any, data: Any) -> Simulation | None:
         """The world for a step that the environment takes."""
@@ -96,10 +88,10 @@ class Episodes(_native.Episodes):
             return self.session.find(model, data)
         if self.over:
             self.end()
-        self.target = None
+        self.set_target()
         if found := self.adopt(model, data):
             if found.run.worlds == 1:
-                self.target = (found.run._native, model, id(data))
+                self.set_target(found.run._native, model, data)
             self.begun = self.stepped = True
             self._notes = {**_take_early_notes(), **self._notes}
         return self.simulation
@@ -122,7 +114,8 @@ class Episodes(_native.Episodes):
                     found.holder.let_go()
                 if found:
                     found.holder = self
-                self.simulation, self.target, self._written = found, None, {}
+                self.simulation, self._written = found, {}
+                self.set_target()
                 self.forget_noted()
             return found
 
@@ -176,18 +169,9 @@ class Episodes(_native.Episodes):
         self.write_outcome()
         if self.simulation:
             self.simulation.holder = None
-        self.simulation = self.target = None
+        self.simulation = None
+        self.set_target()
         self._start_episode()
-
-    def settle(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        """Makes a call, such as `reset`, whose steps are no part of any episode."""
-        outer, was_settling, self.settling = here(), self.settling, True
-        try:
-            _native.set_here(self)
-            return call(*args, **kwargs)
-        finally:
-            self.settling = was_settling
-            _native.set_here(outer)
 
 
 def _take_early_notes() -> dict[str, float]:

@@ -59,7 +59,9 @@ class Simulation:
         self.holder: Any = None
         """The Episodes of the environment that it belongs to, who keep it between their MjData."""
         self.data_ref: weakref.ref[Any] | None = None
-        self._arrays: Arrays = {}
+        self._arrays: Arrays | None = None
+        self._timestep: Any = None
+        """A view of its model's, which is far quicker to read than the bindings' own."""
 
     def bind(self, model: Any, data: Any) -> None:
         # With the very same arrays, the collector need not measure the model again.
@@ -68,12 +70,11 @@ class Simulation:
         with self.run.lock:
             self.run._native.bind(self.world, instance)
         self.model, self._arrays, self.under_way = model, instance.model_arrays, False
+        self._timestep = memoryview(self._arrays["timestep"].reshape(1))
 
     def goes_on_with(self, model: Any) -> bool:
         """A new time step is taken up only between episodes."""
-        if model is not self.model:
-            return False
-        return self.under_way or self.run.dt_s == self._arrays["timestep"].item()
+        return model is self.model and (self.under_way or self.run.dt_s == self._timestep[0])
 
 
 class Session:
@@ -125,7 +126,7 @@ class Session:
             self.by_data.pop(simulation.key, None)
         simulation.key = simulation.data_ref = None
         if simulation.holder:
-            simulation.holder.target = None
+            simulation.holder.set_target()
 
     def end_episode(self, simulation: Simulation) -> None:
         if not simulation.under_way:

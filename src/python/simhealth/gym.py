@@ -165,7 +165,7 @@ class Watch(
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
         episodes = self._episodes
         # This runs at every step, and each line of it costs a small model about 1%.
-        if (episodes.is_eventful or not episodes.target or sessions) and self._prepare_step():
+        if (episodes.is_eventful or sessions) and self._prepare_step():
             return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
         result: tuple[Any, Any, bool, bool, Any] = episodes.follow(self.env.step, (action,))
         if episodes.is_eventful:
