@@ -35,7 +35,9 @@ def follow(page, folder, env, patience_s=PATIENCE_S):
     """The daemon has free ports, and is shown with the usual ones. Gives its runs."""
     steps = list(steps_of(page, folder))
     assert steps, f"{page} has no commands"
-    with Daemon(folder, env=env) as daemon:
+    daemon = Daemon(folder, env=env)
+    daemon.program = shutil.which("simhealthd", path=env["PATH"]) or daemon.program
+    with daemon:
         addresses = {"SIMHEALTH_SERVER": daemon.server, "SIMHEALTH_URL": daemon.url}
         status = 0
         for command, shown in steps:

@@ -9,7 +9,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import support.daemon
 from support.cli import Cli
 from support.daemon import SCENES, Daemon
 
@@ -82,7 +81,7 @@ def check_a_training_run(folder, daemon):
 
 
 check_libraries()
-support.daemon.SIMHEALTHD = "simhealthd"
+Daemon.program = "simhealthd"
 with tempfile.TemporaryDirectory() as folder, Daemon(folder, env=bare, cwd=folder) as daemon:
     program = os.readlink(f"/proc/{daemon.process.pid}/exe")
     assert program == str(packages / "simhealth_programs/simhealthd"), program
