@@ -10,7 +10,6 @@ from .. import _mujoco, _native
 from .._arrays import Arrays, per_world
 from .._judged import warn
 from .._options import Options, server_of
-from .fetcher import Fetcher
 from .recent_states import RecentStates
 from .screen import Screen
 from .stand_in import StandIn
@@ -34,7 +33,6 @@ class History:
     ) -> None:
         self._states = RecentStates(sources, keep_steps)
         self._stand_in = stand_in
-        self._fetcher = Fetcher()
         self._observed = 0
         self._judging: Any = None
         self._latest: tuple[tuple[int, int], Arrays | None] | None = None
@@ -62,8 +60,7 @@ class History:
 
     def _fetch(self, world: int, last: int) -> Arrays | None:
         stand_in = self._stand_in
-        wanted = self._states.to_fetch(world) | (stand_in.to_fetch(world) if stand_in else {})
-        fetched = self._fetcher.fetch(wanted)
+        fetched = self._states.fetch(world, stand_in.to_fetch() if stand_in else {})
         steps = self._states.in_order(fetched, last)
         if steps is None:
             self._warn_once()

@@ -7,11 +7,14 @@ import numpy as np
 import warp as wp
 
 from .._arrays import Arrays
-from .screen.views import flat_rows
+from .screen.views import flat_rows, raw_bytes, scalar_of
 
 # By default it keeps this many steps, or as many as fit in these bytes.
 _MOST_STEPS = 512
 _MOST_BYTES = 256 << 20
+# The threads that share an array's rows when one world is fetched.
+_LANES = 32
+_ALIGNMENT = 8
 
 
 @wp.kernel(enable_backward=False)
@@ -29,6 +32,51 @@ def _advance(count: wp.array[wp.int64]) -> None:
     count[0] += wp.int64(1)
 
 
+@wp.struct
+class _Source:
+    rows: wp.array3d[wp.uint8]  # By world, row and byte. Worlds take turns if it has too few.
+    start: wp.int32
+
+
+@wp.kernel(enable_backward=False)
+def _gather(sources: wp.array[_Source], world: int, packed: wp.array[wp.uint8]) -> None:
+    index, lane = wp.tid()
+    source = sources[index]
+    rows = source.rows[world % source.rows.shape[0]]
+    for row in range(lane, rows.shape[0], _LANES):
+        start = source.start + row * rows.shape[1]
+        for byte in range(rows.shape[1]):
+            packed[start + byte] = rows[row, byte]
+
+
+class _WorldFetcher:
+    """Brings one world's share of many arrays to the host, in one launch and one transfer."""
+
+    def __init__(self, arrays: Mapping[str, Any], device: Any) -> None:
+        self._arrays = arrays  # The sources have only their addresses.
+        sources, places, size = [], {}, 0
+        for name, array in arrays.items():
+            source = _Source()
+            source.rows, source.start = raw_bytes(array), size
+            sources.append(source)
+            length = source.rows.shape[1] * source.rows.shape[2]
+            places[name] = slice(size, size + length)
+            size += length + -length % _ALIGNMENT
+        self._sources = wp.array(sources, dtype=_Source, device=device)
+        self._packed = wp.empty(size, dtype=wp.uint8, device=device)
+        self._host = np.empty(size, np.uint8)
+        self._fetched = {
+            name: self._host[place].view(scalar_of(arrays[name])) for name, place in places.items()
+        }
+
+    def fetch(self, world: int) -> Arrays:
+        """The results are flat, and valid until the next call."""
+        dim, inputs = (len(self._sources), _LANES), (self._sources, world, self._packed)
+        wp.launch(_gather, dim, inputs, device=self._packed.device, record_tape=False)
+        self._host[:] = self._packed.numpy()
+        return self._fetched
+
+
 class RecentStates:
     """`sources` are float32 arrays with a leading world axis, which stay where they are."""
 
@@ -44,6 +92,8 @@ class RecentStates:
             name: wp.empty((steps, *array.shape), dtype=wp.float32, device=self._device)
             for name, array in self._sources.items()
         }
+        self._fetcher: _WorldFetcher | None = None
+        self._beside: list[int] = []
 
     def record(self) -> None:
         """It only launches kernels."""
@@ -52,8 +102,14 @@ class RecentStates:
             wp.launch(_keep, source.shape, inputs, device=self._device, record_tape=False)
         wp.launch(_advance, 1, (self._count,), device=self._device, record_tape=False)
 
-    def to_fetch(self, world: int) -> dict[str, Any]:
-        return {"count": self._count} | {name: ring[:, world] for name, ring in self._rings.items()}
+    def fetch(self, world: int, beside: Mapping[str, Any]) -> Arrays:
+        """The world's ring for `in_order`, and its rows of the arrays `beside`, until the next call."""
+        identities = [id(array) for array in beside.values()]
+        if not self._fetcher or identities != self._beside:  # A program may replace an array.
+            rings = {name: ring.transpose((1, 0, 2)) for name, ring in self._rings.items()}
+            self._fetcher = _WorldFetcher({"count": self._count, **rings, **beside}, self._device)
+            self._beside = identities
+        return self._fetcher.fetch(world)
 
     def in_order(self, fetched: Arrays, last: int) -> Arrays | None:
         """The steps up to number `last`. None if that has been overwritten."""
@@ -61,4 +117,4 @@ class RecentStates:
         if first > last:
             return None
         slots = np.arange(first, last + 1) % self.steps
-        return {name: fetched[name][slots].astype(np.float64) for name in self._rings}
+        return {name: fetched[name].reshape(self.steps, -1)[slots].astype(np.float64) for name in self._rings}

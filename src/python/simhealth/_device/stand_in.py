@@ -15,6 +15,8 @@ _GIVEN = {"ctrl": "CTRL", "mocap_pos": "MOCAP_POS", "mocap_quat": "MOCAP_QUAT"}
 STATE = (*_EVOLVING, *_GIVEN)
 _CHOICES = ("integrator", "cone", "solver", "iterations", "disableflags", "enableflags")
 _AMOUNTS = ("gravity", "wind", "density", "viscosity")
+# A change to these leaves the bodies' trees of boxes stale, and Warp has none.
+_PLACING = ("geom_size", "geom_pos", "geom_quat", "geom_dataid")
 # Two positions that differ by more than this share of their size are not one, rounded twice.
 _ROUNDING = 1e-5
 
@@ -38,6 +40,8 @@ class StandIn:
             for name, array in vars(model).items()
             if _has_world_axis(array, getattr(host_model, name, None))
         ]
+        self._given: dict[str, bytes] = {}
+        self._differs: dict[str, bool] = {}  # From the host's model.
         data = mujoco.MjData(self._model)
         self._signature = int(mujoco.mjtState.mjSTATE_INTEGRATION)
         self._blank = np.zeros(mujoco.mj_stateSize(self._model, self._signature))
@@ -48,31 +52,28 @@ class StandIn:
     def uses_rk4(self) -> bool:
         return bool(self._model.opt.integrator == _mujoco.library().mjtIntegrator.mjINT_RK4)
 
-    def to_fetch(self, world: int) -> dict[str, Any]:
-        """The world's rows of all that may have been randomised."""
+    def to_fetch(self) -> dict[str, Any]:
+        """All that may have been randomised. Each has a leading world axis."""
         model = self._warp_model
         arrays = {name: getattr(model, name) for name in self._fields}
-        arrays |= {name: getattr(model.opt, name) for name in _AMOUNTS}
-        return {
-            name: array if len(array) == 1 else array[world % len(array) : world % len(array) + 1]
-            for name, array in arrays.items()
-        }
+        return arrays | {name: getattr(model.opt, name) for name in _AMOUNTS}
 
     def become(self, fetched: Arrays, dt_s: float) -> None:
-        model, moved = self._model, False
+        """Most arrays are as the world before had them, and those are left alone."""
+        model = self._model
         for name in self._fields:
-            original = getattr(self._original, name)
-            own = fetched[name].reshape(original.shape)
-            is_same = own == original.astype(own.dtype)
-            getattr(model, name)[:] = np.where(is_same, original, own)
-            moved |= (
-                name in ("geom_size", "geom_pos", "geom_quat", "geom_dataid") and not is_same.all()
-            )
+            if (given := fetched[name].tobytes()) != self._given.get(name):
+                self._given[name] = given
+                original = getattr(self._original, name)
+                own = fetched[name].reshape(original.shape)
+                is_same = own == original.astype(own.dtype)
+                getattr(model, name)[:] = np.where(is_same, original, own)
+                self._differs[name] = not is_same.all()
         for name in _AMOUNTS:
-            setattr(model.opt, name, fetched[name][0])
+            setattr(model.opt, name, fetched[name].squeeze())
         for name in _CHOICES:
             setattr(model.opt, name, int(getattr(self._warp_model.opt, name)))
-        if moved:  # The bodies' trees of boxes are stale, and Warp has none.
+        if any(self._differs.get(name) for name in _PLACING):
             model.opt.disableflags |= int(_mujoco.library().mjtDisableBit.mjDSBL_MIDPHASE)
         model.opt.timestep = dt_s
 

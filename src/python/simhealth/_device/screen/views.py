@@ -1,5 +1,6 @@
 """An engine's device arrays under the types that the kernels take. Nothing is copied."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +15,11 @@ def _view(array: Any, dtype: Any, shape: tuple[int, ...], strides: tuple[int, ..
     return wp.array(ptr=array.ptr, dtype=dtype, shape=shape, strides=strides, device=array.device)
 
 
+def scalar_of(array: Any) -> Any:
+    """The NumPy type of its numbers."""
+    return wp.dtype_to_numpy(getattr(array.dtype, "_wp_scalar_type_", array.dtype))
+
+
 def words(array: Any, *, by_world: bool, columns: int | None = None) -> Any:
     """With the axes world, row and column, as `per_world` and `shared` have them on the host."""
     shape, strides = list(array.shape), list(array.strides)
@@ -26,6 +32,13 @@ def words(array: Any, *, by_world: bool, columns: int | None = None) -> Any:
         for length in shape[2:]:
             columns *= length
     return _view(array, wp.int32, (*shape[:2], columns), (*strides[:2], _WORD_BYTES))
+
+
+def raw_bytes(array: Any) -> Any:
+    """By world, row and byte, whatever the size of its numbers."""
+    shape, strides = (*array.shape, 1), (*array.strides, 0)
+    row_bytes = wp.types.type_size_in_bytes(array.dtype) * math.prod(shape[2:])
+    return _view(array, wp.uint8, (*shape[:2], row_bytes), (*strides[:2], 1))
 
 
 def flat_rows(array: Any) -> Any:
