@@ -7,14 +7,13 @@ import numpy as np
 import warp as wp
 
 from .._arrays import Arrays
-from .screen.views import flat_rows, raw_bytes, scalar_of
+from .screen.views import flat_rows, raw_bytes, scalar_of, words
 
 # By default it keeps this many steps, or as many as fit in these bytes.
 _MOST_STEPS = 512
 _MOST_BYTES = 256 << 20
 # The threads that share an array's rows when one world is fetched.
 _LANES = 32
-_ALIGNMENT = 8
 
 
 @wp.kernel(enable_backward=False)
@@ -22,9 +21,12 @@ def _keep(
     source: wp.array2d[wp.float32],
     count: wp.array[wp.int64],
     ring: wp.array3d[wp.float32],
+    lanes: int,
 ) -> None:
-    world, column = wp.tid()
-    ring[wp.int32(count[0] % wp.int64(ring.shape[0])), world, column] = source[world, column]
+    world, lane = wp.tid()
+    kept = ring[wp.int32(count[0] % wp.int64(ring.shape[0])), world]
+    for column in range(lane, source.shape[1], lanes):
+        kept[column] = source[world, column]
 
 
 @wp.kernel(enable_backward=False)
@@ -34,19 +36,29 @@ def _advance(count: wp.array[wp.int64]) -> None:
 
 @wp.struct
 class _Source:
-    rows: wp.array3d[wp.uint8]  # By world, row and byte. Worlds take turns if it has too few.
+    """One of its arrays is empty. Both are by world, row and column."""
+
+    words: wp.array3d[wp.int32]
+    flags: wp.array3d[wp.uint8]
     start: wp.int32
 
 
+@wp.func
+def _copy_rows(source: Any, world: int, lane: int, start: int, packed: wp.array[wp.int32]) -> None:
+    if source.shape[0] == 0:
+        return
+    rows = source[world % source.shape[0]]
+    for row in range(lane, rows.shape[0], _LANES):
+        for column in range(rows.shape[1]):
+            packed[start + row * rows.shape[1] + column] = wp.int32(rows[row, column])
+
+
 @wp.kernel(enable_backward=False)
-def _gather(sources: wp.array[_Source], world: int, packed: wp.array[wp.uint8]) -> None:
+def _gather(sources: wp.array[_Source], world: int, packed: wp.array[wp.int32]) -> None:
     index, lane = wp.tid()
     source = sources[index]
-    rows = source.rows[world % source.rows.shape[0]]
-    for row in range(lane, rows.shape[0], _LANES):
-        start = source.start + row * rows.shape[1]
-        for byte in range(rows.shape[1]):
-            packed[start + byte] = rows[row, byte]
+    _copy_rows(source.words, world, lane, source.start, packed)
+    _copy_rows(source.flags, world, lane, source.start, packed)
 
 
 class _WorldFetcher:
@@ -56,17 +68,21 @@ class _WorldFetcher:
         self._arrays = arrays  # The sources have only their addresses.
         sources, places, size = [], {}, 0
         for name, array in arrays.items():
-            source = _Source()
-            source.rows, source.start = raw_bytes(array), size
+            source, scalar = _Source(), np.dtype(scalar_of(array))
+            if scalar.itemsize == 1:
+                source.flags = view = raw_bytes(array)
+                scalar = np.dtype(np.int32)
+            else:
+                source.words = view = words(array, by_world=True)
+            source.start = size
             sources.append(source)
-            length = source.rows.shape[1] * source.rows.shape[2]
-            places[name] = slice(size, size + length)
-            size += length + -length % _ALIGNMENT
+            size += view.shape[1] * view.shape[2]
+            places[name] = slice(source.start, size), scalar
         self._sources = wp.array(sources, dtype=_Source, device=device)
-        self._packed = wp.empty(size, dtype=wp.uint8, device=device)
-        self._host = np.empty(size, np.uint8)
+        self._packed = wp.empty(size, dtype=wp.int32, device=device)
+        self._host = np.empty(size, np.int32)
         self._fetched = {
-            name: self._host[place].view(scalar_of(arrays[name])) for name, place in places.items()
+            name: self._host[place].view(scalar) for name, (place, scalar) in places.items()
         }
 
     def fetch(self, world: int) -> Arrays:
@@ -98,12 +114,14 @@ class RecentStates:
     def record(self) -> None:
         """It only launches kernels."""
         for name, source in self._sources.items():
-            inputs = source, self._count, self._rings[name]
-            wp.launch(_keep, source.shape, inputs, device=self._device, record_tape=False)
+            # A CPU runs threads one after another, and is quicker with one for each world.
+            lanes = source.shape[1] if self._device.is_cuda else 1
+            inputs = source, self._count, self._rings[name], lanes
+            wp.launch(_keep, (len(source), lanes), inputs, device=self._device, record_tape=False)
         wp.launch(_advance, 1, (self._count,), device=self._device, record_tape=False)
 
     def fetch(self, world: int, beside: Mapping[str, Any]) -> Arrays:
-        """The world's ring for `in_order`, and its rows of the arrays `beside`, until the next call."""
+        """The world's ring for `in_order`, and its rows of `beside`. Valid until the next call."""
         identities = [id(array) for array in beside.values()]
         if not self._fetcher or identities != self._beside:  # A program may replace an array.
             rings = {name: ring.transpose((1, 0, 2)) for name, ring in self._rings.items()}
@@ -117,4 +135,7 @@ class RecentStates:
         if first > last:
             return None
         slots = np.arange(first, last + 1) % self.steps
-        return {name: fetched[name].reshape(self.steps, -1)[slots].astype(np.float64) for name in self._rings}
+        return {
+            name: fetched[name].reshape(self.steps, -1)[slots].astype(np.float64)
+            for name in self._rings
+        }

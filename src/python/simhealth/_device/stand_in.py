@@ -44,8 +44,8 @@ class StandIn:
         self._differs: dict[str, bool] = {}  # From the host's model.
         data = mujoco.MjData(self._model)
         self._signature = int(mujoco.mjtState.mjSTATE_INTEGRATION)
-        self._blank = np.zeros(mujoco.mj_stateSize(self._model, self._signature))
-        mujoco.mj_getState(self._model, data, self._blank, self._signature)
+        self._states = np.zeros((1, mujoco.mj_stateSize(self._model, self._signature)))
+        mujoco.mj_getState(self._model, data, self._states[0], self._signature)
         self.instance = _mujoco.instance(self._model, data)
 
     @property
@@ -100,9 +100,12 @@ class StandIn:
         return ends | {name: np.where(jumped[:, None], back[name], before[name]) for name in back}
 
     def states(self, starts: Arrays) -> Array:
-        """A row for each step, as mj_setState takes it."""
+        """A row for each step, as mj_setState takes it. It is valid until the next call."""
         mujoco = _mujoco.library()
-        states = np.tile(self._blank, (len(starts["time"]), 1))
+        count = len(starts["time"])
+        if len(self._states) < count:
+            self._states = np.tile(self._states[0], (count, 1))
+        states = self._states[:count]
         for name, rows in starts.items():
             bit = int(getattr(mujoco.mjtState, f"mjSTATE_{(_EVOLVING | _GIVEN)[name]}"))
             at = mujoco.mj_stateSize(self._model, self._signature & (bit - 1))
