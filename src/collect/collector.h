@@ -124,6 +124,8 @@ struct frame_source {
     uint32_t row_count;
     bool poses_in_place;
     bool cannot_cross; /* a screen has shown that, and has left out the poses */
+    bool is_finite;    /* a screen has shown that of the state */
+    bool only_sweep;   /* the step was judged before without the sweep, and makes no frame now */
     bool lost;         /* the arrays no longer show this step, so its frame has only faults */
     /*
      * Unless NULL, nothing was teleported since the frame before. These arrays then stand in for

@@ -15,7 +15,7 @@ from support.stack import stack_xml
 wp = pytest.importorskip("warp", reason="`./dev test engines` installs it and runs these")
 pytest.importorskip("mujoco_warp")
 from support.screening import Played, Stepped, Twins  # noqa: E402
-from support.shooting import fire, shooting_range  # noqa: E402
+from support.shooting import fire, shooting_range, soft_ceiling, toss  # noqa: E402
 
 SCENES = Path(__file__).parents[1] / "scenes"
 
@@ -68,6 +68,38 @@ def test_shots_of_every_shape_are_judged_as_at_every_step(daemon, ground, profil
     assert "TUNNEL" in twins.seen
     assert "DATA_GAP" not in twins.seen
     assert twins.judged_share(profile) < 0.9
+
+
+ONLY_TUNNEL = {"on_fail": "record", "ignore": ["PEN_WARN", "PEN_FAIL", "START_PEN", "FAST_CONTACT"]}
+
+
+@pytest.mark.parametrize("ring_bytes", [None, 48 << 10], ids=["roomy holds", "full holds"])
+def test_slow_crossings_are_judged_as_at_every_step(daemon, ring_bytes):
+    """The way in is held back on the device, and decides the verdict, its speed and its steps."""
+    rng = np.random.default_rng(3)
+    engine = Played(soft_ceiling(rng), 12)
+    options = {"policy": ONLY_TUNNEL, "ring_bytes": ring_bytes}
+    with Twins(engine, ["training"], [1 if ring_bytes else 24], daemon, **options) as twins:
+        for _ in range(3):
+            twins.reset([True] * 12)
+            for world in engine.worlds:
+                toss(rng, engine.host, world)
+            twins.step(40)
+        twins.finish()
+    assert twins.seen == {"TUNNEL"}
+
+
+def test_an_overlap_too_shallow_for_a_crossing_stays_on_the_device():
+    engine = Played(soft_ceiling(np.random.default_rng(0)), 1)
+    engine.host.opt.gravity[2] = 0
+    with Twins(engine, ["training"], [1]) as twins:
+        twins.step()
+        twins.reset([True])
+        engine.worlds[0].qpos[:3] = -0.05, 0, -0.0005  # The sphere is in by 0.9 of its radius.
+        engine.worlds[0].qvel[2] = -0.05
+        twins.step(20)
+        twins.finish()
+    assert twins.judged_share() == 2 / 21, "only the two episodes' first steps"
 
 
 @pytest.mark.parametrize(

@@ -62,3 +62,36 @@ def fire(rng, model, data):
         aim = targets[rng.integers(len(targets))] + rng.normal(size=3) * 0.01 - poses[shot, :3]
         velocities[shot, :3] = aim / np.linalg.norm(aim) * rng.choice([2, 4, 8, 16])
         velocities[shot, 3:] *= rng.choice([1, 20])
+
+
+def soft_ceiling(rng):
+    """Thin solids under thick ones, with contacts too soft to stop anything."""
+    thin = ""
+    for index, (kind, sizes) in enumerate(SOLIDS.items()):
+        size = f'size="{text([0.005, 0.03, 0.015][:sizes])}"' if sizes else 'mesh="rock"'
+        thin += f'<body pos="{index + 2} 0 0"><freejoint/><geom type="{kind}" {size}/></body>'
+    return mujoco.MjModel.from_xml_string(f"""
+    <mujoco>
+      <option timestep="0.004"/>
+      <default><geom solimp=".0001 .0001"/></default>
+      <asset><mesh name="rock" vertex="{text(rng.normal(size=(12, 3)) * [0.02, 0.01, 0.005])}"/></asset>
+      <worldbody>
+        <geom type="box" size=".05 .2 .015" pos="-.05 0 .015"/>
+        <geom type="box" size=".05 .2 .008" pos=".05 0 .008"/>
+        <geom type="capsule" size=".02" fromto=".12 -.2 .02 .12 .2 .02"/>
+        {thin}
+      </worldbody>
+    </mujoco>""")
+
+
+def toss(rng, model, data):
+    """Starts an episode, in which one solid rises slowly into the ceiling, or through it."""
+    mujoco.mj_resetData(model, data)
+    solid = rng.integers(len(SOLIDS))
+    pose, velocity = data.qpos.reshape(-1, 7)[solid], data.qvel.reshape(-1, 6)[solid]
+    quat = rng.normal(size=4)
+    below_m = rng.uniform(0.01, 0.04)
+    pose[:] = [rng.uniform(-0.08, 0.13), 0, -below_m, *quat / np.linalg.norm(quat)]
+    highest_m = rng.choice([rng.uniform(-0.008, 0), rng.uniform(0.03, 0.1)])
+    velocity[:] = rng.normal(size=6) * np.repeat([0.05, 1], 3)
+    velocity[2] = np.sqrt(-2 * model.opt.gravity[2] * (below_m + highest_m))

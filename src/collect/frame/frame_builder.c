@@ -505,7 +505,7 @@ bool frame_judge(struct collector *collector, const struct frame_source *source,
     buf_clear(&collector->gauge_output.readings);
     collector->fits.count = 0;
     bool judged = read_step(&builder, source, error);
-    if (judged) {
+    if (judged && !source->only_sweep) {
         judged = submit(&builder, source, error);
     }
     collector->faults.count = 0;

@@ -6,7 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define REASONS ((1U << SCREEN_REASON_BITS) - 1)
 /* A longer run of quiet steps becomes several stretches. */
 #define STRETCH_STEPS 1024
 #define PREFETCH_WORLDS 4
@@ -111,7 +110,7 @@ static bool judge_quiet(const struct walk *walk, uint32_t world, uint32_t *step,
     uint32_t peak_pair = 0;
     for (; *step + count < end && count < STRETCH_STEPS; count++) {
         const uint32_t *entry = entry_at(walk, *step + count, world);
-        if (entry[SCREEN_ENTRY_REASONS] & REASONS) {
+        if (entry[SCREEN_ENTRY_REASONS] & SCREEN_REASONS) {
             break;
         }
         depths_m[count] = screen_float(entry[SCREEN_ENTRY_DEPTH]);
@@ -183,7 +182,7 @@ static bool keep_first_raised(struct walk *walk, uint32_t world, uint32_t step) 
 static bool judge_in_full(struct walk *walk, uint32_t world, uint32_t step) {
     const struct screen_batch *batch = walk->batch;
     const uint32_t *entry = entry_at(walk, step, world);
-    uint32_t reasons = entry[SCREEN_ENTRY_REASONS] & REASONS;
+    uint32_t reasons = entry[SCREEN_ENTRY_REASONS] & SCREEN_REASONS;
     if (reasons & SCREEN_RESET && !end_episode(walk, world, entry)) {
         return false;
     }
@@ -194,15 +193,9 @@ static bool judge_in_full(struct walk *walk, uint32_t world, uint32_t step) {
                            "ring_bytes");
     }
     size_t at = smaller((size_t)entry[SCREEN_ENTRY_RECORD], batch->ring_words);
-    struct screen_record record = {
-        .world = world,
-        .reasons = reasons,
-        .contact_count = entry[SCREEN_ENTRY_REASONS] >> SCREEN_REASON_BITS,
-        .words = batch->ring + at,
-        .room = batch->ring_words - at,
-    };
-    walk->result->judged_steps++;
-    return screen_judge_record(walk->collector, walk->mirror, &record, walk->error);
+    struct screen_record record = {world, batch->ring + at, batch->ring_words - at};
+    return screen_judge_record(walk->collector, walk->mirror, record, &walk->result->judged_steps,
+                               walk->error);
 }
 
 /* Thousands of worlds are too many for the processor's cache. */
@@ -223,7 +216,7 @@ static bool judge_steps(struct walk *walk, uint32_t step, uint32_t end) {
     for (uint32_t world = 0; world < walk->collector->world_count; world++) {
         prefetch(walk, world + PREFETCH_WORLDS, step, end);
         for (uint32_t at = step; at < end;) {
-            if (!(entry_at(walk, at, world)[SCREEN_ENTRY_REASONS] & REASONS)) {
+            if (!(entry_at(walk, at, world)[SCREEN_ENTRY_REASONS] & SCREEN_REASONS)) {
                 if (!judge_quiet(walk, world, &at, end)) {
                     return false;
                 }

@@ -18,9 +18,12 @@
 struct unpacking {
     struct collector *collector;
     const struct screen_mirror *mirror;
-    const struct screen_record *record;
+    struct screen_record record;
+    uint32_t reasons; /* for which it has fields */
     const uint32_t *contacts;
     const uint32_t *geoms;
+    const uint32_t *end;
+    uint32_t contact_count;
     uint32_t geom_count;
     uint32_t pose_count;
     size_t contact_words;
@@ -28,12 +31,12 @@ struct unpacking {
 };
 
 static bool has_field(const struct unpacking *unpacking, const struct screen_field *field) {
-    return !field->when || field->when & unpacking->record->reasons;
+    return !field->when || field->when & unpacking->reasons;
 }
 
 static uint32_t *field_row(const struct unpacking *unpacking, const struct screen_field *field,
                            size_t row) {
-    return (uint32_t *)array_row(&field->array, unpacking->record->world, row);
+    return (uint32_t *)array_row(&field->array, unpacking->record.world, row);
 }
 
 static const uint32_t *put_row(const struct unpacking *unpacking, const struct screen_field *field,
@@ -68,16 +71,19 @@ void screen_put_pose(const struct screen_mirror *mirror, uint32_t geom, const fl
 
 static bool refuse(const struct unpacking *unpacking, struct error *error) {
     return error_set(error, ERROR_BAD_ARRAY, "the device's record of world %u is damaged",
-                     unpacking->record->world);
+                     unpacking->record.world);
 }
 
 /* Finds the record's parts, and checks that they lie in the ring and fit the mirror. */
-static bool find_parts(struct unpacking *unpacking, struct error *error) {
+static bool find_parts(struct unpacking *unpacking, bool is_held, struct error *error) {
     const struct screen_mirror *mirror = unpacking->mirror;
-    const struct screen_record *record = unpacking->record;
+    const struct screen_record *record = &unpacking->record;
     if (record->room < SCREEN_RECORD_WORDS) {
         return refuse(unpacking, error);
     }
+    uint32_t entry = record->words[SCREEN_RECORD_ENTRY];
+    unpacking->reasons = is_held ? 0 : entry & SCREEN_REASONS;
+    unpacking->contact_count = entry >> SCREEN_REASON_BITS;
     unpacking->geom_count = record->words[SCREEN_RECORD_GEOMS];
     unpacking->pose_count = record->words[SCREEN_RECORD_POSES];
     unpacking->contact_words = 1;
@@ -97,14 +103,16 @@ static bool find_parts(struct unpacking *unpacking, struct error *error) {
         }
     }
     uint32_t geoms = unpacking->collector->cache->geom_count;
-    size_t geoms_at = words + record->contact_count * unpacking->contact_words;
+    size_t geoms_at = words + unpacking->contact_count * unpacking->contact_words;
     if ((unpacking->pose_count != 1 && unpacking->pose_count != 3) ||
-        record->contact_count > mirror->data.contact.dist.rows || unpacking->geom_count > geoms ||
+        unpacking->contact_count > mirror->data.contact.dist.rows ||
+        unpacking->geom_count > geoms ||
         geoms_at + unpacking->geom_count * unpacking->geom_words > record->room) {
         return refuse(unpacking, error);
     }
     unpacking->contacts = record->words + words;
     unpacking->geoms = record->words + geoms_at;
+    unpacking->end = unpacking->geoms + unpacking->geom_count * unpacking->geom_words;
     for (uint32_t i = 0; i < unpacking->geom_count; i++) {
         if (unpacking->geoms[i * unpacking->geom_words] >= geoms) {
             return refuse(unpacking, error);
@@ -121,7 +129,7 @@ static int compare_keys(const void *left, const void *right) {
 
 /* Threads add contacts to a record in any order, and ties go by their order in the pool. */
 static bool put_contacts(const struct unpacking *unpacking, struct error *error) {
-    uint32_t count = unpacking->record->contact_count;
+    uint32_t count = unpacking->contact_count;
     struct buf *scratch = &unpacking->collector->pool_rows;
     if (!buf_try_reserve(scratch, (count + 1) * sizeof(uint64_t))) {
         return error_no_memory(error);
@@ -159,7 +167,7 @@ static size_t row_for_geom(const struct model_cache *cache, uint32_t scope, uint
 
 static void put_fields(const struct unpacking *unpacking) {
     const struct screen_mirror *mirror = unpacking->mirror;
-    const uint32_t *words = unpacking->record->words + SCREEN_RECORD_WORDS;
+    const uint32_t *words = unpacking->record.words + SCREEN_RECORD_WORDS;
     size_t column = 1 + (size_t)unpacking->pose_count * mirror->pose_words;
     for (size_t i = 0; i < mirror->field_count; i++) {
         const struct screen_field *field = &mirror->fields[i];
@@ -184,7 +192,7 @@ static void put_fields(const struct unpacking *unpacking) {
 /* Leaves the latest poses in the mirror, and shows the sweep those that it missed. */
 static void put_poses(const struct unpacking *unpacking) {
     const struct screen_mirror *mirror = unpacking->mirror;
-    struct collect_world *world = unpacking->collector->worlds[unpacking->record->world];
+    struct collect_world *world = unpacking->collector->worlds[unpacking->record.world];
     struct poses poses = {.pos = mirror_pos(mirror, 0), .mat = mirror_mat(mirror, 0)};
     for (size_t pose = 0; pose < unpacking->pose_count; pose++) {
         for (uint32_t at = 0; at < unpacking->geom_count; at++) {
@@ -232,33 +240,85 @@ static void blank_mirror(const struct unpacking *unpacking) {
     }
 }
 
-bool screen_judge_record(struct collector *collector, const struct screen_mirror *mirror,
-                         const struct screen_record *record, struct error *error) {
-    struct unpacking unpacking = {.collector = collector, .mirror = mirror, .record = record};
-    if (!find_parts(&unpacking, error) || !put_contacts(&unpacking, error)) {
+static bool unpack(const struct unpacking *unpacking, struct error *error) {
+    if (!put_contacts(unpacking, error)) {
         return false;
     }
-    put_fields(&unpacking);
-    put_poses(&unpacking);
-    struct collect_world *world = collector->worlds[record->world];
-    float before_s = screen_float(record->words[SCREEN_RECORD_TIME_BEFORE]);
+    put_fields(unpacking);
+    put_poses(unpacking);
+    return true;
+}
+
+static struct frame_source source_of(const struct unpacking *unpacking) {
+    return (struct frame_source){
+        .data = &unpacking->mirror->data,
+        .world = unpacking->record.world,
+        .row_count = unpacking->contact_count,
+        .poses_in_place = true,
+    };
+}
+
+static struct unpacking record_after(const struct unpacking *before) {
+    struct screen_record record = before->record;
+    record.room -= (size_t)(before->end - record.words);
+    record.words = before->end;
+    return (struct unpacking){before->collector, before->mirror, .record = record};
+}
+
+/* The held steps are the world's latest, so its time ends as it was. */
+static bool sweep_held(const struct unpacking *after, uint64_t *judged_steps, struct error *error) {
+    struct collector *collector = after->collector;
+    struct collect_world *world = collector->worlds[after->record.world];
+    uint32_t count = after->record.words[SCREEN_RECORD_HELD];
+    if (world->stopped || count > world->frames) {
+        return true;
+    }
+    struct unpacking held = *after;
+    for (uint32_t left = count; left > 0; left--) {
+        held = record_after(&held);
+        if (!find_parts(&held, true, error) || !unpack(&held, error)) {
+            return false;
+        }
+        double tick_before = (double)world->tick - left;
+        struct frame_source source = source_of(&held);
+        source.only_sweep = true;
+        source.t_s = (tick_before + 1) * collector->dt_s;
+        world->t_s = tick_before * collector->dt_s;
+        bool swept = frame_judge(collector, &source, error);
+        world->t_s = source.t_s;
+        blank_mirror(&held);
+        if (!swept) {
+            return false;
+        }
+        *judged_steps += (held.record.words[SCREEN_RECORD_ENTRY] & SCREEN_REASONS) == 0;
+    }
+    return true;
+}
+
+bool screen_judge_record(struct collector *collector, const struct screen_mirror *mirror,
+                         struct screen_record record, uint64_t *judged_steps, struct error *error) {
+    struct unpacking unpacking = {collector, mirror, .record = record};
+    if (!find_parts(&unpacking, false, error) || !sweep_held(&unpacking, judged_steps, error) ||
+        !unpack(&unpacking, error)) {
+        return false;
+    }
+    ++*judged_steps;
+    struct collect_world *world = collector->worlds[record.world];
+    float before_s = screen_float(record.words[SCREEN_RECORD_TIME_BEFORE]);
     if (!isnan(before_s)) {
         world->engine_time_s = before_s;
     }
-    world->stale |= (record->reasons & SCREEN_RESIZED) != 0;
-    if (record->reasons & SCREEN_MOVED) {
+    uint32_t reasons = unpacking.reasons;
+    world->stale |= (reasons & SCREEN_RESIZED) != 0;
+    if (reasons & SCREEN_MOVED) {
         faults_add(&collector->faults, SIMHEALTH_DATA_GAP,
                    "fixed geoms were moved or resized after watch(), so scan() may miss crossings");
     }
-    struct frame_source source = {
-        .data = &mirror->data,
-        .world = record->world,
-        .row_count = record->contact_count,
-        .poses_in_place = true,
-        .cannot_cross = !(record->reasons & (SCREEN_FRESH | SCREEN_UNSCREENED | SCREEN_SUNK)),
-    };
+    struct frame_source source = source_of(&unpacking);
+    source.cannot_cross = !(reasons & (SCREEN_FRESH | SCREEN_UNSCREENED | SCREEN_SUNK));
+    source.is_finite = !(reasons & SCREEN_BAD_NUMBER);
     bool judged =
-        pool_judge_world(collector, source, record->words[SCREEN_RECORD_WANTED], false, error);
+        pool_judge_world(collector, source, record.words[SCREEN_RECORD_WANTED], false, error);
     collector->faults.count = 0;
     blank_mirror(&unpacking);
     return judged;

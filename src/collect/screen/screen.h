@@ -4,6 +4,12 @@
  * The device is given a plan, which says how deep each pair may go before a step has to be judged.
  * It answers with batches. A batch has a log, with an entry for every step of every world, and a
  * ring, with a record for each step that has to be judged in full. Both are 32-bit words.
+ *
+ * The sweep can find no crossing at an episode's first step, or while every overlap is only
+ * DEPTH_SUNK. So the device holds back what the sweep needs of such steps, as records with only
+ * the deep contacts. If a step that the sweep must see comes of them, they follow its record,
+ * oldest first. They are then swept, but not judged again.
+ *
  * Threads and errors are as in collect.h.
  */
 #pragma once
@@ -18,14 +24,15 @@
     X(FRESH, 1 << 1)      /* the sweep starts from it */                                           \
     X(UNSCREENED, 1 << 2) /* the screen cannot vouch for any step of its episode */                \
     X(SUNK, 1 << 3)       /* two geoms may have sunk into each other */                            \
-    X(ASKED, 1 << 4)      /* a contact, a fault or a reading may raise a flag */                   \
+    X(ASKED, 1 << 4)      /* a contact or a fault may raise a flag */                              \
     X(BAD_NUMBER, 1 << 5) /* its state is not finite, or is huge */                                \
     X(FLEX, 1 << 6)       /* a flex is touched */                                                  \
     X(RESIZED, 1 << 7)    /* its episode has sizes that the host has not seen */                   \
     X(THINNER, 1 << 8)    /* and these may change other worlds' thicknesses */                     \
     X(MOVED, 1 << 9)      /* the scenery is not as it was planned for */                           \
     X(LOST, 1 << 10)      /* there was no room for its record */                                   \
-    X(REASON_BITS, 11)                                                                             \
+    X(READING, 1 << 11)   /* a gauge has one */                                                    \
+    X(REASON_BITS, 12)                                                                             \
     /* An entry's words. The first has the reasons, and above them the count of contacts. */       \
     X(ENTRY_REASONS, 0)                                                                            \
     X(ENTRY_DEPTH, 1)   /* if it is quiet: a float */                                              \
@@ -38,7 +45,9 @@
     X(RECORD_WANTED, 1)      /* the pool's `ncon` */                                               \
     X(RECORD_GEOMS, 2)                                                                             \
     X(RECORD_POSES, 3) /* for each geom: 1, or 3 with those of the two steps before */             \
-    X(RECORD_WORDS, 4)                                                                             \
+    X(RECORD_ENTRY, 4) /* its step's logged reasons, and above them its own count of contacts */   \
+    X(RECORD_HELD, 5)  /* how many held records follow it */                                       \
+    X(RECORD_WORDS, 6)                                                                             \
     /* Which rows of a field go into a record. */                                                  \
     X(OF_WORLD, 0)                                                                                 \
     X(OF_CONTACT, 1)                                                                               \
@@ -136,7 +145,7 @@ struct screen_batch {
 
 struct screen_result {
     uint8_t *invalid;      /* the caller's, as for collect_pool */
-    uint64_t judged_steps; /* in full */
+    uint64_t judged_steps; /* in full, or quiet but swept later */
     char
         *raised; /* the World of the first failure under `raise`, or NULL; release it with free() */
 };

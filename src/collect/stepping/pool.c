@@ -92,15 +92,19 @@ static bool find_bad_number(struct faults *faults, const struct array *array, co
     return false;
 }
 
-static void find_divergence(struct faults *faults, const struct data_arrays *data, uint32_t world) {
+static bool find_bad_state(struct faults *faults, const struct data_arrays *data, uint32_t world) {
     if (find_bad_number(faults, &data->qpos, "qpos", world) ||
         find_bad_number(faults, &data->qvel, "qvel", world)) {
+        return true;
+    }
+    return !array_has(&data->qpos) && find_bad_number(faults, &data->geom_xpos, "geom_xpos", world);
+}
+
+static void find_divergence(struct faults *faults, const struct frame_source *source) {
+    if (!source->is_finite && find_bad_state(faults, source->data, source->world)) {
         return;
     }
-    if (!array_has(&data->qpos) && find_bad_number(faults, &data->geom_xpos, "geom_xpos", world)) {
-        return;
-    }
-    if (array_integer_or(&data->diverged, world, 0, 0)) {
+    if (array_integer_or(&source->data->diverged, source->world, 0, 0)) {
         faults_add(faults, SIMHEALTH_DIVERGED, "the engine found a NaN, infinite or huge number");
     }
 }
@@ -162,7 +166,7 @@ bool pool_judge_world(struct collector *collector, struct frame_source source, u
     if (world->stopped) {
         return true;
     }
-    find_divergence(&collector->faults, data, index);
+    find_divergence(&collector->faults, &source);
     find_overflow(&collector->faults, data, wanted, index);
     source.t_s = (double)world->tick * collector->dt_s;
     source.lost = engine_reset;

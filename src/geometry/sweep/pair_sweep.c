@@ -14,7 +14,10 @@
 #define SUNK_SHARE 0.5
 /* An overlap is glancing up to this share of the two inner radii together. */
 #define GLANCING_SHARE 0.55
-/* How precisely a touch is found. SWEEP_CLEAR_SHARE must be under SUNK_SHARE by more than this. */
+/*
+ * How precisely a touch is found. It must be under PAIR_TOUCH_SHARE, and under what
+ * SWEEP_CLEAR_SHARE lacks of SUNK_SHARE.
+ */
 #define TOLERANCE_SHARE 0.02
 /* In `solid.shrink_m`: only the point in its middle. */
 #define MIDDLE INFINITY
@@ -90,7 +93,7 @@ static enum depth_class find_depth(const struct motion *a, const struct motion *
         thin = a;
         thick = b;
     }
-    double half_m = thick->shape->inner_m / 2;
+    double half_m = PAIR_PIERCED_SHARE * thick->shape->inner_m;
     struct solid middle = {thin, MIDDLE};
     if (ever_touch(middle, (struct solid){thick, half_m})) {
         return DEPTH_CORE;

@@ -6,9 +6,15 @@
 
 #include "geometry/sweep/motion.h"
 
+/* DEPTH_PIERCED begins at this share of the thicker one's inner radius. */
+#define PAIR_PIERCED_SHARE 0.5
+/* Two solids that stay this share of the thinner one's inner radius apart are not taken to touch.
+ */
+#define PAIR_TOUCH_SHARE 0.03
+
 /* How far in they went, from least to most. */
 enum depth_class {
-    DEPTH_SUNK,    /* further than a contact should */
+    DEPTH_SUNK,    /* further than a contact should, but too little for a crossing */
     DEPTH_PIERCED, /* by half of the thicker one's inner radius */
     DEPTH_MIDDLE,  /* to the thinner one's middle */
     DEPTH_BURIED,  /* by the thinner one's whole thickness */

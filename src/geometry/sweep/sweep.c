@@ -120,6 +120,7 @@ static uint32_t advance(struct sweep *sweep, struct sweep_world *world,
 
 void sweep_world_recall(struct sweep *sweep, struct sweep_world *world, const struct shape *shapes,
                         struct poses poses) {
+    world->started = true;
     advance(sweep, world, &(struct sweep_step){.shapes = shapes, .poses = poses});
 }
 

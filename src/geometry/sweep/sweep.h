@@ -110,8 +110,8 @@ void sweep_world_restart(struct sweep_world *world);
 void sweep_world_reshape(struct sweep_world *world);
 
 /*
- * Steps at which no pair was sunk may be left out. Before the next sweep_step, give this the poses
- * of the last two of them, oldest first.
+ * Without cloths, steps at which no pair was sunk may be left out, an episode's first among them.
+ * Before the next sweep_step, give this the poses of the last two of them, oldest first.
  */
 void sweep_world_recall(struct sweep *sweep, struct sweep_world *world, const struct shape *shapes,
                         struct poses poses);

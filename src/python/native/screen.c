@@ -2,7 +2,7 @@
 #include "python/native/binding.h"
 
 #include "collect/screen/screen.h"
-#include "geometry/sweep/sweep.h"
+#include "geometry/sweep/pair_sweep.h"
 
 PyObject *screen_constants(void) {
 #define AS_FORMAT(...) "si"
@@ -28,9 +28,10 @@ PyObject *run_screen_plan(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     struct screen_plan plan = {0};
     struct error error;
     bool ok = screen_plan(self->collector, &plan, &error);
-    PyObject *tables = Py_BuildValue("NNNN(idd)", take_bytes(&plan.geoms), take_bytes(&plan.pairs),
-                                     take_bytes(&plan.numbers), take_bytes(&plan.unscreened),
-                                     plan.raises_fast, SWEEP_DEEP_SHARE, SWEEP_CLEAR_SHARE);
+    PyObject *tables =
+        Py_BuildValue("NNNN(idddd)", take_bytes(&plan.geoms), take_bytes(&plan.pairs),
+                      take_bytes(&plan.numbers), take_bytes(&plan.unscreened), plan.raises_fast,
+                      SWEEP_DEEP_SHARE, SWEEP_CLEAR_SHARE, PAIR_PIERCED_SHARE, PAIR_TOUCH_SHARE);
     if (!ok) {
         Py_XDECREF(tables);
         return raise_error(&error);

@@ -84,7 +84,7 @@ class Gauges:
         return wp.zeros((self.worlds, *shape), dtype=dtype, device=self.device)
 
     def scan(self, engine: Any, reasons: Any) -> None:
-        """Only launches kernels. It reads RESET in the screen's `reasons`, and sets ASKED there."""
+        """Only launches kernels. It reads RESET in the screen's `reasons`, and sets READING."""
         if not self.items:
             return
         self._panel.reasons = reasons

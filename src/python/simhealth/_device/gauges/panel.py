@@ -75,7 +75,7 @@ def send(panel: Panel, world: int, reading: Reading) -> bool:
     row = wp.atomic_add(panel.counts, world, 1)
     if row < ROWS:
         panel.readings[world, row] = reading
-        wp.atomic_or(panel.reasons, world, C.ASKED)
+        wp.atomic_or(panel.reasons, world, C.READING)
     return row < ROWS
 
 

@@ -20,7 +20,8 @@ from .tables import C
 from .views import bind, flat_rows
 
 RING_STEPS = 512
-_RING_BYTES_PER_WORLD = 16 << 10
+_RING_BYTES_PER_WORLD = 32 << 10
+_MOST_HOLD_BYTES = 16 << 10
 _LEAST_RING_BYTES = 32 << 20
 _WORD_BYTES = 4
 _MAX_WORDS = 2**31 - 2**20
@@ -36,7 +37,7 @@ class _Batch:
             return wp.empty(array.size, dtype=array.dtype, device="cpu", pinned=device.is_cuda)
 
         device = timestep.device
-        self.arrays = [like(source.counters), like(source.log), like(source.words)]
+        self.arrays = [like(source.counters), like(source.log), like(source.words[: source.room])]
         self.timestep = like(timestep)
         self.arrived = wp.Event(device) if device.is_cuda else None
 
@@ -78,7 +79,7 @@ class Screen:
         self._under_way: deque[_Batch] = deque()
 
         self.screens: list[Callable[[], None]] = []
-        """Each launches kernels in `scan`, which may set ASKED in `worlds.reasons`."""
+        """Each launches kernels in `scan`, which may set READING in `worlds.reasons`."""
         self.counters = self._ring.counters
         """On the device. The first is the number of scans so far."""
         self.judging = np.zeros((1, 1, 1), np.int64)
@@ -208,8 +209,13 @@ class Screen:
         shape = (ring_steps + 1, count, C.ENTRY_WORDS)
         made.log = wp.empty(shape, dtype=wp.int32, device=self.device)
         made.log[:1].zero_()
-        made.words = wp.empty(ring_bytes // _WORD_BYTES, dtype=wp.int32, device=self.device)
+        made.room = room = ring_bytes // _WORD_BYTES
+        # If every hold is sent at once, half of the ring is left.
+        hold_room = min(room // 2, _MAX_WORDS - room) // count
+        made.hold_room = hold_room = min(hold_room, _MOST_HOLD_BYTES // _WORD_BYTES)
+        made.words = wp.empty(room + count * hold_room, dtype=wp.int32, device=self.device)
         made.layouts = self._zeros(count, tables.Layout)
+        made.held_layouts = self._zeros(count, tables.Layout)
         made.fields = self._mirror.fields
         made.pose_words = self._plan.pose_words
         return made

@@ -5,12 +5,12 @@ These may fail to find a proof that exists. That only sends the step to the host
 
 import warp as wp
 
-from .tables import C, Geom, Plan, Pose, Shape
+from .tables import DEEP, LINGERS, C, Geom, Plan, Pose, Shape
 
-# What a test could not rule out.
+# What a test could not rule out, as a world's reasons.
 CLEAR = 0
-PASSED = 1  # They may have been sunk in the step, but are not at its end.
-STAYED = 2
+PASSED = C.SUNK  # They may have been sunk in the step, but are not at its end.
+STAYED = C.SUNK | LINGERS
 
 # Of a length: well above what float32 loses in a few products.
 ROUNDING = 4e-6
@@ -165,12 +165,9 @@ def _face_normal(a: Path, b: Path, face: int) -> wp.vec3:
 
 
 @wp.func
-def _test_convex(plan: Plan, a: Path, b: Path) -> int:
-    """Looks for an axis that parts `b` from what is left of `a` once the sweep has shrunk it."""
-    shrink = plan.clear_share * wp.min(a.geom.shape.inner, b.geom.shape.inner)
-    if a.geom.shape.kind == C.SDF or b.geom.shape.kind == C.SDF:
-        shrink = 0.0
-    margin = ROUNDING * (a.geom.shape.outer + b.geom.shape.outer) + 1e-6
+def _test_axes(plan: Plan, a: Path, b: Path, shrink: float, apart: float) -> int:
+    """Looks for an axis that keeps `b` that far `apart` from what is left of `a` when shrunk."""
+    margin = apart + ROUNDING * (a.geom.shape.outer + b.geom.shape.outer) + 1e-6
     found = int(STAYED)
     nearest = _between_cores(a, b)
     for attempt in range(_AXES):
@@ -203,6 +200,46 @@ def _test_convex(plan: Plan, a: Path, b: Path) -> int:
             share = -wp.dot(nearest, line) / wp.max(wp.length_sq(line), 1e-20)
             nearest += line * wp.clamp(share, 0.0, 1.0)
     return found
+
+
+@wp.func
+def _test_convex(plan: Plan, first: Path, second: Path, asks_depth: bool) -> int:
+    """Up to three tests, in a loop so that the search is compiled once.
+
+    The first is whether they sank. If so, they are still not DEEP if the thinner one stayed out of
+    the thicker one's core, and its middle outside that geom.
+    """
+    thinner = wp.min(first.geom.shape.inner, second.geom.shape.inner)
+    thicker = wp.max(first.geom.shape.inner, second.geom.shape.inner)
+    has_sdf = first.geom.shape.kind == C.SDF or second.geom.shape.kind == C.SDF
+    a, b = first, second
+    shrink = wp.where(has_sdf, 0.0, plan.clear_share * thinner)
+    apart = wp.float32(0.0)
+    sunk = wp.int32(0)
+    test = wp.int32(0)
+    while test < 3:
+        found = _test_axes(plan, a, b, shrink, apart)
+        if test == 0:
+            if found == CLEAR or not asks_depth:
+                return found
+            # Between two of one thickness, rounding could have the host choose the other.
+            if has_sdf or not thicker > 1.01 * thinner:
+                return found | DEEP
+            sunk = found
+            shrink = plan.pierced_share * thicker
+            apart = plan.touch_share * thinner
+        elif found != CLEAR:
+            return sunk | DEEP
+        else:
+            shrink = float(wp.inf)
+            b.geom.shape.half = wp.vec3()  # Shrinking would leave a capsule's centre line.
+        # It is `a` that is shrunk: the thicker one, and then the thinner.
+        if test > 0 or a.geom.shape.inner < b.geom.shape.inner:
+            other = a
+            a = b
+            b = other
+        test += 1
+    return sunk
 
 
 @wp.func
@@ -281,8 +318,8 @@ def _test_terrain(plan: Plan, terrain: Path, other: Path) -> int:
 
 
 @wp.func
-def test_pair(plan: Plan, a: Path, b: Path) -> int:
-    """Neither may be a plane."""
+def test_pair(plan: Plan, a: Path, b: Path, asks_depth: bool) -> int:
+    """Neither may be a plane. DEEP can be trusted only with `asks_depth`."""
     swap = a.geom.weld <= b.geom.weld
     if a.geom.shape.kind == C.HEIGHTFIELD or b.geom.shape.kind == C.HEIGHTFIELD:
         swap = b.geom.shape.kind == C.HEIGHTFIELD
@@ -290,7 +327,8 @@ def test_pair(plan: Plan, a: Path, b: Path) -> int:
     if swap:
         first, second = b, a
     if second.geom.shape.kind == C.HEIGHTFIELD:
-        return STAYED
+        return STAYED | DEEP
     if first.geom.shape.kind == C.HEIGHTFIELD:
-        return _test_terrain(plan, first, second)
-    return _test_convex(plan, first, second)
+        found = _test_terrain(plan, first, second)
+        return wp.where(found == CLEAR, CLEAR, found | DEEP)
+    return _test_convex(plan, first, second, asks_depth)

@@ -8,7 +8,7 @@ import warp as wp
 
 from ..._arrays import Array, Arrays
 from .tables import C, Field
-from .views import words
+from .views import scalar_of, words
 
 _NAN = 0xFFFFFFFF
 _AWAKE = 1
@@ -17,13 +17,13 @@ _SENT = {
     "time": (C.OF_WORLD, 0, 0),
     "overflow": (C.OF_WORLD, C.ASKED, 0),
     "diverged": (C.OF_WORLD, C.ASKED, 0),
+    "readings": (C.OF_WORLD, C.READING, 0),
     "qpos": (C.OF_WORLD, C.BAD_NUMBER, 0),
     "qvel": (C.OF_WORLD, C.BAD_NUMBER, 0),
     "body_awake": (C.OF_WORLD, C.UNSCREENED, _AWAKE),
     "cvel": (C.OF_BODY, 0, _NAN),
     "subtree_com": (C.OF_ROOT, 0, _NAN),
 }
-_ANY_OTHER = (C.OF_WORLD, C.ASKED, 0)
 _NOT_FIELDS = ("geom_xpos", "geom_xmat", "geom_xquat", "ncon", "contact")
 
 
@@ -43,7 +43,7 @@ class Mirror:
         data: dict[str, Any] = {**poses, "ncon": np.zeros((1, 1, 1), np.int32), "contact": {}}
         for name, array in step.items():
             if name not in _NOT_FIELDS:
-                scope, when, blank = _SENT.get(name, _ANY_OTHER)
+                scope, when, blank = _SENT[name]
                 view = words(array, by_world=True)
                 data[name] = _room_for(view, array)
                 data[name].view(np.uint32).fill(blank)
@@ -81,5 +81,4 @@ class Mirror:
 
 def _room_for(view: Any, array: Any) -> Array:
     """For one world."""
-    scalar = getattr(array.dtype, "_wp_scalar_type_", array.dtype)
-    return np.zeros((1, *view.shape[1:]), wp.dtype_to_numpy(scalar))
+    return np.zeros((1, *view.shape[1:]), scalar_of(array))

@@ -2,9 +2,9 @@
 
 import warp as wp
 
-from .clearance import CLEAR, STAYED, Path, bend_of, rotation, test_pair
+from .clearance import Path, bend_of, rotation, test_pair
 from .questions import EARLY, geom_in_world, involve, pose_slot, read_pose
-from .tables import LINGERS, WARY, C, Plan, Step, Worlds
+from .tables import WARY, C, Plan, Step, Worlds
 
 wp.set_module_options({"enable_backward": False})
 
@@ -80,13 +80,13 @@ def _ask_about(
             if plan.pairs[slot, other].collides == 0:
                 continue
         own = _path(plan, step, worlds, world, plan.tracked[slot], earlier)
-        found = test_pair(plan, own, _path(plan, step, worlds, world, other, earlier))
-        if found == CLEAR:
+        found = test_pair(plan, own, _path(plan, step, worlds, world, other, earlier), wary)
+        if found == 0:
             continue
         if not wary:
             wp.atomic_or(worlds.reasons, world, WARY)
             break
-        wp.atomic_or(worlds.reasons, world, C.SUNK | wp.where(found == STAYED, LINGERS, 0))
+        wp.atomic_or(worlds.reasons, world, found)
         involve(worlds, world, slot)
         involve(worlds, world, plan.slots[other])
 

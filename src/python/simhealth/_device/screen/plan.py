@@ -53,7 +53,8 @@ class DevicePlan:
         plan.pairs = self._upload(table, Pair)
         plan.numbers = self._upload(np.frombuffer(numbers, np.float32), wp.float32)
         plan.unscreened = self._upload(np.frombuffer(unscreened, np.int32), wp.int32)
-        plan.raises_fast, plan.deep_share, plan.clear_share = settings
+        plan.raises_fast, *shares = settings
+        plan.deep_share, plan.clear_share, plan.pierced_share, plan.touch_share = shares
         plan.thinnest = float(described["shape"]["inner"].min(initial=np.inf))
 
     def refresh(self, native: _native.Run) -> None:

@@ -8,6 +8,7 @@ import warp as wp
 
 from .clearance import is_primitive, is_round, primitive
 from .tables import (
+    DEEP_ROW,
     POSE_SLOT,
     POSES,
     SCANS,
@@ -96,6 +97,7 @@ def ask_worlds(step: Step, worlds: Worlds, counters: wp.array[wp.int64]) -> None
     worlds.age[world] = age
     worlds.deepest[world] = wp.int64(0)
     worlds.contact_count[world] = 0
+    worlds.deep_count[world] = 0
     worlds.geom_count[world] = 0
 
 
@@ -340,6 +342,9 @@ def ask_contacts(plan: Plan, step: Step, contacts: Contacts, worlds: Worlds) -> 
         reasons = _ask_overlap(plan, step, contacts, worlds, world, row)
     if reasons != 0:
         wp.atomic_or(worlds.reasons, world, reasons)
+    if reasons & WARY:
+        worlds.contact_places[row] = worlds.contact_places[row] | DEEP_ROW
+        wp.atomic_add(worlds.deep_count, world, 1)
     if is_speculative or (reasons & C.ASKED) != 0:
         involve(worlds, world, plan.slots[pair[0]])
         involve(worlds, world, plan.slots[pair[1]])

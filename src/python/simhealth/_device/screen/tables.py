@@ -14,6 +14,8 @@ vars(C).update(_native.SCREEN)
 STARTS = 1 << (C.REASON_BITS + 0)  # The step begins an episode, so sizes are read again.
 WARY = 1 << (C.REASON_BITS + 1)  # Every pair must be tested, however slow.
 LINGERS = 1 << (C.REASON_BITS + 2)  # A pair may still be sunk, so the next step is wary.
+DEEP = 1 << (C.REASON_BITS + 3)  # A pair may have sunk far enough to be part of a crossing.
+FOLLOWED = 1 << (C.REASON_BITS + 4)  # The host's sweep has had the overlaps that linger.
 REASONS = (1 << C.REASON_BITS) - 1
 
 # The places in `Ring.counters`.
@@ -26,6 +28,9 @@ COUNTERS = 5
 
 # The step and the two before it.
 POSES = 3
+
+# A bit in `Worlds.contact_places`: the sweep may take that contact as deep.
+DEEP_ROW = 1 << 30
 
 
 @wp.struct
@@ -100,6 +105,8 @@ class Plan:
     raises_fast: wp.int32
     deep_share: wp.float32
     clear_share: wp.float32
+    pierced_share: wp.float32
+    touch_share: wp.float32
     thinnest: wp.float32
 
 
@@ -149,7 +156,9 @@ class Worlds:
     deepest: wp.array[wp.int64]  # A depth's bits above its row's complement, so ties are decided.
     depths: wp.array[wp.float32]
     contact_count: wp.array[wp.int32]
+    deep_count: wp.array[wp.int32]  # Of those contacts.
     geom_count: wp.array[wp.int32]
+    held: wp.array[wp.vec2i]  # The records in its hold, and their words.
     contact_places: wp.array[wp.int32]  # For each row of the pool, in its world's record, or -1.
     geom_places: wp.array2d[wp.int32]
     shapes: wp.array2d[Shape]
@@ -167,9 +176,11 @@ class Field:
 
 @wp.struct
 class Layout:
-    """Where a world's record has its contacts and geoms in the ring. `start` is -1 without one."""
+    """Where a world's record has its parts, counted from `start`, which is -1 without one."""
 
     start: wp.int32
+    end: wp.int32
+    held_words: wp.int32  # Those of the hold, which follow its end.
     reasons: wp.int32
     contacts: wp.int32
     contact_words: wp.int32
@@ -182,7 +193,10 @@ class Layout:
 class Ring:
     counters: wp.array[wp.int64]
     log: wp.array3d[wp.int32]  # By step, world and word.
-    words: wp.array[wp.int32]
+    words: wp.array[wp.int32]  # The ring's `room`, and after that each world's hold.
+    room: wp.int32
+    hold_room: wp.int32
     layouts: wp.array[Layout]
+    held_layouts: wp.array[Layout]
     fields: wp.array[Field]
     pose_words: wp.int32
