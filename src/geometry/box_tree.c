@@ -9,7 +9,7 @@
 /* Deeper nodes are split in half without sorting, which bounds the recursion for any input. */
 #define MAX_SORTED_DEPTH 40
 
-/* How many of a leaf's items are tried before those that meet the box are visited. */
+/* So many of a leaf's items are tried, for a bit each, before those that meet are visited. */
 #define ITEMS_AT_ONCE 32U
 
 /* Stored depth first, so a node's first child follows it. */
@@ -109,14 +109,12 @@ static inline bool boxes_meet(const struct box *a, const struct box *b) {
 static void visit_items(const struct box_tree_item *items, uint32_t count, struct box box,
                         void (*visit)(void *context, uint32_t id), void *context) {
     for (uint32_t first = 0; first < count; first += ITEMS_AT_ONCE) {
-        uint32_t met[ITEMS_AT_ONCE];
-        uint32_t met_count = 0;
-        for (uint32_t i = first; i < smaller(first + ITEMS_AT_ONCE, count); i++) {
-            met[met_count] = items[i].id;
-            met_count += boxes_meet(&items[i].box, &box);
+        uint32_t met = 0;
+        for (uint32_t i = smaller(first + ITEMS_AT_ONCE, count); i > first; i--) {
+            met = met << 1 | boxes_meet(&items[i - 1].box, &box);
         }
-        for (uint32_t i = 0; i < met_count; i++) {
-            visit(context, met[i]);
+        for (; met; met &= met - 1) {
+            visit(context, items[first + (uint32_t)__builtin_ctz(met)].id);
         }
     }
 }

@@ -145,9 +145,8 @@ RARELY_CALLED static bool judge_warned_call(struct collector *collector, struct 
 }
 
 /* Judges what a call to the engine has left, given that it returned. */
-static bool judge_call(struct collector *collector, struct instance_step *step,
-                       enum collect_calls calls, struct error *error) {
-    const struct instance *instance = collector->worlds[step->index]->instance;
+static bool judge_call(struct collector *collector, const struct instance *instance,
+                       struct instance_step *step, enum collect_calls calls, struct error *error) {
     if (instance->half_judged || !counters_are_zero(&instance->counters)) {
         return judge_warned_call(collector, step, calls, error);
     }
@@ -172,7 +171,7 @@ static bool step_once(struct collector *collector, uint32_t index, enum collect_
     instance_save_next(collector, instance);
     *cut_short = !engine_guard(call_step, &call, &fatal);
     if (!*cut_short) {
-        return judge_call(collector, &step, calls, error);
+        return judge_call(collector, instance, &step, calls, error);
     }
     if (fatal.code != ERROR_ENGINE_ERROR) {
         *error = fatal;

@@ -66,17 +66,18 @@ uint32_t tracks_advance(struct track *restrict tracks, const struct track *restr
     const struct poses doubles = {step->poses.pos, step->poses.mat, false};
     const struct poses floats = {step->poses.pos, step->poses.mat, true};
     uint32_t fast_count = 0;
-    /* There is a loop for each type, and neither branches on which geoms are fast. */
     if (!step->poses.is_float) {
         for (uint32_t i = 0; i < count; i++) {
-            fast[fast_count] = i;
-            fast_count += advance(&tracks[i], &before[i], &shapes[geoms[i]], doubles, geoms[i]);
+            if (advance(&tracks[i], &before[i], &shapes[geoms[i]], doubles, geoms[i])) {
+                fast[fast_count++] = i;
+            }
         }
         return fast_count;
     }
     for (uint32_t i = 0; i < count; i++) {
-        fast[fast_count] = i;
-        fast_count += advance(&tracks[i], &before[i], &shapes[geoms[i]], floats, geoms[i]);
+        if (advance(&tracks[i], &before[i], &shapes[geoms[i]], floats, geoms[i])) {
+            fast[fast_count++] = i;
+        }
     }
     return fast_count;
 }

@@ -173,9 +173,6 @@ void search_neighbours(struct search *search) {
     if (queries == 0) {
         return;
     }
-    if (search->step->any_may_collide && !search->step->any_may_collide(search->step->context)) {
-        return;
-    }
     struct vec drift_m = mean_travel_m(search);
     if (!build_trees(search, drift_m, queries)) {
         search->failed = true;

@@ -268,6 +268,10 @@ int sweep_step(struct sweep *sweep, struct sweep_world *world, const struct swee
         !step->all_are_unseen && world->ongoing_pairs.size == 0) {
         return 0;
     }
+    if (step->cloth_count == 0 && step->any_may_collide && !step->any_may_collide(step->context)) {
+        buf_clear(&world->ongoing_pairs);
+        return 0;
+    }
     struct search search = {.sweep = sweep, .world = world, .step = step, .fast_count = fast_count};
     if (!find_crossings(&search)) {
         return -1;

@@ -96,16 +96,19 @@ def _hear_success(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[
 
 
 def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    episodes = _episodes_of(env) if sessions and not here() else None
+    if not sessions or here():
+        return method(env, *args, **kwargs)
+    entry = sessions[-1].by_environment.get(id(env))
+    episodes = entry[0] if entry else _episodes_of(env)
     if episodes is None:
         return method(env, *args, **kwargs)
     recent.latest = episodes
-    if not episodes.begun:
+    if episodes.is_eventful and not episodes.begun:
         episodes.own_key = own_key(env)
         episodes.limit = _time_limit(env)  # The process may not live to reset it after that.
     try:
         result = episodes.follow(method, (env, *args), kwargs)
-        if episodes.is_last:
+        if episodes.is_eventful and episodes.is_last:
             episodes.write_outcome()
     finally:
         if episodes.over:
