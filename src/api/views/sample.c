@@ -20,13 +20,14 @@ struct sample {
 };
 
 static struct sample sample_of_runs(struct view *view) {
-    struct sample all = {.is_in_fleet = *view->runs.rows[0].host};
+    struct sample all = {0};
     for (size_t i = 0; i < view->runs.count; i++) {
         const struct run_row *run = &view->runs.rows[i];
         struct kept_row kept = view->ops->kept(view->snapshot, run);
         all.kept.episodes += kept.episodes;
         all.kept.failed += kept.failed;
         all.kept.reasons |= kept.reasons;
+        all.is_in_fleet = *run->host;
         all.episodes += run_ended_episodes(run);
         all.failed += run->episode_counts[STATUS_INVALID];
     }
