@@ -2,16 +2,21 @@
 
 import contextlib
 import os
+import statistics
 import subprocess
 from dataclasses import replace
+from functools import partial
 
 import workloads
-from harness import Headline, Result, paired, process_cpu_s
+from harness import Headline, Result, interleaved, paired, process_cpu_s
 from receivers import daemon_rate, on_separate_cores, sink_rate, started_sink, write
 
+from support import binary
 from support.daemon import BUILD, Daemon
 
 REPEATS = 15
+# A slow spell of a shared machine lasts some seconds, and these take long enough to outlast one.
+HEADLINE_REPEATS = 41
 # For each repeat. About a tenth of a second of the daemon's time.
 STREAM_BYTES = 250_000_000
 # What the client gathers into one write at full speed. With small writes the sink mostly pays for
@@ -39,33 +44,62 @@ def pile(scratch, **options):
     return in_full_writes(workloads.pile(scratch, **options))
 
 
-def contacts_in(workload, stream_bytes=STREAM_BYTES):
-    return workload.contacts * stream_bytes / len(workload.data)
+def median_ratio(firsts, seconds):
+    """Gives words for its spread too."""
+    low, median, high = statistics.quantiles(a / b for a, b in zip(firsts, seconds, strict=True))
+    return median, f"half the repeats gave {low:.3g} to {high:.3g}"
 
 
-def beside_sink(daemon, sink, measure, workload, stream_bytes=STREAM_BYTES, **target):
-    contacts = contacts_in(workload, stream_bytes)
-    ratio, ours, theirs = paired(
-        lambda: daemon_rate(daemon, workload, contacts),
-        lambda: sink_rate(sink, workload, contacts),
-        REPEATS,
-    )
+def rate_result(measure, workload, rates, sink_rates, **target):
+    ratio, spread = median_ratio(rates, sink_rates)
+    ours, theirs = statistics.median(rates), statistics.median(sink_rates)
     frames = ours * len(workload.frames) / workload.contacts
     detail = (
         f"{ours / 1e6:.3g} against {theirs / 1e6:.3g} million contacts a CPU second, "
-        f"in {frames / 1e6:.3g} million frames; {workload.description}"
+        f"in {frames / 1e6:.3g} million frames; {spread}; {workload.description}"
     )
     return Result(f"rate against a sink, {measure}", ratio, detail=detail, **target)
 
 
-def beside_shallow(daemon, measure, workload, shallow, **target):
-    ratio, shallow_rate, rate = paired(
-        lambda: daemon_rate(daemon, shallow, contacts_in(shallow)),
-        lambda: daemon_rate(daemon, workload, contacts_in(workload)),
-        REPEATS,
-    )
-    detail = f"{1e9 / rate:.3g} against {1e9 / shallow_rate:.3g} ns; {workload.description}"
+def cost_result(measure, workload, rates, shallow_rates, **target):
+    ratio, spread = median_ratio(shallow_rates, rates)
+    cost_ns, shallow_ns = 1e9 / statistics.median(rates), 1e9 / statistics.median(shallow_rates)
+    detail = f"{cost_ns:.3g} against {shallow_ns:.3g} ns; {spread}; {workload.description}"
     return Result(f"cost against a shallow contact, {measure}", ratio, detail=detail, **target)
+
+
+def sending(rate, receiver, workload, stream_bytes=STREAM_BYTES):
+    return partial(rate, receiver, workload, workload.contacts * stream_bytes / len(workload.data))
+
+
+def beside_sink(daemon, sink, measure, workload, stream_bytes=STREAM_BYTES):
+    ours = sending(daemon_rate, daemon, workload, stream_bytes)
+    theirs = sending(sink_rate, sink, workload, stream_bytes)
+    return rate_result(measure, workload, *interleaved([ours, theirs], REPEATS))
+
+
+def beside_shallow(daemon, measure, workload, shallow):
+    actions = [sending(daemon_rate, daemon, each) for each in (workload, shallow)]
+    return cost_result(measure, workload, *interleaved(actions, REPEATS))
+
+
+def program_cpu_s(daemon, name, path):
+    """On the daemon's core, since the cores of a virtual machine can differ in speed."""
+    (core,) = os.sched_getaffinity(daemon.process.pid)
+    command = ["taskset", "--cpu-list", str(core), BUILD / "tests/bench" / name, path]
+    return float(subprocess.check_output(command))
+
+
+def without_socket(daemon, scratch, measure, workload, shallow):
+    """The kernel's share is most of a shallow contact's cost, and hides a change in ours."""
+
+    def rate(each):
+        path = scratch / "frames.bin"
+        path.write_bytes(binary.PREAMBLE + binary.encode(each.opening) + each.data)
+        return each.contacts / program_cpu_s(daemon, "bench-apply", path)
+
+    rates = interleaved([partial(rate, workload), partial(rate, shallow)], REPEATS)
+    return cost_result(f"{measure}, no socket", workload, *rates)
 
 
 def json_lines(daemon, scratch, workload):
@@ -81,12 +115,7 @@ def json_lines(daemon, scratch, workload):
             assert connection.ask({"type": "close"})["seq"] == len(workload.frames)
             return process_cpu_s(daemon.process.pid) - begun
 
-    def their_cpu_s():
-        # On the daemon's core, since the cores of a virtual machine can differ in speed.
-        (core,) = os.sched_getaffinity(daemon.process.pid)
-        command = ["taskset", "--cpu-list", str(core), BUILD / "tests/bench/bench-parse", path]
-        return float(subprocess.check_output(command))
-
+    their_cpu_s = partial(program_cpu_s, daemon, "bench-parse", path)
     ratio, _, ours_s = paired(their_cpu_s, our_cpu_s, REPEATS)
     detail = f"{workload.contacts / ours_s / 1e6:.3g} million contacts a CPU second"
     return Result("rate of JSON lines, against cJSON alone", ratio, at_least=0.7, detail=detail)
@@ -112,11 +141,25 @@ def headline(scratch):
     soft = pile(scratch, softness_s=WARNING_S)
     sunk = pile(scratch, softness_s=PAST_LIMIT_S)
     with receivers(scratch) as (daemon, sink):
-        yield beside_sink(daemon, sink, "shallow", shallow, at_least=0.7, headline=Headline.SHALLOW)
-        yield beside_sink(daemon, sink, "past 1 mm", soft, at_least=0.35, headline=Headline.WARNING)
-        yield beside_shallow(
-            daemon, "past its limit", sunk, shallow, at_most=6, headline=Headline.PAST_LIMIT
+        actions = [
+            sending(sink_rate, sink, soft),
+            sending(daemon_rate, daemon, soft),
+            sending(sink_rate, sink, shallow),
+            sending(daemon_rate, daemon, shallow),
+            sending(daemon_rate, daemon, sunk),
+        ]
+        soft_sink, soft_rates, shallow_sink, shallow_rates, sunk_rates = interleaved(
+            actions, HEADLINE_REPEATS
         )
+    yield rate_result(
+        "shallow", shallow, shallow_rates, shallow_sink, at_least=0.7, headline=Headline.SHALLOW
+    )
+    yield rate_result(
+        "past 1 mm", soft, soft_rates, soft_sink, at_least=0.35, headline=Headline.WARNING
+    )
+    yield cost_result(
+        "past its limit", sunk, sunk_rates, shallow_rates, at_most=6, headline=Headline.PAST_LIMIT
+    )
 
 
 def piles(daemon, sink, scratch):
@@ -127,7 +170,10 @@ def piles(daemon, sink, scratch):
     failed = replace(sunk, opening={**sunk.opening, "policy": {"on_fail": "record"}})
     yield beside_shallow(daemon, "in a failed episode", failed, shallow)
     singly = [workloads.one_contact_a_pair(each) for each in (sunk, shallow)]
-    yield beside_shallow(daemon, "past its limit, one to a pair", *singly)
+    yield beside_shallow(daemon, "one to a pair", *singly)
+    soft = pile(scratch, softness_s=WARNING_S)
+    yield without_socket(daemon, scratch, "past 1 mm", soft, shallow)
+    yield without_socket(daemon, scratch, "past its limit", sunk, shallow)
     yield json_lines(daemon, scratch, shallow)
 
 

@@ -56,18 +56,24 @@ def process_cpu_s(pid):
     return sum(thread_cpu_s(pid, task.name) for task in Path(f"/proc/{pid}/task").iterdir())
 
 
-def paired(first, second, repeats=5):
-    """Returns the medians of first/second, of first and of second.
+def interleaved(actions, repeats):
+    """Calls them all, over and over. Returns a list of results for each.
 
-    The two of a pair run back to back, so that a slow spell of the machine slows both, and they
-    take turns to go first. Many short repeats are steadier than a few long ones.
+    Neighbours run back to back, so that a slow spell of the machine slows both, and they take turns
+    to go first. Many short repeats are steadier than a few long ones.
     """
-    pairs = []
-    for repeat in range(repeats):
-        if repeat % 2:
-            pairs.append((second(), first())[::-1])
-        else:
-            pairs.append((first(), second()))
+    results = [[] for _ in actions]
+    turns = list(zip(actions, results, strict=True))
+    for _ in range(repeats):
+        for action, own in turns:
+            own.append(action())
+        turns.reverse()
+    return results
+
+
+def paired(first, second, repeats=5):
+    """Interleaves the two. Returns the medians of first/second, of first and of second."""
+    pairs = list(zip(*interleaved([first, second], repeats), strict=True))
     return (
         statistics.median(a / b for a, b in pairs),
         statistics.median(a for a, _ in pairs),
