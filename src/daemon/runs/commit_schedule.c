@@ -24,6 +24,9 @@
 #define BACKLOG_BYTES (32U << 20)
 #define MIN_RUN_BACKLOG_BYTES (32U << 10)
 #define MAX_RUN_BACKLOG_BYTES (4U << 20)
+/* A large run's may grow until it and the judge take this much. The store needs the rest of 2 KiB.
+ */
+#define BYTES_PER_WORLD 1536
 
 static void on_timer(uv_timer_t *timer);
 
@@ -47,7 +50,10 @@ static size_t allowed_backlog(const struct live_run *run) {
  */
 static bool has_room_for_large_backlog(const struct live_run *run, size_t bytes) {
     const struct server *server = run->server;
-    return run->judge_bytes >= LENT_JUDGE_BYTES && bytes < run->judge_bytes / 2 &&
+    if (!run->judge || run->judge_bytes < LENT_JUDGE_BYTES || bytes >= run->judge_bytes / 2) {
+        return false;
+    }
+    return run->judge_bytes + bytes < (size_t)judge_world_count(run->judge) * BYTES_PER_WORLD &&
            server->counters.memory_bytes + bytes < server->config->max_memory_bytes;
 }
 

@@ -194,9 +194,8 @@ static int64_t rows_for_batch(struct sqlite_store *store, size_t batch_bytes) {
 }
 
 /*
- * A step does its usual rows before it gives way, and as many more for a small batch as that
- * brings. They count against what is owed, which so shrinks even if small batches never stop
- * coming.
+ * The step after a large batch may give way at once. Any other first does its usual rows, and those
+ * for its own batch. So what is owed shrinks even if small batches never stop coming.
  */
 static struct step plan_step(struct retention *retention, struct sqlite_store *store,
                              size_t batch_bytes) {
@@ -211,7 +210,7 @@ static struct step plan_step(struct retention *retention, struct sqlite_store *s
                         .rows_left = larger(retention->owed_rows, ROWS_PER_STEP) + rows,
                         .deferrable_rows = larger(retention->owed_rows - ROWS_PER_STEP, 0)};
     if (batch_bytes > STORE_SMALL_BATCH_BYTES) {
-        step.deferrable_rows += rows;
+        step.deferrable_rows = step.rows_left;
     }
     return step;
 }
