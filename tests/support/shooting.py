@@ -66,6 +66,7 @@ def fire(rng, model, data):
 
 def soft_ceiling(rng):
     """Thin solids under thick ones, with contacts too soft to stop anything."""
+    rock = rng.normal(size=(12, 3)) * [0.02, 0.01, 0.005]
     thin = ""
     for index, (kind, sizes) in enumerate(SOLIDS.items()):
         size = f'size="{text([0.005, 0.03, 0.015][:sizes])}"' if sizes else 'mesh="rock"'
@@ -74,7 +75,7 @@ def soft_ceiling(rng):
     <mujoco>
       <option timestep="0.004"/>
       <default><geom solimp=".0001 .0001"/></default>
-      <asset><mesh name="rock" vertex="{text(rng.normal(size=(12, 3)) * [0.02, 0.01, 0.005])}"/></asset>
+      <asset><mesh name="rock" vertex="{text(rock)}"/></asset>
       <worldbody>
         <geom type="box" size=".05 .2 .015" pos="-.05 0 .015"/>
         <geom type="box" size=".05 .2 .008" pos=".05 0 .008"/>
