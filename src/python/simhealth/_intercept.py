@@ -49,8 +49,8 @@ class Episodes(_native.Episodes):
     through `follow`, which adds the step to the outcome. Afterwards `is_last` says whether it ended
     the episode, and `is_eventful` whether it did that, failed, reset itself or judged nothing.
     That is also true before an episode's first step, and while there is no target: a run, model and
-    data whose steps need not come through `find`. A call such as `reset`, whose steps are no part of
-    any episode, is made through `settle`.
+    data whose steps need not come through `find`. A call such as `reset`, whose steps are no part
+    of any episode, is made through `settle`.
     """
 
     def __init__(self, session: Session) -> None:
