@@ -3,6 +3,8 @@ fleet_migrations_source = custom_target('fleet_migrations',
   input: [
     '0001_history.sql',
     '0002_shipping.sql',
+    '0003_retention.sql',
+    '0004_views.sql',
   ],
   output: 'fleet_migrations.c',
   command: [embed_migrations, 'fleet/migrate.h', 'fleet_migration', '@OUTPUT@', '@INPUT@'])

@@ -158,6 +158,8 @@ static void put_fleet(struct buf *out, struct store *store) {
                 (double)hosts.worst_lag_us / 1e6);
     put_one(out, "fleet_lost_episodes", "Episodes that hosts removed before shipping them.",
             hosts.lost_episodes);
+    put_one(out, "fleet_pruned_episodes_total", "Episodes removed by the fleet's retention.",
+            census.pruned_episodes);
     put_one(out, "fleet_store_bytes", "In use, as retention last measured.", census.used_bytes);
     put_one(out, "fleet_store_limit_bytes", "Where pruning starts, or 0.", census.max_bytes);
 }

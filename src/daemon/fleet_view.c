@@ -1,5 +1,6 @@
 #include "daemon/fleet_view.h"
 
+#include "daemon/fleet_retention.h"
 #include "daemon/net/socket.h"
 #include "daemon/server.h"
 #include "fleet/fleet_store.h"
@@ -39,7 +40,11 @@ bool fleet_view_run(const struct config *config, struct api_options options, str
         return false;
     }
     options.store = store;
-    struct api *api = api_start(&options, error);
+    struct fleet_upkeep *upkeep = NULL;
+    struct api *api = NULL;
+    if (fleet_retention_start(config, &upkeep, error)) {
+        api = api_start(&options, error);
+    }
     if (api) {
         char http[SOCKET_NAME_SIZE];
         log_line(LOG_INFO, "listening ingest=none http=%s version=%s",
@@ -49,6 +54,7 @@ bool fleet_view_run(const struct config *config, struct api_options options, str
         fleet_store_follow(store, NULL, NULL);
         api_stop(api);
     }
+    fleet_upkeep_stop(upkeep);
     fleet_store_close(store);
     return api != NULL;
 }

@@ -1,5 +1,6 @@
 /* simhealthd: reads its settings, opens both ports and the store, and serves until a signal. */
 #include "daemon/early_stop.h"
+#include "daemon/fleet_retention.h"
 #include "daemon/fleet_view.h"
 #include "daemon/net/socket.h"
 #include "daemon/server.h"
@@ -152,9 +153,12 @@ static bool serve_host(const struct config *config, struct api_options options,
     early_stop_end();
     bool ok = false;
     if (store) {
-        if (start_shipping(&server, store, error)) {
+        struct fleet_upkeep *upkeep = NULL;
+        if (start_shipping(&server, store, error) &&
+            fleet_retention_start(config, &upkeep, error)) {
             ok = serve_store(&server, store, options, error);
         }
+        fleet_upkeep_stop(upkeep);
         shipper_stop(server.shipper);
         store_close(store);
     }

@@ -1,6 +1,6 @@
 daemon_uses = [api_dep, args_dep, fleet_dep, store_dep, wire_dep, dependency('libuv'), threads_dep]
 daemon_lib = static_library('daemon',
-  'config.c', 'early_stop.c', 'fleet_view.c', 'log.c', 'server.c',
+  'config.c', 'early_stop.c', 'fleet_retention.c', 'fleet_view.c', 'log.c', 'server.c',
   'net/connection.c', 'net/listener.c', 'net/memory_budget.c', 'net/reply.c', 'net/reply_queue.c',
   'net/socket.c', 'net/turns.c',
   'runs/closer.c', 'runs/commit_schedule.c', 'runs/live_run.c',

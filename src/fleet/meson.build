@@ -23,6 +23,7 @@ fleet_lib = static_library('fleet',
   'ship/run_rows.c',
   'ship/shipper.c',
   'ship/uplink.c',
+  'upkeep.c',
   'world_block.c',
   dependencies: fleet_uses)
 fleet_dep = declare_dependency(link_with: fleet_lib, dependencies: fleet_uses)

@@ -268,6 +268,7 @@ struct store_census {
     uint64_t connected_worlds[STATUS_COUNT];
     uint64_t used_bytes;
     uint64_t max_bytes;
+    uint64_t pruned_episodes; /* in a fleet's whole life; a host's are in its activity */
 };
 
 /* What has been written since the store was opened. */

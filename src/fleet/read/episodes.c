@@ -147,9 +147,7 @@ struct kept_row fleet_kept(struct snapshot *snapshot, const struct run_row *run)
     struct batch_rows rows =
         fleet_rows_of_run(snapshot, BATCH_KEPT,
                           "SELECT key, episodes, failed, reasons FROM unnest($1) key,"
-                          " LATERAL (SELECT sum(shipped)::bigint episodes, bit_or(reasons) reasons,"
-                          " (sum(shipped) FILTER (WHERE kind != 0))::bigint failed FROM samples "
-                          "WHERE run = key) its ORDER BY 1",
+                          " LATERAL (SELECT * FROM kept WHERE run = key OFFSET 0) its ORDER BY 1",
                           run, 0);
     if (!batch_next(&rows)) {
         return (struct kept_row){0};

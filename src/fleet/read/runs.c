@@ -63,6 +63,12 @@ void fleet_census(struct snapshot *snapshot, struct store_census *out) {
             out->connected_worlds[status] += run.world_counts[status];
         }
     }
+    rows = pg_query(pg, "SELECT used_bytes, max_store, pruned_episodes FROM retention");
+    if (pg_next(&rows)) {
+        out->used_bytes = (uint64_t)pg_get_integer(&rows, 0);
+        out->max_bytes = (uint64_t)pg_get_integer(&rows, 1);
+        out->pruned_episodes = (uint64_t)pg_get_integer(&rows, 2);
+    }
 }
 
 void fleet_hosts(struct snapshot *snapshot, struct scan *scan,

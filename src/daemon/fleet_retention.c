@@ -1,0 +1,36 @@
+#include "daemon/fleet_retention.h"
+
+#include "daemon/log.h"
+
+static void log_for_fleet(void *context, const char *message) {
+    (void)context;
+    log_line(LOG_WARNING, "in the fleet, %s", message);
+}
+
+static int64_t limit_of(const struct config *config, const char *name, uint64_t value,
+                        bool *has_any) {
+    if (!config->fleet || !config_was_given(config, name)) {
+        return FLEET_LIMIT_UNCHANGED;
+    }
+    *has_any = true;
+    return (int64_t)value;
+}
+
+bool fleet_retention_start(const struct config *config, struct fleet_upkeep **out,
+                           struct error *error) {
+    const char *uri = config->fleet ? config->fleet : config->ship;
+    if (!uri) {
+        return true;
+    }
+    bool has_any = false;
+    struct fleet_limits limits = {
+        .keep_episodes = limit_of(config, "keep-episodes", config->keep_episodes, &has_any),
+        .keep_failures = limit_of(config, "keep-failures", config->keep_failures, &has_any),
+        .max_store_bytes = limit_of(config, "max-store", config->max_store_bytes, &has_any),
+        .max_age_s = limit_of(config, "max-age", config->max_age_s, &has_any),
+    };
+    struct fleet_upkeep_options options = {
+        .uri = uri, .limits = has_any ? &limits : NULL, .warn = log_for_fleet};
+    *out = fleet_upkeep_start(&options, error);
+    return *out != NULL;
+}
