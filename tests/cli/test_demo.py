@@ -3,6 +3,8 @@ import re
 import signal
 import socket
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -52,3 +54,30 @@ def test_serves_until_it_is_stopped(env, tmp_path):
         assert demo.wait(PATIENCE_S) == 0
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", dashboard_port(text)))
+
+
+def test_the_fleet_has_a_group_on_three_hosts_and_is_gone_after_ctrl_c(env):
+    # Not under pytest's folder, which PostgreSQL's user could not enter.
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chmod(scratch, 0o711)
+        with subprocess.Popen(
+            [DEMO, "--fleet", "--http", "127.0.0.1:0"],
+            env={**env, "TMPDIR": scratch},
+            text=True,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        ) as demo:
+            try:
+                text = ""
+                while "Ctrl-C" not in text:
+                    line = demo.stdout.readline()
+                    assert line, text
+                    text += line
+                (pid_file,) = Path(scratch).glob("*/postgres/postmaster.pid")
+                postgres = pid_file.read_text().split()[0]
+            finally:
+                os.killpg(demo.pid, signal.SIGINT)
+            assert demo.wait(PATIENCE_S) == 0
+        assert re.search(r"train .* closed +3 +48 .*TUNNEL +node-1, node-2, node-3\n", text)
+        assert os.listdir(scratch) == []
+        assert not Path(f"/proc/{postgres}").exists()
