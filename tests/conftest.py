@@ -19,4 +19,7 @@ def postgres():
 
 @pytest.fixture
 def database(postgres):
-    return postgres.create_database()
+    created = postgres.create_database()
+    yield created
+    # Files are far quicker to remove before they have reached the disk.
+    postgres.admin.run(f"DROP DATABASE {created.name} WITH (FORCE)")

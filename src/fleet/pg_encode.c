@@ -13,6 +13,8 @@
 #define NO_LENGTH SIZE_MAX
 /* Where an array's count is, from its length: after that, its rank, flags and element type. */
 #define ARRAY_COUNT_AT 16
+/* Its type, its length and its value. */
+#define NUMBER_FIELD_BYTES 16
 
 static void store_word(uint8_t *at, uint32_t value) {
     value = htobe32(value);
@@ -117,27 +119,27 @@ struct pg_list pg_begin_element(struct buf *out, struct pg_list *array) {
     return row;
 }
 
-/* Nearly every field of an episode or an event is one, so it takes one addition to `out`. */
-static void put_number_field(struct buf *out, const struct pg_value *value) {
-    uint8_t *at = buf_extend(out, 16);
-    if (at) {
-        store_word(at, value->type);
-        store_word(at + 4, sizeof value->integer);
-        store_long(at + 8, (uint64_t)value->integer);
-    }
-}
-
+/* Nearly every field of an episode or an event is a number, so those are written in place. */
 void pg_put_field_list(struct buf *out, struct pg_list *row, const struct pg_value *values,
                        int count) {
+    row->count += (uint32_t)count;
     for (const struct pg_value *value = values + 1; value <= values + count; value++) {
-        if ((value->type == PG_TYPE_INT || value->type == PG_TYPE_REAL) && !is_null(value)) {
-            put_number_field(out, value);
-        } else {
+        if (value->type != PG_TYPE_INT && value->type != PG_TYPE_REAL) {
             put_word(out, value->type);
             pg_put_value(out, value);
+            continue;
         }
+        if (out->capacity - out->size < NUMBER_FIELD_BYTES &&
+            !buf_reserve(out, NUMBER_FIELD_BYTES)) {
+            return;
+        }
+        uint8_t *at = out->data + out->size;
+        bool is_absent = is_null(value);
+        store_word(at, value->type);
+        store_word(at + 4, is_absent ? NULL_LENGTH : sizeof value->integer);
+        store_long(at + 8, (uint64_t)value->integer);
+        out->size += is_absent ? 8 : NUMBER_FIELD_BYTES;
     }
-    row->count += (uint32_t)count;
 }
 
 void pg_end_row(struct buf *out, const struct pg_list *row) {

@@ -67,16 +67,9 @@ bool world_block_read_tallies(struct cursor in, struct tally_block *out) {
 }
 
 /* Each state follows its size. */
-void world_block_put_state(struct buf *out, const struct world *world) {
-    size_t at = out->size;
-    buf_put_u32(out, 0);
-    if (world) {
-        world_encode(world, out);
-    }
-    if (!out->failed) {
-        uint32_t size = (uint32_t)(out->size - at - sizeof size);
-        memcpy(out->data + at, &size, sizeof size);
-    }
+void world_block_put_state(struct buf *out, struct cursor state) {
+    buf_put_u32(out, (uint32_t)state.left);
+    buf_put(out, state.at, state.left);
 }
 
 struct cursor world_block_find_state(struct cursor states, uint32_t place) {

@@ -14,7 +14,7 @@ void world_block_put_tallies(struct buf *out, const struct tally_block *block);
  */
 bool world_block_read_tallies(struct cursor in, struct tally_block *out);
 
-/* Appends the next world's state. NULL is one that never had a frame. */
-void world_block_put_state(struct buf *out, const struct world *world);
+/* Appends the next world's state. It is empty for one that never had a frame. */
+void world_block_put_state(struct buf *out, struct cursor state);
 /* The bytes for world_decode, of the world at that place in its block. Empty if it has none. */
 struct cursor world_block_find_state(struct cursor states, uint32_t place);

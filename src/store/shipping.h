@@ -93,6 +93,10 @@ const char *shipping_launch(struct snapshot *snapshot, const struct run_row *run
 void shipping_parts(struct snapshot *snapshot, const struct run_row *run, int64_t first,
                     void *context,
                     void (*visit)(void *, int64_t number, const char *name, const char *body));
+/* The block's states in order, still encoded, up to its last. One that has none is empty. */
+void shipping_worlds(struct snapshot *snapshot, const struct run_row *run,
+                     const struct tally_block *block, void *context,
+                     void (*visit)(void *, struct cursor state));
 void shipping_samples(struct snapshot *snapshot, const struct run_row *run, void *context,
                       void (*visit)(void *, int64_t kind, int64_t share, int64_t reasons));
 

@@ -57,7 +57,7 @@ def test_a_database_in_another_encoding_is_refused(tmp_path, postgres):
 
 def test_a_password_comes_by_libpqs_means_and_is_never_shown(tmp_path, postgres, database):
     postgres.admin.run(
-        "DROP ROLE IF EXISTS guarded; CREATE ROLE guarded LOGIN PASSWORD 'hunter2' IN ROLE simhealth"
+        "DROP ROLE IF EXISTS guarded;CREATE ROLE guarded LOGIN PASSWORD 'hunter2' IN ROLE simhealth"
     )
     uri = database.as_role("guarded").uri
     with Host(tmp_path / "a", uri.replace("@", ":hunter3@")) as host:

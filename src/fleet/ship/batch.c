@@ -14,7 +14,7 @@
 #define BULK_BYTES (4U << 20)
 /* The same for episodes and for events. It is less, since other hosts wait while they are stored.
  */
-#define LIST_BYTES (1U << 20)
+#define LIST_BYTES (2U << 20)
 #define ATTACHMENT_LIST_BYTES (32U << 10)
 
 /* What place_of gives for a row that has no place. */
@@ -376,6 +376,7 @@ bool batch_ship(struct uplink *uplink, int64_t lag_us, bool is_stopping, bool *h
         return false;
     }
     uplink->confirmed = uplink->cursor;
+    uplink->lost = batch.head.lost;
     uplink->is_settling = must_settle(uplink);
     if (!uplink->is_settling) {
         store_note_shipped(store, uplink->cursor);

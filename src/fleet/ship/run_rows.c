@@ -9,7 +9,7 @@
 #include "fleet/world_block.h"
 
 /* A live run's details wait this many times as long as they took to read, within a bound. */
-#define DETAILS_PAUSE_FACTOR 1000
+#define DETAILS_PAUSE_FACTOR 2000
 #define LONGEST_DETAILS_PAUSE_NS (60 * NS_PER_S)
 
 struct writing {
@@ -210,6 +210,10 @@ static void put_series(struct writing *writing) {
     writing->ops->series(writing->snapshot, writing->run, writing, put_one_series);
 }
 
+static void put_state(void *bytes, struct cursor state) {
+    world_block_put_state(bytes, state);
+}
+
 static void put_world_block(struct writing *writing, uint32_t first, struct buf *bytes) {
     struct tally_block block;
     buf_clear(bytes);
@@ -218,12 +222,8 @@ static void put_world_block(struct writing *writing, uint32_t first, struct buf 
         world_block_put_tallies(bytes, &block);
     }
     size_t tally_bytes = bytes->size;
-    for (uint32_t i = 0; i < block.count; i++) {
-        struct world *world = writing->ops->world(writing->snapshot, writing->run, first + i);
-        is_sound(writing);
-        world_block_put_state(bytes, world);
-        world_free(world);
-    }
+    shipping_worlds(writing->snapshot, writing->run, &block, bytes, put_state);
+    is_sound(writing);
     if (bytes->failed) {
         writing->out->failed = true;
         return;

@@ -37,7 +37,8 @@ struct shipper {
     bool is_announced;      /* the log says that it is shipping */
     int64_t retry_ns;       /* the pause after the last failure, or 0 after a success */
     int64_t warning_due_ns; /* for a failure that goes on */
-    int64_t counted_ns;
+    int64_t read_ns;        /* when the cursor last set out for the store's end */
+    int64_t counted_ns;     /* when the losses were last read */
 
     pthread_mutex_t mutex; /* guards the status, which only the thread changes */
     pthread_cond_t stopping;
@@ -84,20 +85,26 @@ static bool is_out_of_time(const struct shipper *shipper) {
     return stop_by_ns && clock_monotonic_ns() > stop_by_ns;
 }
 
-/* Tells retention how shipping goes, and learns what it has had to remove. */
-static void confer_with_retention(struct shipper *shipper) {
+/* Tells retention how shipping goes, and shows what it has had to remove. */
+static void note_losses(struct shipper *shipper, struct store_losses lost) {
+    store_note_behind(shipper->options.store,
+                      shipper->status.failure.code || lag_ns(shipper) > BEHIND_NS);
+    pthread_mutex_lock(&shipper->mutex);
+    shipper->status.lost = lost;
+    pthread_mutex_unlock(&shipper->mutex);
+    shipper->counted_ns = clock_monotonic_ns();
+}
+
+/* For while no batch reads them. */
+static void read_losses(struct shipper *shipper) {
     struct store *store = shipper->options.store;
-    store_note_behind(store, shipper->status.failure.code || lag_ns(shipper) > BEHIND_NS);
     struct store_head head;
     struct snapshot *snapshot = store->ops->begin(store, READER_FOR_METRICS);
     shipping_head(snapshot, &head);
-    shipper->counted_ns = clock_monotonic_ns();
     if (!store->ops->end(snapshot, &(struct error){0})) {
-        return;
+        head.lost = shipper->status.lost;
     }
-    pthread_mutex_lock(&shipper->mutex);
-    shipper->status.lost = head.lost;
-    pthread_mutex_unlock(&shipper->mutex);
+    note_losses(shipper, head.lost);
 }
 
 static void watch(void *context, struct error *error) {
@@ -105,7 +112,7 @@ static void watch(void *context, struct error *error) {
     if (is_out_of_time(shipper)) {
         error_set(error, ERROR_SHUTTING_DOWN, "PostgreSQL has not answered in time");
     } else if (clock_monotonic_ns() - shipper->counted_ns > 2 * LONGEST_PAUSE_NS) {
-        confer_with_retention(shipper);
+        read_losses(shipper);
     }
 }
 
@@ -149,7 +156,9 @@ static enum turn take_turn(struct shipper *shipper, bool is_stopping) {
         note_failure(shipper, &error);
         return TURN_FAILED;
     }
-    int64_t began_ns = clock_monotonic_ns();
+    if (!uplink->is_settling) {
+        shipper->read_ns = clock_monotonic_ns();
+    }
     struct store_mark before = uplink->cursor;
     bool has_more = false;
     if (!batch_ship(uplink, lag_ns(shipper) / 1000, is_stopping, &has_more, &error)) {
@@ -160,11 +169,11 @@ static enum turn take_turn(struct shipper *shipper, bool is_stopping) {
     if (!has_more || memcmp(&before, &uplink->cursor, sizeof before) != 0) {
         note_success(shipper);
     }
-    if (has_more) {
-        return TURN_HAS_MORE;
+    if (!has_more) {
+        shipper->caught_up_ns = shipper->read_ns;
     }
-    shipper->caught_up_ns = began_ns;
-    return TURN_CAUGHT_UP;
+    note_losses(shipper, uplink->lost);
+    return has_more ? TURN_HAS_MORE : TURN_CAUGHT_UP;
 }
 
 static void pause_for(struct shipper *shipper, int64_t pause_ns) {
@@ -208,7 +217,9 @@ static void *ship(void *context) {
                 retry_at_ns = clock_monotonic_ns() + shipper->retry_ns;
             }
         }
-        confer_with_retention(shipper);
+        if (shipper->status.failure.code) {
+            read_losses(shipper);
+        }
         pause_for(shipper, pause_ns);
     }
     ship_the_rest(shipper);

@@ -75,7 +75,8 @@ struct uplink {
     bool is_open;
     int64_t batches;
     struct store_mark cursor;
-    int64_t sent_ns;     /* when the last batch was */
+    struct store_losses lost; /* as of the last batch */
+    int64_t sent_ns;          /* when the last batch was */
     bool is_settling;    /* the fleet lacks contents or details that belong before the cursor */
     bool is_cut_short;   /* the cursor did not reach the end when it last moved */
     struct buf runs;     /* of struct followed_run */

@@ -65,6 +65,16 @@ struct episode_walk {
     bool (*visit)(void *, const struct shipping_episode *);
 };
 
+/* Few episodes fail, and reading a column costs much even where it is NULL. */
+static void read_failure(struct db *db, int64_t id, struct world_summary *summary) {
+    struct stored_episode stored;
+    if (episode_load(db, id, &stored)) {
+        summary->failure_flag = stored.summary.failure_flag;
+        summary->failure_a = stored.summary.failure_a;
+        summary->failure_b = stored.summary.failure_b;
+    }
+}
+
 static bool take_episode(struct rows row, void *context) {
     const struct episode_walk *walk = context;
     struct shipping_episode episode = {
@@ -82,11 +92,7 @@ static bool take_episode(struct rows row, void *context) {
         .state = rows_blob(row, 9)};
     struct world_summary *summary = &episode.summary;
     if (summary->worst_status == STATUS_INVALID) {
-        if (sqlite3_column_type(row.statement, 10) != SQLITE_NULL) {
-            summary->failure_flag = (uint64_t)rows_integer(row, 10) % (FLAG_CAPACITY + 1);
-        }
-        summary->failure_a = (uint32_t)rows_integer(row, 11);
-        summary->failure_b = (uint32_t)rows_integer(row, 12);
+        read_failure(row.db, rows_integer(row, 0), summary);
     }
     episode.kind = episode_kind(summary);
     episode.ticket = sample_ticket(episode.run, summary->world, summary->episode);
@@ -97,8 +103,7 @@ void shipping_episodes(struct snapshot *snapshot, int64_t *after, int64_t last, 
                        bool (*visit)(void *, const struct shipping_episode *)) {
     walk_rows(snapshot,
               "SELECT id, run, ended_us, ended_by, world, episode, seen_flags, status,"
-              " peak_depth_m, state, failure_flag, coalesce(failure_a, -1), coalesce(failure_b, -1)"
-              " FROM episodes WHERE id BETWEEN ? AND ?",
+              " peak_depth_m, state FROM episodes WHERE id BETWEEN ? AND ?",
               after, last, take_episode, &(struct episode_walk){context, visit});
 }
 
@@ -206,5 +211,22 @@ void shipping_samples(struct snapshot *snapshot, const struct run_row *run, void
                  DB_INT(run->key));
     while (rows_next(rows)) {
         visit(context, rows_integer(rows, 0), rows_integer(rows, 1), rows_integer(rows, 2));
+    }
+}
+
+void shipping_worlds(struct snapshot *snapshot, const struct run_row *run,
+                     const struct tally_block *block, void *context,
+                     void (*visit)(void *, struct cursor)) {
+    int64_t next = world_key(run->key, block->first);
+    struct rows rows =
+        db_query(db_of(snapshot), "SELECT key, state FROM worlds WHERE key >= ?1 AND key < ?1 + ?2",
+                 DB_INT(next), DB_INT(block->count));
+    int64_t end = next + block->count;
+    while (rows_next(rows)) {
+        for (; next < smaller(rows_integer(rows, 0), end); next++) {
+            visit(context, (struct cursor){0});
+        }
+        visit(context, rows_blob(rows, 1));
+        next++;
     }
 }
