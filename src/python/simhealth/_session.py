@@ -70,7 +70,7 @@ class Simulation:
         with self.run.lock:
             self.run._native.bind(self.world, instance)
         self.model, self._arrays, self.under_way = model, instance.model_arrays, False
-        self._timestep = memoryview(self._arrays["timestep"].reshape(1))
+        self._timestep = self._arrays["timestep"].reshape(1).data
 
     def goes_on_with(self, model: Any) -> bool:
         """A new time step is taken up only between episodes."""
