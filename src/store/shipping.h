@@ -104,5 +104,5 @@ void shipping_samples(struct snapshot *snapshot, const struct run_row *run, void
  * Tells retention what the fleet has for sure. Any thread may call these two, and neither blocks.
  * `is_behind` says that the rest will not follow soon.
  */
-void store_note_shipped(struct store *store, struct store_mark mark);
-void store_note_behind(struct store *store, bool is_behind);
+void store_note_shipped(struct store *interface, struct store_mark mark);
+void store_note_behind(struct store *interface, bool is_behind);
