@@ -74,7 +74,7 @@ def soft_ceiling(rng):
     return mujoco.MjModel.from_xml_string(f"""
     <mujoco>
       <option timestep="0.004"/>
-      <default><geom solimp=".0001 .0001"/></default>
+      <default><geom solref="10 1"/></default>
       <asset><mesh name="rock" vertex="{text(rock)}"/></asset>
       <worldbody>
         <geom type="box" size=".05 .2 .015" pos="-.05 0 .015"/>
