@@ -104,8 +104,9 @@ class RecentStates:
             steps = max(2, min(_MOST_STEPS, _MOST_BYTES // step_bytes))
         self.steps = steps
         self._count = wp.zeros(1, dtype=wp.int64, device=self._device)
+        # Filling them now spares a CPU device the page faults in mid-run.
         self._rings = {
-            name: wp.empty((steps, *array.shape), dtype=wp.float32, device=self._device)
+            name: wp.zeros((steps, *array.shape), dtype=wp.float32, device=self._device)
             for name, array in self._sources.items()
         }
         self._fetcher: _WorldFetcher | None = None
