@@ -2,6 +2,7 @@ import pytest
 
 from support.contract import CheckedDaemon
 from support.daemon import frame
+from support.fleet_view import FleetOfOne
 
 RESET = {"type": "reset"}
 PARTS = [{"name": "floor", "kind": "static"}, {"name": "cube"}, {"name": "ball"}]
@@ -13,14 +14,23 @@ def held(part, depth_m, world=0):
     return [first, *(frame(t_s, ("floor", part, depth_m), world=world) for t_s in (0.1, 0.2))]
 
 
+@pytest.fixture(scope="module", params=["sqlite", "fleet"])
+def new_daemon(request):
+    """Makes a daemon on each kind of store. Tests of one kind are marked `only_sqlite`."""
+    if request.param == "sqlite":
+        return CheckedDaemon
+    postgres = request.getfixturevalue("postgres")
+    return lambda folder, *arguments: FleetOfOne(folder, postgres.create_database(), *arguments)
+
+
 @pytest.fixture
-def daemon(tmp_path):
-    with CheckedDaemon(tmp_path) as running:
+def daemon(new_daemon, tmp_path):
+    with new_daemon(tmp_path) as running:
         yield running
 
 
 @pytest.fixture(scope="module")
-def history(tmp_path_factory):
+def history(new_daemon, tmp_path_factory):
     """Five runs, for tests that only read. `mixed` is closed, and `going` has the same frames."""
     mixed = [
         *held("cube", 0.0005),
@@ -32,7 +42,7 @@ def history(tmp_path_factory):
         *held("cube", 0.018, world=2)[:2],
         frame(0.15, world=2),
     ]
-    with CheckedDaemon(tmp_path_factory.mktemp("history")) as daemon:
+    with new_daemon(tmp_path_factory.mktemp("history")) as daemon:
         tags = {"seed": "7", "host": "a:1"}
         daemon.record({"run": "calm", "name": "stack", "tags": tags}, held("cube", 0))
         opening = {"worlds": 4, "parts": PARTS, "engine": "MuJoCo 4.2", "dt_s": 0.1}

@@ -1,5 +1,7 @@
 """Tokens, the Host rule, other origins, and the dashboard's files."""
 
+import json
+
 import pytest
 
 from support.contract import SPEC, CheckedDaemon
@@ -13,11 +15,11 @@ def bearer(token):
 
 
 @pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
+def guarded(new_daemon, tmp_path_factory):
     folder = tmp_path_factory.mktemp("guarded")
     (folder / "tokens").write_text("read r-secret\nwrite w-secret\n")
     arguments = ["--tokens", folder / "tokens", "--host-names", "sim.example"]
-    with CheckedDaemon(folder, *arguments, "--cors-origins", f"http://a, {ORIGIN}/") as daemon:
+    with new_daemon(folder, *arguments, "--cors-origins", f"http://a, {ORIGIN}/") as daemon:
         yield daemon
     assert "secret" not in daemon.log.read_text()
 
@@ -39,11 +41,13 @@ def test_a_near_miss_is_no_token(guarded, token):
 
 
 def test_only_a_write_token_deletes_or_backs_up(guarded):
+    is_fleet = json.loads(guarded.request("/v1/daemon", headers=bearer("r-secret"))[2])["fleet"]
     guarded.record({"run": "r", "token": "w-secret"}, [])
     assert guarded.request("/v1/runs/r", headers={"Authorization": "bearer r-secret"})[0] == 200
     for path, method in (("/v1/backup", "GET"), ("/v1/runs/r", "DELETE")):
         assert guarded.error(path, method, bearer("r-secret"))[:2] == (403, "forbidden")
-        assert guarded.request(path, method, bearer("w-secret"))[0] == 200
+    assert guarded.request("/v1/backup", "GET", bearer("w-secret"))[0] == (404 if is_fleet else 200)
+    assert guarded.request("/v1/runs/r", "DELETE", bearer("w-secret"))[0] == 200
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pytest
 from support.contract import CheckedDaemon
 from support.daemon import frame
 from support.damage import sql
+from support.fleet_view import only_sqlite
 from support.history import settle
 from support.ingest import RESET, SYNC, wait_for_state
 from support.trainer import FAILING_M, WARNING_M, Trainer
@@ -130,10 +131,10 @@ def test_they_agree_with_the_episodes_through_a_close_and_a_resume(daemon):
     assert_agrees_with_the_episodes(daemon)
 
 
-def test_a_store_from_the_first_release_has_its_warnings_counted_too(tmp_path):
+def test_a_store_from_the_first_release_has_its_warnings_counted_too(new_daemon, tmp_path):
     sample = Path(__file__).parent / "samples/0.1.0/store.db.gz"
     (tmp_path / "simhealth.db").write_bytes(gzip.decompress(sample.read_bytes()))
-    with CheckedDaemon(tmp_path) as daemon:
+    with new_daemon(tmp_path) as daemon:
         assert_agrees_with_the_episodes(daemon)
         assert {row["failed_episodes"] > 0 for row in causes(daemon)} == {True, False}
 
@@ -177,6 +178,7 @@ def test_a_flag_on_too_many_pairs_is_capped_and_says_so_through_a_close_and_a_re
     assert daemon.get("/v1/causes?flag=DIVERGED")["warning"] is None
 
 
+@only_sqlite
 def test_an_example_is_an_episode_that_is_still_there_or_null(daemon):
     episodes = [*held("a", "b", 0.002), RESET] * 3
     daemon.record({"run": "r"}, [*episodes, frame(0)])
@@ -186,6 +188,7 @@ def test_an_example_is_an_episode_that_is_still_there_or_null(daemon):
     assert [(row["episodes"], row["example"]) for row in causes(daemon)] == [(3, None)]
 
 
+@only_sqlite
 def test_a_damaged_run_does_not_hide_the_others(daemon):
     daemon.record({"run": "sound"}, [DIVERGED])
     with daemon.connect() as connection:

@@ -7,7 +7,6 @@ import pytest
 
 from support import binary, clips
 from support.cli import Cli
-from support.contract import CheckedDaemon
 from support.daemon import wait_for
 from support.glb import Glb
 
@@ -17,8 +16,8 @@ DIVERGED = {"type": "frame", "t_s": 0, "contacts": [], "faults": [{"flag": "DIVE
 
 
 @pytest.fixture(scope="module")
-def daemon(tmp_path_factory):
-    with CheckedDaemon(tmp_path_factory.mktemp("clips")) as running:
+def daemon(new_daemon, tmp_path_factory):
+    with new_daemon(tmp_path_factory.mktemp("clips")) as running:
         yield running
 
 

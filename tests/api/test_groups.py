@@ -35,12 +35,12 @@ def send(connection, messages):
 
 
 @pytest.fixture(scope="module")
-def workers(tmp_path_factory):
+def workers(new_daemon, tmp_path_factory):
     """w0 to w3 take turns for 10 episodes each. w2 fails first, then w1. Only w3 is still live."""
     special = {(2, 3): ("INVALID", "cube"), (1, 5): ("INVALID", "cube")}
     special |= {(0, 1): ("DEGRADED", "cube"), (1, 0): ("DEGRADED", "ball")}
     with (
-        CheckedDaemon(tmp_path_factory.mktemp("groups")) as daemon,
+        new_daemon(tmp_path_factory.mktemp("groups")) as daemon,
         contextlib.ExitStack() as stack,
     ):
         daemon.record({"run": "older", "name": "ppo", "launch": "A"}, episode("OK"))

@@ -10,6 +10,7 @@ import pytest
 from support import binary
 from support.contract import CheckedDaemon
 from support.daemon import ROOT, frame, wait_for
+from support.fleet_view import only_sqlite
 from support.ingest import RESET, history, metric, press, wait_for_state
 
 DIVERGED = frame(0, faults=[{"flag": "DIVERGED"}])
@@ -30,6 +31,7 @@ def test_delete(daemon):
 
 
 @pytest.mark.tsan
+@only_sqlite
 def test_a_backup_restores_and_its_live_run_resumes(daemon, tmp_path):
     daemon.record({"run": "closed"}, press(0, 12))
     with daemon.connect() as sender:
@@ -49,6 +51,7 @@ def test_a_backup_restores_and_its_live_run_resumes(daemon, tmp_path):
 
 
 @pytest.mark.tsan
+@only_sqlite
 def test_reads_deletes_and_backups_beside_ingest(daemon):
     def work(number):
         run = daemon.record({"run": f"r{number}"}, [*press(0, 12), RESET] * 5)
@@ -90,6 +93,7 @@ def test_a_pruned_episode_is_said_to_be_so(tmp_path):
 
 
 @pytest.mark.asan
+@only_sqlite
 def test_metrics_are_the_documented_few_whatever_the_runs(daemon):
     def read():
         text = daemon.request("/metrics")[2].decode()

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from support.daemon import Daemon, frame, wait_for
+from support.fleet_view import only_sqlite
 from support.ingest import SYNC, metric
 from support.many_runs import sql
 
@@ -71,6 +72,7 @@ def test_past_the_limit_queries_are_refused_and_the_probes_are_not(slow_daemon):
     assert (status, json.loads(body)["error"]["code"]) == (503, "busy")
 
 
+@only_sqlite
 def test_sockets_that_never_finish_a_request_make_way(daemon):
     with contextlib.ExitStack() as stack:
         stream = ask(daemon, stack, whole("/v1/events/stream")).makefile("rb")

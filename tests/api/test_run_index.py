@@ -6,7 +6,8 @@ import sqlite3
 from collections import Counter
 from urllib.parse import urlencode
 
-from support.daemon import Daemon, frame
+from support.daemon import Daemon, frame, wait_for
+from support.fleet_view import FleetOfOne
 from support.ingest import SYNC, metric
 
 WORDS = ["lift", "Lift OR push", 'say "hi"', "a*b", "ÄÖü-日本語", "x"]
@@ -91,12 +92,12 @@ def listed(daemon, kind, query):
         cursor = {"cursor": page["next_cursor"]}
 
 
-def check_lists(daemon, draw):
+def check_lists(daemon, draw, filters=120, runs_metric="runs"):
     runs = daemon.get_all("/v1/runs", "runs")
     groups = [group["id"] for group in daemon.get_all("/v1/groups", "groups")]
     assert len(runs) == 52
     assert sorted(groups) == sorted({run["group"] for run in runs})
-    for _ in range(120):
+    for _ in range(filters):
         query = draw_filter(draw, runs)
         assert listed(daemon, "runs", query) == [
             run["id"] for run in runs if matches([run], query, run["id"])
@@ -109,7 +110,7 @@ def check_lists(daemon, draw):
     keys = Counter(key for run in runs for key in run["tags"])
     assert {tag["key"]: tag["runs"] for tag in daemon.get("/v1/tags")["tags"]} == keys
     for state, count in Counter(run["state"] for run in runs).items():
-        assert metric(daemon, f'runs{{state="{state}"}}') == count
+        assert metric(daemon, f'{runs_metric}{{state="{state}"}}') == count
 
 
 def drop_index(path):
@@ -130,3 +131,12 @@ def test_every_filter_agrees_with_the_rows_as_kept_and_as_built_anew(tmp_path):
     drop_index(daemon.db)
     with daemon:
         check_lists(daemon, draw)
+
+
+def test_every_filter_agrees_with_the_rows_in_a_fleet(tmp_path, database):
+    draw = random.Random(1)
+    with FleetOfOne(tmp_path, database) as fleet:
+        with contextlib.ExitStack() as stack:
+            fill(fleet, stack, draw)
+        wait_for(lambda: metric(fleet, 'fleet_runs{state="disconnected"}') == 7)
+        check_lists(fleet, draw, 50, "fleet_runs")

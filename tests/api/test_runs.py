@@ -3,6 +3,7 @@ from urllib.parse import quote
 import pytest
 
 from support.daemon import frame
+from support.fleet_view import only_sqlite
 
 pytestmark = pytest.mark.asan
 NEWEST_FIRST = ["going", "odd", "empty", "mixed", "calm"]
@@ -217,6 +218,7 @@ def test_open_episodes_are_those_of_runs_that_are_not_closed(history):
     assert history.get("/v1/runs/going/grid?flag=PEN_FAIL")["seen"] == "0100"
 
 
+@only_sqlite
 def test_the_daemon_says_where_simulators_connect(history):
     answer = history.get("/v1/daemon")
     assert (answer["ingest"], answer["needs_token"]) == (history.server, False)

@@ -76,7 +76,7 @@ class FleetOfOne(CheckedDaemon):
     def start(self):
         self.host.start()
         try:
-            self.host.wait_for_state("shipping")
+            self.host.wait_until_shipped()
             self.view.start()
         except BaseException:
             self.host.kill()
