@@ -15,7 +15,9 @@ static void put_host_row(void *context, const struct host_row *host) {
     json_put_string(out, "state", host_state_names[host->is_silent]);
     put_time(out, "heard_at", host->heard_us);
     json_put_number(out, "lag_s", (double)host->lag_us / 1e6);
-    json_put_number(out, "clock_ahead_s", (double)host->clock_ahead_us / 1e6);
+    /* It is measured over the network, so finer than a tenth of a second it means nothing. */
+    int64_t tenths = host->clock_ahead_us / 100000;
+    json_put_number(out, "clock_ahead_s", (double)tenths / 10);
     json_begin_object(out, "lost");
     json_put_integer(out, "runs", (int64_t)host->lost_runs);
     json_put_integer(out, "episodes", (int64_t)host->lost_episodes);

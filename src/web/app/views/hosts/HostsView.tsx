@@ -58,7 +58,7 @@ function lost({ lost: { runs, episodes, events } }: Host): string {
 }
 
 const COLUMNS: Column<Host>[] = [
-  { title: "Host", class: "run-name wide", cell: name },
+  { title: "Host", class: "wide", cell: name },
   { title: "State", cell: (host) => <State host={host} /> },
   { title: "Last heard", class: "number", cell: (host) => <Age at={host.heard_at} /> },
   {
