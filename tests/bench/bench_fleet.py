@@ -1,10 +1,11 @@
-"""What shipping a large trainer's history adds to its daemon's CPU, and costs PostgreSQL."""
+"""What shipping costs a large trainer's daemon and PostgreSQL, and then what first pages cost."""
 
 import contextlib
 import os
 import time
 from pathlib import Path
 
+import fleet_pages
 import numpy as np
 from bench_trainer import KEPT_EPISODES, age
 from harness import Result, process_cpu_s, thread_cpu_s
@@ -126,3 +127,4 @@ def backlog(scratch):
 def measure(scratch):
     yield from trainer(scratch)
     yield backlog(scratch)
+    yield from fleet_pages.measure(scratch)
