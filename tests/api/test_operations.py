@@ -107,7 +107,9 @@ def test_metrics_are_the_documented_few_whatever_the_runs(daemon):
         sender.ask({"type": "sync"})
         after = read()
     assert after.keys() == before.keys()
-    documented = re.findall(r"`simhealth_(?!fleet_)(\w+)", (ROOT / "docs/http.md").read_text())
+    documented = re.findall(
+        r"`simhealth_(?!fleet_|ship_)(\w+)", (ROOT / "docs/http.md").read_text()
+    )
     assert {series.split("{")[0] for series in after} == set(documented)
     expected = {
         'runs{state="closed"}': 1,
