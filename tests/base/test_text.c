@@ -114,7 +114,8 @@ static void expect_as_printf_writes(double value) {
 
 Test(text, a_number_has_the_fewest_of_15_to_17_digits_that_read_back) {
     for (int power = -20; power <= 55; power++) {
-        double edges[] = {ldexp(1, power), pow(10, power / 3), ldexp(5000000000000001, power - 55)};
+        double edges[] = {ldexp(1, power), pow(10, trunc(power / 3.0)),
+                          ldexp(5000000000000001, power - 55)};
         for (size_t i = 0; i < COUNT_OF(edges); i++) {
             expect_as_printf_writes(nextafter(edges[i], 0));
             expect_as_printf_writes(-edges[i]);
