@@ -50,10 +50,12 @@ static size_t allowed_backlog(const struct live_run *run) {
  */
 static bool has_room_for_large_backlog(const struct live_run *run, size_t bytes) {
     const struct server *server = run->server;
-    if (!run->judge || run->judge_bytes < LENT_JUDGE_BYTES || bytes >= run->judge_bytes / 2) {
+    if (run->judge_bytes < LENT_JUDGE_BYTES || bytes >= run->judge_bytes / 2) {
         return false;
     }
-    return run->judge_bytes + bytes < (size_t)judge_world_count(run->judge) * BYTES_PER_WORLD &&
+    /* Not all that it declared: those that have had no frame yet will need their own share. */
+    size_t worlds = store_journal_batched_worlds(run->journal);
+    return run->judge_bytes + bytes < worlds * BYTES_PER_WORLD &&
            server->counters.memory_bytes + bytes < server->config->max_memory_bytes;
 }
 
