@@ -995,10 +995,11 @@ components:
 
     Pairs:
       type: object
-      required: [pairs, next_cursor]
+      required: [pairs, next_cursor, warning]
       properties:
         pairs: {type: array, items: {$ref: "#/components/schemas/Pair"}}
         next_cursor: {$ref: "#/components/schemas/Text"}
+        warning: {type: [string, "null"], description: Says why the list may not be whole.}
 
     Trend:
       type: object

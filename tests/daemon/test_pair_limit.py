@@ -19,10 +19,17 @@ def test_past_its_limit_a_run_lists_only_new_pairs_that_fail(daemon):
         messages += [frame(0, (*pair, 0.015)), frame(0.2, (*pair, 0.015)), RESET]
     parts = [{"name": f"part{number}"} for number in range(202)]
     run = daemon.record({"parts": parts}, messages)
-    worst = daemon.get(f"/v1/runs/{run}/pairs?limit=2")["pairs"]
-    assert {(row["a"], row["b"]): row["failed_episodes"] for row in worst} == {
+    page = daemon.get(f"/v1/runs/{run}/pairs?limit=2")
+    assert "Some pairs may be missing" in page["warning"]
+    assert {(row["a"], row["b"]): row["failed_episodes"] for row in page["pairs"]} == {
         ("part0", "part1"): 1,
         ("part200", "part201"): 1,
     }
     assert sql(daemon.db, "SELECT count(*) FROM pairs")[0][0] <= LIMIT + 1
     assert daemon.log.read_text().count("flagged pairs") == 1
+
+
+def test_a_list_within_its_limit_has_no_warning(daemon):
+    run = daemon.record({}, [frame(0, ("a", "b", 0.002))])
+    page = daemon.get(f"/v1/runs/{run}/pairs")
+    assert (len(page["pairs"]), page["warning"]) == (1, None)

@@ -2,6 +2,7 @@
 #include "api/views/views.h"
 
 #include "base/table.h"
+#include "store/pair_limit.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -42,6 +43,18 @@ static void put_pair(struct view *view, const struct pair_row *row, uint64_t epi
     view_end_row(view);
 }
 
+/* The store does not count what it leaves out, so any list this long may lack some. */
+static void put_warning(struct view *view, size_t count) {
+    struct buf text = {0};
+    if (count >= PAIRS_PER_RUN) {
+        buf_printf(&text,
+                   "Some pairs may be missing, or counted too low: once a run has %d, it adds only "
+                   "those that fail an episode, up to %d. ",
+                   PAIRS_PER_RUN, PAIRS_PER_RUN_WITH_FAILURES);
+    }
+    put_warning_text(view->out, &text);
+}
+
 void view_pairs(struct view *view) {
     if (!view_find_runs(view)) {
         return;
@@ -59,5 +72,6 @@ void view_pairs(struct view *view) {
         put_pair(view, &rows[at], episodes);
     }
     view_end_page(view);
+    put_warning(view, count);
     buf_free(&array);
 }

@@ -88,7 +88,7 @@ static bool take_room(struct db *db, int64_t run, const struct pair_row *total, 
     if (*rows < 0) {
         *rows = db_integer(db, "SELECT count(*) FROM pairs WHERE run = ?", DB_INT(run));
     }
-    if (*rows >= (total->failed ? 2 * PAIRS_PER_RUN : PAIRS_PER_RUN)) {
+    if (*rows >= (total->failed ? PAIRS_PER_RUN_WITH_FAILURES : PAIRS_PER_RUN)) {
         return false;
     }
     *has_filled |= ++*rows == PAIRS_PER_RUN;

@@ -4,13 +4,8 @@
  */
 #pragma once
 
+#include "store/pair_limit.h"
 #include "store/sqlite/db.h"
-
-/*
- * A run has this many rows, since n parts can make n² pairs. Pairs that have failed an episode may
- * then add as many again.
- */
-#define PAIRS_PER_RUN 20000
 
 /* Starts as {0}. A lack of memory shows in `rows.failed`. */
 struct pair_totals {
