@@ -24,7 +24,10 @@ KEPT_EPISODES = 2000
 EARLIER_EPISODES = 200_000
 MANY_WORLDS = 65_536
 FRAMES = 200 * MANY_WORLDS
-FAILURES = 300
+FAILURES = 200
+# A run's failures are committed at most this often. Closer ones would wait for that, which raises
+# the median and so flatters the ratio.
+FAILURES_APART_S = 0.1
 
 
 def start(stack, folder, daemon=Daemon, *arguments):
@@ -115,7 +118,7 @@ def event_delays_ms(daemon):
         url = f"{daemon.url}/v1/events/stream?run={run}"
         with urllib.request.urlopen(url, timeout=PATIENCE_S) as events:
             for world in range(FAILURES):
-                time.sleep(pauses.uniform(0, 0.1))
+                time.sleep(FAILURES_APART_S * pauses.uniform(1, 1.5))
                 begun = time.perf_counter()
                 connection.send(frame(0, world=world, faults=[{"flag": "DIVERGED"}]))
                 while b"DIVERGED" not in events.readline():
@@ -141,13 +144,13 @@ def event_delay(scratch):
 
 
 def headline(scratch):
-    ratio, detail = many_worlds(scratch, FRAMES, np.inf, repeats=3)
-    name = "a frame at 65,536 worlds against 4,096, at full speed"
-    yield Result(name, ratio, at_most=1.5, detail=detail, headline=Headline.MANY_WORLDS)
+    paces = [
+        ("at full speed", FRAMES, np.inf, 3),
+        ("at 200,000 a second", 30 * MANY_WORLDS, STEPS_PER_S, 1),
+    ]
+    for when, *pace in paces:
+        ratio, detail = many_worlds(scratch, *pace)
+        name = f"a frame at 65,536 worlds against 4,096, {when}"
+        yield Result(name, ratio, at_most=1.5, detail=detail, headline=Headline.MANY_WORLDS)
     yield from trainer(scratch)
     yield event_delay(scratch)
-
-
-def measure(scratch):
-    ratio, detail = many_worlds(scratch, 30 * MANY_WORLDS, STEPS_PER_S, repeats=1)
-    yield Result("a frame at 65,536 worlds against 4,096, 200,000 a second", ratio, detail=detail)
