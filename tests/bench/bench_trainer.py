@@ -126,31 +126,31 @@ def event_delays_ms(daemon):
                 yield (time.perf_counter() - begun) * 1000
 
 
-def event_delay(scratch):
+def event_delay(scratch, when, steps_per_s):
     with contextlib.ExitStack() as stack:
-        daemon = start(stack, scratch / "events")
+        daemon = start(stack, scratch / f"events-{steps_per_s}")
         load = Training(daemon, "load")
         stack.callback(load.disconnect)
-        with in_background(load.advance):
+        with in_background(lambda: train([load], STEPS_PER_S, steps_per_s)):
             delays = list(event_delays_ms(daemon))
     median, slow = statistics.median(delays), statistics.quantiles(delays, n=100)[98]
     return Result(
-        "failing frame to its event, 99th percentile over median",
+        f"failure to event, p99 over median, {when}",
         slow / median,
         at_most=4,
-        detail=f"{slow:.3g} and {median:.3g} ms, beside 4,096 worlds at full speed",
+        detail=f"{slow:.3g} and {median:.3g} ms, beside 4,096 worlds",
         headline=Headline.EVENT_DELAY,
     )
 
 
 def headline(scratch):
     paces = [
-        ("at full speed", FRAMES, np.inf, 3),
-        ("at 200,000 a second", 30 * MANY_WORLDS, STEPS_PER_S, 1),
+        ("at full speed", np.inf, FRAMES, 3),
+        ("at 200,000 a second", STEPS_PER_S, 30 * MANY_WORLDS, 1),
     ]
-    for when, *pace in paces:
-        ratio, detail = many_worlds(scratch, *pace)
+    for when, steps_per_s, frames, repeats in paces:
+        ratio, detail = many_worlds(scratch, frames, steps_per_s, repeats)
         name = f"a frame at 65,536 worlds against 4,096, {when}"
         yield Result(name, ratio, at_most=1.5, detail=detail, headline=Headline.MANY_WORLDS)
+        yield event_delay(scratch, when, steps_per_s)
     yield from trainer(scratch)
-    yield event_delay(scratch)
