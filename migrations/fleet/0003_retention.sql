@@ -264,7 +264,8 @@ CREATE TYPE removal AS (reason integer, episodes bigint, failures bigint, runs b
 -- A step looks at no more rows of a table than this.
 CREATE FUNCTION step_rows() RETURNS integer LANGUAGE sql IMMUTABLE RETURN 2000;
 
--- With their attachments and events. A failure's events stay until they have passed.
+-- With their attachments and events. A failure's events stay until they have passed. OFFSET 0 has
+-- each episode's looked up by index: as a join, it may read all of the run's for every episode.
 CREATE FUNCTION remove_episodes(run_key bigint, ids bigint[], reason integer, limits retention)
 RETURNS removal LANGUAGE plpgsql AS $$
 DECLARE
@@ -274,13 +275,17 @@ BEGIN
         DELETE FROM episodes WHERE run = run_key AND id = ANY (ids)
         RETURNING world, episode, kind, length(state)
     ), gone_attachments AS (
-        DELETE FROM attachments a USING gone g
-        WHERE a.run = run_key AND a.world = g.world AND a.episode = g.episode
+        DELETE FROM attachments WHERE ctid = ANY (ARRAY(
+            SELECT a.ctid FROM gone g, LATERAL (
+                SELECT ctid FROM attachments
+                WHERE run = run_key AND world = g.world AND episode = g.episode OFFSET 0) a))
     ), gone_events AS (
-        DELETE FROM events e USING gone g
-        WHERE e.run = run_key AND e.world = g.world AND e.episode = g.episode
-            AND (g.kind = 0 OR e.id <= limits.passed_event)
-        RETURNING e.id
+        DELETE FROM events WHERE run = run_key AND id = ANY (ARRAY(
+            SELECT e.id FROM gone g, LATERAL (
+                SELECT id FROM events
+                WHERE run = run_key AND world = g.world AND episode = g.episode OFFSET 0) e
+            WHERE g.kind = 0 OR e.id <= limits.passed_event))
+        RETURNING id
     ), recounted AS (
         UPDATE sweeps
         SET events = events - (SELECT count(*) FROM gone_events WHERE id <= counted_event)
@@ -471,10 +476,10 @@ BEGIN
         IF cardinality(ids) = step_rows() THEN
             RETURN;
         END IF;
-        DELETE FROM attachments WHERE run = run_key AND (world, episode, name) IN (
-            SELECT world, episode, name FROM attachments
+        DELETE FROM attachments WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM attachments
             WHERE run = run_key AND is_not_kept(run_key, world, episode, has_all)
-            LIMIT step_rows());
+            LIMIT step_rows()));
         GET DIAGNOSTICS changed = ROW_COUNT;
         IF changed = step_rows() THEN
             RETURN;
@@ -599,7 +604,8 @@ CREATE FUNCTION retention_step(
     OUT has_worked boolean, OUT run_id text, OUT removed removal, OUT problem text)
 LANGUAGE plpgsql SET search_path = simhealth_data
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
-SET enable_mergejoin = off SET enable_sort = off SET jit = off AS $$
+SET enable_mergejoin = off SET enable_sort = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     limits retention;
     sweep sweeps;

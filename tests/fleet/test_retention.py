@@ -58,7 +58,8 @@ def finish(database, rounds=3, **limits):
 def pass_time(database, seconds):
     """The first quarter of an hour has the arrivals so far noted."""
     database.run(
-        f"""BEGIN; UPDATE retention SET age_clock_us = age_clock_us + 901e6; SELECT retention_plan();
+        f"""BEGIN; UPDATE retention SET age_clock_us = age_clock_us + 901e6;
+        SELECT retention_plan();
         UPDATE retention SET age_clock_us = age_clock_us + {seconds}e6; COMMIT;
         UPDATE runs SET heard_us = heard_us - {seconds}e6"""
     )

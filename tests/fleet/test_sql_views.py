@@ -83,8 +83,8 @@ def test_the_columns_are_those_that_were_promised_and_documented(fleet):
     for name, promised in COLUMNS.items():
         found = fleet[0].rows(
             "SELECT attname, replace(format_type(atttypid, NULL), 'timestamp with time zone',"
-            f" 'timestamptz') AS type FROM pg_attribute WHERE attrelid = 'simhealth.{name}'::regclass"
-            " ORDER BY attnum"
+            " 'timestamptz') AS type FROM pg_attribute"
+            f" WHERE attrelid = 'simhealth.{name}'::regclass ORDER BY attnum"
         )
         assert [column["attname"] for column in found] == promised.split()
         section = SQL_PAGE.split(f"## {name}\n")[1].split("\n## ")[0]
