@@ -24,8 +24,7 @@
 #define BACKLOG_BYTES (32U << 20)
 #define MIN_RUN_BACKLOG_BYTES (32U << 10)
 #define MAX_RUN_BACKLOG_BYTES (4U << 20)
-/* A large run's may grow until it and the judge take this much. The store needs the rest of 2 KiB.
- */
+/* Of the 2 KiB that a world may cost, what a large run's judge and backlog may take together. */
 #define BYTES_PER_WORLD 1536
 
 static void on_timer(uv_timer_t *timer);

@@ -8,6 +8,8 @@
 
 /* An emptied batch keeps this much memory, since fresh pages cost more than filling them does. */
 #define KEPT_BATCH_BYTES (8U << 20)
+/* A journal up to this size is copied into the batch. */
+#define COPIED_RECORD_BYTES (3U << 20)
 
 static const size_t struct_sizes[] = {
     [RECORD_FINDING] = sizeof(struct finding),
@@ -235,7 +237,8 @@ static void lend_world(void *context, const struct world *world) {
 /* A large journal gives the batch its memory, so that its records are never held twice. */
 static void take_records(struct buf *out, struct buf *records) {
     out->failed |= records->failed;
-    if (out->failed || records->size <= KEPT_BATCH_BYTES || !buf_try_reserve(records, out->size)) {
+    if (out->failed || records->size <= COPIED_RECORD_BYTES ||
+        !buf_try_reserve(records, out->size)) {
         buf_put(out, records->data, records->size);
         return;
     }
