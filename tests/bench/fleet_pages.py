@@ -161,16 +161,14 @@ class Timer:
         self.connection = http.client.HTTPConnection(self.view.http)
         stack.callback(self.connection.close)
         self.old = self.view.get("/v1/runs/long")["opened_at"]
-        self.view.request("/metrics")
+        for path in ("/metrics", "/v1/hosts"):
+            self.connection.request("GET", path)
+            self.connection.getresponse().read()
         backends = f"SELECT pid FROM pg_stat_activity WHERE datname = '{self.database.name}'"
         rows = database.cluster.admin.rows(f"{backends} AND usename = 'onlooker'")
         self.pids = [self.view.process.pid, *(row["pid"] for row in rows)]
 
     def __call__(self, path, requests=REQUESTS):
-        # This also makes the connection anew, if the view has dropped it as idle.
-        self.connection.close()
-        self.connection.request("GET", "/healthz")
-        self.connection.getresponse().read()
         before_s = sum(map(process_cpu_s, self.pids))
         for _ in range(requests):
             self.connection.request("GET", path.format(old=self.old))

@@ -176,6 +176,7 @@ struct listing {
 static void visit_rows(const struct listing *listing, struct pg_rows rows) {
     struct fleet_reader *reader = fleet_reader_of(listing->snapshot);
     struct scan *scan = listing->scan;
+    assert(listing->visit_run || listing->visit_group);
     int key_column = listing->visit_run ? RUN_KEY_COLUMN : 0;
     batches_add(listing->visit_run ? &reader->runs : &reader->groups, rows, key_column);
     while (pg_next(&rows) && scan_take(scan, pg_get_integer(&rows, key_column))) {

@@ -124,18 +124,18 @@ struct store *fleet_store_open(const struct fleet_store_options *options, struct
     return &store->interface;
 }
 
-void fleet_store_follow(struct store *interface, void (*wake)(void *), void *context) {
-    struct fleet_store *store = fleet_store_of(interface);
-    pthread_mutex_lock(&store->mutex);
-    store->wake = wake;
-    store->wake_context = context;
-    pthread_mutex_unlock(&store->mutex);
+void fleet_store_follow(struct store *store, void (*wake)(void *), void *context) {
+    struct fleet_store *self = fleet_store_of(store);
+    pthread_mutex_lock(&self->mutex);
+    self->wake = wake;
+    self->wake_context = context;
+    pthread_mutex_unlock(&self->mutex);
 }
 
-void fleet_store_close(struct store *interface) {
-    struct fleet_store *store = fleet_store_of(interface);
-    stop(interface);
-    pthread_join(store->monitor, NULL);
-    assert(!store->busy_readers);
-    free_store(store);
+void fleet_store_close(struct store *store) {
+    struct fleet_store *self = fleet_store_of(store);
+    stop(store);
+    pthread_join(self->monitor, NULL);
+    assert(!self->busy_readers);
+    free_store(self);
 }
