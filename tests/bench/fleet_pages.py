@@ -165,7 +165,7 @@ class Timer:
             self.connection.request("GET", path)
             self.connection.getresponse().read()
         backends = f"SELECT pid FROM pg_stat_activity WHERE datname = '{self.database.name}'"
-        rows = database.cluster.admin.rows(f"{backends} AND usename = 'onlooker'")
+        rows = database.cluster.admin.rows(f"{backends} AND application_name = 'simhealthd view'")
         self.pids = [self.view.process.pid, *(row["pid"] for row in rows)]
 
     def __call__(self, path, requests=REQUESTS):
