@@ -172,3 +172,20 @@ Test(shortcuts, a_pair_that_has_touched_takes_new_limits_with_a_replaced_part) {
     rig_hold(rig, 1, 0.015);
     EXPECT_AT(rig, "clocks.0.limit_m", "0.009");
 }
+
+/* Both ways round above take their limits from the pairs that the judge remembers. */
+Test(shortcuts, more_pairs_than_are_remembered_each_keep_their_own_limit) {
+    const uint32_t plates = 3U << KNOWN_PAIR_BITS;
+    rig_open(rig, "'hard_checks':null", FLOOR);
+    for (uint32_t i = 1; i <= plates; i++) {
+        cr_assert(
+            rig_try(rig, "{'type':'parts','parts':[{'name':'p%u','thickness_m':%ue-5}]}", i, i));
+    }
+    for (uint32_t turn = 0; turn < 2 * plates; turn++) {
+        uint32_t plate = 1 + turn % plates;
+        cr_assert(rig_try(rig,
+                          "{'type':'frame','t_s':%g,'contacts':[{'a':0,'b':%u,'dist_m':-%ue-3}]}",
+                          turn * RIG_DT_S, plate, turn + 1));
+        cr_assert_float_eq(judge_world(rig->judge, 0)->peak.limit_m, plate * 0.5e-5, 1e-12);
+    }
+}
