@@ -1,7 +1,6 @@
 """The daemon of release 0.1.0, built from the project's history, to measure against."""
 
 import subprocess
-import sys
 
 from support.daemon import ROOT, Daemon
 
@@ -13,7 +12,7 @@ PROGRAM = FOLDER / "build/main/src/daemon/simhealthd"
 def build():
     archive = subprocess.run(["git", "archive", COMMIT], cwd=ROOT, capture_output=True, check=False)
     if archive.returncode:
-        sys.exit(
+        raise RuntimeError(
             f"This benchmark builds release 0.1.0 from commit {COMMIT}, which is not in this "
             "copy's git history. Use a full clone, or run `git fetch --unshallow`."
         )

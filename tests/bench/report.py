@@ -2,7 +2,8 @@
 
 A benchmark is a file bench_NAME.py with one or both of two generators of results, each given a
 scratch folder: `headline` has its rows of the closing table, and `measure` has the rest. The name
-`headline` runs only the first kind, of the other names or of all. Exits 1 if a target is missed.
+`headline` runs only the first kind, of the other names or of all. Exits 1 if a target is missed or
+a benchmark breaks, but only after running the others.
 """
 
 import importlib
@@ -10,6 +11,7 @@ import os
 import re
 import sys
 import tempfile
+import traceback
 from pathlib import Path
 
 from harness import Headline
@@ -70,11 +72,21 @@ def main(arguments):
         sys.exit(f"no benchmark named {', '.join(sorted(unknown))}; there are {known}")
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else 'unknown processor'}, {os.cpu_count()} cores")
-    results = [result for name in names or NAMES for result in run(name, stages)]
+    results, broken = [], []
+    for name in names or NAMES:
+        try:
+            for result in run(name, stages):
+                results.append(result)
+        except Exception:
+            traceback.print_exc()
+            broken.append(name)
     if any(result.headline for result in results):
         print_table(results)
-    if missed := [result.measure for result in results if result.missed]:
-        sys.exit("\n  ".join(["\nMissed targets:", *missed]))
+    missed = [result.measure for result in results if result.missed]
+    for title, items in (("Missed targets", missed), ("Benchmarks that broke", broken)):
+        if items:
+            print(f"\n{title}:", *items, sep="\n  ")
+    sys.exit(1 if missed or broken else 0)
 
 
 if __name__ == "__main__":
