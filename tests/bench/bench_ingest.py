@@ -8,15 +8,16 @@ from dataclasses import replace
 from functools import partial
 
 import workloads
+from first_release import FirstDaemon
 from harness import Headline, Result, interleaved, paired, process_cpu_s
-from receivers import daemon_rate, on_separate_cores, sink_rate, started_sink, write
+from receivers import daemon_rate, pinned, sink_rate, started_sink, write
 
 from support import binary
 from support.daemon import BUILD, Daemon
 
 REPEATS = 15
 # A slow spell of a shared machine lasts some seconds, and these take long enough to outlast one.
-HEADLINE_REPEATS = 41
+HEADLINE_REPEATS = 31
 # For each repeat. About a tenth of a second of the daemon's time.
 STREAM_BYTES = 250_000_000
 # What the client gathers into one write at full speed. With small writes the sink mostly pays for
@@ -27,11 +28,11 @@ WARNING_S, PAST_LIMIT_S = 0.1, 0.3
 
 
 @contextlib.contextmanager
-def receivers(scratch):
+def receivers(scratch, one_core=False):
     with (
         Daemon(scratch) as daemon,
         started_sink() as sink,
-        on_separate_cores(daemon.process.pid, sink.pid),
+        pinned(daemon.process.pid, sink.pid, one_core=one_core),
     ):
         yield daemon, sink
 
@@ -136,30 +137,54 @@ def stretches(daemon, measure, recorded):
     return Result(f"rate as stretches against frames, {measure}", ratio, detail=detail)
 
 
-def headline(scratch):
-    shallow = pile(scratch)
-    soft = pile(scratch, softness_s=WARNING_S)
-    sunk = pile(scratch, softness_s=PAST_LIMIT_S)
-    with receivers(scratch) as (daemon, sink):
-        actions = [
-            sending(sink_rate, sink, soft),
-            sending(daemon_rate, daemon, soft),
-            sending(sink_rate, sink, shallow),
-            sending(daemon_rate, daemon, shallow),
-            sending(daemon_rate, daemon, sunk),
-        ]
-        soft_sink, soft_rates, shallow_sink, shallow_rates, sunk_rates = interleaved(
-            actions, HEADLINE_REPEATS
-        )
+def three_piles(scratch):
+    return {
+        "shallow": pile(scratch),
+        "past 1 mm": pile(scratch, softness_s=WARNING_S),
+        "past its limit": pile(scratch, softness_s=PAST_LIMIT_S),
+    }
+
+
+def headline_rows(daemon, sink, where, shallow, soft, sunk):
+    actions = [
+        sending(sink_rate, sink, soft),
+        sending(daemon_rate, daemon, soft),
+        sending(sink_rate, sink, shallow),
+        sending(daemon_rate, daemon, shallow),
+        sending(daemon_rate, daemon, sunk),
+    ]
+    soft_sink, soft_rates, shallow_sink, rates, sunk_rates = interleaved(actions, HEADLINE_REPEATS)
     yield rate_result(
-        "shallow", shallow, shallow_rates, shallow_sink, at_least=0.7, headline=Headline.SHALLOW
+        f"shallow, {where}", shallow, rates, shallow_sink, at_least=0.7, headline=Headline.SHALLOW
     )
     yield rate_result(
-        "past 1 mm", soft, soft_rates, soft_sink, at_least=0.35, headline=Headline.WARNING
+        f"past 1 mm, {where}", soft, soft_rates, soft_sink, at_least=0.35, headline=Headline.WARNING
     )
     yield cost_result(
-        "past its limit", sunk, sunk_rates, shallow_rates, at_most=6, headline=Headline.PAST_LIMIT
+        f"past its limit, {where}", sunk, sunk_rates, rates, at_most=6, headline=Headline.PAST_LIMIT
     )
+
+
+def headline(scratch):
+    """The kernel's share is on both sides of each ratio, so two cores flatter and one does not."""
+    recorded = three_piles(scratch).values()
+    for where, one_core in (("two cores", False), ("one core", True)):
+        with receivers(scratch, one_core) as (daemon, sink):
+            yield from headline_rows(daemon, sink, where, *recorded)
+
+
+def against_first_release(scratch):
+    old_folder = scratch / "old"
+    old_folder.mkdir()
+    with (
+        Daemon(scratch) as daemon,
+        FirstDaemon(old_folder) as old,
+        pinned(daemon.process.pid, old.process.pid),
+    ):
+        for name, workload in three_piles(scratch).items():
+            actions = [sending(daemon_rate, each, workload) for each in (daemon, old)]
+            ratio, spread = median_ratio(*interleaved(actions, REPEATS))
+            yield Result(f"rate against 0.1.0, {name}", ratio, detail=spread)
 
 
 def piles(daemon, sink, scratch):
@@ -192,3 +217,4 @@ def measure(scratch):
     with receivers(scratch) as (daemon, sink):
         yield from humanoids(daemon, sink, scratch)
         yield from piles(daemon, sink, scratch)
+    yield from against_first_release(scratch)

@@ -4,7 +4,7 @@ import resource
 
 import workloads
 from harness import Result, paired
-from receivers import ask, daemon_rate, runs, write
+from receivers import ask, daemon_rate, runs, sink_rate, started_sink, write
 from workloads import Workload
 
 from support import binary
@@ -31,7 +31,15 @@ def connections(daemon, pile):
         lambda: daemon_rate(daemon, short, CONTACTS, 1000),
         lambda: daemon_rate(daemon, short, CONTACTS, 10),
     )
-    detail = f"{many / 1e6:.3g} against {few / 1e6:.3g} million contacts a CPU second"
+    with started_sink() as sink:
+        sink_ratio, _, _ = paired(
+            lambda: sink_rate(sink, short, CONTACTS, 1000),
+            lambda: sink_rate(sink, short, CONTACTS, 10),
+        )
+    detail = (
+        f"{many / 1e6:.3g} against {few / 1e6:.3g} million contacts a CPU second; "
+        f"a sink's own ratio is {sink_ratio:.2g}"
+    )
     return Result("rate with 1,000 connections, against 10", ratio, at_least=0.7, detail=detail)
 
 

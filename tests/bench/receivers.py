@@ -89,29 +89,32 @@ def started_sink():
             process.kill()
 
 
-def sink_rate(sink, workload, contacts):
+def sink_rate(sink, workload, contacts, connections=1):
     """As daemon_rate: the very same bytes, in the same writes."""
-    passes = count_passes(workload, contacts)
-    with connect(sink.server) as peer:
+    passes = count_passes(workload, contacts / connections)
+    with contextlib.ExitStack() as stack:
+        peers = [stack.enter_context(connect(sink.server)) for _ in range(connections)]
         begun = process_cpu_s(sink.pid)
-        write([peer], workload.data, passes, workload.write_bytes)
-        peer.shutdown(socket.SHUT_WR)
-        peer.recv(1)
-    return passes * workload.contacts / (process_cpu_s(sink.pid) - begun)
+        write(peers, workload.data, passes, workload.write_bytes)
+        for peer in peers:
+            peer.shutdown(socket.SHUT_WR)
+        for peer in peers:
+            peer.recv(1)
+    return passes * connections * workload.contacts / (process_cpu_s(sink.pid) - begun)
 
 
 @contextlib.contextmanager
-def on_separate_cores(*receiver_pids):
-    """Gives this thread, which sends, one core, and the receivers' threads another.
+def pinned(*receiver_pids, one_core=False):
+    """Gives the receivers' threads one core, and this thread, which sends, another or the same.
 
-    A receiver that shares the sender's core reads seldom and from a warm cache, which is far
-    cheaper. Left to the scheduler, that happens to some repeats and not to others.
+    A sink that shares the sender's core reads from a warm cache, for less than half the cost. Left
+    to the scheduler, that happens to some repeats and not to others.
     """
     allowed = os.sched_getaffinity(0)
     for pid in receiver_pids:
         for thread in os.listdir(f"/proc/{pid}/task"):
             os.sched_setaffinity(int(thread), {max(allowed)})
-    os.sched_setaffinity(0, {min(allowed)})
+    os.sched_setaffinity(0, {max(allowed) if one_core else min(allowed)})
     try:
         yield
     finally:
