@@ -199,6 +199,15 @@ BEGIN ATOMIC
     WHERE (s.run, s.kind) = (run_key, t.kind);
 END;
 
+-- Only for a change on the host, so that what was done in the fleet stands until then.
+CREATE FUNCTION save_pin(run_key bigint, is_pinned boolean, its_note text) RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    UPDATE runs SET is_pinned_on_host = is_pinned, note_on_host = its_note WHERE key = run_key;
+    DELETE FROM pins WHERE run = run_key AND NOT is_pinned;
+    INSERT INTO pins SELECT run_key, its_note WHERE is_pinned
+    ON CONFLICT (run) DO UPDATE SET note = its_note;
+END;
+
 -- Returns the run's key, with its row locked; or NULL if the fleet has deleted it. A value that the
 -- tables refuse can only come from damage on the host. It is noted, and holds up no other run.
 CREATE FUNCTION save_run(sender hosts, r shipped_run, OUT run_key bigint, OUT refusal text)
@@ -213,7 +222,8 @@ BEGIN
             refusal := sqlerrm;
         END;
     END IF;
-    SELECT key, closed_us, is_pinned_on_host, note_on_host INTO was FROM runs
+    SELECT key, seq, frames, closed_us, is_pinned_on_host, note_on_host, is_set_aside INTO was
+    FROM runs
     WHERE host = sender.key AND local_key = r.local_key AND id IS NOT NULL FOR NO KEY UPDATE;
     IF NOT FOUND THEN
         RETURN;
@@ -225,16 +235,20 @@ BEGIN
                    OR cardinality_violation THEN
         refusal := sqlerrm;
     END;
-    IF was.closed_us NOT IN (0, r.closed_us) AND NOT r.is_unreadable THEN
+    -- A repair that loses a run's totals gives it another closing time too, and the seq 0.
+    IF was.closed_us NOT IN (0, r.closed_us) AND r.seq >= was.seq AND NOT r.is_unreadable THEN
         PERFORM take_back_close(run_key);
     END IF;
-    IF r.is_pinned AND (NOT was.is_pinned_on_host OR r.note IS DISTINCT FROM was.note_on_host) THEN
-        INSERT INTO pins VALUES (run_key, r.note) ON CONFLICT (run) DO UPDATE SET note = r.note;
-    ELSIF was.is_pinned_on_host AND NOT r.is_pinned THEN
-        DELETE FROM pins WHERE run = run_key;
+    IF (r.is_pinned, r.note) IS DISTINCT FROM (was.is_pinned_on_host, was.note_on_host) THEN
+        PERFORM save_pin(run_key, r.is_pinned, r.note);
     END IF;
-    -- Totals that the host can no longer read must not replace those that it shipped before.
-    IF NOT r.is_unreadable OR r.local_key > sender.last_run THEN
+    -- Totals that the host cannot read, or that a repair has counted too low, must not replace
+    -- those that it shipped before.
+    IF r.frames < was.frames AND NOT r.is_unreadable THEN
+        UPDATE runs SET state = r.state, closed_us = coalesce(nullif(closed_us, 0), r.closed_us),
+                        is_behind = r.is_behind
+        WHERE key = run_key;
+    ELSIF NOT r.is_unreadable OR r.local_key > sender.last_run THEN
         UPDATE runs SET
             state = r.state, seq = r.seq, frames = r.frames, contacts = r.contacts,
             active_us = r.active_us, closed_us = r.closed_us, worst_status = r.worst_status,
@@ -244,13 +258,16 @@ BEGIN
             failure_us = r.failure_us, attachment_bytes = r.attachment_bytes,
             heard_us = least(greatest(r.active_us, 0)::numeric - sender.clock_ahead_us, now_us()),
             pair_episodes = coalesce(r.pair_episodes, pair_episodes), is_behind = r.is_behind,
-            is_pinned_on_host = r.is_pinned, note_on_host = r.note, is_unreadable = r.is_unreadable
+            is_unreadable = r.is_unreadable
         WHERE key = run_key;
     END IF;
     IF coalesce(r.damage, refusal) IS NOT NULL THEN
         UPDATE runs SET damage = coalesce(r.damage, refusal), is_set_aside = r.is_set_aside,
                         damage_us = coalesce(r.damage_us, now_us())
         WHERE key = run_key;
+    ELSIF was.is_set_aside THEN
+        -- It goes on after a repair. The note stays, since the damage may have hidden rows.
+        UPDATE runs SET is_set_aside = false WHERE key = run_key;
     END IF;
 END $$;
 
