@@ -365,6 +365,17 @@ BEGIN
     FROM unnest(b.events) WITH ORDINALITY WHERE run_keys[run] IS NOT NULL;
 END $$;
 
+-- Two batches that each opened several runs could take ids and groups in opposite orders, and
+-- deadlock. The lock's number is "simo" in ASCII.
+CREATE FUNCTION lock_for_opening(new_runs bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF new_runs > 1 THEN
+        PERFORM pg_advisory_xact_lock(1936289135);
+    ELSIF new_runs = 1 THEN
+        PERFORM pg_advisory_xact_lock_shared(1936289135);
+    END IF;
+END $$;
+
 -- `wanted` lists contents that the host is to send next, with four numbers for each: its id, its
 -- local id, its size and how much has arrived. `refusal` is the last that a run has met.
 CREATE PROCEDURE ship_1(b shipped_batch, OUT wanted bigint[], OUT refusal text)
@@ -392,6 +403,7 @@ BEGIN
         last_attachment = b.last_attachment
     WHERE key = b.host;
 
+    PERFORM lock_for_opening(b.last_run - sender.last_run);
     FOREACH r IN ARRAY b.runs LOOP
         saved := save_run(sender, r);
         run_keys := run_keys || saved.run_key;

@@ -1,13 +1,15 @@
 """What a host ships, and how it reads in the fleet."""
 
 import contextlib
+import gzip
 import random
 import struct
 
 import pytest
 
 from support import binary
-from support.daemon import Daemon, frame, wait_for
+from support.cli import Cli
+from support.daemon import ROOT, Daemon, frame, wait_for
 from support.damage import attachment, episodes, fill_store, page_map, send_binary, sql, zero_page
 from support.fleet_view import View
 from support.history import logged
@@ -106,6 +108,7 @@ def frames(daemon):
     return daemon.get("/v1/runs/r/worlds/2")["frames"]
 
 
+@pytest.mark.asan
 def test_hosts_share_groups_and_contents_but_not_runs(tmp_path, database, host, view):
     content = random.Random(0).randbytes(600_000)
     pieces = [
@@ -131,6 +134,46 @@ def test_hosts_share_groups_and_contents_but_not_runs(tmp_path, database, host, 
     assert bytes_of(view, "job") == bytes_of(view, "job@b") == content
     assert bytes_of(view, "job@b", episode=1) == b""
     assert database.value("SELECT sum(length(bytes)) FROM pieces") == len(content)
+
+
+def test_hosts_that_open_runs_in_opposite_orders_do_not_deadlock(tmp_path, database, host):
+    database.run(
+        "CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql"
+        " AS 'BEGIN PERFORM pg_sleep(0.3); RETURN NULL; END';"
+        "CREATE TRIGGER slow AFTER INSERT ON groups EXECUTE FUNCTION linger()"
+    )
+    for folder, names in (("b", "xy"), ("c", "yx")):
+        (tmp_path / folder).mkdir()
+        with Daemon(tmp_path / folder) as daemon:
+            for name in names:
+                daemon.record(opening(name, name=name, launch="job"), [])
+    with Host(tmp_path / "b", database.uri) as one, Host(tmp_path / "c", database.uri) as other:
+        for each in (one, other):
+            each.wait_until_shipped()
+            assert "cannot ship" not in each.log.read_text()
+    assert database.value("SELECT count(*) FROM groups") == 2
+
+
+def test_a_real_failure_replays_from_the_fleet(tmp_path, host, view):
+    Cli(tmp_path, host.env)("run", ROOT / "examples/demo/stack.xml", status=1)
+    host.wait_until_shipped()
+    assert_reads_the_same(view, host, "stack")
+    clip = "/v1/runs/stack/worlds/0/attachment?episode=0&name=clip"
+    assert view.request(clip)[::2] == (200, host.request(clip)[2])
+    cli = Cli(tmp_path, {**host.env, "SIMHEALTH_URL": view.url})
+    assert cli.json("replay", "stack", "--world", 0)["replay"]["recurred"]
+
+
+def test_a_store_of_the_first_release_is_shipped_whole(tmp_path, database, view):
+    host = Host(tmp_path / "a", database.uri)
+    sample = ROOT / "tests/api/samples/0.1.0/store.db.gz"
+    host.db.write_bytes(gzip.decompress(sample.read_bytes()))
+    with host:
+        host.wait_until_shipped()
+        runs = host.get_all("/v1/runs", "runs")
+        assert len(runs) > 1
+        for run in runs:
+            assert_reads_the_same(view, host, run["id"])
 
 
 def test_a_delete_on_the_host_leaves_the_fleet_its_copy(host, view):
@@ -160,6 +203,7 @@ def test_a_run_deleted_in_the_fleet_is_not_shipped_back(database, host, view):
     assert [run["id"] for run in view.get("/v1/runs")["runs"]] == ["next"]
 
 
+@pytest.mark.asan
 def test_damage_and_odd_bytes_hold_up_nothing_else(tmp_path, database, view):
     (tmp_path / "a").mkdir()
     with Daemon(tmp_path / "a") as daemon:
