@@ -38,18 +38,38 @@ static bool has_stray_at_sign(const char *uri) {
     return *rest && strchr(rest + 1, '@');
 }
 
+/* libpq and the server quote hosts, ports and names, where a slip may have put a password. */
+static bool may_hide_a_password(const struct libpq_option *option) {
+    const char *value = option->value;
+    if (!value || strstr(option->keyword, "password")) {
+        return false;
+    }
+    if (strcmp(option->keyword, "port") == 0) {
+        return value[strspn(value, "0123456789, ")];
+    }
+    return strcasestr(value, "password=") || strstr(value, "://");
+}
+
+static bool is_well_formed(const char *uri) {
+    /* libpq's own message would quote the text, password and all. */
+    struct libpq_option *options = libpq.PQconninfoParse(uri, NULL);
+    bool is_sound = options && !has_stray_at_sign(uri);
+    for (const struct libpq_option *option = options; is_sound && option->keyword; option++) {
+        is_sound = !may_hide_a_password(option);
+    }
+    libpq.PQconninfoFree(options);
+    return is_sound;
+}
+
 bool pg_check_uri(const char *uri, struct error *error) {
     if (!libpq_load(error)) {
         return false;
     }
-    /* libpq's own message would quote the text, password and all. */
-    struct libpq_option *options = libpq.PQconninfoParse(uri, NULL);
-    libpq.PQconninfoFree(options);
-    if (!options || has_stray_at_sign(uri)) {
+    if (!is_well_formed(uri)) {
         return error_set(
             error, ERROR_BAD_CONFIG,
-            "expected a URI that begins with postgresql:// and has only parameters that libpq "
-            "knows; write any @, /, ? or %% within a part as %%40, %%2F, %%3F or %%25");
+            "expected a URI like postgresql://USER@HOST:PORT/DATABASE?NAME=VALUE, with only "
+            "parameters that libpq knows; write any @, /, ? or %% within a part as %%40, %%2F, %%3F or %%25");
     }
     return true;
 }
