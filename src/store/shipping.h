@@ -106,3 +106,8 @@ void shipping_samples(struct snapshot *snapshot, const struct run_row *run, void
  */
 void store_note_shipped(struct store *interface, struct store_mark mark);
 void store_note_behind(struct store *interface, bool is_behind);
+/*
+ * A snapshot of a running machine has its original's epoch. This has the writer give that epoch
+ * another number, within about a second, so that the two stay apart for good. It does not block.
+ */
+void store_leave_epoch(struct store *interface, int64_t epoch);

@@ -77,6 +77,7 @@ struct sqlite_store {
     struct store_mark shipped; /* once `has_shipped` */
     bool has_shipped;
     bool is_shipping_behind;
+    int64_t epoch_to_leave; /* or 0 */
     bool stopping;
     struct store_activity activity;
     /* Episodes that were counted and then taken back, and the counts as they were last given. */

@@ -1,10 +1,16 @@
 """Restored and copied stores, and a restored fleet."""
 
 import shutil
+import subprocess
 
-from support.daemon import Daemon, frame, wait_for
+import pytest
+
+from support.cli import Cli
+from support.daemon import Daemon, frame
+from support.damage import sql
 from support.history import logged
-from support.ingest import RESET, SYNC, metric, opening, press
+from support.ingest import RESET, SYNC, metric, opening, press, wait_for_state
+from support.postgres import PROGRAMS
 from support.shipping import Host
 
 FAILURE = [*press(0, 20), RESET]
@@ -96,29 +102,60 @@ def test_a_moved_store_goes_on_and_the_one_left_behind_is_refused(tmp_path, data
     assert ids(database) == ["r", "moved"]
 
 
-def test_a_cursor_that_someone_else_moves_is_noticed(tmp_path, database):
-    """As a copy of the running machine would move it."""
+@pytest.mark.tsan
+def test_a_snapshot_of_a_running_machine_is_refused_for_good(tmp_path, database):
+    """Its original has the same epoch, and has moved the cursor."""
     with Host(tmp_path / "a", database.uri) as host:
         host.wait_until_shipped()
         database.run("UPDATE hosts SET batches = batches + 1")
         host.record(opening("r"), FAILURE)
         host.wait_for_state("refused")
+    with host:
+        host.wait_for_state("refused")
     assert ids(database) == []
+    with Host(tmp_path / "a", database.uri, "--ship-as-new"):
+        pass
+    assert database.value("SELECT branch FROM runs JOIN hosts h ON h.key = host") == 1
 
 
-def test_a_restored_fleet_is_filled_again(tmp_path, postgres, database):
+def test_a_repair_takes_nothing_from_the_fleet(tmp_path, database):
+    host = Host(tmp_path / "a", database.uri)
+    with host:
+        for run in ("closed", "unfinished", "set-aside"):
+            with host.connect() as connection:
+                connection.ask(opening(run))
+                connection.send(*FAILURE, *press(0, 5))
+                connection.ask(SYNC)
+            wait_for_state(host, run, "disconnected")
+        assert host.request("/v1/runs/closed/close", "PUT")[0] == 200
+    before = contents(database)
+    database.run("UPDATE runs SET damage = 'a page', is_set_aside = true WHERE id = 'set-aside'")
+    sql(host.db, "DELETE FROM progress WHERE run < 3")
+    sql(host.db, "DELETE FROM episodes WHERE run < 3")
+    with Cli.without_daemon(tmp_path) as cli:
+        cli("repair", host.db, "repaired.db")
+        cli("compact", "repaired.db")
+    for old in host.db.parent.glob("simhealth.db*"):
+        old.unlink()
+    (tmp_path / "repaired.db").rename(host.db)
+
+    with host:
+        assert host.request("/v1/runs/closed/pin", "PUT")[0] == 200
+        host.record(opening("set-aside", resume=True), press(5, 10))
+    assert contents(database) == [*before[:2], {"id": "set-aside", "frames": 30, "episodes": 2}]
+    assert database.rows("SELECT FROM runs WHERE state != 2 OR is_behind OR is_set_aside") == []
+    assert database.value("SELECT run FROM pins") == 1
+
+
+@pytest.mark.asan
+def test_a_fleet_that_is_restored_from_a_dump_is_filled_again(tmp_path, postgres, database):
     with Host(tmp_path / "a", database.uri) as host:
         host.record(opening("first"), FAILURE)
-    wait_for(
-        lambda: (
-            not postgres.admin.rows(
-                f"SELECT FROM pg_stat_activity WHERE datname = '{database.name}'"
-            )
-        )
-    )
-    restored = postgres.create_database(f"TEMPLATE {database.name}")
-    with host:
+        host.wait_until_shipped()
+        dump = subprocess.check_output([PROGRAMS / "pg_dump", database.uri], text=True)
         host.record(opening("second"), FAILURE * 2)
+    restored = postgres.create_database()
+    restored.run(dump)
     with Host(tmp_path / "a", restored.uri) as host:
         logged(host, "the fleet has less than was shipped")
     assert contents(restored) == contents(database)

@@ -79,6 +79,7 @@ def test_a_stop_ships_the_rest_but_does_not_wait_for_long(tmp_path, database, li
     assert "stopped before the fleet had everything" in host.log.read_text()
 
 
+@pytest.mark.tsan
 def test_thinning_waits_for_the_fleet(tmp_path, database, link):
     link.is_cut = True
     with Host(tmp_path / "a", link.uri, "--keep-episodes", "50") as host:

@@ -119,17 +119,30 @@ static bool is_within(struct store_mark mark, struct store_mark bound) {
 }
 
 /* Whether all that the row has had came from this store's own past. */
-static bool is_own(const struct uplink *uplink, struct snapshot *snapshot,
-                   const struct store_head *head, const struct host_cursor *host) {
-    /* A copy of a running machine has the same epoch, and shows by its batches. */
-    if (host->epoch == head->epoch && host->batches > uplink->most_batches) {
-        return false;
-    }
+static bool is_own(struct snapshot *snapshot, const struct store_head *head,
+                   const struct host_cursor *host) {
     return is_within(host->cursor, head->last) &&
            shipping_has_passed(snapshot, host->epoch, host->seen);
 }
 
-/* `out->key` is 0 if none is. */
+/*
+ * A snapshot of a running machine has its original's epoch, and shows only by batches that this
+ * process has not sent. The store must record that, or it would pass for the original once it had
+ * grown and been restarted.
+ */
+static bool check_epoch(struct uplink *uplink, const struct store_head *head,
+                        const struct buf *hosts, struct error *error) {
+    const struct host_cursor *rows = (const struct host_cursor *)hosts->data;
+    for (size_t i = 0; i < hosts->size / sizeof *rows; i++) {
+        if (rows[i].epoch == head->epoch && rows[i].batches > uplink->most_batches) {
+            store_leave_epoch(uplink->options->store, head->epoch);
+            return error_set(error, ERROR_BUSY, "a copy of this running daemon has shipped");
+        }
+    }
+    return true;
+}
+
+/* `out->key` is 0 if no row is the store's own. */
 static bool find_own(struct uplink *uplink, const struct local_store *local,
                      const struct buf *hosts, struct host_cursor *out, struct error *error) {
     struct store *store = uplink->options->store;
@@ -137,7 +150,7 @@ static bool find_own(struct uplink *uplink, const struct local_store *local,
     struct snapshot *snapshot = store->ops->begin(store, READER_FOR_METRICS);
     *out = (struct host_cursor){0};
     for (size_t i = 0; i < hosts->size / sizeof *rows && !out->key; i++) {
-        if (is_own(uplink, snapshot, &local->head, &rows[i])) {
+        if (is_own(snapshot, &local->head, &rows[i])) {
             *out = rows[i];
         }
     }
@@ -171,7 +184,8 @@ static void add_host(struct uplink *uplink, const struct local_store *local, siz
 /* The row that this store may go on from, which is added if need be. */
 static bool choose_host(struct uplink *uplink, const struct local_store *local,
                         const struct buf *hosts, struct host_cursor *out, struct error *error) {
-    if (!find_own(uplink, local, hosts, out, error)) {
+    if (!check_epoch(uplink, &local->head, hosts, error) ||
+        !find_own(uplink, local, hosts, out, error)) {
         return false;
     }
     if (out->key && (!out->is_held || out->epoch == local->head.epoch)) {

@@ -20,6 +20,10 @@ void epoch_begin(struct db *db, bool will_ship) {
            DB_INT(now.event), DB_INT(now.seq));
 }
 
+void epoch_renumber(struct db *db, int64_t epoch) {
+    db_run(db, "UPDATE epochs SET epoch = random() WHERE epoch = ?", DB_INT(epoch));
+}
+
 bool epoch_has_passed(struct db *db, int64_t epoch, struct store_moment moment) {
     int64_t number = db_integer(db, "SELECT number FROM epochs WHERE epoch = ?", DB_INT(epoch));
     if (!number) {

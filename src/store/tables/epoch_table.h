@@ -6,6 +6,7 @@
 
 /* Before anything else is written at a start. It does nothing if the store has never shipped. */
 void epoch_begin(struct db *db, bool will_ship);
+void epoch_renumber(struct db *db, int64_t epoch);
 struct store_moment epoch_moment(struct db *db);
 /* As shipping_has_passed. */
 bool epoch_has_passed(struct db *db, int64_t epoch, struct store_moment moment);

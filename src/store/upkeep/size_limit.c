@@ -324,6 +324,8 @@ static void shrink_run(struct work *work) {
         }
     }
     samples_save(&samples);
+    /* Thinning that has paused must start again, since less is now kept of what it has passed. */
+    unshipped_resume_run(&work->retention->unshipped, work->run.key);
 }
 
 bool hold_to_size(struct work *work) {

@@ -1,6 +1,7 @@
 #include "store/upkeep/unshipped.h"
 
 #include "base/clock.h"
+#include "store/tables/epoch_table.h"
 #include "store/tables/id_bitmaps.h"
 
 #include <inttypes.h>
@@ -28,6 +29,13 @@ void store_note_behind(struct store *interface, bool is_behind) {
     struct sqlite_store *store = sqlite_store_of(interface);
     pthread_mutex_lock(&store->mutex);
     store->is_shipping_behind = is_behind;
+    pthread_mutex_unlock(&store->mutex);
+}
+
+void store_leave_epoch(struct store *interface, int64_t epoch) {
+    struct sqlite_store *store = sqlite_store_of(interface);
+    pthread_mutex_lock(&store->mutex);
+    store->epoch_to_leave = epoch;
     pthread_mutex_unlock(&store->mutex);
 }
 
@@ -92,8 +100,19 @@ int64_t unshipped_refresh(struct unshipped *unshipped, struct sqlite_store *stor
     if (store->has_shipped) {
         unshipped->shipped = store->shipped;
     }
+    /* The mark matters most in an outage, where a restart cannot ask the fleet for it. */
+    if (store->is_shipping_behind && !unshipped->is_behind) {
+        unshipped->save_due_ns = 0;
+    }
     unshipped->is_behind = store->is_shipping_behind;
+    int64_t epoch_to_leave = store->epoch_to_leave;
+    store->epoch_to_leave = 0;
     pthread_mutex_unlock(&store->mutex);
+    if (epoch_to_leave) {
+        /* After a failure, the shipper asks again. */
+        epoch_renumber(&store->writer, epoch_to_leave);
+        db_end(&store->writer, &(struct error){0});
+    }
     unshipped->is_waiting = false;
     int64_t now_ns = clock_monotonic_ns();
     if (now_ns >= unshipped->save_due_ns) {
@@ -203,6 +222,9 @@ void unshipped_end_job(struct unshipped *unshipped, struct db *db, bool has_succ
     if (has_succeeded) {
         add(unsaved, unshipped->losing);
         add(&unshipped->unlogged, unshipped->losing);
+    } else {
+        /* The job's removals are undone, so a pause may lie past episodes that are still to go. */
+        buf_clear(&unshipped->pauses);
     }
     unshipped->losing = (struct store_losses){0};
     if (!is_any(*unsaved)) {
