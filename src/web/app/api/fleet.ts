@@ -24,5 +24,6 @@ export function learnIfFleet(): void {
 export function useHostNames(): string[] {
   const path = useObservable(isFleet) ? "v1/hosts?limit=1000" : null;
   const page = useResource<Page<"hosts", Host>>(path, { everyMs: 10_000 });
-  return page.data?.hosts.map(({ name }) => name) ?? [];
+  // A machine that was given a new store is listed twice.
+  return [...new Set(page.data?.hosts.map(({ name }) => name))];
 }

@@ -87,9 +87,7 @@ export function HostsView(): JSX.Element {
           rows={({ hosts }) => hosts}
           empty="No daemon has shipped here."
         >
-          {(hosts) => (
-            <Table label="Hosts" columns={COLUMNS} rows={hosts} rowKey={(host) => host.name} />
-          )}
+          {(hosts) => <Table label="Hosts" columns={COLUMNS} rows={hosts} />}
         </Paged>
       </div>
     </>
