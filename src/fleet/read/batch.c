@@ -86,8 +86,7 @@ static uint32_t keep(struct batch_answers *answers, uint64_t question, struct pg
     return at;
 }
 
-/* Moves to just before the first row from this key on, and within it from `number` if that is set.
- */
+/* Moves to just before the key's first row, or its first from `number` on if that is given. */
 static void seek(struct pg_rows *rows, int64_t key, const int64_t *number) {
     int low = 0;
     for (int high = pg_count(rows); low < high;) {

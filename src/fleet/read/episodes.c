@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+/* clang-format off */
 /*
  * A page takes the first ids that each of its runs has, and then the rows of the first of those.
  * Its parameters are the runs' keys, the cursor, the limit, and the filter's world, status and
@@ -11,9 +12,9 @@
  */
 #define PAGE(ids, order)                                                                           \
     "SELECT e.id, e.state, e.ended_us, e.ended_by, page.place FROM"                                \
-    " (SELECT key, place, id FROM unnest($1) WITH ORDINALITY wanted(key, place), LATERAL (" ids    \
-    ") own ORDER BY id " order " LIMIT $3) page,"                                                  \
-    " LATERAL (SELECT * FROM episodes WHERE run = key AND id = page.id LIMIT 1) e"                 \
+    " (SELECT key, place, id FROM unnest($1) WITH ORDINALITY wanted(key, place),"                  \
+    "  LATERAL (" ids ") own ORDER BY id " order " LIMIT $3) page,"                                \
+    " LATERAL (SELECT * FROM episodes WHERE run = key AND" ONE_BY("id", "page.id") ") e"           \
     " ORDER BY page.id " order
 
 #define ALL_IDS(beyond, order)                                                                     \
@@ -21,40 +22,27 @@
 
 #define PASSES "$5 IN (-1, status) AND ($6 < 0 OR seen_flags >> $6::int & 1 = 1)"
 
-/* A world's episodes are numbered in the order of their ids. */
+/* A world's episodes are numbered in the order of their ids. "+ 0" rules out the index of ids. */
 #define IDS_BY_WORLD(beyond, order)                                                                \
     "SELECT id FROM episodes WHERE run = key AND world = $4 AND id + 0 " beyond " $2 AND " PASSES  \
     " ORDER BY episode " order " LIMIT $3"
 
 /*
  * A run's episodes have few different verdicts, which are a status with a set of flags. This skips
- * from each to the next in their index, and takes the first ids of those that pass. BETWEEN stands
- * for =, so that no other index has the order: by that of ids, a rare verdict would take a long
- * walk.
+ * from each to the next in their index, and takes the first ids of those that pass.
  */
 #define FIRST_VERDICT(where)                                                                       \
     "(SELECT status, seen_flags FROM episodes WHERE run = key" where                               \
     " ORDER BY status, seen_flags LIMIT 1)"
 #define IDS_BY_VERDICT(beyond, order, also)                                                        \
-    "WITH RECURSIVE verdict AS (" FIRST_VERDICT(                                                   \
-        "") " UNION ALL SELECT later.* FROM verdict v,"                                            \
-            " LATERAL " FIRST_VERDICT(                                                             \
-                " AND (status, seen_flags) > (v.status, v.seen_flags)") " later)"                  \
-                                                                        " SELECT id FROM (SELECT " \
-                                                                        "* FROM verdict "          \
-                                                                        "WHERE " PASSES            \
-                                                                        ") v, LATERAL (SELECT id " \
-                                                                        "FROM episodes"            \
-                                                                        "  WHERE run = key AND "   \
-                                                                        "status = v.status AND "   \
-                                                                        "seen_flags BETWEEN "      \
-                                                                        "v.seen_flags AND "        \
-                                                                        "v.seen_flags"             \
-                                                                        "  AND id " beyond         \
-                                                                        " $2" also " ORDER BY "    \
-                                                                        "seen_flags " order        \
-                                                                        ", id " order              \
-                                                                        " LIMIT $3) its"
+    "WITH RECURSIVE verdict AS (" FIRST_VERDICT("")                                                \
+    " UNION ALL SELECT later.* FROM verdict v,"                                                    \
+    "  LATERAL " FIRST_VERDICT(" AND (status, seen_flags) > (v.status, v.seen_flags)") " later)"   \
+    " SELECT id FROM (SELECT * FROM verdict WHERE " PASSES ") v,"                                  \
+    " LATERAL (SELECT id FROM episodes WHERE run = key AND status = v.status"                      \
+    "  AND" EQUALS_IN_ORDER("seen_flags", "v.seen_flags") "AND id " beyond " $2" also              \
+    "  ORDER BY seen_flags " order ", id " order " LIMIT $3) its"
+/* clang-format on */
 #define IDS_BY_VERDICT_IN_ANY_WORLD(beyond, order) IDS_BY_VERDICT(beyond, order, "")
 #define IDS_BY_VERDICT_IN_WORLD(beyond, order) IDS_BY_VERDICT(beyond, order, " AND world + 0 = $4")
 
@@ -81,7 +69,7 @@ bool fleet_find_episode(struct snapshot *snapshot, const struct run_row *run, ui
                         int64_t number, struct episode_row *out) {
     struct pg_rows row = pg_query(pg_of(snapshot),
                                   "SELECT id, state, ended_us, ended_by FROM episodes"
-                                  " WHERE run = $1 AND world = $2 AND episode = $3",
+                                  " WHERE run = $1 AND world = $2 AND" ONE_BY("episode", "$3"),
                                   PG_INT(run->key), PG_INT(world), PG_INT(number));
     return pg_next(&row) && episode_of(snapshot, &row, out);
 }

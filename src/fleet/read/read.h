@@ -36,6 +36,14 @@ _Static_assert(RUN_LIVE == 0 && RUN_CLOSED == 2, "the queries spell these out");
     " r.id IS NOT NULL AND r.local_id = split_part($1, '@', 1)"                                    \
     " AND $1 IN (r.local_id, r.local_id || '@' || r.host_name, " FULL_ID ") "
 
+/*
+ * Every index of episodes starts with the run. If statistics say that runs have few episodes, the
+ * planner takes any of them, and walks a long run for each row. A column that is held to a range,
+ * unlike one that is held by =, can be sorted by, and that picks the index which has its order.
+ */
+#define EQUALS_IN_ORDER(column, value) " " column " BETWEEN " value " AND " value " "
+#define ONE_BY(column, value) EQUALS_IN_ORDER(column, value) "ORDER BY " column " LIMIT 1"
+
 /* One connection of the pool, which is a snapshot while a thread has it. */
 struct fleet_reader {
     struct snapshot snapshot;
@@ -138,8 +146,7 @@ void fleet_tallies(struct snapshot *snapshot, const struct run_row *run, uint32_
                    struct tally_block *out);
 struct world *fleet_world(struct snapshot *snapshot, const struct run_row *run, uint32_t world);
 struct world *fleet_first_failure(struct snapshot *snapshot, const struct run_row *run);
-/* Not in the table: the world in a state, for the caller to free. NULL if empty, or for an error.
- */
+/* Not in the table: the state's world, for the caller to free. NULL if empty, or on an error. */
 struct world *fleet_decode_state(struct snapshot *snapshot, struct cursor state);
 
 /* episodes.c */

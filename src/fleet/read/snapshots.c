@@ -13,7 +13,8 @@
 
 /*
  * Every query here has an index, which the planner must use even if its statistics are from when a
- * table was nearly empty. A query that only waits for a lock is not one to be narrowed.
+ * table was nearly empty. A wait for a lock ends sooner, so that it is reported as the store's
+ * failure, and not as a query that asks too much.
  */
 static const char session_settings[] =
     "SET statement_timeout = '10s'; SET lock_timeout = '5s'; SET enable_seqscan = off;"
@@ -81,8 +82,7 @@ static void connect_reader(struct fleet_reader *reader) {
     pg_exec(pg, session_settings);
 }
 
-/* `first` does no harm if it is sent twice, as it is when an idle connection turns out to be gone.
- */
+/* `first` is sent a second time if an idle connection turns out to be gone. */
 static struct snapshot *begin_with(struct store *store, enum reader_for purpose,
                                    const char *first) {
     struct fleet_reader *reader = take_reader(fleet_store_of(store), purpose);

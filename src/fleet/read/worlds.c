@@ -58,14 +58,15 @@ struct world *fleet_world(struct snapshot *snapshot, const struct run_row *run, 
 }
 
 struct world *fleet_first_failure(struct snapshot *snapshot, const struct run_row *run) {
-    struct batch_rows rows = fleet_rows_of_run(
-        snapshot, BATCH_FIRST_FAILURE,
+    /* clang-format off */
+    static const char sql[] =
         "SELECT key, ended.state, CASE WHEN ended.state IS NULL THEN (SELECT states FROM worlds"
         "  WHERE run = key AND first_world = failure_world / 64 * 64) END"
         " FROM runs LEFT JOIN LATERAL (SELECT state FROM episodes WHERE run = key"
-        "  AND world = failure_world AND episode = failure_episode LIMIT 1) ended ON true"
-        " WHERE key = ANY($1) AND failure_world >= 0 ORDER BY 1",
-        run, 0);
+        "  AND world = failure_world AND" ONE_BY("episode", "failure_episode") ") ended ON true"
+        " WHERE key = ANY($1) AND failure_world >= 0 ORDER BY 1";
+    /* clang-format on */
+    struct batch_rows rows = fleet_rows_of_run(snapshot, BATCH_FIRST_FAILURE, sql, run, 0);
     if (!batch_next(&rows)) {
         return NULL;
     }
