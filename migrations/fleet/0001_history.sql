@@ -375,8 +375,33 @@ END $$;
 CREATE CONSTRAINT TRIGGER run_arrived AFTER INSERT ON runs DEFERRABLE INITIALLY DEFERRED
 FOR EACH ROW EXECUTE FUNCTION index_texts();
 
+-- How many runs have each key of `tags`.
+CREATE TABLE tag_keys (
+    key text COLLATE "C" PRIMARY KEY,
+    runs bigint NOT NULL
+);
+
+-- Writers take turns, since they meet keys in any order. The lock's number is "simt" in ASCII, and
+-- it is the last that they take before `counters`.
+CREATE FUNCTION count_tag() RETURNS trigger LANGUAGE plpgsql SET search_path = simhealth_data AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(1936289140);
+    IF tg_op = 'INSERT' THEN
+        INSERT INTO tag_keys AS k VALUES (new.key, 1)
+        ON CONFLICT (key) DO UPDATE SET runs = k.runs + 1;
+    ELSE
+        UPDATE tag_keys SET runs = runs - 1 WHERE key = old.key;
+        DELETE FROM tag_keys WHERE key = old.key AND runs = 0;
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE CONSTRAINT TRIGGER tag_arrived AFTER INSERT ON tags DEFERRABLE INITIALLY DEFERRED
+FOR EACH ROW EXECUTE FUNCTION count_tag();
+CREATE TRIGGER tag_deleted AFTER DELETE ON tags FOR EACH ROW EXECUTE FUNCTION count_tag();
+
 -- The run disappears at once, and is purged afterwards. The caller has locked its row, and commits
--- straight away, since hosts wait for `counters`.
+-- straight away, since hosts wait for `counters`. Unless it has locked the group before that row,
+-- it must give way to locks, or it could deadlock with a host.
 CREATE FUNCTION delete_run(run_key bigint, actor text) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     was runs := (SELECT r FROM runs r WHERE key = run_key);
@@ -398,6 +423,10 @@ LANGUAGE plpgsql SET search_path = simhealth_data AS $$
 DECLARE
     its_run runs;
 BEGIN
+    -- In the order of a host's batch, which joins groups before it writes its older runs.
+    IF action = 'delete' THEN
+        PERFORM FROM groups WHERE key = (SELECT group_key FROM runs WHERE key = run_key) FOR UPDATE;
+    END IF;
     SELECT * INTO its_run FROM runs WHERE key = run_key AND id IS NOT NULL FOR UPDATE;
     IF NOT FOUND THEN
         RETURN 'gone';

@@ -43,10 +43,10 @@ PATHS = [
     *(f"/v1/groups/sweep-3/{part}" for part in ("episodes?flag=PEN_FAIL", "pairs", "outcomes")),
     *(f"/v1/runs/long{part}" for part in ("", "/worlds", "/worlds/7?episode=9", "/trend")),
     *(f"/v1/events?{query}" for query in ("", "order=newest", "run=rare&order=newest", "run=long")),
-    *("/v1/causes?name=sweep-3", "/v1/hosts"),
+    *("/v1/causes?name=sweep-3", "/v1/hosts", "/v1/tags"),
 ]
 # These add up all runs, so they are only reported.
-SUMS = ["/v1/tags", "/v1/causes", "/metrics"]
+SUMS = ["/v1/causes", "/metrics"]
 
 
 def ship_originals(folder, database):

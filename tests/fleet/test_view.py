@@ -13,7 +13,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -62,6 +62,24 @@ def events_of(view, **headers):
         yield (json.loads(line[6:]) for line in response if line.startswith(b"data: "))
 
 
+@contextlib.contextmanager
+def transaction(database, first):
+    """Runs `first`, and gives a function that runs more. It is rolled back at the end."""
+    psql = [PROGRAMS / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", database.uri]
+    with subprocess.Popen(psql, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder:
+
+        def run(sql):
+            print(f"{sql}; SELECT 'done';", file=holder.stdin, flush=True)
+            assert "done\n" in iter(holder.stdout.readline, ""), sql
+
+        run(f"SET search_path = simhealth_data; BEGIN; {first}")
+        yield run
+
+
+def waiting_for_locks(database):
+    return database.value("SELECT count(*) FROM pg_locks WHERE NOT granted")
+
+
 @pytest.mark.asan
 def test_a_group_that_spans_hosts_reads_as_one(fleet):
     for host, run in ((fleet.b, "w0"), (fleet.a, "w1"), (fleet.b, "w2")):
@@ -93,8 +111,9 @@ def test_a_group_that_spans_hosts_reads_as_one(fleet):
 @pytest.mark.asan
 def test_equal_ids_stay_apart_and_a_change_never_guesses(fleet):
     view, cli, client = fleet.view, fleet.cli, simhealth.Client(fleet.view.url)
-    fleet.record(fleet.a, "exp", [frame(0)])
-    fleet.record(fleet.b, "exp", press(0, 12))
+    fleet.record(fleet.a, "exp", [frame(0)], tags={"lr": 3, "seed": 1})
+    fleet.record(fleet.b, "exp", press(0, 12), tags={"seed": 2})
+    assert [tag["runs"] for tag in view.get("/v1/tags")["tags"]] == [1, 2]
     assert ids(view) == ["exp@b", "exp"]
     first, second = (view.get(f"/v1/runs/exp@{host}") for host in "ab")
     assert (first["worst_status"], second["worst_status"]) == ("OK", "INVALID")
@@ -110,6 +129,7 @@ def test_equal_ids_stay_apart_and_a_change_never_guesses(fleet):
     assert (client.pin("exp@a"), client.unpin("exp@a")) == (["exp"], ["exp"])
     assert cli.json("delete", "--host", "a") == {"deleted": ["exp"]}
     assert view.error("/v1/runs/exp", "DELETE")[0] == 404
+    assert view.get("/v1/tags")["tags"] == [{"key": "seed", "runs": 1}]
     assert ids(view) == ["exp@b"]
 
     # A host may use an id again once it has deleted the run, which the fleet still has.
@@ -272,17 +292,11 @@ def test_an_idle_connection_that_was_ended_costs_no_request(fleet, database):
 
 
 def test_a_query_whose_client_has_gone_stops_in_the_database_too(fleet, database):
-    def waiting():
-        return database.value("SELECT count(*) FROM pg_locks WHERE NOT granted")
-
-    psql = [PROGRAMS / "psql", "-XqAt", database.uri]
-    with subprocess.Popen(psql, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as locker:
-        print("BEGIN; LOCK simhealth_data.tags; SELECT 1;", file=locker.stdin, flush=True)
-        assert locker.stdout.readline() == "1\n"
+    with transaction(database, "LOCK tags"):
         with contextlib.closing(http.client.HTTPConnection(fleet.view.http)) as connection:
-            connection.request("GET", "/v1/tags")
-            wait_for(waiting)
-        wait_for(lambda: not waiting())
+            connection.request("GET", "/v1/runs?tag=a:b")
+            wait_for(lambda: waiting_for_locks(database))
+        wait_for(lambda: not waiting_for_locks(database))
     assert "lock timeout" not in database.cluster.log.read_text()
 
 
@@ -333,6 +347,40 @@ def test_a_page_takes_few_statements_however_many_runs_it_has(tmp_path, database
             asked = re.findall(r"execute \S+: (.*)", database.cluster.log.read_text()[before:])
             of_runs = [sql for sql in asked if re.search(r"\$1", sql)]
             assert 2 <= len(of_runs) <= 9, path
+
+
+def test_an_episode_is_found_by_its_own_index_whatever_the_statistics(tmp_path, database):
+    with Host(tmp_path / "a", database.uri) as host, Trainer(host, "r", 100) as trainer:
+        for _ in range(10):
+            trainer.episodes([FAILING_M] + [CLEAN_M] * 99)
+    admin = database.as_role("postgres")
+    # As after a vacuum that found the tables empty.
+    admin.run("UPDATE pg_class SET reltuples = 0, relpages = 1 WHERE relname ~ '^episodes_'")
+    settings = "-c session_preload_libraries=auto_explain -c auto_explain.log_min_duration=0"
+    before = len(database.cluster.log.read_text())
+    with View(tmp_path, f"{admin.uri}?options={quote(settings)}") as view:
+        for path in ("", "/episodes?order=newest", "/episodes?world=7", "/worlds/7?episode=3"):
+            view.get(f"/v1/runs/r{path}")
+    log = database.cluster.log.read_text()[before:]
+    plans = re.findall(
+        r"Query Text: SELECT (?:e\.id, e\.|id, |key, ended\.)state.*((?:\n\t.*)+)", log
+    )
+    assert len(plans) == 4
+    for plan in plans:
+        assert "episodes_" in plan and not re.search(r"status_seen|Filter: .*\(episode ", plan), (
+            plan
+        )
+
+
+def test_a_delete_that_waits_for_its_group_holds_up_no_host(fleet, database):
+    fleet.record(fleet.a, "r")
+    # A host's batch locks the groups that its new runs join, and then its other runs.
+    joining = transaction(database, "SELECT FROM groups FOR NO KEY UPDATE")
+    with ThreadPoolExecutor(1) as pool, joining as run:
+        deleting = pool.submit(fleet.view.request, "/v1/runs/r", "DELETE")
+        wait_for(lambda: waiting_for_locks(database))
+        run("SELECT FROM runs FOR NO KEY UPDATE NOWAIT")
+    assert deleting.result()[0] == 200
 
 
 def test_a_failure_replays_from_the_fleet(fleet, database):

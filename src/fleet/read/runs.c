@@ -1,5 +1,4 @@
-/* Reading hosts, runs and groups as a whole: finding and counting them, and how a run was opened.
- */
+/* Finding and counting hosts, runs and groups, and reading how a run was opened. */
 #include "fleet/read/read.h"
 
 #include "store/sqlite/damage.h"
@@ -147,8 +146,8 @@ bool fleet_opening(struct snapshot *snapshot, const struct run_row *run, struct 
     struct batch_rows rows =
         fleet_rows_of_run(snapshot, BATCH_OPENING,
                           "SELECT key, name, engine, stream, policy, dt_s, opened_us, owner,"
-                          " (SELECT id FROM groups g WHERE g.key = group_key) FROM runs WHERE key "
-                          "= ANY($1) ORDER BY 1",
+                          " (SELECT id FROM groups g WHERE g.key = group_key)"
+                          " FROM runs WHERE key = ANY($1) ORDER BY 1",
                           run, 0);
     const struct pg_rows *row = &rows.row;
     if (!batch_next(&rows) || pg_is_null(row, 8)) {
@@ -238,8 +237,7 @@ void fleet_tag_keys(struct snapshot *snapshot, struct scan *scan,
                     void (*visit)(void *, const char *, int64_t)) {
     int64_t position = scan_start(scan);
     struct pg_rows rows =
-        pg_query(pg_of(snapshot),
-                 "SELECT key, count(*) FROM tags GROUP BY key ORDER BY key OFFSET $1 LIMIT $2",
+        pg_query(pg_of(snapshot), "SELECT key, runs FROM tag_keys ORDER BY key OFFSET $1 LIMIT $2",
                  PG_INT(position), PG_INT(fleet_rows_wanted(scan)));
     while (pg_next(&rows) && scan_take(scan, ++position)) {
         visit(scan->context, pg_get_text(&rows, 0), pg_get_integer(&rows, 1));
