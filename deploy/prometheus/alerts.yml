@@ -115,6 +115,16 @@ groups:
             What is left is pinned or protected. Unpin or delete runs, set thin-old-failures or
             max-age, or raise the limit.
 
+      - alert: SimhealthFleetOverLimit
+        expr: max(simhealth_fleet_store_bytes / (simhealth_fleet_store_limit_bytes > 0)) by (job) > 1.1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The fleet is at {{ $value | humanizePercentage }} of its size limit
+          description: >-
+            What is left is pinned or connected, or retention does not keep up. Unpin or delete
+            runs, or start a view with a higher max-store.
+
       - alert: SimhealthShippingLags
         expr: simhealth_ship_lag_seconds > 300
         for: 1m

@@ -113,6 +113,8 @@ tests:
       - {series: 'simhealth_store_limit_bytes{instance="a"}', values: 100x35}
       - {series: 'simhealth_store_bytes{instance="unlimited"}', values: 120x35}
       - {series: 'simhealth_store_limit_bytes{instance="unlimited"}', values: 0x35}
+      - {series: 'simhealth_fleet_store_bytes{instance="view"}', values: 120x35}
+      - {series: 'simhealth_fleet_store_limit_bytes{instance="view"}', values: 100x35}
     promql_expr_test:
       - expr: *firing
         eval_time: 35m
@@ -120,6 +122,7 @@ tests:
           - {labels: '{alertname="SimhealthWriterSaturated", instance="a", severity="warning"}', value: 1}
           - {labels: '{alertname="SimhealthMemoryNearLimit", instance="a", severity="warning"}', value: 1}
           - {labels: '{alertname="SimhealthStoreOverLimit", instance="a", severity="warning"}', value: 1}
+          - {labels: '{alertname="SimhealthFleetOverLimit", severity="warning"}', value: 1}
 
   - name: shipping that lags, is refused or loses history
     interval: 1m

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from support.daemon import ROOT, Daemon, frame, wait_for
+from support.fleet_view import View
 
 CONFIG = ROOT / "deploy/prometheus/prometheus.yml"
 ALERTS = ROOT / "deploy/prometheus/alerts.yml"
@@ -45,14 +46,14 @@ def series_of(daemon):
 class Prometheus:
     """Runs the shipped configuration, changed only in its target, pace and token."""
 
-    def __init__(self, folder, daemon):
+    def __init__(self, folder, daemon, view):
         (folder / "token").write_text(TOKEN)
         config = yaml.safe_load(CONFIG.read_text())
         config["global"] = {"evaluation_interval": "200ms"}
         config["rule_files"] = [str(CONFIG.parent / name) for name in config["rule_files"]]
         config["scrape_configs"][0].update(
             scrape_interval="500ms",
-            static_configs=[{"targets": [daemon.http]}],
+            static_configs=[{"targets": [daemon.http, view.http]}],
             authorization={"credentials_file": str(folder / "token")},
         )
         (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
@@ -87,11 +88,16 @@ def prometheus(tmp_path_factory, postgres):
     (folder / "tokens").write_text(f"read {TOKEN}\nwrite another-{TOKEN}\n")
     (folder / "tokens").chmod(0o600)
     fleet = postgres.create_database()
-    with Daemon(folder, "--tokens", folder / "tokens", "--ship", fleet.uri) as daemon:
-        server = Prometheus(folder, daemon)
+    tokens = "--tokens", folder / "tokens"
+    with (
+        Daemon(folder, *tokens, "--ship", fleet.uri) as daemon,
+        View(folder, fleet.uri, *tokens) as view,
+    ):
+        server = Prometheus(folder, daemon, view)
         try:
             wait_for(server.ready, "Prometheus to start")
             wait_for(lambda: server.query("rate(simhealth_frames_total[5m])"), "two scrapes")
+            wait_for(lambda: server.query("simhealth_fleet_store_bytes"), "the view's metrics")
             yield server
         finally:
             server.process.terminate()
