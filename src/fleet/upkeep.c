@@ -7,7 +7,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -15,6 +17,8 @@
 /* The pause before trying to lead doubles from the first of these to the second. */
 #define FIRST_RETRY_MS 250
 #define LAST_RETRY_MS 60000
+/* A view whose limits have yet to be stored pauses no longer, since others work by the old ones. */
+#define LIMITS_RETRY_MS 1000
 /* Planning takes no more than one part in this many of the time, with and without work to do. */
 #define BUSY_PLANNING_PARTS 10
 #define IDLE_PLANNING_PARTS 100
@@ -25,8 +29,10 @@
 struct fleet_upkeep {
     const char *uri;
     struct fleet_limits limits;
-    bool has_limits_to_store;
+    bool is_view;
+    char told_fleet[64];         /* the identity of the fleet that has been given the limits */
     struct store_options log_to; /* only `warn` and its context */
+    void (*inform)(void *context, const char *message);
     pthread_t thread;
     int stop_fd;
     struct pg pg;
@@ -66,20 +72,42 @@ static void name_flags(struct pg *pg) {
 
 #define LIMIT_OR_NULL(value) PG_INT_IF((value) != FLEET_LIMIT_UNCHANGED, value)
 
-static void store_limits(struct fleet_upkeep *upkeep) {
-    const struct fleet_limits *limits = &upkeep->limits;
-    const char *now =
-        pg_text(&upkeep->pg,
-                "UPDATE retention SET keep_episodes = coalesce($1, keep_episodes),"
-                " keep_failures = coalesce($2, keep_failures), max_store = coalesce($3, max_store),"
-                " max_age_s = coalesce($4, max_age_s)"
-                " RETURNING format('keep-episodes=%s keep-failures=%s max-store=%s max-age=%ss',"
-                " keep_episodes, keep_failures, max_store, max_age_s)",
-                LIMIT_OR_NULL(limits->keep_episodes), LIMIT_OR_NULL(limits->keep_failures),
-                LIMIT_OR_NULL(limits->max_store_bytes), LIMIT_OR_NULL(limits->max_age_s));
-    if (now) {
-        store_warn(&upkeep->log_to, "limits are now %s", now);
-        upkeep->has_limits_to_store = false;
+static bool changes_any(const struct fleet_limits *limits) {
+    return limits->keep_episodes != FLEET_LIMIT_UNCHANGED ||
+           limits->keep_failures != FLEET_LIMIT_UNCHANGED ||
+           limits->max_store_bytes != FLEET_LIMIT_UNCHANGED ||
+           limits->max_age_s != FLEET_LIMIT_UNCHANGED;
+}
+
+static void store_limits(struct pg *pg, const struct fleet_limits *limits) {
+    pg_run(pg,
+           "UPDATE retention SET keep_episodes = coalesce($1, keep_episodes),"
+           " keep_failures = coalesce($2, keep_failures), max_store = coalesce($3, max_store),"
+           " max_age_s = coalesce($4, max_age_s)",
+           LIMIT_OR_NULL(limits->keep_episodes), LIMIT_OR_NULL(limits->keep_failures),
+           LIMIT_OR_NULL(limits->max_store_bytes), LIMIT_OR_NULL(limits->max_age_s));
+}
+
+/* Once for each fleet: a database that is made anew must not fall back on the defaults. */
+static void tell_limits(struct fleet_upkeep *upkeep, bool may_write) {
+    struct pg *pg = &upkeep->pg;
+    const char *found = pg_text(pg, "SELECT identity FROM counters");
+    if (!found || strcmp(found, upkeep->told_fleet) == 0) {
+        return;
+    }
+    char identity[sizeof upkeep->told_fleet];
+    snprintf(identity, sizeof identity, "%s", found);
+    if (changes_any(&upkeep->limits) && may_write) {
+        store_limits(pg, &upkeep->limits);
+    } else if (changes_any(&upkeep->limits)) {
+        store_warn(&upkeep->log_to, "limits are unchanged, because this view may only read");
+    }
+    const char *line = pg_text(
+        pg, "SELECT format('limits are now keep-episodes=%s keep-failures=%s max-store=%s"
+            " max-age=%ss', keep_episodes, keep_failures, max_store, max_age_s) FROM retention");
+    if (line) {
+        upkeep->inform(upkeep->log_to.context, line);
+        memcpy(upkeep->told_fleet, identity, sizeof identity);
     }
 }
 
@@ -90,18 +118,15 @@ static bool try_to_lead(struct fleet_upkeep *upkeep) {
     if (!pg_connect(pg, upkeep->uri, "retention", &error) || !fleet_check_schema(pg, &error)) {
         return false;
     }
-    if (!pg_integer(pg, "SELECT has_table_privilege('retention', 'UPDATE')"
-                        " AND current_setting('transaction_read_only') = 'off'")) {
-        if (pg_end(pg, &error) && upkeep->has_limits_to_store) {
-            store_warn(&upkeep->log_to, "limits are unchanged, because this view may only read");
-            upkeep->has_limits_to_store = false;
-        }
+    bool may_write = pg_integer(pg, "SELECT has_table_privilege('retention', 'UPDATE')"
+                                    " AND current_setting('transaction_read_only') = 'off'");
+    if (upkeep->is_view) {
+        tell_limits(upkeep, may_write);
+    }
+    if (!may_write) {
         return false;
     }
     name_flags(pg);
-    if (upkeep->has_limits_to_store) {
-        store_limits(upkeep);
-    }
     /* A leader that hangs loses its session, and so the lock. Its number is "simr" in ASCII. */
     pg_exec(pg, "SET idle_session_timeout = '5min'");
     bool leads = pg_integer(pg, "SELECT pg_try_advisory_lock(1936289138)");
@@ -175,13 +200,18 @@ static void lead(struct fleet_upkeep *upkeep) {
 
 static void *work(void *context) {
     struct fleet_upkeep *upkeep = context;
-    for (int64_t retry_ms = FIRST_RETRY_MS; pause_ms(upkeep, retry_ms);
-         retry_ms = smaller(2 * retry_ms, LAST_RETRY_MS)) {
+    pthread_setname_np(pthread_self(), "fleet-upkeep");
+    int64_t retry_ms = FIRST_RETRY_MS;
+    while (pause_ms(upkeep, retry_ms)) {
         if (try_to_lead(upkeep)) {
             lead(upkeep);
             removal_log_write(&upkeep->removals, &upkeep->log_to);
         }
         pg_close(&upkeep->pg);
+        retry_ms = smaller(2 * retry_ms, LAST_RETRY_MS);
+        if (upkeep->is_view && !upkeep->told_fleet[0]) {
+            retry_ms = smaller(retry_ms, LIMITS_RETRY_MS);
+        }
     }
     return NULL;
 }
@@ -195,7 +225,8 @@ struct fleet_upkeep *fleet_upkeep_start(const struct fleet_upkeep_options *optio
     }
     *upkeep = (struct fleet_upkeep){
         .uri = options->uri,
-        .has_limits_to_store = options->limits,
+        .is_view = options->limits,
+        .inform = options->inform,
         .log_to = {.warn = options->warn, .context = options->context},
         .stop_fd = eventfd(0, EFD_CLOEXEC),
         .pg = {.timeout_ms = TIMEOUT_MS, .watch = watch_for_stop, .watch_context = upkeep},

@@ -22,8 +22,9 @@ struct fleet_limits {
 
 struct fleet_upkeep_options {
     const char *uri;                   /* must last until the stop */
-    const struct fleet_limits *limits; /* to store once the database answers; or NULL */
-    /* A line for the log, on the upkeep's thread. */
+    const struct fleet_limits *limits; /* a view's, to store and log; NULL on a host */
+    /* Each takes a line for the log, on the upkeep's thread. */
+    void (*inform)(void *context, const char *message);
     void (*warn)(void *context, const char *message);
     void *context;
 };

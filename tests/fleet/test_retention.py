@@ -60,8 +60,7 @@ def pass_time(database, seconds):
     database.run(
         f"""BEGIN; UPDATE retention SET age_clock_us = age_clock_us + 901e6;
         SELECT retention_plan();
-        UPDATE retention SET age_clock_us = age_clock_us + {seconds}e6; COMMIT;
-        UPDATE runs SET heard_us = heard_us - {seconds}e6"""
+        UPDATE retention SET age_clock_us = age_clock_us + {seconds}e6; COMMIT"""
     )
 
 
@@ -137,6 +136,8 @@ def test_a_view_sets_counts_that_leave_an_even_sample_and_whole_totals(host, dat
 
     with View(tmp_path, database.uri, "--max-age", "30d") as view:
         assert "keep-episodes=200 keep-failures=40" in logged(view, "limits are now")
+    with View(tmp_path, database.uri) as view:
+        assert "max-age=2592000s" in logged(view, "limits are now")
     database.run("DELETE FROM pins")
     finish(database)
     assert 100 < len(numbers(database, "pinned")) <= 200
@@ -260,6 +261,94 @@ def test_age_counts_from_arrival_and_ignores_a_jump_of_the_clock(host, database)
     assert count(database, "events WHERE run_id = 'old'") == 0
 
 
+def take_away_episodes(database):
+    """Leaves a stopped host's runs as they are in a backlog, when only their rows have arrived."""
+    database.run(
+        """BEGIN; SELECT FROM retention FOR UPDATE;
+        TRUNCATE episodes, events, sweeps, thinned; UPDATE samples SET shipped = 0, bytes = 0;
+        UPDATE runs SET heard_us = 0; UPDATE hosts SET lag_us = 5e6; COMMIT"""
+    )
+
+
+def test_an_old_run_is_not_deleted_while_its_backlog_arrives(host, database):
+    host.record({"run": "old"}, HEALTHY)
+    catch_up(host, database)
+    host.stop()
+    take_away_episodes(database)
+    finish(database, max_age_s=HOUR_S)
+    assert run_ids(database) == ["old"]
+    pass_time(database, HOUR_S)
+    finish(database)
+    assert run_ids(database) == []
+
+
+def test_attachments_that_arrive_before_their_episodes_wait_for_them(host, database):
+    record_attached(host, "r", [b"a replay"])
+    catch_up(host, database)
+    host.stop()
+    take_away_episodes(database)
+    finish(database)
+    pass_time(database, HOUR_S)
+    finish(database)
+    assert count(database, "attachments") == count(database, "contents") == 1
+
+
+@pytest.mark.parametrize(
+    ("limit", "rescue"),
+    [
+        ("max_age_s", "UPDATE retention SET max_age_s = 0"),
+        ("max_store", "UPDATE retention SET max_store = 0"),
+        ("max_age_s", "SELECT change_run(key, 'pin', 'me', NULL) FROM runs"),
+        ("max_store", "SELECT change_run(key, 'pin', 'me', NULL) FROM runs"),
+    ],
+)
+def test_a_mended_limit_or_a_pin_stops_what_has_been_planned(host, database, limit, rescue):
+    host.record({"run": "empty"}, [])
+    host.record({"run": "r"}, HEALTHY * 2)
+    catch_up(host, database)
+    host.stop()
+    pass_time(database, HOUR_S)
+    finish(database)
+    database.run(f"UPDATE retention SET {limit} = 1; SELECT retention_plan()")
+    assert count(database, "sweeps WHERE job LIKE 'delete%'") > 0
+    database.run(f"{rescue}; SELECT retention_step() FROM generate_series(1, 5)")
+    assert run_ids(database) == ["empty", "r"] and numbers(database, "r") == [0, 1]
+
+
+def test_only_a_view_sets_the_limits_and_it_sets_them_again_in_a_new_database(database, tmp_path):
+    limits = "SELECT keep_episodes, max_store, max_age_s FROM retention"
+    own = "--keep-episodes", "7", "--max-store", "1GiB", "--max-age", "1h"
+    with Host(tmp_path / "a", database.uri, *own):
+        wait_for(lambda: count(database, LEADERS) == 1, "a leader")
+        assert database.run(limits) == f"100000|{100 << 30}|0"
+        with View(tmp_path, database.uri, "--keep-episodes", "0") as view:
+            logged(view, "limits are now keep-episodes=0 ")
+            database.run(
+                "BEGIN; UPDATE retention SET keep_episodes = DEFAULT;"
+                " UPDATE counters SET identity = DEFAULT; COMMIT"
+            )
+            wait_for(lambda: database.run(limits) == f"0|{100 << 30}|0", "the limits")
+
+
+def test_a_dump_that_is_restored_keeps_its_samples_and_ages(host, database):
+    host.record({"run": "r"}, HEALTHY * 100)
+    catch_up(host, database)
+    host.stop()
+    finish(database, keep_episodes=10, max_age_s=2 * HOUR_S)
+    pass_time(database, HOUR_S)
+    copy = database.cluster.create_database()
+    copy.run(subprocess.check_output([PROGRAMS / "pg_dump", database.uri], text=True))
+    assert (
+        copy.run("SELECT retention_plan(); SELECT count(job) FROM sweeps WHERE job = 'thin'")
+        == "f\n0"
+    )
+    finish(copy)
+    assert numbers(copy, "r") == numbers(database, "r") != []
+    pass_time(copy, HOUR_S)
+    finish(copy)
+    assert run_ids(copy) == []
+
+
 def test_a_deleted_run_leaves_no_row_and_only_the_contents_that_others_have(host, database):
     shared, own = b"shared" * 1000, b"its own" * 1000
     record_attached(host, "stays", [shared])
@@ -290,12 +379,17 @@ def test_what_is_left_of_deletes_is_bounded(host, database):
     catch_up(host, database)
     database.run(
         """
+        BEGIN;
+        INSERT INTO events (id, run, at_us, type) SELECT n, 0, 0, 4 FROM generate_series(1, 100001) n;
+        UPDATE counters SET last_event = 100001;
         INSERT INTO deleted_runs VALUES ('forgotten', 1, 1);
         ALTER TABLE deleted_runs ALTER number RESTART 100000;
-        INSERT INTO deleted_runs VALUES ('kept', 1, 1), ('kept', 2, 1)"""
+        INSERT INTO deleted_runs VALUES ('kept', 1, 1), ('kept', 2, 1);
+        COMMIT"""
     )
     finish(database)
     assert database.rows("SELECT identity FROM deleted_runs") == [{"identity": "kept"}] * 2
+    assert database.run("SELECT min(id), count(*) FROM events") == "2|100000"
 
 
 @contextlib.contextmanager
@@ -328,6 +422,23 @@ def test_a_step_that_never_ends_holds_up_no_host(host, database):
             sender.ask({"type": "sync"})
             catch_up(host, database)
             assert count(database, "episodes") == 600
+
+
+def test_purging_gives_way_to_a_lock_and_costs_no_other_run_its_place(host, database):
+    chance = random.Random(2)
+    record_attached(host, "goes", [chance.randbytes(50_000) for _ in range(4)])
+    host.record({"run": "stays"}, HEALTHY * 50)
+    catch_up(host, database)
+    host.stop()
+    finish(database)
+    database.run("SELECT change_run(key, 'delete', 'me', NULL) FROM runs WHERE id = 'goes'")
+    with holding_locks(database, "SELECT FROM attachments FOR UPDATE"):
+        assert database.value("SELECT has_worked FROM retention_step()") is False
+    with holding_locks(database, "SELECT FROM contents FOR KEY SHARE"):
+        finish(database, max_store=100_000)
+        assert count(database, "contents") == 4
+    finish(database)
+    assert count(database, "contents") == 0 and len(numbers(database, "stays")) == 50
 
 
 def test_one_daemon_leads_and_another_takes_over(host, database, tmp_path):
