@@ -262,11 +262,11 @@ def test_age_counts_from_arrival_and_ignores_a_jump_of_the_clock(host, database)
 
 
 def take_away_episodes(database):
-    """Leaves a stopped host's runs as they are in a backlog, when only their rows have arrived."""
+    """Leaves a stopped host's runs as closed ones are in a backlog, before their history."""
     database.run(
         """BEGIN; SELECT FROM retention FOR UPDATE;
         TRUNCATE episodes, events, sweeps, thinned; UPDATE samples SET shipped = 0, bytes = 0;
-        UPDATE runs SET heard_us = 0; UPDATE hosts SET lag_us = 5e6; COMMIT"""
+        UPDATE runs SET state = 2, heard_us = 0; UPDATE hosts SET lag_us = 5e6; COMMIT"""
     )
 
 
@@ -291,6 +291,10 @@ def test_attachments_that_arrive_before_their_episodes_wait_for_them(host, datab
     pass_time(database, HOUR_S)
     finish(database)
     assert count(database, "attachments") == count(database, "contents") == 1
+    database.run("UPDATE hosts SET lag_us = 0; UPDATE counters SET last_event = last_event + 1")
+    pass_time(database, HOUR_S)
+    finish(database)
+    assert count(database, "attachments") == count(database, "contents") == 0
 
 
 @pytest.mark.parametrize(
