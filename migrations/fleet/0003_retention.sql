@@ -83,7 +83,7 @@ CREATE TABLE sweeps (
     events bigint NOT NULL DEFAULT 0, -- how many it has, up to the id in the next column
     counted_event bigint NOT NULL DEFAULT 0,
     bytes bigint NOT NULL DEFAULT 0, -- without the contents of attachments
-    attached_bytes bigint NOT NULL DEFAULT 0, -- of the contents that only one of its episodes has
+    attached_bytes bigint NOT NULL DEFAULT 0, -- of the contents that no other attachment has
     removable_bytes bigint NOT NULL DEFAULT 0 -- of those two, by thinning
 ) WITH (fillfactor = 70);
 CREATE INDEX sweeps_due ON sweeps (run) WHERE job IS NOT NULL;

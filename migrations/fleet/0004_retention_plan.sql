@@ -77,13 +77,16 @@ DECLARE
     excess_bytes bigint := limits.used_bytes - limits.max_store;
     removable bigint;
     lasting bigint;
+    pinned bigint;
 BEGIN
     SELECT coalesce(sum(removable_bytes), 0),
            coalesce(sum(whole_bytes - removable_bytes) FILTER (WHERE NOT is_connected), 0)
     INTO removable, lasting FROM unpinned;
-    -- Each run has counted the contents that it shares with others.
-    lasting := least(lasting, limits.used_bytes - removable - (
-        SELECT coalesce(sum(bytes + attached_bytes), 0) FROM sweeps JOIN pins USING (run)));
+    pinned := (SELECT coalesce(sum(bytes), 0) FROM sweeps JOIN pins USING (run)) + (
+        SELECT coalesce(sum(received), 0) FROM contents
+        WHERE id IN (SELECT content FROM attachments JOIN pins USING (run)));
+    -- Each run's whole_bytes has counted the contents that it shares with others.
+    lasting := least(lasting, limits.used_bytes - removable - pinned);
     IF lasting > limits.max_store / 4
        AND (lasting > 2 * removable OR removable <= limits.max_store / 20) THEN
         PERFORM plan_deleting(least(excess_bytes, lasting - limits.max_store / 4,

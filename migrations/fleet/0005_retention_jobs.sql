@@ -129,10 +129,9 @@ BEGIN
         oldest_episode = (SELECT min(id) FROM episodes WHERE run = run_key),
         tidy_at_event = coalesce(tidy_at_event, (SELECT last_event FROM counters)),
         attached_bytes = (
-            SELECT coalesce(sum(size), 0) FROM (
-                SELECT min(size) AS size FROM attachments
-                WHERE run = run_key AND content IS NOT NULL
-                GROUP BY content HAVING count(*) = 1) a),
+            SELECT coalesce(sum(size), 0) FROM attachments a
+            WHERE run = run_key AND content IS NOT NULL AND NOT EXISTS (
+                SELECT FROM attachments WHERE content = a.content AND ctid != a.ctid OFFSET 0)),
         bytes = 1500 + length(its_run.policy) + 200 * events + (
             SELECT coalesce(sum(bytes), 0) FROM (
                 SELECT bytes + 300 AS bytes FROM kinds WHERE run = run_key

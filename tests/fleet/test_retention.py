@@ -212,6 +212,21 @@ def test_the_size_is_paid_for_by_the_largest_run_and_frees_its_attachments(host,
     assert_even(numbers(database, "large"), 100)
 
 
+def test_no_failure_goes_for_contents_that_another_run_keeps(host, database):
+    chance = random.Random(3)
+    shared, own = ([chance.randbytes(20_000) for _ in range(20)] for _ in range(2))
+    for run, contents in (("pinned", shared), ("same", shared), ("own", own)):
+        record_attached(host, run, contents)
+    catch_up(host, database)
+    pin(database, "pinned")
+    database.run("UPDATE sweeps SET terms = NULL")
+    finish(database)
+    limit = database.value("SELECT used_bytes FROM retention") - 150_000
+    finish(database, rounds=10, max_store=limit)
+    assert database.value("SELECT used_bytes FROM retention") <= limit
+    assert len(numbers(database, "same")) == 20 > len(numbers(database, "own")) > 2
+
+
 def test_whole_runs_go_for_the_size_oldest_first_but_not_pinned_or_connected_ones(host, database):
     with host.connect() as sender:
         sender.ask({"type": "open", "run": "connected"})
