@@ -153,4 +153,8 @@ void stale_put_fix(struct buf *out, enum bound bound) {
     };
     assert(bound != BOUND_NONE);
     buf_printf(out, "Make the change in an mjSpec and recompile, or %s", shortcuts[bound]);
+    /* mj_setConst can stop with a fatal error at a geom that was compiled without masks. */
+    if (bound != BOUND_LEAF && bound != BOUND_MASKS) {
+        buf_puts(out, ". From MuJoCo 4.1, calling mj_setConst after the edit is enough");
+    }
 }

@@ -239,7 +239,27 @@ def test_a_run_that_never_failed_says_what_to_give_instead(cli, daemon):
     with simhealth.watch(model, mujoco.MjData(model), name="slip", server=server) as watch:
         watch.step(10)
 
-    assert "give the model's file" in cli.error("fix", "slip")
+    refusal = cli.error("fix", "slip")
+    assert "give the model's file" in refusal and refusal.rstrip().endswith("fix.md' shows")
+
+
+def test_a_warning_that_only_the_program_shows_is_cured_once_escalated(cli, daemon):
+    model = mujoco.MjModel.from_xml_string("""<mujoco><worldbody>
+      <body><joint name="tilt" axis="0 1 0" damping="2"/>
+        <geom type="box" size=".2 .2 .02" mass="1"/></body>
+      <body pos="0 0 .05"><freejoint/><geom type="box" size=".04 .04 .03" mass=".3"/></body>
+    </worldbody><actuator><position joint="tilt" kp="50"/></actuator></mujoco>""")
+    assert simhealth.check(model, 1)["status"] == "OK"
+    data = mujoco.MjData(model)
+    policy = {"profile": "training", "escalate": ["CREEP"]}
+    with simhealth.watch(model, data, name="tray", policy=policy, server=daemon.server) as watch:
+        while data.time < 1:
+            data.ctrl[0] = 0.35 * data.time
+            watch.step()
+
+    report = cli.json("fix", "tray", "--budget", 600)
+
+    assert (report["status"], report["flags_before"]) == ("cured", ["CREEP"])
 
 
 def test_an_interrupt_ends_it_by_that_signal(alone):

@@ -95,7 +95,7 @@ def test_check_and_explain_name_stale_bounds():
     assert "bounds are stale: platform sticks 319.6 mm out" in pair["note"]
     assert pair["changes"] == [
         "Make the change in an mjSpec and recompile, or compile the geom at its largest size, and "
-        "only shrink it."
+        "only shrink it. From MuJoCo 4.1, calling mj_setConst after the edit is enough."
     ]
 
 
@@ -145,6 +145,18 @@ def test_each_kind_of_bound_really_loses_a_contact(edit, geom, offset, words):
     (finding,) = simhealth.check(model, 0.01)["findings"]
     assert finding["code"] == "stale_bounds"
     assert geom in finding["message"]
+
+
+@pytest.mark.skipif(mujoco.mj_version() < 4_001_000, reason="mj_setConst leaves the bounds")
+@pytest.mark.parametrize("edit", [move_mesh, thicken, shift_centre, give_masks])
+def test_set_const_cures_the_bounds_for_which_it_is_advised(edit):
+    model, data = load(SHELF)
+    edit(model)
+    (finding,) = simhealth.check(model, 0.01)["findings"]
+    assert ("mj_setConst" in finding["message"]) == (edit is not give_masks)
+    if edit is not give_masks:
+        mujoco.mj_setConst(model, data)
+        assert simhealth.check(model, 0.01)["findings"] == []
 
 
 def test_edits_that_lose_no_contact_are_quiet():

@@ -70,7 +70,8 @@ static bool open_failure(struct job *job, const struct args *args, const struct 
             struct error why = *error;
             return error_set(error, why.code,
                              "%s; give the model's file instead, or use simhealth.fix in Python "
-                             "with your controller",
+                             "with your controller. To store the states of a flag that only "
+                             "warns, escalate it, as 'simhealth help fix.md' shows",
                              why.message);
         }
         return error_context(error, "%s is not a model file, so it was taken for a run",

@@ -18,7 +18,8 @@ static const struct {
     {FLAG_TUNNEL, CAUSE_STALE_BOUNDS, "recompile_model",
      "a geom was enlarged, moved or given masks after the model was compiled, and makes no "
      "contacts outside its old bounds: make the change in the MJCF or MjSpec and compile again, or "
-     "compile it at its largest size and only shrink it"},
+     "compile it at its largest size and only shrink it; from MuJoCo 4.1, calling mj_setConst "
+     "after a resize or a move is enough"},
     {FLAG_OVERFLOW, CAUSE_DENSE_HEIGHTFIELD, "coarser_heightfield",
      "coarsen the heightfield's grid (fewer rows and columns) until the geom covers no more than "
      "about 4 by 4 cells, or move to MuJoCo 4.1 or later"},
