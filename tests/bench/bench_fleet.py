@@ -18,6 +18,8 @@ from support.shipping import Host
 
 # Long enough for several rounds of a live run's details, and shorter than keep-episodes lasts.
 TRAINING_S = 40
+# One of a fleet's daemons also leads its retention, as this one does.
+SHIPPING_THREADS = {"shipper\n", "fleet-upkeep\n"}
 
 
 def server_cpu_s(cluster):
@@ -55,8 +57,10 @@ class Pair:
         daemons = [process_cpu_s(daemon.process.pid) for daemon in self.daemons]
         pid = self.daemons[0].process.pid
         names = Path(f"/proc/{pid}/task").glob("*/comm")
-        (tid,) = (name.parent.name for name in names if name.read_text() == "shipper\n")
-        return np.array([thread_cpu_s(pid, tid), *daemons, *server_usage(self.database)])
+        tids = [name.parent.name for name in names if name.read_text() in SHIPPING_THREADS]
+        assert len(tids) == len(SHIPPING_THREADS)
+        shipping_s = sum(thread_cpu_s(pid, tid) for tid in tids)
+        return np.array([shipping_s, *daemons, *server_usage(self.database)])
 
 
 def trainer(scratch):
@@ -84,7 +88,7 @@ def trainer(scratch):
             100 * shipper_s / (shipping_s - shipper_s),
             "%",
             at_most=15,
-            detail=f"{shipper_s * 1e3:.3g} ms a second in its thread, against the daemon's others",
+            detail=f"{shipper_s * 1e3:.3g} ms a second in its threads, against the others",
         )
         yield Result(
             "the same, from the whole of two daemons, which is noisier",
