@@ -117,6 +117,8 @@ def test_the_size_limit_takes_what_is_shipped_first_and_counts_the_rest(tmp_path
         lost = wait_for(lambda: host.shipping["lost"]["episodes"])
         assert metric(host, 'ship_lost_total{what="episodes"}') == lost
     assert database.value("SELECT lost_episodes FROM hosts") == lost
+    # Seven episodes in ten have a flag, whose event goes with them.
+    assert database.value("SELECT lost_events FROM hosts") > lost / 2
 
 
 def test_the_age_limit_gives_unshipped_runs_twice_as_long(tmp_path, link):

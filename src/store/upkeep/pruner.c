@@ -106,17 +106,21 @@ bool pruner_may_go_on(const struct pruner *pruner, const struct stored_episode *
     return pruner->may_reopen && episode->ended_by == ENDED_BY_CLOSE;
 }
 
-static void remove_belongings(struct pruner *pruner, const struct stored_episode *episode) {
+static int64_t remove_belongings(struct pruner *pruner, const struct stored_episode *episode,
+                                 int64_t shipped_event) {
     const struct world_summary *summary = &episode->summary;
+    int64_t unshipped = 0;
     if (summary->worst_status == STATUS_INVALID && episode->last_event > pruner->passed_through) {
         passing_events_add(pruner->db, episode->last_event);
     } else {
-        remove_events(&pruner->marker, episode->last_event, INT64_MAX);
+        unshipped = remove_events(&pruner->marker, episode->last_event, shipped_event);
     }
     attachments_retire(pruner->db, pruner->run, summary->world, (int64_t)summary->episode);
+    return unshipped;
 }
 
-void pruner_remove(struct pruner *pruner, const struct stored_episode *episode) {
+int64_t pruner_remove(struct pruner *pruner, const struct stored_episode *episode,
+                      int64_t shipped_event) {
     struct db *db = pruner->db;
     const struct world_summary *summary = &episode->summary;
     purge_episode(db, episode->id);
@@ -124,8 +128,9 @@ void pruner_remove(struct pruner *pruner, const struct stored_episode *episode) 
                        summary->seen_flags);
     int64_t attached =
         attachments_charged(db, episode->run, summary->world, (int64_t)summary->episode);
+    int64_t unshipped_events = 0;
     if (!pruner_may_go_on(pruner, episode)) {
-        remove_belongings(pruner, episode);
+        unshipped_events = remove_belongings(pruner, episode, shipped_event);
     }
     struct sample *sample = samples_get(&pruner->samples, episode_kind(summary));
     if (sample) {
@@ -136,6 +141,7 @@ void pruner_remove(struct pruner *pruner, const struct stored_episode *episode) 
     }
     pruner->removed++;
     pruner->removed_failures += summary->worst_status == STATUS_INVALID;
+    return unshipped_events;
 }
 
 int64_t pruner_first_with_flag(struct pruner *pruner, enum flag flag) {

@@ -33,8 +33,9 @@ void pruner_end(struct pruner *pruner);
 bool pruner_may_go_on(const struct pruner *pruner, const struct stored_episode *episode);
 /* The id of the run's oldest kept episode that saw the flag, which thinning leaves; or 0. */
 int64_t pruner_first_with_flag(struct pruner *pruner, enum flag flag);
-/* Removes it whatever it is. */
-void pruner_remove(struct pruner *pruner, const struct stored_episode *episode);
+/* Removes it whatever it is. Returns how many events with ids past `shipped_event` went with it. */
+int64_t pruner_remove(struct pruner *pruner, const struct stored_episode *episode,
+                      int64_t shipped_event);
 /* Whether it is outside its kind's sample, and not one that always stays. */
 bool pruner_is_surplus(struct pruner *pruner, const struct stored_episode *episode);
 

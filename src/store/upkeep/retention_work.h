@@ -48,12 +48,12 @@ static inline bool is_spared(const struct work *work, int64_t run) {
            damage_is_set_aside(work->store, run);
 }
 
-/* Removes the episode, and counts it as lost if it has not been shipped. */
+/* Removes the episode, and counts it and its events as lost if they have not been shipped. */
 static inline void work_remove_episode(struct work *work, struct pruner *pruner,
                                        const struct stored_episode *episode) {
     struct unshipped *unshipped = &work->retention->unshipped;
     unshipped->losing.episodes += episode->id > unshipped->shipped.episode;
-    pruner_remove(pruner, episode);
+    unshipped->losing.events += pruner_remove(pruner, episode, unshipped->shipped.event);
 }
 
 /* Has a step come no later than that. */

@@ -210,7 +210,7 @@ static void remove_leftovers(struct keeper *keeper) {
     for (size_t i = 0; i < keeper->replaced_ids.size / sizeof *ids; i++) {
         struct stored_episode episode;
         if (episode_load(pruner->db, ids[i], &episode) && pruner_is_surplus(pruner, &episode)) {
-            pruner_remove(pruner, &episode);
+            pruner_remove(pruner, &episode, INT64_MAX);
         }
     }
     const struct place *places = (struct place *)keeper->places.data;
