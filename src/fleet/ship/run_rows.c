@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "fleet/world_block.h"
 
-/* A live run's details wait this many times as long as they took to read, within a bound. */
-#define DETAILS_PAUSE_FACTOR 2000
+/* At one batch a second, a live run's details wait this many times as long as they took to read. */
+#define DETAILS_PAUSE_FACTOR 5000
 #define LONGEST_DETAILS_PAUSE_NS (60 * NS_PER_S)
 
 struct writing {
@@ -275,7 +275,8 @@ static bool put_arrays(struct writing *writing) {
     put_array(writing, has_details, put_worlds, NULL);
     followed->round_cost_ns += clock_thread_cpu_ns() - start_ns;
     if (has_details && !followed->next_world) {
-        int64_t pause_ns = followed->round_cost_ns * DETAILS_PAUSE_FACTOR;
+        int64_t rate_hz = writing->batch->uplink->options->rate_hz;
+        int64_t pause_ns = followed->round_cost_ns * DETAILS_PAUSE_FACTOR / rate_hz;
         followed->details = followed->round;
         followed->details_due_ns =
             clock_monotonic_ns() + smaller(pause_ns, LONGEST_DETAILS_PAUSE_NS);
