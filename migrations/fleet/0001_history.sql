@@ -32,6 +32,7 @@ RETURN (extract(epoch FROM statement_timestamp()) * 1000000)::bigint;
 CREATE TABLE hosts (
     key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     identity text NOT NULL, -- the store's; a copy that ships as a new store has the same
+    branch bigint NOT NULL DEFAULT 0, -- such copies are numbered from 1
     name text COLLATE "C" NOT NULL,
     version text NOT NULL,
     heard_us bigint NOT NULL DEFAULT now_us(), -- by the database's clock
@@ -55,9 +56,9 @@ CREATE TABLE hosts (
     last_run bigint NOT NULL DEFAULT 0,
     last_episode bigint NOT NULL DEFAULT 0,
     last_event bigint NOT NULL DEFAULT 0,
-    last_attachment bigint NOT NULL DEFAULT 0
+    last_attachment bigint NOT NULL DEFAULT 0,
+    UNIQUE (identity, branch)
 ) WITH (fillfactor = 30);
-CREATE INDEX hosts_by_identity ON hosts (identity);
 
 -- The runs that one launch opened under one name and owner, on any hosts. Lock its row to join it
 -- or to leave it.

@@ -4,12 +4,8 @@
 -- These types are a wire format, which src/fleet/ship/batch.c and run_rows.c write field by field.
 -- They never change. A later release adds ship_2, and keeps ship_1 working for older daemons.
 
--- A store's copies that ship as new stores are numbered from 1.
-ALTER TABLE hosts ADD COLUMN branch bigint NOT NULL DEFAULT 0;
-DROP INDEX hosts_by_identity;
-ALTER TABLE hosts ADD UNIQUE (identity, branch);
-
--- A host never sends a run as new twice, but such a copy would. This keeps deleted runs away.
+-- A host never sends a run as new twice, but a copy of its store that ships as a new one would.
+-- This keeps deleted runs away.
 CREATE TABLE deleted_runs (
     identity text,
     local_key bigint,
