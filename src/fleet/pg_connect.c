@@ -69,7 +69,8 @@ bool pg_check_uri(const char *uri, struct error *error) {
         return error_set(
             error, ERROR_BAD_CONFIG,
             "expected a URI like postgresql://USER@HOST:PORT/DATABASE?NAME=VALUE, with only "
-            "parameters that libpq knows; write any @, /, ? or %% within a part as %%40, %%2F, %%3F or %%25");
+            "parameters that libpq knows; write any @, /, ? or %% within a part as %%40, %%2F, "
+            "%%3F or %%25");
     }
     return true;
 }
