@@ -6,7 +6,7 @@ native_lib = static_library('native',
   'native/engine.c', 'native/frames.c', 'native/gauges.c',
   'native/inspect.c', 'native/loader.c', 'native/replay.c',
   'native/run.c', 'native/saved_states.c', 'native/scratch.c', 'native/screen.c', 'native/step.c', 'native/views.c',
-  'native/history.c', 'native/parse.c',
+  'native/history.c', 'native/reals.c',
   c_args: '-DPy_LIMITED_API=0x030b0000', dependencies: native_uses)
 
 step_path = '-Wl,-T,' + meson.current_source_dir() / 'step_path.ld'

@@ -145,5 +145,5 @@ PyObject *module_explain(PyObject *module, PyObject *arguments);
 PyObject *module_fix(PyObject *module, PyObject *arguments);
 /* replay.c: steps a recorded failure again, and returns the result as JSON. */
 PyObject *module_replay(PyObject *module, PyObject *arguments);
-/* parse.c: the value that a str of JSON begins with. Bad text raises json.JSONDecodeError. */
-PyObject *module_parse(PyObject *module, PyObject *text);
+/* reals.c: an `object_hook` for the json module, which makes a dict's amounts floats. */
+PyObject *module_keep_reals(PyObject *module, PyObject *members);

@@ -1,5 +1,6 @@
 """A World, its metrics, and the error that carries one."""
 
+import json
 from typing import Any
 
 from . import _native
@@ -8,7 +9,16 @@ World = dict[str, Any]
 
 _FLAG_KEYS = {flag: f"simhealth/flag/{flag}" for flag in _native.FLAGS}
 
-parse = _native.parse
+_DECODER = json.JSONDecoder(object_hook=_native.keep_reals)
+
+
+def parse(text: str) -> dict[str, Any]:
+    """Reads a depth of `0` as a float: an array typed by its first value would cut off the rest."""
+    document: dict[str, Any]
+    document, end = _DECODER.raw_decode(text)
+    if text[end:].strip():
+        raise json.JSONDecodeError("Extra data", text, end)
+    return document
 
 
 def metrics_of(world: World) -> dict[str, float]:

@@ -1,0 +1,60 @@
+/*
+ * Makes each amount in our JSON a float, even where it is written as `0`: an array that took its
+ * type from its first value would cut off the rest. Written in Python, this would cost an episode
+ * as much as several of a small model's steps.
+ */
+#include "python/native/binding.h"
+
+static bool is_amount(const char *key, size_t size) {
+    static const char ends[][10] = {"_m",  "_s",     "_rad",   "_n",
+                                    "_kg", "_ratio", "amount", "threshold"};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        size_t end_size = strlen(ends[i]);
+        if (size >= end_size && memcmp(key + size - end_size, ends[i], end_size) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_real_outcome(const char *key, size_t Py_UNUSED(size)) {
+    return strcmp(key, "length") != 0 && strcmp(key, "seed") != 0;
+}
+
+/* Giving a key a new value leaves PyDict_Next's order alone. */
+static bool make_real(PyObject *members, bool (*is_real)(const char *key, size_t size)) {
+    PyObject *key;
+    PyObject *value;
+    for (Py_ssize_t place = 0; PyDict_Next(members, &place, &key, &value);) {
+        if (!PyLong_CheckExact(value)) {
+            continue;
+        }
+        Py_ssize_t size;
+        const char *text = PyUnicode_AsUTF8AndSize(key, &size);
+        if (!text) {
+            return false;
+        }
+        if (!is_real(text, (size_t)size)) {
+            continue;
+        }
+        PyObject *real = PyNumber_Float(value);
+        bool is_set = real && PyDict_SetItem(members, key, real) == 0;
+        Py_XDECREF(real);
+        if (!is_set) {
+            return false;
+        }
+    }
+    return true;
+}
+
+PyObject *module_keep_reals(PyObject *Py_UNUSED(module), PyObject *members) {
+    if (!make_real(members, is_amount)) {
+        return NULL;
+    }
+    PyObject *outcome = PyDict_GetItemString(members, "outcome");
+    bool is_world = outcome && PyDict_GetItemString(members, "frames");
+    if (is_world && !make_real(outcome, is_real_outcome)) {
+        return NULL;
+    }
+    return Py_NewRef(members);
+}
