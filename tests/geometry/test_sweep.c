@@ -64,12 +64,15 @@ Test(sweep, any_shape_just_past_any_other) {
     mesh_free(mesh);
 }
 
-/* Gives a geom a random path that ends near the origin, and returns its track. */
+/* Gives a geom a random, bowed path that ends near the origin, and returns its track. */
 static struct track move_at_random(uint64_t *seed, struct motion *motion) {
     double outer_m = motion->shape->outer_m;
     motion->end = random_pose(seed, vec_scale(random_direction(seed), outer_m));
     motion->travel_m = vec_scale(random_direction(seed), random_between(seed, 0, outer_m));
     motion->turn_rad = vec_scale(random_direction(seed), pow(10, random_between(seed, -3, 0.3)));
+    /* As far as motion_since lets a path bow. A sphere's or a rod's own spin counts too. */
+    double most_bow_m = vec_length(motion->travel_m) * vec_length(motion->turn_rad) / 2;
+    motion->bow_m = vec_scale(random_direction(seed), most_bow_m);
     struct track tracks[3] = {0};
     for (int t = 0; t <= 1; t++) {
         struct pose pose = motion_pose(motion, t);

@@ -188,6 +188,7 @@ void search_neighbours(struct search *search) {
     for (uint32_t i = 0; i < unseen_count; i++) {
         examine_near_unseen(search, unseen[i], drift_m);
     }
+    /* These come last, since a pair that they pass over is not looked at from its other geom. */
     search->is_sunk = false;
     for (uint32_t i = 0; i < search->fast_count; i++) {
         examine_near(search, sweep->movers[sweep->fast[i]], drift_m);
