@@ -28,10 +28,12 @@ class Turn(NamedTuple):
     watched_s: float
 
 
+# Where a process happens to lie in memory changes its speed by 2%, so each has several pairs.
+HEALTHY_PAIRS = 5
 HEALTHY = [
-    Task("metaworld", "pick-place-v3", 20, 200, 20),
-    Task("robotics", "FetchPickAndPlace-v4", 30, 50, 10),
-    Task("dm_control", "walker/walk", 15, 1000, 100),
+    Task("metaworld", "pick-place-v3", 4, 200, 20),
+    Task("robotics", "FetchPickAndPlace-v4", 6, 50, 10),
+    Task("dm_control", "walker/walk", 4, 1000, 100),
 ]
 # Under random actions, a finger or a tail soon goes through another part.
 FAILING = [
@@ -108,6 +110,7 @@ def measure(scratch: Path):
     install(HEALTHY)
     with Daemon(scratch) as daemon:
         for task in HEALTHY:
-            percent, detail = added(task, [turns for turns, _ in play(daemon, scratch, task)])
+            pairs = [play(daemon, scratch, task) for _ in range(HEALTHY_PAIRS)]
+            percent, detail = added(task, [turns for pair in pairs for turns, _ in pair])
             title = f"added to a step of {task.suite} {task.name}"
             yield Result(title, percent, "%", at_most=10, detail=detail)
