@@ -7,6 +7,7 @@
  */
 SECTIONS {
   .text.steps : {
+    *(.text.module_recall .text.module_recall.*)
     *(.text.episodes_follow .text.episodes_follow.*)
     *(.text.divert_add_listeners .text.divert_add_listeners.*)
     *(.text.on_fast_call .text.on_fast_call.*)

@@ -96,6 +96,30 @@ def test_resets_make_episodes_and_notes_go_to_the_latest(daemon):
     ]
 
 
+def test_an_environment_is_the_latest_again_once_it_steps_on():
+    model, data = ball()
+    with simhealth.watch_all(server=None):
+        env, other = HalfCheetahEnv(), HalfCheetahEnv()
+        action = np.zeros(env.action_space.shape)
+        frames = []
+
+        def step_on():
+            for _ in range(3):
+                env.step(action)
+            frames.append(simhealth.metrics()["simhealth/frames"] / env.frame_skip)
+
+        step_on()
+        for between in (other.reset, lambda: other.step(action), lambda: mj_step(model, data)):
+            between()
+            step_on()
+        for _ in range(2):
+            thread = threading.Thread(target=step_on)
+            thread.start()
+            thread.join()
+        step_on()
+    assert frames == [3, 6, 9, 12, 15, 18, 21]
+
+
 def test_short_lived_data_and_new_models_share_one_run(daemon):
     post = '<geom name="post" pos="1 0 0" size="0.1"/>'
     with simhealth.watch_all(server=daemon.server, profile="standard"):

@@ -123,6 +123,7 @@ static bool step_directly(const struct diversion *diversion, const struct step_c
 }
 
 static PyObject *callee(const struct diversion *diversion) {
+    episodes_forget_env();
     if (listener_count > 0) {
         return diversion->handler;
     }

@@ -21,6 +21,32 @@ static struct {
     PyObject *begin_again;
 } names;
 
+/*
+ * Those that were last remembered, and their environment. Neither is owned. They count only in a
+ * thread whose `remembered_here` is the same, since another may have freed what that points to.
+ */
+static struct episodes_object *remembered;
+static const void *remembered_env;
+static _Thread_local const void *remembered_here;
+
+void episodes_forget_env(void) {
+    remembered_here = NULL;
+}
+
+static PyObject *episodes_remember(PyObject *object, PyObject *env) {
+    remembered_here = remembered = (struct episodes_object *)object;
+    remembered_env = env;
+    return Py_NewRef(Py_None);
+}
+
+PyObject *module_recall(PyObject *Py_UNUSED(module), PyObject *env) {
+    if (here || env != remembered_env || !remembered || remembered != remembered_here ||
+        remembered->is_eventful != Py_False) {
+        return Py_NewRef(Py_None);
+    }
+    return Py_NewRef((PyObject *)remembered);
+}
+
 struct episodes_object *episodes_here(void) {
     return (struct episodes_object *)here;
 }
@@ -181,6 +207,9 @@ static PyObject *episodes_follow(PyObject *object, PyObject *const *arguments, P
         PyErr_SetString(PyExc_TypeError, "follow takes a function, a tuple, and perhaps a dict");
         return NULL;
     }
+    if (self != remembered_here) {
+        episodes_forget_env();
+    }
     self->stepped = false;
     PyObject *outer = here;
     here = Py_NewRef(object);
@@ -206,6 +235,7 @@ static PyObject *episodes_settle(PyObject *object, PyObject *arguments, PyObject
     if (!rest) {
         return NULL;
     }
+    episodes_forget_env();
     bool was_settling = self->settling;
     self->settling = true;
     PyObject *outer = here;
@@ -306,6 +336,9 @@ static PyObject *episodes_new(PyTypeObject *type, PyObject *Py_UNUSED(arguments)
 
 static void episodes_dealloc(PyObject *object) {
     struct episodes_object *self = (struct episodes_object *)object;
+    if (self == remembered) {
+        remembered = NULL;
+    }
     Py_XDECREF(self->target_run);
     Py_XDECREF(self->target_model);
     Py_XDECREF(self->success);
@@ -336,6 +369,7 @@ static PyMemberDef members[] = {
 static PyMethodDef methods[] = {
     {"note_totals", (PyCFunction)(void (*)(void))episodes_note_totals, METH_FASTCALL, NULL},
     {"settle", (PyCFunction)(void (*)(void))episodes_settle, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"remember", episodes_remember, METH_O, NULL},
     {"set_target", episodes_set_target, METH_VARARGS, NULL},
     {"start_totals", episodes_start_totals, METH_NOARGS, NULL},
     {"forget_noted", episodes_forget_noted, METH_NOARGS, NULL},

@@ -43,5 +43,12 @@ struct episodes_object *episodes_here(void);
 PyObject *module_here(PyObject *module, PyObject *unused);
 /* Sets them, or with None clears them. */
 PyObject *module_set_here(PyObject *module, PyObject *episodes);
+/*
+ * The episodes that `remember` was given this environment for, or None. They are recalled only in
+ * mid-episode, and while the thread has stepped and reset nothing else.
+ */
+PyObject *module_recall(PyObject *module, PyObject *env);
+/* Call when this thread may step or reset something else. */
+void episodes_forget_env(void);
 /* Calls the method `begin_again`, which sets `begun` if it can. False if that raised. */
 bool episodes_begin_again(struct episodes_object *episodes);

@@ -45,6 +45,7 @@ static PyMethodDef functions[] = {
     {"explain", module_explain, METH_VARARGS, NULL},
     {"put_poses", module_put_poses, METH_VARARGS, NULL},
     {"fix", module_fix, METH_VARARGS, NULL},
+    {"recall", module_recall, METH_O, NULL},
     {"keep_reals", module_keep_reals, METH_O, NULL},
     {"replay", module_replay, METH_VARARGS, NULL},
     {0},

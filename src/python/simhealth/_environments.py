@@ -18,7 +18,7 @@ from typing import Any
 from . import _mujoco
 from ._imports import AfterImport
 from ._intercept import Episodes, hide_own_frames, recent, sessions
-from ._native import here
+from ._native import here, recall
 
 Method = Callable[..., Any]
 
@@ -95,17 +95,22 @@ def _hear_success(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[
     return result
 
 
-def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if not sessions or here():
-        return method(env, *args, **kwargs)
-    entry = sessions[-1].by_environment.get(id(env))
-    episodes = entry[0] if entry else _episodes_of(env)
+def _prepare_step(env: Any) -> Episodes | None:
+    episodes = _episodes_of(env) if sessions and not here() else None
     if episodes is None:
-        return method(env, *args, **kwargs)
+        return None
     recent.latest = episodes
+    episodes.remember(env)
     if episodes.is_eventful and not episodes.begun:
         episodes.own_key = own_key(env)
         episodes.limit = _time_limit(env)  # The process may not live to reset it after that.
+    return episodes
+
+
+def _step(method: Method, env: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    episodes = recall(env)  # Preparing every step would cost a small model over 1%.
+    if episodes is None and (episodes := _prepare_step(env)) is None:
+        return method(env, *args, **kwargs)
     try:
         result = episodes.follow(method, (env, *args), kwargs)
         if episodes.is_eventful and episodes.is_last:
