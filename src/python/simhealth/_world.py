@@ -14,8 +14,8 @@ _DECODER = json.JSONDecoder(object_hook=_native.keep_reals)
 
 def parse(text: str) -> dict[str, Any]:
     """Reads a depth of `0` as a float: an array typed by its first value would cut off the rest."""
-    document: dict[str, Any]
-    document, end = _DECODER.raw_decode(text)
+    read: tuple[dict[str, Any], int] = _DECODER.raw_decode(text)
+    document, end = read
     if text[end:].strip():
         raise json.JSONDecodeError("Extra data", text, end)
     return document
