@@ -1,6 +1,6 @@
--- The schema `simhealth`: the stable views that docs/fleet-sql.md describes. A later migration may
--- add columns at a view's end, and changes nothing else about it. A role needs no right to
--- simhealth_data to read them, so the functions here read no table.
+-- The schema `simhealth`: the stable views that docs/operating/fleet-sql.md describes. A later
+-- migration may add columns at a view's end, and changes nothing else about it. A role needs no
+-- right to simhealth_data to read them, so the functions here read no table.
 
 CREATE SCHEMA simhealth;
 

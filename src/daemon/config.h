@@ -12,7 +12,8 @@ enum config_action {
     CONFIG_VERSION,
 };
 
-/* Owns its text, which is NULL where not set. docs/operations.md says what each setting does. */
+/* Owns its text, which is NULL where not set. docs/operating/operations.md says what each setting
+ * does. */
 struct config {
     enum config_action action;
     char *file; /* --config */

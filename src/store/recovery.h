@@ -1,7 +1,7 @@
 /*
- * Checking, repairing and compacting a store's file from outside the daemon. docs/recovery.md is
- * the operator's side of it. Any thread may call these, but not on a file that the same process has
- * open as a store. Each takes time in proportion to the file's size.
+ * Checking, repairing and compacting a store's file from outside the daemon.
+ * docs/operating/recovery.md is the operator's side of it. Any thread may call these, but not on a
+ * file that the same process has open as a store. Each takes time in proportion to the file's size.
  */
 #pragma once
 

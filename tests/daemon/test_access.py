@@ -116,7 +116,7 @@ def stunnel(tmp_path):
 
 
 def test_the_tls_recipe(guarded, stunnel, tmp_path):
-    manual = (ROOT / "docs/access.md").read_text().replace("\\\n", "")
+    manual = (ROOT / "docs/operating/access.md").read_text().replace("\\\n", "")
     make_certificate = re.search(r"^openssl req .*$", manual, re.MULTILINE)[0].split()
     subprocess.run(make_certificate, cwd=tmp_path, check=True, capture_output=True)
     ingest, http, near_ingest, near_http = (free_address() for _ in range(4))

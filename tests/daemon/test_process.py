@@ -41,7 +41,7 @@ def test_version(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", ["docs/operations.md", "src/daemon/simhealthd.8", "deploy/simhealthd.conf"]
+    "page", ["docs/operating/operations.md", "src/daemon/simhealthd.8", "deploy/simhealthd.conf"]
 )
 def test_every_setting_in_the_help_is_documented(tmp_path, page):
     flags = set(re.findall(r"^  --(\S+)", simhealthd(tmp_path, "--help").stdout, re.MULTILINE))

@@ -14,7 +14,7 @@ from support.history import logged
 from support.postgres import PROGRAMS, Cluster, Database
 from support.shipping import Host
 
-SQL_PAGE = (ROOT / "docs/fleet-sql.md").read_text()
+SQL_PAGE = (ROOT / "docs/operating/fleet-sql.md").read_text()
 GRAFANA = json.loads((ROOT / "deploy/grafana/simhealth-fleet.json").read_text())
 # These may be added to at their ends, and never changed.
 COLUMNS = {

@@ -110,7 +110,7 @@ def test_promtool_accepts_the_configuration_and_passes_the_rules():
 
 
 def test_every_alert_is_tested_and_documented():
-    for page in (ALERT_TESTS, ROOT / "docs/monitoring.md"):
+    for page in (ALERT_TESTS, ROOT / "docs/operating/monitoring.md"):
         named = set(re.findall(r"Simhealth[A-Z]\w+", page.read_text()))
         assert named == {rule["alert"] for rule in RULES}, page
 

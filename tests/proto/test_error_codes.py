@@ -42,7 +42,7 @@ def test_the_wire_spec_lists_exactly_the_retryable_codes() -> None:
 
 
 def test_the_limits_in_operations_give_retryable_codes() -> None:
-    rows = table_rows("docs/operations.md", "Limits")
+    rows = table_rows("docs/operating/operations.md", "Limits")
     listed = {code for row in rows for code in codes(row[-1])}
     assert listed
     assert listed <= RETRYABLE

@@ -1,7 +1,7 @@
 /*
  * Sends a store's history to the fleet, on a thread of its own. It only reads the store, and never
  * while it waits for the network, so nothing that happens to the fleet can hold up ingest.
- * docs/shipping.md describes it for operators.
+ * docs/operating/shipping.md describes it for operators.
  */
 #pragma once
 

@@ -2,7 +2,7 @@
  * The table `samples`: which of a run's episodes of each kind are kept. Every episode has a fixed
  * ticket, and is in its kind's sample while that is below the kind's share. A share only falls, so
  * old and new episodes have the same chance, and what is not in the sample is never written.
- * docs/retention.md describes this for operators. For the writer thread.
+ * docs/operating/retention.md describes this for operators. For the writer thread.
  */
 #pragma once
 

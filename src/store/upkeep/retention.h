@@ -1,6 +1,7 @@
 /*
  * Keeping the store within its counts, its size and its age, on the writer thread, in steps between
- * commits. A run's totals still count the episodes that have gone. docs/retention.md has the rules.
+ * commits. A run's totals still count the episodes that have gone. docs/operating/retention.md has
+ * the rules.
  */
 #pragma once
 

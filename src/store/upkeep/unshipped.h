@@ -1,6 +1,6 @@
 /*
  * What retention knows of shipping, so that it removes what the fleet has before what it lacks, and
- * counts the rest. For the writer thread. docs/shipping.md has the rules.
+ * counts the rest. For the writer thread. docs/operating/shipping.md has the rules.
  */
 #pragma once
 
