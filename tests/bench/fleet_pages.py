@@ -1,12 +1,14 @@
 """First pages from a fleet of 10 million episodes, against one of a million.
 
 Half of each fleet's episodes are in one run, and the rest in runs of 1,000. All are copies of rows
-that a daemon has shipped. FLEET_EPISODES in the environment sets the larger size.
+that a daemon has shipped. FLEET_EPISODES in the environment sets the larger size. Below eight
+million, the smaller fleet's pages of groups are not full, so those ratios compare unequal work.
 """
 
 import contextlib
 import functools
 import http.client
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -40,10 +42,10 @@ EPISODE_FILTERS = [
 PATHS = [
     *(f"/v1/{kind}?{query}" for kind in ("runs", "groups") for query in RUN_FILTERS),
     *(f"/v1/runs/long/episodes?{query}" for query in EPISODE_FILTERS),
-    *(f"/v1/groups/sweep-3/{part}" for part in ("episodes?flag=PEN_FAIL", "pairs", "outcomes")),
+    *(f"/v1/groups/sweep-0/{part}" for part in ("episodes?flag=PEN_FAIL", "pairs", "outcomes")),
     *(f"/v1/runs/long{part}" for part in ("", "/worlds", "/worlds/7?episode=9", "/trend")),
     *(f"/v1/events?{query}" for query in ("", "order=newest", "run=rare&order=newest", "run=long")),
-    *("/v1/causes?name=sweep-3", "/v1/hosts", "/v1/tags"),
+    *("/v1/causes?name=sweep-0", "/v1/hosts", "/v1/tags"),
 ]
 # These add up all runs, so they are only reported.
 SUMS = ["/v1/causes", "/metrics"]
@@ -158,23 +160,26 @@ class Timer:
         self.database = database
         # A role that may only read runs no retention beside the requests.
         self.view = stack.enter_context(View(folder, self.database.as_role("onlooker").uri))
+        # Only one, since another's thread would end, and take its CPU time with it.
         self.connection = http.client.HTTPConnection(self.view.http)
         stack.callback(self.connection.close)
-        self.old = self.view.get("/v1/runs/long")["opened_at"]
-        for path in ("/metrics", "/v1/hosts"):
-            self.connection.request("GET", path)
-            self.connection.getresponse().read()
+        self.old = json.loads(self.get("/v1/runs/long"))["opened_at"]
+        self.get("/metrics")  # It has a connection to PostgreSQL of its own.
         backends = f"SELECT pid FROM pg_stat_activity WHERE datname = '{self.database.name}'"
         rows = database.cluster.admin.rows(f"{backends} AND application_name = 'simhealthd view'")
         self.pids = [self.view.process.pid, *(row["pid"] for row in rows)]
 
+    def get(self, path):
+        self.connection.request("GET", path)
+        response = self.connection.getresponse()
+        body = response.read()
+        assert response.status == 200, body
+        return body
+
     def __call__(self, path, requests=REQUESTS):
         before_s = sum(map(process_cpu_s, self.pids))
         for _ in range(requests):
-            self.connection.request("GET", path.format(old=self.old))
-            response = self.connection.getresponse()
-            body = response.read()
-            assert response.status == 200, body
+            self.get(path.format(old=self.old))
         return (sum(map(process_cpu_s, self.pids)) - before_s) / requests
 
 

@@ -349,7 +349,9 @@ def test_a_page_takes_few_statements_however_many_runs_it_has(tmp_path, database
             assert 2 <= len(of_runs) <= 9, path
 
 
-def test_an_episode_is_found_by_its_own_index_whatever_the_statistics(tmp_path, database):
+def test_an_episode_is_found_by_its_own_index_when_statistics_say_there_are_none(
+    tmp_path, database
+):
     with Host(tmp_path / "a", database.uri) as host, Trainer(host, "r", 100) as trainer:
         for _ in range(10):
             trainer.episodes([FAILING_M] + [CLEAN_M] * 99)
