@@ -154,4 +154,8 @@ BEGIN
         is_stuck_over_size := NOT plan_for_size(limits);
     END IF;
     PERFORM plan_sweeps(limits);
+    -- A run that has yet to be weighed may have enough to give.
+    IF is_stuck_over_size AND EXISTS (SELECT FROM sweeps WHERE bytes = 0) THEN
+        is_stuck_over_size := false;
+    END IF;
 END $$;

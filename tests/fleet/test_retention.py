@@ -203,6 +203,8 @@ def test_the_size_is_paid_for_by_the_largest_run_and_frees_its_attachments(host,
     record_attached(host, "large", [chance.randbytes(20_000) for _ in range(100)])
     host.record({"run": "quiet"}, HEALTHY * 50)
     catch_up(host, database)
+    unweighed = "BEGIN; UPDATE retention SET max_store = 1; DELETE FROM sweeps"
+    assert database.run(f"{unweighed}; SELECT retention_plan(); ROLLBACK") == "f"
     finish(database)
     assert database.value("SELECT used_bytes FROM retention") > 2_000_000
     finish(database, rounds=20, max_store=1_000_000)
@@ -399,7 +401,8 @@ def test_what_is_left_of_deletes_is_bounded(host, database):
     database.run(
         """
         BEGIN;
-        INSERT INTO events (id, run, at_us, type) SELECT n, 0, 0, 4 FROM generate_series(1, 100001) n;
+        INSERT INTO events (id, run, at_us, type)
+        SELECT n, 0, 0, 4 FROM generate_series(1, 100001) n;
         UPDATE counters SET last_event = 100001;
         INSERT INTO deleted_runs VALUES ('forgotten', 1, 1);
         ALTER TABLE deleted_runs ALTER number RESTART 100000;
