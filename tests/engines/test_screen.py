@@ -89,9 +89,14 @@ def test_slow_crossings_are_judged_as_at_every_step(daemon, ring_bytes):
     assert twins.seen == {"TUNNEL"}
 
 
-def test_an_overlap_too_shallow_for_a_crossing_stays_on_the_device():
-    engine = Played(soft_ceiling(np.random.default_rng(0)), 1)
+def weightless_under_a_ceiling(worlds):
+    engine = Played(soft_ceiling(np.random.default_rng(0)), worlds)
     engine.host.opt.gravity[2] = 0
+    return engine
+
+
+def test_an_overlap_too_shallow_for_a_crossing_stays_on_the_device():
+    engine = weightless_under_a_ceiling(1)
     with Twins(engine, ["training"], [1]) as twins:
         twins.step()
         twins.reset([True])
@@ -100,6 +105,46 @@ def test_an_overlap_too_shallow_for_a_crossing_stays_on_the_device():
         twins.step(20)
         twins.finish()
     assert twins.judged_share() == 2 / 21, "only the two episodes' first steps"
+
+
+def creep(engine):
+    """Puts each sphere in the ceiling by three quarters of its radius. It stays shallow a while."""
+    for world in engine.worlds:
+        world.qpos[:3], world.qvel[2] = (-0.05, 0, -0.00125), 0.03
+
+
+def test_a_hold_that_is_cut_at_any_step_is_judged_as_at_every_step(daemon):
+    """Five worlds each are reset, skip steps, or have their time put back. One is left alone."""
+    engine = weightless_under_a_ceiling(16)
+    with Twins(engine, ["training"], [3], daemon, policy=ONLY_TUNNEL) as twins:
+        twins.step()
+        twins.reset([True] * 16)
+        creep(engine)
+        twins.step(2)
+        for index in range(5):
+            twins.reset(np.arange(16) == index)
+            engine.worlds[5 + index].time += 0.02
+            engine.worlds[10 + index].time = -1
+            twins.step()
+        assert twins.screened["training", 3]._screen.worlds.held.numpy()[15, 0] == 7
+        for world in engine.worlds:
+            world.qvel[2] = 10
+        twins.step(3)
+        twins.finish()
+    assert twins.seen == {"TUNNEL", "DATA_GAP"}
+
+
+def test_a_hold_with_a_lost_step_is_a_gap_and_the_sweep_goes_on():
+    engine = weightless_under_a_ceiling(1)
+    with engine.watch(policy=ONLY_TUNNEL, ring_steps=4) as w:
+        scan(engine, w)
+        w.reset()
+        creep(engine)
+        for steps, speed in [(4, 0.03), (3, 0.03), (3, 10)]:
+            engine.worlds[0].qvel[2] = speed
+            scan(engine, w, steps)
+            w.collect(wait=True)
+        assert set(flags(w)[0]) == {"DATA_GAP", "TUNNEL"}
 
 
 @pytest.mark.parametrize(

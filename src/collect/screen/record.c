@@ -265,7 +265,11 @@ static struct unpacking record_after(const struct unpacking *before) {
     return (struct unpacking){before->collector, before->mirror, .record = record};
 }
 
-/* The held steps are the world's latest, so its time ends as it was. */
+/*
+ * The held steps are the world's latest, so its time ends as it was. The world has fewer frames
+ * only if some were reported lost, or went to a run with another time step; the sweep has then
+ * restarted.
+ */
 static bool sweep_held(const struct unpacking *after, uint64_t *judged_steps, struct error *error) {
     struct collector *collector = after->collector;
     struct collect_world *world = collector->worlds[after->record.world];
