@@ -74,10 +74,10 @@ struct sqlite_store {
     bool is_backing_up;
     struct buf damage; /* of struct damage_row */
     bool has_unsaved_damage;
+    int64_t epoch_to_leave;    /* or 0 */
     struct store_mark shipped; /* once `has_shipped` */
     bool has_shipped;
     bool is_shipping_behind;
-    int64_t epoch_to_leave; /* or 0 */
     bool stopping;
     struct store_activity activity;
     /* Episodes that were counted and then taken back, and the counts as they were last given. */
