@@ -1,5 +1,6 @@
 """Tokens on the ingest port, the loopback rule, and the TLS recipe."""
 
+import contextlib
 import json
 import re
 import socket
@@ -87,9 +88,18 @@ def test_a_bad_tokens_file_stops_the_start(tmp_path):
     assert WRITE not in log
 
 
+@pytest.fixture
 def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        return f"127.0.0.1:{unused.getsockname()[1]}"
+    """Each stays bound without listening, so that stunnel can have it and no other test gets it."""
+    with contextlib.ExitStack() as stack:
+
+        def reserve():
+            held = stack.enter_context(socket.socket())
+            held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            held.bind(("127.0.0.1", 0))
+            return f"127.0.0.1:{held.getsockname()[1]}"
+
+        yield reserve
 
 
 @pytest.fixture
@@ -115,7 +125,7 @@ def stunnel(tmp_path):
         process.wait()
 
 
-def test_the_tls_recipe(guarded, stunnel, tmp_path):
+def test_the_tls_recipe(guarded, stunnel, free_address, tmp_path):
     manual = (ROOT / "docs/operating/access.md").read_text().replace("\\\n", "")
     make_certificate = re.search(r"^openssl req .*$", manual, re.MULTILINE)[0].split()
     subprocess.run(make_certificate, cwd=tmp_path, check=True, capture_output=True)

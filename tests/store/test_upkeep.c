@@ -49,7 +49,12 @@ Test(upkeep, past_the_size_the_commonest_kind_is_thinned_and_totals_stay) {
         commit_episodes(&sender, 1000);
     }
     sender_end(&sender, RUN_CLOSED);
-    rig_await(&rig, "SELECT " USED_BYTES " <= 1 << 20 AND NOT max(due) FROM samples");
+    const char *fits = "SELECT " USED_BYTES " <= 1 << 20 AND NOT max(due) FROM samples";
+    rig_await(&rig, fits);
+    /* The writer may still be making room for another batch. After a restart it expects none. */
+    rig_close(&rig);
+    rig_open(&rig);
+    rig_await(&rig, fits);
 
     int64_t healthy = rig_sql(&rig, "SELECT count(*) FROM episodes WHERE status != 3");
     cr_assert(healthy > 500 && healthy < 6000, "%ld", (long)healthy);
