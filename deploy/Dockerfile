@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t simhealth:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t simhealth:0.2.0 .
 FROM debian:12 AS build
 WORKDIR /src
 COPY . .

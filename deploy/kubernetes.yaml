@@ -37,7 +37,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: simhealthd
-          image: simhealth:0.1.0
+          image: simhealth:0.2.0
           args: [--tokens, /run/secrets/simhealth/tokens, --max-memory, 2GiB]
           env:
             - {name: SQLITE_TMPDIR, value: /data}
