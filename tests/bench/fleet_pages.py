@@ -47,7 +47,7 @@ PATHS = [
     *(f"/v1/events?{query}" for query in ("", "order=newest", "run=rare&order=newest", "run=long")),
     *("/v1/causes?name=sweep-0", "/v1/hosts", "/v1/tags"),
 ]
-# These add up all runs, so they are only reported.
+# These add up all runs, so they are asked for less often.
 SUMS = ["/v1/causes", "/metrics"]
 
 
@@ -188,7 +188,7 @@ def compare(timers):
         requests = 1 if path in SUMS else REQUESTS
         ratio, large_s, small_s = paired(*(functools.partial(t, path, requests) for t in timers))
         detail = f"{large_s * 1e3:.2f} ms against {small_s * 1e3:.2f} ms of CPU, with PostgreSQL's"
-        yield Result(path, ratio, at_most=None if path in SUMS else 2, detail=detail)
+        yield Result(path, ratio, at_most=None if path == "/metrics" else 2, detail=detail)
 
 
 def measure(scratch: Path):
