@@ -8,6 +8,7 @@ Test(episodes, a_reset_ends_the_episode_and_clears_everything) {
     cr_assert(rig_try(rig, "{'type':'reset'}"));
     EXPECT_AT(rig, "episode", "1");
     EXPECT_AT(rig, "status", "'UNKNOWN'");
+    EXPECT_AT(rig, "timeline.stretch_s", "0");
     rig_hold(rig, 3, 0.03);
     EXPECT_AT(rig, "seen", "{}");
     EXPECT_AT(rig, "peak_penetration_m", "0.03");

@@ -39,6 +39,7 @@ void world_clear(struct world *world) {
     hold_list_set(world->holds, NULL, 0);
     hold_list_set(world->worst, NULL, 0);
     world->t_ns = world->start_ns = world->peak_ns = 0;
+    world->timeline.tick_ns = 0;
     world->max_depth_m = 0;
     world->peak = (struct overlap){NO_PAIR, 0, NAN, NAN, NAN};
     world->peak_warn_m = NAN;
