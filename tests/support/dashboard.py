@@ -2,7 +2,7 @@
 
 import contextlib
 
-from support.daemon import PATIENCE_S, frame
+from support.daemon import PATIENCE_S, frame, wait_for
 
 
 def card(page, title):
@@ -37,6 +37,8 @@ def answers_held(page, pattern):
     waiting, is_holding = [], True
     page.route(pattern, lambda route: waiting.append(route) if is_holding else route.continue_())
     yield waiting
+    # A pattern that matches nothing would leave the test to luck.
+    wait_for(lambda: page.wait_for_timeout(10) or waiting, f"a request for {pattern}")
     is_holding = False
     for route in waiting:
         route.continue_()

@@ -144,7 +144,7 @@ def test_enter_twice_waits_for_the_list_that_was_asked_for(daemon, page):
     page.goto(daemon.url)
     run_names(page).first.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("newer")
-    with answers_held(page, "**/v1/groups?search=*"):
+    with answers_held(page, "**/v1/groups?words=*"):
         page.keyboard.type("/wanted\n\n")
         expect(run_names(page)).to_have_text(["newer", "wanted"])
     expect(page.get_by_role("heading", level=1)).to_have_text("wanted")
