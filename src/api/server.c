@@ -1,6 +1,8 @@
 /* libmicrohttpd's side: starting, stopping, and the way of a request to its handler. */
 #include "api/server.h"
 
+#include "base/condition.h"
+
 #include <assert.h>
 #include <errno.h>
 #include <stdio.h>
@@ -197,11 +199,7 @@ struct api *api_start(const struct api_options *options, struct error *error) {
     }
     api->options = *options;
     api->loopback = access_is_loopback(options->socket);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&api->committed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    condition_init(&api->committed);
     pthread_mutex_init(&api->mutex, NULL);
     connections_init(&api->connections, &api->options);
     /* clang-format off */

@@ -6,6 +6,7 @@
 
 #include "api/views/views.h"
 #include "base/clock.h"
+#include "base/condition.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -27,10 +28,9 @@ struct stream {
 
 /* Waits until the count of commits differs from *commits, and updates that. False on stopping. */
 static bool await_commit(struct api *api, uint64_t *commits, int64_t deadline_ns) {
-    struct timespec deadline = {deadline_ns / 1000000000, deadline_ns % 1000000000};
     pthread_mutex_lock(&api->mutex);
     while (!api->stopping && api->commits == *commits) {
-        if (pthread_cond_timedwait(&api->committed, &api->mutex, &deadline) != 0) {
+        if (!condition_wait_until(&api->committed, &api->mutex, deadline_ns)) {
             break;
         }
     }

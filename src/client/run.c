@@ -1,6 +1,7 @@
 /* A run's memory, lock and log, and what becomes of it in a forked child. */
 #include "client/run.h"
 
+#include "base/condition.h"
 #include "base/minmax.h"
 
 #include <stdio.h>
@@ -13,11 +14,7 @@
 #define MIN_BUFFER_BYTES 256
 
 static void init_lock(simhealth_run *run) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&run->progress, &attributes);
-    pthread_condattr_destroy(&attributes);
+    condition_init(&run->progress);
     pthread_mutex_init(&run->lock, NULL);
     run->process = getpid();
     if (run->fork_mark) {

@@ -107,7 +107,5 @@ bool store_hold_claims(struct sqlite_store *store, const char *id);
 void store_allow_claims(struct sqlite_store *store);
 /* For the writer. Whether a batch of at most STORE_SMALL_BATCH_BYTES has been submitted. */
 bool store_has_small_batch(struct sqlite_store *store);
-/* Hold the mutex. False at the deadline, which is on the monotonic clock. */
-bool store_wait_until(struct sqlite_store *store, pthread_cond_t *condition, int64_t deadline_ns);
 /* Passes a line to the daemon's log, if there is one. */
 void store_warn(const struct store_options *options, const char *format, ...) PRINTF_LIKE(2);

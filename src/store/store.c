@@ -1,4 +1,5 @@
 /* Opening and closing the SQLite store, and its side of the table in reader.h. */
+#include "base/condition.h"
 #include "store/read/read.h"
 #include "store/sqlite/damage.h"
 #include "store/sqlite/file.h"
@@ -161,13 +162,9 @@ struct store *store_open(const struct store_options *options, struct error *erro
     store->options = *options;
     store->watch.log_fd = -1;
     STAILQ_INIT(&store->requests);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_mutex_init(&store->mutex, NULL);
-    pthread_cond_init(&store->work, &monotonic);
-    pthread_cond_init(&store->change, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    condition_init(&store->work);
+    condition_init(&store->change);
     if (!start(store, error)) {
         add_advice(error);
         error_context(error, "database %s", options->path);
@@ -208,11 +205,6 @@ void store_close(struct store *store) {
     pthread_cond_destroy(&self->work);
     pthread_mutex_destroy(&self->mutex);
     free(self);
-}
-
-bool store_wait_until(struct sqlite_store *store, pthread_cond_t *condition, int64_t deadline_ns) {
-    struct timespec deadline = {deadline_ns / 1000000000, deadline_ns % 1000000000};
-    return pthread_cond_timedwait(condition, &store->mutex, &deadline) == 0;
 }
 
 void store_warn(const struct store_options *options, const char *format, ...) {

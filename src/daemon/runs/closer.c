@@ -2,6 +2,7 @@
 
 #include "api/views/view.h"
 #include "base/clock.h"
+#include "base/condition.h"
 #include "daemon/session/parking.h"
 
 #include <stdlib.h>
@@ -56,10 +57,8 @@ void closer_park(struct closer *closer, const struct run_row *run) {
 /* False once it is time to stop. */
 static bool pause_for(struct closer *closer, uint64_t pause_ms) {
     int64_t end_ns = clock_monotonic_ns() + (int64_t)pause_ms * NS_PER_MS;
-    struct timespec end = {end_ns / NS_PER_S, end_ns % NS_PER_S};
     pthread_mutex_lock(&closer->mutex);
-    while (!closer->stopping &&
-           pthread_cond_timedwait(&closer->change, &closer->mutex, &end) == 0) {
+    while (!closer->stopping && condition_wait_until(&closer->change, &closer->mutex, end_ns)) {
     }
     bool stopping = closer->stopping;
     pthread_mutex_unlock(&closer->mutex);
@@ -159,11 +158,7 @@ static void *watch(void *context) {
 int closer_init(struct closer *closer, struct server *server) {
     closer->server = server;
     closer->wake_loop.data = closer;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&closer->change, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    condition_init(&closer->change);
     pthread_mutex_init(&closer->mutex, NULL);
     return uv_async_init(&server->loop, &closer->wake_loop, on_wake);
 }

@@ -6,6 +6,7 @@
 #include "fleet/read/read.h"
 
 #include "base/clock.h"
+#include "base/condition.h"
 #include "fleet/migrate.h"
 
 #define LOOK_EVERY_NS (200 * NS_PER_MS)
@@ -98,9 +99,8 @@ static void report(struct monitor *monitor, int64_t last_event, const struct err
 /* False on stopping. */
 static bool pause_for(struct fleet_store *store, int64_t pause_ns) {
     int64_t until_ns = clock_monotonic_ns() + pause_ns;
-    struct timespec until = {until_ns / NS_PER_S, until_ns % NS_PER_S};
     pthread_mutex_lock(&store->mutex);
-    while (!store->stopping && pthread_cond_timedwait(&store->change, &store->mutex, &until) == 0) {
+    while (!store->stopping && condition_wait_until(&store->change, &store->mutex, until_ns)) {
     }
     bool stopping = store->stopping;
     pthread_mutex_unlock(&store->mutex);

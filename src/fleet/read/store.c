@@ -1,6 +1,8 @@
 /* Opening and closing a fleet's store, and its side of the table in store/reader.h. */
 #include "fleet/read/read.h"
 
+#include "base/condition.h"
+
 #include <assert.h>
 #include <stdlib.h>
 #include <time.h>
@@ -80,12 +82,9 @@ static const struct store_ops fleet_store_ops = {
 };
 
 static void await_first_look(struct fleet_store *store) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += FIRST_LOOK_S;
+    int64_t deadline_ns = clock_monotonic_ns() + FIRST_LOOK_S * NS_PER_S;
     pthread_mutex_lock(&store->mutex);
-    while (!store->has_looked &&
-           pthread_cond_timedwait(&store->change, &store->mutex, &deadline) == 0) {
+    while (!store->has_looked && condition_wait_until(&store->change, &store->mutex, deadline_ns)) {
     }
     pthread_mutex_unlock(&store->mutex);
 }
@@ -108,11 +107,7 @@ struct store *fleet_store_open(const struct fleet_store_options *options, struct
     store->interface.ops = &fleet_store_ops;
     store->options = *options;
     error_set(&store->failure, ERROR_STORE_FAILING, "PostgreSQL has not answered yet");
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&store->change, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    condition_init(&store->change);
     pthread_mutex_init(&store->mutex, NULL);
     int code = pthread_create(&store->monitor, NULL, fleet_monitor_main, store);
     if (code != 0) {

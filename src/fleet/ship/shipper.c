@@ -2,6 +2,7 @@
 #include "fleet/ship/batch.h"
 
 #include "base/clock.h"
+#include "base/condition.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -178,10 +179,9 @@ static enum turn take_turn(struct shipper *shipper, bool is_stopping) {
 
 static void pause_for(struct shipper *shipper, int64_t pause_ns) {
     int64_t end_ns = clock_monotonic_ns() + pause_ns;
-    struct timespec end = {end_ns / NS_PER_S, end_ns % NS_PER_S};
     pthread_mutex_lock(&shipper->mutex);
     while (!shipper->stop_by_ns &&
-           pthread_cond_timedwait(&shipper->stopping, &shipper->mutex, &end) == 0) {
+           condition_wait_until(&shipper->stopping, &shipper->mutex, end_ns)) {
     }
     pthread_mutex_unlock(&shipper->mutex);
 }
@@ -248,11 +248,7 @@ struct shipper *shipper_start(const struct ship_options *options, struct error *
     shipper->uplink.options = &shipper->options;
     shipper->uplink.pg = (struct pg){
         .timeout_ms = options->timeout_s * 1000, .watch = watch, .watch_context = shipper};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&shipper->stopping, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    condition_init(&shipper->stopping);
     pthread_mutex_init(&shipper->mutex, NULL);
     int code = pthread_create(&shipper->thread, NULL, ship, shipper);
     if (code != 0) {

@@ -2,6 +2,7 @@
 #include "store/write/writer_thread.h"
 
 #include "base/clock.h"
+#include "base/condition.h"
 #include "store/upkeep/backup.h"
 
 /* A delete or a close waits this long for the daemon to let go of the run. */
@@ -44,7 +45,7 @@ bool writer_change_run(struct store *interface, const struct run_row *run,
     bool is_leaving = change->action == ACTION_CLOSE ||
                       (change->action == ACTION_DELETE && run->state != RUN_LIVE);
     while (is_leaving && store_is_claimed(store, run->id)) {
-        if (!store_wait_until(store, &store->change, deadline_ns)) {
+        if (!condition_wait_until(&store->change, &store->mutex, deadline_ns)) {
             break;
         }
     }

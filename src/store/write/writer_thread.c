@@ -1,6 +1,7 @@
 #include "store/write/writer_thread.h"
 
 #include "base/clock.h"
+#include "base/condition.h"
 #include "store/sqlite/damage.h"
 #include "store/sqlite/file.h"
 #include "store/upkeep/backup.h"
@@ -267,7 +268,7 @@ static bool take_turn(struct writer *writer) {
     }
     while (!store->batch && STAILQ_EMPTY(&store->requests) && !store->stopping &&
            !writer->backup_request) {
-        if (!store_wait_until(store, &store->work, due_ns)) {
+        if (!condition_wait_until(&store->work, &store->mutex, due_ns)) {
             break;
         }
     }
