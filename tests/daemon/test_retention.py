@@ -11,7 +11,7 @@ import pytest
 
 from support.contract import CheckedDaemon
 from support.daemon import PATIENCE_S, ROOT, Daemon, frame, wait_for
-from support.history import count, kept, logged, settle, sql
+from support.history import count, kept, logged, run_ids, settle, sql
 from support.ingest import RESET, metric, press
 from support.trainer import CLEAN_M, FAILING_M, WARNING_M, Trainer
 
@@ -215,7 +215,7 @@ def test_runs_that_fill_the_store_by_their_number_go_oldest_first(tmp_path, runs
             if number % 10 == 0:
                 assert metric(daemon, "store_bytes") < 1.1 * 2 * MIB
         wait_until_within(daemon, 2 * MIB)
-        ids = [id for (id,) in sql(daemon, "SELECT id FROM runs ORDER BY key")]
+        ids = run_ids(daemon)
         assert 5 < len(ids) < runs
         newest = [f"r{number}" for number in range(runs - len(ids) + 2, runs)]
         assert ids == ["bystander", "pinned", *newest]
