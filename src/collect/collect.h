@@ -134,6 +134,8 @@ bool collect_observe(struct collector *collector, uint32_t index, simhealth_verd
                      struct error *error);
 /* How many times the world was observed with no step to judge. */
 uint64_t collect_idle_observations(const struct collector *collector, uint32_t index);
+/* Whether the world is bound to a model whose time step is still the run's. */
+bool collect_keeps_its_step(const struct collector *collector, uint32_t index);
 /* Whether the world is frozen, or stopped by a fatal engine error. */
 bool collect_is_stopped(const struct collector *collector, uint32_t index);
 

@@ -2,11 +2,11 @@ python = import('python').find_installation(pure: false)
 
 native_uses = [remedy_dep, python.dependency().as_system()]
 native_lib = static_library('native',
-  'native/divert.c', 'native/episodes.c', 'native/fix.c',
+  'native/divert.c', 'native/episodes.c', 'native/episode_ends.c', 'native/step_results.c', 'native/fix.c',
   'native/engine.c', 'native/frames.c', 'native/gauges.c',
   'native/inspect.c', 'native/loader.c', 'native/replay.c',
   'native/run.c', 'native/saved_states.c', 'native/scratch.c', 'native/screen.c', 'native/step.c', 'native/views.c',
-  'native/history.c', 'native/reals.c',
+  'native/history.c', 'native/reals.c', 'native/world.c',
   c_args: '-DPy_LIMITED_API=0x030b0000', dependencies: native_uses)
 
 step_path = '-Wl,-T,' + meson.current_source_dir() / 'step_path.ld'

@@ -86,6 +86,29 @@ def test_each_episode_takes_up_its_own_seed_notes_data_and_time_step(daemon):
     assert outcomes == [plain, {**plain, "seed": 1}, plain, dict(length=7, level=3, seed=3), plain]
 
 
+@pytest.mark.parametrize("change", ["nothing", "data", "time step"])
+def test_what_changes_after_an_unseeded_reset_is_taken_up(change, daemon):
+    env = watched(steps=3, server=daemon.server)
+    inner, worlds = env.unwrapped, []
+    first_data = inner.data
+    for episode, steps in enumerate([3, 2, 3, 3]):
+        env.reset()
+        if (episode, change) == (2, "data"):
+            inner.data = copy.copy(first_data)
+        if (episode, change) == (2, "time step"):
+            inner.model.opt.timestep /= 2
+        rewards = [rest(env)[1] for _ in range(steps)]
+        worlds.append((steps * 5, [], {"length": steps, "return": sum(rewards)}))
+    env.close()
+    runs = daemon.get("/v1/runs")["runs"]
+    assert len(runs) == (2 if change == "time step" else 1)
+    assert worlds == [
+        (each["frames"], each["seen_flags"], each["outcome"])
+        for run in sorted(runs, key=lambda run: -run["dt_s"])
+        for each in daemon.get_all(f"/v1/runs/{run['id']}/episodes", "episodes")
+    ]
+
+
 def test_a_blow_up_that_gymnasium_hides_reads_diverged():
     env = watched()
     env.reset(seed=1)

@@ -120,6 +120,23 @@ def test_an_environment_is_the_latest_again_once_it_steps_on():
     assert frames == [3, 6, 9, 12, 15, 18, 21]
 
 
+def test_a_new_threads_note_waits_for_the_episode_that_it_begins():
+    with simhealth.watch_all(server=None) as w:
+        env, outcomes = HalfCheetahEnv(), []
+
+        def play(**notes):
+            simhealth.note(**notes)
+            env.step(np.zeros(env.action_space.shape))
+            outcomes.append(w.health()["outcome"].get("level"))
+
+        for level in range(3):
+            env.reset()
+            thread = threading.Thread(target=play, kwargs={"level": level})
+            thread.start()
+            thread.join()
+    assert outcomes == [0, 1, 2]
+
+
 def test_short_lived_data_and_new_models_share_one_run(daemon):
     post = '<geom name="post" pos="1 0 0" size="0.1"/>'
     with simhealth.watch_all(server=daemon.server, profile="standard"):

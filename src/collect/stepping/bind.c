@@ -127,6 +127,12 @@ bool collect_bind(struct collector *collector, uint32_t index,
     return collect_reset(collector, index, error);
 }
 
+bool collect_keeps_its_step(const struct collector *collector, uint32_t index) {
+    assert(index < collector->world_count);
+    const struct collect_world *world = collector->worlds[index];
+    return world && world->instance && instance_timestep_s(world->instance) == collector->dt_s;
+}
+
 void instance_refuse_world(struct collector *collector, uint32_t index, struct error *error) {
     if (collector_world(collector, index, error)) {
         error_set(error, ERROR_BAD_WORLD, "world %u has no model and data yet", index);

@@ -63,6 +63,8 @@ bool run_has_world(const struct run_object *self, Py_ssize_t world);
 /* simhealth_note, for a Run. */
 bool run_note_values(PyObject *object, Py_ssize_t world, const simhealth_value *values,
                      size_t count);
+/* Ends a world's episode. */
+bool run_reset_world(PyObject *object, Py_ssize_t world);
 /* The bits of enum run_outcome. */
 long run_outcome(struct run_object *self, const simhealth_verdict *verdict);
 
@@ -91,6 +93,8 @@ PyObject *run_bind(PyObject *object, PyObject *arguments);
 PyObject *run_step(PyObject *object, PyObject *const *arguments, Py_ssize_t count);
 /* step.c: whether the run is open and not in use. It sets no exception. */
 bool run_can_follow(PyObject *object);
+/* step.c: collect_keeps_its_step, for the only world of a run that can follow. */
+bool run_keeps_its_step(PyObject *object);
 /* step.c: collect_follow, without the GIL. Returns the outcome, or -1 with an exception. */
 long run_follow_steps(PyObject *object, Py_ssize_t world, enum collect_calls calls, size_t steps);
 /* step.c: the two together. It takes no step and returns None if the run cannot follow. */
@@ -147,3 +151,13 @@ PyObject *module_fix(PyObject *module, PyObject *arguments);
 PyObject *module_replay(PyObject *module, PyObject *arguments);
 /* reals.c: an `object_hook` for the json module, which makes a dict's amounts floats. */
 PyObject *module_keep_reals(PyObject *module, PyObject *members);
+/* Whether the number under this key is a float even if it is whole. */
+typedef bool real_rule(const char *key, size_t size);
+/* reals.c: the usual rule. */
+real_rule is_amount;
+/* reals.c: the rule for the object that a World has under this key. */
+real_rule *real_rule_within(const char *key, size_t size);
+/* world.c: a world's World, as a new dict of this type. */
+PyObject *run_world_dict(PyObject *object, Py_ssize_t world, PyObject *type);
+/* world.c: the same as a plain dict. */
+PyObject *run_health(PyObject *object, PyObject *index);

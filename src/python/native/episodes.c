@@ -1,25 +1,12 @@
-/* Follows an environment's `step`: which one a thread is in, and what it adds to the outcome. */
+/* The Episodes type, and which environment's `step` or `reset` a thread is in. */
 #include "python/native/episodes.h"
 
-#include <math.h>
 #include <structmember.h>
-
-/* dm_env.StepType */
-enum {
-    STEP_TYPE_FIRST = 0,
-    STEP_TYPE_LAST = 2,
-};
 
 /* A reference that is held only while the thread is inside a call, so none outlives its thread. */
 static _Thread_local PyObject *here;
 
-static struct {
-    PyObject *step_type;
-    PyObject *reward;
-    PyObject *is_success;
-    PyObject *success;
-    PyObject *begin_again;
-} names;
+struct episode_names episode_names;
 
 /*
  * Those that were last remembered, and their environment. Neither is owned. They count only in a
@@ -51,153 +38,13 @@ struct episodes_object *episodes_here(void) {
     return (struct episodes_object *)here;
 }
 
-/* Takes over the reference to `value`. */
-static void replace(PyObject **member, PyObject *value) {
-    PyObject *old = *member;
-    *member = value;
-    Py_XDECREF(old);
-}
-
 PyObject *module_here(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return Py_NewRef(here ? here : Py_None);
 }
 
 PyObject *module_set_here(PyObject *Py_UNUSED(module), PyObject *episodes) {
-    replace(&here, episodes == Py_None ? NULL : Py_NewRef(episodes));
+    replace_object(&here, episodes == Py_None ? NULL : Py_NewRef(episodes));
     return Py_NewRef(Py_None);
-}
-
-bool episodes_begin_again(struct episodes_object *episodes) {
-    PyObject *result = PyObject_CallMethodObjArgs((PyObject *)episodes, names.begin_again, NULL);
-    Py_XDECREF(result);
-    return result != NULL;
-}
-
-/* An environment may return anything, and that is no error of the program's. Ctrl-C is kept. */
-static void forget_error(void) {
-    if (PyErr_ExceptionMatches(PyExc_Exception)) {
-        PyErr_Clear();
-    }
-}
-
-/* A reward that is not one number leaves the episode without a return. */
-static void add_reward(struct episodes_object *self, PyObject *reward) {
-    if (isnan(self->reward)) {
-        return;
-    }
-    double added = PyFloat_AsDouble(reward);
-    if (added == -1 && PyErr_Occurred()) {
-        forget_error();
-        added = NAN;
-    }
-    self->reward += added;
-}
-
-/* A new reference, or NULL if `info` is no mapping or lacks the key. */
-static PyObject *look_up(PyObject *info, PyObject *key) {
-    if (PyDict_Check(info)) {
-        return Py_XNewRef(PyDict_GetItem(info, key));
-    }
-    PyObject *value = PyErr_Occurred() ? NULL : PyObject_GetItem(info, key);
-    if (!value) {
-        forget_error();
-    }
-    return value;
-}
-
-/* By custom, `is_success` is read at the end, and `success` at any step. */
-static void read_success(struct episodes_object *self, PyObject *info) {
-    PyObject *value = look_up(info, names.is_success);
-    if (!value && self->success != Py_True) {
-        value = look_up(info, names.success);
-    }
-    if (!value) {
-        return;
-    }
-    int truth = PyObject_IsTrue(value);
-    Py_DECREF(value);
-    if (truth < 0) {
-        forget_error();
-        Py_CLEAR(self->success);
-    } else {
-        replace(&self->success, PyBool_FromLong(truth));
-    }
-}
-
-static void count(struct episodes_object *self, PyObject *reward, PyObject *info) {
-    if (self->over && !self->stepped) {
-        return; /* the step was only a reset */
-    }
-    self->length++;
-    add_reward(self, reward);
-    if (info && !PyErr_Occurred()) {
-        read_success(self, info);
-    }
-}
-
-/* These return 1 if the episode ends at this step, 0 if it goes on, and -1 with an exception. */
-
-static int count_time_step(struct episodes_object *self, PyObject *result, PyObject *step_type) {
-    long type = PyLong_AsLong(step_type);
-    PyObject *reward = type < 0 ? NULL : PyObject_GetAttr(result, names.reward);
-    if (!reward) {
-        return -1;
-    }
-    if (type != STEP_TYPE_FIRST) {
-        count(self, reward, NULL);
-    }
-    Py_DECREF(reward);
-    return type == STEP_TYPE_LAST;
-}
-
-/* Gymnasium's five values, or the four of Gym and robosuite. */
-static int count_values(struct episodes_object *self, PyObject *values) {
-    Py_ssize_t size = PyTuple_Size(values);
-    PyObject *reward = PyTuple_GetItem(values, 1);
-    if (!reward) {
-        return -1;
-    }
-    count(self, reward, PyTuple_GetItem(values, size - 1));
-    int ends = self->length == self->limit;
-    for (Py_ssize_t i = 2; ends == 0 && i < size - 1 && !PyErr_Occurred(); i++) {
-        ends = PyObject_IsTrue(PyTuple_GetItem(values, i));
-    }
-    return ends;
-}
-
-static int count_result(struct episodes_object *self, PyObject *result) {
-    if (PyTuple_CheckExact(result)) {
-        return count_values(self, result);
-    }
-    int ends = -1;
-    PyObject *step_type = PyObject_GetAttr(result, names.step_type);
-    if (step_type) {
-        ends = count_time_step(self, result, step_type);
-        Py_DECREF(step_type);
-    } else if (PyErr_ExceptionMatches(PyExc_AttributeError)) {
-        PyErr_Clear();
-        PyObject *values = PySequence_Check(result) ? PySequence_Tuple(result) : NULL;
-        ends = values ? count_values(self, values) : -1;
-        Py_XDECREF(values);
-    }
-    return ends;
-}
-
-/* Returns whether the episode ends at this step, or -1 with an exception. */
-static int count_step(struct episodes_object *self, PyObject *result) {
-    int ends = count_result(self, result);
-    if (ends < 0) {
-        self->reward = NAN; /* it returns something else, so there is no return */
-        forget_error();
-    }
-    return PyErr_Occurred() ? -1 : ends != 0;
-}
-
-static void set_bool(PyObject **member, bool value) {
-    PyObject *wanted = value ? Py_True : Py_False;
-    if (*member != wanted) {
-        replace(member, Py_NewRef(wanted));
-    }
 }
 
 static PyObject *episodes_follow(PyObject *object, PyObject *const *arguments, Py_ssize_t count) {
@@ -216,15 +63,15 @@ static PyObject *episodes_follow(PyObject *object, PyObject *const *arguments, P
     divert_add_listeners(1);
     PyObject *result = PyObject_Call(arguments[0], arguments[1], count == 3 ? arguments[2] : NULL);
     divert_add_listeners(-1);
-    replace(&here, outer);
-    int ends = result ? count_step(self, result) : -1;
+    replace_object(&here, outer);
+    int ends = result ? episodes_count_step(self, result) : -1;
     if (ends < 0) {
         Py_XDECREF(result);
         return NULL;
     }
     self->is_last = ends;
-    set_bool(&self->is_eventful,
-             ends || self->outcome || self->over || !self->begun || !self->target_run);
+    episodes_set_eventful(self,
+                          ends || self->outcome || self->over || !self->begun || !self->target_run);
     return result;
 }
 
@@ -242,7 +89,7 @@ static PyObject *episodes_settle(PyObject *object, PyObject *arguments, PyObject
     here = Py_NewRef(object);
     PyObject *result = PyObject_Call(function, rest, keywords);
     self->settling = was_settling;
-    replace(&here, outer);
+    replace_object(&here, outer);
     Py_DECREF(rest);
     return result;
 }
@@ -260,78 +107,54 @@ static PyObject *episodes_set_target(PyObject *object, PyObject *arguments) {
     self->target_run = Py_XNewRef(run);
     self->target_model = Py_XNewRef(model);
     self->target_data = data;
-    set_bool(&self->is_eventful, true);
+    episodes_set_eventful(self, true);
     Py_XDECREF(old[0]);
     Py_XDECREF(old[1]);
     return Py_NewRef(Py_None);
 }
 
-static PyObject *episodes_forget_noted(PyObject *object, PyObject *Py_UNUSED(unused)) {
-    for (size_t i = 0; i < TOTAL_COUNT; i++) {
-        ((struct episodes_object *)object)->noted[i] = NAN;
+/* Whether the environment's `data` is still both the target's and what `own_key` says. */
+static PyObject *episodes_has_target_in(PyObject *object, PyObject *env) {
+    struct episodes_object *self = (struct episodes_object *)object;
+    if (!self->target_run || !self->own_key || self->own_key == Py_None) {
+        return Py_NewRef(Py_False);
     }
-    return Py_NewRef(Py_None);
+    PyObject *data = PyObject_GetAttr(env, episode_names.data);
+    bool is_target = data == self->target_data && data == PyLong_AsVoidPtr(self->own_key);
+    Py_XDECREF(data);
+    if (!data) {
+        forget_env_error();
+    }
+    return PyErr_Occurred() ? NULL : PyBool_FromLong(is_target);
 }
 
-static PyObject *episodes_start_totals(PyObject *object, PyObject *Py_UNUSED(unused)) {
-    struct episodes_object *self = (struct episodes_object *)object;
-    self->begun = false;
-    self->outcome = self->length = 0;
-    self->reward = 0;
-    set_bool(&self->is_eventful, true);
-    Py_CLEAR(self->success);
-    return episodes_forget_noted(object, NULL);
+#define MAKE_NAME(name) make_name(&episode_names.name, #name)
+
+static bool make_name(PyObject **name, const char *text) {
+    if (!*name) {
+        *name = PyUnicode_InternFromString(text);
+    }
+    return *name != NULL;
 }
 
-static PyObject *episodes_note_totals(PyObject *object, PyObject *const *arguments,
-                                      Py_ssize_t count) {
-    static const char *const total_names[TOTAL_COUNT] = {"success", "return", "length"};
-    struct episodes_object *self = (struct episodes_object *)object;
-    if (count != 3 || !PyDict_CheckExact(arguments[2])) {
-        PyErr_SetString(PyExc_TypeError, "note_totals takes a run, a world and a dict of notes");
-        return NULL;
-    }
-    double totals[TOTAL_COUNT] = {NAN, NAN, NAN};
-    if (self->success && self->success != Py_None) {
-        totals[TOTAL_SUCCESS] = self->success == Py_True;
-    }
-    if (self->length > 0) {
-        totals[TOTAL_RETURN] = self->reward;
-        totals[TOTAL_LENGTH] = (double)self->length;
-    }
-    PyObject *notes = PyDict_Size(arguments[2]) > 0 ? arguments[2] : NULL;
-    simhealth_value changes[TOTAL_COUNT];
-    size_t change_count = 0;
-    for (size_t i = 0; i < TOTAL_COUNT; i++) {
-        bool is_same = totals[i] == self->noted[i] || (isnan(totals[i]) && isnan(self->noted[i]));
-        /* What the program has noted by the same name stands. */
-        if (!is_same && !(notes && PyDict_GetItemString(notes, total_names[i]))) {
-            changes[change_count++] = (simhealth_value){total_names[i], totals[i]};
-        }
-        self->noted[i] = totals[i];
-    }
-    Py_ssize_t world = PyLong_AsSsize_t(arguments[1]);
-    if (PyErr_Occurred() ||
-        (change_count > 0 && !run_note_values(arguments[0], world, changes, change_count))) {
-        return NULL;
-    }
-    return Py_NewRef(Py_None);
+static bool make_names(void) {
+    return MAKE_NAME(step_type) && MAKE_NAME(reward) && MAKE_NAME(is_success) &&
+           MAKE_NAME(success) && MAKE_NAME(write_outcome) && MAKE_NAME(simulation) &&
+           MAKE_NAME(under_way) && MAKE_NAME(data);
 }
 
 static PyObject *episodes_new(PyTypeObject *type, PyObject *Py_UNUSED(arguments),
                               PyObject *Py_UNUSED(keywords)) {
-    const char *texts[] = {"step_type", "reward", "is_success", "success", "begin_again"};
-    PyObject **members[] = {&names.step_type, &names.reward, &names.is_success, &names.success,
-                            &names.begin_again};
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        if (!*members[i]) {
-            *members[i] = PyUnicode_InternFromString(texts[i]);
-        }
-        if (!*members[i]) {
-            return NULL;
-        }
+    if (!make_names()) {
+        return NULL;
     }
-    return PyType_GenericAlloc(type, 0);
+    PyObject *notes = PyDict_New();
+    PyObject *object = notes ? PyType_GenericAlloc(type, 0) : NULL;
+    if (object) {
+        ((struct episodes_object *)object)->notes = Py_NewRef(notes);
+    }
+    Py_XDECREF(notes);
+    return object;
 }
 
 static void episodes_dealloc(PyObject *object) {
@@ -341,6 +164,9 @@ static void episodes_dealloc(PyObject *object) {
     }
     Py_XDECREF(self->target_run);
     Py_XDECREF(self->target_model);
+    Py_XDECREF(self->own_key);
+    Py_XDECREF(self->seed);
+    Py_XDECREF(self->notes);
     Py_XDECREF(self->success);
     Py_XDECREF(self->is_eventful);
     PyTypeObject *type = Py_TYPE(object);
@@ -354,6 +180,9 @@ static void episodes_dealloc(PyObject *object) {
 
 static PyMemberDef members[] = {
     MEMBER(is_eventful, T_OBJECT_EX), /* Python reads this kind far faster than any other */
+    MEMBER(own_key, T_OBJECT),
+    MEMBER(seed, T_OBJECT),
+    {"notes", T_OBJECT, offsetof(struct episodes_object, notes), READONLY, NULL},
     MEMBER(success, T_OBJECT),
     MEMBER(length, T_LONG),
     MEMBER(limit, T_LONG),
@@ -367,11 +196,14 @@ static PyMemberDef members[] = {
 };
 
 static PyMethodDef methods[] = {
-    {"note_totals", (PyCFunction)(void (*)(void))episodes_note_totals, METH_FASTCALL, NULL},
+    {"note_totals", episodes_note_totals, METH_VARARGS, NULL},
+    {"health_if_plain", episodes_health_if_plain, METH_O, NULL},
+    {"end_if_plain", episodes_end_if_plain, METH_NOARGS, NULL},
+    {"has_target_in", episodes_has_target_in, METH_O, NULL},
     {"settle", (PyCFunction)(void (*)(void))episodes_settle, METH_VARARGS | METH_KEYWORDS, NULL},
     {"remember", episodes_remember, METH_O, NULL},
     {"set_target", episodes_set_target, METH_VARARGS, NULL},
-    {"start_totals", episodes_start_totals, METH_NOARGS, NULL},
+    {"start_afresh", episodes_start_afresh, METH_NOARGS, NULL},
     {"forget_noted", episodes_forget_noted, METH_NOARGS, NULL},
     {"follow", (PyCFunction)(void (*)(void))episodes_follow, METH_FASTCALL, NULL},
     {0},

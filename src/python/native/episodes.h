@@ -21,6 +21,9 @@ struct episodes_object {
     PyObject *target_run;
     PyObject *target_model;
     const void *target_data; /* not owned, so that the data can die; the target is then cleared */
+    PyObject *own_key;
+    PyObject *seed;
+    PyObject *notes; /* always a dict */
     PyObject *success;
     PyObject *is_eventful; /* a bool */
     double reward;         /* so far; NaN if some step's was not one number */
@@ -34,6 +37,34 @@ struct episodes_object {
     bool settling;
     bool stepped;
 };
+
+/* Attributes and keys that are looked up often. They are made with the first Episodes. */
+extern struct episode_names {
+    PyObject *step_type;
+    PyObject *reward;
+    PyObject *is_success;
+    PyObject *success;
+    PyObject *write_outcome;
+    PyObject *simulation;
+    PyObject *under_way;
+    PyObject *data;
+} episode_names;
+
+/* Takes over the reference to `value`. */
+static inline void replace_object(PyObject **member, PyObject *value) {
+    PyObject *old = *member;
+    *member = value;
+    Py_XDECREF(old);
+}
+
+static inline void episodes_set_eventful(struct episodes_object *episodes, bool value) {
+    PyObject *wanted = value ? Py_True : Py_False;
+    if (episodes->is_eventful != wanted) {
+        replace_object(&episodes->is_eventful, Py_NewRef(wanted));
+    }
+}
+
+/* ---- episodes.c ---- */
 
 extern PyType_Spec episodes_spec;
 
@@ -50,5 +81,27 @@ PyObject *module_set_here(PyObject *module, PyObject *episodes);
 PyObject *module_recall(PyObject *module, PyObject *env);
 /* Call when this thread may step or reset something else. */
 void episodes_forget_env(void);
-/* Calls the method `begin_again`, which sets `begun` if it can. False if that raised. */
+
+/* ---- step_results.c ---- */
+
+/* Returns 1 if the episode ends at this step, 0 if it goes on, and -1 with an exception. */
+int episodes_count_step(struct episodes_object *self, PyObject *result);
+/* An environment may hold or return anything, and that is no error. Ctrl-C is kept. */
+void forget_env_error(void);
+
+/* ---- episode_ends.c: all but the first are methods ---- */
+
+/* Sets `begun` for the target's next step, unless that must go through `find`. False if it raised.
+ */
 bool episodes_begin_again(struct episodes_object *episodes);
+/* Takes it that the run has been told none of the totals. */
+PyObject *episodes_forget_noted(PyObject *object, PyObject *unused);
+/* Clears `begun`, `outcome`, `seed`, `notes` and the totals. */
+PyObject *episodes_start_afresh(PyObject *object, PyObject *unused);
+/* Tells a run's world the totals that have changed. */
+PyObject *episodes_note_totals(PyObject *object, PyObject *arguments);
+/* Notes the totals, and gives the World as a dict of this type. None unless the episode is plain.
+ */
+PyObject *episodes_health_if_plain(PyObject *object, PyObject *type);
+/* What `end` does, if the episode is plain. Returns whether it was. */
+PyObject *episodes_end_if_plain(PyObject *object, PyObject *unused);

@@ -1,11 +1,10 @@
 /*
  * Makes each amount in our JSON a float, even where it is written as `0`: an array that took its
- * type from its first value would cut off the rest. Written in Python, this would cost an episode
- * as much as several of a small model's steps.
+ * type from its first value would cut off the rest.
  */
 #include "python/native/binding.h"
 
-static bool is_amount(const char *key, size_t size) {
+bool is_amount(const char *key, size_t size) {
     static const char ends[][10] = {"_m",  "_s",     "_rad",   "_n",
                                     "_kg", "_ratio", "amount", "threshold"};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
@@ -17,12 +16,20 @@ static bool is_amount(const char *key, size_t size) {
     return false;
 }
 
-static bool is_real_outcome(const char *key, size_t Py_UNUSED(size)) {
-    return strcmp(key, "length") != 0 && strcmp(key, "seed") != 0;
+static bool is_named(const char *key, size_t size, const char *name) {
+    return size == strlen(name) && memcmp(key, name, size) == 0;
+}
+
+static bool is_real_outcome(const char *key, size_t size) {
+    return !is_named(key, size, "length") && !is_named(key, size, "seed");
+}
+
+real_rule *real_rule_within(const char *key, size_t size) {
+    return is_named(key, size, "outcome") ? is_real_outcome : is_amount;
 }
 
 /* Giving a key a new value leaves PyDict_Next's order alone. */
-static bool make_real(PyObject *members, bool (*is_real)(const char *key, size_t size)) {
+static bool make_real(PyObject *members, real_rule *is_real) {
     PyObject *key;
     PyObject *value;
     for (Py_ssize_t place = 0; PyDict_Next(members, &place, &key, &value);) {

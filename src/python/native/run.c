@@ -308,22 +308,6 @@ static PyObject *run_id(PyObject *object, PyObject *Py_UNUSED(unused)) {
     return PyUnicode_FromString(simhealth_run_id(self->run));
 }
 
-static PyObject *run_health(PyObject *object, PyObject *index) {
-    struct run_object *self = (struct run_object *)object;
-    Py_ssize_t world = PyNumber_AsSsize_t(index, PyExc_IndexError);
-    if (!run_has_world(self, world) || !run_is_open(self)) {
-        return NULL;
-    }
-    simhealth_error error;
-    char *json = simhealth_world_json(self->run, (uint32_t)world, &error);
-    if (!json) {
-        return raise_public_error(&error);
-    }
-    PyObject *text = PyUnicode_FromString(json);
-    free(json);
-    return text;
-}
-
 static PyObject *run_findings(PyObject *object, PyObject *Py_UNUSED(unused)) {
     struct run_object *self = (struct run_object *)object;
     if (!run_is_open(self)) {
@@ -433,15 +417,21 @@ static PyObject *run_reset(PyObject *object, PyObject *mask) {
     return for_masked(object, mask, reset_world);
 }
 
-static PyObject *run_reset_one(PyObject *object, PyObject *index) {
+bool run_reset_world(PyObject *object, Py_ssize_t world) {
     struct run_object *self = (struct run_object *)object;
-    Py_ssize_t world = PyNumber_AsSsize_t(index, PyExc_IndexError);
     if (!run_has_world(self, world) || !run_is_free(self)) {
-        return NULL;
+        return false;
     }
     struct error error;
     if (!reset_world(self, (uint32_t)world, &error)) {
         return raise_error(&error);
+    }
+    return true;
+}
+
+static PyObject *run_reset_one(PyObject *object, PyObject *index) {
+    if (!run_reset_world(object, PyNumber_AsSsize_t(index, PyExc_IndexError))) {
+        return NULL;
     }
     return Py_NewRef(Py_None);
 }

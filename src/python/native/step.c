@@ -136,6 +136,12 @@ bool run_can_follow(PyObject *object) {
     return self->run && !self->judging;
 }
 
+bool run_keeps_its_step(PyObject *object) {
+    const struct run_object *self = (const struct run_object *)object;
+    assert(self->collector && self->worlds == 1);
+    return collect_keeps_its_step(self->collector, 0);
+}
+
 long run_follow_steps(PyObject *object, Py_ssize_t world, enum collect_calls calls, size_t steps) {
     struct run_object *self = (struct run_object *)object;
     if (!can_judge(self, world)) {

@@ -99,7 +99,7 @@ def _prepare_step(env: Any) -> Episodes | None:
     episodes = _episodes_of(env) if sessions and not here() else None
     if episodes is None:
         return None
-    recent.latest = episodes
+    episodes.make_latest()
     episodes.remember(env)
     if episodes.is_eventful and not episodes.begun:
         episodes.own_key = own_key(env)

@@ -3,7 +3,7 @@
 While anyone listens, a call of mj_step and its kin comes here in place of the bindings. A step
 belongs to the environment whose `step` this thread is in, if any, and otherwise to the innermost
 `watch_all`. It is then taken and judged in C. Once an environment has a run, its steps go
-straight there, and only an episode's first comes through Python at all.
+straight there.
 """
 
 import functools
@@ -51,12 +51,14 @@ class Episodes(_native.Episodes):
     That is also true before an episode's first step, and while there is no target: a run, model and
     data whose steps need not come through `find`. A call such as `reset`, whose steps are no part
     of any episode, is made through `settle`.
+
+    An episode is plain if it has begun, and has a target and neither `seed` nor `notes`.
     """
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self.simulation: Simulation | None = None
-        self.own_key: int | None = None
+        self.own_key = None
         """The id of the MjData that the environment says is its own, if it does."""
         self.limit = -1
         """The length at which a wrapper round the environment will end the episode."""
@@ -69,9 +71,7 @@ class Episodes(_native.Episodes):
         self._start_episode()
 
     def _start_episode(self) -> None:
-        self.start_totals()  # It clears `begun`, `outcome`, `length`, `success` and the return.
-        self.seed: Any = None
-        self._notes: dict[str, float] = {}
+        self.start_afresh()
         self._written: dict[str, Any] = {}
         """The seed and the notes, as the run has them."""
 
@@ -93,16 +93,14 @@ class Episodes(_native.Episodes):
             if found.run.worlds == 1:
                 self.set_target(found.run._native, model, data)
             self.begun = self.stepped = True
-            self._notes = {**_take_early_notes(), **self._notes}
+            self.notes.update(_take_early_notes() | self.notes)
         return self.simulation
 
-    def begin_again(self) -> None:
-        """Begins an episode with the target's next step, unless that must go through `find`."""
-        simulation = self.simulation
-        if simulation and simulation.goes_on_with(simulation.model) and not recent.early_notes:
-            self.begun = simulation.under_way = True
-            if self.seed is not None or self._notes:
-                self.write_outcome()
+    def make_latest(self) -> None:
+        """Call before a step. Notes that wait for an episode send its first step through `find`."""
+        recent.latest = self
+        if not self.begun and recent.early_notes:
+            self.set_target()
 
     def adopt(self, model: Any, data: Any) -> Simulation | None:
         with self.session.lock:  # Another thread may ask for its health during the first step.
@@ -126,11 +124,11 @@ class Episodes(_native.Episodes):
             self.simulation.run._stream.tell()
 
     def note(self, values: dict[str, float]) -> None:
-        if len((self._notes.keys() | values.keys()) - _OWN_NAMES) > _MOST_NOTES:
+        if len((self.notes.keys() | values.keys()) - _OWN_NAMES) > _MOST_NOTES:
             raise ValueError(f"an environment's episode may have notes of {_MOST_NOTES} names")
         if self.simulation:
             self.simulation.run._native.note(self.simulation.world, list(values.items()))
-        self._notes |= values
+        self.notes.update(values)
 
     def write_outcome(self) -> None:
         """Any thread may call it. The lock keeps old values from overtaking new ones."""
@@ -143,11 +141,11 @@ class Episodes(_native.Episodes):
             return
         native = simulation.run._native
         try:
-            self.note_totals(native, simulation.world, self._notes)
-            if self.seed is None and not self._notes:
+            self.note_totals(native, simulation.world)
+            if self.seed is None and not self.notes:
                 return
             # What the program has noted by the same name stands.
-            written, self._written = self._written, {"seed": self.seed} | self._notes
+            written, self._written = self._written, {"seed": self.seed} | self.notes
             changes = [(k, noted(k, v)) for k, v in self._written.items() if v != written.get(k)]
             if changes:
                 native.note(simulation.world, changes)

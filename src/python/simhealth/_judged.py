@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._arrays import world_mask
 from ._options import Options, open_native, server_of
-from ._world import SimulationError, World, metrics_of, parse
+from ._world import SimulationError, World, metrics_of
 
 _CLOSE_TIMEOUT_S = 5.0
 # The longest that a wait keeps Ctrl-C waiting.
@@ -136,7 +136,7 @@ class Judged:
 
     def health(self, world: int = 0) -> World:
         """A world's World, as of its latest frame."""
-        return parse(self._native.health(world))
+        return self._native.health(world)
 
     def metrics(self, world: int = 0) -> dict[str, float]:
         """The world's episode so far, as a flat dict of finite numbers for TensorBoard or W&B."""

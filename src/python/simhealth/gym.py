@@ -156,16 +156,20 @@ class Watch(
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
-        episodes = recent.latest = self._episodes
-        episodes.end()
-        episodes.seed, self._reset_is_next = seed, False
+        episodes = self._episodes
+        if sessions:
+            recent.latest = episodes
+        if not episodes.end_if_plain():
+            episodes.end()
+        episodes.seed, self._reset_is_next, self._truncated_at = seed, False, None
         result: tuple[Any, Any] = episodes.settle(self.env.reset, seed=seed, options=options)
         return result
 
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
         episodes = self._episodes
         # This runs at every step, and each line of it costs a small model about 1%.
-        if (episodes.is_eventful or sessions) and self._prepare_step():
+        is_unsure = episodes.is_eventful and not episodes.has_target_in(self._innermost)
+        if (is_unsure or sessions or self._reset_is_next) and self._prepare_step():
             return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
         result: tuple[Any, Any, bool, bool, Any] = episodes.follow(self.env.step, (action,))
         if episodes.is_eventful:
@@ -174,7 +178,7 @@ class Watch(
 
     def _prepare_step(self) -> bool:
         """Returns whether this step is an Autoreset wrapper's reset."""
-        episodes = recent.latest = self._episodes
+        episodes = self._episodes
         self._check_open()
         episodes.own_key = own_key(self._innermost)
         is_reset, self._reset_is_next = self._reset_is_next, False
@@ -182,6 +186,8 @@ class Watch(
             episodes.end()
         if not episodes.begun:
             self._truncated_at = None
+        if sessions:
+            episodes.make_latest()
         return is_reset
 
     def close(self) -> None:
@@ -230,10 +236,11 @@ class Watch(
                 "so nothing was judged"
             )
         if terminated or truncated:
-            health = _InfoWorld(self.health()) if self._info == "world" else self.metrics()
-            info = {**info, "health": health}
+            health = episodes.health_if_plain(_InfoWorld) or _InfoWorld(self.health())
+            info = {**info, "health": health if self._info == "world" else metrics_of(health)}
         if episodes.over:
             episodes.end()
+            self._truncated_at = None
         return observation, reward, terminated, truncated, info
 
     def _warn_once(self, text: str, is_failure: bool = False) -> None:
