@@ -396,6 +396,25 @@ def test_notes_leave_room_for_the_environments_own_outcome():
     assert (len(outcome), outcome["length"]) == (64, 1)
 
 
+def test_notes_end_with_an_episode_that_took_no_step():
+    env = watched(steps=1)
+    for _ in range(2):
+        env.reset()
+        env.note(level=7)
+        env.reset()
+        assert rest(env)[4]["health"]["outcome"].keys() == {"length", "return"}
+
+
+def test_a_block_that_opens_in_mid_episode_notes_into_that_episode():
+    env = watched(steps=2)
+    for _ in range(2):
+        env.reset()
+        rest(env)
+    with simhealth.watch_all(server=None):
+        simhealth.note(level=7)
+        assert rest(env)[4]["health"]["outcome"]["level"] == 7
+
+
 def test_array_conversion_passes_a_world_through():
     pytest.importorskip("array_api_compat")
     envs = gymnasium.vector.SyncVectorEnv([lambda: watched(steps=1)] * 2)

@@ -137,6 +137,20 @@ def test_a_new_threads_note_waits_for_the_episode_that_it_begins():
     assert outcomes == [0, 1, 2]
 
 
+def test_an_environment_keeps_its_run_when_it_replaces_its_data_in_mid_episode(daemon):
+    with simhealth.watch_all(server=daemon.server):
+        env = HalfCheetahEnv()
+        env.mujoco_renderer = None  # It would keep the first data alive.
+        env.reset()
+        for step in range(4):
+            if step == 1:
+                env.data = copy.copy(env.data)
+            env.step(np.zeros(env.action_space.shape))
+    (episodes,) = stored(daemon)
+    assert [each["frames"] for each in episodes] == [5, 15]
+    assert episodes[-1]["outcome"]["length"] == 4
+
+
 def test_short_lived_data_and_new_models_share_one_run(daemon):
     post = '<geom name="post" pos="1 0 0" size="0.1"/>'
     with simhealth.watch_all(server=daemon.server, profile="standard"):

@@ -159,5 +159,5 @@ real_rule is_amount;
 real_rule *real_rule_within(const char *key, size_t size);
 /* world.c: a world's World, as a new dict of this type. */
 PyObject *run_world_dict(PyObject *object, Py_ssize_t world, PyObject *type);
-/* world.c: the same as a plain dict. */
+/* world.c: the same, as a `dict`. */
 PyObject *run_health(PyObject *object, PyObject *index);

@@ -1,6 +1,9 @@
 /*
  * Where an episode begins and ends. Python code that runs only once in an episode has left the
- * processor's caches each time, so the plain case is done here without any.
+ * processor's caches each time, so a plain episode is dealt with here without any.
+ *
+ * An episode is plain if it has begun, its target's run is open and not in use, and it has neither
+ * a seed nor notes. Its whole outcome is then its totals, and `_written` in Python is empty.
  */
 #include "python/native/episodes.h"
 
@@ -61,7 +64,7 @@ PyObject *episodes_note_totals(PyObject *object, PyObject *arguments) {
     return Py_NewRef(Py_None);
 }
 
-static bool has_notes(const struct episodes_object *self) {
+static bool has_seed_or_notes(const struct episodes_object *self) {
     return (self->seed && self->seed != Py_None) || PyDict_Size(self->notes) > 0;
 }
 
@@ -74,13 +77,13 @@ static bool set_under_way(struct episodes_object *self, PyObject *value) {
 
 bool episodes_begin_again(struct episodes_object *episodes) {
     if (!run_can_follow(episodes->target_run) || !run_keeps_its_step(episodes->target_run)) {
-        return true;
+        return true; /* `begun` stays false, so the step goes through `find` */
     }
     episodes->begun = true;
     if (!set_under_way(episodes, Py_True)) {
         return false;
     }
-    if (!has_notes(episodes)) {
+    if (!has_seed_or_notes(episodes)) {
         return true;
     }
     PyObject *result =
@@ -91,7 +94,8 @@ bool episodes_begin_again(struct episodes_object *episodes) {
 
 /* Nothing here lets go of the GIL, so a plain episode needs none of the run's lock in Python. */
 static bool is_plain(const struct episodes_object *self) {
-    return self->begun && self->target_run && run_can_follow(self->target_run) && !has_notes(self);
+    return self->begun && self->target_run && run_can_follow(self->target_run) &&
+           !has_seed_or_notes(self);
 }
 
 PyObject *episodes_health_if_plain(PyObject *object, PyObject *type) {

@@ -91,8 +91,7 @@ void forget_env_error(void);
 
 /* ---- episode_ends.c: all but the first are methods ---- */
 
-/* Sets `begun` for the target's next step, unless that must go through `find`. False if it raised.
- */
+/* Sets `begun` for the target's next step, if it can. False only with an exception. */
 bool episodes_begin_again(struct episodes_object *episodes);
 /* Takes it that the run has been told none of the totals. */
 PyObject *episodes_forget_noted(PyObject *object, PyObject *unused);
@@ -100,8 +99,7 @@ PyObject *episodes_forget_noted(PyObject *object, PyObject *unused);
 PyObject *episodes_start_afresh(PyObject *object, PyObject *unused);
 /* Tells a run's world the totals that have changed. */
 PyObject *episodes_note_totals(PyObject *object, PyObject *arguments);
-/* Notes the totals, and gives the World as a dict of this type. None unless the episode is plain.
- */
+/* Notes the totals, and gives the World as a dict of this type. None if it is not plain. */
 PyObject *episodes_health_if_plain(PyObject *object, PyObject *type);
 /* What `end` does, if the episode is plain. Returns whether it was. */
 PyObject *episodes_end_if_plain(PyObject *object, PyObject *unused);

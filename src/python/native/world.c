@@ -50,15 +50,15 @@ static PyObject *make_text(struct quoted quoted) {
 static PyObject *read_number(const char **at, bool is_real) {
     const char *start = *at;
     const char *digits = start + (*start == '-');
-    uint64_t size = 0;
+    uint64_t magnitude = 0;
     for (*at = digits; **at >= '0' && **at <= '9'; ++*at) {
-        size = size * 10 + (uint64_t)(**at - '0');
+        magnitude = magnitude * 10 + (uint64_t)(**at - '0');
     }
     if (**at == '.' || **at == 'e') {
         double real = PyOS_string_to_double(start, (char **)at, NULL);
         return real == -1 && PyErr_Occurred() ? NULL : PyFloat_FromDouble(real);
     }
-    int64_t whole = (int64_t)(digits == start ? size : -size);
+    int64_t whole = (int64_t)(digits == start ? magnitude : -magnitude);
     return is_real ? PyFloat_FromDouble((double)whole) : PyLong_FromLongLong(whole);
 }
 

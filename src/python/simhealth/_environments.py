@@ -101,8 +101,9 @@ def _prepare_step(env: Any) -> Episodes | None:
         return None
     episodes.make_latest()
     episodes.remember(env)
-    if episodes.is_eventful and not episodes.begun:
+    if episodes.is_eventful:
         episodes.own_key = own_key(env)
+    if episodes.is_eventful and not episodes.begun:
         episodes.limit = _time_limit(env)  # The process may not live to reset it after that.
     return episodes
 

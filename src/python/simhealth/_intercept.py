@@ -7,6 +7,7 @@ straight there.
 """
 
 import functools
+import math
 import operator
 import threading
 from collections.abc import Callable
@@ -52,7 +53,7 @@ class Episodes(_native.Episodes):
     data whose steps need not come through `find`. A call such as `reset`, whose steps are no part
     of any episode, is made through `settle`.
 
-    An episode is plain if it has begun, and has a target and neither `seed` nor `notes`.
+    native/episode_ends.c has quicker forms of `end` and `write_outcome`, for the usual episode.
     """
 
     def __init__(self, session: Session) -> None:
@@ -97,10 +98,10 @@ class Episodes(_native.Episodes):
         return self.simulation
 
     def make_latest(self) -> None:
-        """Call before a step. Notes that wait for an episode send its first step through `find`."""
+        """Call before a step, so that `note` and `metrics` act on these episodes."""
         recent.latest = self
         if not self.begun and recent.early_notes:
-            self.set_target()
+            self.set_target()  # The step then goes through `find`, which takes those notes.
 
     def adopt(self, model: Any, data: Any) -> Simulation | None:
         with self.session.lock:  # Another thread may ask for its health during the first step.
@@ -157,10 +158,17 @@ class Episodes(_native.Episodes):
         if simulation := self.simulation:
             with simulation.run.lock:
                 self._write_outcome(simulation)
+                if self.notes and not simulation.under_way:
+                    self._withdraw_notes(simulation)
                 self._start_episode()
                 self.session.end_episode(simulation)
         else:
             self._start_episode()
+
+    def _withdraw_notes(self, simulation: Simulation) -> None:
+        """An episode with no step is not ended in the run, so its notes would stay for the next."""
+        with self.session.containing("an outcome was lost"):
+            simulation.run._native.note(simulation.world, [(name, math.nan) for name in self.notes])
 
     def let_go(self) -> None:
         """Gives up the simulation, leaving its episode as it stands."""

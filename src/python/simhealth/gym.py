@@ -156,9 +156,7 @@ class Watch(
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
-        episodes = self._episodes
-        if sessions:
-            recent.latest = episodes
+        episodes = recent.latest = self._episodes
         if not episodes.end_if_plain():
             episodes.end()
         episodes.seed, self._reset_is_next, self._truncated_at = seed, False, None
@@ -168,8 +166,8 @@ class Watch(
     def step(self, action: ActType) -> tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]:
         episodes = self._episodes
         # This runs at every step, and each line of it costs a small model about 1%.
-        is_unsure = episodes.is_eventful and not episodes.has_target_in(self._innermost)
-        if (is_unsure or sessions or self._reset_is_next) and self._prepare_step():
+        may_have_new_data = episodes.is_eventful and not episodes.has_target_in(self._innermost)
+        if (may_have_new_data or sessions or self._reset_is_next) and self._prepare_step():
             return episodes.settle(self.env.step, action)  # type: ignore[no-any-return]
         result: tuple[Any, Any, bool, bool, Any] = episodes.follow(self.env.step, (action,))
         if episodes.is_eventful:
@@ -186,8 +184,7 @@ class Watch(
             episodes.end()
         if not episodes.begun:
             self._truncated_at = None
-        if sessions:
-            episodes.make_latest()
+        episodes.make_latest()
         return is_reset
 
     def close(self) -> None:
