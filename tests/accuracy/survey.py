@@ -55,6 +55,7 @@ ROBOTICS = [
     "AntMaze_UMaze",
     "FrankaKitchen",
 ]
+ROBOSUITE = ["Panda", "Sawyer", "IIWA", "Jaco", "Kinova3", "UR5e", "XArm7", "Baxter"]
 
 # Plays the episode that has this seed.
 Play = Callable[[int], None]
@@ -120,6 +121,23 @@ def dm_control_models() -> Iterator[tuple[str, Play]]:
         yield f"{domain}/{task}", play
 
 
+def robosuite_models() -> Iterator[tuple[str, Play]]:
+    """Each arm with its own gripper, in the task Lift."""
+    import robosuite
+
+    unseen = {"has_offscreen_renderer": False, "use_camera_obs": False}
+    for name in ROBOSUITE:
+        env = robosuite.make("Lift", robots=name, hard_reset=False, seed=0, **unseen)
+
+        def play(seed: int, env=env) -> None:
+            env.reset()
+            source = actions(seed, *env.action_spec, np.zeros(env.action_dim))
+            for _ in range(round(EPISODE_S / env.control_timestep)):
+                env.step(next(source))
+
+        yield name, play
+
+
 def robot_models() -> Iterator[tuple[str, Play]]:
     """Menagerie's robots from the installed wheel, with a new control every 20 ms."""
     from accuracy import robots
@@ -143,6 +161,7 @@ SUITES = {
     "gymnasium": lambda: gymnasium_models(GYMNASIUM),
     "dm_control": dm_control_models,
     "robotics": robotics_models,
+    "robosuite": robosuite_models,
     "menagerie": robot_models,
 }
 

@@ -15,6 +15,7 @@ ENVIRONMENTS = {
     "gymnasium": None,
     "dm_control": "dm_control",
     "robotics": "robotics",
+    "robosuite": "robosuite",
     "menagerie": None,
 }
 # Plain MuJoCo shows these to be real. docs/accuracy.md has the evidence.
@@ -23,6 +24,10 @@ REAL = (
     ("FetchSlide*", "CHATTER"),
     ("AdroitHandHammer*", "CHATTER"),
     ("AdroitHandPen*", "CHATTER"),
+    ("IIWA", "JOINT_GAP"),
+    ("Jaco", "JOINT_GAP"),
+    ("Kinova3", "CHATTER"),
+    ("UR5e", "CHATTER"),
 )
 
 
