@@ -46,9 +46,22 @@ def _episodes_of(env: Any) -> Episodes | None:
     return episodes
 
 
+def _stored(env: Any, name: str) -> Any:
+    """An attribute or None, got without running a property or `__getattr__`.
+
+    Once an object's `__dict__` has been read, CPython 3.11 reads all of its attributes more slowly.
+    """
+    if hasattr(getattr(type(env), name, None), "__get__"):
+        return None
+    try:
+        return object.__getattribute__(env, name)
+    except AttributeError:
+        return None
+
+
 def own_key(env: Any) -> int | None:
     """The id of an environment's own MjData, where it keeps that in the usual place."""
-    data = getattr(env, "__dict__", {}).get("data")
+    data = _stored(env, "data")
     return id(data) if isinstance(data, _mujoco.library().MjData) else None
 
 
@@ -63,7 +76,7 @@ def _seed(env: Any, kwargs: dict[str, Any]) -> Any:
 
 def _time_limit(env: Any) -> int:
     """The length at which `make` has a TimeLimit wrapper end the episode, or -1."""
-    spec = getattr(env, "__dict__", {}).get("spec")
+    spec = _stored(env, "spec")
     limit = getattr(spec, "max_episode_steps", None)
     if limit is None and isinstance(name := getattr(spec, "id", None), str):
         # Gymnasium leaves it out of the innermost spec.
