@@ -123,7 +123,7 @@ struct frame_source {
     const uint32_t *rows; /* as in a snapshot */
     uint32_t row_count;
     bool poses_in_place;
-    bool cannot_cross; /* a screen has shown that, and has left out the poses */
+    bool cannot_cross; /* so it is not swept; a screen that shows this leaves out the poses */
     bool is_finite;    /* a screen has shown that of the state */
     bool only_sweep;   /* the step was judged before without the sweep, and makes no frame now */
     bool lost;         /* the arrays no longer show this step, so its frame has only faults */

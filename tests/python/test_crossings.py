@@ -90,17 +90,21 @@ def test_a_contact_filter_replaces_the_masks(allowed):
         mujoco.set_mjcb_contactfilter(None)
 
 
+@pytest.mark.parametrize("calls", [[4], [1, 3], [2, 2], [1, 1, 1, 1]])
+@pytest.mark.parametrize("after_edit", [1, 3])
 @pytest.mark.parametrize("affinity", [0, 1])
-def test_masks_that_are_set_just_before_a_pass_count_for_it(affinity):
+def test_masks_that_are_set_just_before_a_pass_count_for_it(affinity, after_edit, calls):
     model = mujoco.MjModel.from_xml_string("""<mujoco><option gravity="0 0 0"/>
         <default><geom conaffinity="0"/></default><worldbody><geom type="box" size=".005 1 1"/>
         <body pos="-.5 0 0"><freejoint/><geom size=".01"/></body></worldbody></mujoco>""")
     data = mujoco.MjData(model)
     data.qvel[0] = 70
     with watch(model, data) as watcher:
-        watcher.step(4)  # The next frame is the first to show the ball behind the wall.
+        for steps in calls:
+            watcher.step(steps)
+        # The next frame is the first to show the ball behind the wall.
         model.geom_conaffinity[0] = affinity
-        watcher.step()
+        watcher.step(after_edit)
         assert watcher.health()["seen_flags"] == ["TUNNEL"] * affinity
 
 

@@ -356,10 +356,10 @@ static bool read_step(struct frame_builder *builder, const struct frame_source *
     } else if (!read_contacts(builder, error)) {
         return false;
     }
-    find_deep_pairs(builder);
     if (source->cannot_cross) {
         return true;
     }
+    find_deep_pairs(builder);
     return find_crossings(builder, source->t_s, error);
 }
 

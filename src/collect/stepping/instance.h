@@ -24,6 +24,7 @@ struct instance_step {
     uint32_t index;            /* of its world */
     double start_s;            /* by the engine's time */
     bool engine_reset;         /* it blew up, and the engine reset itself */
+    bool cannot_cross;         /* its geoms could meet only planes */
     const struct error *fatal; /* the engine's fatal error, or NULL */
 };
 

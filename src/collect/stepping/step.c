@@ -55,6 +55,7 @@ bool instance_judge_step(struct collector *collector, const struct instance_step
         .world = step->index,
         .t_s = step->start_s + instance->time_offset_s,
         .poses_in_place = instance->poses_in_place,
+        .cannot_cross = step->cannot_cross,
         .lost = step->engine_reset || step->fatal,
     };
     int64_t count = source.lost ? 0 : array_integer(&data->ncon, 0, 0, 0);
@@ -158,9 +159,10 @@ static bool judge_call(struct collector *collector, const struct instance *insta
 
 /* `cut_short` is set if the engine did not return, after a fatal error or an interruption. */
 static bool step_once(struct collector *collector, uint32_t index, enum collect_calls calls,
-                      bool *cut_short, struct error *error) {
+                      bool cannot_cross, bool *cut_short, struct error *error) {
     struct instance *instance = collector->worlds[index]->instance;
-    struct instance_step step = {.index = index, .start_s = instance_time_s(instance)};
+    struct instance_step step = {
+        .index = index, .start_s = instance_time_s(instance), .cannot_cross = cannot_cross};
     struct engine_call call = {
         .engine = &collector->engine, .bound = &instance->bound, .calls = calls};
     struct error fatal;
@@ -188,7 +190,7 @@ bool instance_step_at(struct collector *collector, uint32_t index, enum collect_
     assert(instance != NULL);
     instance->time_offset_s = t_s - instance_time_s(instance);
     bool cut_short;
-    return step_once(collector, index, calls, &cut_short, error);
+    return step_once(collector, index, calls, false, &cut_short, error);
 }
 
 /* Takes up what the caller has done to the engine since the last step. */
@@ -205,6 +207,21 @@ static inline bool catch_up(struct collector *collector, uint32_t index, struct 
     return true;
 }
 
+/*
+ * How many of a call's first steps need no sweep. Many robots collide only with the floor, and a
+ * plane is never crossed. The last step is always swept, since the caller may edit the masks next.
+ */
+static uint64_t steps_unswept(const struct collect_world *world, uint64_t steps) {
+    if (steps < 2 || world->stale || world->cache->cloths.count > 0) {
+        return 0;
+    }
+    struct collision_switches switches = model_cache_switches(world->cache, 0);
+    if (model_cache_solids_may_collide(world->cache, &switches, world->shape_set->shapes)) {
+        return 0;
+    }
+    return steps - 1;
+}
+
 bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
                   simhealth_verdict *verdict, struct error *error) {
     struct collect_world *world = instance_world(collector, index, error);
@@ -212,9 +229,10 @@ bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,
         return false;
     }
     bool ok = catch_up(collector, index, error);
+    uint64_t unswept = steps_unswept(world, steps);
     bool cut_short;
     for (uint64_t i = 0; ok && i < steps && !world->stopped; i++) {
-        ok = step_once(collector, index, COLLECT_STEP, &cut_short, error);
+        ok = step_once(collector, index, COLLECT_STEP, i < unswept, &cut_short, error);
     }
     if (world->instance->observed && !world->stopped) {
         instance_save_next(collector, world->instance);
@@ -244,9 +262,10 @@ bool collect_follow(struct collector *collector, uint32_t index, enum collect_ca
     if (!catch_up(collector, index, error)) {
         report_unjudged(collector, error);
     }
+    uint64_t unswept = steps_unswept(world, steps);
     bool cut_short = false;
     for (uint64_t i = 0; i < steps && !cut_short && !world->stopped; i++) {
-        if (step_once(collector, index, calls, &cut_short, error)) {
+        if (step_once(collector, index, calls, i < unswept, &cut_short, error)) {
             continue;
         }
         if (cut_short) {
