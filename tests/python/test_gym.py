@@ -2,6 +2,7 @@ import copy
 import functools
 import json
 import pickle
+import warnings
 
 import gymnasium
 import mujoco
@@ -394,6 +395,28 @@ def test_notes_leave_room_for_the_environments_own_outcome():
         env.note(more=1)
     outcome = rest(env)[4]["health"]["outcome"]
     assert (len(outcome), outcome["length"]) == (64, 1)
+
+
+def test_a_reset_inside_another_environments_step_is_not_judged_there():
+    class Settles(HalfCheetahEnv):
+        def reset_model(self):
+            self.data.qvel[:] = 1e12
+            mujoco.mj_step(self.model, self.data)
+            return super().reset_model()
+
+    class Asks(HalfCheetahEnv):
+        def step(self, action):
+            other.reset()
+            return super().step(action)
+
+    other = simhealth.gym.Watch(Settles(), server=None)
+    env = simhealth.gym.Watch(Asks(), server=None, profile="standard")
+    env.reset()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        rest(env)
+    assert simhealth.WatchWarning not in [each.category for each in caught]
+    assert (env.health()["frames"], other.health()["frames"]) == (5, 0)
 
 
 def test_notes_end_with_an_episode_that_took_no_step():

@@ -155,7 +155,7 @@ static PyObject *on_fast_call(PyObject *self, PyObject *const *values, Py_ssize_
                               PyObject *names) {
     const struct diversion *diversion = find(self);
     assert(diversion && diversion->handler);
-    Py_ssize_t named = names ? PyTuple_Size(names) : 0;
+    Py_ssize_t named = names ? Py_SIZE(names) : 0;
     PyObject *result = NULL;
     if (count >= 2 && count + named <= 3) {
         struct step_call call = {

@@ -1,4 +1,7 @@
-/* Adds what an environment's `step` has returned to its episode's totals. */
+/*
+ * Adds what an environment's `step` has returned to its episode's totals. A function of Python's
+ * that only this would call has left the cache by each step, so the usual result needs few of them.
+ */
 #include "python/native/episodes.h"
 
 #include <math.h>
@@ -30,11 +33,16 @@ static void add_reward(struct episodes_object *self, PyObject *reward) {
 
 /* A new reference, or NULL if `info` is no mapping or lacks the key. */
 static PyObject *look_up(PyObject *info, PyObject *key) {
-    if (PyDict_Check(info)) {
-        return Py_XNewRef(PyDict_GetItem(info, key));
+    if (PyErr_Occurred()) {
+        return NULL;
     }
-    PyObject *value = PyErr_Occurred() ? NULL : PyObject_GetItem(info, key);
-    if (!value) {
+    PyObject *value;
+    if (PyDict_CheckExact(info) || PyDict_Check(info)) {
+        value = Py_XNewRef(PyDict_GetItemWithError(info, key));
+    } else {
+        value = PyObject_GetItem(info, key);
+    }
+    if (!value && PyErr_Occurred()) {
         forget_env_error();
     }
     return value;
@@ -65,7 +73,7 @@ static void count(struct episodes_object *self, PyObject *reward, PyObject *info
     }
     self->length++;
     add_reward(self, reward);
-    if (info && !PyErr_Occurred()) {
+    if (info) {
         read_success(self, info);
     }
 }
@@ -87,7 +95,7 @@ static int count_time_step(struct episodes_object *self, PyObject *result, PyObj
 
 /* Gymnasium's five values, or the four of Gym and robosuite. */
 static int count_values(struct episodes_object *self, PyObject *values) {
-    Py_ssize_t size = PyTuple_Size(values);
+    Py_ssize_t size = Py_SIZE(values);
     PyObject *reward = PyTuple_GetItem(values, 1);
     if (!reward) {
         return -1;
@@ -95,7 +103,8 @@ static int count_values(struct episodes_object *self, PyObject *values) {
     count(self, reward, PyTuple_GetItem(values, size - 1));
     int ends = self->length == self->limit;
     for (Py_ssize_t i = 2; ends == 0 && i < size - 1 && !PyErr_Occurred(); i++) {
-        ends = PyObject_IsTrue(PyTuple_GetItem(values, i));
+        PyObject *flag = PyTuple_GetItem(values, i);
+        ends = flag == Py_False ? 0 : PyObject_IsTrue(flag);
     }
     return ends;
 }

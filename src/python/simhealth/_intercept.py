@@ -100,7 +100,12 @@ class Episodes(_native.Episodes):
     def make_latest(self) -> None:
         """Call before a step, so that `note` and `metrics` act on these episodes."""
         recent.latest = self
-        if not self.begun and recent.early_notes:
+        if not recent.early_notes:
+            return
+        if self.begun:
+            with self.session.containing("an outcome was lost"):
+                self.note(_take_early_notes() | self.notes)
+        else:
             self.set_target()  # The step then goes through `find`, which takes those notes.
 
     def adopt(self, model: Any, data: Any) -> Simulation | None:

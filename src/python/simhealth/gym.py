@@ -12,6 +12,7 @@ from . import _intercept, _native
 from ._environments import own_key
 from ._intercept import Episodes, recent, sessions
 from ._judged import noted, warn
+from ._native import here
 from ._options import Options, with_default_profile
 from ._session import Session, Simulation
 from ._watch import WatchWarning
@@ -156,10 +157,14 @@ class Watch(
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
-        episodes = recent.latest = self._episodes
+        episodes = self._episodes
         if not episodes.end_if_plain():
             episodes.end()
         episodes.seed, self._reset_is_next, self._truncated_at = seed, False, None
+        if sessions:
+            recent.latest = episodes
+        elif not here():  # Nobody would judge its steps.
+            return self.env.reset(seed=seed, options=options)
         result: tuple[Any, Any] = episodes.settle(self.env.reset, seed=seed, options=options)
         return result
 
@@ -184,7 +189,8 @@ class Watch(
             episodes.end()
         if not episodes.begun:
             self._truncated_at = None
-        episodes.make_latest()
+        if sessions:
+            episodes.make_latest()
         return is_reset
 
     def close(self) -> None:
