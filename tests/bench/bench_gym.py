@@ -12,7 +12,7 @@ import simhealth
 from support.daemon import Daemon
 
 # Where an environment happens to lie in memory changes its speed by 1%, so there are many pairs.
-PAIRS = 21
+PAIRS = 41
 # A turn takes about 10 ms, so that a slow spell of the machine slows both environments.
 TURNS = 20
 WARM_TURNS = 8
