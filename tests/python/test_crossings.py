@@ -90,14 +90,18 @@ def test_a_contact_filter_replaces_the_masks(allowed):
         mujoco.set_mjcb_contactfilter(None)
 
 
+def masked_wall():
+    model = mujoco.MjModel.from_xml_string("""<mujoco><option gravity="0 0 0"/>
+        <default><geom conaffinity="0"/></default><worldbody><geom type="box" size=".005 1 1"/>
+        <body pos="-.5 0 0"><freejoint/><geom size=".01"/></body></worldbody></mujoco>""")
+    return model, mujoco.MjData(model)
+
+
 @pytest.mark.parametrize("calls", [[4], [1, 3], [2, 2], [1, 1, 1, 1]])
 @pytest.mark.parametrize("after_edit", [1, 3])
 @pytest.mark.parametrize("affinity", [0, 1])
 def test_masks_that_are_set_just_before_a_pass_count_for_it(affinity, after_edit, calls):
-    model = mujoco.MjModel.from_xml_string("""<mujoco><option gravity="0 0 0"/>
-        <default><geom conaffinity="0"/></default><worldbody><geom type="box" size=".005 1 1"/>
-        <body pos="-.5 0 0"><freejoint/><geom size=".01"/></body></worldbody></mujoco>""")
-    data = mujoco.MjData(model)
+    model, data = masked_wall()
     data.qvel[0] = 70
     with watch(model, data) as watcher:
         for steps in calls:
@@ -106,6 +110,19 @@ def test_masks_that_are_set_just_before_a_pass_count_for_it(affinity, after_edit
         model.geom_conaffinity[0] = affinity
         watcher.step(after_edit)
         assert watcher.health()["seen_flags"] == ["TUNNEL"] * affinity
+
+
+@pytest.mark.parametrize("steps", [1, 2, 10])
+def test_a_teleport_just_after_masks_are_set_is_no_pass(steps):
+    model, data = masked_wall()
+    data.qpos[0], data.qvel[0] = -0.3, 5
+    with watch(model, data) as watcher:
+        for _ in range(20 // steps):
+            watcher.step(steps)
+        model.geom_conaffinity[0] = model.body_conaffinity[0] = 1
+        data.qpos[0] = 0.05
+        watcher.step()
+        assert watcher.health()["seen_flags"] == []
 
 
 def test_a_pass_through_cloth_only_warns_where_cloth_cannot_fail():

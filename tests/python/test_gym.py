@@ -419,20 +419,39 @@ def test_a_reset_inside_another_environments_step_is_not_judged_there():
     assert (env.health()["frames"], other.health()["frames"]) == (5, 0)
 
 
-def test_notes_end_with_an_episode_that_took_no_step():
+def test_notes_wait_for_an_episode_that_takes_a_step():
     env = watched(steps=1)
-    for _ in range(2):
+    for level in range(3):
         env.reset()
-        env.note(level=7)
+        env.note(level=level)
         env.reset()
-        assert rest(env)[4]["health"]["outcome"].keys() == {"length", "return"}
+        assert rest(env)[4]["health"]["outcome"]["level"] == level
+
+
+def test_a_descriptor_named_data_is_never_run():
+    class Refuses:
+        def __get__(self, *_):
+            raise RuntimeError
+
+    class Odd(HalfCheetahEnv):
+        data = Refuses()
+
+    env = simhealth.gym.Watch(Odd(), server=None)
+    env.reset()
+    rest(env)
+    assert env.health()["frames"] == 5
 
 
 def test_a_block_that_opens_in_mid_episode_notes_into_that_episode():
-    env = watched(steps=2)
+    env = watched(steps=3)
     for _ in range(2):
         env.reset()
         rest(env)
+    env.note(level=1)
+    with simhealth.watch_all(server=None):
+        simhealth.note(**{f"n{i}": i for i in range(70)})
+        with pytest.warns(simhealth.WatchWarning, match="outcome was lost.*60 names"):
+            rest(env)
     with simhealth.watch_all(server=None):
         simhealth.note(level=7)
         assert rest(env)[4]["health"]["outcome"]["level"] == 7

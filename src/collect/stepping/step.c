@@ -3,6 +3,9 @@
 
 #include <assert.h>
 
+/* After this many, the sweep knows each geom's pose and how far it goes in a step. */
+#define STEPS_TO_TRACK 2
+
 bool instance_reset_itself(const struct collector *collector, const struct instance *instance,
                            bool went_back) {
     if (!(counters_raised(&instance->counters, went_back) & COUNTERS_BLOW_UP)) {
@@ -209,17 +212,17 @@ static inline bool catch_up(struct collector *collector, uint32_t index, struct 
 
 /*
  * How many of a call's first steps need no sweep. Many robots collide only with the floor, and a
- * plane is never crossed. The last step is always swept, since the caller may edit the masks next.
+ * plane is never crossed. The caller may edit the masks next, so the last steps are always swept.
  */
 static uint64_t steps_unswept(const struct collect_world *world, uint64_t steps) {
-    if (steps < 2 || world->stale || world->cache->cloths.count > 0) {
+    if (steps <= STEPS_TO_TRACK || world->stale || world->cache->cloths.count > 0) {
         return 0;
     }
     struct collision_switches switches = model_cache_switches(world->cache, 0);
     if (model_cache_solids_may_collide(world->cache, &switches, world->shape_set->shapes)) {
         return 0;
     }
-    return steps - 1;
+    return steps - STEPS_TO_TRACK;
 }
 
 bool collect_step(struct collector *collector, uint32_t index, uint64_t steps,

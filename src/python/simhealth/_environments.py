@@ -51,8 +51,9 @@ def _stored(env: Any, name: str) -> Any:
 
     Once an object's `__dict__` has been read, CPython 3.11 reads all of its attributes more slowly.
     """
-    if hasattr(getattr(type(env), name, None), "__get__"):
-        return None
+    for owner in type(env).__mro__:
+        if name in vars(owner) and hasattr(type(vars(owner)[name]), "__get__"):
+            return getattr(env, "__dict__", {}).get(name)
     try:
         return object.__getattribute__(env, name)
     except AttributeError:

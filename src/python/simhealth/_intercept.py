@@ -7,7 +7,6 @@ straight there.
 """
 
 import functools
-import math
 import operator
 import threading
 from collections.abc import Callable
@@ -102,11 +101,13 @@ class Episodes(_native.Episodes):
         recent.latest = self
         if not recent.early_notes:
             return
-        if self.begun:
-            with self.session.containing("an outcome was lost"):
-                self.note(_take_early_notes() | self.notes)
-        else:
+        if not self.begun:
             self.set_target()  # The step then goes through `find`, which takes those notes.
+            return
+        try:
+            self.note(_take_early_notes())
+        except ValueError as error:
+            self.session.tell("fault", f"an outcome was lost: {error}", WatchWarning)
 
     def adopt(self, model: Any, data: Any) -> Simulation | None:
         with self.session.lock:  # Another thread may ask for its health during the first step.
@@ -163,17 +164,10 @@ class Episodes(_native.Episodes):
         if simulation := self.simulation:
             with simulation.run.lock:
                 self._write_outcome(simulation)
-                if self.notes and not simulation.under_way:
-                    self._withdraw_notes(simulation)
                 self._start_episode()
                 self.session.end_episode(simulation)
         else:
             self._start_episode()
-
-    def _withdraw_notes(self, simulation: Simulation) -> None:
-        """An episode with no step is not ended in the run, so its notes would stay for the next."""
-        with self.session.containing("an outcome was lost"):
-            simulation.run._native.note(simulation.world, [(name, math.nan) for name in self.notes])
 
     def let_go(self) -> None:
         """Gives up the simulation, leaving its episode as it stands."""
