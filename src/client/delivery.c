@@ -2,6 +2,7 @@
 #include "client/run.h"
 
 #include "base/clock.h"
+#include "base/condition.h"
 #include "base/minmax.h"
 
 #include <assert.h>
@@ -12,15 +13,14 @@
 #define RESOLVER_GRACE_S 0.1
 
 /* A negative or NaN timeout counts as 0. */
-static struct timespec deadline_after(double timeout_s) {
+static int64_t deadline_after(double timeout_s) {
     double wait_s = smaller(larger(timeout_s, 0.0), LONGEST_WAIT_S);
-    int64_t at_ns = clock_monotonic_ns() + (int64_t)(wait_s * 1e9);
-    return (struct timespec){at_ns / NS_PER_S, at_ns % NS_PER_S};
+    return clock_monotonic_ns() + (int64_t)(wait_s * 1e9);
 }
 
 /* Releases the lock while it waits. False once the deadline has passed. */
-static bool wait_for_progress(simhealth_run *run, const struct timespec *deadline) {
-    return pthread_cond_timedwait(&run->progress, &run->lock, deadline) == 0;
+static bool wait_for_progress(simhealth_run *run, int64_t deadline_ns) {
+    return condition_wait_until(&run->progress, &run->lock, deadline_ns);
 }
 
 static void report_delivery(const simhealth_run *run, bool timed_out, simhealth_delivery *out) {
@@ -70,14 +70,15 @@ static bool is_delivered(const simhealth_run *run, uint64_t seq) {
 }
 
 bool simhealth_sync(simhealth_run *run, double timeout_s, simhealth_delivery *delivery) {
-    struct timespec deadline = deadline_after(timeout_s);
+    int64_t deadline_ns = deadline_after(timeout_s);
     run_lock(run);
     uint64_t seq = run->seq;
     if (run->has_sender) {
         uint64_t stale_attempts = count_stale_attempts(run);
         hurry_sender(run);
         while (!is_delivered(run, seq) && stream_is_live(run) &&
-               run->sender.failed_attempt <= stale_attempts && wait_for_progress(run, &deadline)) {
+               run->sender.failed_attempt <= stale_attempts &&
+               wait_for_progress(run, deadline_ns)) {
         }
         assert(run->sender.waiters > 0);
         run->sender.waiters--;
@@ -92,12 +93,12 @@ bool simhealth_sync(simhealth_run *run, double timeout_s, simhealth_delivery *de
 
 /* Releases the lock, and frees the run or leaves that to its thread. */
 static void stop_sender(simhealth_run *run) {
-    struct timespec grace = deadline_after(RESOLVER_GRACE_S);
+    int64_t grace_end_ns = deadline_after(RESOLVER_GRACE_S);
     pthread_t thread = run->sender.thread;
     assert(run->sender.closing && !run->sender.stopping);
     run->sender.stopping = true;
     sender_wake(run);
-    while (run->sender.resolving && wait_for_progress(run, &grace)) {
+    while (run->sender.resolving && wait_for_progress(run, grace_end_ns)) {
     }
     bool abandoned = run->sender.resolving;
     run->sender.abandoned = abandoned;
@@ -114,13 +115,13 @@ bool simhealth_close(simhealth_run *run, double timeout_s, simhealth_delivery *d
     if (!run) {
         return true;
     }
-    struct timespec deadline = deadline_after(timeout_s);
+    int64_t deadline_ns = deadline_after(timeout_s);
     run_lock(run);
     if (run->has_sender) {
         run->sender.closing = true;
         uint64_t stale_attempts = count_stale_attempts(run);
         hurry_sender(run);
-        while (!run->closed && stream_is_live(run) && wait_for_progress(run, &deadline)) {
+        while (!run->closed && stream_is_live(run) && wait_for_progress(run, deadline_ns)) {
             if (stream_is_turned_away(run) && run->sender.failed_attempt > stale_attempts) {
                 break;
             }
