@@ -115,7 +115,7 @@ def _prepare_step(env: Any) -> Episodes | None:
         return None
     episodes.make_latest()
     episodes.remember(env)
-    if episodes.is_eventful:
+    if episodes.is_eventful and not episodes.has_target_in(env):
         episodes.own_key = own_key(env)
     if episodes.is_eventful and not episodes.begun:
         episodes.limit = _time_limit(env)  # The process may not live to reset it after that.

@@ -60,8 +60,6 @@ class Simulation:
         """The Episodes of the environment that it belongs to, who keep it between their MjData."""
         self.data_ref: weakref.ref[Any] | None = None
         self._arrays: Arrays | None = None
-        self._timestep: Any = None
-        """A view of its model's, which is far quicker to read than the bindings' own."""
 
     def bind(self, model: Any, data: Any) -> None:
         # With the very same arrays, the collector need not measure the model again.
@@ -70,11 +68,10 @@ class Simulation:
         with self.run.lock:
             self.run._native.bind(self.world, instance)
         self.model, self._arrays, self.under_way = model, instance.model_arrays, False
-        self._timestep = self._arrays["timestep"].reshape(1).data
 
     def goes_on_with(self, model: Any) -> bool:
         """A new time step is taken up only between episodes."""
-        return model is self.model and (self.under_way or self.run.dt_s == self._timestep[0])
+        return model is self.model and (self.under_way or self.run.dt_s == model.opt.timestep)
 
 
 class Session:
